@@ -1,0 +1,35 @@
+"""Time corrindex_rs beside its peers, check that the answers agree, and print Markdown tables."""
+
+import argparse
+import importlib
+
+import numpy  # noqa: F401  (loads the BLAS that threadpoolctl is to find)
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import corrindex_rs as ci
+
+TABLES = ["index"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", nargs="?", choices=TABLES, help="default: all of them")
+    parser.add_argument("workloads", nargs="*", help="default: all that the table has")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--threads", type=int, default=ci.get_num_threads())
+    options = parser.parse_args()
+
+    tables = [importlib.import_module(name) for name in TABLES if options.table in (None, name)]
+    if unknown := set(options.workloads) - set(tables[0].NAMES):
+        parser.error(f"no workload {', '.join(unknown)}; there are {', '.join(tables[0].NAMES)}")
+    ci.set_num_threads(options.threads)
+    threadpool_limits(options.threads)
+    ci.show_config()
+    for blas in threadpool_info():
+        print(f"peer: {blas['internal_api']} {blas['version']}, {blas.get('architecture')} kernels")
+    for table in tables:
+        table.report(options.workloads or table.NAMES, options.rounds)
+
+
+if __name__ == "__main__":
+    main()

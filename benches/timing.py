@@ -1,0 +1,61 @@
+"""Timing rivals side by side, and printing the result as Markdown."""
+
+import time
+import timeit
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+# OpenBLAS's threads spin for a moment after a call, and would slow whatever runs next.
+PAUSE = 0.25
+SHORTEST_TIMING = 0.05
+
+
+class Timing(NamedTuple):
+    """The best time of one call, and what it returned."""
+
+    seconds: float
+    answer: Any
+
+
+def race(calls: dict[str, Callable[[], Any]], rounds: int, budget: float = 10) -> dict[str, Timing]:
+    """Time the calls in turn and keep each one's best. A call stops repeating after `budget` s."""
+    best: dict[str, Timing] = {}
+    for done in range(rounds):
+        for name, call in calls.items():
+            if name in best and done * best[name].seconds > budget:
+                continue
+            time.sleep(PAUSE)
+            started = time.perf_counter()
+            answer = call()
+            seconds = time.perf_counter() - started
+            if seconds < SHORTEST_TIMING:
+                number = max(1, int(SHORTEST_TIMING / 5 / seconds))
+                seconds = min(timeit.repeat(call, number=number, repeat=5)) / number
+            if name not in best or seconds < best[name].seconds:
+                best[name] = Timing(seconds, answer)
+    return best
+
+
+def duration(seconds: float) -> str:
+    """Format a time with three significant digits."""
+    unit, size = next((u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= s or u == "µs")
+    return f"{float(f'{seconds / size:.3g}'):g} {unit}"
+
+
+def ratio(slower: Timing, faster: Timing) -> str:
+    """Format how many times faster one timing is than another."""
+    times = slower.seconds / faster.seconds
+    return f"{times:.1f}x" if times < 20 else f"{times:.0f}x"
+
+
+def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
+    """Print each row as soon as it is measured."""
+    print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def require(condition: bool, workload: str, ours: object, theirs: object) -> None:
+    """Stop if the answers disagree: the time of a wrong answer means nothing."""
+    if not condition:
+        raise SystemExit(f"{workload}: the answers disagree: {ours} against {theirs}")

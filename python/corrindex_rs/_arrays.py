@@ -1,0 +1,69 @@
+"""Anything array-like, as an array of a type that the Rust core reads."""
+
+import numbers
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.int64]
+
+_NATIVE = frozenset(map(np.dtype, (np.float32, np.float64, np.complex64, np.complex128)))
+
+
+def as_array(value: object, name: str) -> Array:
+    """Return `value` as a plain array of its own type, refusing masked cells."""
+    if type(value) is np.ndarray:
+        return value
+    if np.ma.is_masked(value):
+        mask = np.ma.getmaskarray(value)  # type: ignore[arg-type]
+        raise ValueError(f"{name} has a masked value at {first_position(mask)}")
+    try:
+        return np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+
+
+def as_numbers(value: object, name: str) -> Array:
+    """Return `value` as a real or complex array, in single precision if that holds it exactly."""
+    array = as_array(value, name)
+    return array if array.dtype in _NATIVE else _convert(array, _native_type(array, name))
+
+
+def as_matrix(value: object, name: str) -> Array:
+    """Like `as_numbers`, with at least two axes: a vector is one column."""
+    array = as_numbers(value, name)
+    if array.ndim == 0:
+        raise ValueError(f"{name} must be a matrix, not a single number")
+    return array[:, None] if array.ndim == 1 else array
+
+
+def first_position(mask: Array) -> str:
+    """Say in words where the first true cell of `mask` is."""
+    *item, row, column = (int(at) for at in np.unravel_index(mask.argmax(), (*mask.shape, 1, 1)[: max(mask.ndim, 2)]))
+    return f"row {row}, column {column}" + (f" of batch item {item}" if item else "")
+
+
+def _native_type(array: Array, name: str) -> type[np.inexact[Any]]:
+    if array.dtype == object:
+        kinds = set(map(type, array.flat))
+        for kind in kinds:
+            if not issubclass(kind, numbers.Number | np.bool_):
+                raise TypeError(f"{name} must hold numbers, but it holds {kind.__name__}")
+        is_complex = any(issubclass(kind, complex | np.complexfloating) for kind in kinds)
+        return np.complex128 if is_complex else np.float64
+    for native in (np.float32, np.complex64):
+        if np.can_cast(array.dtype, native):
+            return native
+    if array.dtype.kind not in "iufc":
+        what = "text" if array.dtype.kind in "SUT" else array.dtype
+        raise TypeError(f"{name} must hold numbers, but it holds {what}")
+    return np.complex128 if array.dtype.kind == "c" else np.float64
+
+
+def _convert(array: Array, dtype: type[np.inexact[Any]]) -> Array:
+    # A broadcast axis stays broadcast, so that a small array does not turn into a huge one.
+    stored = array[(..., *(slice(None, None if stride else 1) for stride in array.strides))]
+    return np.broadcast_to(stored.astype(dtype), array.shape)

@@ -1,0 +1,157 @@
+"""CorrIndex, the correlation matrix and nearest partners."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _corrindex_rs as _rust
+from ._arrays import Array, Floats, Indices, as_matrix
+from ._inputs import (
+    ComponentsLike,
+    SkipMode,
+    as_pair,
+    as_single_pair,
+    compared_matrices,
+    count,
+    refuse_batch,
+)
+
+
+class Nearest(NamedTuple):
+    """What `nearest` finds. A dead component has partner -1 and similarity 0.
+
+    Attributes
+    ----------
+    a_to_b, a_similarity : ndarray of shape (N,)
+        For each component of ``A``, the most similar one of ``B``, and that similarity.
+    b_to_a, b_similarity : ndarray of shape (K,)
+        The same for each component of ``B``.
+    """
+
+    a_to_b: Indices
+    a_similarity: Floats
+    b_to_a: Indices
+    b_similarity: Floats
+
+
+def corr_index(A: ComponentsLike, B: ComponentsLike, *, skip_mode: SkipMode = None) -> float | Any:
+    """Measure how far two sets of components are from being the same.
+
+    With ``C = correlation(A, B)``, the index is::
+
+        (sum_i (1 - max_j |C_ij|) + sum_j (1 - max_i |C_ij|)) / (N + K)
+
+    It ignores order, scale, sign and phase. ``C`` is never stored.
+
+    Parameters
+    ----------
+    A, B : array_like or CP model
+        Components as columns, of shapes (M, N) and (M, K); for components in rows, pass ``X.T``.
+        Arrays with more axes are batches, broadcast as in `numpy.matmul`. A CP model is a list
+        of factor matrices or ``(weights, factors)``. Components that are zero are left out.
+    skip_mode : int or sequence of int, optional
+        Modes of a CP model to leave out.
+
+    Returns
+    -------
+    float, or ndarray for a batch
+        From 0, for the same components, to 1, for orthogonal ones. It is within 1e-12 of the
+        float64 definition for every dtype, and a tiny index keeps its relative accuracy.
+
+    Raises
+    ------
+    ValueError
+        If the shapes do not fit, a value is NaN, infinite or masked, or all components are zero.
+
+    Examples
+    --------
+    >>> corr_index([[1, 0], [0, 1]], [[0, 2], [-3, 0]])
+    0.0
+    >>> corr_index([[1, 0], [0, 1]], [[1, 1], [0, 0]])
+    0.25
+    """
+    a, b, stack = as_pair(A, B, skip_mode)
+    return _rust.corr_index_batch(a, b) if stack else _rust.corr_index(a, b)
+
+
+def correlation(A: ComponentsLike, B: ComponentsLike, *, skip_mode: SkipMode = None) -> Array:
+    """Compute the correlation of every component of `A` with every component of `B`.
+
+    Parameters
+    ----------
+    A, B, skip_mode
+        As in `corr_index`.
+
+    Returns
+    -------
+    ndarray of shape (..., N, K)
+        ``A.conj().T @ B`` for unit columns, with zeros for dead ones; for CP models, the
+        element-wise product over the modes. It is computed in float64, and rounded to single
+        precision if that holds both inputs' dtypes exactly.
+
+    Examples
+    --------
+    >>> correlation([[2], [0]], [[-1, 3], [0, 4]])
+    array([[-1. ,  0.6]])
+    """
+    a, b, stack = as_pair(A, B, skip_mode)
+    dtype = np.result_type(np.float32, *compared_matrices(a), *compared_matrices(b))
+    out = np.empty((*stack, count(a), count(b)), dtype)
+    _rust.correlation(a, b, out)
+    return out
+
+
+def corr_index_from_correlation(C: ArrayLike) -> float:
+    """Compute the index of a given correlation matrix.
+
+    Parameters
+    ----------
+    C : array_like of shape (N, K)
+        Real or complex. Every row and column counts, a zero one too.
+
+    Returns
+    -------
+    float
+        The mean of ``abs(max(abs(line)) - 1)`` over the rows and the columns.
+
+    Examples
+    --------
+    >>> round(corr_index_from_correlation([[0.8, 0.3, 0.1], [0.85, 0.9, 0.5], [0.5, 0.2, 0.7]]), 7)
+    0.1916667
+    """
+    matrix = as_matrix(C, "C")
+    refuse_batch(matrix, "C", "corr_index_from_correlation", "corr_index on the components")
+    return _rust.corr_index_from_correlation(matrix)
+
+
+def nearest(
+    A: ComponentsLike, B: ComponentsLike, signed: bool = False, *, skip_mode: SkipMode = None
+) -> Nearest:
+    """Find each component's most similar partner in the other set.
+
+    Partners may repeat; `match` pairs components one to one. The correlation matrix is never
+    stored.
+
+    Parameters
+    ----------
+    A, B, skip_mode
+        As in `corr_index`, but not batches.
+    signed : bool, default False
+        Whether similarity is the correlation's real part, rather than its absolute value.
+
+    Returns
+    -------
+    Nearest
+        A tie goes to the lowest index. ``a_similarity.mean()`` is the "mean max cosine
+        similarity".
+
+    Examples
+    --------
+    >>> found = nearest([[1, 0], [0, 1]], [[0, 4, 1], [-2, 3, 1]])
+    >>> found.a_to_b, found.a_similarity
+    (array([1, 0]), array([0.8, 1. ]))
+    """
+    a, b = as_single_pair(A, B, skip_mode, "nearest", "correlation")
+    of_a, of_b = _rust.nearest(a, b, bool(signed))
+    return Nearest(*of_a, *of_b)

@@ -1,0 +1,99 @@
+//! NumPy arrays as the core crate's views.
+
+use corrindex::ndarray::{Dimension, Ix1, Ix2};
+use corrindex::{Components, View};
+use numpy::prelude::*;
+use numpy::{Complex32, Complex64, Element, PyArray, PyReadonlyArray, PyUntypedArray};
+use pyo3::prelude::*;
+
+/// Borrows an array of this exact type, through a copy if its memory cannot be viewed.
+pub fn borrow<'py, T: Element, D: Dimension>(
+    array: &Bound<'py, PyArray<T, D>>,
+) -> PyResult<PyReadonlyArray<'py, T, D>> {
+    // rust-numpy checks neither, and would silently misread a field of a record array.
+    let whole_items = array.strides().iter().all(|stride| stride % size_of::<T>() as isize == 0);
+    if array.is_aligned() && whole_items {
+        Ok(array.try_readonly()?)
+    } else {
+        Ok(array.call_method0("copy")?.cast_into::<PyArray<T, D>>()?.try_readonly()?)
+    }
+}
+
+/// An array of one of the four types that the core crate reads.
+pub enum Array<'py, D: Dimension> {
+    F32(PyReadonlyArray<'py, f32, D>),
+    F64(PyReadonlyArray<'py, f64, D>),
+    C32(PyReadonlyArray<'py, Complex32, D>),
+    C64(PyReadonlyArray<'py, Complex64, D>),
+}
+
+impl<D: Dimension> Array<'_, D> {
+    pub fn view(&self) -> View<'_, D> {
+        match self {
+            Self::F32(array) => array.as_array().into(),
+            Self::F64(array) => array.as_array().into(),
+            Self::C32(array) => array.as_array().into(),
+            Self::C64(array) => array.as_array().into(),
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        match self {
+            Self::F32(array) => array.len(),
+            Self::F64(array) => array.len(),
+            Self::C32(array) => array.len(),
+            Self::C64(array) => array.len(),
+        }
+    }
+}
+
+impl<'py, D: Dimension> FromPyObject<'_, 'py> for Array<'py, D> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        // A failed cast is cheap, unlike a failed extraction.
+        if let Ok(array) = object.cast() {
+            borrow(&array).map(Self::F64)
+        } else if let Ok(array) = object.cast() {
+            borrow(&array).map(Self::F32)
+        } else if let Ok(array) = object.cast() {
+            borrow(&array).map(Self::C64)
+        } else {
+            borrow(&*object.cast()?).map(Self::C32)
+        }
+    }
+}
+
+/// A matrix, or a CP model as `(factors, weights or None, skipped modes)`.
+pub struct Model<'py> {
+    factors: Vec<Array<'py, Ix2>>,
+    weights: Option<Array<'py, Ix1>>,
+    skipped: Vec<usize>,
+}
+
+impl Model<'_> {
+    pub fn components(&self) -> Components<'_> {
+        let mut components = Components::cp(self.factors.iter().map(Array::view));
+        if let Some(weights) = &self.weights {
+            components = components.weighted(weights.view());
+        }
+        self.skipped.iter().fold(components, |components, &mode| components.skipping(mode))
+    }
+
+    pub fn size(&self) -> usize {
+        self.factors.iter().map(Array::size).sum()
+    }
+}
+
+impl<'py> FromPyObject<'_, 'py> for Model<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let (factors, weights, skipped) = if object.is_instance_of::<PyUntypedArray>() {
+            (vec![object.extract()?], None, Vec::new())
+        } else {
+            object.extract()?
+        };
+        Ok(Self { factors, weights, skipped })
+    }
+}

@@ -1,0 +1,89 @@
+//! CorrIndex, the correlation matrix and nearest partners.
+
+use corrindex::ndarray::{Ix2, IxDyn};
+use corrindex::{Partner, Sign};
+use numpy::prelude::*;
+use numpy::{Complex32, Complex64, PyArray1, PyArrayDyn};
+use pyo3::prelude::*;
+
+use crate::arrays::{Array, Model};
+use crate::call::run;
+
+pub fn sign(signed: bool) -> Sign {
+    if signed { Sign::Kept } else { Sign::Ignored }
+}
+
+#[pyfunction]
+pub fn corr_index(py: Python, a: Model, b: Model) -> PyResult<f64> {
+    let (left, right) = (a.components(), b.components());
+    run(py, a.size() + b.size(), |context| context.corr_index(left, right))
+}
+
+#[pyfunction]
+pub fn corr_index_batch<'py>(
+    py: Python<'py>,
+    a: Array<IxDyn>,
+    b: Array<IxDyn>,
+) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
+    let (left, right) = (a.view(), b.view());
+    Ok(run(py, a.size() + b.size(), |context| context.corr_index_batch(left, right))?
+        .into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn corr_index_from_correlation(py: Python, correlation: Array<Ix2>) -> PyResult<f64> {
+    let view = correlation.view();
+    run(py, correlation.size(), |context| context.corr_index_from_correlation(view))
+}
+
+/// Fills `out`, a new array. If that has more than two axes, `a` and `b` are batches.
+#[pyfunction]
+pub fn correlation(a: &Bound<PyAny>, b: &Bound<PyAny>, out: &Bound<PyAny>) -> PyResult<()> {
+    if let Ok(out) = out.cast() {
+        fill_correlation::<f64>(a, b, out)
+    } else if let Ok(out) = out.cast() {
+        fill_correlation::<f32>(a, b, out)
+    } else if let Ok(out) = out.cast() {
+        fill_correlation::<Complex64>(a, b, out)
+    } else {
+        fill_correlation::<Complex32>(a, b, out.cast()?)
+    }
+}
+
+fn fill_correlation<T: corrindex::Element + numpy::Element>(
+    a: &Bound<PyAny>,
+    b: &Bound<PyAny>,
+    out: &Bound<PyArrayDyn<T>>,
+) -> PyResult<()> {
+    let (py, is_batch) = (out.py(), out.ndim() > 2);
+    let mut out = out.try_readwrite()?;
+    let out = out.as_slice_mut()?;
+    if is_batch {
+        let (a, b): (Array<IxDyn>, Array<IxDyn>) = (a.extract()?, b.extract()?);
+        let (left, right) = (a.view(), b.view());
+        run(py, a.size() + b.size(), |context| context.correlation_batch_into(left, right, out))
+    } else {
+        let (a, b): (Model, Model) = (a.extract()?, b.extract()?);
+        let (left, right) = (a.components(), b.components());
+        run(py, a.size() + b.size(), |context| context.correlation_into(left, right, out))
+    }
+}
+
+type Partners<'py> = (Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<f64>>);
+
+#[pyfunction]
+pub fn nearest<'py>(
+    py: Python<'py>,
+    a: Model,
+    b: Model,
+    signed: bool,
+) -> PyResult<(Partners<'py>, Partners<'py>)> {
+    let (left, right) = (a.components(), b.components());
+    let found = run(py, a.size() + b.size(), |context| context.nearest(left, right, sign(signed)))?;
+    let arrays = |partners: &[Option<Partner>]| {
+        let indices = partners.iter().map(|partner| partner.map_or(-1, |p| p.index as i64));
+        let similarities = partners.iter().map(|partner| partner.map_or(0.0, |p| p.similarity));
+        (PyArray1::from_iter(py, indices), PyArray1::from_iter(py, similarities))
+    };
+    Ok((arrays(&found.a_to_b), arrays(&found.b_to_a)))
+}

@@ -1,0 +1,44 @@
+//! The extension module: arrays in, errors and signals out. The mathematics is in `corrindex`.
+
+mod arrays;
+mod call;
+mod index;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _corrindex_rs {
+    use std::num::NonZeroUsize;
+
+    use corrindex::Backend;
+    use pyo3::prelude::*;
+
+    use crate::call::raise;
+    #[pymodule_export]
+    use crate::index::{
+        corr_index, corr_index_batch, corr_index_from_correlation, correlation, nearest,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn num_threads() -> usize {
+        corrindex::num_threads()
+    }
+
+    #[pyfunction]
+    fn set_num_threads(limit: NonZeroUsize) {
+        corrindex::set_num_threads(limit);
+    }
+
+    #[pyfunction]
+    fn selected_backend() -> PyResult<&'static str> {
+        Backend::selected().map(Backend::name).map_err(raise)
+    }
+
+    #[pyfunction]
+    fn available_backends() -> Vec<&'static str> {
+        Backend::available().map(Backend::name).collect()
+    }
+}

@@ -1,0 +1,125 @@
+//! Parallel loops.
+//!
+//! Threads live for one loop. With no pool, a forked child has nothing to inherit, and calls
+//! from several threads never queue behind one another.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::Context;
+use crate::error::{Error, Result};
+
+/// About twice what it costs to start and join a thread.
+const NANOSECONDS_PER_THREAD: f64 = 80_000.0;
+
+/// Cuts `0..count` into ranges of `step`; the last may be shorter.
+pub(crate) fn spans(
+    count: usize,
+    step: usize,
+) -> impl ExactSizeIterator<Item = Range<usize>> + Clone + Send {
+    (0..count.div_ceil(step)).map(move |at| at * step..count.min((at + 1) * step))
+}
+
+/// A poisoned lock means that a worker panicked, which its loop passes on anyway.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Context<'_> {
+    /// Uses no more threads than pay off for work that takes one core about this long.
+    pub(crate) fn for_work(self, nanoseconds: f64) -> Self {
+        self.with_threads(self.threads.min((nanoseconds / NANOSECONDS_PER_THREAD) as usize))
+    }
+
+    /// Whether `jobs` equal jobs keep all the threads busy.
+    pub(crate) fn is_filled_by(&self, jobs: usize) -> bool {
+        jobs >= 4 * self.threads
+    }
+
+    /// Runs `work` on every job, giving each thread a scratch value of its own. If jobs fail,
+    /// the error is that of the earliest, whatever the thread count.
+    pub(crate) fn for_each<Job, Scratch: Default>(
+        &self,
+        jobs: impl ExactSizeIterator<Item = Job> + Send,
+        work: impl Fn(&mut Scratch, Job) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let total = jobs.len();
+        let queue = Mutex::new((jobs.enumerate(), None::<(usize, Error)>));
+        let next_job = || {
+            let (jobs, failure) = &mut *lock(&queue);
+            if failure.is_none() { jobs.next() } else { None }
+        };
+        self.on_threads(self.threads.min(total), &|| {
+            let mut scratch = Scratch::default();
+            while let Some((at, job)) = next_job() {
+                if let Err(error) = self.report(at, total).and_then(|()| work(&mut scratch, job)) {
+                    let failure = &mut lock(&queue).1;
+                    if failure.as_ref().is_none_or(|(earliest, _)| at < *earliest) {
+                        *failure = Some((at, error));
+                    }
+                }
+            }
+        });
+        let failure = lock(&queue).1.take();
+        failure.map_or_else(|| self.check(), |(_, error)| Err(error))
+    }
+
+    /// Like [`for_each`](Self::for_each), and hands the results to `fold` in the order of the
+    /// jobs, so that rounding and ties do not depend on the threads.
+    pub(crate) fn fold_in_order<Job, Scratch: Default, Part: Send>(
+        &self,
+        jobs: impl ExactSizeIterator<Item = Job> + Send,
+        work: impl Fn(&mut Scratch, Job) -> Result<Part> + Sync,
+        fold: impl FnMut(Part) + Send,
+    ) -> Result<()> {
+        let state = Mutex::new((0, BTreeMap::new(), fold));
+        self.for_each(jobs.enumerate(), |scratch, (at, job)| {
+            let part = work(scratch, job)?;
+            let (next, waiting, fold) = &mut *lock(&state);
+            waiting.insert(at, part);
+            while let Some(part) = waiting.remove(next) {
+                fold(part);
+                *next += 1;
+            }
+            Ok(())
+        })
+    }
+
+    fn on_threads(&self, count: usize, worker: &(dyn Fn() + Sync)) {
+        if count <= 1 {
+            return worker();
+        }
+        thread::scope(|scope| {
+            // Nothing is sent: the channel closes when the last helper is done.
+            let (busy, helpers) = mpsc::channel::<()>();
+            for _ in 1..count {
+                let busy = busy.clone();
+                // If the system has no thread to give, the others take its share.
+                let _ = thread::Builder::new().spawn_scoped(scope, move || {
+                    worker();
+                    drop(busy);
+                });
+            }
+            drop(busy);
+            worker();
+            self.watch_until_closed(&helpers);
+        });
+    }
+
+    /// Only the calling thread polls the monitor, so it must go on doing so while it waits.
+    fn watch_until_closed(&self, helpers: &mpsc::Receiver<()>) {
+        // The helpers are usually about to finish, and waking from sleep would take longer.
+        let patience = Instant::now() + Duration::from_micros(200);
+        while helpers.try_recv() == Err(mpsc::TryRecvError::Empty) && Instant::now() < patience {
+            thread::yield_now();
+        }
+        let tick = Duration::from_millis(10);
+        while helpers.recv_timeout(tick) == Err(mpsc::RecvTimeoutError::Timeout) {
+            // A stop is seen by the helpers, and by `for_each` afterwards.
+            let _ = self.check();
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! A column's best partner, and the one rule that decides between two candidates.
+
+use num_complex::Complex64;
+
+use crate::error::Result;
+use crate::memory::filled;
+
+/// Similarities this close count as tied: rounding could order them either way.
+pub(crate) const TIE: f64 = 1e-14;
+
+/// Below this, `1 - similarity` has lost too many digits, and a gap is computed from distances.
+pub(crate) const SMALL_GAP: f64 = 1e-6;
+
+/// Above this, [`TIE`] is negligible beside a gap, so dot products can tell the best partner.
+pub(crate) const TELLING_GAP: f64 = 1e-9;
+
+/// Whether a column is the same as its negative.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sign {
+    /// Similarity is the absolute value of the correlation.
+    #[default]
+    Ignored,
+    /// Similarity is the real part of the correlation.
+    Kept,
+}
+
+impl Sign {
+    pub(crate) fn similarity(self, correlation: Complex64) -> f64 {
+        match self {
+            Self::Kept => correlation.re,
+            Self::Ignored if correlation.im == 0.0 => correlation.re.abs(),
+            Self::Ignored => correlation.norm_sqr().sqrt(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Best {
+    pub partner: usize,
+    /// One minus the similarity.
+    pub gap: f64,
+}
+
+impl Best {
+    pub const NONE: Self = Self { partner: usize::MAX, gap: f64::INFINITY };
+
+    pub fn is_some(&self) -> bool {
+        self.partner != usize::MAX
+    }
+
+    /// The distance between the two unit columns, once their signs agree.
+    pub fn distance(&self) -> f64 {
+        (2.0 * self.gap.max(0.0)).sqrt()
+    }
+
+    /// Takes `other` if it is clearly closer, or tied and has the lower index.
+    #[inline]
+    pub fn offer(&mut self, other: Self) {
+        // Rounding moves a rescaled copy of a unit column by less than this.
+        const ROUNDING: f64 = 3e-16;
+        let tie = if other.gap < TELLING_GAP {
+            ROUNDING * (other.distance() + ROUNDING / 2.0)
+        } else {
+            TIE
+        };
+        self.offer_within(other, tie);
+    }
+
+    /// Like [`offer`](Self::offer), where gaps within `tie` of each other are tied.
+    #[inline]
+    pub fn offer_within(&mut self, other: Self, tie: f64) {
+        let margin = if other.partner < self.partner { tie } else { -tie };
+        if other.gap <= self.gap + margin {
+            *self = other;
+        }
+    }
+}
+
+/// The best partners of the rows and of the columns of a correlation matrix.
+#[derive(Default)]
+pub(crate) struct Bests {
+    pub rows: Vec<Best>,
+    pub columns: Vec<Best>,
+}
+
+impl Bests {
+    pub fn none(rows: usize, columns: usize) -> Result<Self> {
+        Ok(Self { rows: filled(Best::NONE, rows)?, columns: filled(Best::NONE, columns)? })
+    }
+
+    pub fn flipped(self) -> Self {
+        Self { rows: self.columns, columns: self.rows }
+    }
+}

@@ -1,0 +1,59 @@
+//! Best partners from the whole `f64` product, which is never stored.
+
+use super::best::{Best, Bests, TIE};
+use super::maxima::Maxima;
+use super::pack::Layout;
+use super::packed::{Packed, Strip, product_nanoseconds, strip_height};
+use super::set::Sides;
+use crate::context::{Context, Stage};
+use crate::error::Result;
+use crate::memory::collect;
+use crate::simd::dispatch;
+
+/// The best partner of each of `rows` among `columns`, and the reverse. Both lists ascend.
+/// The gaps are right only to rounding: small ones have lost their digits.
+pub(crate) fn dense_bests(
+    context: Context,
+    sides: Sides,
+    rows: &[usize],
+    columns: &[usize],
+) -> Result<Bests> {
+    if rows.is_empty() || columns.is_empty() {
+        return Bests::none(rows.len(), columns.len());
+    }
+    // Only the column side is packed whole, so it should be the smaller.
+    if rows.len() < columns.len() {
+        return dense_bests(context, sides.flipped(), columns, rows).map(Bests::flipped);
+    }
+    context.note(Stage::Dense);
+    let complex = sides.rows.complex;
+    let mut packed = Packed::default();
+    packed.fill(context.aside(), sides.columns, columns, Layout::of_product(complex).1)?;
+
+    let search_strip = |(strip, maxima): &mut (Strip, Maxima), rows: &[usize]| {
+        strip.load(context, sides.rows, rows)?;
+        maxima.reset((rows.len(), columns.len()), sides.sign, complex)?;
+        for panels in packed.blocks() {
+            maxima.first_panel = panels.start;
+            dispatch!(context.backend, |simd| strip.feed(simd, context, &packed, panels, maxima))?;
+        }
+        let among = |lines: &[usize], best: Best| Best { partner: lines[best.partner], ..best };
+        Ok(Bests {
+            rows: collect((0..rows.len()).map(|at| among(columns, maxima.of_row(at))))?,
+            columns: collect((0..columns.len()).map(|at| among(rows, maxima.of_column(at))))?,
+        })
+    };
+
+    let mut bests = Bests::none(rows.len(), columns.len())?;
+    let mut next_rows = bests.rows.iter_mut();
+    let merge = |strip: Bests| {
+        strip.rows.into_iter().zip(&mut next_rows).for_each(|(best, slot)| *slot = best);
+        for (best, other) in bests.columns.iter_mut().zip(strip.columns) {
+            best.offer_within(other, TIE);
+        }
+    };
+    let strips = rows.chunks(strip_height(sides.rows, rows.len()));
+    let work = product_nanoseconds(context.backend, sides.rows, rows.len(), columns.len());
+    context.for_work(work).fold_in_order(strips, search_strip, merge)?;
+    Ok(bests)
+}

@@ -1,0 +1,24 @@
+//! Correlations in `f64`: preparing columns, the register tile, and what consumes its sums.
+
+mod best;
+mod block;
+mod columns;
+mod dense;
+mod direct;
+mod dot;
+mod maxima;
+mod pack;
+mod packed;
+mod set;
+mod store;
+pub(crate) mod tile;
+
+pub use best::Sign;
+pub(crate) use best::{Best, Bests, SMALL_GAP, TELLING_GAP, TIE};
+pub(crate) use columns::Columns;
+pub(crate) use dense::dense_bests;
+pub(crate) use direct::{Direct, fits_direct};
+pub(crate) use pack::{Layout, turn_odd_lanes};
+pub(crate) use packed::product_nanoseconds;
+pub(crate) use set::{Comparison, Lines, Set, Sides};
+pub(crate) use store::store_correlation;

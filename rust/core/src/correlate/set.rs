@@ -1,0 +1,178 @@
+//! Components ready to be compared, and the exact similarity of one pair of them.
+
+use num_complex::Complex64;
+
+use super::best::{Best, SMALL_GAP, Sign};
+use super::columns::{Columns, times_power_of_two};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::input::Components;
+use crate::memory::collect;
+use crate::simd::Backend;
+
+pub(crate) struct Set<'a> {
+    /// The modes that are compared; a plain matrix has one.
+    pub modes: Vec<Columns<'a>>,
+    /// Skipped modes and weights, which count only towards a component's magnitude.
+    others: Vec<Columns<'a>>,
+    /// The components that are not zero, in ascending order.
+    pub live: Vec<usize>,
+    pub complex: bool,
+}
+
+impl<'a> Set<'a> {
+    pub fn new(
+        context: Context,
+        components: &Components<'a>,
+        name: &'static str,
+        complex: bool,
+    ) -> Result<Self> {
+        let (mut modes, mut others) = (Vec::new(), Vec::new());
+        for part in components.parts(name) {
+            let complex = if part.compared { complex } else { part.matrix.is_complex() };
+            let columns = Columns::new(context, part.matrix, complex, part.place)?;
+            if part.compared { modes.push(columns) } else { others.push(columns) }
+        }
+        let is_live = |&at: &usize| modes.iter().chain(&others).all(|m| m.measures[at].scale > 0.0);
+        let live = collect((0..components.count()).filter(is_live))?;
+        if live.len() < components.count() {
+            // So that a component that is dead in any array is packed as zeros.
+            let dead = (0..components.count()).filter(|at| live.binary_search(at).is_err());
+            dead.for_each(|at| modes[0].measures[at].scale = 0.0);
+        }
+        Ok(Self { modes, others, live, complex })
+    }
+
+    /// The number of components, dead ones included.
+    pub fn count(&self) -> usize {
+        self.modes[0].measures.len()
+    }
+
+    /// The real numbers in one component, over the compared modes.
+    pub fn depth(&self) -> usize {
+        self.modes.iter().map(|mode| mode.depth).sum()
+    }
+
+    /// Two components' keys differ by no more than the distance between them.
+    pub fn key(&self, at: usize) -> f64 {
+        self.modes.iter().map(|mode| mode.measures[at].key).sum::<f64>() / self.modes.len() as f64
+    }
+
+    /// A live component's weight times the norms of all its modes.
+    pub fn magnitude(&self, at: usize) -> Magnitude {
+        let measures = self.modes.iter().chain(&self.others).map(|mode| mode.measures[at]);
+        measures.fold(Magnitude { fraction: 1.0, exponent: 0 }, |product, measure| {
+            let fraction = product.fraction / measure.scale;
+            let shift = fraction.log2() as i32;
+            let exponent = product.exponent + measure.exponent + shift;
+            Magnitude { fraction: times_power_of_two(fraction, -shift), exponent }
+        })
+    }
+}
+
+/// A positive number that may be beyond the range of `f64`.
+#[derive(Clone, Copy)]
+pub(crate) struct Magnitude {
+    pub fraction: f64,
+    pub exponent: i32,
+}
+
+impl Magnitude {
+    pub fn over(self, other: Self) -> f64 {
+        times_power_of_two(self.fraction / other.fraction, self.exponent - other.exponent)
+    }
+}
+
+/// The two sets of a call, whose shapes have been checked.
+pub(crate) struct Comparison<'a> {
+    pub a: Set<'a>,
+    pub b: Set<'a>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(context: Context, a: &Components<'a>, b: &Components<'a>) -> Result<Self> {
+        let complex = a.is_complex() || b.is_complex();
+        let a = Set::new(context.phase(0.0, 0.5), a, "A", complex)?;
+        let b = Set::new(context.phase(0.5, 1.0), b, "B", complex)?;
+        if a.live.is_empty() && b.live.is_empty() { Err(Error::AllDead) } else { Ok(Self { a, b }) }
+    }
+
+    pub fn sides(&self, sign: Sign) -> Sides<'_> {
+        Sides { rows: &self.a, columns: &self.b, sign }
+    }
+}
+
+/// Some rows and some columns, by their indices in their sets.
+#[derive(Default)]
+pub(crate) struct Lines {
+    pub rows: Vec<usize>,
+    pub columns: Vec<usize>,
+}
+
+impl Lines {
+    pub fn try_clone(&self) -> Result<Self> {
+        let copy = |lines: &[usize]| collect(lines.iter().copied());
+        Ok(Self { rows: copy(&self.rows)?, columns: copy(&self.columns)? })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty() && self.columns.is_empty()
+    }
+
+    /// The work to search these lines among `all`, one side after the other, as a share of the
+    /// whole product. From one on, a single pass over the whole product is cheaper.
+    pub fn share_of(&self, all: &Self) -> f64 {
+        self.rows.len() as f64 / all.rows.len() as f64
+            + self.columns.len() as f64 / all.columns.len() as f64
+    }
+}
+
+/// Two sets as the rows and columns of a similarity matrix. A "line" is a row or a column.
+#[derive(Clone, Copy)]
+pub(crate) struct Sides<'a> {
+    pub rows: &'a Set<'a>,
+    pub columns: &'a Set<'a>,
+    pub sign: Sign,
+}
+
+impl Sides<'_> {
+    /// The transposed matrix: similarity is symmetric.
+    pub fn flipped(self) -> Self {
+        Self { rows: self.columns, columns: self.rows, ..self }
+    }
+
+    /// About how long one core takes over one [`gap`](Self::gap).
+    pub fn gap_nanoseconds(&self) -> f64 {
+        30.0 + 0.4 * self.rows.depth() as f64
+    }
+
+    pub fn correlation(&self, backend: Backend, row: usize, column: usize) -> Complex64 {
+        let modes = self.rows.modes.iter().zip(&self.columns.modes);
+        modes.map(|(a, b)| a.cosine(backend, row, b, column)).product()
+    }
+
+    /// One minus the similarity of two live components, accurate near zero too.
+    pub fn gap(&self, backend: Backend, row: usize, column: usize) -> f64 {
+        let correlation = self.correlation(backend, row, column);
+        let rough = 1.0 - self.sign.similarity(correlation);
+        if rough >= SMALL_GAP {
+            return rough;
+        }
+        let mut gap = 0.0;
+        for (a, b) in self.rows.modes.iter().zip(&self.columns.modes) {
+            let is_only_mode = self.rows.modes.len() == 1;
+            let cosine = if is_only_mode { correlation } else { a.cosine(backend, row, b, column) };
+            gap += (1.0 - gap) * a.small_gap(backend, (row, column), b, cosine);
+        }
+        match self.sign {
+            Sign::Ignored => gap,
+            // `|z| - Re z`, without the cancellation.
+            Sign::Kept => gap + correlation.im.powi(2) / (correlation.norm() + correlation.re),
+        }
+    }
+
+    /// `column` as a candidate for the best partner of `row`.
+    pub fn candidate(&self, backend: Backend, row: usize, column: usize) -> Best {
+        Best { partner: column, gap: self.gap(backend, row, column) }
+    }
+}

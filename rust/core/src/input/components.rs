@@ -1,0 +1,140 @@
+//! A set of components: one matrix, or the factor matrices of a CP model.
+
+use ndarray::{Axis, Ix1};
+
+use super::{Matrix, View, with_view};
+use crate::error::{Error, Place, Result};
+
+/// The columns of a matrix, or the rank-one terms of a CP model.
+///
+/// Anything that converts into a [`Matrix`] converts into this. The correlation of two CP
+/// models is the element-wise product of their modes' correlations.
+///
+/// ```
+/// use corrindex::{Components, corr_index};
+/// use ndarray::{Array2, array};
+///
+/// let eye = Array2::<f64>::eye(2);
+/// let (flipped, swapped) = (-&eye, array![[0.0, 1.0], [1.0, 0.0]]);
+/// let reference = Components::cp([&eye, &eye, &eye]);
+/// let estimate = Components::cp([&flipped, &eye, &swapped]);
+/// assert_eq!(corr_index(reference.clone(), estimate.clone())?, 1.0);
+/// assert_eq!(corr_index(reference.skipping(2), estimate.skipping(2))?, 0.0);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Components<'a> {
+    modes: Vec<Matrix<'a>>,
+    /// One row, so that it can be measured like a mode.
+    weights: Option<Matrix<'a>>,
+    skipped: Vec<usize>,
+}
+
+/// One of the arrays that make up [`Components`].
+pub(crate) struct Part<'a> {
+    pub matrix: Matrix<'a>,
+    pub place: Place,
+    pub compared: bool,
+}
+
+impl<'a> Components<'a> {
+    /// The CP model with these factor matrices.
+    pub fn cp(factors: impl IntoIterator<Item = impl Into<Matrix<'a>>>) -> Self {
+        let modes = factors.into_iter().map(Into::into).collect();
+        Self { modes, weights: None, skipped: Vec::new() }
+    }
+
+    /// Gives each component a weight. A zero weight makes its component dead.
+    #[must_use]
+    pub fn weighted(self, weights: impl Into<View<'a, Ix1>>) -> Self {
+        let row = with_view!(weights.into(), |view| view.insert_axis(Axis(0)).into());
+        Self { weights: Some(row), ..self }
+    }
+
+    /// Leaves a mode out of the correlation. It may then differ in length between two models.
+    #[must_use]
+    pub fn skipping(mut self, mode: usize) -> Self {
+        self.skipped.push(mode);
+        self
+    }
+
+    /// The number of components, dead ones included.
+    pub fn count(&self) -> usize {
+        self.modes.first().map_or(0, |matrix| matrix.dim().1)
+    }
+
+    /// The matrix, if that is all there is.
+    pub(crate) fn as_matrix(&self) -> Option<Matrix<'a>> {
+        (self.modes.len() == 1 && self.weights.is_none()).then(|| self.modes[0])
+    }
+
+    pub(crate) fn parts(&self, name: &'static str) -> impl Iterator<Item = Part<'a>> {
+        let is_matrix = self.as_matrix().is_some();
+        let modes = self.modes.iter().enumerate().map(move |(mode, &matrix)| Part {
+            matrix,
+            place: if is_matrix { Place::Argument(name) } else { Place::Mode(name, mode) },
+            compared: !self.skipped.contains(&mode),
+        });
+        let place = Place::Weights(name);
+        modes.chain(self.weights.map(|matrix| Part { matrix, place, compared: false }))
+    }
+
+    pub(crate) fn is_complex(&self) -> bool {
+        self.parts("").any(|part| part.compared && part.matrix.is_complex())
+    }
+
+    fn check(&self, name: &'static str) -> Result<()> {
+        if let Some(mode) = self.skipped.iter().find(|&&mode| mode >= self.modes.len()) {
+            let modes = self.modes.len();
+            let message = format!("cannot skip mode {mode}: {name} has {modes} modes");
+            return Err(Error::InvalidArgument(message));
+        }
+        for Part { matrix, place, .. } in self.parts(name) {
+            let shape = matrix.dim();
+            check_not_empty(place, shape)?;
+            if shape.1 != self.count() {
+                return Err(Error::RankMismatch { place, found: shape.1, expected: self.count() });
+            }
+        }
+        self.parts(name).any(|part| part.compared).then_some(()).ok_or(Error::NoModes)
+    }
+}
+
+impl<'a, M: Into<Matrix<'a>>> From<M> for Components<'a> {
+    fn from(matrix: M) -> Self {
+        Self::cp([matrix])
+    }
+}
+
+/// Fails unless the two sets can be compared.
+pub(crate) fn check_shapes(a: &Components, b: &Components) -> Result<()> {
+    if a.modes.len() != b.modes.len() {
+        return Err(Error::ModeMismatch { a: a.modes.len(), b: b.modes.len() });
+    }
+    a.check("A")?;
+    b.check("B")?;
+    for (left, right) in a.parts("A").zip(b.parts("B")) {
+        if left.compared != right.compared {
+            return Err(Error::InvalidArgument("A and B must skip the same modes".into()));
+        }
+        if left.compared {
+            check_rows(left.place, left.matrix.dim(), right.matrix.dim())?;
+        }
+    }
+    Ok(())
+}
+
+/// Fails unless matrices of these shapes can be compared.
+pub(crate) fn check_matrices(a: (usize, usize), b: (usize, usize)) -> Result<()> {
+    check_not_empty(Place::Argument("A"), a)?;
+    check_not_empty(Place::Argument("B"), b)?;
+    check_rows(Place::Argument("A"), a, b)
+}
+
+fn check_not_empty(place: Place, shape: (usize, usize)) -> Result<()> {
+    if shape.0 == 0 || shape.1 == 0 { Err(Error::Empty { place, shape }) } else { Ok(()) }
+}
+
+fn check_rows(place: Place, a: (usize, usize), b: (usize, usize)) -> Result<()> {
+    if a.0 == b.0 { Ok(()) } else { Err(Error::RowMismatch { place, a, b }) }
+}

@@ -1,0 +1,14 @@
+//! What callers pass in: borrowed arrays of any layout, and the checks on their shapes.
+
+mod batch;
+mod components;
+mod element;
+mod view;
+
+pub use batch::Batch;
+pub use components::Components;
+pub(crate) use components::{check_matrices, check_shapes};
+pub use element::Element;
+pub(crate) use element::Real;
+pub(crate) use view::with_view;
+pub use view::{Matrix, View};

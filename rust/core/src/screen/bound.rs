@@ -1,0 +1,179 @@
+//! The interval that holds a similarity, given the integer dot product of two columns.
+//!
+//! Write unit columns as `a = α r + x` and `b = β r + y`, with `x` and `y` orthogonal to the shared
+//! direction `r`, and `g = 1 - α`. Then `aᴴb - 1 = xᴴy - g β - (1 - β)`. Cut `x` and `y` into a
+//! head, which is multiplied, and a tail, which is not. Let `x̂` be the quantised head, `p` a bound
+//! on `‖x̂ - head‖`, `m` one on both their norms, and `t` one on the tail's; likewise `ŷ`, `q`, `n`
+//! and `u`. The integer product gives `x̂ᴴŷ` exactly, and by Cauchy-Schwarz
+//!
+//! ```text
+//! |xᴴy - x̂ᴴŷ| = |(head - x̂)ᴴhead' + x̂ᴴ(head' - ŷ) + tailᴴtail'| ≤ p n + m q + t u.
+//! ```
+//!
+//! Taking the modulus or the real part of `aᴴb` does not widen that. Rounding is covered thus:
+//! - in `f64`, splitting moves `x` by at most `ε`, which `p` and `t` include, and so `g` by at
+//!   most `2 ε (‖x‖ + ε)`, which the slack includes;
+//! - in `f32`, rotating and scaling move `x` by under 32 rounding errors of `‖x‖`, and the
+//!   product by a few of `m n`; `p` and `t` include 64;
+//! - every other term here is at most a few times `g + (1 - β)`, as `‖x‖² ≤ 2 g`, and the slack
+//!   includes some 600 rounding errors of that. It also covers the width of a tie.
+//!
+//! All values are similarities minus one, so that those of close columns keep their digits.
+
+use std::array::from_fn;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::frame::{Frame, Split};
+use crate::correlate::{Sign, TELLING_GAP, TIE};
+use crate::simd::{Floats, SINGLES, Simd, Singles, Vector, Words};
+
+/// A pair's gap is at most four times the larger `g`, so this much of `g` covers a tie.
+const SLACK: f64 = 4.0 * TIE / TELLING_GAP;
+
+/// What the bound needs to know about the lanes of one panel, at one depth.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct Terms {
+    /// The value of one integer step.
+    scale: Singles,
+    /// `α`.
+    along: Singles,
+    /// `g`.
+    gap: Singles,
+    /// `m`.
+    norm: Singles,
+    /// `p`.
+    error: Singles,
+    /// `t`.
+    tail: Singles,
+    slack: Singles,
+    /// Cancels the bias of the row operand's bytes.
+    pub start: Words,
+}
+
+/// Squared norms, in integer steps, of a stretch of quantised depth and of its rounding errors.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Stretch {
+    pub values: Singles,
+    pub errors: Singles,
+}
+
+impl Stretch {
+    #[inline(always)]
+    pub fn join(self, other: Self) -> Self {
+        Self {
+            values: from_fn(|lane| self.values[lane] + other.values[lane]),
+            errors: from_fn(|lane| self.errors[lane] + other.errors[lane]),
+        }
+    }
+}
+
+/// `ε`.
+pub(super) fn splitting_error(depth: usize) -> f64 {
+    (depth + 16) as f64 * f64::EPSILON
+}
+
+impl Terms {
+    #[inline(always)]
+    pub fn new<S: Simd>(
+        simd: S,
+        depth: usize,
+        splits: &[Split; SINGLES],
+        scale: Singles,
+        [head, tail]: [Stretch; 2],
+        start: Words,
+    ) -> Self {
+        let epsilon = splitting_error(depth);
+        // `1 - α` would lose the digits of a small gap.
+        let gap = splits
+            .map(|Split { along, rest }| rest * rest / (1.0 + along.abs()) - 2.0 * along.min(0.0));
+        let slack =
+            from_fn(|l| (SLACK * gap[l] + 2.0 * epsilon * (splits[l].rest + epsilon)) as f32);
+        let rounding =
+            splits.map(|split| (epsilon + 32.0 * f64::from(f32::EPSILON) * split.rest) as f32);
+        // The squares were summed in `f32`, and the margin will be.
+        let unit =
+            simd.singles(scale) * simd.single(1.0 + (depth + 16) as f32 * f32::EPSILON / 2.0);
+        let error = simd.singles(head.errors).sqrt().mul_add(unit, simd.singles(rounding));
+        let tail = simd.singles(tail.values).sqrt() + simd.singles(tail.errors).sqrt();
+        Self {
+            scale,
+            along: splits.map(|split| split.along as f32),
+            gap: gap.map(|gap| gap as f32),
+            norm: simd.singles(head.values).sqrt().mul_add(unit, error).lanes(),
+            error: error.lanes(),
+            tail: tail.mul_add(unit, simd.singles(rounding)).lanes(),
+            slack,
+            start,
+        }
+    }
+}
+
+/// How a correlation becomes a similarity.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    RealPart,
+    Absolute,
+    /// Each row has two lanes, whose sums are the real and the imaginary part.
+    Modulus,
+}
+
+impl Form {
+    pub fn of(frame: &Frame) -> Self {
+        match frame.sign {
+            Sign::Kept => Self::RealPart,
+            Sign::Ignored if frame.complex => Self::Modulus,
+            Sign::Ignored => Self::Absolute,
+        }
+    }
+}
+
+/// The similarities minus one of a row with a panel lie within `margin` of `centre`.
+#[derive(Clone, Copy)]
+pub(super) struct Intervals<V> {
+    pub centre: V,
+    pub margin: V,
+}
+
+/// The intervals for the row in lane `lane` of `rows`. `sums` starts with that lane's.
+#[inline(always)]
+pub(super) fn intervals<S: Simd>(
+    simd: S,
+    form: Form,
+    (rows, lane): (&Terms, usize),
+    columns: &Terms,
+    sums: &[S::I32],
+) -> Intervals<S::F32> {
+    macro_rules! row {
+        ($term:ident) => {
+            simd.single(rows.$term[lane])
+        };
+    }
+    macro_rules! column {
+        ($term:ident) => {
+            simd.singles(columns.$term)
+        };
+    }
+    let (one, two) = (simd.single(1.0), simd.single(2.0));
+    let shared = row!(gap).mul_add(column!(along), column!(gap));
+    let re = to_singles(simd, sums[0]) * row!(scale) * column!(scale) - shared;
+    let centre = match form {
+        Form::RealPart => re,
+        Form::Absolute => re.max(simd.single(-2.0) - re),
+        Form::Modulus => {
+            let im = to_singles(simd, sums[1]) * row!(scale) * column!(scale);
+            let modulus = (re + one).mul_add(re + one, im * im).sqrt();
+            re.mul_add(re + two, im * im) / (modulus + one)
+        }
+    };
+    let margin = row!(tail).mul_add(column!(tail), row!(slack) + column!(slack));
+    let margin = row!(error).mul_add(column!(norm), row!(norm).mul_add(column!(error), margin));
+    Intervals { centre, margin }
+}
+
+#[inline(always)]
+fn to_singles<S: Simd>(simd: S, sums: S::I32) -> S::F32 {
+    let sums = sums.lanes();
+    simd.singles(from_fn(|lane| sums[lane] as f32))
+}

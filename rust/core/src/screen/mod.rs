@@ -1,0 +1,63 @@
+//! Best partners without the `f64` product: bound every similarity with integer arithmetic, and
+//! compute exactly only those that could be the largest of their row or column.
+
+mod bound;
+mod frame;
+mod pilot;
+mod quantise;
+mod round;
+mod shortlist;
+mod sift;
+#[cfg(test)]
+mod tests;
+
+use pilot::{Plan, plan};
+use round::{Guess, Operands};
+
+use crate::context::{Context, Stage};
+use crate::correlate::{Bests, Lines, Sides};
+use crate::error::Result;
+
+/// Writes into `bests` the exact best partners, among `all`, of as many `open` lines as a screen
+/// can settle cheaply. Returns the rest, in ascending order. With `insist`, it does not matter
+/// that the dense product would be quicker.
+pub(crate) fn screen(
+    context: Context,
+    sides: Sides,
+    (all, mut open): (&Lines, Lines),
+    insist: bool,
+    bests: &mut Bests,
+) -> Result<Lines> {
+    let mut tried = None;
+    while let Some(Plan { operands, guess }) =
+        plan(context.aside(), sides, (all, &open), tried, insist)?
+    {
+        tried = Some(operands.precision());
+        open = settle(context, &operands, open, guess, bests)?;
+    }
+    Ok(open)
+}
+
+fn settle(
+    context: Context,
+    operands: &Operands,
+    open: Lines,
+    guess: Guess,
+    bests: &mut Bests,
+) -> Result<Lines> {
+    context.note(operands.precision().stage());
+    if guess.head.is_some() {
+        context.note(Stage::Head);
+    }
+    let mut left = operands.round(context.phase(0.0, 0.9), &open, guess, bests)?;
+    if !left.guessed_wrong.is_empty() {
+        context.note(Stage::Retry);
+        let again =
+            operands.round(context.phase(0.9, 1.0), &left.guessed_wrong, Guess::NONE, bests)?;
+        left.crowded.rows.extend(again.crowded.rows);
+        left.crowded.columns.extend(again.crowded.columns);
+    }
+    left.crowded.rows.sort_unstable();
+    left.crowded.columns.sort_unstable();
+    Ok(left.crowded)
+}

@@ -1,0 +1,179 @@
+//! Whether and how to screen, decided by screening a few lines first.
+
+use super::quantise::{MOST_DEPTH, Precision, Role};
+use super::round::{Guess, Operands};
+use super::shortlist::Verdict;
+use super::sift::count_hits;
+use crate::context::{Context, Stage};
+use crate::correlate::{Lines, Sides, product_nanoseconds};
+use crate::error::Result;
+use crate::memory::collect;
+use crate::simd::Backend;
+
+/// Lines screened from each side.
+const SAMPLE: usize = 32;
+
+pub(super) struct Plan<'a> {
+    pub operands: Operands<'a>,
+    pub guess: Guess,
+}
+
+/// The estimated times of the ways to settle the open lines, in nanoseconds on one core.
+struct Costs<'a> {
+    backend: Backend,
+    sides: Sides<'a>,
+    all: &'a Lines,
+    open: &'a Lines,
+}
+
+impl Costs<'_> {
+    fn share(&self) -> f64 {
+        self.open.share_of(self.all).min(1.0)
+    }
+
+    fn dense(&self) -> f64 {
+        let shape = (self.all.rows.len(), self.all.columns.len());
+        self.share() * product_nanoseconds(self.backend, self.sides.rows, shape.0, shape.1)
+    }
+
+    fn quantising(&self) -> f64 {
+        let lanes =
+            (self.all.rows.len() << usize::from(self.sides.rows.complex)) + self.all.columns.len();
+        50_000.0 + lanes as f64 * (40.0 + 0.5 * self.sides.rows.depth() as f64)
+    }
+
+    fn sifting(&self, precision: Precision) -> f64 {
+        let rates = self.backend.rates();
+        let rate = if precision == Precision::Int8 { rates.int8 } else { rates.int16 };
+        let entries =
+            (self.all.rows.len() << usize::from(self.sides.rows.complex)) * self.all.columns.len();
+        self.share()
+            * entries as f64
+            * (self.sides.rows.depth() as f64 / rate + 6.0 / rates.float64)
+    }
+
+    /// With one candidate for each line.
+    fn at_best(&self, precision: Precision) -> f64 {
+        let lines = (self.open.rows.len() + self.open.columns.len()) as f64;
+        self.quantising() + self.sifting(precision) + lines * (100.0 + self.sides.gap_nanoseconds())
+    }
+
+    /// With as many candidates and crowded lines as in the samples, once quantised.
+    fn as_sampled(&self, precision: Precision, samples: &[Vec<Verdict>; 2]) -> f64 {
+        let (mut total, mut crowded) = (self.sifting(precision), 0.0);
+        let sides = [(&self.open.rows, &self.all.rows), (&self.open.columns, &self.all.columns)];
+        for (sample, (open, all)) in samples.iter().zip(sides) {
+            let stands_for = open.len() as f64 / sample.len() as f64;
+            for verdict in sample {
+                let rescoring = f64::from(verdict.rescored) * self.sides.gap_nanoseconds();
+                total += stands_for * (60.0 * f64::from(verdict.listed) + rescoring);
+                crowded += if verdict.is_settled() { 0.0 } else { stands_for / all.len() as f64 };
+            }
+        }
+        let finer = if precision == Precision::Int8 { 0.5 } else { 1.0 };
+        total + crowded.min(1.0) / self.share() * finer * self.dense()
+    }
+}
+
+/// The cheapest screen finer than `tried`, or `None` if the dense product is cheaper still.
+pub(super) fn plan<'a>(
+    context: Context,
+    sides: Sides<'a>,
+    (all, open): (&Lines, &Lines),
+    tried: Option<Precision>,
+    insist: bool,
+) -> Result<Option<Plan<'a>>> {
+    let is_possible = sides.rows.modes.len() == 1
+        && sides.rows.depth() <= MOST_DEPTH
+        && u32::try_from(sides.rows.count().max(sides.columns.count())).is_ok();
+    if open.is_empty() || !is_possible {
+        return Ok(None);
+    }
+    let costs = Costs { backend: context.backend, sides, all, open };
+    let mut to_beat = if insist && tried.is_none() { f64::INFINITY } else { 0.9 * costs.dense() };
+    let mut cheapest = None;
+    for precision in [Precision::Int8, Precision::Int16] {
+        let is_promising = costs.at_best(precision) < to_beat;
+        if Some(precision) <= tried || !context.choose(precision.stage(), is_promising) {
+            continue;
+        }
+        let order = Lines { rows: sample_first(&all.rows)?, columns: sample_first(&all.columns)? };
+        let operands = Operands::new(context, sides, &order, precision)?;
+        let samples = [
+            sample(context, &operands, Role::Rows, &open.rows)?,
+            sample(context, &operands, Role::Columns, &open.columns)?,
+        ];
+        let cost = costs.as_sampled(precision, &samples);
+        if context.choose(precision.stage(), cost < to_beat) {
+            (to_beat, cheapest) = (cost, Some((operands, samples)));
+        }
+    }
+    Ok(cheapest
+        .map(|(operands, samples)| Plan { guess: guess(context, &operands, &samples), operands }))
+}
+
+/// `lines`, with an evenly spread sample of them moved to the front.
+fn sample_first(lines: &[usize]) -> Result<Vec<usize>> {
+    let mut lines = collect(lines.iter().copied())?;
+    let (mut rng, stride) = (fastrand::Rng::with_seed(0), lines.len() / SAMPLE);
+    if stride > 1 {
+        // Bit reversal spreads every prefix of the sample too.
+        let stretches = (0..SAMPLE).map(|at| at.reverse_bits() >> (usize::BITS - SAMPLE.ilog2()));
+        stretches
+            .enumerate()
+            .for_each(|(at, stretch)| lines.swap(at, stretch * stride + rng.usize(..stride)));
+    }
+    Ok(lines)
+}
+
+/// The verdicts on a few of the `open` lines, from the largest gap to the smallest.
+fn sample(
+    context: Context,
+    operands: &Operands,
+    role: Role,
+    open: &[usize],
+) -> Result<Vec<Verdict>> {
+    let count = open.len().min(SAMPLE);
+    let part = operands.subset(context, role, &sample_first(open)?[..count])?;
+    let side = operands.sift_one(context, role, &part, count, Guess::NONE)?;
+    let mut verdicts: Vec<_> =
+        operands.verdicts(context, role, side, &[])?.into_iter().map(|(_, v)| v).collect();
+    verdicts.sort_by(|a, b| b.best.gap.total_cmp(&a.best.gap));
+    Ok(verdicts)
+}
+
+fn guess(context: Context, operands: &Operands, samples: &[Vec<Verdict>; 2]) -> Guess {
+    // A little under the lowest best similarity, once the lowest `outliers` are set aside.
+    let bars = |outliers: usize| {
+        samples.each_ref().map(|sample| {
+            let kept = &sample[outliers * sample.len() / SAMPLE..];
+            kept.first().map_or(0.0, |lowest| {
+                let spread = lowest.best.gap - kept[kept.len() / 2].best.gap;
+                (-(lowest.best.gap + spread / 2.0) as f32).next_down()
+            })
+        })
+    };
+    let plain = Guess { bars: bars(0), head: None };
+    if !context.choose(Stage::Head, true) {
+        return plain;
+    }
+    let (rows, columns) = (&operands.rows, &operands.columns);
+    let count = rows.lines.len().min(SAMPLE);
+    let (mut cheapest, mut to_beat) = (plain, 0.8);
+    for outliers in [0, 2, 4, 8] {
+        let bars = bars(outliers);
+        for head in 0..rows.cuts.len() - 1 {
+            // Outliers on both sides need a second round, at the whole depth.
+            let depth = rows.steps_to(Some(head)) as f64 / rows.steps_to(None) as f64;
+            let cost = depth + 2.0 * outliers as f64 / SAMPLE as f64;
+            let (test, most) = ((head, bars[0].min(bars[1])), 2 * count);
+            if cost < to_beat
+                && count_hits(context.backend, operands.form(), (rows, count), columns, test, most)
+                    <= most
+            {
+                (cheapest, to_beat) = (Guess { bars, head: Some(head) }, cost);
+            }
+        }
+    }
+    cheapest
+}

@@ -1,0 +1,286 @@
+//! Unit columns as panels of small integers.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use super::bound::{Stretch, Terms, splitting_error};
+use super::frame::{Frame, Split};
+use crate::context::{Context, Stage};
+use crate::correlate::tile::{Arithmetic, Panels, Sink, multiply};
+use crate::correlate::{Columns, Layout, turn_odd_lanes};
+use crate::error::Result;
+use crate::memory::{Buffer, collect};
+use crate::simd::{
+    Backend, DOUBLES, Doubles, Floats, SINGLES, Simd, Singles, Vector, Words, dispatch,
+};
+
+/// The deepest column for which the bound's allowances for rounding hold.
+pub(super) const MOST_DEPTH: usize = 1 << 21;
+
+/// With rounding, a quantised column's norm stays under the root of `i32::MAX`. Sums may wrap on
+/// the way, but a finished dot product is then exact.
+const LARGEST_NORM: f32 = 45_000.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Precision {
+    Int8,
+    Int16,
+}
+
+impl Precision {
+    pub fn stage(self) -> Stage {
+        match self {
+            Self::Int8 => Stage::Int8,
+            Self::Int16 => Stage::Int16,
+        }
+    }
+
+    fn per_word(self) -> usize {
+        match self {
+            Self::Int8 => 4,
+            Self::Int16 => 2,
+        }
+    }
+}
+
+/// `PER_WORD` integers in each lane.
+struct Integers<const PER_WORD: usize>;
+
+impl<S: Simd, const PER_WORD: usize> Arithmetic<S> for Integers<PER_WORD> {
+    const LANES: usize = SINGLES;
+    type Lanes = Words;
+    type Sum = S::I32;
+
+    #[inline(always)]
+    fn load(simd: S, lanes: &Words) -> S::I32 {
+        simd.words(*lanes)
+    }
+
+    #[inline(always)]
+    fn broadcast(simd: S, lanes: &Words, lane: usize) -> S::I32 {
+        simd.words([lanes[lane]; SINGLES])
+    }
+
+    #[inline(always)]
+    fn step(simd: S, sum: S::I32, row: S::I32, column: S::I32) -> S::I32 {
+        if PER_WORD == 4 { simd.dot_i8(sum, row, column) } else { simd.dot_i16(sum, row, column) }
+    }
+}
+
+/// Which operand of the tile some lines will be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Rows,
+    Columns,
+}
+
+impl Role {
+    pub fn other(self) -> Self {
+        if self == Self::Rows { Self::Columns } else { Self::Rows }
+    }
+}
+
+/// Spare lanes repeat the last line.
+pub(super) struct Quantised {
+    words: Buffer<Words>,
+    /// For each panel, one for each of `cuts`.
+    terms: Buffer<Terms>,
+    /// The depths, in words, at which a product can stop. The last is the whole depth.
+    pub cuts: Vec<usize>,
+    pub lines: Vec<usize>,
+    pub precision: Precision,
+    /// Lanes for each line.
+    pub lanes: usize,
+}
+
+/// Some whole panels of a [`Quantised`], down to one of its cuts.
+#[derive(Clone, Copy)]
+pub(super) struct Window<'a> {
+    panels: Panels<'a, Words>,
+    terms: &'a [Terms],
+    cuts: usize,
+    precision: Precision,
+}
+
+impl<'a> Window<'a> {
+    #[inline(always)]
+    pub fn terms(&self, panel: usize) -> &'a Terms {
+        &self.terms[panel * self.cuts]
+    }
+
+    #[inline(always)]
+    pub fn multiply<S: Simd>(self, simd: S, columns: Self, sink: &mut impl Sink<S, S::I32>) {
+        match self.precision {
+            Precision::Int8 => multiply::<S, Integers<4>>(simd, self.panels, columns.panels, sink),
+            Precision::Int16 => multiply::<S, Integers<2>>(simd, self.panels, columns.panels, sink),
+        }
+    }
+}
+
+impl Quantised {
+    pub fn new(
+        context: Context,
+        frame: &Frame,
+        (columns, lines): (&Columns, &[usize]),
+        precision: Precision,
+        role: Role,
+    ) -> Result<Self> {
+        let lanes = if role == Role::Rows { frame.parts() } else { 1 };
+        let steps = frame.depth().div_ceil(precision.per_word());
+        // A head much shorter than the tile's epilogue saves nothing.
+        let heads = [16, 12, 8, 6, 4, 3, 2].map(|part| steps / part).into_iter();
+        let cuts: Vec<_> = heads.filter(|&head| head >= 8).chain([steps]).collect();
+        let per_panel = SINGLES / lanes;
+        let panels = lines.len().div_ceil(per_panel);
+        let mut words = Buffer::zeroed(steps, panels)?;
+        let mut terms = Buffer::zeroed(cuts.len(), panels)?;
+
+        let quantiser = Quantiser { frame, columns, cuts: &cuts, precision, role, lanes };
+        let group = (1usize << 14).div_ceil(frame.depth());
+        let outputs = words.chunks_mut(group * steps).zip(terms.chunks_mut(group * cuts.len()));
+        let groups = lines.chunks(group * per_panel).zip(outputs);
+        let context = context.for_work(8.0 * panels as f64 * frame.depth() as f64);
+        context.for_each(groups, |scratch, (lines, (words, terms))| {
+            let outputs = words.chunks_mut(steps).zip(terms.chunks_mut(cuts.len()));
+            for (lines, (words, terms)) in lines.chunks(per_panel).zip(outputs) {
+                quantiser.fill(context.backend, lines, scratch, words, terms)?;
+            }
+            Ok(())
+        })?;
+        Ok(Self { words, terms, cuts, lines: collect(lines.iter().copied())?, precision, lanes })
+    }
+
+    /// The words down to the cut `head`, or else the whole depth.
+    pub fn steps_to(&self, head: Option<usize>) -> usize {
+        self.cuts[head.unwrap_or(self.cuts.len() - 1)]
+    }
+
+    /// These lines, which start a panel, down to the cut `head` or else the whole depth.
+    pub fn window(&self, lines: Range<usize>, head: Option<usize>) -> Window<'_> {
+        let (panel, cut) =
+            (lines.start * self.lanes / SINGLES, head.unwrap_or(self.cuts.len() - 1));
+        Window {
+            panels: Panels {
+                vectors: &self.words[panel * self.steps_to(None)..],
+                stride: self.steps_to(None),
+                depth: self.cuts[cut],
+                width: lines.len() * self.lanes,
+            },
+            terms: &self.terms[panel * self.cuts.len() + cut..],
+            cuts: self.cuts.len(),
+            precision: self.precision,
+        }
+    }
+}
+
+struct Quantiser<'a> {
+    frame: &'a Frame,
+    columns: &'a Columns<'a>,
+    cuts: &'a [usize],
+    precision: Precision,
+    role: Role,
+    lanes: usize,
+}
+
+impl Quantiser<'_> {
+    /// Fills one panel.
+    fn fill(
+        &self,
+        backend: Backend,
+        lines: &[usize],
+        (wide, narrow): &mut (Buffer<Doubles>, Buffer<Singles>),
+        words: &mut [Words],
+        terms: &mut [Terms],
+    ) -> Result<()> {
+        let wide = wide.reuse(self.frame.depth())?;
+        // The steps that pad the depth to whole words are never written, and stay zero.
+        let narrow = narrow.reuse(words.len() * self.precision.per_word())?;
+        let mut splits = [Split::default(); SINGLES];
+        for (half, splits) in splits.as_chunks_mut::<DOUBLES>().0.iter_mut().enumerate() {
+            let line =
+                |lane: usize| lines[((half * DOUBLES + lane) / self.lanes).min(lines.len() - 1)];
+            self.columns.pack(backend, &from_fn::<_, DOUBLES, _>(line), Layout::Real, wide);
+            dispatch!(backend, |simd| {
+                *splits = self.frame.split(simd, wide);
+                if self.lanes == 2 {
+                    turn_odd_lanes(simd, wide);
+                }
+                for (singles, doubles) in narrow.iter_mut().zip(&*wide) {
+                    singles.as_chunks_mut::<DOUBLES>().0[half] = from_fn(|l| doubles[l] as f32);
+                }
+            });
+        }
+        dispatch!(backend, |simd| match self.precision {
+            Precision::Int8 => {
+                self.frame.rotate(simd, narrow);
+                self.round::<_, 4>(simd, narrow, &splits, words, terms);
+            }
+            // Here the norm limits the scale before any one coordinate does.
+            Precision::Int16 => self.round::<_, 2>(simd, narrow, &splits, words, terms),
+        });
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn round<S: Simd, const PER_WORD: usize>(
+        &self,
+        simd: S,
+        values: &[Singles],
+        splits: &[Split; SINGLES],
+        words: &mut [Words],
+        terms: &mut [Terms],
+    ) {
+        /// Adding this rounds a small `f32` to an integer, and leaves that in the low bits.
+        const SHIFT: f32 = 12_582_912.0;
+        let row_bias = if PER_WORD == 4 { S::ROW_BYTES.bias } else { 0 };
+        let (limit, bias) = match self.role {
+            Role::Rows if PER_WORD == 4 => (S::ROW_BYTES.limit, row_bias),
+            _ => ((1 << (32 / PER_WORD - 1)) - 1, 0),
+        };
+        let epsilon = splitting_error(self.frame.depth());
+        let mut largest = simd.single(epsilon as f32);
+        for step in values {
+            largest = largest.max(simd.singles(*step).abs());
+        }
+        let rest = simd.singles(splits.map(|split| (split.rest + epsilon) as f32));
+        let factor = (simd.single(limit as f32) / largest).min(simd.single(LARGEST_NORM) / rest);
+        let scale = (simd.single(1.0) / factor).lanes();
+
+        let (values, bits) = (values.as_chunks::<PER_WORD>().0, 32 / PER_WORD);
+        let mut stretches = [(Stretch::default(), [0; SINGLES]); 8];
+        let (mut first, mut total) = (0, [0i32; SINGLES]);
+        for (&cut, stretch) in self.cuts.iter().zip(&mut stretches) {
+            let (mut squares, mut errors) = (simd.single(0.0), simd.single(0.0));
+            for (word, steps) in words[first..cut].iter_mut().zip(&values[first..cut]) {
+                let mut packed = [0; SINGLES];
+                for (at, step) in steps.iter().enumerate() {
+                    let exact = simd.singles(*step) * factor;
+                    let shifted = exact + simd.single(SHIFT);
+                    let rounded = shifted - simd.single(SHIFT);
+                    squares = squares + rounded * rounded;
+                    errors = errors + (exact - rounded) * (exact - rounded);
+                    let shifted = shifted.lanes();
+                    for lane in 0..SINGLES {
+                        let integer = shifted[lane].to_bits().wrapping_sub(SHIFT.to_bits()) as i32;
+                        total[lane] = total[lane].wrapping_add(integer);
+                        packed[lane] |=
+                            (integer.wrapping_add(bias) & ((1 << bits) - 1)) << (at * bits);
+                    }
+                }
+                *word = packed;
+            }
+            let start = total.map(|total| total.wrapping_mul(-row_bias));
+            (*stretch, first) =
+                ((Stretch { values: squares.lanes(), errors: errors.lanes() }, start), cut);
+        }
+
+        let stretches = &stretches[..self.cuts.len()];
+        for (cut, terms) in terms.iter_mut().enumerate() {
+            let mut parts = [Stretch::default(); 2];
+            for (at, (stretch, _)) in stretches.iter().enumerate() {
+                parts[usize::from(at > cut)] = parts[usize::from(at > cut)].join(*stretch);
+            }
+            *terms = Terms::new(simd, self.frame.depth(), splits, scale, parts, stretches[cut].1);
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Best partners so close that a dot product cannot tell how close, or which is closest.
+
+use super::twins::{ROUNDING_GAP, sorted_by_key};
+use crate::context::{Context, Stage};
+use crate::correlate::{Best, SMALL_GAP, Sides, TELLING_GAP};
+use crate::error::Result;
+use crate::memory::collect;
+
+/// Recomputes the small gaps of `rows` from distances, and looks among `columns` for a closer
+/// partner wherever rounding could have hidden one.
+pub(super) fn refine(
+    context: Context,
+    sides: Sides,
+    (rows, columns): (&[usize], &[usize]),
+    bests: &mut [Best],
+) -> Result<()> {
+    let close = rows.iter().map(|&row| (row, bests[row])).filter(|(_, best)| best.gap < SMALL_GAP);
+    let mut close = collect(close)?;
+    if close.is_empty() {
+        return Ok(());
+    }
+    context.note(Stage::Close);
+    let by_key = sorted_by_key(sides.columns, columns)?;
+    let context = context.for_work(2.0 * close.len() as f64 * sides.gap_nanoseconds());
+    let size = (20_000.0 / sides.gap_nanoseconds()).ceil() as usize;
+    context.for_each(close.chunks_mut(size), |(): &mut (), close| {
+        for (row, best) in close {
+            *best = sides.candidate(context.backend, *row, best.partner);
+            // Of the partners tied in the dot product this is the first, so it wins any real tie.
+            if best.gap > ROUNDING_GAP && best.gap < TELLING_GAP {
+                *best = closest(context, sides, *row, *best, &by_key)?;
+            }
+        }
+        Ok(())
+    })?;
+    close.into_iter().for_each(|(row, best)| bests[row] = best);
+    Ok(())
+}
+
+/// A closer partner's key is within the present one's distance of the row's key.
+fn closest(
+    context: Context,
+    sides: Sides,
+    row: usize,
+    mut best: Best,
+    by_key: &[(f64, usize)],
+) -> Result<Best> {
+    let (key, reach, first) = (sides.rows.key(row), 1.01 * best.distance() + 1e-14, best.partner);
+    let from = by_key.partition_point(|&(other, _)| other < key - reach);
+    for &(_, column) in by_key[from..].iter().take_while(|&&(other, _)| other <= key + reach) {
+        if column != first {
+            context.check()?;
+            best.offer(sides.candidate(context.backend, row, column));
+        }
+    }
+    Ok(best)
+}

@@ -1,0 +1,259 @@
+//! Every path, on every back end, against the oracle.
+
+use ndarray::{Array2, ShapeBuilder, s};
+use num_complex::{Complex32, Complex64};
+use proptest::prelude::*;
+
+use super::*;
+use crate::context::Stage::*;
+use crate::simd::Backend;
+use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded};
+
+/// The stages that each path forces on. It forces the other optional ones off.
+const PATHS: [&[Stage]; 7] =
+    [&[Direct], &[], &[Int8], &[Int8, Head], &[Int16], &[Int8, Int16, Head], &[Clusters]];
+
+fn probe(on: &[Stage]) -> Probe {
+    Probe::forcing(on, &[Direct, Int8, Int16, Head, Clusters])
+}
+
+fn check_side(found: &[Best], gaps: ndarray::ArrayView2<f64>) {
+    for (line, (best, gaps)) in found.iter().zip(gaps.rows()).enumerate() {
+        let least = gaps.iter().copied().fold(f64::INFINITY, f64::min);
+        assert_eq!(best.is_some(), least.is_finite(), "line {line}");
+        if best.is_some() {
+            let (tolerance, own) = (Oracle::tolerance(least), gaps[best.partner]);
+            assert!((best.gap - least).abs() <= tolerance, "line {line}: {best:?}, not {least:e}");
+            assert!(
+                own - least <= tolerance,
+                "line {line}: {best:?} has gap {own:e}, not {least:e}"
+            );
+            let is_tied = |&gap: &f64| gap <= own + if own > 1e-9 { 2e-15 } else { 0.0 };
+            let first = gaps.iter().position(is_tied).unwrap();
+            assert!(first == best.partner || own < 1e-9, "line {line}: {first} ties with {best:?}");
+        }
+    }
+}
+
+fn check(
+    context: Context,
+    a: &Components,
+    b: &Components,
+    sign: Sign,
+    oracle: &Oracle,
+) -> Vec<usize> {
+    let mut searcher = Searcher::default();
+    let bests = searcher.search(context, a, b, sign).unwrap();
+    check_side(&bests.rows, oracle.gaps.view());
+    check_side(&bests.columns, oracle.gaps.t());
+    bests.rows.iter().chain(&bests.columns).map(|best| best.partner).collect()
+}
+
+/// Checks these paths on all back ends, and that each ran `stages`. All must pick the same partners.
+fn check_paths(a: &[Input], b: &[Input], sign: Sign, paths: &[&[Stage]], stages: &[Stage]) {
+    let oracle = Oracle::new(a, b, sign);
+    let (a, b) = (Owned::all(a), Owned::all(b));
+    let (a, b) = (Owned::components(&a), Owned::components(&b));
+    let mut expected = None;
+    for backend in Backend::available() {
+        for &path in paths {
+            let probe = probe(path);
+            let partners = check(probe.context(backend), &a, &b, sign, &oracle);
+            assert_eq!(
+                expected.get_or_insert_with(|| partners.clone()),
+                &partners,
+                "{backend:?} {path:?}"
+            );
+            for &stage in stages {
+                assert!(probe.ran(stage), "{backend:?} {path:?} did not run {stage:?}");
+            }
+        }
+    }
+}
+
+fn pair(
+    kind: Kind,
+    depth: usize,
+    counts: (usize, usize),
+    complex: bool,
+) -> ([Input; 1], [Input; 1]) {
+    let (a, b) = Generator::new(7, complex).pair(kind, depth, counts);
+    ([a], [b])
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn every_path_agrees_with_the_oracle_at_ragged_sizes(
+        seed: u64,
+        kind in prop::sample::select(&Kind::ALL),
+        depth in prop_oneof![1..10usize, 1..90usize],
+        counts in (1..60usize, 1..60usize),
+        complex: bool,
+        sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
+    ) {
+        let (a, b) = Generator::new(seed, complex).pair(kind, depth, counts);
+        check_paths(&[a], &[b], sign, &PATHS, &[]);
+    }
+
+    #[test]
+    fn cp_models_agree_with_the_oracle(
+        seed: u64,
+        depths in prop::collection::vec(1..12usize, 2..4),
+        counts in (1..30usize, 1..30usize),
+        noise in prop::sample::select(&[1.0, 0.1, 1e-10]),
+        complex: bool,
+        sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
+    ) {
+        // Only the first mode is ever complex, and the second is never one-dimensional.
+        let mode = |(at, depth): (usize, &usize)| {
+            let mut generator = Generator::new(seed ^ at as u64, complex && at == 0);
+            let a = generator.noise(depth + at, counts.0);
+            let picks: Vec<_> = (0..counts.1).map(|j| j * 7 % counts.0).collect();
+            let b = a.select(ndarray::Axis(1), &picks) + generator.noise(depth + at, counts.1).mapv(|x| x * noise);
+            (a, b)
+        };
+        let (a, b): (Vec<_>, Vec<_>) = depths.iter().enumerate().map(mode).unzip();
+        check_paths(&a, &b, sign, &[&[]], &[Dense]);
+    }
+}
+
+#[test]
+fn every_path_agrees_with_the_oracle_across_blocks() {
+    for (at, kind) in Kind::ALL.into_iter().enumerate() {
+        let (a, b) = pair(kind, 70, if at % 2 == 0 { (90, 1700) } else { (700, 210) }, at % 3 == 0);
+        check_paths(&a, &b, Sign::Ignored, &PATHS[1..], &[]);
+    }
+}
+
+#[test]
+fn every_path_agrees_with_the_oracle_on_long_columns() {
+    for (kind, depth) in
+        [(Kind::CloseRunnerUp, 1100), (Kind::AlmostExactCopy, 9000), (Kind::Unrelated, 200_000)]
+    {
+        let (a, b) = pair(kind, depth, (5, 3), depth == 1100);
+        check_paths(&a, &b, Sign::Ignored, &PATHS[..5], &[]);
+    }
+}
+
+#[test]
+fn each_stage_really_runs_and_is_right() {
+    let cases: [(Kind, _, _, &[Stage], &[Stage]); 9] = [
+        (Kind::Unrelated, 20, (5, 5), &[Direct], &[Direct]),
+        (Kind::Unrelated, 30_000, (3, 9), &[Direct], &[Direct, Tall]),
+        (Kind::Unrelated, 20, (50, 50), &[], &[Dense]),
+        (Kind::Duplicates, 20, (50, 50), &[], &[Twins]),
+        (Kind::AlmostExactCopy, 20, (50, 50), &[], &[Close]),
+        (Kind::Unrelated, 20, (50, 50), &[Int16], &[Int16]),
+        (Kind::NoisyCopy, 256, (100, 100), &[Int8, Head], &[Int8, Head]),
+        (Kind::NoisyCopy, 256, (200, 190), &[Int8, Head], &[Head, Retry]),
+        (Kind::Clusters, 64, (300, 300), &[Clusters, Int8], &[Int8, Clusters]),
+    ];
+    for (kind, depth, counts, path, stages) in cases {
+        for complex in [false, true] {
+            let (a, b) = pair(kind, depth, counts, complex);
+            check_paths(&a, &b, Sign::Ignored, &[path], stages);
+        }
+    }
+}
+
+#[test]
+fn the_screen_needs_no_dense_product_on_awkward_data() {
+    for kind in [Kind::Unrelated, Kind::HalfShared, Kind::CloseRunnerUp, Kind::Collinear] {
+        let (a, b) = pair(kind, 96, (600, 600), false);
+        let (a, b) = (Owned::all(&a), Owned::all(&b));
+        for backend in Backend::available() {
+            let probe = probe(&[Int8]);
+            probe
+                .context(backend)
+                .corr_index(Owned::components(&a), Owned::components(&b))
+                .unwrap();
+            assert!(probe.ran(Int8) && !probe.ran(Dense), "{kind:?} on {backend:?}");
+        }
+    }
+}
+
+#[test]
+fn large_input_is_screened_unasked_where_bytes_are_fast() {
+    let (a, b) = pair(Kind::NoisyCopy, 256, (1500, 1500), false);
+    let (a, b) = (Owned::all(&a), Owned::all(&b));
+    for backend in Backend::available() {
+        let probe = Probe::default();
+        probe.context(backend).corr_index(Owned::components(&a), Owned::components(&b)).unwrap();
+        let is_fast = backend.rates().int8 > 1.5 * backend.rates().float64;
+        assert_eq!((probe.ran(Int8), probe.ran(Dense)), (is_fast, !is_fast), "{backend:?}");
+    }
+}
+
+#[test]
+fn every_layout_and_element_type_is_read_alike() {
+    for (depth, counts) in [(3, (2, 5)), (37, (19, 11)), (300, (9, 17))] {
+        let round = |x: Complex64| Complex64::new((x.re as f32).into(), (x.im as f32).into());
+        let a = Generator::new(1, false).noise(depth, counts.0).mapv(round);
+        let b = Generator::new(2, true).noise(depth, counts.1).mapv(round);
+        macro_rules! layouts {
+            ($input:expr, $convert:expr) => {{
+                let (rows, columns) = $input.dim();
+                let converted = $input.mapv($convert);
+                let mut wide = Array2::zeros((rows, 2 * columns + 1));
+                let mut tall = Array2::zeros((rows + 1, columns).f());
+                let (mut strided, mut fortran) = (wide.clone(), Array2::zeros((rows, columns).f()));
+                wide.slice_mut(s![.., ..columns]).assign(&converted);
+                tall.slice_mut(s![1.., ..]).assign(&converted);
+                strided.slice_mut(s![..;-1, 1..;2]).assign(&converted);
+                fortran.assign(&converted);
+                [
+                    wide.slice_move(s![.., ..columns]),
+                    tall.slice_move(s![1.., ..]),
+                    strided.slice_move(s![..;-1, 1..;2]),
+                    fortran,
+                    converted,
+                ]
+            }};
+        }
+        let (single, double) = (layouts!(a, |x| x.re as f32), layouts!(a, |x| x.re));
+        let complex_single = layouts!(b, |x| Complex32::new(x.re as f32, x.im as f32));
+        let complex_double = layouts!(b, |x| x);
+        let reals: Vec<Matrix> =
+            single.iter().map(Into::into).chain(double.iter().map(Into::into)).collect();
+        let complexes: Vec<Matrix> = complex_single
+            .iter()
+            .map(Into::into)
+            .chain(complex_double.iter().map(Into::into))
+            .collect();
+        for (x, left) in [(&a, &reals), (&b, &complexes)] {
+            for (y, right) in [(&a, &reals), (&b, &complexes)] {
+                let oracle =
+                    Oracle::new(std::slice::from_ref(x), std::slice::from_ref(y), Sign::Ignored);
+                for backend in Backend::available() {
+                    for (&left, &right) in left.iter().zip(right.iter().cycle().skip(3)) {
+                        for path in &PATHS[..3] {
+                            check(
+                                probe(path).context(backend),
+                                &left.into(),
+                                &right.into(),
+                                Sign::Ignored,
+                                &oracle,
+                            );
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn no_bit_depends_on_the_thread_count() {
+    let shapes = [(40_000, (20, 20), 0), (80, (900, 1700), 1), (80, (900, 1700), 5)];
+    for (kind, (depth, counts, path)) in Kind::ALL.into_iter().zip(shapes.into_iter().cycle()) {
+        let (a, b) = pair(kind, depth, counts, false);
+        let (a, b, probe) = (Owned::all(&a), Owned::all(&b), probe(PATHS[path]));
+        let found = [1, 2, 7].map(|threads| {
+            let context = probe.context(Backend::selected().unwrap()).with_threads(threads);
+            context.nearest(Owned::components(&a), Owned::components(&b), Sign::Ignored).unwrap()
+        });
+        assert!(found[0] == found[1] && found[0] == found[2], "{kind:?}");
+    }
+}

@@ -1,0 +1,120 @@
+//! AVX-512, with or without VNNI's integer dot products.
+
+use std::arch::x86_64::*;
+
+use super::{DOUBLES, Doubles, RowBytes, Simd};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Avx512<const VNNI: bool>(());
+
+impl<const VNNI: bool> Avx512<VNNI> {
+    pub fn detect() -> Option<Self> {
+        let found = is_x86_feature_detected!("avx512f")
+            && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512dq")
+            && is_x86_feature_detected!("avx512vl")
+            && (!VNNI || is_x86_feature_detected!("avx512vnni"));
+        found.then_some(Self(()))
+    }
+}
+
+vector!(F64: [f64; 8] in [__m512d; 1]);
+vector!(F32: [f32; 16] in [__m512; 1]);
+vector!(I32: [i32; 16] in [__m512i; 1]);
+
+floats! {
+    F64,
+    operators: {
+        Add::add => _mm512_add_pd,
+        Sub::sub => _mm512_sub_pd,
+        Mul::mul => _mm512_mul_pd,
+        Div::div => _mm512_div_pd,
+    },
+    methods: {
+        mul_add(a, b, c) => _mm512_fmadd_pd(a, b, c),
+        max(a, b) => _mm512_max_pd(a, b),
+        min(a, b) => _mm512_min_pd(a, b),
+        abs(a) => _mm512_abs_pd(a),
+        sqrt(a) => _mm512_sqrt_pd(a),
+    },
+    at_least(a, b) => _mm512_cmp_pd_mask::<_CMP_GE_OQ>(a, b).into(),
+}
+
+floats! {
+    F32,
+    operators: {
+        Add::add => _mm512_add_ps,
+        Sub::sub => _mm512_sub_ps,
+        Mul::mul => _mm512_mul_ps,
+        Div::div => _mm512_div_ps,
+    },
+    methods: {
+        mul_add(a, b, c) => _mm512_fmadd_ps(a, b, c),
+        max(a, b) => _mm512_max_ps(a, b),
+        min(a, b) => _mm512_min_ps(a, b),
+        abs(a) => _mm512_abs_ps(a),
+        sqrt(a) => _mm512_sqrt_ps(a),
+    },
+    at_least(a, b) => _mm512_cmp_ps_mask::<_CMP_GE_OQ>(a, b).into(),
+}
+
+// SAFETY: `detect` is the only constructor, and checks every feature used here.
+unsafe impl<const VNNI: bool> Simd for Avx512<VNNI> {
+    const WIDE_TILE: bool = true;
+    const ROW_BYTES: RowBytes = RowBytes::unsigned(VNNI);
+
+    type F64 = F64;
+    type F32 = F32;
+    type I32 = I32;
+
+    #[inline(always)]
+    fn vectorize<T>(self, job: impl FnOnce() -> T) -> T {
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]
+        fn with_vnni<T>(job: impl FnOnce() -> T) -> T {
+            job()
+        }
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+        fn without_vnni<T>(job: impl FnOnce() -> T) -> T {
+            job()
+        }
+        // SAFETY: `self` exists, so `detect` found these features.
+        unsafe { if VNNI { with_vnni(job) } else { without_vnni(job) } }
+    }
+
+    #[inline(always)]
+    fn transpose(self, square: [Doubles; DOUBLES]) -> [Doubles; DOUBLES] {
+        let mut rows: [__m512d; DOUBLES] = bytemuck::cast(square);
+        // SAFETY: `self` exists, so the CPU has AVX-512F.
+        unsafe {
+            for at in [0, 2, 4, 6] {
+                let (a, b) = (rows[at], rows[at + 1]);
+                (rows[at], rows[at + 1]) = (_mm512_unpacklo_pd(a, b), _mm512_unpackhi_pd(a, b));
+            }
+            for (low, high) in [(0, 2), (1, 3), (4, 6), (5, 7), (0, 4), (1, 5), (2, 6), (3, 7)] {
+                let (a, b) = (rows[low], rows[high]);
+                rows[low] = _mm512_shuffle_f64x2::<0b10_00_10_00>(a, b);
+                rows[high] = _mm512_shuffle_f64x2::<0b11_01_11_01>(a, b);
+            }
+        }
+        bytemuck::cast(rows)
+    }
+
+    #[inline(always)]
+    fn dot_i16(self, sum: I32, row: I32, column: I32) -> I32 {
+        each_register!(|sum, row, column| if VNNI {
+            _mm512_dpwssd_epi32(sum, row, column)
+        } else {
+            _mm512_add_epi32(sum, _mm512_madd_epi16(row, column))
+        })
+    }
+
+    #[inline(always)]
+    fn dot_i8(self, sum: I32, row: I32, column: I32) -> I32 {
+        each_register!(|sum, row, column| if VNNI {
+            _mm512_dpbusd_epi32(sum, row, column)
+        } else {
+            let pairs = _mm512_maddubs_epi16(row, column);
+            _mm512_add_epi32(sum, _mm512_madd_epi16(pairs, _mm512_set1_epi16(1)))
+        })
+    }
+}
