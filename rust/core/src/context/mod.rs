@@ -39,6 +39,7 @@ pub struct Context<'a> {
 pub(crate) enum Stage {
     Direct,
     Tall,
+    Across,
     Dense,
     Twins,
     Close,

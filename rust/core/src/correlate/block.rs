@@ -2,6 +2,7 @@
 
 use num_complex::Complex64;
 
+use super::prefetch::Upcoming;
 use super::tile::{Float64, Panels, Sink, multiply};
 use crate::error::Result;
 use crate::memory::Buffer;
@@ -19,27 +20,22 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    /// Becomes the product of the operands.
-    pub fn set_product(
-        &mut self,
-        backend: Backend,
-        rows: Panels<Doubles>,
-        columns: Panels<Doubles>,
-    ) -> Result<()> {
-        (self.rows, self.height) = (rows.width, rows.width.next_multiple_of(DOUBLES));
-        self.panels = columns.width.div_ceil(DOUBLES);
+    /// Becomes zeros, with room for this many lanes of rows and of columns.
+    pub fn reset(&mut self, rows: usize, columns: usize) -> Result<()> {
+        (self.rows, self.height) = (rows, rows.next_multiple_of(DOUBLES));
+        self.panels = columns.div_ceil(DOUBLES);
         self.sums.reuse(self.height * self.panels)?.fill([0.0; DOUBLES]);
-        self.add_product(backend, rows, columns);
         Ok(())
     }
 
+    /// Takes a step of `upcoming` for each tile's worth of a panel.
     pub fn add_product(
         &mut self,
         backend: Backend,
-        rows: Panels<Doubles>,
-        columns: Panels<Doubles>,
+        (rows, columns): (Panels<Doubles>, Panels<Doubles>),
+        upcoming: &mut Upcoming,
     ) {
-        let mut sink = Add { height: self.height, sums: &mut self.sums };
+        let mut sink = Add { height: self.height, sums: &mut self.sums, upcoming };
         dispatch!(backend, |simd| multiply::<_, Float64>(simd, rows, columns, &mut sink));
     }
 
@@ -90,12 +86,13 @@ impl Block {
     }
 }
 
-struct Add<'a> {
+struct Add<'a, 'u> {
     sums: &'a mut [Doubles],
     height: usize,
+    upcoming: &'a mut Upcoming<'u>,
 }
 
-impl<S: Simd> Sink<S, S::F64> for Add<'_> {
+impl<S: Simd> Sink<S, S::F64> for Add<'_, '_> {
     /// Not the stored sums: adding those last keeps the rounding error of a long sum small.
     #[inline(always)]
     fn start(&self, simd: S, _: usize) -> S::F64 {
@@ -108,5 +105,6 @@ impl<S: Simd> Sink<S, S::F64> for Add<'_> {
         for at in 0..ROWS {
             stored[at] = (simd.doubles(stored[at]) + sums[at]).lanes();
         }
+        self.upcoming.step();
     }
 }

@@ -12,6 +12,7 @@ use super::block::Block;
 use super::columns::SAFE_SQUARES;
 use super::maxima::{Maxima, NO_SIMILARITY};
 use super::pack::{Layout, pack_matrix};
+use super::prefetch::Upcoming;
 use super::tile::{Panels, Sink};
 use crate::context::{Context, Stage, spans};
 use crate::error::Result;
@@ -76,21 +77,23 @@ impl Sums {
         self.squares.clear();
         self.squares.resize(panels.0 + panels.1, [0.0; DOUBLES]);
         let height = rows.len().div_ceil(rows.len().div_ceil(operands.band_height()));
-        for band in spans(rows.len(), height) {
-            let depth = band.len() * layouts.0.parts();
+        let widths = (a.dim().1 * layouts.0.lanes(), b.dim().1);
+        self.product.reset(widths.0, widths.1)?;
+        let (mut upcoming, is_tall) = (Upcoming::default(), rows.len() < a.dim().0);
+        for first in rows.clone().step_by(height) {
+            let band = |first: usize| [a, b].map(|m| rows_of(m, first..rows.end.min(first + height)));
+            let [a, b] = band(first);
+            let depth = a.dim().0 * layouts.0.parts();
             let vectors = scratch.reuse((panels.0 + panels.1) * depth)?;
             let (left, right) = vectors.split_at_mut(panels.0 * depth);
-            let within = rows.start + band.start..rows.start + band.end;
-            pack_matrix(backend, rows_of(a, within.clone()), layouts.0, left);
-            pack_matrix(backend, rows_of(b, within), layouts.1, right);
-
-            let operand = |vectors, width| Panels { vectors, stride: depth, depth, width };
-            let (left, right) =
-                (operand(left, a.dim().1 * layouts.0.lanes()), operand(right, b.dim().1));
-            match band.start {
-                0 => self.product.set_product(backend, left, right)?,
-                _ => self.product.add_product(backend, left, right),
+            pack_matrix(backend, a, layouts.0, left);
+            pack_matrix(backend, b, layouts.1, right);
+            if is_tall && first + height < rows.end {
+                upcoming.plan(band(first + height), panels.0 * panels.1);
             }
+            let operand = |vectors, width| Panels { vectors, stride: depth, depth, width };
+            let operands = (operand(left, widths.0), operand(right, widths.1));
+            self.product.add_product(backend, operands, &mut upcoming);
             let panels = vectors.chunks_exact(depth).zip(&mut self.squares);
             dispatch!(backend, |simd| for (panel, total) in panels {
                 *total = (simd.doubles(*total) + sum_of_squares(simd, panel)).lanes();

@@ -1,5 +1,6 @@
 //! Correlations in `f64`: preparing columns, the register tile, and what consumes its sums.
 
+mod across;
 mod best;
 mod block;
 mod columns;
@@ -9,10 +10,12 @@ mod dot;
 mod maxima;
 mod pack;
 mod packed;
+mod prefetch;
 mod set;
 mod store;
 pub(crate) mod tile;
 
+pub(crate) use across::{fits_across, indices_across};
 pub use best::Sign;
 pub(crate) use best::{Best, Bests, SMALL_GAP, TELLING_GAP, TIE};
 pub(crate) use columns::Columns;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::block::Block;
 use super::pack::Layout;
+use super::prefetch::Upcoming;
 use super::set::Set;
 use super::tile::{Float64, Panels, Sink, multiply};
 use crate::context::{Context, spans};
@@ -112,10 +113,10 @@ impl Strip {
                 let steps = mode.start + pass.start..mode.start + pass.end;
                 let rows = Self::rows(&self.rows, steps.clone());
                 let columns = columns.part(panels.clone(), steps);
-                match pass.start {
-                    0 => block.set_product(context.backend, rows, columns)?,
-                    _ => block.add_product(context.backend, rows, columns),
+                if pass.start == 0 {
+                    block.reset(rows.width, columns.width)?;
                 }
+                block.add_product(context.backend, (rows, columns), &mut Upcoming::default());
             }
             if at > 0 {
                 self.product.multiply_by(context.backend, &mut self.factor, columns.complex);

@@ -27,9 +27,13 @@ impl<'a> Batch<'a> {
         }
     }
 
+    pub(crate) fn stack_shape(&self) -> &[usize] {
+        &self.shape()[..self.shape().len() - 2]
+    }
+
     /// The position in the stack of the item with this row-major number.
     fn position(&self, mut item: usize) -> Vec<usize> {
-        let mut position = self.shape()[..self.shape().len() - 2].to_vec();
+        let mut position = self.stack_shape().to_vec();
         for length in position.iter_mut().rev() {
             (*length, item) = (item % *length, item / *length);
         }

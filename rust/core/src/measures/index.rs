@@ -1,16 +1,18 @@
 //! CorrIndex.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use ndarray::{ArrayD, ArrayView2, Axis};
 
-use super::batch::BatchPair;
+use super::batch::{BatchPair, for_each_range};
 use super::sum_of;
 use crate::context::Context;
-use crate::correlate::{Best, Bests, Sign};
+use crate::correlate::{Best, Bests, Sign, fits_across, indices_across};
 use crate::error::{Error, Place, Result};
 use crate::input::{Batch, Components, Element, Matrix, with_view};
-use crate::memory::filled;
+use crate::memory::{Buffer, filled};
+use crate::simd::Doubles;
 use crate::search::Searcher;
 
 /// How far two sets of components are from being the same, up to order, scale and sign.
@@ -72,12 +74,12 @@ impl Context<'_> {
         b: impl Into<Batch<'a>>,
     ) -> Result<ArrayD<f64>> {
         let pairs = BatchPair::new(a.into(), b.into())?;
-        let mut indices = filled(0.0, pairs.count())?;
-        pairs.for_each(self, &mut indices, |searcher: &mut Searcher, context, a, b, index| {
-            index[0] = index_of(searcher.search_matrices(context, a, b, Sign::Ignored)?);
-            Ok(())
+        let mut indices = filled(f64::NAN, pairs.count())?;
+        let work = (pairs.count(), pairs.item_nanoseconds());
+        for_each_range(self, work, &mut indices, |scratch, context, items, indices| {
+            fill_indices(context, &pairs, items, scratch, indices)
         })?;
-        Ok(ArrayD::from_shape_vec(pairs.stack_shape(), indices).expect("one index for each item"))
+        Ok(ArrayD::from_shape_vec(pairs.a.stack_shape(), indices).expect("one index for each item"))
     }
 
     /// See [`corr_index_from_correlation`].
@@ -89,6 +91,28 @@ impl Context<'_> {
         let count = maxima.len() as f64;
         Ok(sum_of(&maxima, &|largest| (largest - 1.0).abs() / count))
     }
+}
+
+fn fill_indices(
+    context: Context,
+    pairs: &BatchPair,
+    items: Range<usize>,
+    (searcher, scratch): &mut (Searcher, Buffer<Doubles>),
+    mut indices: &mut [f64],
+) -> Result<()> {
+    let mut first = items.start;
+    for (a, b) in pairs.a.runs(items.clone()).zip(pairs.b.runs(items)) {
+        let run = indices.split_off_mut(..a.shape()[0]).expect("the runs cover the items");
+        if fits_across(pairs.depth, pairs.widths) {
+            indices_across(context, (a, b), scratch, run)?;
+        }
+        for (at, index) in run.iter_mut().enumerate().filter(|(_, index)| index.is_nan()) {
+            let bests = searcher.search_matrices(context, a.item(at), b.item(at), Sign::Ignored);
+            *index = index_of(bests.map_err(|error| pairs.a.blame(first + at, error))?);
+        }
+        first += run.len();
+    }
+    Ok(())
 }
 
 /// Searches with this thread's working memory, which saves a tiny call most of its time.

@@ -110,6 +110,67 @@ impl Terms {
     }
 }
 
+/// The largest of each term over many rows: a quick test that rules out most of a tile.
+pub(super) struct Envelope {
+    along: f32,
+    norm: f32,
+    error: f32,
+    tail: f32,
+    slack: f32,
+}
+
+impl Envelope {
+    #[inline(always)]
+    pub fn of<'a, S: Simd>(simd: S, rows: impl Iterator<Item = &'a Terms>) -> Self {
+        let mut largest = [simd.single(0.0); 5];
+        for row in rows {
+            let terms = [row.along, row.norm, row.error, row.tail, row.slack];
+            for at in 0..5 {
+                largest[at] = largest[at].max(simd.singles(terms[at]).abs());
+            }
+        }
+        let [along, norm, error, tail, slack] = largest.map(|x| x.lanes().into_iter().fold(0.0, f32::max));
+        Self { along, norm, error, tail, slack }
+    }
+
+    /// The [`strongest`] sum under which no row's interval with these columns reaches `bars`.
+    #[inline(always)]
+    pub fn hurdles<S: Simd>(&self, simd: S, columns: &Terms, bars: S::F32) -> S::F32 {
+        // The interval's top is at most `|x̂ᴴŷ| + |α β| - 1` plus the margin, and rounding.
+        let mut reach = simd.singles(columns.slack) + simd.single(self.slack + 1e-5 - 1.0);
+        let products = [
+            (self.along, columns.along),
+            (self.error, columns.norm),
+            (self.norm, columns.error),
+            (self.tail, columns.tail),
+        ];
+        for (row, column) in products {
+            reach = simd.single(row).mul_add(simd.singles(column).abs(), reach);
+        }
+        (bars - reach) / simd.singles(columns.scale)
+    }
+}
+
+/// For each column, the largest size of its sums with the rows from `lane` on, in their scales.
+#[inline(always)]
+pub(super) fn strongest<S: Simd, const ROWS: usize>(
+    simd: S,
+    form: Form,
+    (rows, lane): (&Terms, usize),
+    sums: &[S::I32; ROWS],
+) -> S::F32 {
+    let mut largest = simd.single(0.0);
+    for at in 0..ROWS / 2 {
+        let x = to_singles(simd, sums[2 * at]) * simd.single(rows.scale[lane + 2 * at]);
+        let y = to_singles(simd, sums[2 * at + 1]) * simd.single(rows.scale[lane + 2 * at + 1]);
+        largest = largest.max(match form {
+            Form::Modulus => x.mul_add(x, y * y),
+            Form::RealPart | Form::Absolute => x.abs().max(y.abs()),
+        });
+    }
+    if form == Form::Modulus { largest.sqrt() } else { largest }
+}
+
 /// How a correlation becomes a similarity.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Form {

@@ -103,6 +103,10 @@ pub(super) struct Window<'a> {
 }
 
 impl<'a> Window<'a> {
+    pub fn panels(&self) -> usize {
+        self.panels.width.div_ceil(SINGLES)
+    }
+
     #[inline(always)]
     pub fn terms(&self, panel: usize) -> &'a Terms {
         &self.terms[panel * self.cuts]

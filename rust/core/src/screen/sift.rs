@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use super::bound::{Form, intervals};
+use super::bound::{Envelope, Form, intervals, strongest};
 use super::quantise::{Quantised, Window};
 use super::shortlist::{Candidate, Shortlist};
 use crate::context::{Context, lock, spans};
@@ -163,6 +163,8 @@ struct Hit {
 struct Block {
     row_bars: Vec<f32>,
     column_bars: Vec<f32>,
+    /// For each panel of columns; see [`Envelope::hurdles`].
+    hurdles: Vec<Singles>,
     hits: Vec<Hit>,
 }
 
@@ -175,7 +177,16 @@ struct Sieve<'a> {
 
 impl Sieve<'_> {
     fn run(mut self, backend: Backend) {
-        dispatch!(backend, |simd| self.rows.multiply(simd, self.columns, &mut self));
+        let lowest_bar = self.block.row_bars.iter().copied().fold(f32::INFINITY, f32::min);
+        self.block.hurdles.clear();
+        dispatch!(backend, |simd| {
+            let envelope = Envelope::of(simd, (0..self.rows.panels()).map(|at| self.rows.terms(at)));
+            for (panel, &bars) in self.block.column_bars.as_chunks().0.iter().enumerate() {
+                let bars = simd.singles(bars).min(simd.single(lowest_bar));
+                self.block.hurdles.push(envelope.hurdles(simd, self.columns.terms(panel), bars).lanes());
+            }
+            self.rows.multiply(simd, self.columns, &mut self);
+        });
     }
 
     #[inline(always)]
@@ -190,6 +201,10 @@ impl Sieve<'_> {
         let (row, first) = (lane / lanes, lane % SINGLES / ROWS * ROWS);
         let (row_terms, column_terms) =
             (self.rows.terms(lane / SINGLES), self.columns.terms(panel));
+        let hurdles = simd.singles(self.block.hurdles[panel]);
+        if strongest(simd, form, (row_terms, first), &sums).at_least(hurdles) == 0 {
+            return;
+        }
         let row_bars = &mut self.block.row_bars[row..][..ROWS / lanes];
         let column_bars: &mut Singles = &mut self.block.column_bars.as_chunks_mut().0[panel];
 

@@ -116,3 +116,14 @@ pub(crate) fn set_bits(mut mask: u32) -> impl Iterator<Item = usize> {
         lane
     })
 }
+
+/// Hints that `value` will be read soon.
+#[inline(always)]
+pub(crate) fn prefetch<T>(_value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has SSE, and a prefetch changes no memory.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(_value).cast());
+    }
+}
