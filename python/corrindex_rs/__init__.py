@@ -7,18 +7,44 @@ Components are columns: ``A`` is the reference (M x N) and ``B`` the estimate (M
 0.0
 """
 
+import importlib
+
+from ._align import align
+from ._assign import assign, linear_sum_assignment
 from ._config import get_num_threads, set_num_threads, show_config
 from ._corrindex_rs import VERSION as __version__  # noqa: N811
 from ._index import Nearest, corr_index, corr_index_from_correlation, correlation, nearest
+from ._inverse import amari_index, comon_index, minimum_distance_index, moreau_macchi_index
+from ._match import Match, match
+from ._residual import FactorizationErrors, factorization_errors, residual_error
 
 __all__ = [
+    "FactorizationErrors",
+    "Match",
     "Nearest",
     "__version__",
+    "align",
+    "amari_index",
+    "assign",
+    "comon_index",
     "corr_index",
     "corr_index_from_correlation",
     "correlation",
+    "factorization_errors",
     "get_num_threads",
+    "linear_sum_assignment",
+    "match",
+    "minimum_distance_index",
+    "moreau_macchi_index",
     "nearest",
+    "residual_error",
     "set_num_threads",
     "show_config",
 ]
+
+
+def __getattr__(name: str) -> object:
+    # Imported on demand, or ``python -m corrindex_rs.paper`` would run the module twice.
+    if name == "paper":
+        return importlib.import_module(".paper", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -40,6 +40,27 @@ def as_matrix(value: object, name: str) -> Array:
     return array[:, None] if array.ndim == 1 else array
 
 
+def as_finite_matrix(value: object, name: str) -> Array:
+    """Return `value` as one checked matrix in double precision, for NumPy to work on."""
+    matrix = widened(as_matrix(value, name))
+    if matrix.ndim != 2 or not matrix.size:
+        raise ValueError(f"{name} must be one matrix with rows and columns, not {matrix.shape}")
+    if not (finite := np.isfinite(matrix)).all():
+        raise ValueError(f"{name} has a NaN or infinite value at {first_position(~finite)}")
+    return matrix
+
+
+def widened(array: Array) -> Array:
+    """Return `array` in double precision."""
+    return array.astype(np.result_type(np.float64, array), copy=False)
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    """Raise unless `value` is one of `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
 def first_position(mask: Array) -> str:
     """Say in words where the first true cell of `mask` is."""
     *item, row, column = (int(at) for at in np.unravel_index(mask.argmax(), (*mask.shape, 1, 1)[: max(mask.ndim, 2)]))

@@ -16,6 +16,7 @@ from ._inputs import (
     count,
     refuse_batch,
 )
+from ._progress import Progress, with_progress
 
 
 class Nearest(NamedTuple):
@@ -35,7 +36,7 @@ class Nearest(NamedTuple):
     b_similarity: Floats
 
 
-def corr_index(A: ComponentsLike, B: ComponentsLike, *, skip_mode: SkipMode = None) -> float | Any:
+def corr_index(A: ComponentsLike, B: ComponentsLike, *, skip_mode: SkipMode = None, progress: Progress = None) -> float | Any:
     """Measure how far two sets of components are from being the same.
 
     With ``C = correlation(A, B)``, the index is::
@@ -52,6 +53,9 @@ def corr_index(A: ComponentsLike, B: ComponentsLike, *, skip_mode: SkipMode = No
         of factor matrices or ``(weights, factors)``. Components that are zero are left out.
     skip_mode : int or sequence of int, optional
         Modes of a CP model to leave out.
+    progress : True or callable, optional
+        True shows a tqdm bar. A callable gets ``(done, total)`` about 20 times a second, and can
+        stop the call by raising.
 
     Returns
     -------
@@ -72,7 +76,7 @@ def corr_index(A: ComponentsLike, B: ComponentsLike, *, skip_mode: SkipMode = No
     0.25
     """
     a, b, stack = as_pair(A, B, skip_mode)
-    return _rust.corr_index_batch(a, b) if stack else _rust.corr_index(a, b)
+    return with_progress(progress, _rust.corr_index_batch if stack else _rust.corr_index, a, b)
 
 
 def correlation(A: ComponentsLike, B: ComponentsLike, *, skip_mode: SkipMode = None) -> Array:
@@ -126,7 +130,7 @@ def corr_index_from_correlation(C: ArrayLike) -> float:
 
 
 def nearest(
-    A: ComponentsLike, B: ComponentsLike, signed: bool = False, *, skip_mode: SkipMode = None
+    A: ComponentsLike, B: ComponentsLike, signed: bool = False, *, skip_mode: SkipMode = None, progress: Progress = None
 ) -> Nearest:
     """Find each component's most similar partner in the other set.
 
@@ -135,7 +139,7 @@ def nearest(
 
     Parameters
     ----------
-    A, B, skip_mode
+    A, B, skip_mode, progress
         As in `corr_index`, but not batches.
     signed : bool, default False
         Whether similarity is the correlation's real part, rather than its absolute value.
@@ -153,5 +157,5 @@ def nearest(
     (array([1, 0]), array([0.8, 1. ]))
     """
     a, b = as_single_pair(A, B, skip_mode, "nearest", "correlation")
-    of_a, of_b = _rust.nearest(a, b, bool(signed))
+    of_a, of_b = with_progress(progress, _rust.nearest, a, b, bool(signed))
     return Nearest(*of_a, *of_b)

@@ -56,6 +56,15 @@ def cp_parts(value: object) -> tuple[Any, Sequence[Any]] | None:
     return (None, value) if _depth(value[0]) >= 2 else None
 
 
+def like_model(original: object, weights: Array | None, factors: list[Array]) -> object:
+    """Return a CP model in the form of `original`."""
+    parts = cp_parts(original)
+    if parts is None or parts[1] is original:
+        return tuple(factors) if isinstance(original, tuple) else factors
+    pair = [weights, like_model(parts[1], None, factors)]
+    return tuple(pair) if isinstance(original, tuple) else pair
+
+
 def as_pair(
     a: object, b: object, skip_mode: SkipMode = None
 ) -> tuple[Components, Components, tuple[int, ...]]:

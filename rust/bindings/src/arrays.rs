@@ -64,24 +64,46 @@ impl<'py, D: Dimension> FromPyObject<'_, 'py> for Array<'py, D> {
     }
 }
 
+/// Evaluates `$body` with `$typed` bound to an array of whichever of the four types it has.
+macro_rules! with_output {
+    ($array:expr, |$typed:ident| $body:expr) => {
+        if let Ok($typed) = $array.cast::<numpy::PyArrayDyn<f64>>() {
+            $body
+        } else if let Ok($typed) = $array.cast::<numpy::PyArrayDyn<f32>>() {
+            $body
+        } else if let Ok($typed) = $array.cast::<numpy::PyArrayDyn<numpy::Complex64>>() {
+            $body
+        } else {
+            let $typed = $array.cast::<numpy::PyArrayDyn<numpy::Complex32>>()?;
+            $body
+        }
+    };
+}
+pub(crate) use with_output;
+
 /// A matrix, or a CP model as `(factors, weights or None, skipped modes)`.
-pub struct Model<'py> {
-    factors: Vec<Array<'py, Ix2>>,
-    weights: Option<Array<'py, Ix1>>,
-    skipped: Vec<usize>,
+pub enum Model<'py> {
+    Matrix(Array<'py, Ix2>),
+    Cp(Vec<Array<'py, Ix2>>, Option<Array<'py, Ix1>>, Vec<usize>),
 }
 
 impl Model<'_> {
     pub fn components(&self) -> Components<'_> {
-        let mut components = Components::cp(self.factors.iter().map(Array::view));
-        if let Some(weights) = &self.weights {
-            components = components.weighted(weights.view());
+        match self {
+            Self::Matrix(matrix) => matrix.view().into(),
+            Self::Cp(factors, weights, skipped) => {
+                let model = Components::cp(factors.iter().map(Array::view));
+                let model = weights.iter().fold(model, |model, weights| model.weighted(weights.view()));
+                skipped.iter().fold(model, |model, &mode| model.skipping(mode))
+            }
         }
-        self.skipped.iter().fold(components, |components, &mode| components.skipping(mode))
     }
 
     pub fn size(&self) -> usize {
-        self.factors.iter().map(Array::size).sum()
+        match self {
+            Self::Matrix(matrix) => matrix.size(),
+            Self::Cp(factors, ..) => factors.iter().map(Array::size).sum(),
+        }
     }
 }
 
@@ -89,11 +111,9 @@ impl<'py> FromPyObject<'_, 'py> for Model<'py> {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let (factors, weights, skipped) = if object.is_instance_of::<PyUntypedArray>() {
-            (vec![object.extract()?], None, Vec::new())
-        } else {
-            object.extract()?
-        };
-        Ok(Self { factors, weights, skipped })
+        if object.is_instance_of::<PyUntypedArray>() {
+            return object.extract().map(Self::Matrix);
+        }
+        object.extract().map(|(factors, weights, skipped)| Self::Cp(factors, weights, skipped))
     }
 }

@@ -23,12 +23,26 @@ pub fn run<T: Send>(
     size: usize,
     job: impl FnOnce(Context) -> corrindex::Result<T> + Send,
 ) -> PyResult<T> {
+    run_with_progress(py, size, None, job)
+}
+
+/// Like [`run`], and calls `progress` now and then with the fraction of the work done.
+pub fn run_with_progress<T: Send>(
+    py: Python,
+    size: usize,
+    progress: Option<Py<PyAny>>,
+    job: impl FnOnce(Context) -> corrindex::Result<T> + Send,
+) -> PyResult<T> {
     let context = Context::new().map_err(raise)?;
     if size < LEAST_SIZE_TO_DETACH {
         return job(context).map_err(raise);
     }
     let raised = OnceLock::new();
-    let poll = |_| match Python::try_attach(|py| py.check_signals()) {
+    let tell = |py: Python, fraction: f32| {
+        py.check_signals()?;
+        progress.iter().try_for_each(|progress| progress.call1(py, (fraction,)).map(drop))
+    };
+    let poll = |fraction| match Python::try_attach(|py| tell(py, fraction)) {
         Some(Err(exception)) => {
             raised.get_or_init(|| exception);
             ControlFlow::Break(())

@@ -3,20 +3,20 @@
 use corrindex::ndarray::{Ix2, IxDyn};
 use corrindex::{Partner, Sign};
 use numpy::prelude::*;
-use numpy::{Complex32, Complex64, PyArray1, PyArrayDyn};
+use numpy::{PyArray1, PyArrayDyn};
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, Model};
-use crate::call::run;
+use crate::arrays::{Array, Model, with_output};
+use crate::call::{run, run_with_progress};
 
 pub fn sign(signed: bool) -> Sign {
     if signed { Sign::Kept } else { Sign::Ignored }
 }
 
 #[pyfunction]
-pub fn corr_index(py: Python, a: Model, b: Model) -> PyResult<f64> {
+pub fn corr_index(py: Python, a: Model, b: Model, progress: Option<Py<PyAny>>) -> PyResult<f64> {
     let (left, right) = (a.components(), b.components());
-    run(py, a.size() + b.size(), |context| context.corr_index(left, right))
+    run_with_progress(py, a.size() + b.size(), progress, |context| context.corr_index(left, right))
 }
 
 #[pyfunction]
@@ -24,9 +24,10 @@ pub fn corr_index_batch<'py>(
     py: Python<'py>,
     a: Array<IxDyn>,
     b: Array<IxDyn>,
+    progress: Option<Py<PyAny>>,
 ) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
     let (left, right) = (a.view(), b.view());
-    Ok(run(py, a.size() + b.size(), |context| context.corr_index_batch(left, right))?
+    Ok(run_with_progress(py, a.size() + b.size(), progress, |context| context.corr_index_batch(left, right))?
         .into_pyarray(py))
 }
 
@@ -39,15 +40,7 @@ pub fn corr_index_from_correlation(py: Python, correlation: Array<Ix2>) -> PyRes
 /// Fills `out`, a new array. If that has more than two axes, `a` and `b` are batches.
 #[pyfunction]
 pub fn correlation(a: &Bound<PyAny>, b: &Bound<PyAny>, out: &Bound<PyAny>) -> PyResult<()> {
-    if let Ok(out) = out.cast() {
-        fill_correlation::<f64>(a, b, out)
-    } else if let Ok(out) = out.cast() {
-        fill_correlation::<f32>(a, b, out)
-    } else if let Ok(out) = out.cast() {
-        fill_correlation::<Complex64>(a, b, out)
-    } else {
-        fill_correlation::<Complex32>(a, b, out.cast()?)
-    }
+    with_output!(out, |out| fill_correlation(a, b, out))
 }
 
 fn fill_correlation<T: corrindex::Element + numpy::Element>(
@@ -77,9 +70,10 @@ pub fn nearest<'py>(
     a: Model,
     b: Model,
     signed: bool,
+    progress: Option<Py<PyAny>>,
 ) -> PyResult<(Partners<'py>, Partners<'py>)> {
     let (left, right) = (a.components(), b.components());
-    let found = run(py, a.size() + b.size(), |context| context.nearest(left, right, sign(signed)))?;
+    let found = run_with_progress(py, a.size() + b.size(), progress, |context| context.nearest(left, right, sign(signed)))?;
     let arrays = |partners: &[Option<Partner>]| {
         let indices = partners.iter().map(|partner| partner.map_or(-1, |p| p.index as i64));
         let similarities = partners.iter().map(|partner| partner.map_or(0.0, |p| p.similarity));

@@ -1,8 +1,11 @@
 //! The extension module: arrays in, errors and signals out. The mathematics is in `corrindex`.
 
 mod arrays;
+mod assignment;
 mod call;
 mod index;
+mod matching;
+mod scores;
 
 use pyo3::prelude::*;
 
@@ -13,7 +16,13 @@ mod _corrindex_rs {
     use corrindex::Backend;
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::assignment::{assign, linear_sum_assignment};
     use crate::call::raise;
+    #[pymodule_export]
+    use crate::scores::{mixing_index, residual_error};
+    #[pymodule_export]
+    use crate::matching::{Alignments, match_components};
     #[pymodule_export]
     use crate::index::{
         corr_index, corr_index_batch, corr_index_from_correlation, correlation, nearest,

@@ -34,6 +34,12 @@ pub enum Error {
     #[error("every component of both A and B is zero, so there is nothing to compare")]
     AllDead,
 
+    #[error("matrix contains invalid numeric entries: {value} at row {row}, column {column}")]
+    InvalidCost { value: f64, row: usize, column: usize },
+
+    #[error("cost matrix is infeasible: every complete assignment has a forbidden pair")]
+    Infeasible,
+
     #[error("{0}")]
     InvalidArgument(String),
 

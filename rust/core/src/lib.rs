@@ -15,10 +15,12 @@
 //!
 //! A [`Context`] sets the threads and the back end of a call, and can watch or stop it.
 
+mod assign;
 mod context;
 mod correlate;
 mod error;
 mod input;
+mod matching;
 mod measures;
 mod memory;
 mod screen;
@@ -27,10 +29,12 @@ mod simd;
 #[cfg(test)]
 mod testing;
 
+pub use assign::Method;
 pub use context::{Context, Monitor, num_threads, set_num_threads};
 pub use correlate::Sign;
 pub use error::{Error, Place, Result};
 pub use input::{Batch, Components, Element, Matrix, View};
+pub use matching::{Alignment, Match, MatchOptions, Pair, match_components};
 pub use measures::*;
 pub use simd::Backend;
 pub use {ndarray, num_complex};

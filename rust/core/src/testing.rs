@@ -247,9 +247,10 @@ impl Owned {
     }
 
     pub fn components(modes: &[Self]) -> crate::Components<'_> {
-        crate::Components::cp(modes.iter().map(|mode| match mode {
+        let mut matrices = modes.iter().map(|mode| match mode {
             Self::Real(array) => crate::Matrix::from(array),
             Self::Complex(array) => array.into(),
-        }))
+        });
+        if modes.len() == 1 { matrices.next().unwrap().into() } else { crate::Components::cp(matrices) }
     }
 }

@@ -48,6 +48,14 @@ pub(crate) enum Stage {
     Head,
     Retry,
     Clusters,
+    Lists,
+    ShortLists,
+    Rescan,
+    WarmStart,
+    DenseScan,
+    Unstored,
+    ScreenedLists,
+    ExactLists,
 }
 
 impl<'a> Context<'a> {

@@ -11,9 +11,13 @@ use std::time::{Duration, Instant};
 
 use super::Context;
 use crate::error::{Error, Result};
+use crate::memory::reserve;
 
 /// About twice what it costs to start and join a thread.
 const NANOSECONDS_PER_THREAD: f64 = 80_000.0;
+
+/// Long enough to hide the cost of taking a job.
+const NANOSECONDS_PER_JOB: f64 = 30_000.0;
 
 /// Cuts `0..count` into ranges of `step`; the last may be shorter.
 pub(crate) fn spans(
@@ -86,6 +90,32 @@ impl Context<'_> {
             }
             Ok(())
         })
+    }
+
+    /// The results of `work` on `items`, which take one core about this long each.
+    pub(crate) fn map<Item: Sync, Scratch: Default, Output: Send>(
+        &self,
+        items: &[Item],
+        nanoseconds: f64,
+        work: impl Fn(&mut Scratch, &Item) -> Result<Output> + Sync,
+    ) -> Result<Vec<Output>> {
+        let run = |scratch: &mut Scratch, items: &[Item]| {
+            let mut outputs = Vec::new();
+            reserve(&mut outputs, items.len())?;
+            for item in items {
+                outputs.push(work(scratch, item)?);
+            }
+            Ok(outputs)
+        };
+        let size = (NANOSECONDS_PER_JOB / nanoseconds).ceil() as usize;
+        if items.len() <= size {
+            return self.check().and_then(|()| run(&mut Scratch::default(), items));
+        }
+        let mut outputs = Vec::new();
+        reserve(&mut outputs, items.len())?;
+        let context = self.for_work(nanoseconds * items.len() as f64);
+        context.fold_in_order(items.chunks(size), run, |part| outputs.extend(part))?;
+        Ok(outputs)
     }
 
     fn on_threads(&self, count: usize, worker: &(dyn Fn() + Sync)) {

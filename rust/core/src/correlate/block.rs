@@ -50,15 +50,14 @@ impl Block {
         self.sums.chunks_exact(self.height).take(self.panels)
     }
 
-    /// One row, padding included.
+    /// The entry in one lane of one of the [`panels`](Self::panels).
     #[inline(always)]
-    pub fn row(&self, row: usize, complex: bool) -> impl Iterator<Item = [Complex64; DOUBLES]> {
-        self.panels().map(move |rows| {
-            let zeros = &[0.0; DOUBLES];
-            let (re, im) =
-                if complex { (&rows[2 * row], &rows[2 * row + 1]) } else { (&rows[row], zeros) };
-            std::array::from_fn(|lane| Complex64::new(re[lane], im[lane]))
-        })
+    pub fn entry(panel: &[Doubles], row: usize, lane: usize, complex: bool) -> Complex64 {
+        if complex {
+            Complex64::new(panel[2 * row][lane], panel[2 * row + 1][lane])
+        } else {
+            panel[row][lane].into()
+        }
     }
 
     /// Multiplies by `other`, entry by entry.

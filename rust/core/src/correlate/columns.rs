@@ -7,6 +7,7 @@ use ndarray::{ArrayView2, Axis, Slice};
 use num_complex::Complex64;
 
 use super::dot::{PIECE, dot, residual};
+use super::magnitude::{Magnitude, times_power_of_two};
 use super::pack::{Layout, pack_columns, pack_matrix, turn_odd_lanes, unpack_columns};
 use crate::context::{Context, spans};
 use crate::error::{Error, Place, Result};
@@ -113,6 +114,11 @@ impl<'a> Columns<'a> {
                 }
             });
         });
+    }
+
+    /// The norm of a live column.
+    pub fn magnitude(&self, at: usize) -> Magnitude {
+        Magnitude::new(self.measures[at].scale.recip(), self.measures[at].exponent)
     }
 
     /// The correlation of column `i` with column `j` of `other`.
@@ -275,7 +281,3 @@ fn bring_into_range<T: Real>(column: &mut [T]) -> i32 {
     exponent
 }
 
-/// In two steps, as the power itself may be out of range.
-pub(crate) fn times_power_of_two(value: f64, exponent: i32) -> f64 {
-    value * 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2)
-}

@@ -6,7 +6,7 @@ use num_complex::Complex64;
 
 use super::pack::widen;
 use crate::input::Real;
-use crate::simd::{DOUBLES, Doubles, Floats, Simd, Vector};
+use crate::simd::{Floats, Simd, Vector, padded};
 
 /// Longer sums go in pieces of this length, which keeps their rounding error small.
 pub(crate) const PIECE: usize = 8192;
@@ -90,7 +90,7 @@ fn sum_terms<S: Simd, const N: usize>(
             (ahead, behind) = (sums, ahead);
         }
         if !a_rest.is_empty() {
-            let (a, b) = (simd.doubles(padded(a_rest)), simd.doubles(padded(b_rest)));
+            let (a, b) = (simd.doubles(padded(a_rest, 0.0)), simd.doubles(padded(b_rest, 0.0)));
             behind = terms.add(simd, a, b, behind);
         }
         for at in 0..N {
@@ -103,7 +103,3 @@ fn sum_terms<S: Simd, const N: usize>(
     })
 }
 
-#[inline(always)]
-fn padded(values: &[impl Real]) -> Doubles {
-    from_fn::<_, DOUBLES, _>(|lane| values.get(lane).map_or(0.0, |&x| x.into()))
-}

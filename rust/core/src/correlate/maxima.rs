@@ -4,7 +4,7 @@ use super::best::{Best, Sign, TIE};
 use super::tile::Sink;
 use crate::error::Result;
 use crate::memory::reserve;
-use crate::simd::{DOUBLES, Doubles, Floats, Simd, Vector, set_bits};
+use crate::simd::{DOUBLES, Floats, Simd, Vector, largest, set_bits};
 
 /// The running maxima of one side.
 #[derive(Default)]
@@ -120,12 +120,6 @@ impl Maxima {
             }
         }
     }
-}
-
-#[inline(always)]
-fn largest([a, b, c, d, e, f, g, h]: Doubles) -> f64 {
-    let max = |x: f64, y: f64| if x > y { x } else { y };
-    max(max(max(a, e), max(c, g)), max(max(b, f), max(d, h)))
 }
 
 impl<S: Simd> Sink<S, S::F64> for Maxima {

@@ -3,7 +3,8 @@
 use num_complex::Complex64;
 
 use super::best::{Best, SMALL_GAP, Sign};
-use super::columns::{Columns, times_power_of_two};
+use super::columns::Columns;
+use super::magnitude::Magnitude;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::input::Components;
@@ -60,26 +61,12 @@ impl<'a> Set<'a> {
 
     /// A live component's weight times the norms of all its modes.
     pub fn magnitude(&self, at: usize) -> Magnitude {
-        let measures = self.modes.iter().chain(&self.others).map(|mode| mode.measures[at]);
-        measures.fold(Magnitude { fraction: 1.0, exponent: 0 }, |product, measure| {
-            let fraction = product.fraction / measure.scale;
-            let shift = fraction.log2() as i32;
-            let exponent = product.exponent + measure.exponent + shift;
-            Magnitude { fraction: times_power_of_two(fraction, -shift), exponent }
-        })
+        let factors = self.modes.iter().chain(&self.others).map(|mode| mode.magnitude(at));
+        factors.reduce(Magnitude::times).expect("there is a mode")
     }
-}
 
-/// A positive number that may be beyond the range of `f64`.
-#[derive(Clone, Copy)]
-pub(crate) struct Magnitude {
-    pub fraction: f64,
-    pub exponent: i32,
-}
-
-impl Magnitude {
-    pub fn over(self, other: Self) -> f64 {
-        times_power_of_two(self.fraction / other.fraction, self.exponent - other.exponent)
+    pub fn dead(&self) -> impl Iterator<Item = usize> {
+        (0..self.count()).filter(|&at| self.modes[0].measures[at].scale == 0.0)
     }
 }
 

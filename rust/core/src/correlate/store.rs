@@ -1,47 +1,86 @@
-//! The correlation matrix itself, for callers who want it.
+//! The correlation matrix itself, or some of its rows.
 
 use ndarray::{ArrayViewMut2, Axis};
 use num_complex::Complex64;
 
+use super::block::Block;
 use super::pack::Layout;
 use super::packed::{Packed, Strip, product_nanoseconds, strip_height};
 use super::set::Set;
 use crate::context::Context;
 use crate::error::Result;
-use crate::input::Element;
 use crate::simd::{DOUBLES, dispatch};
 
 /// Fills `out[[i, j]]` with `entry(i, j, c)`, where `c` is the correlation of the `i`th line of
-/// `a` with the `j`th line of `b`.
-pub(crate) fn store_correlation<T: Element>(
+/// `a` with the `j`th line of `b`. The rows of `out` must be contiguous.
+pub(crate) fn store_correlation<T: Send>(
     context: Context,
-    (a, rows): (&Set, &[usize]),
-    (b, columns): (&Set, &[usize]),
+    a: (&Set, &[usize]),
+    b: (&Set, &[usize]),
     mut out: ArrayViewMut2<T>,
     entry: impl Fn(usize, usize, Complex64) -> T + Sync,
 ) -> Result<()> {
+    let work = product_nanoseconds(context.backend, a.0, a.1.len(), b.1.len()) + out.len() as f64;
+    let context = context.for_work(work);
+    // Strips of one side sweep the other, which is packed whole and so should not be much larger.
+    let is_flipped = 8 * a.1.len() < b.1.len();
+    let ((swept, lines), (whole, others)) = if is_flipped { (b, a) } else { (a, b) };
     let mut packed = Packed::default();
-    packed.fill(context.aside(), b, columns, Layout::of_product(b.complex).1)?;
-    let height = strip_height(a, rows.len());
-    let work = product_nanoseconds(context.backend, a, rows.len(), columns.len());
-    let work = work + out.len() as f64;
-    let strips = rows.chunks(height).zip(out.axis_chunks_iter_mut(Axis(0), height)).enumerate();
-    context.for_work(work).for_each(strips, |strip: &mut Strip, (at, (rows, mut out))| {
-        strip.load(context, a, rows)?;
+    packed.fill(context.aside(), whole, others, Layout::of_product(whole.complex).1)?;
+
+    let height = strip_height(swept, lines.len());
+    let shares = out.axis_chunks_iter_mut(Axis(usize::from(is_flipped)), height);
+    context.for_each(lines.chunks(height).zip(shares).enumerate(), |strip: &mut Strip, (at, (lines, mut out))| {
+        strip.load(context, swept, lines)?;
         for panels in packed.blocks() {
-            let first = panels.start * DOUBLES;
+            let (first, offset) = (panels.start * DOUBLES, at * height);
             let block = strip.correlate(context, &packed, panels)?;
-            dispatch!(context.backend, |_simd| for row in 0..rows.len() {
-                let i = at * height + row;
-                let out = out.row_mut(row).into_slice().expect("rows are contiguous");
-                let groups = out[first..].chunks_mut(DOUBLES).zip(block.row(row, a.complex));
-                for (group, (slots, values)) in groups.enumerate() {
-                    for (lane, (slot, value)) in slots.iter_mut().zip(values).enumerate() {
-                        *slot = entry(i, first + group * DOUBLES + lane, value);
-                    }
-                }
+            dispatch!(context.backend, |_simd| if is_flipped {
+                write_flipped(block, whole.complex, first, &mut out, |i, j, c| entry(i, offset + j, c));
+            } else {
+                write(block, whole.complex, first, &mut out, |i, j, c| entry(offset + i, j, c));
             });
         }
         Ok(())
     })
+}
+
+/// Writes a block into the columns of `out` from `first` on.
+#[inline(always)]
+fn write<T>(
+    block: &Block,
+    complex: bool,
+    first: usize,
+    out: &mut ArrayViewMut2<T>,
+    entry: impl Fn(usize, usize, Complex64) -> T,
+) {
+    for row in 0..out.nrows() {
+        let slots = &mut out.row_mut(row).into_slice().expect("rows are contiguous")[first..];
+        for (at, (slots, panel)) in slots.chunks_mut(DOUBLES).zip(block.panels()).enumerate() {
+            let column = first + at * DOUBLES;
+            let value = |lane| entry(row, column + lane, Block::entry(panel, row, lane, complex));
+            match slots.first_chunk_mut::<DOUBLES>() {
+                Some(whole) => *whole = std::array::from_fn(value),
+                None => slots.iter_mut().enumerate().for_each(|(lane, slot)| *slot = value(lane)),
+            }
+        }
+    }
+}
+
+/// Writes a block's conjugate transpose into the rows of `out` from `first` on.
+#[inline(always)]
+fn write_flipped<T>(
+    block: &Block,
+    complex: bool,
+    first: usize,
+    out: &mut ArrayViewMut2<T>,
+    entry: impl Fn(usize, usize, Complex64) -> T,
+) {
+    let lanes = block.panels().flat_map(|panel| (0..DOUBLES).map(move |lane| (panel, lane)));
+    for (row, (panel, lane)) in (first..out.nrows()).zip(lanes) {
+        let slots = out.row_mut(row).into_slice().expect("rows are contiguous");
+        for (column, slot) in slots.iter_mut().enumerate() {
+            *slot = entry(row, column, Block::entry(panel, column, lane, complex).conj());
+        }
+    }
 }

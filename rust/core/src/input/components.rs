@@ -28,6 +28,7 @@ pub struct Components<'a> {
     /// One row, so that it can be measured like a mode.
     weights: Option<Matrix<'a>>,
     skipped: Vec<usize>,
+    is_cp: bool,
 }
 
 /// One of the arrays that make up [`Components`].
@@ -41,14 +42,14 @@ impl<'a> Components<'a> {
     /// The CP model with these factor matrices.
     pub fn cp(factors: impl IntoIterator<Item = impl Into<Matrix<'a>>>) -> Self {
         let modes = factors.into_iter().map(Into::into).collect();
-        Self { modes, weights: None, skipped: Vec::new() }
+        Self { modes, weights: None, skipped: Vec::new(), is_cp: true }
     }
 
     /// Gives each component a weight. A zero weight makes its component dead.
     #[must_use]
     pub fn weighted(self, weights: impl Into<View<'a, Ix1>>) -> Self {
         let row = with_view!(weights.into(), |view| view.insert_axis(Axis(0)).into());
-        Self { weights: Some(row), ..self }
+        Self { weights: Some(row), is_cp: true, ..self }
     }
 
     /// Leaves a mode out of the correlation. It may then differ in length between two models.
@@ -65,14 +66,13 @@ impl<'a> Components<'a> {
 
     /// The matrix, if that is all there is.
     pub(crate) fn as_matrix(&self) -> Option<Matrix<'a>> {
-        (self.modes.len() == 1 && self.weights.is_none()).then(|| self.modes[0])
+        (!self.is_cp).then(|| self.modes[0])
     }
 
     pub(crate) fn parts(&self, name: &'static str) -> impl Iterator<Item = Part<'a>> {
-        let is_matrix = self.as_matrix().is_some();
         let modes = self.modes.iter().enumerate().map(move |(mode, &matrix)| Part {
             matrix,
-            place: if is_matrix { Place::Argument(name) } else { Place::Mode(name, mode) },
+            place: if self.is_cp { Place::Mode(name, mode) } else { Place::Argument(name) },
             compared: !self.skipped.contains(&mode),
         });
         let place = Place::Weights(name);
@@ -102,7 +102,7 @@ impl<'a> Components<'a> {
 
 impl<'a, M: Into<Matrix<'a>>> From<M> for Components<'a> {
     fn from(matrix: M) -> Self {
-        Self::cp([matrix])
+        Self { is_cp: false, ..Self::cp([matrix]) }
     }
 }
 

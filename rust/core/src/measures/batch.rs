@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::input::{Batch, check_matrices};
+use crate::input::{Batch, Matrix, check_matrices};
 
-pub(super) struct BatchPair<'a> {
+pub(crate) struct BatchPair<'a> {
     pub a: Batch<'a>,
     pub b: Batch<'a>,
     pub depth: usize,
@@ -32,6 +32,23 @@ impl<'a> BatchPair<'a> {
     /// About how long one core takes over one pair.
     pub fn item_nanoseconds(&self) -> f64 {
         100.0 + (self.widths.0 + 8) as f64 * (self.widths.1 + 8) as f64 * self.depth as f64 / 40.0
+    }
+
+    /// Calls `work` with each pair, and with that pair's equal share of `out`.
+    pub fn for_each_item<T: Send>(
+        &self,
+        context: Context,
+        out: &mut [T],
+        work: impl Fn(Context, (Matrix<'a>, Matrix<'a>), &mut [T]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let size = (self.count(), 2000.0 + self.item_nanoseconds());
+        for_each_range(context, size, out, |(): &mut (), context, items, out| {
+            let pairs = self.a.items(items.clone()).zip(self.b.items(items.clone()));
+            let shares = out.chunks_mut(out.len() / items.len());
+            items.zip(pairs).zip(shares).try_for_each(|((item, pair), out)| {
+                work(context, pair, out).map_err(|error| self.a.blame(item, error))
+            })
+        })
     }
 }
 

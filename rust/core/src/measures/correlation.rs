@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayViewMut2};
 use num_complex::Complex64;
 
-use super::batch::{BatchPair, for_each_range};
+use super::batch::BatchPair;
 use crate::context::Context;
 use crate::correlate::{Comparison, store_correlation};
 use crate::error::{Error, Result};
@@ -81,14 +81,7 @@ impl Context<'_> {
     ) -> Result<()> {
         let pairs = BatchPair::new(a.into(), b.into())?;
         check_length(out.len(), &[pairs.count(), pairs.widths.0, pairs.widths.1])?;
-        let work = (pairs.count(), 1000.0 + pairs.item_nanoseconds());
-        for_each_range(self, work, out, |(): &mut (), context, items, out| {
-            let matrices = pairs.a.items(items.clone()).zip(pairs.b.items(items.clone()));
-            let shares = out.chunks_mut(pairs.widths.0 * pairs.widths.1);
-            items.zip(matrices).zip(shares).try_for_each(|((item, (a, b)), out)| {
-                context.correlation_into(a, b, out).map_err(|error| pairs.a.blame(item, error))
-            })
-        })
+        pairs.for_each_item(self, out, |context, (a, b), out| context.correlation_into(a, b, out))
     }
 }
 

@@ -181,6 +181,12 @@ pub(super) enum Form {
 }
 
 impl Form {
+    /// Lanes for each row.
+    #[inline(always)]
+    pub fn lanes(self) -> usize {
+        if self == Self::Modulus { 2 } else { 1 }
+    }
+
     pub fn of(frame: &Frame) -> Self {
         match frame.sign {
             Sign::Kept => Self::RealPart,

@@ -2,6 +2,7 @@
 //! compute exactly only those that could be the largest of their row or column.
 
 mod bound;
+mod floors;
 mod frame;
 mod pilot;
 mod quantise;
@@ -11,6 +12,7 @@ mod sift;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use floors::Floors;
 use pilot::{Plan, plan};
 use round::{Guess, Operands};
 

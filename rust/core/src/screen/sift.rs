@@ -197,7 +197,7 @@ impl Sieve<'_> {
         (lane, panel): (usize, usize),
         sums: [S::I32; ROWS],
     ) {
-        let lanes = if form == Form::Modulus { 2 } else { 1 };
+        let lanes = form.lanes();
         let (row, first) = (lane / lanes, lane % SINGLES / ROWS * ROWS);
         let (row_terms, column_terms) =
             (self.rows.terms(lane / SINGLES), self.columns.terms(panel));

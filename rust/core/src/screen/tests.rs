@@ -30,7 +30,7 @@ impl<S: Simd> Sink<S, S::I32> for Everything<'_> {
         panel: usize,
         sums: [S::I32; ROWS],
     ) {
-        let lanes = if self.form == Form::Modulus { 2 } else { 1 };
+        let lanes = self.form.lanes();
         for at in (0..ROWS).step_by(lanes) {
             let row = (self.rows.terms((first + at) / SINGLES), (first + at) % SINGLES);
             let pairs = intervals(simd, self.form, row, self.columns.terms(panel), &sums[at..]);

@@ -14,26 +14,19 @@ pub(super) fn refine(
     (rows, columns): (&[usize], &[usize]),
     bests: &mut [Best],
 ) -> Result<()> {
-    let close = rows.iter().map(|&row| (row, bests[row])).filter(|(_, best)| best.gap < SMALL_GAP);
-    let mut close = collect(close)?;
+    let close = collect(rows.iter().copied().filter(|&row| bests[row].gap < SMALL_GAP))?;
     if close.is_empty() {
         return Ok(());
     }
     context.note(Stage::Close);
     let by_key = sorted_by_key(sides.columns, columns)?;
-    let context = context.for_work(2.0 * close.len() as f64 * sides.gap_nanoseconds());
-    let size = (20_000.0 / sides.gap_nanoseconds()).ceil() as usize;
-    context.for_each(close.chunks_mut(size), |(): &mut (), close| {
-        for (row, best) in close {
-            *best = sides.candidate(context.backend, *row, best.partner);
-            // Of the partners tied in the dot product this is the first, so it wins any real tie.
-            if best.gap > ROUNDING_GAP && best.gap < TELLING_GAP {
-                *best = closest(context, sides, *row, *best, &by_key)?;
-            }
-        }
-        Ok(())
+    let refined = context.map(&close, 2.0 * sides.gap_nanoseconds(), |(): &mut (), &row| {
+        let best = sides.candidate(context.backend, row, bests[row].partner);
+        // Of the partners tied in the dot product this is the first, so it wins any real tie.
+        let is_final = best.gap <= ROUNDING_GAP || best.gap >= TELLING_GAP;
+        if is_final { Ok(best) } else { closest(context, sides, row, best, &by_key) }
     })?;
-    close.into_iter().for_each(|(row, best)| bests[row] = best);
+    close.into_iter().zip(refined).for_each(|(row, best)| bests[row] = best);
     Ok(())
 }
 

@@ -34,6 +34,7 @@ floats! {
         min(a, b) => _mm256_min_pd(a, b),
         abs(a) => _mm256_andnot_pd(_mm256_set1_pd(-0.0), a),
         sqrt(a) => _mm256_sqrt_pd(a),
+        if_less(a, b, x, y) => _mm256_blendv_pd(y, x, _mm256_cmp_pd::<_CMP_LT_OQ>(a, b)),
     },
     at_least(a, b) => _mm256_movemask_pd(_mm256_cmp_pd::<_CMP_GE_OQ>(a, b)) as u32,
 }
@@ -52,6 +53,7 @@ floats! {
         min(a, b) => _mm256_min_ps(a, b),
         abs(a) => _mm256_andnot_ps(_mm256_set1_ps(-0.0), a),
         sqrt(a) => _mm256_sqrt_ps(a),
+        if_less(a, b, x, y) => _mm256_blendv_ps(y, x, _mm256_cmp_ps::<_CMP_LT_OQ>(a, b)),
     },
     at_least(a, b) => _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_GE_OQ>(a, b)) as u32,
 }

@@ -36,6 +36,7 @@ floats! {
         min(a, b) => _mm512_min_pd(a, b),
         abs(a) => _mm512_abs_pd(a),
         sqrt(a) => _mm512_sqrt_pd(a),
+        if_less(a, b, x, y) => _mm512_mask_blend_pd(_mm512_cmp_pd_mask::<_CMP_LT_OQ>(a, b), y, x),
     },
     at_least(a, b) => _mm512_cmp_pd_mask::<_CMP_GE_OQ>(a, b).into(),
 }
@@ -54,6 +55,7 @@ floats! {
         min(a, b) => _mm512_min_ps(a, b),
         abs(a) => _mm512_abs_ps(a),
         sqrt(a) => _mm512_sqrt_ps(a),
+        if_less(a, b, x, y) => _mm512_mask_blend_ps(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(a, b), y, x),
     },
     at_least(a, b) => _mm512_cmp_ps_mask::<_CMP_GE_OQ>(a, b).into(),
 }

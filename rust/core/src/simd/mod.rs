@@ -14,6 +14,7 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod backend;
+mod lanes;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
@@ -22,6 +23,7 @@ mod tests;
 
 pub use backend::Backend;
 pub(crate) use backend::{Token, dispatch};
+pub(crate) use lanes::{largest, padded, set_bits, smallest};
 pub(crate) use vector::{Floats, Vector};
 
 /// Lanes in a vector of `f64`.
@@ -105,16 +107,6 @@ pub(crate) unsafe trait Simd: Copy + Send + Sync {
     fn single(self, value: f32) -> Self::F32 {
         self.singles([value; SINGLES])
     }
-}
-
-/// The positions of the set bits of a comparison's mask, lowest first.
-#[inline(always)]
-pub(crate) fn set_bits(mut mask: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
-        lane
-    })
 }
 
 /// Hints that `value` will be read soon.

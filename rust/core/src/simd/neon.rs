@@ -36,6 +36,7 @@ floats! {
         min(a, b) => vminq_f64(a, b),
         abs(a) => vabsq_f64(a),
         sqrt(a) => vsqrtq_f64(a),
+        if_less(a, b, x, y) => vbslq_f64(vcltq_f64(a, b), x, y),
     },
     at_least(a, b) => vaddvq_u64(vandq_u64(vcgeq_f64(a, b), cast([1u64, 2]))) as u32,
 }
@@ -54,6 +55,7 @@ floats! {
         min(a, b) => vminq_f32(a, b),
         abs(a) => vabsq_f32(a),
         sqrt(a) => vsqrtq_f32(a),
+        if_less(a, b, x, y) => vbslq_f32(vcltq_f32(a, b), x, y),
     },
     at_least(a, b) => vaddvq_u32(vandq_u32(vcgeq_f32(a, b), cast([1u32, 2, 4, 8]))),
 }

@@ -30,6 +30,7 @@ macro_rules! scalar_floats {
                 min(a, b) => if a < b { a } else { b },
                 abs(a) => a.abs(),
                 sqrt(a) => a.sqrt(),
+                if_less(a, b, x, y) => if a < b { x } else { y },
             },
             at_least(a, b) => (a >= b).into(),
         }

@@ -24,6 +24,8 @@ pub(crate) trait Floats:
     fn min(self, other: Self) -> Self;
     fn abs(self) -> Self;
     fn sqrt(self) -> Self;
+    /// `then` where `self` is less than `other`, and `otherwise` elsewhere.
+    fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self;
     /// A mask with bit `i` set where lane `i` of `self` is at least that of `other`.
     fn at_least(self, other: Self) -> u32;
 }

@@ -1,0 +1,190 @@
+"""The indices built on the inverse of the reference."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _corrindex_rs as _rust
+from ._arrays import Array, as_finite_matrix, widened
+from ._index import correlation
+from ._inputs import Components, ComponentsLike, Model, SkipMode, as_single_pair
+
+_EPSILON = np.finfo(np.float64).eps
+_ADVICE = "so this index means nothing; use corr_index, which needs no inverse"
+
+
+def amari_index(
+    A: ComponentsLike,
+    B: ComponentsLike | None = None,
+    *,
+    unmixing: ArrayLike | None = None,
+    normalize: bool = False,
+    skip_mode: SkipMode = None,
+) -> float:
+    """Compute Amari's index: over the rows and the columns of P, ``sum(P) / max(P) - 1``.
+
+    ``P = abs(S)``, where ``S = pinv(A) @ B`` for unit columns, or else ``S = unmixing @ A``.
+
+    Parameters
+    ----------
+    A : array_like or CP model
+        The reference, of full column rank.
+    B : array_like or CP model, optional
+        The estimate.
+    unmixing : array_like, optional
+        In place of `B`, an estimate of the inverse of `A`.
+    normalize : bool, default False
+        Whether to divide by the largest possible value, which is ``2 N (N - 1)`` for a square S.
+    skip_mode : int or sequence of int, optional
+        Modes of a CP model to leave out.
+
+    Returns
+    -------
+    float
+        Zero if S is a scaled permutation.
+
+    Raises
+    ------
+    ValueError
+        If `A` lacks full column rank, or S has a zero row or column.
+
+    Examples
+    --------
+    >>> amari_index([[1, 0], [0, 1]], unmixing=[[1, 0.5], [0, 1]])
+    1.0
+    """
+    return _index("amari", A, B, unmixing, skip_mode, normalize)
+
+
+def moreau_macchi_index(
+    A: ComponentsLike,
+    B: ComponentsLike | None = None,
+    *,
+    unmixing: ArrayLike | None = None,
+    normalize: bool = False,
+    skip_mode: SkipMode = None,
+) -> float:
+    """Compute Moreau and Macchi's index, which is `amari_index` on the squares of P.
+
+    Parameters
+    ----------
+    A, B, unmixing, normalize, skip_mode
+        As in `amari_index`.
+
+    Examples
+    --------
+    >>> moreau_macchi_index([[1, 0], [0, 1]], unmixing=[[1, 0.5], [0, 1]])
+    0.5
+    """
+    return _index("moreau_macchi", A, B, unmixing, skip_mode, normalize)
+
+
+def comon_index(
+    A: ComponentsLike,
+    B: ComponentsLike | None = None,
+    *,
+    unmixing: ArrayLike | None = None,
+    skip_mode: SkipMode = None,
+) -> float:
+    """Compute Comon's index: over rows and columns, ``(sum(P) - 1)**2 + abs(sum(P**2) - 1)``.
+
+    Parameters
+    ----------
+    A, B, unmixing, skip_mode
+        As in `amari_index`. The scale of `unmixing` counts here.
+
+    Examples
+    --------
+    >>> comon_index([[1, 0], [0, 1]], unmixing=[[1, 0.5], [0, 1]])
+    1.0
+    """
+    return _index("comon", A, B, unmixing, skip_mode)
+
+
+def minimum_distance_index(
+    A: ComponentsLike,
+    B: ComponentsLike | None = None,
+    *,
+    unmixing: ArrayLike | None = None,
+    skip_mode: SkipMode = None,
+) -> float:
+    """Compute the minimum distance index, ``sqrt((N - total) / (N - 1))``, from 0 to 1.
+
+    ``total`` is that of the best assignment in ``P**2``, once its rows are scaled to sum to 1.
+
+    Parameters
+    ----------
+    A, B, unmixing, skip_mode
+        As in `amari_index`. S must be square.
+
+    Examples
+    --------
+    >>> round(minimum_distance_index([[1, 0], [0, 1]], unmixing=[[1, 0.5], [0, 1]]), 6)
+    0.447214
+    """
+    return _index("minimum_distance", A, B, unmixing, skip_mode)
+
+
+def _index(
+    name: str, A: object, B: object, unmixing: object, skip_mode: SkipMode, normalize: bool = False
+) -> float:
+    if (B is None) == (unmixing is None):
+        raise TypeError(f"{name}_index needs either B or unmixing=, and not both")
+    a, b = as_single_pair(A, A if B is None else B, skip_mode, f"{name}_index", "corr_index")
+    s, noise = _solve(a, b) if unmixing is None else _unmix(a, unmixing)
+    is_signal = np.abs(s) > noise
+    if not (is_signal.any(axis=0).all() and is_signal.any(axis=1).all()):
+        raise ValueError(f"S has a zero row or column, {_ADVICE}")
+    n, k = s.shape
+    return _rust.mixing_index(s, name) / (max(2 * n * k - n - k, 1) if normalize else 1)
+
+
+def _solve(a: Components, b: Components) -> tuple[Array, Array]:
+    """Return ``pinv(A) @ B`` for unit columns, and the size of its rounding errors."""
+    if isinstance(a, Model) or isinstance(b, Model):
+        # The normal equations, as the rank-one terms are too long to write out.
+        left, right = _correlation(a, a), _correlation(a, b)
+    else:
+        left, right = _unit(a, "A"), _unit(b, "B")
+        if len(left) != len(right):
+            correlation(left, right)  # raises the usual error
+    s, _, rank, singular_values = np.linalg.lstsq(left, right, rcond=None)
+    _require_full_rank(rank, left)
+    return s, np.asarray(4 * np.sqrt(len(left)) * _EPSILON / singular_values[-1])
+
+
+def _unmix(a: Components, unmixing: object) -> tuple[Array, Array]:
+    """Return ``unmixing @ A``, and the size of its rounding errors."""
+    if isinstance(a, Model):
+        raise ValueError("unmixing= needs A to be a matrix, not a CP model")
+    _require_full_rank(np.linalg.matrix_rank(_unit(a, "A")), a)
+    w, a = as_finite_matrix(unmixing, "unmixing"), widened(a)
+    if w.shape[1] != len(a):
+        hint = "; did you mean unmixing.T?" if len(w) == len(a) else ""
+        raise ValueError(f"unmixing has shape {w.shape}, so it cannot multiply A {a.shape}{hint}")
+    with np.errstate(over="ignore", invalid="ignore"):
+        s = as_finite_matrix(w @ a, "unmixing @ A")
+        return s, (len(a) * _EPSILON * np.abs(w)) @ np.abs(a)
+
+
+def _require_full_rank(rank: int, matrix: Array) -> None:
+    if rank < matrix.shape[1]:
+        raise ValueError(f"A has {matrix.shape[1]} components but rank {rank}, {_ADVICE}")
+
+
+def _unit(value: Array, name: str) -> Array:
+    matrix = as_finite_matrix(value, name)
+    # Shifting exponents first keeps the squares in range, and is exact.
+    parts = np.stack([matrix.real, matrix.imag] if matrix.dtype.kind == "c" else [matrix])
+    parts = np.ldexp(parts, -np.frexp(np.abs(parts).max(axis=(0, 1)))[1])
+    norms = np.sqrt(np.square(parts).sum(axis=(0, 1)))
+    parts /= np.where(norms > 0, norms, 1)
+    return np.asarray(parts[0] + 1j * parts[1] if len(parts) == 2 else parts[0])
+
+
+def _correlation(a: Components, b: Components) -> Array:
+    """Like `correlation`, in double precision whatever the inputs'."""
+    arrays = [m for side in (a, b) for m in (side.factors if isinstance(side, Model) else [side])]
+    shape = (arrays[0].shape[1], arrays[-1].shape[1])
+    out = np.empty(shape, np.result_type(np.float64, *arrays))
+    _rust.correlation(a, b, out)
+    return out

@@ -1,0 +1,130 @@
+//! Matching and aligning two sets.
+
+use std::sync::OnceLock;
+
+use corrindex::ndarray::{ArrayView2, Ix2, IxDyn};
+use corrindex::{Alignment, Context, Error, MatchOptions};
+use numpy::prelude::*;
+use numpy::{PyArray1, PyArrayDyn};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::arrays::{Array, Model, with_output};
+use crate::assignment::{indices, method_named};
+use crate::call::{run, run_with_progress};
+use crate::index::sign;
+
+/// The fields of the Python package's `Options`.
+#[derive(FromPyObject)]
+pub struct Options {
+    method: String,
+    signed: bool,
+    euclidean: bool,
+    threshold: Option<f64>,
+    weight_penalty: bool,
+    /// Takes a matrix of costs, and returns a list of pairs.
+    solver: Option<Py<PyAny>>,
+}
+
+impl Options {
+    /// Runs `job`. An exception from the solver replaces its result.
+    fn with<T>(&self, job: impl FnOnce(&MatchOptions) -> PyResult<T>) -> PyResult<T> {
+        let raised = OnceLock::new();
+        let solver = self.solver.as_ref().map(|solver| {
+            |costs: ArrayView2<f64>| {
+                let pairs = Python::attach(|py| solver.call1(py, (costs.to_pyarray(py),))?.extract(py));
+                pairs.map_err(|exception| {
+                    raised.get_or_init(|| exception);
+                    Error::Interrupted
+                })
+            }
+        });
+        let result = job(&MatchOptions {
+            method: method_named(&self.method)?,
+            sign: sign(self.signed),
+            euclidean: self.euclidean,
+            threshold: self.threshold,
+            weight_penalty: self.weight_penalty,
+            solver: solver.as_ref().map(|solver| solver as _),
+        });
+        raised.into_inner().map_or(result, Err)
+    }
+}
+
+/// The fields of the Python package's `Match`.
+#[pyfunction]
+pub fn match_components<'py>(
+    py: Python<'py>,
+    a: Model,
+    b: Model,
+    options: Options,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Bound<'py, PyDict>> {
+    let (left, right) = (a.components(), b.components());
+    let found = options.with(|options| {
+        run_with_progress(py, a.size() + b.size(), progress, |context| context.match_components(left, right, options))
+    })?;
+    let fields = PyDict::new(py);
+    fields.set_item("a", indices(py, found.pairs.iter().map(|pair| pair.a)))?;
+    fields.set_item("b", indices(py, found.pairs.iter().map(|pair| pair.b)))?;
+    fields.set_item("similarity", PyArray1::from_iter(py, found.pairs.iter().map(|pair| pair.similarity())))?;
+    fields.set_item("score", found.score)?;
+    fields.set_item("error", found.error)?;
+    let lists = found.unmatched.into_iter().chain(found.dead);
+    for (name, list) in ["unmatched_a", "unmatched_b", "dead_a", "dead_b"].into_iter().zip(lists) {
+        fields.set_item(name, indices(py, list.into_iter()))?;
+    }
+    fields.set_item("duals", found.duals.map(|[u, v]| (u.into_pyarray(py), v.into_pyarray(py))))?;
+    Ok(fields)
+}
+
+/// The alignment of one pair of sets, or of each pair of a batch.
+#[pyclass(frozen)]
+pub struct Alignments(Vec<Alignment>);
+
+#[pymethods]
+impl Alignments {
+    #[staticmethod]
+    fn of_pair(py: Python, a: Model, b: Model, options: Options, scale: bool) -> PyResult<Self> {
+        let (left, right) = (a.components(), b.components());
+        let one = options.with(|options| run(py, a.size() + b.size(), |context| context.alignment(left, right, options, scale)));
+        Ok(Self(vec![one?]))
+    }
+
+    #[staticmethod]
+    fn of_batch(py: Python, a: Array<IxDyn>, b: Array<IxDyn>, options: Options, scale: bool) -> PyResult<Self> {
+        let (left, right) = (a.view(), b.view());
+        let job = |context: Context, options: &MatchOptions| {
+            // A Python solver needs the GIL, which a small call keeps.
+            let context = if options.solver.is_some() { context.with_threads(1) } else { context };
+            context.alignment_batch(left, right, options, scale)
+        };
+        options.with(|options| run(py, a.size() + b.size(), |context| job(context, options))).map(Self)
+    }
+
+    /// The most components that any has.
+    #[getter]
+    fn width(&self) -> usize {
+        self.0.iter().map(Alignment::width).max().unwrap_or(0)
+    }
+
+    /// Fills `out`, a new array of zeros, with the aligned `source`: a batch, or this part of a set.
+    fn apply(&self, part: usize, source: &Bound<PyAny>, out: &Bound<PyAny>) -> PyResult<()> {
+        with_output!(out, |out| self.fill(part, source, out))
+    }
+}
+
+impl Alignments {
+    fn fill<T: corrindex::Element + numpy::Element>(&self, part: usize, source: &Bound<PyAny>, out: &Bound<PyArrayDyn<T>>) -> PyResult<()> {
+        let (py, mut out) = (out.py(), out.try_readwrite()?);
+        if let Ok(out) = out.as_array_mut().into_dimensionality::<Ix2>() {
+            let source: Array<Ix2> = source.extract()?;
+            let view = source.view();
+            run(py, source.size(), |context| self.0[0].apply(context, part, view, out))
+        } else {
+            let source: Array<IxDyn> = source.extract()?;
+            let (view, out) = (source.view(), out.as_slice_mut()?);
+            run(py, source.size(), |context| context.apply_batch(&self.0, view, out))
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Bertsekas's auction with ε-scaling, for stored, finite costs.
+
+use super::bidding::Round;
+use super::costs::{Costs, Edge, Ties};
+use super::lists::Lists;
+use super::state::{NO_ROW, State};
+use super::table::Table;
+use crate::context::Context;
+use crate::error::Result;
+use crate::memory::{collect, filled, filled_table};
+
+/// The last phase's ε, as a share of the costs' range. The total is within `n ε` of the least.
+const LAST_EPSILON: f64 = 9e-7;
+const PHASES: i32 = 9;
+
+/// There must be no more rows than columns.
+pub(super) fn solve(context: Context, costs: &impl Costs) -> Result<Vec<Edge>> {
+    let (rows, columns) = costs.shape();
+    let (scaled, exit) = unit_range(context.aside(), costs)?;
+    let view = ndarray::ArrayView2::from_shape((rows, columns), &scaled).expect("the sizes agree");
+    let table = Table::new(context, view, 1.0, false)?;
+    let mut lists = Lists::new(context, &table, Ties::Spread, 16)?;
+    let mut state = State::new(rows, filled(0.0, columns)?)?;
+    for phase in 1..=PHASES {
+        let epsilon = LAST_EPSILON * 4f64.powi(PHASES - phase);
+        let unlimited = usize::MAX;
+        let round = Round { epsilon, largest_step: 1.0, most_bids: unlimited, most_lists: unlimited, spare_rows: 0 };
+        state.release_all();
+        round.run(context.aside(), &mut lists, &mut state)?;
+        context.report(phase as usize, PHASES as usize)?;
+    }
+    sell_off(context.aside(), view, &mut state)?;
+    let is_allowed = |edge: &Edge| if edge.cost < exit { *edge } else { Edge::NONE };
+    collect(state.choices.iter().map(is_allowed))
+}
+
+/// The costs scaled to lie in `[0, 1]`, so that no ε is lost in rounding, and the scaled cost of
+/// staying unmatched, to which dearer pairs are lowered.
+fn unit_range(context: Context, costs: &impl Costs) -> Result<(Vec<f64>, f64)> {
+    let (rows, columns) = costs.shape();
+    let (mut scaled, mut buffer) = (filled_table(0.0, rows, columns)?, Vec::new());
+    let (mut least, mut most, exit) = (f64::INFINITY, f64::NEG_INFINITY, costs.unmatched_cost());
+    for (at, out) in scaled.chunks_mut(columns).enumerate() {
+        context.check()?;
+        let row = costs.row(context, at, &mut buffer)?;
+        for (column, out) in out.iter_mut().enumerate() {
+            *out = row.edge(column).cost.min(exit);
+            (least, most) = (least.min(*out), most.max(*out));
+        }
+    }
+    let range = if most > least { most - least } else { 1.0 };
+    for row in scaled.chunks_mut(columns) {
+        context.check()?;
+        row.iter_mut().for_each(|cost| *cost = (*cost - least) / range);
+    }
+    Ok((scaled, (exit - least) / range))
+}
+
+/// The reverse auction that a rectangle needs: a column that was bid down in an early phase and
+/// is now free raises its price until a row takes it, or it is as dear as every matched one.
+fn sell_off(context: Context, costs: ndarray::ArrayView2<f64>, state: &mut State) -> Result<()> {
+    let ceiling = state.choices.iter().map(|edge| state.prices[edge.column]).fold(f64::MIN, f64::max);
+    for first in 0..costs.ncols() {
+        let mut column = first;
+        while state.owners[column] == NO_ROW && state.prices[column] < ceiling {
+            context.check()?;
+            // Each row would switch to this column at any price above its limit.
+            let (mut keenest, mut least, mut second) = (0, f64::INFINITY, f64::INFINITY);
+            for (row, (cost, &choice)) in costs.column(column).iter().zip(&state.choices).enumerate() {
+                let limit = cost - state.reduced(choice);
+                if limit < least {
+                    (keenest, least, second) = (row, limit, least);
+                } else {
+                    second = second.min(limit);
+                }
+            }
+            if least + LAST_EPSILON >= ceiling {
+                state.prices[column] = ceiling;
+            } else {
+                state.prices[column] = ceiling.min(second + LAST_EPSILON);
+                let left = state.choices[keenest].column;
+                state.owners[left] = NO_ROW;
+                state.take(keenest, Edge { column, cost: costs[[keenest, column]] });
+                column = left;
+            }
+        }
+    }
+    Ok(())
+}

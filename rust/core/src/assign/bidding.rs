@@ -1,0 +1,92 @@
+//! Rows bidding for columns: a free row takes its cheapest column, and lowers that column's price
+//! until its second choice is as good.
+
+use std::collections::VecDeque;
+
+use super::costs::{Costs, Edge};
+use super::lists::Lists;
+use super::state::{NO_ROW, State};
+use crate::context::Context;
+use crate::error::Result;
+
+/// The rules of one round of bidding.
+#[derive(Clone, Copy)]
+pub(super) struct Round {
+    /// Lowers a price by this much more. At zero the state stays optimal, which makes this Jonker
+    /// and Volgenant's augmenting row reduction; otherwise it is a phase of an auction.
+    pub epsilon: f64,
+    /// The most that one bid adds to `epsilon`. A huge second choice would otherwise leave a huge
+    /// price, in which small costs are lost.
+    pub largest_step: f64,
+    /// Near ties can keep rows outbidding each other for ever.
+    pub most_bids: usize,
+    /// The most lists that may have been made, in all.
+    pub most_lists: usize,
+    /// Stops with this many rows still free.
+    pub spare_rows: usize,
+}
+
+impl Round {
+    /// Returns whether it ended within its limits.
+    pub fn run<C: Costs>(&self, context: Context, lists: &mut Lists<C>, state: &mut State) -> Result<bool> {
+        let mut bidders = VecDeque::from(state.free_rows()?);
+        lists.cancel_requests();
+        for bids in 0..self.most_bids {
+            if bids % 1024 == 0 {
+                context.check()?;
+            }
+            if bidders.len() + lists.waiting() <= self.spare_rows {
+                return Ok(true);
+            }
+            if bidders.is_empty() {
+                if lists.made + lists.waiting() > self.most_lists {
+                    break;
+                }
+                bidders.extend(lists.renew(context, &state.prices)?.iter().map(|request| request.row));
+            }
+            let row = bidders.pop_front().expect("some row is free");
+            match self.bid(lists, state, row) {
+                Some(loser) => bidders.extend(loser),
+                None => lists.request(row),
+            }
+        }
+        Ok(false)
+    }
+
+    /// `None` if the row's list has run out; otherwise the row that must bid next, if any.
+    #[inline]
+    fn bid<C: Costs>(&self, lists: &Lists<C>, state: &mut State, row: usize) -> Option<Option<usize>> {
+        let list = &lists.lists[row];
+        let (mut best, mut least, mut second) = (Edge::NONE, f64::INFINITY, f64::INFINITY);
+        for &edge in &list.edges {
+            let reduced = state.reduced(edge);
+            if reduced <= second {
+                let wins_tie = || state.owners[edge.column] == NO_ROW && state.owners[best.column] != NO_ROW;
+                if reduced < least || (reduced == least && wins_tie()) {
+                    (best, least, second) = (edge, reduced, least);
+                } else {
+                    second = reduced;
+                }
+            }
+        }
+        if least > list.bound + self.epsilon / 2.0 {
+            return None;
+        }
+        let second = second.min(list.bound).min(lists.costs.unmatched_cost());
+        let step = (second - least).min(self.largest_step) + self.epsilon;
+        let price = state.prices.get(best.column).map(|price| price - step);
+        // What cannot be won by a bid is left to the path search.
+        match price {
+            Some(price) if price < state.prices[best.column] || (step >= 0.0 && state.owners[best.column] == NO_ROW) => {
+                state.prices[best.column] = price;
+                Some(state.take(row, best))
+            }
+            _ => Some(None),
+        }
+    }
+}
+
+/// The largest power of two that is at most `value`, so that integer costs stay exact.
+pub(super) fn power_of_two_under(value: f64) -> f64 {
+    f64::from_bits(value.to_bits() & 0x7ff << 52)
+}

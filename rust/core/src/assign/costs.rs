@@ -1,0 +1,78 @@
+//! What a solver may ask about its costs.
+
+use super::row::Row;
+use crate::context::Context;
+use crate::error::Result;
+
+/// A column, and what it costs some row.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Edge {
+    pub column: usize,
+    pub cost: f64,
+}
+
+impl Edge {
+    pub const NONE: Self = Self { column: usize::MAX, cost: f64::INFINITY };
+
+    pub fn is_some(&self) -> bool {
+        self.column != usize::MAX
+    }
+}
+
+/// A row's cheapest columns, by *reduced* cost: the cost minus the column's price.
+///
+/// Prices only fall, so `bound` stays true for as long as the list is kept.
+#[derive(Clone)]
+pub(crate) struct List {
+    pub edges: Vec<Edge>,
+    /// No other column's reduced cost is lower.
+    pub bound: f64,
+}
+
+/// Asks for a list of about `length` columns.
+#[derive(Clone, Copy)]
+pub(crate) struct Request {
+    pub row: usize,
+    pub length: usize,
+}
+
+/// Which columns a list takes when too many are tied.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ties {
+    /// The first.
+    Lowest,
+    /// Those from the row's place on the diagonal, so that rows do not all list the same ones.
+    Spread,
+}
+
+/// The cheapest column of each row, and the least cost in each column.
+pub(crate) struct Minima {
+    pub rows: Vec<Edge>,
+    pub columns: Vec<f64>,
+}
+
+/// A matrix of costs. An infinite one forbids a pair; none is NaN or so large that sums overflow.
+pub(crate) trait Costs: Sync {
+    /// Whether listing one row takes no longer than its share of many.
+    const IS_STORED: bool;
+
+    fn shape(&self) -> (usize, usize);
+
+    /// What a row pays to take no column; infinite if it must take one.
+    fn unmatched_cost(&self) -> f64;
+
+    /// The minima, if they are cheaper to find than lists are.
+    fn minima(&self, context: Context) -> Result<Option<&Minima>>;
+
+    /// A column whose price is minus infinity is in no list.
+    fn list(
+        &self,
+        context: Context,
+        requests: &[Request],
+        prices: &[f64],
+        ties: Ties,
+    ) -> Result<Vec<List>>;
+
+    /// One whole row, computed into `buffer` if it is not stored.
+    fn row<'a>(&'a self, context: Context, row: usize, buffer: &'a mut Vec<f64>) -> Result<Row<'a>>;
+}

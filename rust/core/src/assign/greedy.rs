@@ -1,0 +1,111 @@
+//! The greedy methods. A taken column is priced out of every later list.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::costs::{Costs, Edge, List, Ties};
+use super::lists::Lists;
+use super::sparse::ordered_bits;
+use crate::context::Context;
+use crate::error::Result;
+use crate::memory::{collect, filled};
+
+const LIST_LENGTH: usize = 16;
+/// How many rows to list together, where that is cheaper than one by one.
+const BATCH: usize = 512;
+const TAKEN: f64 = f64::NEG_INFINITY;
+
+/// The first cheapest free column, or `None` if the list cannot tell.
+fn cheapest(list: &List, prices: &[f64]) -> Option<Edge> {
+    let free = list.edges.iter().filter(|edge| prices[edge.column] != TAKEN);
+    let best = free.fold(Edge::NONE, |best, &edge| if edge.cost < best.cost { edge } else { best });
+    (best.cost <= list.bound).then_some(best)
+}
+
+/// Lists `row` until it can tell its cheapest free column, along with those of `upcoming` that
+/// cannot either.
+fn choose<C: Costs>(
+    context: Context,
+    lists: &mut Lists<C>,
+    prices: &[f64],
+    row: usize,
+    upcoming: &[usize],
+) -> Result<Edge> {
+    lists.grow_if_newer_than(0);
+    loop {
+        if let Some(edge) = cheapest(&lists.lists[row], prices) {
+            return Ok(edge);
+        }
+        lists.request(row);
+        for &other in upcoming.iter().take(if C::IS_STORED { 0 } else { BATCH }) {
+            if cheapest(&lists.lists[other], prices).is_none() {
+                lists.request(other);
+            }
+        }
+        lists.renew(context.aside(), prices)?;
+    }
+}
+
+/// The rows in this order, each taking its cheapest free column.
+pub(super) fn sweep<C: Costs>(context: Context, costs: &C, order: &[usize]) -> Result<Vec<Edge>> {
+    let length = if C::IS_STORED { 1 } else { LIST_LENGTH };
+    let mut lists = Lists::new(context, costs, Ties::Lowest, length)?;
+    let mut prices = filled(0.0, costs.shape().1)?;
+    let (mut choices, mut free_columns) = (filled(Edge::NONE, order.len())?, prices.len());
+    for (at, &row) in order.iter().enumerate() {
+        context.report(at, order.len())?;
+        choices[row] = choose(context, &mut lists, &prices, row, &order[at..])?;
+        if choices[row].is_some() {
+            (prices[choices[row].column], free_columns) = (TAKEN, free_columns - 1);
+        }
+        if free_columns == 0 {
+            break;
+        }
+    }
+    Ok(choices)
+}
+
+/// The cheapest remaining pair first; on a tie, that of the first row and then column.
+pub(super) fn cheapest_first<C: Costs>(context: Context, costs: &C) -> Result<Vec<Edge>> {
+    let (rows, columns) = costs.shape();
+    let mut lists = Lists::new(context, costs, Ties::Lowest, LIST_LENGTH)?;
+    let (mut prices, mut choices) = (filled(0.0, columns)?, filled(Edge::NONE, rows)?);
+    (0..rows).for_each(|row| lists.request(row));
+    lists.renew(context.phase(0.0, 0.7), &prices)?;
+
+    // Each row is queued at a cost that its cheapest free column cannot be under.
+    let mut queue = BinaryHeap::from(collect((0..rows).map(|row| Reverse((0, row))))?);
+    let (context, mut matched) = (context.phase(0.7, 1.0), 0);
+    while matched < columns
+        && let Some(Reverse((key, row))) = queue.pop()
+    {
+        context.report(matched, rows.min(columns))?;
+        let mut run_out = Vec::new();
+        if !C::IS_STORED && cheapest(&lists.lists[row], &prices).is_none() {
+            let others = queue.iter().map(|&Reverse((_, row))| row);
+            run_out.extend(others.filter(|&row| cheapest(&lists.lists[row], &prices).is_none()).take(BATCH));
+        }
+        let edge = choose(context, &mut lists, &prices, row, &run_out)?;
+        if edge.is_some() && ordered_bits(edge.cost) <= key {
+            (choices[row], prices[edge.column], matched) = (edge, TAKEN, matched + 1);
+        } else if edge.is_some() {
+            queue.push(Reverse((ordered_bits(edge.cost), row)));
+        }
+    }
+    Ok(choices)
+}
+
+/// Each row's cheapest column, taken or not.
+pub(super) fn row_minima<C: Costs>(context: Context, costs: &C) -> Result<Vec<Edge>> {
+    if let Some(minima) = costs.minima(context)? {
+        return collect(minima.rows.iter().copied());
+    }
+    let mut lists = Lists::new(context, costs, Ties::Lowest, LIST_LENGTH)?;
+    let (order, prices) = (collect(0..costs.shape().0)?, filled(0.0, costs.shape().1)?);
+    let mut choices = filled(Edge::NONE, order.len())?;
+    for (row, choice) in choices.iter_mut().enumerate() {
+        context.report(row, order.len())?;
+        *choice = choose(context, &mut lists, &prices, row, &order[row..])?;
+    }
+    Ok(choices)
+}

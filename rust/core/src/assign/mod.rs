@@ -1,0 +1,103 @@
+//! Assignment: each row takes a column of its own, at the least total cost.
+//!
+//! The solvers see costs only through [`Costs`], so a stored matrix and rows that are computed
+//! on demand share them.
+
+mod auction;
+mod bidding;
+mod costs;
+mod dense;
+mod greedy;
+mod lists;
+mod optimal;
+mod row;
+mod sparse;
+mod state;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use costs::{Costs, Edge, List, Minima, Request, Ties};
+pub(crate) use optimal::Duals;
+pub(crate) use row::Row;
+pub(crate) use table::{Table, shift_integers};
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::memory::collect;
+
+/// A way to pair rows with columns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Method {
+    /// The best total, by Jonker and Volgenant's shortest augmenting paths.
+    #[default]
+    Optimal,
+    /// Columns from left to right, each taking its best free row.
+    Greedy,
+    /// Columns from right to left, each taking its best free row.
+    GreedyReverse,
+    /// The best remaining pair first.
+    GreedyGlobal,
+    /// Each column takes its best row, so rows may repeat.
+    ColumnMax,
+    /// Bertsekas's auction: within `1e-6 n (max - min)` of the best total.
+    Auction,
+}
+
+impl Method {
+    /// How many pairs it picks in a matrix of this shape with no forbidden pair.
+    ///
+    /// ```
+    /// assert_eq!(corrindex::Method::Optimal.pair_count((2, 5)), 2);
+    /// assert_eq!(corrindex::Method::ColumnMax.pair_count((2, 5)), 5);
+    /// ```
+    pub fn pair_count(self, (rows, columns): (usize, usize)) -> usize {
+        if self == Self::ColumnMax { columns } else { rows.min(columns) }
+    }
+
+    /// Whether to solve the transpose of a matrix of this shape: the solvers' rows choose.
+    pub(crate) fn transposes(self, (rows, columns): (usize, usize)) -> bool {
+        match self {
+            Self::Optimal | Self::Auction => rows > columns,
+            Self::Greedy | Self::GreedyReverse | Self::ColumnMax => true,
+            Self::GreedyGlobal => false,
+        }
+    }
+}
+
+/// Each row's column, if it has one, and for the optimal method the proof.
+pub(crate) struct Solution {
+    pub choices: Vec<Edge>,
+    pub duals: Option<Duals>,
+}
+
+impl Solution {
+    /// `(row, column)` in ascending order, for the matrix or, if it was `transposed`, for the
+    /// original.
+    pub fn pairs(&self, transposed: bool) -> Result<Vec<(usize, usize)>> {
+        let taken = self.choices.iter().enumerate().filter(|(_, edge)| edge.is_some());
+        let orient = |(row, edge): (usize, &Edge)| {
+            if transposed { (edge.column, row) } else { (row, edge.column) }
+        };
+        let mut pairs = collect(taken.map(orient))?;
+        if transposed {
+            pairs.sort_unstable();
+        }
+        Ok(pairs)
+    }
+}
+
+/// `costs` must be oriented as [`Method::transposes`] says.
+pub(crate) fn solve(context: Context, costs: &impl Costs, method: Method) -> Result<Solution> {
+    let rows = costs.shape().0;
+    let choices = match method {
+        _ if rows == 0 || costs.shape().1 == 0 => Vec::new(),
+        Method::Optimal => return optimal::solve(context, costs),
+        Method::Greedy => greedy::sweep(context, costs, &collect(0..rows)?)?,
+        Method::GreedyReverse => greedy::sweep(context, costs, &collect((0..rows).rev())?)?,
+        Method::GreedyGlobal => greedy::cheapest_first(context, costs)?,
+        Method::ColumnMax => greedy::row_minima(context, costs)?,
+        Method::Auction => auction::solve(context, costs)?,
+    };
+    Ok(Solution { choices, duals: None })
+}

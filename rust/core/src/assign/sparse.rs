@@ -1,0 +1,169 @@
+//! Shortest augmenting paths over candidate lists.
+//!
+//! Dijkstra's search follows only listed edges. Each row's bound is one more event in the heap:
+//! if it comes up before the path ends, an unlisted edge might matter, and the list is renewed.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::costs::{Costs, Edge};
+use super::lists::Lists;
+use super::state::{End, NO_ROW, State};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::memory::{filled, reserve};
+
+/// On a tie, a column comes first: it may end the path before the bound matters.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Event(u128);
+
+enum Kind {
+    Column(usize),
+    Bound(usize),
+}
+
+impl Event {
+    const BOUND: u64 = 1 << 63;
+
+    #[inline]
+    fn new(distance: f64, kind: Kind) -> Self {
+        let id = match kind {
+            Kind::Column(column) => column as u64,
+            Kind::Bound(row) => row as u64 | Self::BOUND,
+        };
+        Self(u128::from(ordered_bits(distance)) << 64 | u128::from(id))
+    }
+
+    #[inline]
+    fn parts(self) -> (f64, Kind) {
+        let (bits, id) = ((self.0 >> 64) as u64, self.0 as u64);
+        let distance = f64::from_bits(if bits >> 63 == 1 { bits ^ 1 << 63 } else { !bits });
+        let at = (id & !Self::BOUND) as usize;
+        (distance, if id < Self::BOUND { Kind::Column(at) } else { Kind::Bound(at) })
+    }
+}
+
+/// Bits that order as the numbers do.
+#[inline]
+pub(super) fn ordered_bits(value: f64) -> u64 {
+    let bits = (value + 0.0).to_bits();
+    if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }
+}
+
+pub(super) struct Search {
+    /// Minus infinity once a column is closed.
+    distances: Vec<f64>,
+    /// The row from which each column was reached, and at what cost.
+    sources: Vec<(usize, f64)>,
+    /// For each scanned row, how much longer its steps are than their reduced costs.
+    offsets: Vec<f64>,
+    reached: Vec<usize>,
+    closed: Vec<(usize, f64)>,
+    events: BinaryHeap<Reverse<Event>>,
+    end: End,
+    /// Edges followed so far, in all searches.
+    pub work: usize,
+}
+
+impl Search {
+    pub fn new((rows, columns): (usize, usize)) -> Result<Self> {
+        let (mut reached, mut closed) = (Vec::new(), Vec::new());
+        reserve(&mut reached, columns)?;
+        reserve(&mut closed, rows)?;
+        Ok(Self {
+            distances: filled(f64::INFINITY, columns)?,
+            sources: filled((NO_ROW, 0.0), columns)?,
+            offsets: filled(0.0, rows)?,
+            reached,
+            closed,
+            events: BinaryHeap::new(),
+            end: End::NONE,
+            work: 0,
+        })
+    }
+
+    /// Matches `root`. Returns `false` if that must wait until the rows it has queued in `lists`
+    /// are renewed, or if the lists have outgrown their use.
+    pub fn run<C: Costs>(
+        &mut self,
+        context: Context,
+        lists: &mut Lists<C>,
+        state: &mut State,
+        root: usize,
+    ) -> Result<bool> {
+        self.reached.drain(..).for_each(|column| self.distances[column] = f64::INFINITY);
+        self.closed.clear();
+        self.events.clear();
+        self.end = End::NONE;
+        self.offsets[root] = 0.0;
+        self.scan(lists, state, root)?;
+        let mut blocked_at = None;
+        while let Some(Reverse(event)) = self.events.pop() {
+            match event.parts() {
+                (distance, _) if distance >= self.end.length => break,
+                (distance, Kind::Column(column)) if distance == self.distances[column] => {
+                    self.distances[column] = f64::NEG_INFINITY;
+                    self.closed.push((column, distance));
+                    let row = state.owners[column];
+                    self.offsets[row] = distance - state.reduced(state.choices[row]);
+                    self.scan(lists, state, row)?;
+                }
+                (_, Kind::Column(_)) => {}
+                (_, Kind::Bound(row)) if C::IS_STORED && lists.size <= lists.most_size() => {
+                    lists.request(row);
+                    lists.renew(context.aside(), &state.prices)?;
+                    self.scan(lists, state, row)?;
+                }
+                // Going on finds the other rows that this search will need, for the same batch.
+                (distance, Kind::Bound(row)) => {
+                    let is_first = blocked_at.is_none();
+                    blocked_at.get_or_insert(distance);
+                    if is_first && lists.is_waiting(row) {
+                        break;
+                    }
+                    lists.request(row);
+                }
+            }
+        }
+        state.reprice(&self.closed, blocked_at.unwrap_or(self.end.length.min(f64::MAX)));
+        if blocked_at.is_some() {
+            return Ok(false);
+        }
+        if self.end.length == f64::INFINITY {
+            return Err(Error::Infeasible);
+        }
+        let step_to = |column| {
+            let (row, cost) = self.sources[column];
+            Ok((row, Edge { column, cost }))
+        };
+        state.augment(self.end.step, step_to).map(|()| true)
+    }
+
+    #[inline]
+    fn scan<C: Costs>(&mut self, lists: &Lists<C>, state: &State, row: usize) -> Result<()> {
+        let (list, offset) = (&lists.lists[row], self.offsets[row]);
+        let bytes = (list.edges.len() * size_of::<Event>()) as u128;
+        self.events.try_reserve(list.edges.len() + 1).map_err(|_| Error::OutOfMemory { bytes })?;
+        self.work += list.edges.len();
+        for &edge in &list.edges {
+            let (distance, known) = (state.reduced(edge) + offset, self.distances[edge.column]);
+            if distance >= known.min(self.end.length) {
+                continue;
+            }
+            if state.owners[edge.column] == NO_ROW {
+                self.end = End { length: distance, step: (row, edge) };
+                continue;
+            }
+            if known == f64::INFINITY {
+                self.reached.push(edge.column);
+            }
+            (self.distances[edge.column], self.sources[edge.column]) = (distance, (row, edge.cost));
+            self.events.push(Reverse(Event::new(distance, Kind::Column(edge.column))));
+        }
+        self.end.offer_exit(row, offset, lists.costs.unmatched_cost());
+        if list.bound + offset < self.end.length {
+            self.events.push(Reverse(Event::new(list.bound + offset, Kind::Bound(row))));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! A partial assignment, and the prices that prove it the cheapest for its rows.
+
+use super::costs::Edge;
+use crate::error::Result;
+use crate::memory::{collect, filled};
+
+pub(super) const NO_ROW: usize = usize::MAX;
+
+/// Every matched row has a column of the least reduced cost. Unless all columns will be matched,
+/// free columns keep the highest price, zero.
+pub(super) struct State {
+    pub prices: Vec<f64>,
+    /// For each column.
+    pub owners: Vec<usize>,
+    /// For each row.
+    pub choices: Vec<Edge>,
+}
+
+impl State {
+    pub fn new(rows: usize, prices: Vec<f64>) -> Result<Self> {
+        Ok(Self { owners: filled(NO_ROW, prices.len())?, choices: filled(Edge::NONE, rows)?, prices })
+    }
+
+    pub fn free_rows(&self) -> Result<Vec<usize>> {
+        collect((0..self.choices.len()).filter(|&row| self.choices[row] == Edge::NONE))
+    }
+
+    /// Frees every row, and keeps the prices.
+    pub fn release_all(&mut self) {
+        self.owners.fill(NO_ROW);
+        self.choices.fill(Edge::NONE);
+    }
+
+    #[inline]
+    pub fn reduced(&self, edge: Edge) -> f64 {
+        edge.cost - self.prices[edge.column]
+    }
+
+    /// Gives a free row a column, and returns the row that lost it.
+    #[inline]
+    pub fn take(&mut self, row: usize, edge: Edge) -> Option<usize> {
+        self.choices[row] = edge;
+        let loser = std::mem::replace(&mut self.owners[edge.column], row);
+        (loser != NO_ROW).then(|| {
+            self.choices[loser] = Edge::NONE;
+            loser
+        })
+    }
+
+    /// Lowers the prices of the `closed` columns, given with their distances, so that every path
+    /// of the search is tight up to `length`.
+    pub fn reprice(&mut self, closed: &[(usize, f64)], length: f64) {
+        for &(column, distance) in closed {
+            self.prices[column] -= (length - distance).max(0.0);
+        }
+    }
+
+    /// Shifts every row of a path one column along, back from the path's last step. A last edge
+    /// without a column leaves its row unmatched. `step_to` gives the step that reached a column.
+    pub fn augment(
+        &mut self,
+        (mut row, mut edge): (usize, Edge),
+        mut step_to: impl FnMut(usize) -> Result<(usize, Edge)>,
+    ) -> Result<()> {
+        loop {
+            if edge.is_some() {
+                self.owners[edge.column] = row;
+            }
+            let left = std::mem::replace(&mut self.choices[row], edge);
+            if !left.is_some() {
+                return Ok(());
+            }
+            (row, edge) = step_to(left.column)?;
+        }
+    }
+}
+
+/// The best way found so far to end a path: at a free column, or by leaving a row unmatched.
+#[derive(Clone, Copy)]
+pub(super) struct End {
+    pub length: f64,
+    pub step: (usize, Edge),
+}
+
+impl End {
+    pub const NONE: Self = Self { length: f64::INFINITY, step: (NO_ROW, Edge::NONE) };
+
+    /// Considers leaving `row` unmatched. Its steps are `offset` longer than their reduced costs.
+    #[inline]
+    pub fn offer_exit(&mut self, row: usize, offset: f64, cost: f64) {
+        if cost + offset < self.length {
+            *self = Self { length: cost + offset, step: (row, Edge { cost, ..Edge::NONE }) };
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Costs that are stored.
+
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, Slice};
+
+use super::costs::{Costs, Edge, List, Minima, Request, Ties};
+use super::row::Row;
+use crate::context::{Context, spans};
+use crate::error::{Error, Result};
+use crate::memory::{Buffer, collect, filled, filled_table, reserve};
+use crate::simd::{DOUBLES, Floats, Simd, Vector, dispatch, largest, padded, smallest};
+
+/// Sums of costs up to this size cannot overflow; larger costs are scaled by [`SHRINK`].
+const LARGEST_COST: f64 = 1e280;
+const SHRINK: f64 = 1.0 / (1u128 << 96) as f64;
+
+pub(crate) struct Table<'a> {
+    /// The costs, row by row, are these times `factor`.
+    values: &'a [f64],
+    /// Stands in for `values` if the caller's rows are not contiguous.
+    copy: Buffer<f64>,
+    factor: f64,
+    shape: (usize, usize),
+    minima: Minima,
+    unmatched_cost: f64,
+}
+
+impl<'a> Table<'a> {
+    /// The costs `matrix` times `sign`, or their transpose.
+    ///
+    /// Fails on a NaN, and on a cost of minus infinity.
+    pub fn new(
+        context: Context,
+        matrix: ArrayView2<'a, f64>,
+        sign: f64,
+        transposed: bool,
+    ) -> Result<Self> {
+        let view = if transposed { matrix.reversed_axes() } else { matrix };
+        let context = context.aside().for_work(0.4 * view.len() as f64);
+        let mut table = Self {
+            values: view.to_slice().unwrap_or_default(),
+            copy: if view.is_standard_layout() { Buffer::default() } else { copy(context, view)? },
+            factor: sign,
+            shape: view.dim(),
+            minima: Minima { rows: Vec::new(), columns: Vec::new() },
+            unmatched_cost: f64::INFINITY,
+        };
+        if view.is_empty() {
+            return Ok(table);
+        }
+        let size = table.survey(context)?;
+        if size.is_nan() {
+            let is_invalid = |&(_, &value): &(_, &f64)| value.is_nan() || value * sign == f64::NEG_INFINITY;
+            let ((row, column), &value) = matrix.indexed_iter().find(is_invalid).expect("one was seen");
+            return Err(Error::InvalidCost { value, row, column });
+        }
+        if size > LARGEST_COST {
+            table.factor *= SHRINK;
+            table.survey(context)?;
+        }
+        Ok(table)
+    }
+
+    /// Lets a row take no column, at this cost.
+    pub fn with_unmatched_cost(self, unmatched_cost: f64) -> Self {
+        Self { unmatched_cost, ..self }
+    }
+
+    #[inline]
+    fn stored_row(&self, row: usize) -> Row<'_> {
+        let values: &[f64] = if self.values.is_empty() { &self.copy } else { self.values };
+        Row { values: &values[row * self.shape.1..][..self.shape.1], factor: self.factor }
+    }
+
+    /// Finds the minima. Returns the size of the largest finite cost, or NaN if a cost is invalid.
+    fn survey(&mut self, context: Context) -> Result<f64> {
+        let (rows, columns) = self.shape;
+        let survey_rows = |(): &mut (), rows: std::ops::Range<usize>| {
+            let mut minima = Minima {
+                rows: filled(Edge::NONE, rows.len())?,
+                columns: filled(f64::INFINITY, columns.next_multiple_of(DOUBLES))?,
+            };
+            let size = dispatch!(context.backend, |simd| {
+                let mut survey = Survey::new(simd);
+                for (row, cheapest) in rows.zip(&mut minima.rows) {
+                    *cheapest = survey.add(simd, self.stored_row(row), &mut minima.columns);
+                }
+                survey.size()
+            });
+            minima.columns.truncate(columns);
+            Ok((minima, size))
+        };
+        let height = ((1 << 19) / columns).max(8);
+        let (mut minima, mut size) = survey_rows(&mut (), 0..rows.min(if rows > height { 1 } else { rows }))?;
+        if rows > height {
+            reserve(&mut minima.rows, rows)?;
+            let jobs = spans(rows - 1, height).map(|rows| rows.start + 1..rows.end + 1);
+            context.fold_in_order(jobs, survey_rows, |(part, part_size)| {
+                minima.rows.extend(part.rows);
+                minima.columns.iter_mut().zip(part.columns).for_each(|(own, other)| *own = own.min(other));
+                size = if part_size > size || part_size.is_nan() { part_size } else { size };
+            })?;
+        }
+        self.minima = minima;
+        Ok(size)
+    }
+}
+
+/// What a pass over the costs has seen.
+struct Survey<S: Simd> {
+    largest: S::F64,
+    /// One bit for each lane in which every cost was valid.
+    valid: u32,
+}
+
+impl<S: Simd> Survey<S> {
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        Self { largest: simd.double(0.0), valid: u32::MAX }
+    }
+
+    /// Lowers the columns' minima by `row`, and returns its first cheapest column.
+    #[inline(always)]
+    fn add(&mut self, simd: S, row: Row, columns: &mut [f64]) -> Edge {
+        let (infinity, zero) = (simd.double(f64::INFINITY), simd.double(0.0));
+        let (mut least, mut places) = (infinity, zero);
+        let mut here = simd.doubles(std::array::from_fn(|lane| lane as f64));
+        let (whole, rest) = row.values.as_chunks();
+        for (at, minima) in columns.as_chunks_mut::<DOUBLES>().0.iter_mut().enumerate() {
+            let values = whole.get(at).copied().unwrap_or_else(|| padded(rest, f64::INFINITY * row.factor));
+            let costs = simd.doubles(values) * simd.double(row.factor);
+            self.valid &= costs.at_least(simd.double(f64::MIN));
+            self.largest = self.largest.max(costs.if_less(infinity, costs.abs(), zero));
+            *minima = simd.doubles(*minima).min(costs).lanes();
+            (places, least) = (costs.if_less(least, here, places), least.min(costs));
+            here = here + simd.double(DOUBLES as f64);
+        }
+        let cost = smallest(least.lanes());
+        let column = smallest(simd.double(cost).if_less(least, infinity, places).lanes()) as usize;
+        if cost < f64::INFINITY { Edge { column, cost } } else { Edge::NONE }
+    }
+
+    #[inline(always)]
+    fn size(&self) -> f64 {
+        if self.valid == (1 << DOUBLES) - 1 { largest(self.largest.lanes()) } else { f64::NAN }
+    }
+}
+
+fn copy(context: Context, view: ArrayView2<f64>) -> Result<Buffer<f64>> {
+    // Small enough that both the rows read and the rows written stay in cache.
+    const SIDE: usize = 32;
+    let mut values = Buffer::zeroed(view.nrows(), view.ncols())?;
+    let mut out = ArrayViewMut2::from_shape(view.dim(), &mut values).expect("the sizes agree");
+    let bands = out.axis_chunks_iter_mut(Axis(0), SIDE).zip(view.axis_chunks_iter(Axis(0), SIDE));
+    context.for_each(bands, |(): &mut (), (mut out, band)| {
+        for columns in spans(band.ncols(), SIDE).map(Slice::from) {
+            out.slice_axis_mut(Axis(1), columns).assign(&band.slice_axis(Axis(1), columns));
+        }
+        Ok(())
+    })?;
+    Ok(values)
+}
+
+impl Costs for Table<'_> {
+    const IS_STORED: bool = true;
+
+    fn shape(&self) -> (usize, usize) {
+        self.shape
+    }
+
+    fn unmatched_cost(&self) -> f64 {
+        self.unmatched_cost
+    }
+
+    fn minima(&self, _: Context) -> Result<Option<&Minima>> {
+        Ok(Some(&self.minima))
+    }
+
+    fn list(
+        &self,
+        context: Context,
+        requests: &[Request],
+        prices: &[f64],
+        ties: Ties,
+    ) -> Result<Vec<List>> {
+        let list = |scratch: &mut _, &request: &Request| {
+            self.stored_row(request.row).list(context.backend, request, (prices, ties), scratch)
+        };
+        context.map(requests, 1000.0 + 0.5 * self.shape.1 as f64, list)
+    }
+
+    #[inline]
+    fn row<'r>(&'r self, _: Context, row: usize, _: &'r mut Vec<f64>) -> Result<Row<'r>> {
+        Ok(self.stored_row(row))
+    }
+}
+
+/// Integer costs times `sign`, as floats with the same best assignment. The least cost of every
+/// line that must be matched is taken off first, so that large integers that lie close together
+/// stay apart.
+pub(crate) fn shift_integers<T: Copy + Into<i128>>(
+    context: Context,
+    matrix: ArrayView2<T>,
+    sign: i128,
+) -> Result<Array2<f64>> {
+    let (n, m) = matrix.dim();
+    if n > m {
+        return shift_integers(context, matrix.reversed_axes(), sign).map(Array2::reversed_axes);
+    }
+    let mut shifted = filled_table(0.0, n, m)?;
+    let cost = |&value: &T| if sign < 0 { -value.into() } else { value.into() };
+    let mut of_columns = filled(if n == m { i128::MAX } else { 0 }, if n == 0 { 0 } else { m })?;
+    let of_rows = collect((0..n).map(|row| matrix.row(row).iter().map(cost).min().unwrap_or(0)))?;
+    for (row, least) in matrix.rows().into_iter().zip(&of_rows).filter(|_| n == m) {
+        context.check()?;
+        row.iter().zip(&mut of_columns).for_each(|(x, own)| *own = (cost(x) - least).min(*own));
+    }
+    for ((row, least), out) in matrix.rows().into_iter().zip(of_rows).zip(shifted.chunks_mut(m.max(1))) {
+        context.check()?;
+        for ((value, shift), out) in row.iter().zip(&of_columns).zip(out) {
+            *out = (cost(value) - least - shift) as u64 as f64;
+        }
+    }
+    Ok(Array2::from_shape_vec((n, m), shifted).expect("the sizes agree"))
+}

@@ -1,0 +1,32 @@
+//! Norms and weights, whose products can be beyond the range of `f64`.
+
+/// `fraction` times two to the power `exponent`, with `fraction` in `[1, 2)`.
+#[derive(Clone, Copy)]
+pub(crate) struct Magnitude {
+    pub fraction: f64,
+    pub exponent: i32,
+}
+
+impl Magnitude {
+    /// `value`, a normal positive number, times two to the power `exponent`.
+    pub fn new(value: f64, exponent: i32) -> Self {
+        let shift = (value.to_bits() >> 52) as i32 - 1023;
+        Self { fraction: times_power_of_two(value, -shift), exponent: exponent + shift }
+    }
+
+    pub fn times(self, other: Self) -> Self {
+        Self::new(self.fraction * other.fraction, self.exponent + other.exponent)
+    }
+
+    #[inline]
+    pub fn over(self, other: Self) -> f64 {
+        times_power_of_two(self.fraction / other.fraction, self.exponent - other.exponent)
+    }
+}
+
+/// In two steps, as the power itself may be out of range.
+#[inline]
+pub(crate) fn times_power_of_two(value: f64, exponent: i32) -> f64 {
+    let power = |exponent: i32| f64::from_bits(((exponent.clamp(-1022, 1023) + 1023) as u64) << 52);
+    value * power(exponent / 2) * power(exponent - exponent / 2)
+}

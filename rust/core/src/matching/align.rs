@@ -1,0 +1,218 @@
+//! The second set in the order, signs and scales of the first.
+
+use ndarray::{ArrayView2, ArrayViewMut2};
+use num_complex::Complex64;
+
+use super::{MatchOptions, match_sets, prepare};
+use crate::assign::Method;
+use crate::context::Context;
+use crate::correlate::{Comparison, Magnitude, times_power_of_two};
+use crate::error::{Error, Result};
+use crate::input::{Batch, Components, Element, Matrix, with_view};
+use crate::measures::{BatchPair, for_each_range};
+use crate::memory::{collect, filled};
+
+/// A multiplier that may be beyond the range of `f64`.
+#[derive(Clone, Copy, Debug)]
+struct Factor {
+    fraction: Complex64,
+    exponent: i32,
+}
+
+impl Factor {
+    const ONE: Self = Self { fraction: Complex64::ONE, exponent: 0 };
+
+    fn new(phase: Complex64, wanted: Magnitude, own: Magnitude) -> Self {
+        Self { fraction: phase * (wanted.fraction / own.fraction), exponent: wanted.exponent - own.exponent }
+    }
+
+    fn over(self, other: Self) -> Self {
+        Self { fraction: self.fraction / other.fraction, exponent: self.exponent - other.exponent }
+    }
+
+    fn times(self, value: Complex64) -> Complex64 {
+        // Growing first saves the digits of a subnormal value; shrinking last, those of the result.
+        let shift = |z: Complex64, by| Complex64::new(times_power_of_two(z.re, by), times_power_of_two(z.im, by));
+        let first = self.exponent / 2;
+        shift(shift(value, first) * self.fraction, self.exponent - first)
+    }
+}
+
+/// How to rearrange the second set so that it lines up with the first.
+///
+/// Each component of the first set faces its partner, or zeros if it has none. The second set's
+/// unmatched components follow. A CP model keeps representing the same tensor: what its modes
+/// gain is taken out of its weights, or out of its last mode if it has none.
+///
+/// ```
+/// use corrindex::{Context, MatchOptions};
+/// use ndarray::{Array2, array};
+///
+/// let (a, b) = (array![[1.0, 0.0], [0.0, 1.0]], array![[0.0, -2.0], [4.0, 0.0]]);
+/// let alignment = Context::new()?.alignment(&a, &b, &MatchOptions::default(), true)?;
+/// let mut aligned = Array2::<f64>::zeros((2, alignment.width()));
+/// alignment.apply(Context::new()?, 0, &b, aligned.view_mut())?;
+/// assert_eq!(aligned, a);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Alignment {
+    sources: Vec<Option<usize>>,
+    /// For each mode and then the weights, one for each source.
+    factors: Vec<Vec<Factor>>,
+}
+
+impl Alignment {
+    /// The number of aligned components.
+    pub fn width(&self) -> usize {
+        self.sources.len()
+    }
+
+    /// For each aligned component, its index in the second set.
+    pub fn sources(&self) -> &[Option<usize>] {
+        &self.sources
+    }
+
+    /// Writes the aligned `matrix` into the first [`width`](Self::width) columns of `out`. It is
+    /// mode `part` of the second set; the weights, as one row, come after the last mode.
+    ///
+    /// # Errors
+    /// If the shapes do not fit, or an aligned value is too large for `T`.
+    pub fn apply<'a, T: Element>(
+        &self,
+        context: Context,
+        part: usize,
+        matrix: impl Into<Matrix<'a>>,
+        out: ArrayViewMut2<T>,
+    ) -> Result<()> {
+        let (matrix, factors) = (matrix.into(), self.factors.get(part));
+        let (rows, columns) = matrix.dim();
+        let fits = out.nrows() == rows && out.ncols() >= self.width() && self.sources.iter().all(|&at| at < Some(columns));
+        match factors {
+            Some(factors) if fits => with_view!(matrix, |view| self.write(context, factors, view, out)),
+            _ => Err(Error::InvalidArgument("the matrix or the result does not fit the alignment".into())),
+        }
+    }
+
+    fn write<T: Element>(
+        &self,
+        context: Context,
+        factors: &[Factor],
+        matrix: ArrayView2<impl Element>,
+        mut out: ArrayViewMut2<T>,
+    ) -> Result<()> {
+        let is_plain = factors.iter().all(|factor| factor.exponent.abs() < 500);
+        let plain = collect(factors.iter().map(|factor| factor.times(Complex64::ONE)))?;
+        let height = (1usize << 16).div_ceil(self.width()).max(8);
+        let context = context.aside().for_work(2.0 * out.len() as f64);
+        let bands = matrix.axis_chunks_iter(ndarray::Axis(0), height).zip(out.axis_chunks_iter_mut(ndarray::Axis(0), height));
+        context.for_each(bands, |(): &mut (), (band, mut out)| {
+            for (values, out) in band.rows().into_iter().zip(out.rows_mut()) {
+                for (at, (source, slot)) in self.sources.iter().zip(out).enumerate() {
+                    let value = source.map_or(Complex64::ZERO, |source| values[source].widen());
+                    *slot = T::narrow(if is_plain { value * plain[at] } else { factors[at].times(value) });
+                    if !slot.widen().is_finite() {
+                        return Err(Error::InvalidArgument(format!("aligned component {at} is too large for its number type")));
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Context<'_> {
+    /// Matches two sets, and says how to give each component of `b` its partner's place, sign or
+    /// phase and, with `scale`, norm. See [`Alignment`] for an example.
+    ///
+    /// # Errors
+    /// Those of [`match_components`](crate::match_components), and for [`Method::ColumnMax`].
+    pub fn alignment<'a>(
+        self,
+        a: impl Into<Components<'a>>,
+        b: impl Into<Components<'a>>,
+        options: &MatchOptions,
+        scale: bool,
+    ) -> Result<Alignment> {
+        if options.method == Method::ColumnMax {
+            return Err(Error::InvalidArgument("aligning needs one-to-one pairs, which the column maximum does not give".into()));
+        }
+        let estimate = b.into();
+        let Comparison { a, b } = prepare(self, &a.into(), &estimate)?;
+        let found = match_sets(self.phase(0.02, 1.0), &a, &b, options)?;
+        let mut sources = filled(None, a.count() + found.unmatched[1].len())?;
+        found.pairs.iter().for_each(|pair| sources[pair.a] = Some(pair.b));
+        sources[a.count()..].iter_mut().zip(&found.unmatched[1]).for_each(|(slot, &at)| *slot = Some(at));
+
+        let parts: Vec<_> = estimate.parts("B").map(|part| part.compared).collect();
+        let mut factors = parts.iter().map(|_| filled(Factor::ONE, sources.len())).collect::<Result<Vec<_>>>()?;
+        let takes_leftover = estimate.as_matrix().is_none().then_some(parts.len() - 1);
+        let compared = (0..parts.len()).filter(|&part| parts[part]);
+        for (part, (left, right)) in compared.zip(a.modes.iter().zip(&b.modes)) {
+            if Some(part) == takes_leftover {
+                continue;
+            }
+            for pair in &found.pairs {
+                self.check()?;
+                let cosine = left.cosine(self.backend, pair.a, right, pair.b);
+                let phase = if cosine.norm() > 0.0 { cosine.conj() / cosine.norm() } else { Complex64::ONE };
+                let own = right.magnitude(pair.b);
+                let factor = Factor::new(phase, if scale { left.magnitude(pair.a) } else { own }, own);
+                factors[part][pair.a] = factor;
+                if let Some(last) = takes_leftover {
+                    factors[last][pair.a] = factors[last][pair.a].over(factor);
+                }
+            }
+        }
+        Ok(Alignment { sources, factors })
+    }
+
+    /// The [`alignment`](Self::alignment) of each pair of matrices in two stacks, in turn.
+    ///
+    /// ```
+    /// let stack = ndarray::Array3::<f64>::ones((3, 4, 1)).into_dyn();
+    /// let all = corrindex::Context::new()?.alignment_batch(&stack, &stack, &Default::default(), true)?;
+    /// assert_eq!(all[2].sources(), [Some(0)]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    pub fn alignment_batch<'a>(
+        self,
+        a: impl Into<Batch<'a>>,
+        b: impl Into<Batch<'a>>,
+        options: &MatchOptions,
+        scale: bool,
+    ) -> Result<Vec<Alignment>> {
+        let pairs = BatchPair::new(a.into(), b.into())?;
+        let mut alignments = filled(Alignment::default(), pairs.count())?;
+        pairs.for_each_item(self, &mut alignments, |context, (a, b), out| {
+            context.alignment(a, b, options, scale).map(|alignment| out[0] = alignment)
+        })?;
+        Ok(alignments)
+    }
+
+    /// Applies each of `alignments` to its matrix of `b`. `out` takes the results in turn, row by
+    /// row, all equally wide.
+    ///
+    /// ```
+    /// let (context, b) = (corrindex::Context::new()?, ndarray::Array3::<f64>::ones((3, 1, 1)).into_dyn());
+    /// let (all, mut out) = (context.alignment_batch(&-&b, &b, &Default::default(), true)?, [0.0; 3]);
+    /// context.apply_batch(&all, &b, &mut out)?;
+    /// assert_eq!(out, [-1.0; 3]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    pub fn apply_batch<'a, T: Element>(self, alignments: &[Alignment], b: impl Into<Batch<'a>>, out: &mut [T]) -> Result<()> {
+        let batch = b.into();
+        let (stack, (rows, columns)) = batch.split_shape()?;
+        if stack.iter().product::<usize>() != alignments.len() || !out.len().is_multiple_of(alignments.len() * rows) {
+            return Err(Error::InvalidArgument("the stack or the result does not fit the alignments".into()));
+        }
+        let work = (alignments.len(), 300.0 + 2.0 * rows as f64 * columns as f64);
+        for_each_range(self, work, out, |(): &mut (), context, items, out| {
+            let shares = out.chunks_mut(out.len() / items.len());
+            items.clone().zip(batch.items(items)).zip(shares).try_for_each(|((item, matrix), out)| {
+                let out = ArrayViewMut2::from_shape((rows, out.len() / rows), out).expect("checked above");
+                alignments[item].apply(context, 0, matrix, out).map_err(|error| batch.blame(item, error))
+            })
+        })
+    }
+}

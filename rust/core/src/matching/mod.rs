@@ -1,0 +1,206 @@
+//! Which component goes with which: a one-to-one matching of two sets.
+
+mod align;
+mod objective;
+mod on_demand;
+mod stored;
+#[cfg(test)]
+mod tests;
+
+pub use align::Alignment;
+use ndarray::ArrayView2;
+use objective::Objective;
+use on_demand::OnDemand;
+use stored::StoredCosts;
+
+use crate::assign::{Duals, Method, Table, solve};
+use crate::context::{Context, Stage};
+use crate::correlate::{Comparison, Set, Sign};
+use crate::error::{Error, Result};
+use crate::input::{Components, check_shapes};
+use crate::measures::sum_of;
+use crate::memory::{collect, filled};
+
+/// The most costs that are stored, whatever the depth: 128 MB.
+const MOST_STORED: usize = 1 << 24;
+
+/// How [`match_components`] chooses pairs. The default is the largest total `|C|`.
+#[derive(Clone, Copy, Default)]
+pub struct MatchOptions<'a> {
+    /// How pairs are picked.
+    pub method: Method,
+    /// Whether similarity is the correlation's absolute value or its real part.
+    pub sign: Sign,
+    /// Chooses pairs by the distance between the unscaled components instead.
+    pub euclidean: bool,
+    /// Forbids less similar pairs before solving, and lets components stay unmatched.
+    pub threshold: Option<f64>,
+    /// Multiplies a pair's similarity by the ratio of its smaller to its larger magnitude.
+    pub weight_penalty: bool,
+    /// Replaces `method`. It gets finite costs, and must pair every line of their shorter side.
+    #[allow(clippy::type_complexity, reason = "an alias would hide the signature")]
+    pub solver: Option<&'a (dyn Fn(ArrayView2<f64>) -> Result<Vec<(usize, usize)>> + Sync)>,
+}
+
+/// Two components that go together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pair {
+    /// The index in the first set.
+    pub a: usize,
+    /// The index in the second set.
+    pub b: usize,
+    /// One minus their similarity, accurate near zero.
+    pub gap: f64,
+}
+
+impl Pair {
+    /// At most one.
+    pub fn similarity(&self) -> f64 {
+        (1.0 - self.gap).max(-1.0)
+    }
+}
+
+/// What [`match_components`] finds. Each array of two is for the first set, then the second.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Match {
+    /// In ascending order.
+    pub pairs: Vec<Pair>,
+    /// The total similarity over the larger count of live components.
+    pub score: f64,
+    /// The sum of the pairs' gaps.
+    pub error: f64,
+    /// The live components that are in no pair.
+    pub unmatched: [Vec<usize>; 2],
+    /// The components that are zero.
+    pub dead: [Vec<usize>; 2],
+    /// For the optimal method on similarities with no threshold, its proof: `u[i] + v[j]` is at
+    /// least the similarity of `i` and `j`, all of them sum to the total, those of the larger
+    /// set are not negative, and those of dead components are zero.
+    pub duals: Option<[Vec<f64>; 2]>,
+}
+
+/// Pairs the components of two sets one to one. On large sets no `N × K` matrix is stored, except
+/// by [`Method::Auction`] and a custom solver.
+///
+/// ```
+/// use corrindex::{MatchOptions, match_components};
+/// use ndarray::array;
+///
+/// let a = array![[1.0, 0.0], [0.0, 1.0]];
+/// let b = array![[0.0, -2.0], [3.0, 0.0]];
+/// let found = match_components(&a, &b, &MatchOptions::default())?;
+/// assert_eq!((found.pairs[0].b, found.score), (1, 1.0));
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`corr_index`](crate::corr_index), and if the threshold is NaN.
+pub fn match_components<'a>(
+    a: impl Into<Components<'a>>,
+    b: impl Into<Components<'a>>,
+    options: &MatchOptions,
+) -> Result<Match> {
+    Context::new()?.match_components(a, b, options)
+}
+
+impl Context<'_> {
+    /// See [`match_components`].
+    pub fn match_components<'a>(
+        self,
+        a: impl Into<Components<'a>>,
+        b: impl Into<Components<'a>>,
+        options: &MatchOptions,
+    ) -> Result<Match> {
+        let sets = prepare(self, &a.into(), &b.into())?;
+        match_sets(self.phase(0.02, 1.0), &sets.a, &sets.b, options)
+    }
+}
+
+fn prepare<'a>(context: Context, a: &Components<'a>, b: &Components<'a>) -> Result<Comparison<'a>> {
+    check_shapes(a, b)?;
+    Comparison::new(context.phase(0.0, 0.02), a, b)
+}
+
+pub(crate) fn match_sets(context: Context, a: &Set, b: &Set, options: &MatchOptions) -> Result<Match> {
+    if options.threshold.is_some_and(f64::is_nan) {
+        return Err(Error::InvalidArgument("the threshold must not be NaN".into()));
+    }
+    let transposed = options.method.transposes((a.live.len(), b.live.len()));
+    let objective = if transposed { Objective::new(b, a, options) } else { Objective::new(a, b, options) }?;
+    let (chosen, duals) = choose_pairs(context, &objective, options)?;
+
+    let describe = |(): &mut (), &(row, column): &(usize, usize)| {
+        let (i, j) = if transposed { (column, row) } else { (row, column) };
+        Ok(Pair { a: a.live[i], b: b.live[j], gap: objective.reported_gap(context.backend, (row, column)) })
+    };
+    let mut pairs = context.aside().map(&chosen, objective.sides.gap_nanoseconds(), describe)?;
+    pairs.sort_unstable_by_key(|pair| (pair.a, pair.b));
+
+    let is_provable = options.method == Method::Optimal && options.solver.is_none();
+    let mut duals = (is_provable && options.threshold.is_none() && !options.euclidean)
+        .then(|| similarity_duals(&objective, duals))
+        .transpose()?;
+    if transposed && let Some(duals) = &mut duals {
+        duals.reverse();
+    }
+    let (unmatched_a, dead_a) = leftovers(a, pairs.iter().map(|pair| pair.a))?;
+    let (unmatched_b, dead_b) = leftovers(b, pairs.iter().map(|pair| pair.b))?;
+    Ok(Match {
+        score: sum_of(&pairs, &Pair::similarity) / a.live.len().max(b.live.len()) as f64,
+        error: sum_of(&pairs, &|pair| pair.gap),
+        pairs,
+        unmatched: [unmatched_a, unmatched_b],
+        dead: [dead_a, dead_b],
+        duals,
+    })
+}
+
+type Chosen = (Vec<(usize, usize)>, Option<Duals>);
+
+fn choose_pairs(context: Context, objective: &Objective, options: &MatchOptions) -> Result<Chosen> {
+    let (rows, columns) = objective.shape();
+    if rows == 0 || columns == 0 {
+        return Ok((Vec::new(), None));
+    }
+    // The screen saves more than it costs once the product is a few milliseconds' work.
+    let is_large = rows.saturating_mul(columns) > MOST_STORED
+        || rows.min(columns) >= 1024 && objective.sides.rows.depth() >= 256 && objective.sides.rows.modes.len() == 1;
+    let must_store = options.method == Method::Auction || options.solver.is_some();
+    let solution = if !must_store && context.choose(Stage::Unstored, is_large) {
+        context.note(Stage::Unstored);
+        solve(context, &OnDemand::new(objective), options.method)?
+    } else {
+        let costs = StoredCosts::new(context.phase(0.0, 0.5), objective)?;
+        let exit = objective.unmatched_cost();
+        if let Some(solver) = options.solver {
+            let capped = collect(costs.view().iter().map(|cost| cost.min(exit)))?;
+            let mut pairs = solver(ArrayView2::from_shape((rows, columns), &capped).expect("the sizes agree"))?;
+            pairs.retain(|&pair| costs.view().get(pair).is_some_and(|&cost| cost <= exit));
+            return Ok((pairs, None));
+        }
+        let table = Table::new(context, costs.view(), 1.0, false)?.with_unmatched_cost(exit);
+        solve(context.phase(0.5, 1.0), &table, options.method)?
+    };
+    Ok((solution.pairs(false)?, solution.duals))
+}
+
+/// The duals of the gaps as those of the similarities, by index in each set.
+fn similarity_duals(objective: &Objective, duals: Option<Duals>) -> Result<[Vec<f64>; 2]> {
+    let (rows, columns) = (objective.sides.rows, objective.sides.columns);
+    let (mut u, mut v) = (filled(0.0, rows.count())?, filled(0.0, columns.count())?);
+    if let Some(duals) = duals {
+        // Zero for a rectangle. A square's duals can shift by any amount.
+        let highest = duals.columns.iter().copied().fold(f64::MIN, f64::max);
+        rows.live.iter().zip(duals.rows).for_each(|(&at, dual)| u[at] = 1.0 - dual - highest);
+        columns.live.iter().zip(duals.columns).for_each(|(&at, dual)| v[at] = highest - dual);
+    }
+    Ok([u, v])
+}
+
+/// A set's live components that are not `matched`, and its dead ones.
+fn leftovers(set: &Set, matched: impl Iterator<Item = usize>) -> Result<(Vec<usize>, Vec<usize>)> {
+    let mut is_matched = filled(false, set.count())?;
+    matched.for_each(|at| is_matched[at] = true);
+    let unmatched = collect(set.live.iter().copied().filter(|&at| !is_matched[at]))?;
+    Ok((unmatched, collect(set.dead())?))
+}

@@ -1,0 +1,125 @@
+//! What a pair of components costs a matching.
+
+use num_complex::Complex64;
+
+use super::MatchOptions;
+use crate::correlate::{Magnitude, Set, Sides, Sign};
+use crate::error::Result;
+use crate::memory::collect;
+use crate::simd::Backend;
+
+/// Rows and columns are numbered among the live components here.
+pub(super) struct Objective<'a> {
+    /// Its gaps are those that costs are made from.
+    pub sides: Sides<'a>,
+    /// That of the similarities which are reported and held to the threshold.
+    sign: Sign,
+    threshold: Option<f64>,
+    /// If pairs are penalised for unequal magnitudes, those of the rows and of the columns.
+    magnitudes: Option<[Vec<Magnitude>; 2]>,
+    /// If costs are distances, the magnitudes as shares of the largest.
+    lengths: Option<[Vec<f64>; 2]>,
+}
+
+impl<'a> Objective<'a> {
+    pub fn new(rows: &'a Set<'a>, columns: &'a Set<'a>, options: &MatchOptions) -> Result<Self> {
+        let magnitudes = || -> Result<_> {
+            let of = |set: &Set| collect(set.live.iter().map(|&at| set.magnitude(at)));
+            Ok([of(rows)?, of(columns)?])
+        };
+        let lengths = || -> Result<_> {
+            let [left, right] = magnitudes()?;
+            let largest = left.iter().chain(&right).copied().reduce(|a, b| if b.over(a) > 1.0 { b } else { a });
+            let shares = |side: &[Magnitude]| collect(side.iter().map(|own| own.over(largest.unwrap_or(*own))));
+            Ok([shares(&left)?, shares(&right)?])
+        };
+        Ok(Self {
+            sides: Sides { rows, columns, sign: if options.euclidean { Sign::Kept } else { options.sign } },
+            sign: options.sign,
+            threshold: options.threshold,
+            magnitudes: options.weight_penalty.then(magnitudes).transpose()?,
+            lengths: options.euclidean.then(lengths).transpose()?,
+        })
+    }
+
+    pub fn shape(&self) -> (usize, usize) {
+        (self.sides.rows.live.len(), self.sides.columns.live.len())
+    }
+
+    /// Whether a cost is its gap, unless the threshold forbids it.
+    pub fn is_plain(&self) -> bool {
+        self.magnitudes.is_none() && self.lengths.is_none()
+    }
+
+    /// Whether a cost is its gap.
+    pub fn is_gap(&self) -> bool {
+        self.is_plain() && self.threshold.is_none()
+    }
+
+    pub fn is_distance(&self) -> bool {
+        self.lengths.is_some()
+    }
+
+    /// Whether a cost depends on nothing but its gap and magnitudes, and rises with the gap.
+    pub fn follows_gap(&self) -> bool {
+        self.sign == self.sides.sign || self.threshold.is_none()
+    }
+
+    /// With a threshold a row may stay unmatched, which adds no similarity. For distances that
+    /// is dearer than any set of pairs, so that as many rows as possible are matched.
+    pub fn unmatched_cost(&self) -> f64 {
+        match self.threshold {
+            None => f64::INFINITY,
+            Some(_) if self.is_distance() => 2.0 * (self.shape().0 + 1) as f64,
+            Some(_) => 1.0,
+        }
+    }
+
+    #[inline(always)]
+    fn penalised(&self, (i, j): (usize, usize), gap: f64) -> f64 {
+        let Some([rows, columns]) = &self.magnitudes else { return gap };
+        let ratio = rows[i].over(columns[j]);
+        let kept = ratio.min(ratio.recip());
+        (1.0 - kept) + kept * gap
+    }
+
+    /// The cost of a pair with this gap, whose reported similarity has the gap `own`.
+    #[inline(always)]
+    fn cost(&self, (i, j): (usize, usize), gap: f64, own: f64) -> f64 {
+        let own = self.penalised((i, j), own);
+        // A pair exactly at the threshold is allowed, whichever way its similarity was rounded.
+        if self.threshold.is_some_and(|threshold| 1.0 - own < threshold - 1e-15) {
+            return f64::INFINITY;
+        }
+        let Some([rows, columns]) = &self.lengths else { return own };
+        let (a, b) = (rows[i], columns[j]);
+        ((a - b) * (a - b) + 2.0 * a * b * gap.max(0.0)).sqrt()
+    }
+
+    /// The cost for a gap, or a lower bound for a lower bound. Needs [`follows_gap`](Self::follows_gap).
+    #[inline(always)]
+    pub fn cost_of_gap(&self, pair: (usize, usize), gap: f64) -> f64 {
+        self.cost(pair, gap, gap)
+    }
+
+    #[inline(always)]
+    pub fn cost_of_correlation(&self, pair: (usize, usize), correlation: Complex64) -> f64 {
+        let gap = |sign: Sign| 1.0 - sign.similarity(correlation);
+        self.cost(pair, gap(self.sides.sign), gap(self.sign))
+    }
+
+    fn gap(&self, backend: Backend, (i, j): (usize, usize), sign: Sign) -> f64 {
+        Sides { sign, ..self.sides }.gap(backend, self.sides.rows.live[i], self.sides.columns.live[j])
+    }
+
+    /// The cost of a pair, accurate near zero too.
+    pub fn exact_cost(&self, backend: Backend, pair: (usize, usize)) -> f64 {
+        let gap = self.gap(backend, pair, self.sides.sign);
+        self.cost(pair, gap, if self.follows_gap() { gap } else { self.gap(backend, pair, self.sign) })
+    }
+
+    /// One minus the similarity that is reported for a pair.
+    pub fn reported_gap(&self, backend: Backend, pair: (usize, usize)) -> f64 {
+        self.penalised(pair, self.gap(backend, pair, self.sign))
+    }
+}

@@ -1,0 +1,168 @@
+//! Costs that are never stored: rows are computed in batches, listed, and forgotten.
+
+use std::sync::{Mutex, OnceLock};
+
+use ndarray::ArrayViewMut2;
+
+use super::objective::Objective;
+use super::stored::fill_costs;
+use crate::assign::{Costs, Edge, List, Minima, Request, Row, Ties};
+use crate::context::{Context, Stage, lock};
+use crate::correlate::Best;
+use crate::error::Result;
+use crate::memory::{Buffer, collect, filled};
+use crate::screen::Floors;
+use crate::search::search_sides;
+
+/// The entries of a batch of rows.
+const BATCH_ENTRIES: usize = 1 << 22;
+/// Rescoring a longer list costs more than computing its row exactly.
+const LONGEST_SCREENED_LIST: usize = 512;
+/// Similarity costs that are not rescored are rounded to this, so that rounding noise becomes a
+/// tie, which the solver spreads, rather than a preference that all rows share.
+const GRAIN: f64 = 1.0 / (1u64 << 46) as f64;
+
+pub(super) struct OnDemand<'a> {
+    objective: &'a Objective<'a>,
+    minima: OnceLock<Minima>,
+    /// Made at first use: a matching that the minima settle needs none.
+    floors: OnceLock<Option<Floors<'a>>>,
+    batch: Mutex<Buffer<f64>>,
+}
+
+impl<'a> OnDemand<'a> {
+    pub fn new(objective: &'a Objective<'a>) -> Self {
+        Self { objective, minima: OnceLock::new(), floors: OnceLock::new(), batch: Mutex::default() }
+    }
+
+    fn floors(&self, context: Context) -> Result<Option<&Floors<'a>>> {
+        if self.floors.get().is_none() {
+            let sides = self.objective.sides;
+            let is_useful = self.objective.follows_gap()
+                && context.choose(Stage::ScreenedLists, Floors::pay_off(context.backend, sides));
+            let floors = if is_useful { Floors::new(context.aside(), sides)? } else { None };
+            self.floors.get_or_init(|| floors);
+        }
+        Ok(self.floors.get().and_then(Option::as_ref))
+    }
+
+    fn fill_exactly(&self, context: Context, rows: &[usize], out: &mut [f64]) -> Result<()> {
+        context.note(Stage::ExactLists);
+        let view = ArrayViewMut2::from_shape((rows.len(), self.shape().1), out).expect("the sizes agree");
+        fill_costs(context, self.objective, rows, view)
+    }
+
+    fn round(&self, costs: &mut [f64]) {
+        if !self.objective.is_distance() {
+            // Adding this leaves no digit below the grain.
+            let shift = 1.5 * GRAIN / f64::EPSILON;
+            costs.iter_mut().for_each(|cost| *cost = (*cost + shift) - shift);
+        }
+    }
+
+    /// Lists `requests` batch by batch: from `floors` and by rescoring if given, else exactly.
+    fn list_with(
+        &self,
+        context: Context,
+        floors: Option<&Floors>,
+        requests: &[Request],
+        choice: (&[f64], Ties),
+    ) -> Result<Vec<List>> {
+        let (columns, sides) = (self.shape().1, self.objective.sides);
+        let height = (BATCH_ENTRIES / columns).clamp(96, 256);
+        let mut lists = filled(List { edges: Vec::new(), bound: 0.0 }, requests.len())?;
+        let batch = &mut *lock(&self.batch);
+        for (at, (part, lists)) in requests.chunks(height).zip(lists.chunks_mut(height)).enumerate() {
+            context.report(at * height, requests.len())?;
+            let (context, rows) = (context.aside(), collect(part.iter().map(|request| request.row))?);
+            let values = batch.reuse(rows.len() * columns)?;
+            if let Some(floors) = floors {
+                context.note(Stage::ScreenedLists);
+                let lines = collect(rows.iter().map(|&row| sides.rows.live[row]))?;
+                let view = ArrayViewMut2::from_shape((rows.len(), columns), values).expect("the sizes agree");
+                floors.fill(context, &lines, view)?;
+            } else {
+                self.fill_exactly(context, &rows, values)?;
+            }
+            let work = part.len() as f64 * (columns as f64 + part[0].length as f64 * sides.gap_nanoseconds());
+            let jobs = part.iter().zip(values.chunks_mut(columns)).zip(lists);
+            context.for_work(work).for_each(jobs, |scratch, ((&request, values), list)| {
+                if floors.is_none() {
+                    self.round(values);
+                } else if !self.objective.is_gap() {
+                    let to_cost = |(j, gap): (usize, &mut f64)| *gap = self.objective.cost_of_gap((request.row, j), *gap);
+                    values.iter_mut().enumerate().for_each(to_cost);
+                }
+                *list = Row { values, factor: 1.0 }.list(context.backend, request, choice, scratch)?;
+                if floors.is_some() {
+                    for edge in &mut list.edges {
+                        edge.cost = self.objective.exact_cost(context.backend, (request.row, edge.column));
+                    }
+                    list.edges.retain(|edge| edge.cost < f64::INFINITY);
+                }
+                Ok(())
+            })?;
+        }
+        Ok(lists)
+    }
+}
+
+impl Costs for OnDemand<'_> {
+    const IS_STORED: bool = false;
+
+    fn shape(&self) -> (usize, usize) {
+        self.objective.shape()
+    }
+
+    fn unmatched_cost(&self) -> f64 {
+        self.objective.unmatched_cost()
+    }
+
+    fn minima(&self, context: Context) -> Result<Option<&Minima>> {
+        if self.objective.is_plain() && self.minima.get().is_none() {
+            let sides = self.objective.sides;
+            let bests = search_sides(context, sides)?;
+            let edge = |(i, &row): (usize, &usize)| {
+                let Best { partner, gap } = bests.rows[row];
+                let column = sides.columns.live.partition_point(|&line| line < partner);
+                let cost = self.objective.cost_of_gap((i, column), gap);
+                if cost < f64::INFINITY { Edge { column, cost } } else { Edge::NONE }
+            };
+            let rows = collect(sides.rows.live.iter().enumerate().map(edge))?;
+            let columns = collect(sides.columns.live.iter().map(|&line| bests.columns[line].gap))?;
+            self.minima.get_or_init(|| Minima { rows, columns });
+        }
+        Ok(self.minima.get())
+    }
+
+    fn list(&self, context: Context, requests: &[Request], prices: &[f64], ties: Ties) -> Result<Vec<List>> {
+        if requests.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut lists = filled(List { edges: Vec::new(), bound: f64::NEG_INFINITY }, requests.len())?;
+        for floors in self.floors(context)?.into_iter().map(Some).chain([None]) {
+            // Among many near ties, bounds cannot even show which column is the cheapest.
+            let is_telling = |list: &List| {
+                let reduced = list.edges.iter().map(|edge| edge.cost - prices[edge.column]);
+                reduced.fold(f64::INFINITY, f64::min) <= list.bound
+            };
+            let is_due = |&at: &usize| {
+                !is_telling(&lists[at]) && (floors.is_none() || requests[at].length <= LONGEST_SCREENED_LIST)
+            };
+            let due = collect((0..requests.len()).filter(is_due))?;
+            let part = collect(due.iter().map(|&at| requests[at]))?;
+            let made = self.list_with(context, floors, &part, (prices, ties))?;
+            due.into_iter().zip(made).for_each(|(at, list)| lists[at] = list);
+        }
+        Ok(lists)
+    }
+
+    fn row<'r>(&'r self, context: Context, row: usize, buffer: &'r mut Vec<f64>) -> Result<Row<'r>> {
+        if buffer.is_empty() {
+            *buffer = filled(0.0, self.shape().1)?;
+        }
+        self.fill_exactly(context.aside(), &[row], buffer)?;
+        self.round(buffer);
+        Ok(Row { values: buffer, factor: 1.0 })
+    }
+}
