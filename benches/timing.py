@@ -38,7 +38,9 @@ def race(calls: dict[str, Callable[[], Any]], rounds: int, budget: float = 10) -
 
 def duration(seconds: float) -> str:
     """Format a time with three significant digits."""
-    unit, size = next((u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= s or u == "µs")
+    unit, size = next(
+        (u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= s or u == "µs"
+    )
     return f"{float(f'{seconds / size:.3g}'):g} {unit}"
 
 

@@ -8,7 +8,7 @@ from . import _corrindex_rs as _rust
 from ._arrays import Array
 from ._assign import Method
 from ._inputs import ComponentsLike, Model, SkipMode, as_pair, compared_matrices, like_model
-from ._match import Metric, as_options
+from ._match import Metric, as_options, for_metric
 
 
 def align(
@@ -57,6 +57,7 @@ def align(
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
     a, b, stack = as_pair(A, B, skip_mode)
+    a, b = for_metric(a, metric), for_metric(b, metric)
     plan = _rust.Alignments.of_batch if stack else _rust.Alignments.of_pair
     alignments = plan(a, b, options, bool(scale))
     width = alignments.width or compared_matrices(a)[0].shape[-1]

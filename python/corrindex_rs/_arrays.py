@@ -63,7 +63,9 @@ def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
 
 def first_position(mask: Array) -> str:
     """Say in words where the first true cell of `mask` is."""
-    *item, row, column = (int(at) for at in np.unravel_index(mask.argmax(), (*mask.shape, 1, 1)[: max(mask.ndim, 2)]))
+    *item, row, column = (
+        int(at) for at in np.unravel_index(mask.argmax(), (*mask.shape, 1, 1)[: max(mask.ndim, 2)])
+    )
     return f"row {row}, column {column}" + (f" of batch item {item}" if item else "")
 
 

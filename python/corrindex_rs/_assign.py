@@ -18,7 +18,9 @@ METHODS: tuple[Method, ...] = get_args(Method)
 _FLOAT64 = np.dtype(np.float64)
 
 
-def linear_sum_assignment(cost_matrix: ArrayLike, maximize: bool = False) -> tuple[Indices, Indices]:
+def linear_sum_assignment(
+    cost_matrix: ArrayLike, maximize: bool = False
+) -> tuple[Indices, Indices]:
     """Solve the linear sum assignment problem, as `scipy.optimize.linear_sum_assignment` does.
 
     Beyond SciPy, costs near 1e308 do not overflow, and large integers that lie close together

@@ -36,7 +36,9 @@ class Nearest(NamedTuple):
     b_similarity: Floats
 
 
-def corr_index(A: ComponentsLike, B: ComponentsLike, *, skip_mode: SkipMode = None, progress: Progress = None) -> float | Any:
+def corr_index(
+    A: ComponentsLike, B: ComponentsLike, *, skip_mode: SkipMode = None, progress: Progress = None
+) -> float | Any:
     """Measure how far two sets of components are from being the same.
 
     With ``C = correlation(A, B)``, the index is::
@@ -130,7 +132,12 @@ def corr_index_from_correlation(C: ArrayLike) -> float:
 
 
 def nearest(
-    A: ComponentsLike, B: ComponentsLike, signed: bool = False, *, skip_mode: SkipMode = None, progress: Progress = None
+    A: ComponentsLike,
+    B: ComponentsLike,
+    signed: bool = False,
+    *,
+    skip_mode: SkipMode = None,
+    progress: Progress = None,
 ) -> Nearest:
     """Find each component's most similar partner in the other set.
 

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, get_args
 
+import numpy as np
+
 from . import _corrindex_rs as _rust
 from ._arrays import Floats, Indices, check_choice
 from ._assign import METHODS, Method
-from ._inputs import ComponentsLike, SkipMode, as_single_pair, count
+from ._inputs import Components, ComponentsLike, Model, SkipMode, as_single_pair, count
 from ._linprog import cheapest_pairs
 from ._progress import Progress, with_progress
 
@@ -112,6 +114,19 @@ def as_options(
     )
 
 
+def for_metric(components: Components, metric: Metric) -> Components:
+    """Move the weights' signs into a mode, as a distance between rank-one terms depends on them."""
+    if metric != "euclidean" or not isinstance(components, Model) or components.weights is None:
+        return components
+    factors, weights, skipped = components
+    mode = next((at for at in range(len(factors)) if at not in skipped), None)
+    if mode is None or weights.shape != factors[mode].shape[1:] or not np.isfinite(weights).all():
+        return components  # for the core to refuse
+    sizes = np.abs(weights)
+    signed = factors[mode] * np.divide(weights, sizes, out=np.ones_like(weights), where=sizes > 0)
+    return Model([*factors[:mode], signed, *factors[mode + 1 :]], sizes, skipped)
+
+
 def match(
     A: ComponentsLike,
     B: ComponentsLike,
@@ -161,6 +176,7 @@ def match(
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
     a, b = as_single_pair(A, B, skip_mode, "match", "assign(abs(correlation(A, B))) or align")
+    a, b = for_metric(a, metric), for_metric(b, metric)
     fields = with_progress(progress, _rust.match_components, a, b, options)
     pairs = len(fields["a"])
     live_a, live_b = count(a) - len(fields["dead_a"]), count(b) - len(fields["dead_b"])

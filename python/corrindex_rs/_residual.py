@@ -82,7 +82,9 @@ def residual_error(
         return _size(data, model, factors, _BETAS.get(str(measure), measure))
     if _size(data, model, factors, "fro") == np.inf:
         return np.inf
-    residual = data - model if factors is None else np.where(factors != 0, data - model, 0) * factors
+    residual = (
+        data - model if factors is None else np.where(factors != 0, data - model, 0) * factors
+    )
     return float(np.linalg.norm(residual, 2 if measure == "spectral" else "nuc"))
 
 
@@ -119,7 +121,9 @@ def factorization_errors(
         _size(np.pad(true, ((0, 0), (0, own.shape[1] - true.shape[1]))), own)
         for true, own in zip(truth, align(truth, estimate), strict=True)
     )
-    return FactorizationErrors(residual, _size(clean, model), w_error, h_error, match(truth, estimate))
+    return FactorizationErrors(
+        residual, _size(clean, model), w_error, h_error, match(truth, estimate)
+    )
 
 
 def _product(W: ArrayLike, H: ArrayLike, left_name: str, right_name: str) -> Array:
@@ -142,6 +146,10 @@ def _as_weights(weights: ArrayLike, shape: tuple[int, ...]) -> Array:
         raise ValueError(f"weights of shape {factors.shape} do not fit X, {shape}") from None
 
 
-def _size(data: Array, model: Array, weights: Array | None = None, measure: str | float = "fro") -> float:
+def _size(
+    data: Array, model: Array, weights: Array | None = None, measure: str | float = "fro"
+) -> float:
     dtype = np.result_type(data, model)
-    return _rust.residual_error(data.astype(dtype, copy=False), model.astype(dtype, copy=False), weights, measure)
+    return _rust.residual_error(
+        data.astype(dtype, copy=False), model.astype(dtype, copy=False), weights, measure
+    )

@@ -126,7 +126,9 @@ def table_2(draws: int = 50, seed: int = 0) -> Iterator[Row]:
 
 
 def _main() -> None:
-    parser = argparse.ArgumentParser("python -m corrindex_rs.paper", description="Recompute Table 2.")
+    parser = argparse.ArgumentParser(
+        "python -m corrindex_rs.paper", description="Recompute Table 2."
+    )
     parser.add_argument("--draws", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

@@ -93,7 +93,8 @@ impl Model<'_> {
             Self::Matrix(matrix) => matrix.view().into(),
             Self::Cp(factors, weights, skipped) => {
                 let model = Components::cp(factors.iter().map(Array::view));
-                let model = weights.iter().fold(model, |model, weights| model.weighted(weights.view()));
+                let model =
+                    weights.iter().fold(model, |model, weights| model.weighted(weights.view()));
                 skipped.iter().fold(model, |model, &mode| model.skipping(mode))
             }
         }

@@ -33,7 +33,10 @@ pub fn method_named(name: &str) -> PyResult<Method> {
 
 /// `cost` is of `float64`, `int64` or `uint64`.
 #[pyfunction]
-pub fn linear_sum_assignment<'py>(cost: &Bound<'py, PyAny>, maximize: bool) -> PyResult<(Indices<'py>, Indices<'py>)> {
+pub fn linear_sum_assignment<'py>(
+    cost: &Bound<'py, PyAny>,
+    maximize: bool,
+) -> PyResult<(Indices<'py>, Indices<'py>)> {
     let goal = if maximize { Goal::Maximize } else { Goal::Minimize };
     let pairs = if let Ok(cost) = cost.cast::<PyArray2<f64>>() {
         let cost = borrow(cost)?;
@@ -47,7 +50,10 @@ pub fn linear_sum_assignment<'py>(cost: &Bound<'py, PyAny>, maximize: bool) -> P
     Ok(unzip(cost.py(), &pairs?))
 }
 
-fn integer_assignment<T: numpy::Element + Copy + Into<i128>>(cost: &Bound<PyArray2<T>>, goal: Goal) -> PyResult<Vec<(usize, usize)>> {
+fn integer_assignment<T: numpy::Element + Copy + Into<i128>>(
+    cost: &Bound<PyArray2<T>>,
+    goal: Goal,
+) -> PyResult<Vec<(usize, usize)>> {
     let cost = borrow(cost)?;
     let view = cost.as_array();
     run(cost.py(), view.len(), |context| context.integer_assignment(view, goal))
@@ -55,12 +61,17 @@ fn integer_assignment<T: numpy::Element + Copy + Into<i128>>(cost: &Bound<PyArra
 
 /// The pairs of every matrix in `similarity`, one after the other.
 #[pyfunction]
-pub fn assign<'py>(similarity: &Bound<'py, PyArray<f64, IxDyn>>, method: &str) -> PyResult<(Indices<'py>, Indices<'py>)> {
+pub fn assign<'py>(
+    similarity: &Bound<'py, PyArray<f64, IxDyn>>,
+    method: &str,
+) -> PyResult<(Indices<'py>, Indices<'py>)> {
     let (method, similarity) = (method_named(method)?, borrow(similarity)?);
     let view = similarity.as_array();
-    let pairs = run(similarity.py(), view.len(), |context| match view.view().into_dimensionality::<Ix2>() {
-        Ok(matrix) => context.assign(matrix, method),
-        Err(_) => context.assign_batch(view.view(), method),
+    let pairs = run(similarity.py(), view.len(), |context| {
+        match view.view().into_dimensionality::<Ix2>() {
+            Ok(matrix) => context.assign(matrix, method),
+            Err(_) => context.assign_batch(view.view(), method),
+        }
     })?;
     Ok(unzip(similarity.py(), &pairs))
 }

@@ -27,8 +27,10 @@ pub fn corr_index_batch<'py>(
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
     let (left, right) = (a.view(), b.view());
-    Ok(run_with_progress(py, a.size() + b.size(), progress, |context| context.corr_index_batch(left, right))?
-        .into_pyarray(py))
+    Ok(run_with_progress(py, a.size() + b.size(), progress, |context| {
+        context.corr_index_batch(left, right)
+    })?
+    .into_pyarray(py))
 }
 
 #[pyfunction]
@@ -73,7 +75,9 @@ pub fn nearest<'py>(
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Partners<'py>, Partners<'py>)> {
     let (left, right) = (a.components(), b.components());
-    let found = run_with_progress(py, a.size() + b.size(), progress, |context| context.nearest(left, right, sign(signed)))?;
+    let found = run_with_progress(py, a.size() + b.size(), progress, |context| {
+        context.nearest(left, right, sign(signed))
+    })?;
     let arrays = |partners: &[Option<Partner>]| {
         let indices = partners.iter().map(|partner| partner.map_or(-1, |p| p.index as i64));
         let similarities = partners.iter().map(|partner| partner.map_or(0.0, |p| p.similarity));

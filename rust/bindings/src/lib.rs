@@ -20,13 +20,13 @@ mod _corrindex_rs {
     use crate::assignment::{assign, linear_sum_assignment};
     use crate::call::raise;
     #[pymodule_export]
-    use crate::scores::{mixing_index, residual_error};
-    #[pymodule_export]
-    use crate::matching::{Alignments, match_components};
-    #[pymodule_export]
     use crate::index::{
         corr_index, corr_index_batch, corr_index_from_correlation, correlation, nearest,
     };
+    #[pymodule_export]
+    use crate::matching::{Alignments, match_components};
+    #[pymodule_export]
+    use crate::scores::{mixing_index, residual_error};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

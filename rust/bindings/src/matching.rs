@@ -32,7 +32,8 @@ impl Options {
         let raised = OnceLock::new();
         let solver = self.solver.as_ref().map(|solver| {
             |costs: ArrayView2<f64>| {
-                let pairs = Python::attach(|py| solver.call1(py, (costs.to_pyarray(py),))?.extract(py));
+                let pairs =
+                    Python::attach(|py| solver.call1(py, (costs.to_pyarray(py),))?.extract(py));
                 pairs.map_err(|exception| {
                     raised.get_or_init(|| exception);
                     Error::Interrupted
@@ -62,12 +63,17 @@ pub fn match_components<'py>(
 ) -> PyResult<Bound<'py, PyDict>> {
     let (left, right) = (a.components(), b.components());
     let found = options.with(|options| {
-        run_with_progress(py, a.size() + b.size(), progress, |context| context.match_components(left, right, options))
+        run_with_progress(py, a.size() + b.size(), progress, |context| {
+            context.match_components(left, right, options)
+        })
     })?;
     let fields = PyDict::new(py);
     fields.set_item("a", indices(py, found.pairs.iter().map(|pair| pair.a)))?;
     fields.set_item("b", indices(py, found.pairs.iter().map(|pair| pair.b)))?;
-    fields.set_item("similarity", PyArray1::from_iter(py, found.pairs.iter().map(|pair| pair.similarity())))?;
+    fields.set_item(
+        "similarity",
+        PyArray1::from_iter(py, found.pairs.iter().map(|pair| pair.similarity())),
+    )?;
     fields.set_item("score", found.score)?;
     fields.set_item("error", found.error)?;
     let lists = found.unmatched.into_iter().chain(found.dead);
@@ -87,19 +93,29 @@ impl Alignments {
     #[staticmethod]
     fn of_pair(py: Python, a: Model, b: Model, options: Options, scale: bool) -> PyResult<Self> {
         let (left, right) = (a.components(), b.components());
-        let one = options.with(|options| run(py, a.size() + b.size(), |context| context.alignment(left, right, options, scale)));
+        let one = options.with(|options| {
+            run(py, a.size() + b.size(), |context| context.alignment(left, right, options, scale))
+        });
         Ok(Self(vec![one?]))
     }
 
     #[staticmethod]
-    fn of_batch(py: Python, a: Array<IxDyn>, b: Array<IxDyn>, options: Options, scale: bool) -> PyResult<Self> {
+    fn of_batch(
+        py: Python,
+        a: Array<IxDyn>,
+        b: Array<IxDyn>,
+        options: Options,
+        scale: bool,
+    ) -> PyResult<Self> {
         let (left, right) = (a.view(), b.view());
         let job = |context: Context, options: &MatchOptions| {
             // A Python solver needs the GIL, which a small call keeps.
             let context = if options.solver.is_some() { context.with_threads(1) } else { context };
             context.alignment_batch(left, right, options, scale)
         };
-        options.with(|options| run(py, a.size() + b.size(), |context| job(context, options))).map(Self)
+        options
+            .with(|options| run(py, a.size() + b.size(), |context| job(context, options)))
+            .map(Self)
     }
 
     /// The most components that any has.
@@ -115,7 +131,12 @@ impl Alignments {
 }
 
 impl Alignments {
-    fn fill<T: corrindex::Element + numpy::Element>(&self, part: usize, source: &Bound<PyAny>, out: &Bound<PyArrayDyn<T>>) -> PyResult<()> {
+    fn fill<T: corrindex::Element + numpy::Element>(
+        &self,
+        part: usize,
+        source: &Bound<PyAny>,
+        out: &Bound<PyArrayDyn<T>>,
+    ) -> PyResult<()> {
         let (py, mut out) = (out.py(), out.try_readwrite()?);
         if let Ok(out) = out.as_array_mut().into_dimensionality::<Ix2>() {
             let source: Array<Ix2> = source.extract()?;

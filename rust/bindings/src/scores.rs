@@ -49,6 +49,7 @@ fn residual<T: corrindex::Element + numpy::Element>(
     measure: Residual,
 ) -> PyResult<f64> {
     let (data, model, weights) = (borrow(data)?, borrow(model)?, weights.map(borrow).transpose()?);
-    let (x, y, w) = (data.as_array(), model.as_array(), weights.as_ref().map(|weights| weights.as_array()));
+    let (x, y, w) =
+        (data.as_array(), model.as_array(), weights.as_ref().map(|weights| weights.as_array()));
     run(data.py(), x.len(), |context| context.residual_error(x, y, w, measure))
 }

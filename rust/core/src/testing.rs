@@ -2,10 +2,11 @@
 
 use std::sync::Mutex;
 
-use ndarray::{Array1, Array2, ArrayView1, Axis};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use num_complex::Complex64;
 use proptest::test_runner::{Config, RngSeed};
 
+use crate::assign::Method;
 use crate::context::{Context, Stage, lock};
 use crate::correlate::Sign;
 use crate::simd::Backend;
@@ -251,6 +252,51 @@ impl Owned {
             Self::Real(array) => crate::Matrix::from(array),
             Self::Complex(array) => array.into(),
         });
-        if modes.len() == 1 { matrices.next().unwrap().into() } else { crate::Components::cp(matrices) }
+        if modes.len() == 1 {
+            matrices.next().unwrap().into()
+        } else {
+            crate::Components::cp(matrices)
+        }
     }
 }
+
+/// The least total with which every row takes a column or pays `exit`, by trying every subset.
+pub(crate) fn least_total(costs: ArrayView2<f64>, exit: f64) -> f64 {
+    let mut totals = vec![f64::INFINITY; 1 << costs.ncols()];
+    totals[0] = 0.0;
+    for row in costs.rows() {
+        for taken in (0..totals.len()).rev() {
+            let columns = (0..row.len()).filter(|column| taken >> column & 1 == 1);
+            let matched = columns.map(|column| totals[taken ^ 1 << column] + row[column]);
+            totals[taken] = matched.fold(totals[taken] + exit, f64::min);
+        }
+    }
+    totals.into_iter().fold(f64::INFINITY, f64::min)
+}
+
+/// The pairs of a greedy method, by its definition. Infinite costs are never taken.
+pub(crate) fn greedy_pairs(costs: ArrayView2<f64>, method: Method) -> Vec<(usize, usize)> {
+    let mut candidates: Vec<_> =
+        costs.indexed_iter().filter(|(_, cost)| cost.is_finite()).collect();
+    candidates.sort_by(|a, b| a.1.partial_cmp(b.1).unwrap());
+    match method {
+        Method::GreedyGlobal => {}
+        Method::GreedyReverse => {
+            candidates.sort_by_key(|((_, column), _)| std::cmp::Reverse(*column))
+        }
+        _ => candidates.sort_by_key(|((_, column), _)| *column),
+    }
+    let (mut rows, mut columns) = (vec![false; costs.nrows()], vec![false; costs.ncols()]);
+    let mut pairs = Vec::new();
+    for ((row, column), _) in candidates {
+        if !columns[column] && (!rows[row] || method == Method::ColumnMax) {
+            (rows[row], columns[column]) = (true, true);
+            pairs.push((row, column));
+        }
+    }
+    pairs.sort_unstable();
+    pairs
+}
+
+pub(crate) const GREEDY_METHODS: [Method; 4] =
+    [Method::Greedy, Method::GreedyReverse, Method::GreedyGlobal, Method::ColumnMax];

@@ -1,5 +1,7 @@
 //! Bertsekas's auction with ε-scaling, for stored, finite costs.
 
+use ndarray::ArrayView2;
+
 use super::bidding::Round;
 use super::costs::{Costs, Edge, Ties};
 use super::lists::Lists;
@@ -17,14 +19,20 @@ const PHASES: i32 = 9;
 pub(super) fn solve(context: Context, costs: &impl Costs) -> Result<Vec<Edge>> {
     let (rows, columns) = costs.shape();
     let (scaled, exit) = unit_range(context.aside(), costs)?;
-    let view = ndarray::ArrayView2::from_shape((rows, columns), &scaled).expect("the sizes agree");
+    let view = ArrayView2::from_shape((rows, columns), &scaled).expect("the sizes agree");
     let table = Table::new(context, view, 1.0, false)?;
     let mut lists = Lists::new(context, &table, Ties::Spread, 16)?;
     let mut state = State::new(rows, filled(0.0, columns)?)?;
     for phase in 1..=PHASES {
         let epsilon = LAST_EPSILON * 4f64.powi(PHASES - phase);
         let unlimited = usize::MAX;
-        let round = Round { epsilon, largest_step: 1.0, most_bids: unlimited, most_lists: unlimited, spare_rows: 0 };
+        let round = Round {
+            epsilon,
+            largest_step: 1.0,
+            most_bids: unlimited,
+            most_lists: unlimited,
+            spare_rows: 0,
+        };
         state.release_all();
         round.run(context.aside(), &mut lists, &mut state)?;
         context.report(phase as usize, PHASES as usize)?;
@@ -58,15 +66,18 @@ fn unit_range(context: Context, costs: &impl Costs) -> Result<(Vec<f64>, f64)> {
 
 /// The reverse auction that a rectangle needs: a column that was bid down in an early phase and
 /// is now free raises its price until a row takes it, or it is as dear as every matched one.
-fn sell_off(context: Context, costs: ndarray::ArrayView2<f64>, state: &mut State) -> Result<()> {
-    let ceiling = state.choices.iter().map(|edge| state.prices[edge.column]).fold(f64::MIN, f64::max);
+fn sell_off(context: Context, costs: ArrayView2<f64>, state: &mut State) -> Result<()> {
+    let ceiling =
+        state.choices.iter().map(|edge| state.prices[edge.column]).fold(f64::MIN, f64::max);
     for first in 0..costs.ncols() {
         let mut column = first;
         while state.owners[column] == NO_ROW && state.prices[column] < ceiling {
             context.check()?;
             // Each row would switch to this column at any price above its limit.
             let (mut keenest, mut least, mut second) = (0, f64::INFINITY, f64::INFINITY);
-            for (row, (cost, &choice)) in costs.column(column).iter().zip(&state.choices).enumerate() {
+            for (row, (cost, &choice)) in
+                costs.column(column).iter().zip(&state.choices).enumerate()
+            {
                 let limit = cost - state.reduced(choice);
                 if limit < least {
                     (keenest, least, second) = (row, limit, least);

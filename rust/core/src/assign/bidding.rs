@@ -28,7 +28,12 @@ pub(super) struct Round {
 
 impl Round {
     /// Returns whether it ended within its limits.
-    pub fn run<C: Costs>(&self, context: Context, lists: &mut Lists<C>, state: &mut State) -> Result<bool> {
+    pub fn run<C: Costs>(
+        &self,
+        context: Context,
+        lists: &mut Lists<C>,
+        state: &mut State,
+    ) -> Result<bool> {
         let mut bidders = VecDeque::from(state.free_rows()?);
         lists.cancel_requests();
         for bids in 0..self.most_bids {
@@ -42,7 +47,8 @@ impl Round {
                 if lists.made + lists.waiting() > self.most_lists {
                     break;
                 }
-                bidders.extend(lists.renew(context, &state.prices)?.iter().map(|request| request.row));
+                bidders
+                    .extend(lists.renew(context, &state.prices)?.iter().map(|request| request.row));
             }
             let row = bidders.pop_front().expect("some row is free");
             match self.bid(lists, state, row) {
@@ -55,13 +61,19 @@ impl Round {
 
     /// `None` if the row's list has run out; otherwise the row that must bid next, if any.
     #[inline]
-    fn bid<C: Costs>(&self, lists: &Lists<C>, state: &mut State, row: usize) -> Option<Option<usize>> {
+    fn bid<C: Costs>(
+        &self,
+        lists: &Lists<C>,
+        state: &mut State,
+        row: usize,
+    ) -> Option<Option<usize>> {
         let list = &lists.lists[row];
         let (mut best, mut least, mut second) = (Edge::NONE, f64::INFINITY, f64::INFINITY);
         for &edge in &list.edges {
             let reduced = state.reduced(edge);
             if reduced <= second {
-                let wins_tie = || state.owners[edge.column] == NO_ROW && state.owners[best.column] != NO_ROW;
+                let wins_tie =
+                    || state.owners[edge.column] == NO_ROW && state.owners[best.column] != NO_ROW;
                 if reduced < least || (reduced == least && wins_tie()) {
                     (best, least, second) = (edge, reduced, least);
                 } else {
@@ -77,16 +89,14 @@ impl Round {
         let price = state.prices.get(best.column).map(|price| price - step);
         // What cannot be won by a bid is left to the path search.
         match price {
-            Some(price) if price < state.prices[best.column] || (step >= 0.0 && state.owners[best.column] == NO_ROW) => {
+            Some(price)
+                if price < state.prices[best.column]
+                    || (step >= 0.0 && state.owners[best.column] == NO_ROW) =>
+            {
                 state.prices[best.column] = price;
                 Some(state.take(row, best))
             }
             _ => Some(None),
         }
     }
-}
-
-/// The largest power of two that is at most `value`, so that integer costs stay exact.
-pub(super) fn power_of_two_under(value: f64) -> f64 {
-    f64::from_bits(value.to_bits() & 0x7ff << 52)
 }

@@ -29,6 +29,16 @@ pub(crate) struct List {
     pub bound: f64,
 }
 
+impl List {
+    /// Says nothing about its row.
+    pub const UNKNOWN: Self = Self { edges: Vec::new(), bound: f64::NEG_INFINITY };
+
+    /// The least reduced cost of a listed column.
+    pub fn least(&self, prices: &[f64]) -> f64 {
+        self.edges.iter().map(|edge| edge.cost - prices[edge.column]).fold(f64::INFINITY, f64::min)
+    }
+}
+
 /// Asks for a list of about `length` columns.
 #[derive(Clone, Copy)]
 pub(crate) struct Request {
@@ -74,5 +84,6 @@ pub(crate) trait Costs: Sync {
     ) -> Result<Vec<List>>;
 
     /// One whole row, computed into `buffer` if it is not stored.
-    fn row<'a>(&'a self, context: Context, row: usize, buffer: &'a mut Vec<f64>) -> Result<Row<'a>>;
+    fn row<'a>(&'a self, context: Context, row: usize, buffer: &'a mut Vec<f64>)
+    -> Result<Row<'a>>;
 }

@@ -16,7 +16,8 @@ pub(super) fn match_all(context: Context, costs: &impl Costs, state: &mut State)
     let (distances, rest) = memory.split_at_mut(columns.div_ceil(DOUBLES));
     let (sources, open_prices) = rest.split_at_mut(distances.len());
     let open_prices = &mut open_prices.as_flattened_mut()[..columns];
-    let mut search = Search { distances, sources, open_prices, closed: Vec::new(), row: Vec::new() };
+    let mut search =
+        Search { distances, sources, open_prices, closed: Vec::new(), row: Vec::new() };
     reserve(&mut search.closed, state.choices.len())?;
     dispatch!(context.backend, |simd| {
         for root in 0..state.choices.len() {
@@ -93,8 +94,11 @@ impl Search<'_> {
     fn relax<S: Simd>(&mut self, simd: S, costs: Row, row: usize, offset: f64) -> f64 {
         let (row, offset) = (simd.double(row as f64), simd.double(offset));
         let (mut ahead, mut behind) = (simd.double(f64::INFINITY), simd.double(f64::INFINITY));
-        for (at, (distance, source)) in self.distances.iter_mut().zip(&mut *self.sources).enumerate() {
-            let (old, new) = (simd.doubles(*distance), costs.reduced(simd, self.open_prices, at) + offset);
+        for (at, (distance, source)) in
+            self.distances.iter_mut().zip(&mut *self.sources).enumerate()
+        {
+            let (old, new) =
+                (simd.doubles(*distance), costs.reduced(simd, self.open_prices, at) + offset);
             *source = new.if_less(old, row, simd.doubles(*source)).lanes();
             *distance = new.min(old).lanes();
             (ahead, behind) = (behind.min(new.min(old)), ahead);

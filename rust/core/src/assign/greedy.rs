@@ -4,15 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::costs::{Costs, Edge, List, Ties};
-use super::lists::Lists;
+use super::lists::{BATCH, Lists};
 use super::sparse::ordered_bits;
 use crate::context::Context;
 use crate::error::Result;
 use crate::memory::{collect, filled};
 
 const LIST_LENGTH: usize = 16;
-/// How many rows to list together, where that is cheaper than one by one.
-const BATCH: usize = 512;
 const TAKEN: f64 = f64::NEG_INFINITY;
 
 /// The first cheapest free column, or `None` if the list cannot tell.
@@ -31,14 +29,14 @@ fn choose<C: Costs>(
     row: usize,
     upcoming: &[usize],
 ) -> Result<Edge> {
-    lists.grow_if_newer_than(0);
+    let recently = lists.made.saturating_sub(if C::IS_STORED { 0 } else { BATCH });
     loop {
         if let Some(edge) = cheapest(&lists.lists[row], prices) {
             return Ok(edge);
         }
-        lists.request(row);
-        for &other in upcoming.iter().take(if C::IS_STORED { 0 } else { BATCH }) {
-            if cheapest(&lists.lists[other], prices).is_none() {
+        lists.request_more(row, if lists.is_overgrown() { lists.made } else { recently });
+        for &other in upcoming.iter().take(if C::IS_STORED { 0 } else { 4 * BATCH }) {
+            if lists.waiting() < BATCH && cheapest(&lists.lists[other], prices).is_none() {
                 lists.request(other);
             }
         }
@@ -83,7 +81,9 @@ pub(super) fn cheapest_first<C: Costs>(context: Context, costs: &C) -> Result<Ve
         let mut run_out = Vec::new();
         if !C::IS_STORED && cheapest(&lists.lists[row], &prices).is_none() {
             let others = queue.iter().map(|&Reverse((_, row))| row);
-            run_out.extend(others.filter(|&row| cheapest(&lists.lists[row], &prices).is_none()).take(BATCH));
+            run_out.extend(
+                others.filter(|&row| cheapest(&lists.lists[row], &prices).is_none()).take(BATCH),
+            );
         }
         let edge = choose(context, &mut lists, &prices, row, &run_out)?;
         if edge.is_some() && ordered_bits(edge.cost) <= key {

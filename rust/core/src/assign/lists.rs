@@ -1,67 +1,66 @@
 //! Every row's candidate list, and the policy for renewing one that has run out.
 
 use super::costs::{Costs, List, Request, Ties};
+use super::state::State;
 use crate::context::{Context, Stage};
 use crate::error::Result;
 use crate::memory::{collect, filled, reserve};
 
+/// How many rows to list together, where one alone would take nearly as long.
+pub(super) const BATCH: usize = 96;
+
 pub(super) struct Lists<'a, C> {
     pub costs: &'a C,
     pub lists: Vec<List>,
-    /// Rows to renew at the next [`renew`](Self::renew).
+    /// Rows to list at the next [`renew`](Self::renew).
     waiting: Vec<usize>,
     histories: Vec<History>,
     ties: Ties,
     first_length: usize,
-    /// Counts the renewals.
-    clock: usize,
-    /// A list made since this time that has run out already was too short.
-    recent: usize,
     /// Lists made so far.
     pub made: usize,
     /// The edges in all lists.
-    pub size: usize,
+    size: usize,
 }
 
 #[derive(Clone, Copy, Default)]
 struct History {
+    /// Zero if the row has no list yet.
     length: usize,
+    /// The count of lists made before this one's batch.
     made_at: usize,
+    /// How far the bound lay beyond the cheapest column.
+    slack: f64,
     is_waiting: bool,
 }
 
 impl<'a, C: Costs> Lists<'a, C> {
-    /// Empty lists, which say nothing about their rows.
+    /// Nothing is listed until it is requested.
     pub fn new(context: Context, costs: &'a C, ties: Ties, length: usize) -> Result<Self> {
         let rows = costs.shape().0;
         let mut waiting = Vec::new();
         reserve(&mut waiting, rows)?;
         Ok(Self {
             costs,
-            lists: filled(List { edges: Vec::new(), bound: f64::NEG_INFINITY }, rows)?,
+            lists: filled(List::UNKNOWN, rows)?,
             waiting,
             histories: filled(History::default(), rows)?,
             ties,
             first_length: if context.choose(Stage::ShortLists, false) { 1 } else { length },
-            clock: 0,
-            recent: usize::MAX,
             made: 0,
             size: 0,
         })
     }
 
-    /// The most edges that are worth keeping, or that memory allows.
-    pub fn most_size(&self) -> usize {
+    /// Whether there are more edges than are worth keeping, or than memory allows.
+    pub fn is_overgrown(&self) -> bool {
         let (rows, columns) = self.costs.shape();
-        rows * if C::IS_STORED { (columns / 8).max(64) } else { 384.max((1 << 24) / rows) }
+        self.size
+            > rows * if C::IS_STORED { (columns / 8).max(96) } else { ((1 << 24) / rows).max(160) }
     }
 
     pub fn waiting(&self) -> usize {
         self.waiting.len()
-    }
-
-    pub fn is_waiting(&self, row: usize) -> bool {
-        self.histories[row].is_waiting
     }
 
     /// Queues `row` for renewal.
@@ -71,42 +70,70 @@ impl<'a, C: Costs> Lists<'a, C> {
         }
     }
 
-    /// From now on, a list that runs out doubles in length if it was made in the last `renewals`
-    /// renewals or later. An older one has only gone stale.
-    pub fn grow_if_newer_than(&mut self, renewals: usize) {
-        self.recent = self.clock.saturating_sub(renewals);
+    /// Like [`request`](Self::request). A list that has run out although it was made since the
+    /// count `since` was too short, not stale, and doubles in length.
+    pub fn request_more(&mut self, row: usize, since: usize) {
+        let history = &mut self.histories[row];
+        if history.made_at >= since && !history.is_waiting {
+            history.length *= 2;
+        }
+        self.request(row);
+    }
+
+    /// Fills up the batch with the matched rows that will probably run out next, as `row` has.
+    pub fn request_others_like(&mut self, row: usize, state: &State) -> Result<()> {
+        let is_listed = |row: usize| self.histories[row].length > 0;
+        let urgency = |other: usize| {
+            let (choice, history) = (state.choices[other], self.histories[other]);
+            if !choice.is_some() || history.is_waiting || is_listed(other) != is_listed(row) {
+                return None;
+            }
+            // Of the rows without a list, searches come first to those with a poor partner.
+            let used = 1.0 - (self.lists[other].bound - state.reduced(choice)) / history.slack;
+            if is_listed(other) { (used > 0.5).then_some(used) } else { Some(choice.cost) }
+        };
+        let mut others =
+            collect((0..self.lists.len()).filter_map(|other| Some((urgency(other)?, other))))?;
+        let room = BATCH.saturating_sub(self.waiting.len());
+        if others.len() > room {
+            others.select_nth_unstable_by(room, |a, b| b.0.total_cmp(&a.0));
+        }
+        others.into_iter().take(room).for_each(|(_, other)| self.request(other));
+        Ok(())
     }
 
     pub fn cancel_requests(&mut self) {
         self.waiting.drain(..).for_each(|row| self.histories[row].is_waiting = false);
     }
 
-    /// Forgets that any list was too short.
-    pub fn start_afresh(&mut self) {
-        self.recent = usize::MAX;
-        self.histories.iter_mut().for_each(|history| history.length = 0);
+    /// Empties the lists that were made longer, so that they start again from the first length.
+    pub fn discard_grown(&mut self) {
+        for (list, history) in self.lists.iter_mut().zip(&mut self.histories) {
+            if history.length > self.first_length {
+                self.size -= std::mem::replace(list, List::UNKNOWN).edges.len();
+                history.length = 0;
+            }
+        }
     }
 
     /// Lists the waiting rows anew at these prices, and returns them.
     pub fn renew(&mut self, context: Context, prices: &[f64]) -> Result<Vec<Request>> {
         self.waiting.sort_unstable();
-        let (may_grow, columns) = (self.size <= self.most_size(), self.costs.shape().1);
         let requests = collect(self.waiting.drain(..).map(|row| {
-            let history = &mut self.histories[row];
-            if history.length > 0 {
+            let length = self.histories[row].length;
+            if length > 0 {
                 context.note(Stage::Rescan);
             }
-            let growth = if history.made_at >= self.recent && may_grow { 2 } else { 1 };
-            let length = (growth * history.length).max(self.first_length).min(columns);
-            *history = History { length, made_at: self.clock, is_waiting: false };
-            Request { row, length }
+            Request { row, length: length.max(self.first_length).min(prices.len()) }
         }))?;
-        for (request, list) in requests.iter().zip(self.costs.list(context, &requests, prices, self.ties)?) {
-            self.size = self.size + list.edges.len() - self.lists[request.row].edges.len();
-            self.lists[request.row] = list;
+        let lists = self.costs.list(context, &requests, prices, self.ties)?;
+        for (&Request { row, length }, list) in requests.iter().zip(lists) {
+            let slack = list.bound - list.least(prices);
+            self.histories[row] = History { length, made_at: self.made, slack, is_waiting: false };
+            self.size = self.size + list.edges.len() - self.lists[row].edges.len();
+            self.lists[row] = list;
         }
         self.made += requests.len();
-        self.clock += 1;
         Ok(requests)
     }
 }

@@ -8,6 +8,7 @@ mod bidding;
 mod costs;
 mod dense;
 mod greedy;
+mod integers;
 mod lists;
 mod optimal;
 mod row;
@@ -16,11 +17,13 @@ mod state;
 mod table;
 #[cfg(test)]
 mod tests;
+mod warm_start;
 
 pub(crate) use costs::{Costs, Edge, List, Minima, Request, Ties};
+pub(crate) use integers::shift_integers;
 pub(crate) use optimal::Duals;
 pub(crate) use row::Row;
-pub(crate) use table::{Table, shift_integers};
+pub(crate) use table::Table;
 
 use crate::context::Context;
 use crate::error::Result;

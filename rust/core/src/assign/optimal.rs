@@ -1,15 +1,13 @@
-//! The optimal assignment, after Jonker and Volgenant, "A shortest augmenting path algorithm for
-//! dense and sparse linear assignment problems" (Computing 38, 1987).
+//! The optimal assignment, by Jonker and Volgenant's shortest augmenting paths.
 //!
 //! Paths are sought over short candidate lists. If the searches grow long, an auction finds
 //! better prices to start from; if the lists grow long, whole rows are scanned instead.
 
-use super::bidding::{Round, power_of_two_under};
 use super::costs::{Costs, Edge, Minima, Ties};
 use super::lists::Lists;
 use super::sparse::Search;
 use super::state::{NO_ROW, State};
-use super::{Solution, dense};
+use super::{Solution, dense, warm_start};
 use crate::context::{Context, Stage};
 use crate::error::{Error, Result};
 use crate::memory::{collect, filled};
@@ -21,10 +19,6 @@ const LEAST_COLUMNS_TO_LIST: usize = 384;
 pub(crate) struct Duals {
     pub rows: Vec<f64>,
     pub columns: Vec<f64>,
-}
-
-fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
 /// There must be no more rows than columns.
@@ -43,23 +37,34 @@ pub(super) fn solve<C: Costs>(context: Context, costs: &C) -> Result<Solution> {
             // Pricing each column at its least cost evens out columns that every row wants.
             state.release_all();
             state.prices.copy_from_slice(&minima.columns);
-            take_minima(&mut state, minima, f64::INFINITY, |edge| edge.cost <= minima.columns[edge.column]);
+            take_minima(&mut state, minima, f64::INFINITY, |edge| {
+                edge.cost <= minima.columns[edge.column]
+            });
         }
     }
     let context = context.phase(first_share, 1.0);
     if matched < rows {
-        let is_listed = context.choose(Stage::Lists, !C::IS_STORED || columns >= LEAST_COLUMNS_TO_LIST && rows >= 32);
+        let is_listed = context
+            .choose(Stage::Lists, !C::IS_STORED || columns >= LEAST_COLUMNS_TO_LIST && rows >= 32);
         if !is_listed || !match_by_lists(context, costs, &mut state, fills_columns)? {
             dense::match_all(context, costs, &mut state)?;
         }
     }
     let dual = |&edge: &Edge| if edge.is_some() { state.reduced(edge) } else { edge.cost };
     let of_rows = collect(state.choices.iter().map(dual))?;
-    Ok(Solution { choices: state.choices, duals: Some(Duals { rows: of_rows, columns: state.prices }) })
+    Ok(Solution {
+        choices: state.choices,
+        duals: Some(Duals { rows: of_rows, columns: state.prices }),
+    })
 }
 
 /// Gives each row its cheapest column, if that is free and `is_tight`. Returns how many are done.
-fn take_minima(state: &mut State, minima: &Minima, exit: f64, is_tight: impl Fn(Edge) -> bool) -> usize {
+fn take_minima(
+    state: &mut State,
+    minima: &Minima,
+    exit: f64,
+    is_tight: impl Fn(Edge) -> bool,
+) -> usize {
     let mut done = 0;
     for (row, &edge) in minima.rows.iter().enumerate() {
         if exit < edge.cost {
@@ -75,10 +80,15 @@ fn take_minima(state: &mut State, minima: &Minima, exit: f64, is_tight: impl Fn(
 }
 
 /// Returns `false`, with some rows still free, if lists do not help.
-fn match_by_lists<C: Costs>(context: Context, costs: &C, state: &mut State, fills_columns: bool) -> Result<bool> {
+fn match_by_lists<C: Costs>(
+    context: Context,
+    costs: &C,
+    state: &mut State,
+    fills_columns: bool,
+) -> Result<bool> {
     context.note(Stage::Lists);
-    let rows = costs.shape().0;
-    let length = tune("K", if C::IS_STORED { 16.0 } else { 48.0 }) as usize;
+    let (rows, columns) = costs.shape();
+    let length = if C::IS_STORED { 32 } else { 64 };
     let mut lists = Lists::new(context, costs, Ties::Spread, length)?;
     for (row, &choice) in state.choices.iter().enumerate() {
         if choice.is_some() {
@@ -91,85 +101,61 @@ fn match_by_lists<C: Costs>(context: Context, costs: &C, state: &mut State, fill
     }
     lists.renew(context.phase(0.0, 0.3), &state.prices)?;
     let context = context.phase(0.3, 1.0);
-    reduce_rows(context.aside(), &mut lists, state)?;
+    warm_start::reduce_rows(context.aside(), &mut lists, state, warm_start::largest_step(state))?;
 
-    let mut search = Search::new(costs.shape())?;
-    let mut may_restart = fills_columns;
-    let mut free = state.free_rows()?;
-    let at_first = free.len();
-    while !free.is_empty() {
-        let mut is_slow = false;
-        for (at, &root) in free.iter().enumerate() {
-            let left = free.len() - at;
-            context.report(if C::IS_STORED { at_first.saturating_sub(left) } else { at_first.saturating_sub(free.len()) }, at_first)?;
-            lists.grow_if_newer_than(usize::from(!C::IS_STORED));
-            let work = search.work + lists.made * costs.shape().1 / 8;
-            let budget = tune("B", 1.0) as usize * rows * (300 + costs.shape().1 / 4);
-            is_slow = lists.size > lists.most_size() || may_restart && context.choose(Stage::WarmStart, work > budget && left > tune("L", 20.0) as usize);
-            if is_slow {
-                break;
-            }
-            search.run(context, &mut lists, state, root)?;
+    // Searches that have cost as much as listing every row, with many to go, will cost far more.
+    let is_long = |effort: &Effort, left: usize| {
+        let budget = rows as f64 * listing_nanoseconds(costs);
+        context.choose(Stage::WarmStart, effort.nanoseconds > budget && left > 20)
+    };
+    if fills_columns {
+        if search_all(context.phase(0.0, 0.5), &mut lists, state, is_long)? {
+            return Ok(true);
         }
-        if std::env::var("V").is_ok() { eprintln!("free {} -> {} work {} made {} size {} waiting {} slow {is_slow}", free.len(), state.free_rows()?.len(), search.work, lists.made, lists.size, lists.waiting()); }
-        if is_slow && !may_restart {
+        warm_start::restart(context.aside(), &mut lists, state)?;
+    }
+    // Costs such as `i * j` send every search through most of each list, and beyond.
+    let is_wasteful = |effort: &Effort, _| {
+        C::IS_STORED && effort.nanoseconds > 0.3 * columns as f64 * (effort.scans + 8 * rows) as f64
+    };
+    search_all(
+        context.phase(if fills_columns { 0.5 } else { 0.0 }, 1.0),
+        &mut lists,
+        state,
+        is_wasteful,
+    )
+}
+
+/// What the searches have taken so far.
+struct Effort {
+    /// An estimate, from the edges followed and the lists made.
+    nanoseconds: f64,
+    /// The rows that a dense search would have scanned.
+    scans: usize,
+}
+
+fn listing_nanoseconds<C: Costs>(costs: &C) -> f64 {
+    1000.0 + costs.shape().1 as f64 * if C::IS_STORED { 0.5 } else { 4.0 }
+}
+
+/// Matches the free rows. Returns `false` as soon as the lists outgrow their room, or `gives_up`
+/// says so, given the effort and the rows left.
+fn search_all<C: Costs>(
+    context: Context,
+    lists: &mut Lists<C>,
+    state: &mut State,
+    gives_up: impl Fn(&Effort, usize) -> bool,
+) -> Result<bool> {
+    let mut search = Search::new(lists.costs.shape())?;
+    let (free, made) = (state.free_rows()?, lists.made);
+    for (done, &root) in free.iter().enumerate() {
+        context.report(done, free.len())?;
+        let listing = (lists.made - made) as f64 * listing_nanoseconds(lists.costs);
+        let effort =
+            Effort { nanoseconds: listing + 4.0 * search.edges as f64, scans: search.scans };
+        if gives_up(&effort, free.len() - done) || !search.run(context, lists, state, root)? {
             return Ok(false);
-        } else if is_slow {
-            may_restart = false;
-            warm_start(context.aside(), &mut lists, state)?;
-        } else {
-            lists.renew(context.aside(), &state.prices)?;
         }
-        free = state.free_rows()?;
     }
     Ok(true)
-}
-
-/// The size of a typical cost in the assignment. Prices must stay within a modest multiple of it.
-fn typical_cost(state: &State) -> f64 {
-    let taken = state.choices.iter().filter(|edge| edge.is_some());
-    let (count, total) = taken.fold((0, 0.0), |(count, total), edge| (count + 1, total + edge.cost.abs()));
-    power_of_two_under(total / f64::from(count.max(1)))
-}
-
-/// Matches most rows by bids that keep the state optimal, far more cheaply than by searches.
-fn reduce_rows<C: Costs>(context: Context, lists: &mut Lists<C>, state: &mut State) -> Result<()> {
-    reduce_rows_by(context, lists, state, typical_cost(state))
-}
-
-fn reduce_rows_by<C: Costs>(context: Context, lists: &mut Lists<C>, state: &mut State, cost: f64) -> Result<()> {
-    let most_bids = tune("R", 8.0) as usize * state.choices.len();
-    let round = Round { epsilon: 0.0, largest_step: 16.0 * cost, most_bids, most_lists: 0, spare_rows: 0 };
-    round.run(context, lists, state)?;
-    lists.renew(context, &state.prices).map(drop)
-}
-
-/// Replaces the state by one with nearly optimal prices, from a few phases of an auction.
-fn warm_start<C: Costs>(context: Context, lists: &mut Lists<C>, state: &mut State) -> Result<()> {
-    context.note(Stage::WarmStart);
-    let (rows, cost) = (state.choices.len(), typical_cost(state));
-    // How far apart a row's cheapest few columns are sets the scale of a useful bid.
-    let spread = |list: &super::List| {
-        let reduced = list.edges.iter().map(|&edge| state.reduced(edge));
-        reduced.clone().fold(f64::MIN, f64::max) - reduced.fold(f64::MAX, f64::min)
-    };
-    let mut spreads = collect(lists.lists.iter().filter(|list| list.edges.len() > 1).map(spread))?;
-    spreads.sort_unstable_by(f64::total_cmp);
-    let scale = spreads.get(spreads.len() / 2).map_or(cost, |spread| spread.min(16.0 * cost));
-    let mut epsilon = power_of_two_under(scale / tune("E", 8.0));
-    lists.start_afresh();
-    let most_lists = lists.made + tune("ML", 16.0) as usize * rows;
-    for _ in 0..tune("P", 4.0) as usize {
-        state.release_all();
-        let spare_rows = rows / tune("S", 256.0) as usize;
-        let round = Round { epsilon, largest_step: 16.0 * cost, most_bids: 200 * rows, most_lists, spare_rows };
-        let ok = round.run(context, lists, state)?;
-        if std::env::var("V").is_ok() { eprintln!("eps {epsilon} made {} {ok}", lists.made); }
-        if !ok {
-            break;
-        }
-        epsilon /= tune("F", 4.0);
-    }
-    state.release_all();
-    reduce_rows_by(context, lists, state, cost)
 }

@@ -2,7 +2,7 @@
 
 use super::costs::{Edge, List, Request, Ties};
 use crate::error::Result;
-use crate::memory::reserve;
+use crate::memory::{collect, reserve};
 use crate::simd::{Backend, DOUBLES, Doubles, Floats, Simd, Vector, dispatch, padded, set_bits};
 
 /// The costs are `values` times `factor`, a power of two of either sign.
@@ -21,13 +21,17 @@ impl Row<'_> {
     /// The reduced costs of the `at`th eight columns; infinite past the end.
     #[inline(always)]
     pub fn reduced<S: Simd>(&self, simd: S, prices: &[f64], at: usize) -> S::F64 {
-        let (values, prices) = match (self.values.as_chunks().0.get(at), prices.as_chunks().0.get(at)) {
-            (Some(&values), Some(&prices)) => (values, prices),
-            _ => {
-                let first = at * DOUBLES;
-                (padded(&self.values[first..], 0.0), padded(&prices[first..], f64::NEG_INFINITY))
-            }
-        };
+        let (values, prices) =
+            match (self.values.as_chunks().0.get(at), prices.as_chunks().0.get(at)) {
+                (Some(&values), Some(&prices)) => (values, prices),
+                _ => {
+                    let first = at * DOUBLES;
+                    (
+                        padded(&self.values[first..], 0.0),
+                        padded(&prices[first..], f64::NEG_INFINITY),
+                    )
+                }
+            };
         simd.doubles(values) * simd.double(self.factor) - simd.doubles(prices)
     }
 
@@ -84,7 +88,7 @@ impl List {
     /// Keeps the `length` cheapest edges, and of tied ones the first.
     fn shorten(&mut self, prices: &[f64], length: usize) -> Result<()> {
         let reduced = |edge: &Edge| edge.cost - prices[edge.column];
-        let mut values = crate::memory::collect(self.edges.iter().map(reduced))?;
+        let mut values = collect(self.edges.iter().map(reduced))?;
         let cut = nth_lowest(&mut values, length);
         let mut room_for_ties = length - values.iter().filter(|&&value| value < cut).count();
         self.edges.retain(|edge| {

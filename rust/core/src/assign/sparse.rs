@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::costs::{Costs, Edge};
-use super::lists::Lists;
+use super::lists::{BATCH, Lists};
 use super::state::{End, NO_ROW, State};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -62,7 +62,9 @@ pub(super) struct Search {
     events: BinaryHeap<Reverse<Event>>,
     end: End,
     /// Edges followed so far, in all searches.
-    pub work: usize,
+    pub edges: usize,
+    /// Columns closed so far.
+    pub scans: usize,
 }
 
 impl Search {
@@ -78,12 +80,12 @@ impl Search {
             closed,
             events: BinaryHeap::new(),
             end: End::NONE,
-            work: 0,
+            edges: 0,
+            scans: 0,
         })
     }
 
-    /// Matches `root`. Returns `false` if that must wait until the rows it has queued in `lists`
-    /// are renewed, or if the lists have outgrown their use.
+    /// Matches `root`. Returns `false`, with nothing changed, if the lists outgrow their room.
     pub fn run<C: Costs>(
         &mut self,
         context: Context,
@@ -94,44 +96,43 @@ impl Search {
         self.reached.drain(..).for_each(|column| self.distances[column] = f64::INFINITY);
         self.closed.clear();
         self.events.clear();
-        self.end = End::NONE;
-        self.offsets[root] = 0.0;
+        (self.end, self.offsets[root]) = (End::NONE, 0.0);
         self.scan(lists, state, root)?;
-        let mut blocked_at = None;
+        let recently = lists.made.saturating_sub(state.choices.len() / 8);
         while let Some(Reverse(event)) = self.events.pop() {
             match event.parts() {
                 (distance, _) if distance >= self.end.length => break,
                 (distance, Kind::Column(column)) if distance == self.distances[column] => {
                     self.distances[column] = f64::NEG_INFINITY;
                     self.closed.push((column, distance));
+                    if self.closed.len().is_multiple_of(1024) {
+                        context.check()?;
+                    }
                     let row = state.owners[column];
                     self.offsets[row] = distance - state.reduced(state.choices[row]);
                     self.scan(lists, state, row)?;
                 }
                 (_, Kind::Column(_)) => {}
-                (_, Kind::Bound(row)) if C::IS_STORED && lists.size <= lists.most_size() => {
-                    lists.request(row);
-                    lists.renew(context.aside(), &state.prices)?;
-                    self.scan(lists, state, row)?;
-                }
-                // Going on finds the other rows that this search will need, for the same batch.
+                (_, Kind::Bound(_)) if lists.is_overgrown() => return Ok(false),
                 (distance, Kind::Bound(row)) => {
-                    let is_first = blocked_at.is_none();
-                    blocked_at.get_or_insert(distance);
-                    if is_first && lists.is_waiting(row) {
-                        break;
+                    // The list may have been renewed along with another since it was scanned.
+                    if lists.lists[row].bound + self.offsets[row] <= distance {
+                        lists.request_more(row, recently);
+                        if !C::IS_STORED {
+                            self.request_upcoming(lists, recently);
+                            lists.request_others_like(row, state)?;
+                        }
+                        lists.renew(context.aside(), &state.prices)?;
                     }
-                    lists.request(row);
+                    self.scan(lists, state, row)?;
                 }
             }
         }
-        state.reprice(&self.closed, blocked_at.unwrap_or(self.end.length.min(f64::MAX)));
-        if blocked_at.is_some() {
-            return Ok(false);
-        }
+        self.scans += self.closed.len();
         if self.end.length == f64::INFINITY {
             return Err(Error::Infeasible);
         }
+        state.reprice(&self.closed, self.end.length);
         let step_to = |column| {
             let (row, cost) = self.sources[column];
             Ok((row, Edge { column, cost }))
@@ -139,12 +140,28 @@ impl Search {
         state.augment(self.end.step, step_to).map(|()| true)
     }
 
+    /// Queues the rows whose bounds this search will come to next.
+    fn request_upcoming<C: Costs>(&self, lists: &mut Lists<C>, recently: usize) {
+        // A heap's array is roughly in order.
+        for &Reverse(event) in &self.events {
+            if let (distance, Kind::Bound(row)) = event.parts()
+                && distance < self.end.length
+                && lists.lists[row].bound + self.offsets[row] <= distance
+            {
+                lists.request_more(row, recently);
+            }
+            if lists.waiting() >= BATCH / 2 {
+                break;
+            }
+        }
+    }
+
     #[inline]
     fn scan<C: Costs>(&mut self, lists: &Lists<C>, state: &State, row: usize) -> Result<()> {
         let (list, offset) = (&lists.lists[row], self.offsets[row]);
         let bytes = (list.edges.len() * size_of::<Event>()) as u128;
         self.events.try_reserve(list.edges.len() + 1).map_err(|_| Error::OutOfMemory { bytes })?;
-        self.work += list.edges.len();
+        self.edges += list.edges.len();
         for &edge in &list.edges {
             let (distance, known) = (state.reduced(edge) + offset, self.distances[edge.column]);
             if distance >= known.min(self.end.length) {

@@ -18,7 +18,11 @@ pub(super) struct State {
 
 impl State {
     pub fn new(rows: usize, prices: Vec<f64>) -> Result<Self> {
-        Ok(Self { owners: filled(NO_ROW, prices.len())?, choices: filled(Edge::NONE, rows)?, prices })
+        Ok(Self {
+            owners: filled(NO_ROW, prices.len())?,
+            choices: filled(Edge::NONE, rows)?,
+            prices,
+        })
     }
 
     pub fn free_rows(&self) -> Result<Vec<usize>> {

@@ -1,12 +1,12 @@
 //! Costs that are stored.
 
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, Slice};
+use ndarray::{ArrayView2, ArrayViewMut2, Axis, Slice};
 
 use super::costs::{Costs, Edge, List, Minima, Request, Ties};
 use super::row::Row;
 use crate::context::{Context, spans};
 use crate::error::{Error, Result};
-use crate::memory::{Buffer, collect, filled, filled_table, reserve};
+use crate::memory::{Buffer, filled, reserve};
 use crate::simd::{DOUBLES, Floats, Simd, Vector, dispatch, largest, padded, smallest};
 
 /// Sums of costs up to this size cannot overflow; larger costs are scaled by [`SHRINK`].
@@ -49,8 +49,10 @@ impl<'a> Table<'a> {
         }
         let size = table.survey(context)?;
         if size.is_nan() {
-            let is_invalid = |&(_, &value): &(_, &f64)| value.is_nan() || value * sign == f64::NEG_INFINITY;
-            let ((row, column), &value) = matrix.indexed_iter().find(is_invalid).expect("one was seen");
+            let is_invalid =
+                |&(_, &value): &(_, &f64)| value.is_nan() || value * sign == f64::NEG_INFINITY;
+            let ((row, column), &value) =
+                matrix.indexed_iter().find(is_invalid).expect("one was seen");
             return Err(Error::InvalidCost { value, row, column });
         }
         if size > LARGEST_COST {
@@ -90,13 +92,16 @@ impl<'a> Table<'a> {
             Ok((minima, size))
         };
         let height = ((1 << 19) / columns).max(8);
-        let (mut minima, mut size) = survey_rows(&mut (), 0..rows.min(if rows > height { 1 } else { rows }))?;
+        let (mut minima, mut size) = survey_rows(&mut (), 0..if rows > height { 0 } else { rows })?;
         if rows > height {
             reserve(&mut minima.rows, rows)?;
-            let jobs = spans(rows - 1, height).map(|rows| rows.start + 1..rows.end + 1);
-            context.fold_in_order(jobs, survey_rows, |(part, part_size)| {
+            context.fold_in_order(spans(rows, height), survey_rows, |(part, part_size)| {
                 minima.rows.extend(part.rows);
-                minima.columns.iter_mut().zip(part.columns).for_each(|(own, other)| *own = own.min(other));
+                minima
+                    .columns
+                    .iter_mut()
+                    .zip(part.columns)
+                    .for_each(|(own, other)| *own = own.min(other));
                 size = if part_size > size || part_size.is_nan() { part_size } else { size };
             })?;
         }
@@ -115,7 +120,7 @@ struct Survey<S: Simd> {
 impl<S: Simd> Survey<S> {
     #[inline(always)]
     fn new(simd: S) -> Self {
-        Self { largest: simd.double(0.0), valid: u32::MAX }
+        Self { largest: simd.double(0.0), valid: (1 << DOUBLES) - 1 }
     }
 
     /// Lowers the columns' minima by `row`, and returns its first cheapest column.
@@ -126,7 +131,8 @@ impl<S: Simd> Survey<S> {
         let mut here = simd.doubles(std::array::from_fn(|lane| lane as f64));
         let (whole, rest) = row.values.as_chunks();
         for (at, minima) in columns.as_chunks_mut::<DOUBLES>().0.iter_mut().enumerate() {
-            let values = whole.get(at).copied().unwrap_or_else(|| padded(rest, f64::INFINITY * row.factor));
+            let values =
+                whole.get(at).copied().unwrap_or_else(|| padded(rest, f64::INFINITY * row.factor));
             let costs = simd.doubles(values) * simd.double(row.factor);
             self.valid &= costs.at_least(simd.double(f64::MIN));
             self.largest = self.largest.max(costs.if_less(infinity, costs.abs(), zero));
@@ -192,33 +198,4 @@ impl Costs for Table<'_> {
     fn row<'r>(&'r self, _: Context, row: usize, _: &'r mut Vec<f64>) -> Result<Row<'r>> {
         Ok(self.stored_row(row))
     }
-}
-
-/// Integer costs times `sign`, as floats with the same best assignment. The least cost of every
-/// line that must be matched is taken off first, so that large integers that lie close together
-/// stay apart.
-pub(crate) fn shift_integers<T: Copy + Into<i128>>(
-    context: Context,
-    matrix: ArrayView2<T>,
-    sign: i128,
-) -> Result<Array2<f64>> {
-    let (n, m) = matrix.dim();
-    if n > m {
-        return shift_integers(context, matrix.reversed_axes(), sign).map(Array2::reversed_axes);
-    }
-    let mut shifted = filled_table(0.0, n, m)?;
-    let cost = |&value: &T| if sign < 0 { -value.into() } else { value.into() };
-    let mut of_columns = filled(if n == m { i128::MAX } else { 0 }, if n == 0 { 0 } else { m })?;
-    let of_rows = collect((0..n).map(|row| matrix.row(row).iter().map(cost).min().unwrap_or(0)))?;
-    for (row, least) in matrix.rows().into_iter().zip(&of_rows).filter(|_| n == m) {
-        context.check()?;
-        row.iter().zip(&mut of_columns).for_each(|(x, own)| *own = (cost(x) - least).min(*own));
-    }
-    for ((row, least), out) in matrix.rows().into_iter().zip(of_rows).zip(shifted.chunks_mut(m.max(1))) {
-        context.check()?;
-        for ((value, shift), out) in row.iter().zip(&of_columns).zip(out) {
-            *out = (cost(value) - least - shift) as u64 as f64;
-        }
-    }
-    Ok(Array2::from_shape_vec((n, m), shifted).expect("the sizes agree"))
 }

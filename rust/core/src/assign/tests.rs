@@ -1,0 +1,220 @@
+//! Every path of the solver, on every back end, against brute force and its own certificate.
+
+use ndarray::{Array2, ArrayView2};
+use proptest::prelude::*;
+
+use super::*;
+use crate::context::Stage::{self, *};
+use crate::simd::Backend;
+use crate::testing::{GREEDY_METHODS, Probe, greedy_pairs, least_total, seeded};
+use crate::{Error, Goal};
+
+const PATHS: [&[Stage]; 5] =
+    [&[], &[Lists], &[Lists, ShortLists], &[Lists, WarmStart], &[Lists, ShortLists, WarmStart]];
+
+fn probe(on: &[Stage]) -> Probe {
+    Probe::forcing(on, &[Lists, ShortLists, WarmStart])
+}
+
+/// Kinds of costs that make other solvers hang or go wrong. The last has forbidden pairs.
+const KINDS: usize = 15;
+
+fn costs(kind: usize, seed: u64, shape: (usize, usize)) -> Array2<f64> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let points: Vec<[f64; 2]> = (0..shape.0 + shape.1).map(|_| [rng.f64(), rng.f64()]).collect();
+    Array2::from_shape_fn(shape, |(i, j)| {
+        let (p, q, x) = (points[i], points[shape.0 + j], rng.f64());
+        match kind {
+            0 => x,
+            1 => (3.0 * x).floor(),
+            2 => (i * j) as f64,
+            3 => (p[0] - q[0]).hypot(p[1] - q[1]),
+            4 => p[0] + q[0],
+            5 => (3.0 * q[0]).floor() + 1e-12 * (4.0 * x).floor(),
+            6 => 1e12 * (2.0 * q[0]).floor() + (5.0 * x).floor(),
+            7 => points[(i % 3) * j % points.len()][0] + 1e-7 * x,
+            8 => 2f64.powi(52) + (9.0 * x).floor(),
+            9 => 10f64.powi(rng.i32(-20..20)),
+            10 => {
+                if rng.f64() < 0.7 {
+                    1e9
+                } else {
+                    x
+                }
+            }
+            11 => (2.0 * x - 1.0) * 1.7e308,
+            12 => 1e-300 * x,
+            13 => 2.5,
+            _ => {
+                if rng.f64() < 0.6 {
+                    f64::INFINITY
+                } else {
+                    x - 0.5
+                }
+            }
+        }
+    })
+}
+
+/// Sums of these cannot overflow, and order as those of `costs` do.
+fn shrunk(costs: &Array2<f64>) -> Array2<f64> {
+    let is_huge = costs.iter().any(|cost| cost.is_finite() && cost.abs() > 1e280);
+    costs * if is_huge { 2f64.powi(-96) } else { 1.0 }
+}
+
+/// The total of pairs that must be a complete matching, and the rounding it is allowed.
+fn total(costs: ArrayView2<f64>, pairs: &[(usize, usize)]) -> (f64, f64) {
+    assert_eq!(pairs.len(), costs.nrows().min(costs.ncols()));
+    assert!(pairs.windows(2).all(|two| two[0].0 < two[1].0));
+    let columns: std::collections::HashSet<_> = pairs.iter().map(|pair| pair.1).collect();
+    assert_eq!(columns.len(), pairs.len());
+    let size: f64 = pairs.iter().map(|&pair| costs[pair].abs()).sum();
+    (pairs.iter().map(|&pair| costs[pair]).sum(), 4.0 * f64::EPSILON * size)
+}
+
+/// Solves, checks that the duals prove the answer, and returns its total and rounding.
+fn certified(context: Context, costs: &Array2<f64>) -> (f64, f64) {
+    let table = Table::new(context, costs.view(), 1.0, false).unwrap();
+    let solution = solve(context, &table, Method::Optimal).unwrap();
+    let (pairs, costs) = (solution.pairs(false).unwrap(), shrunk(costs));
+    let (Duals { rows, columns }, (total, rounding)) =
+        (solution.duals.unwrap(), total(costs.view(), &pairs));
+    for ((i, j), cost) in costs.indexed_iter() {
+        let slack = cost - rows[i] - columns[j];
+        let is_pair = solution.choices[i].column == j;
+        assert!(
+            slack >= -16.0 * rounding && (!is_pair || slack <= 16.0 * rounding),
+            "{slack:e} at {i}, {j}"
+        );
+    }
+    if !costs.is_square() {
+        let is_free = |j: usize| pairs.iter().all(|pair| pair.1 != j);
+        assert!(columns.iter().enumerate().all(|(j, &v)| v == 0.0 || v < 0.0 && !is_free(j)));
+    }
+    (total, rounding)
+}
+
+proptest! {
+    #![proptest_config(seeded(1500))]
+
+    #[test]
+    fn every_path_finds_the_brute_force_optimum(
+        seed: u64,
+        kind in 0..KINDS,
+        shape in prop_oneof![(1..11usize, 1..11usize), (1..11usize).prop_map(|n| (n, n))],
+        goal in prop::sample::select(&[Goal::Minimize, Goal::Maximize]),
+    ) {
+        let costs = costs(kind, seed, shape);
+        let (given, costs) = (&costs * f64::from(goal as i8), shrunk(&costs));
+        let least = least_total(if shape.0 <= shape.1 { costs.view() } else { costs.t() }, f64::INFINITY);
+        for (backend, path) in Backend::available().flat_map(|backend| PATHS.map(|path| (backend, path))) {
+            match probe(path).context(backend).linear_sum_assignment(given.view(), goal) {
+                Ok(pairs) => {
+                    let (total, rounding) = total(costs.view(), &pairs);
+                    prop_assert!(total - least <= rounding, "{backend:?} {path:?}: {total} > {least}");
+                }
+                Err(error) => prop_assert_eq!((error, least), (Error::Infeasible, f64::INFINITY)),
+            }
+        }
+    }
+
+    #[test]
+    fn rows_that_may_stay_unmatched_find_the_brute_force_optimum(
+        seed: u64,
+        kind in prop::sample::select(&[0, 1, 3, KINDS - 1]),
+        shape in (1..7usize, 6..10usize),
+        exit in prop::sample::select(&[0.0, 0.2, 1.0]),
+    ) {
+        let costs = costs(kind, seed, shape);
+        for path in PATHS {
+            let probe = probe(path);
+            let context = probe.context(Backend::selected().unwrap());
+            let table = Table::new(context, costs.view(), 1.0, false).unwrap().with_unmatched_cost(exit);
+            let pairs = solve(context, &table, Method::Optimal).unwrap().pairs(false).unwrap();
+            let total = pairs.iter().map(|&pair| costs[pair] - exit).sum::<f64>() + exit * shape.0 as f64;
+            prop_assert!((total - least_total(costs.view(), exit)).abs() < 1e-14, "{path:?}");
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn every_path_is_certified_by_its_duals(
+        seed: u64,
+        kind in 0..KINDS,
+        rows in 30..150usize,
+        extra in prop_oneof![Just(0), 0..40usize],
+    ) {
+        let costs = costs(kind, seed, (rows, rows + extra));
+        let (least, _) = certified(probe(&[]).context(Backend::named("portable").unwrap()), &costs);
+        for (backend, path) in Backend::available().flat_map(|backend| PATHS.map(|path| (backend, path))) {
+            let (total, rounding) = certified(probe(path).context(backend), &costs);
+            prop_assert!((total - least).abs() <= 4.0 * rounding, "{backend:?} {path:?}");
+        }
+    }
+
+    #[test]
+    fn the_other_methods_keep_their_definitions(seed: u64, kind in 0..KINDS - 1, shape in (1..70usize, 1..70usize)) {
+        let costs = costs(kind, seed, shape);
+        let (similarity, small) = (-&costs, shrunk(&costs));
+        let sum = |pairs: &[(usize, usize)]| pairs.iter().map(|&pair| small[pair]).sum::<f64>();
+        let range = small.fold(f64::MIN, |a, &b| a.max(b)) - small.fold(f64::MAX, |a, &b| a.min(b));
+        for (backend, path) in Backend::available().flat_map(|backend| [(backend, PATHS[0]), (backend, PATHS[2])]) {
+            let probe = probe(path);
+            let assign = |method| probe.context(backend).assign(similarity.view(), method).unwrap();
+            let (least, rounding) = total(small.view(), &assign(Method::Optimal));
+            for method in GREEDY_METHODS {
+                prop_assert_eq!(assign(method), greedy_pairs(costs.view(), method), "{:?}", method);
+                prop_assert!(method == Method::ColumnMax || sum(&assign(method)) >= least - 4.0 * rounding);
+            }
+            let allowed = 1e-6 * shape.0.min(shape.1) as f64 * range + 4.0 * rounding;
+            prop_assert!(total(small.view(), &assign(Method::Auction)).0 <= least + allowed);
+        }
+    }
+}
+
+#[test]
+fn each_stage_runs_unasked_on_the_costs_that_need_it() {
+    let cases: [(usize, usize, &[Stage], &[Stage]); 4] = [
+        (0, 50, &[DenseScan], &[Lists]),
+        (0, 600, &[Lists], &[WarmStart, DenseScan]),
+        (3, 2000, &[Lists, Rescan, WarmStart], &[DenseScan]),
+        (2, 400, &[Lists, DenseScan], &[]),
+    ];
+    for (kind, size, ran, not_run) in cases {
+        let probe = Probe::default();
+        certified(probe.context(Backend::selected().unwrap()), &costs(kind, 1, (size, size)));
+        assert!(ran.iter().all(|&stage| probe.ran(stage)), "kind {kind}");
+        assert!(!not_run.iter().any(|&stage| probe.ran(stage)), "kind {kind}");
+    }
+}
+
+#[test]
+fn forced_paths_really_run() {
+    let probe = probe(PATHS[4]);
+    certified(probe.context(Backend::selected().unwrap()), &costs(3, 1, (40, 40)));
+    assert!([Lists, Rescan, WarmStart].into_iter().all(|stage| probe.ran(stage)));
+}
+
+#[test]
+fn a_constant_matrix_gives_the_identity() {
+    for shape in [(5, 5), (4, 9), (9, 4), (500, 500), (400, 900), (900, 400)] {
+        let pairs =
+            crate::linear_sum_assignment(Array2::ones(shape).view(), Goal::Minimize).unwrap();
+        assert!(pairs.into_iter().eq((0..shape.0.min(shape.1)).map(|at| (at, at))), "{shape:?}");
+    }
+}
+
+#[test]
+fn the_pairs_do_not_depend_on_the_thread_count() {
+    let costs = costs(1, 1, (1200, 1200));
+    let solve = |threads| {
+        Context::new()
+            .unwrap()
+            .with_threads(threads)
+            .linear_sum_assignment(costs.view(), Goal::Minimize)
+    };
+    assert_eq!(solve(1), solve(5));
+}

@@ -33,16 +33,19 @@ pub(crate) fn indices_across(
     let (depth, n, k) = (a.shape()[1], a.shape()[2], b.shape()[2]);
     let (values, per_column) = scratch.reuse((depth + 2) * (n + k))?.split_at_mut(depth * (n + k));
     let (left, right) = values.split_at_mut(depth * n);
-    dispatch!(context.backend, |simd| for (group, out) in indices.chunks_mut(DOUBLES).enumerate() {
-        for (stack, values) in [(a, &mut *left), (b, &mut *right)] {
-            match stack {
-                View::F32(stack) => read(simd, stack, group * DOUBLES, values),
-                View::F64(stack) => read(simd, stack, group * DOUBLES, values),
-                View::C32(_) | View::C64(_) => unreachable!("complex stacks were turned away"),
+    dispatch!(
+        context.backend,
+        |simd| for (group, out) in indices.chunks_mut(DOUBLES).enumerate() {
+            for (stack, values) in [(a, &mut *left), (b, &mut *right)] {
+                match stack {
+                    View::F32(stack) => read(simd, stack, group * DOUBLES, values),
+                    View::F64(stack) => read(simd, stack, group * DOUBLES, values),
+                    View::C32(_) | View::C64(_) => unreachable!("complex stacks were turned away"),
+                }
             }
+            out.copy_from_slice(&index(simd, (left, n), (right, k), per_column)[..out.len()]);
         }
-        out.copy_from_slice(&index(simd, (left, n), (right, k), per_column)[..out.len()]);
-    });
+    );
     Ok(())
 }
 

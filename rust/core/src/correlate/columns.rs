@@ -280,4 +280,3 @@ fn bring_into_range<T: Real>(column: &mut [T]) -> i32 {
     }
     exponent
 }
-

@@ -81,7 +81,8 @@ impl Sums {
         self.product.reset(widths.0, widths.1)?;
         let (mut upcoming, is_tall) = (Upcoming::default(), rows.len() < a.dim().0);
         for first in rows.clone().step_by(height) {
-            let band = |first: usize| [a, b].map(|m| rows_of(m, first..rows.end.min(first + height)));
+            let band =
+                |first: usize| [a, b].map(|m| rows_of(m, first..rows.end.min(first + height)));
             let [a, b] = band(first);
             let depth = a.dim().0 * layouts.0.parts();
             let vectors = scratch.reuse((panels.0 + panels.1) * depth)?;

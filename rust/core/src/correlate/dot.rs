@@ -102,4 +102,3 @@ fn sum_terms<S: Simd, const N: usize>(
         ((a + e) + (c + g)) + ((b + f) + (d + h))
     })
 }
-

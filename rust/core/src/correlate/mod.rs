@@ -14,6 +14,8 @@ mod packed;
 mod prefetch;
 mod set;
 mod store;
+#[cfg(test)]
+mod tests;
 pub(crate) mod tile;
 
 pub(crate) use across::{fits_across, indices_across};

@@ -31,7 +31,8 @@ impl<'a> Upcoming<'a> {
             return self.runs.push(bytemuck::cast_slice(values));
         }
         let outer = Axis(usize::from(view.strides()[0] == 1));
-        let runs = (0..view.len_of(outer)).map_while(|at| view.index_axis_move(outer, at).to_slice());
+        let runs =
+            (0..view.len_of(outer)).map_while(|at| view.index_axis_move(outer, at).to_slice());
         self.runs.extend(runs.map(bytemuck::cast_slice::<T, u8>));
     }
 

@@ -30,19 +30,24 @@ pub(crate) fn store_correlation<T: Send>(
 
     let height = strip_height(swept, lines.len());
     let shares = out.axis_chunks_iter_mut(Axis(usize::from(is_flipped)), height);
-    context.for_each(lines.chunks(height).zip(shares).enumerate(), |strip: &mut Strip, (at, (lines, mut out))| {
-        strip.load(context, swept, lines)?;
-        for panels in packed.blocks() {
-            let (first, offset) = (panels.start * DOUBLES, at * height);
-            let block = strip.correlate(context, &packed, panels)?;
-            dispatch!(context.backend, |_simd| if is_flipped {
-                write_flipped(block, whole.complex, first, &mut out, |i, j, c| entry(i, offset + j, c));
-            } else {
-                write(block, whole.complex, first, &mut out, |i, j, c| entry(offset + i, j, c));
-            });
-        }
-        Ok(())
-    })
+    context.for_each(
+        lines.chunks(height).zip(shares).enumerate(),
+        |strip: &mut Strip, (at, (lines, mut out))| {
+            strip.load(context, swept, lines)?;
+            for panels in packed.blocks() {
+                let (first, offset) = (panels.start * DOUBLES, at * height);
+                let block = strip.correlate(context, &packed, panels)?;
+                dispatch!(context.backend, |_simd| if is_flipped {
+                    write_flipped(block, whole.complex, first, &mut out, |i, j, c| {
+                        entry(i, offset + j, c)
+                    });
+                } else {
+                    write(block, whole.complex, first, &mut out, |i, j, c| entry(offset + i, j, c));
+                });
+            }
+            Ok(())
+        },
+    )
 }
 
 /// Writes a block into the columns of `out` from `first` on.

@@ -1,6 +1,6 @@
 //! The second set in the order, signs and scales of the first.
 
-use ndarray::{ArrayView2, ArrayViewMut2};
+use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 use num_complex::Complex64;
 
 use super::{MatchOptions, match_sets, prepare};
@@ -23,7 +23,10 @@ impl Factor {
     const ONE: Self = Self { fraction: Complex64::ONE, exponent: 0 };
 
     fn new(phase: Complex64, wanted: Magnitude, own: Magnitude) -> Self {
-        Self { fraction: phase * (wanted.fraction / own.fraction), exponent: wanted.exponent - own.exponent }
+        Self {
+            fraction: phase * (wanted.fraction / own.fraction),
+            exponent: wanted.exponent - own.exponent,
+        }
     }
 
     fn over(self, other: Self) -> Self {
@@ -32,7 +35,9 @@ impl Factor {
 
     fn times(self, value: Complex64) -> Complex64 {
         // Growing first saves the digits of a subnormal value; shrinking last, those of the result.
-        let shift = |z: Complex64, by| Complex64::new(times_power_of_two(z.re, by), times_power_of_two(z.im, by));
+        let shift = |z: Complex64, by| {
+            Complex64::new(times_power_of_two(z.re, by), times_power_of_two(z.im, by))
+        };
         let first = self.exponent / 2;
         shift(shift(value, first) * self.fraction, self.exponent - first)
     }
@@ -87,10 +92,16 @@ impl Alignment {
     ) -> Result<()> {
         let (matrix, factors) = (matrix.into(), self.factors.get(part));
         let (rows, columns) = matrix.dim();
-        let fits = out.nrows() == rows && out.ncols() >= self.width() && self.sources.iter().all(|&at| at < Some(columns));
+        let fits = out.nrows() == rows
+            && out.ncols() >= self.width()
+            && self.sources.iter().all(|&at| at < Some(columns));
         match factors {
-            Some(factors) if fits => with_view!(matrix, |view| self.write(context, factors, view, out)),
-            _ => Err(Error::InvalidArgument("the matrix or the result does not fit the alignment".into())),
+            Some(factors) if fits => {
+                with_view!(matrix, |view| self.write(context, factors, view, out))
+            }
+            _ => Err(Error::InvalidArgument(
+                "the matrix or the result does not fit the alignment".into(),
+            )),
         }
     }
 
@@ -105,14 +116,21 @@ impl Alignment {
         let plain = collect(factors.iter().map(|factor| factor.times(Complex64::ONE)))?;
         let height = (1usize << 16).div_ceil(self.width()).max(8);
         let context = context.aside().for_work(2.0 * out.len() as f64);
-        let bands = matrix.axis_chunks_iter(ndarray::Axis(0), height).zip(out.axis_chunks_iter_mut(ndarray::Axis(0), height));
+        let bands =
+            matrix.axis_chunks_iter(Axis(0), height).zip(out.axis_chunks_iter_mut(Axis(0), height));
         context.for_each(bands, |(): &mut (), (band, mut out)| {
             for (values, out) in band.rows().into_iter().zip(out.rows_mut()) {
                 for (at, (source, slot)) in self.sources.iter().zip(out).enumerate() {
                     let value = source.map_or(Complex64::ZERO, |source| values[source].widen());
-                    *slot = T::narrow(if is_plain { value * plain[at] } else { factors[at].times(value) });
+                    *slot = T::narrow(if is_plain {
+                        value * plain[at]
+                    } else {
+                        factors[at].times(value)
+                    });
                     if !slot.widen().is_finite() {
-                        return Err(Error::InvalidArgument(format!("aligned component {at} is too large for its number type")));
+                        return Err(Error::InvalidArgument(format!(
+                            "aligned component {at} is too large for its number type"
+                        )));
                     }
                 }
             }
@@ -135,17 +153,23 @@ impl Context<'_> {
         scale: bool,
     ) -> Result<Alignment> {
         if options.method == Method::ColumnMax {
-            return Err(Error::InvalidArgument("aligning needs one-to-one pairs, which the column maximum does not give".into()));
+            return Err(Error::InvalidArgument(
+                "aligning needs one-to-one pairs, which the column maximum does not give".into(),
+            ));
         }
         let estimate = b.into();
         let Comparison { a, b } = prepare(self, &a.into(), &estimate)?;
         let found = match_sets(self.phase(0.02, 1.0), &a, &b, options)?;
         let mut sources = filled(None, a.count() + found.unmatched[1].len())?;
         found.pairs.iter().for_each(|pair| sources[pair.a] = Some(pair.b));
-        sources[a.count()..].iter_mut().zip(&found.unmatched[1]).for_each(|(slot, &at)| *slot = Some(at));
+        sources[a.count()..]
+            .iter_mut()
+            .zip(&found.unmatched[1])
+            .for_each(|(slot, &at)| *slot = Some(at));
 
         let parts: Vec<_> = estimate.parts("B").map(|part| part.compared).collect();
-        let mut factors = parts.iter().map(|_| filled(Factor::ONE, sources.len())).collect::<Result<Vec<_>>>()?;
+        let mut factors =
+            parts.iter().map(|_| filled(Factor::ONE, sources.len())).collect::<Result<Vec<_>>>()?;
         let takes_leftover = estimate.as_matrix().is_none().then_some(parts.len() - 1);
         let compared = (0..parts.len()).filter(|&part| parts[part]);
         for (part, (left, right)) in compared.zip(a.modes.iter().zip(&b.modes)) {
@@ -155,9 +179,14 @@ impl Context<'_> {
             for pair in &found.pairs {
                 self.check()?;
                 let cosine = left.cosine(self.backend, pair.a, right, pair.b);
-                let phase = if cosine.norm() > 0.0 { cosine.conj() / cosine.norm() } else { Complex64::ONE };
+                let phase = if cosine.norm() > 0.0 {
+                    cosine.conj() / cosine.norm()
+                } else {
+                    Complex64::ONE
+                };
                 let own = right.magnitude(pair.b);
-                let factor = Factor::new(phase, if scale { left.magnitude(pair.a) } else { own }, own);
+                let factor =
+                    Factor::new(phase, if scale { left.magnitude(pair.a) } else { own }, own);
                 factors[part][pair.a] = factor;
                 if let Some(last) = takes_leftover {
                     factors[last][pair.a] = factors[last][pair.a].over(factor);
@@ -200,19 +229,33 @@ impl Context<'_> {
     /// assert_eq!(out, [-1.0; 3]);
     /// # Ok::<(), corrindex::Error>(())
     /// ```
-    pub fn apply_batch<'a, T: Element>(self, alignments: &[Alignment], b: impl Into<Batch<'a>>, out: &mut [T]) -> Result<()> {
+    pub fn apply_batch<'a, T: Element>(
+        self,
+        alignments: &[Alignment],
+        b: impl Into<Batch<'a>>,
+        out: &mut [T],
+    ) -> Result<()> {
         let batch = b.into();
         let (stack, (rows, columns)) = batch.split_shape()?;
-        if stack.iter().product::<usize>() != alignments.len() || !out.len().is_multiple_of(alignments.len() * rows) {
-            return Err(Error::InvalidArgument("the stack or the result does not fit the alignments".into()));
+        if stack.iter().product::<usize>() != alignments.len()
+            || !out.len().is_multiple_of(alignments.len() * rows)
+        {
+            return Err(Error::InvalidArgument(
+                "the stack or the result does not fit the alignments".into(),
+            ));
         }
         let work = (alignments.len(), 300.0 + 2.0 * rows as f64 * columns as f64);
         for_each_range(self, work, out, |(): &mut (), context, items, out| {
             let shares = out.chunks_mut(out.len() / items.len());
-            items.clone().zip(batch.items(items)).zip(shares).try_for_each(|((item, matrix), out)| {
-                let out = ArrayViewMut2::from_shape((rows, out.len() / rows), out).expect("checked above");
-                alignments[item].apply(context, 0, matrix, out).map_err(|error| batch.blame(item, error))
-            })
+            items.clone().zip(batch.items(items)).zip(shares).try_for_each(
+                |((item, matrix), out)| {
+                    let out = ArrayViewMut2::from_shape((rows, out.len() / rows), out)
+                        .expect("checked above");
+                    alignments[item]
+                        .apply(context, 0, matrix, out)
+                        .map_err(|error| batch.blame(item, error))
+                },
+            )
         })
     }
 }

@@ -121,17 +121,27 @@ fn prepare<'a>(context: Context, a: &Components<'a>, b: &Components<'a>) -> Resu
     Comparison::new(context.phase(0.0, 0.02), a, b)
 }
 
-pub(crate) fn match_sets(context: Context, a: &Set, b: &Set, options: &MatchOptions) -> Result<Match> {
+pub(crate) fn match_sets(
+    context: Context,
+    a: &Set,
+    b: &Set,
+    options: &MatchOptions,
+) -> Result<Match> {
     if options.threshold.is_some_and(f64::is_nan) {
         return Err(Error::InvalidArgument("the threshold must not be NaN".into()));
     }
     let transposed = options.method.transposes((a.live.len(), b.live.len()));
-    let objective = if transposed { Objective::new(b, a, options) } else { Objective::new(a, b, options) }?;
+    let objective =
+        if transposed { Objective::new(b, a, options) } else { Objective::new(a, b, options) }?;
     let (chosen, duals) = choose_pairs(context, &objective, options)?;
 
     let describe = |(): &mut (), &(row, column): &(usize, usize)| {
         let (i, j) = if transposed { (column, row) } else { (row, column) };
-        Ok(Pair { a: a.live[i], b: b.live[j], gap: objective.reported_gap(context.backend, (row, column)) })
+        Ok(Pair {
+            a: a.live[i],
+            b: b.live[j],
+            gap: objective.reported_gap(context.backend, (row, column)),
+        })
     };
     let mut pairs = context.aside().map(&chosen, objective.sides.gap_nanoseconds(), describe)?;
     pairs.sort_unstable_by_key(|pair| (pair.a, pair.b));
@@ -164,7 +174,9 @@ fn choose_pairs(context: Context, objective: &Objective, options: &MatchOptions)
     }
     // The screen saves more than it costs once the product is a few milliseconds' work.
     let is_large = rows.saturating_mul(columns) > MOST_STORED
-        || rows.min(columns) >= 1024 && objective.sides.rows.depth() >= 256 && objective.sides.rows.modes.len() == 1;
+        || rows.min(columns) >= 1024
+            && objective.sides.rows.depth() >= 256
+            && objective.sides.rows.modes.len() == 1;
     let must_store = options.method == Method::Auction || options.solver.is_some();
     let solution = if !must_store && context.choose(Stage::Unstored, is_large) {
         context.note(Stage::Unstored);
@@ -174,7 +186,8 @@ fn choose_pairs(context: Context, objective: &Objective, options: &MatchOptions)
         let exit = objective.unmatched_cost();
         if let Some(solver) = options.solver {
             let capped = collect(costs.view().iter().map(|cost| cost.min(exit)))?;
-            let mut pairs = solver(ArrayView2::from_shape((rows, columns), &capped).expect("the sizes agree"))?;
+            let mut pairs =
+                solver(ArrayView2::from_shape((rows, columns), &capped).expect("the sizes agree"))?;
             pairs.retain(|&pair| costs.view().get(pair).is_some_and(|&cost| cost <= exit));
             return Ok((pairs, None));
         }

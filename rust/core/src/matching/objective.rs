@@ -29,12 +29,22 @@ impl<'a> Objective<'a> {
         };
         let lengths = || -> Result<_> {
             let [left, right] = magnitudes()?;
-            let largest = left.iter().chain(&right).copied().reduce(|a, b| if b.over(a) > 1.0 { b } else { a });
-            let shares = |side: &[Magnitude]| collect(side.iter().map(|own| own.over(largest.unwrap_or(*own))));
+            let largest = left
+                .iter()
+                .chain(&right)
+                .copied()
+                .reduce(|a, b| if b.over(a) > 1.0 { b } else { a });
+            let shares = |side: &[Magnitude]| {
+                collect(side.iter().map(|own| own.over(largest.unwrap_or(*own))))
+            };
             Ok([shares(&left)?, shares(&right)?])
         };
         Ok(Self {
-            sides: Sides { rows, columns, sign: if options.euclidean { Sign::Kept } else { options.sign } },
+            sides: Sides {
+                rows,
+                columns,
+                sign: if options.euclidean { Sign::Kept } else { options.sign },
+            },
             sign: options.sign,
             threshold: options.threshold,
             magnitudes: options.weight_penalty.then(magnitudes).transpose()?,
@@ -109,13 +119,21 @@ impl<'a> Objective<'a> {
     }
 
     fn gap(&self, backend: Backend, (i, j): (usize, usize), sign: Sign) -> f64 {
-        Sides { sign, ..self.sides }.gap(backend, self.sides.rows.live[i], self.sides.columns.live[j])
+        Sides { sign, ..self.sides }.gap(
+            backend,
+            self.sides.rows.live[i],
+            self.sides.columns.live[j],
+        )
     }
 
     /// The cost of a pair, accurate near zero too.
     pub fn exact_cost(&self, backend: Backend, pair: (usize, usize)) -> f64 {
         let gap = self.gap(backend, pair, self.sides.sign);
-        self.cost(pair, gap, if self.follows_gap() { gap } else { self.gap(backend, pair, self.sign) })
+        self.cost(
+            pair,
+            gap,
+            if self.follows_gap() { gap } else { self.gap(backend, pair, self.sign) },
+        )
     }
 
     /// One minus the similarity that is reported for a pair.

@@ -32,7 +32,12 @@ pub(super) struct OnDemand<'a> {
 
 impl<'a> OnDemand<'a> {
     pub fn new(objective: &'a Objective<'a>) -> Self {
-        Self { objective, minima: OnceLock::new(), floors: OnceLock::new(), batch: Mutex::default() }
+        Self {
+            objective,
+            minima: OnceLock::new(),
+            floors: OnceLock::new(),
+            batch: Mutex::default(),
+        }
     }
 
     fn floors(&self, context: Context) -> Result<Option<&Floors<'a>>> {
@@ -48,7 +53,8 @@ impl<'a> OnDemand<'a> {
 
     fn fill_exactly(&self, context: Context, rows: &[usize], out: &mut [f64]) -> Result<()> {
         context.note(Stage::ExactLists);
-        let view = ArrayViewMut2::from_shape((rows.len(), self.shape().1), out).expect("the sizes agree");
+        let view =
+            ArrayViewMut2::from_shape((rows.len(), self.shape().1), out).expect("the sizes agree");
         fill_costs(context, self.objective, rows, view)
     }
 
@@ -70,33 +76,41 @@ impl<'a> OnDemand<'a> {
     ) -> Result<Vec<List>> {
         let (columns, sides) = (self.shape().1, self.objective.sides);
         let height = (BATCH_ENTRIES / columns).clamp(96, 256);
-        let mut lists = filled(List { edges: Vec::new(), bound: 0.0 }, requests.len())?;
+        let mut lists = filled(List::UNKNOWN, requests.len())?;
         let batch = &mut *lock(&self.batch);
-        for (at, (part, lists)) in requests.chunks(height).zip(lists.chunks_mut(height)).enumerate() {
+        for (at, (part, lists)) in requests.chunks(height).zip(lists.chunks_mut(height)).enumerate()
+        {
             context.report(at * height, requests.len())?;
-            let (context, rows) = (context.aside(), collect(part.iter().map(|request| request.row))?);
+            let (context, rows) =
+                (context.aside(), collect(part.iter().map(|request| request.row))?);
             let values = batch.reuse(rows.len() * columns)?;
             if let Some(floors) = floors {
                 context.note(Stage::ScreenedLists);
                 let lines = collect(rows.iter().map(|&row| sides.rows.live[row]))?;
-                let view = ArrayViewMut2::from_shape((rows.len(), columns), values).expect("the sizes agree");
+                let view = ArrayViewMut2::from_shape((rows.len(), columns), values)
+                    .expect("the sizes agree");
                 floors.fill(context, &lines, view)?;
             } else {
                 self.fill_exactly(context, &rows, values)?;
             }
-            let work = part.len() as f64 * (columns as f64 + part[0].length as f64 * sides.gap_nanoseconds());
+            let work = part.len() as f64
+                * (columns as f64 + part[0].length as f64 * sides.gap_nanoseconds());
             let jobs = part.iter().zip(values.chunks_mut(columns)).zip(lists);
             context.for_work(work).for_each(jobs, |scratch, ((&request, values), list)| {
                 if floors.is_none() {
                     self.round(values);
                 } else if !self.objective.is_gap() {
-                    let to_cost = |(j, gap): (usize, &mut f64)| *gap = self.objective.cost_of_gap((request.row, j), *gap);
+                    let to_cost = |(j, gap): (usize, &mut f64)| {
+                        *gap = self.objective.cost_of_gap((request.row, j), *gap)
+                    };
                     values.iter_mut().enumerate().for_each(to_cost);
                 }
-                *list = Row { values, factor: 1.0 }.list(context.backend, request, choice, scratch)?;
+                *list =
+                    Row { values, factor: 1.0 }.list(context.backend, request, choice, scratch)?;
                 if floors.is_some() {
                     for edge in &mut list.edges {
-                        edge.cost = self.objective.exact_cost(context.backend, (request.row, edge.column));
+                        edge.cost =
+                            self.objective.exact_cost(context.backend, (request.row, edge.column));
                     }
                     list.edges.retain(|edge| edge.cost < f64::INFINITY);
                 }
@@ -135,19 +149,23 @@ impl Costs for OnDemand<'_> {
         Ok(self.minima.get())
     }
 
-    fn list(&self, context: Context, requests: &[Request], prices: &[f64], ties: Ties) -> Result<Vec<List>> {
+    fn list(
+        &self,
+        context: Context,
+        requests: &[Request],
+        prices: &[f64],
+        ties: Ties,
+    ) -> Result<Vec<List>> {
         if requests.is_empty() {
             return Ok(Vec::new());
         }
-        let mut lists = filled(List { edges: Vec::new(), bound: f64::NEG_INFINITY }, requests.len())?;
+        let mut lists = filled(List::UNKNOWN, requests.len())?;
         for floors in self.floors(context)?.into_iter().map(Some).chain([None]) {
             // Among many near ties, bounds cannot even show which column is the cheapest.
-            let is_telling = |list: &List| {
-                let reduced = list.edges.iter().map(|edge| edge.cost - prices[edge.column]);
-                reduced.fold(f64::INFINITY, f64::min) <= list.bound
-            };
+            let is_telling = |list: &List| list.least(prices) <= list.bound;
             let is_due = |&at: &usize| {
-                !is_telling(&lists[at]) && (floors.is_none() || requests[at].length <= LONGEST_SCREENED_LIST)
+                !is_telling(&lists[at])
+                    && (floors.is_none() || requests[at].length <= LONGEST_SCREENED_LIST)
             };
             let due = collect((0..requests.len()).filter(is_due))?;
             let part = collect(due.iter().map(|&at| requests[at]))?;
@@ -157,7 +175,12 @@ impl Costs for OnDemand<'_> {
         Ok(lists)
     }
 
-    fn row<'r>(&'r self, context: Context, row: usize, buffer: &'r mut Vec<f64>) -> Result<Row<'r>> {
+    fn row<'r>(
+        &'r self,
+        context: Context,
+        row: usize,
+        buffer: &'r mut Vec<f64>,
+    ) -> Result<Row<'r>> {
         if buffer.is_empty() {
             *buffer = filled(0.0, self.shape().1)?;
         }

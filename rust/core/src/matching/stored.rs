@@ -5,9 +5,9 @@ use num_complex::Complex64;
 
 use super::objective::Objective;
 use crate::context::Context;
-use crate::correlate::{TELLING_GAP, store_correlation};
+use crate::correlate::{Sign, TELLING_GAP, store_correlation};
 use crate::error::Result;
-use crate::memory::{Buffer, collect};
+use crate::memory::{Buffer, collect, filled};
 
 /// Fills each row of `out` with the costs of one of `rows`.
 pub(super) fn fill_costs(
@@ -21,10 +21,12 @@ pub(super) fn fill_costs(
     let (a, b) = ((sides.rows, &lines[..]), (sides.columns, &sides.columns.live[..]));
     if objective.is_gap() && !sides.rows.complex {
         // The commonest case, simple enough to be vectorised.
-        let flip = if sides.sign == crate::Sign::Kept { 1.0 } else { -1.0 };
+        let flip = if sides.sign == Sign::Kept { 1.0 } else { -1.0 };
         store_correlation(context, a, b, out, |_, _, c: Complex64| 1.0 - c.re.max(flip * c.re))
     } else {
-        store_correlation(context, a, b, out, |i, j, c| objective.cost_of_correlation((rows[i], j), c))
+        store_correlation(context, a, b, out, |i, j, c| {
+            objective.cost_of_correlation((rows[i], j), c)
+        })
     }
 }
 
@@ -46,10 +48,12 @@ impl StoredCosts {
         let small = if objective.is_distance() { 1e-3 } else { TELLING_GAP };
         let count = values.iter().filter(|&&cost| cost < small).count();
         if count > 0 && count <= 64 * (shape.0 + shape.1) {
-            let mut close = crate::memory::filled(0, count)?;
+            let mut close = filled(0, count)?;
             let places = values.iter().enumerate().filter(|(_, cost)| **cost < small);
             close.iter_mut().zip(places).for_each(|(slot, (at, _))| *slot = at);
-            let exact = |(): &mut (), at: &usize| Ok(objective.exact_cost(context.backend, (at / shape.1, at % shape.1)));
+            let exact = |(): &mut (), at: &usize| {
+                Ok(objective.exact_cost(context.backend, (at / shape.1, at % shape.1)))
+            };
             let costs = context.aside().map(&close, objective.sides.gap_nanoseconds(), exact)?;
             close.into_iter().zip(costs).for_each(|(at, cost)| values[at] = cost);
         }

@@ -1,0 +1,169 @@
+//! Matching with and without a stored matrix, against the oracle.
+
+use ndarray::Array2;
+use proptest::prelude::*;
+
+use super::*;
+use crate::context::Stage::*;
+use crate::simd::Backend;
+use crate::testing::{
+    GREEDY_METHODS, Generator, Input, Kind, Oracle, Owned, Probe, greedy_pairs, least_total, seeded,
+};
+
+const PATHS: [&[Stage]; 5] = [
+    &[],
+    &[Unstored],
+    &[Unstored, ScreenedLists],
+    &[Unstored, ShortLists, WarmStart],
+    &[Unstored, ScreenedLists, ShortLists],
+];
+
+fn run(
+    a: &[Input],
+    b: &[Input],
+    options: &MatchOptions,
+    backend: Backend,
+    path: &[Stage],
+) -> (Match, Probe) {
+    let probe = Probe::forcing(path, &[Unstored, ScreenedLists, ShortLists, WarmStart]);
+    let (a, b) = (Owned::all(a), Owned::all(b));
+    let found = probe.context(backend).match_components(
+        Owned::components(&a),
+        Owned::components(&b),
+        options,
+    );
+    (found.unwrap(), probe)
+}
+
+fn every_path() -> impl Iterator<Item = (Backend, &'static [Stage])> {
+    Backend::available().flat_map(|backend| PATHS.map(|path| (backend, path)))
+}
+
+fn check_certificate(found: &Match, gaps: &Array2<f64>) {
+    let [u, v] = found.duals.as_ref().unwrap();
+    for ((i, j), gap) in gaps.indexed_iter() {
+        assert!(u[i] + v[j] >= 1.0 - gap - 1e-12, "{i}, {j}");
+    }
+    let total: f64 = found.pairs.iter().map(|pair| 1.0 - gaps[[pair.a, pair.b]]).sum();
+    assert!((u.iter().chain(v).sum::<f64>() - total).abs() < 1e-10);
+    let live = [u.len() - found.dead[0].len(), v.len() - found.dead[1].len()];
+    assert_eq!(found.pairs.len(), live[0].min(live[1]));
+    assert!(if live[0] > live[1] { u } else { v }.iter().all(|&dual| dual >= 0.0));
+}
+
+/// The costs of every pair by definition; infinite if it is dead or forbidden.
+fn costs_by_definition(a: &Input, b: &Input, options: &MatchOptions) -> Array2<f64> {
+    let gaps = Oracle::new(std::slice::from_ref(a), std::slice::from_ref(b), options.sign).gaps;
+    let norm = |column: ndarray::Array1<num_complex::Complex64>| {
+        column.mapv(|x| x.norm_sqr()).sum().sqrt()
+    };
+    Array2::from_shape_fn(gaps.dim(), |(i, j)| {
+        let (x, y) = (norm(a.column(i).to_owned()), norm(b.column(j).to_owned()));
+        let similarity = (1.0 - gaps[[i, j]])
+            * if options.weight_penalty { 1.0 - (x - y).abs() / x.max(y) } else { 1.0 };
+        match options.threshold {
+            Some(threshold) if similarity < threshold => f64::INFINITY,
+            _ if options.euclidean => norm(&a.column(i) - &b.column(j)),
+            _ => 1.0 - similarity,
+        }
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn every_path_is_certified_by_its_duals(
+        seed: u64,
+        kind in prop::sample::select(&Kind::ALL),
+        depths in prop_oneof![4 => prop::collection::vec(1..40usize, 1), 1 => prop::collection::vec(4..9usize, 3)],
+        counts in prop_oneof![(1..70usize, 1..70usize), (1..70usize).prop_map(|n| (n, n))],
+        complex: bool,
+        sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
+    ) {
+        let generator = &mut Generator::new(seed, complex);
+        let (a, b): (Vec<_>, Vec<_>) = depths.iter().map(|&depth| generator.pair(kind, depth, counts)).unzip();
+        let gaps = Oracle::new(&a, &b, sign).gaps;
+        for (backend, path) in every_path() {
+            let (found, _) = run(&a, &b, &MatchOptions { sign, ..Default::default() }, backend, path);
+            check_certificate(&found, &gaps);
+            for pair in found.pairs {
+                let expected = gaps[[pair.a, pair.b]];
+                prop_assert!((pair.gap - expected).abs() <= Oracle::tolerance(expected));
+            }
+        }
+    }
+
+    #[test]
+    fn every_option_and_method_keeps_its_definition(
+        seed: u64,
+        depth in 3..12usize,
+        counts in (1..9usize, 1..9usize),
+        (complex, euclidean, weight_penalty) in any::<(bool, bool, bool)>(),
+        sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
+        threshold in prop::option::of(0.0..0.7),
+    ) {
+        let (a, b) = Generator::new(seed, complex).pair(Kind::Unrelated, depth, counts);
+        let options = MatchOptions { sign, euclidean, threshold, weight_penalty, ..Default::default() };
+        let costs = costs_by_definition(&a, &b, &options);
+        let exit = threshold.map_or(f64::INFINITY, |_| if euclidean { 100.0 } else { 1.0 });
+        let least = least_total(if counts.0 <= counts.1 { costs.view() } else { costs.t() }, exit);
+        let (a, b) = ([a], [b]);
+        for (backend, path) in every_path() {
+            let pairs = |method| -> Vec<_> {
+                let options = MatchOptions { method, sign, euclidean, threshold, weight_penalty, solver: None };
+                let (found, _) = run(&a, &b, &options, backend, path);
+                found.pairs.iter().map(|pair| (pair.a, pair.b)).collect()
+            };
+            for (method, tolerance) in [(Method::Optimal, 1e-12), (Method::Auction, 1e-2)] {
+                let pairs = pairs(method);
+                let exits: f64 = (pairs.len()..counts.0.min(counts.1)).map(|_| exit).sum();
+                let total = pairs.iter().map(|&pair| costs[pair]).sum::<f64>() + exits;
+                prop_assert!((total - least).abs() < tolerance, "{method:?} {path:?}");
+            }
+            for method in GREEDY_METHODS {
+                prop_assert_eq!(pairs(method), greedy_pairs(costs.view(), method), "{:?} {:?}", method, path);
+            }
+        }
+    }
+}
+
+#[test]
+fn each_unstored_stage_really_runs() {
+    let (a, b) = Generator::new(1, false).pair(Kind::HalfShared, 30, (500, 500));
+    let (a, b) = ([a], [b]);
+    let gaps = Oracle::new(&a, &b, Sign::Ignored).gaps;
+    let stages: [&[Stage]; 5] =
+        [&[Lists], &[ExactLists], &[ScreenedLists], &[Rescan, WarmStart], &[Rescan, ExactLists]];
+    for (path, stages) in PATHS.into_iter().zip(stages) {
+        let (found, probe) =
+            run(&a, &b, &MatchOptions::default(), Backend::selected().unwrap(), path);
+        check_certificate(&found, &gaps);
+        assert_eq!(probe.ran(Unstored), path.contains(&Unstored));
+        assert!(stages.iter().all(|&stage| probe.ran(stage)), "{path:?}");
+    }
+}
+
+#[test]
+fn whole_rows_on_demand_give_the_optimum() {
+    let (a, b) = Generator::new(1, true).pair(Kind::Unrelated, 3, (60, 70));
+    let gaps = Oracle::new(std::slice::from_ref(&a), std::slice::from_ref(&b), Sign::Ignored).gaps;
+    let probe = Probe::forcing(&[Unstored], &[Lists]);
+    let found = probe.context(Backend::selected().unwrap()).match_components(
+        &a,
+        &b,
+        &MatchOptions::default(),
+    );
+    check_certificate(&found.unwrap(), &gaps);
+    assert!(probe.ran(Unstored) && probe.ran(DenseScan));
+}
+
+#[test]
+fn a_copy_with_near_duplicates_has_no_error() {
+    let generator = &mut Generator::new(1, false);
+    let (a, _) = generator.pair(Kind::AlmostExactCopy, 30, (40, 40));
+    let (b, a) = ([generator.copies(&a, 40, 0.0)], [a]);
+    for (backend, path) in every_path() {
+        assert!(run(&a, &b, &MatchOptions::default(), backend, path).0.error < 1e-28, "{path:?}");
+    }
+}

@@ -53,8 +53,16 @@ pub fn assign(similarity: ArrayView2<f64>, method: Method) -> Result<Vec<(usize,
 
 impl Context<'_> {
     /// See [`linear_sum_assignment`].
-    pub fn linear_sum_assignment(self, cost: ArrayView2<f64>, goal: Goal) -> Result<Vec<(usize, usize)>> {
-        self.pair_up(cost, goal, Method::Optimal)
+    pub fn linear_sum_assignment(
+        self,
+        cost: ArrayView2<f64>,
+        goal: Goal,
+    ) -> Result<Vec<(usize, usize)>> {
+        // A square in column order has the same optimum transposed, and then needs no copy.
+        let saves_copy = cost.is_square() && !cost.is_standard_layout();
+        let transposed = Method::Optimal.transposes(cost.dim()) || saves_copy;
+        let table = Table::new(self, cost, f64::from(goal as i8), transposed)?;
+        solve(self, &table, Method::Optimal)?.pairs(transposed)
     }
 
     /// [`linear_sum_assignment`] for integers too large for `f64`. It is exact if the best total
@@ -75,18 +83,27 @@ impl Context<'_> {
     }
 
     /// See [`assign`].
-    pub fn assign(self, similarity: ArrayView2<f64>, method: Method) -> Result<Vec<(usize, usize)>> {
+    pub fn assign(
+        self,
+        similarity: ArrayView2<f64>,
+        method: Method,
+    ) -> Result<Vec<(usize, usize)>> {
         let place = Place::Argument("S");
         if similarity.is_empty() {
             return Err(Error::Empty { place, shape: similarity.dim() });
         }
-        for (row, values) in similarity.rows().into_iter().enumerate() {
-            self.check()?;
-            if let Some(column) = values.iter().position(|value| !value.is_finite()) {
-                return Err(Error::NotFinite { place, row, column });
+        let transposed = method.transposes(similarity.dim());
+        // First, so that a matrix too large to copy is refused before it is read.
+        let table = Table::new(self, similarity, -1.0, transposed);
+        if matches!(table, Ok(_) | Err(Error::InvalidCost { .. })) {
+            for (row, values) in similarity.rows().into_iter().enumerate() {
+                self.check()?;
+                if let Some(column) = values.iter().position(|value| !value.is_finite()) {
+                    return Err(Error::NotFinite { place, row, column });
+                }
             }
         }
-        self.pair_up(similarity, Goal::Maximize, method)
+        solve(self, &table?, method)?.pairs(transposed)
     }
 
     /// The pairs that [`assign`] finds for each matrix of a stack, in turn. Every matrix has
@@ -98,7 +115,11 @@ impl Context<'_> {
     /// assert_eq!(pairs, [(0, 1), (0, 0)]);
     /// # Ok::<(), corrindex::Error>(())
     /// ```
-    pub fn assign_batch(self, stack: ArrayViewD<f64>, method: Method) -> Result<Vec<(usize, usize)>> {
+    pub fn assign_batch(
+        self,
+        stack: ArrayViewD<f64>,
+        method: Method,
+    ) -> Result<Vec<(usize, usize)>> {
         let batch = Batch::from(stack);
         let (stack, shape) = batch.split_shape()?;
         if shape.0 == 0 || shape.1 == 0 {
@@ -108,20 +129,16 @@ impl Context<'_> {
         let mut pairs = filled_table((0, 0), count, each)?;
         let work = (count, 500.0 + 4.0 * shape.0 as f64 * shape.1 as f64);
         for_each_range(self, work, &mut pairs, |(): &mut (), context, items, out| {
-            for ((item, matrix), out) in items.clone().zip(batch.items(items)).zip(out.chunks_mut(each)) {
+            for ((item, matrix), out) in
+                items.clone().zip(batch.items(items)).zip(out.chunks_mut(each))
+            {
                 let View::F64(matrix) = matrix else { unreachable!("the stack is of `f64`") };
-                out.copy_from_slice(&context.assign(matrix, method).map_err(|error| batch.blame(item, error))?);
+                out.copy_from_slice(
+                    &context.assign(matrix, method).map_err(|error| batch.blame(item, error))?,
+                );
             }
             Ok(())
         })?;
         Ok(pairs)
-    }
-
-    fn pair_up(self, matrix: ArrayView2<f64>, goal: Goal, method: Method) -> Result<Vec<(usize, usize)>> {
-        // A square in column order has the same optimum transposed, and then needs no copy.
-        let saves_copy = method == Method::Optimal && matrix.is_square() && !matrix.is_standard_layout();
-        let transposed = method.transposes(matrix.dim()) || saves_copy;
-        let table = Table::new(self, matrix, f64::from(goal as i8), transposed)?;
-        solve(self, &table, method)?.pairs(transposed)
     }
 }

@@ -12,8 +12,8 @@ use crate::correlate::{Best, Bests, Sign, fits_across, indices_across};
 use crate::error::{Error, Place, Result};
 use crate::input::{Batch, Components, Element, Matrix, with_view};
 use crate::memory::{Buffer, filled};
-use crate::simd::Doubles;
 use crate::search::Searcher;
+use crate::simd::Doubles;
 
 /// How far two sets of components are from being the same, up to order, scale and sign.
 ///

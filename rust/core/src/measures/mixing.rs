@@ -65,7 +65,9 @@ impl Context<'_> {
             row.mapv_inplace(|x| x * x / total);
         }
         // Summing what the assignment leaves out keeps the digits of a small index.
-        self.linear_sum_assignment(p.view(), Goal::Maximize)?.into_iter().for_each(|pair| p[pair] = 0.0);
+        self.linear_sum_assignment(p.view(), Goal::Maximize)?
+            .into_iter()
+            .for_each(|pair| p[pair] = 0.0);
         Ok((p.sum() / (p.nrows() - 1).max(1) as f64).sqrt())
     }
 }

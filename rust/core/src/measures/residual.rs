@@ -56,7 +56,11 @@ impl Context<'_> {
             for (column, term) in terms.iter_mut().enumerate() {
                 let at = (row, column);
                 let weight = weights.map_or(1.0, |weights| weights[at]);
-                *term = if weight == 0.0 { 0.0 } else { measure.term(data[at].widen(), model[at].widen(), weight, at)? };
+                *term = if weight == 0.0 {
+                    0.0
+                } else {
+                    measure.term(data[at].widen(), model[at].widen(), weight, at)?
+                };
             }
             *total = measure.total(&terms);
         }
@@ -66,8 +70,16 @@ impl Context<'_> {
 
 impl Residual {
     #[inline]
-    fn term(self, x: Complex64, y: Complex64, weight: f64, (row, column): (usize, usize)) -> Result<f64> {
-        for (name, is_finite) in [("weights", weight.is_finite()), ("X", x.is_finite()), ("W @ H", y.is_finite())] {
+    fn term(
+        self,
+        x: Complex64,
+        y: Complex64,
+        weight: f64,
+        (row, column): (usize, usize),
+    ) -> Result<f64> {
+        for (name, is_finite) in
+            [("weights", weight.is_finite()), ("X", x.is_finite()), ("W @ H", y.is_finite())]
+        {
             if !is_finite {
                 return Err(Error::NotFinite { place: Place::Argument(name), row, column });
             }
@@ -76,7 +88,12 @@ impl Residual {
         match self {
             Self::Frobenius | Self::L1 => Ok(weight.abs() * distance),
             Self::Beta(2.0) if weight > 0.0 => Ok(weight * distance * distance / 2.0),
-            Self::Beta(beta) if beta.is_finite() && weight > 0.0 && x.re.min(y.re) >= 0.0 && (x.im, y.im) == (0.0, 0.0) => {
+            Self::Beta(beta)
+                if beta.is_finite()
+                    && weight > 0.0
+                    && x.re.min(y.re) >= 0.0
+                    && (x.im, y.im) == (0.0, 0.0) =>
+            {
                 Ok(weight * divergence(x.re, y.re, beta))
             }
             Self::Beta(beta) => Err(Error::InvalidArgument(format!(
@@ -110,8 +127,13 @@ fn divergence(x: f64, y: f64, beta: f64) -> f64 {
     let value = match beta {
         0.0 => change - log_ratio,
         1.0 => x * log_ratio - (x - y),
-        _ if change.abs() < 0.5 => y.powf(beta) * ((beta * log_ratio).exp_m1() - beta * change) / (beta * (beta - 1.0)),
-        _ => (x.powf(beta) - y.powf(beta) - beta * (x - y) * y.powf(beta - 1.0)) / (beta * (beta - 1.0)),
+        _ if change.abs() < 0.5 => {
+            y.powf(beta) * ((beta * log_ratio).exp_m1() - beta * change) / (beta * (beta - 1.0))
+        }
+        _ => {
+            (x.powf(beta) - y.powf(beta) - beta * (x - y) * y.powf(beta - 1.0))
+                / (beta * (beta - 1.0))
+        }
     };
     // Only overflow, as infinity minus infinity, can give NaN here.
     if value.is_nan() { f64::INFINITY } else { value.max(0.0) }

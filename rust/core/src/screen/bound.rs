@@ -129,7 +129,8 @@ impl Envelope {
                 largest[at] = largest[at].max(simd.singles(terms[at]).abs());
             }
         }
-        let [along, norm, error, tail, slack] = largest.map(|x| x.lanes().into_iter().fold(0.0, f32::max));
+        let [along, norm, error, tail, slack] =
+            largest.map(|x| x.lanes().into_iter().fold(0.0, f32::max));
         Self { along, norm, error, tail, slack }
     }
 

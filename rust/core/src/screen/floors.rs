@@ -40,15 +40,25 @@ impl<'a> Floors<'a> {
     }
 
     /// Fills each row of `out` with bounds on the gaps of one of `rows` to the live columns.
-    pub fn fill(&self, context: Context, rows: &[usize], mut out: ArrayViewMut2<f64>) -> Result<()> {
+    pub fn fill(
+        &self,
+        context: Context,
+        rows: &[usize],
+        mut out: ArrayViewMut2<f64>,
+    ) -> Result<()> {
         let source = (&self.sides.rows.modes[0], rows);
         let quantised = Quantised::new(context, &self.frame, source, Precision::Int16, Role::Rows)?;
         let (form, left) = (Form::of(&self.frame), quantised.window(0..rows.len(), None));
-        let work = (rows.len() + 16) as f64 * out.ncols() as f64 * (0.5 + self.frame.depth() as f64 / 160.0);
+        let work = (rows.len() + 16) as f64
+            * out.ncols() as f64
+            * (0.5 + self.frame.depth() as f64 / 160.0);
         let jobs = spans(out.ncols(), JOB_WIDTH).zip(out.axis_chunks_iter_mut(Axis(1), JOB_WIDTH));
         context.for_work(work).for_each(jobs, |(): &mut (), (lines, mut out)| {
             let right = self.columns.window(lines, None);
-            let out = out.rows_mut().into_iter().map(|row| row.into_slice().expect("rows are contiguous"));
+            let out = out
+                .rows_mut()
+                .into_iter()
+                .map(|row| row.into_slice().expect("rows are contiguous"));
             let mut sink = Store { form, rows: left, columns: right, out: out.collect() };
             dispatch!(context.backend, |simd| left.multiply(simd, right, &mut sink));
             Ok(())
@@ -70,13 +80,21 @@ impl<S: Simd> Sink<S, S::I32> for Store<'_> {
     }
 
     #[inline(always)]
-    fn take<const ROWS: usize>(&mut self, simd: S, first: usize, panel: usize, sums: [S::I32; ROWS]) {
+    fn take<const ROWS: usize>(
+        &mut self,
+        simd: S,
+        first: usize,
+        panel: usize,
+        sums: [S::I32; ROWS],
+    ) {
         let (terms, lanes) = (self.rows.terms(first / SINGLES), self.form.lanes());
         for (at, out) in self.out.iter_mut().skip(first / lanes).take(ROWS / lanes).enumerate() {
             let row = (terms, first % SINGLES + at * lanes);
-            let pairs = intervals(simd, self.form, row, self.columns.terms(panel), &sums[at * lanes..]);
+            let pairs =
+                intervals(simd, self.form, row, self.columns.terms(panel), &sums[at * lanes..]);
             let uppers = (pairs.centre + pairs.margin).min(simd.single(0.0)).lanes();
-            let (floors, out) = (uppers.map(|upper| -f64::from(upper)), &mut out[panel * SINGLES..]);
+            let (floors, out) =
+                (uppers.map(|upper| -f64::from(upper)), &mut out[panel * SINGLES..]);
             match out.first_chunk_mut() {
                 Some(whole) => *whole = floors,
                 None => out.copy_from_slice(&floors[..out.len()]),

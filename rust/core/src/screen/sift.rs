@@ -180,10 +180,13 @@ impl Sieve<'_> {
         let lowest_bar = self.block.row_bars.iter().copied().fold(f32::INFINITY, f32::min);
         self.block.hurdles.clear();
         dispatch!(backend, |simd| {
-            let envelope = Envelope::of(simd, (0..self.rows.panels()).map(|at| self.rows.terms(at)));
+            let envelope =
+                Envelope::of(simd, (0..self.rows.panels()).map(|at| self.rows.terms(at)));
             for (panel, &bars) in self.block.column_bars.as_chunks().0.iter().enumerate() {
                 let bars = simd.singles(bars).min(simd.single(lowest_bar));
-                self.block.hurdles.push(envelope.hurdles(simd, self.columns.terms(panel), bars).lanes());
+                self.block
+                    .hurdles
+                    .push(envelope.hurdles(simd, self.columns.terms(panel), bars).lanes());
             }
             self.rows.multiply(simd, self.columns, &mut self);
         });

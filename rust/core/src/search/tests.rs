@@ -257,3 +257,32 @@ fn no_bit_depends_on_the_thread_count() {
         assert!(found[0] == found[1] && found[0] == found[2], "{kind:?}");
     }
 }
+
+#[test]
+fn batches_agree_with_their_items() {
+    for (depth, widths, is_across) in [(8, (4, 4), true), (3, (1, 7), true), (70, (9, 11), false)] {
+        let mut generator = Generator::new(3, false);
+        let mut stack = |width| {
+            let values = generator.noise(2 * 13 * depth, width).mapv(|x| x.re);
+            values.into_shape_with_order(vec![2, 13, depth, width]).unwrap()
+        };
+        let (mut a, mut b) = (stack(widths.0), stack(widths.1));
+        // Three items that need more care than the lanes give.
+        b.slice_mut(s![0, 3, .., 0]).fill(0.0);
+        a.slice_mut(s![1, 5, .., 0]).mapv_inplace(|x| x * 1e200);
+        b.slice_mut(s![1, 12, .., 1]).assign(&a.slice(s![1, 12, .., 0]));
+        for backend in Backend::available() {
+            for a in [a.view(), a.slice(s![.., .., ..;-1, ..]).into_dyn()] {
+                let probe = Probe::default();
+                let context = probe.context(backend);
+                let indices = context.corr_index_batch(a.view(), &b).unwrap();
+                assert_eq!(probe.ran(Across), is_across);
+                for (i, j) in ndarray::indices((2, 13)) {
+                    let item =
+                        context.corr_index(a.slice(s![i, j, .., ..]), b.slice(s![i, j, .., ..]));
+                    assert!((indices[[i, j]] - item.unwrap()).abs() < 1e-15);
+                }
+            }
+        }
+    }
+}

@@ -13,7 +13,10 @@ fn check_floats<S: Simd>(simd: S, rng: &mut fastrand::Rng) {
             assert_eq!(x.mul_add(y, z).lanes(), from_fn(|i| a[i] * b[i] + c[i]));
             assert_eq!(x.max(y).min(z).lanes(), from_fn(|i| a[i].max(b[i]).min(c[i])));
             assert_eq!(x.abs().sqrt().lanes(), a.map(|lane| lane.abs().sqrt()));
-            assert_eq!(x.if_less(y, z, nine).lanes(), from_fn(|i| if a[i] < b[i] { c[i] } else { 9. }));
+            assert_eq!(
+                x.if_less(y, z, nine).lanes(),
+                from_fn(|i| if a[i] < b[i] { c[i] } else { 9. })
+            );
             assert!(set_bits(x.at_least(y)).eq((0..a.len()).filter(|&i| a[i] >= b[i])));
         };
     }

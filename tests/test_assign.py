@@ -1,0 +1,186 @@
+import itertools
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import scipy.optimize
+import workloads
+from hard_inputs import ASSIGNMENT, optimum, total
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from support import C0, rngs
+
+import corrindex_rs as ci
+
+ERRORS_ON_C0 = {
+    "optimal": 0.60,
+    "greedy": 1.15,
+    "greedy_reverse": 0.60,
+    "greedy_global": 0.60,
+    "column_max": 0.55,
+    "auction": 0.60,
+    "linprog": 0.60,
+}
+
+
+def assert_optimal(cost, rows, cols, expected):
+    cost = np.asarray(cost)
+    assert rows.dtype == cols.dtype == np.int64
+    assert len(set(rows)) == len(set(cols)) == len(rows) == min(cost.shape)
+    assert (np.diff(rows) > 0).all()
+    is_float = cost.dtype.kind == "f"
+    rounding = 4 * Fraction(2) ** -52 * total(np.abs(cost), rows, cols) if is_float else 0
+    assert abs(total(cost, rows, cols) - expected) <= rounding
+
+
+@pytest.mark.parametrize("name", ASSIGNMENT)
+def test_hard_inputs(name):
+    arguments, expected = ASSIGNMENT[name]()
+    if isinstance(expected, type):
+        with pytest.raises(expected):
+            ci.linear_sum_assignment(**arguments)
+    else:
+        assert_optimal(arguments["cost_matrix"], *ci.linear_sum_assignment(**arguments), expected)
+
+
+def can_be_tiled(name):
+    arguments, expected = ASSIGNMENT[name]()
+    return not isinstance(expected, type) and np.size(arguments["cost_matrix"]) > 0
+
+
+@pytest.mark.parametrize("name", list(filter(can_be_tiled, ASSIGNMENT)))
+def test_hard_inputs_tiled_until_lists_are_used(name):
+    arguments, expected = ASSIGNMENT[name]()
+    times = 500 // min(np.shape(arguments["cost_matrix"])) + 1
+    cost = np.tile(arguments["cost_matrix"], (times, times))
+    assert_optimal(cost, *ci.linear_sum_assignment(cost, arguments["maximize"]), times * expected)
+
+
+@pytest.mark.parametrize(
+    ("cost", "error", "phrase"),
+    [
+        ([1, 2], ValueError, "expected a matrix"),
+        ([[np.nan]], ValueError, "contains invalid numeric entries"),
+        ([[-np.inf, 1]], ValueError, "contains invalid numeric entries"),
+        ([[np.inf, 1], [np.inf, 2]], ValueError, "cost matrix is infeasible"),
+        (np.ones((2, 2), complex), TypeError, "Cannot cast array data"),
+        (np.array([["1"]]), TypeError, "Cannot cast array data"),
+    ],
+)
+def test_errors_have_scipys_phrases(cost, error, phrase):
+    for solve in (ci.linear_sum_assignment, scipy.optimize.linear_sum_assignment):
+        with pytest.raises(error, match=phrase):
+            solve(cost)
+
+
+@given(rngs, st.integers(1, 6), st.integers(1, 6), st.booleans())
+def test_equals_brute_force(rng, n, k, maximize):
+    cost = rng.integers(-3, 4, (n, k))
+    short = cost if n <= k else cost.T
+    totals = [
+        short[range(len(short)), p].sum()
+        for p in itertools.permutations(range(max(n, k)), min(n, k))
+    ]
+    assert_optimal(
+        cost, *ci.linear_sum_assignment(cost, maximize), (max if maximize else min)(totals)
+    )
+
+
+@given(
+    rngs,
+    st.integers(1, 600),
+    st.sampled_from([0, 0, 1, -1, 150]),
+    st.sampled_from([2, 50, 10**9]),
+    st.sampled_from([0, 0.5, 0.99]),
+)
+def test_equals_scipy_with_ties_rectangles_and_infinities(rng, n, extra, values, forbidden):
+    cost = rng.integers(0, values, (n, n + extra)).astype(float)
+    cost[rng.random(cost.shape) < forbidden] = np.inf
+    try:
+        expected = total(cost, *scipy.optimize.linear_sum_assignment(cost))
+    except ValueError:
+        with pytest.raises(ValueError, match="infeasible"):
+            ci.linear_sum_assignment(cost)
+    else:
+        assert_optimal(cost, *ci.linear_sum_assignment(cost), expected)
+        assert_optimal(-cost.T, *ci.linear_sum_assignment(-cost.T, maximize=True), -expected)
+
+
+STRUCTURED = {
+    "plane": lambda rng: workloads.plane_cost(rng, 1500),
+    "squared_plane": lambda rng: workloads.plane_cost(rng, 900) ** 2,
+    "rank_one": lambda rng: np.outer(*rng.random((2, 500))),
+    "rank_three": lambda rng: rng.standard_normal((700, 3)) @ rng.standard_normal((3, 720)),
+    "non_negative": lambda rng: workloads.cosine_cost(rng.random((2, 16, 1000))),
+    "duplicates": lambda rng: workloads.cosine_cost(workloads.clustered(rng, 9, 800, 7, 0)),
+    "sentinels": lambda rng: np.where(
+        rng.random((800, 800)) < 0.99, 1e15, workloads.plane_cost(rng, 800)
+    ),
+}
+
+
+@pytest.mark.parametrize("name", STRUCTURED)
+def test_equals_scipy_on_structured_costs(name):
+    cost = STRUCTURED[name](np.random.default_rng(0))
+    expected = cost[scipy.optimize.linear_sum_assignment(cost)].sum()
+    assert cost[ci.linear_sum_assignment(cost)].sum() == pytest.approx(expected, rel=1e-13)
+
+
+@given(
+    rngs,
+    st.sampled_from([(5, 5), (3, 7), (7, 3)]),
+    st.sampled_from([np.int64, np.uint64]),
+    st.booleans(),
+)
+def test_integers_near_the_ends_of_their_range_are_exact(rng, shape, dtype, maximize):
+    limits, small = np.iinfo(dtype), rng.integers(0, 9, shape).astype(dtype)
+    for cost in (limits.max - small, limits.min + small):
+        assert_optimal(cost, *ci.linear_sum_assignment(cost, maximize), optimum(cost, maximize))
+
+
+@pytest.mark.parametrize("method", ERRORS_ON_C0)
+def test_the_papers_example(method):
+    rows, cols = ci.assign(C0, method)
+    assert 3 - C0[rows, cols].sum() == pytest.approx(ERRORS_ON_C0[method])
+    assert (np.diff(rows) >= 0).all()
+
+
+def test_the_best_pair_need_not_be_in_the_best_matching():
+    s = np.array([[0.7, 0.6], [0.6, 0.1]])
+    assert s[ci.assign(s)].sum() == pytest.approx(1.2)
+    assert s[ci.assign(s, "greedy_global")].sum() == pytest.approx(0.8)
+
+
+@given(rngs, st.integers(1, 25), st.integers(1, 25), st.sampled_from([3, 10**6]))
+def test_the_methods_are_ordered(rng, n, k, values):
+    s = rng.integers(0, values, (n, k))
+    totals = {method: s[ci.assign(s, method)].sum() for method in ERRORS_ON_C0}
+    best = totals["optimal"]
+    assert totals["column_max"] >= best == totals["linprog"]
+    assert best >= max(totals["greedy"], totals["greedy_reverse"], totals["greedy_global"])
+    assert totals["greedy_global"] >= best / 2
+    assert best >= totals["auction"] >= best - 1e-6 * min(n, k) * np.ptp(s)
+
+
+@pytest.mark.parametrize("method", ERRORS_ON_C0)
+def test_a_batch_gives_each_items_pairs(method):
+    s = np.random.default_rng(0).random((2, 3, 4, 6))
+    rows, cols = ci.assign(s, method)
+    for item in np.ndindex(2, 3):
+        assert_array_equal((rows[item], cols[item]), ci.assign(s[item], method))
+
+
+@pytest.mark.parametrize(
+    ("s", "method", "error", "message"),
+    [
+        (C0, "hungarian", ValueError, "method must be one of 'optimal'"),
+        (C0 + 0j, "optimal", TypeError, "complex"),
+        ([[1, -np.inf]], "greedy", ValueError, "S has .* row 0, column 1"),
+        ([[[1.0]], [[np.nan]]], "linprog", ValueError, r"item \[1\]"),
+        (np.ones((0, 3)), "optimal", ValueError, "at least one row"),
+    ],
+)
+def test_bad_similarities(s, method, error, message):
+    with pytest.raises(error, match=message):
+        ci.assign(s, method)
