@@ -3,23 +3,28 @@
 import argparse
 import importlib
 
+import corrindex_rs as ci
 import numpy  # noqa: F401  (loads the BLAS that threadpoolctl is to find)
 from threadpoolctl import threadpool_info, threadpool_limits
 
-import corrindex_rs as ci
-
-TABLES = ["index"]
+TABLES = ["index", "solver", "matching", "scaling"]
+# These take minutes, and run only when named.
+LONG = ["dictionary"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", nargs="?", choices=TABLES, help="default: all of them")
+    parser.add_argument(
+        "table", nargs="?", choices=TABLES + LONG, help="default: all but dictionary"
+    )
     parser.add_argument("workloads", nargs="*", help="default: all that the table has")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--threads", type=int, default=ci.get_num_threads())
     options = parser.parse_args()
 
-    tables = [importlib.import_module(name) for name in TABLES if options.table in (None, name)]
+    tables = [
+        importlib.import_module(name) for name in ([options.table] if options.table else TABLES)
+    ]
     if unknown := set(options.workloads) - set(tables[0].NAMES):
         parser.error(f"no workload {', '.join(unknown)}; there are {', '.join(tables[0].NAMES)}")
     ci.set_num_threads(options.threads)

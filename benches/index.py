@@ -1,11 +1,10 @@
 """`corr_index` beside tensorly and a bare matrix product."""
 
+import corrindex_rs as ci
 import numpy as np
 from tensorly.metrics import correlation_index
 from timing import duration, print_table, race, ratio, require
 from workloads import PAIRS, unit
-
-import corrindex_rs as ci
 
 NAMES = [name for name in PAIRS if name != "dictionary"]
 
@@ -31,6 +30,11 @@ def row(name: str, rounds: int) -> list[str]:
     exact = numpy_index(a.astype(wide), b.astype(wide))
     require(np.allclose(ours.answer, exact, rtol=0, atol=1e-12), name, ours.answer, exact)
     require(np.allclose(peer.answer, exact, rtol=0, atol=1e-5), name, exact, peer.answer)
+    if a.ndim == 2:
+        c, found = np.abs(unit(a.astype(wide)).conj().T @ unit(b.astype(wide))), ci.nearest(a, b)
+        for lines, partners in ((c, found.a_to_b), (c.T, found.b_to_a)):
+            first = (lines >= lines.max(1, keepdims=True) - 1e-14).argmax(1)
+            require(np.array_equal(partners, first), name, partners, first)
     shape = f"{' x '.join(map(str, a.shape))} {a.dtype}"
     return [name, shape, *(duration(t.seconds) for t in (ours, peer, product)), ratio(peer, ours)]
 

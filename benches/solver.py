@@ -1,12 +1,11 @@
 """`linear_sum_assignment` beside SciPy's and `lap.lapjv`."""
 
+import corrindex_rs as ci
 import lap
 import numpy as np
 import scipy.optimize
 from timing import duration, print_table, race, ratio, require
 from workloads import COSTS
-
-import corrindex_rs as ci
 
 NAMES = list(COSTS)
 # `lap` can take minutes over these.

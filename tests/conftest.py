@@ -1,7 +1,6 @@
+import corrindex_rs as ci
 import pytest
 from hypothesis import settings
-
-import corrindex_rs as ci
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -1,6 +1,7 @@
 import itertools
 from fractions import Fraction
 
+import corrindex_rs as ci
 import numpy as np
 import pytest
 import scipy.optimize
@@ -10,8 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from support import C0, rngs
-
-import corrindex_rs as ci
 
 ERRORS_ON_C0 = {
     "optimal": 0.60,

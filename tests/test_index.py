@@ -1,3 +1,4 @@
+import corrindex_rs as ci
 import numpy as np
 import pytest
 import workloads
@@ -7,8 +8,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from support import C0, I2, cosines, gaussian, index_of, rngs
 from tensorly.metrics import correlation_index
-
-import corrindex_rs as ci
 
 Z = np.array([[1], [1j]])
 depths, counts = st.integers(2, 40), st.integers(1, 30)

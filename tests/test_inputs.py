@@ -1,11 +1,10 @@
 import tracemalloc
 
+import corrindex_rs as ci
 import ml_dtypes
 import numpy as np
 import pytest
 from support import I2, cosines, gaussian, index_of
-
-import corrindex_rs as ci
 
 A, B = np.random.default_rng(0).integers(0, 100, (2, 11, 5))
 EVERY_FUNCTION = [ci.corr_index, ci.correlation, ci.nearest, ci.match, ci.align, ci.amari_index]

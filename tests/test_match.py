@@ -1,3 +1,4 @@
+import corrindex_rs as ci
 import numpy as np
 import pytest
 import workloads
@@ -7,8 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from support import I2, I3, cosines, gaussian, rngs, tensor
-
-import corrindex_rs as ci
 
 METHODS = [
     "optimal",

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import corrindex_rs as ci
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,8 +11,6 @@ from hypothesis import strategies as st
 from scipy.linalg import khatri_rao
 from scipy.special import kl_div
 from support import I2, I3, gaussian, rngs
-
-import corrindex_rs as ci
 
 INDICES = {
     ci.amari_index: 1.0,

@@ -3,11 +3,10 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import corrindex_rs as ci
 import numpy as np
 import pytest
 from support import gaussian, run_python
-
-import corrindex_rs as ci
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and Linux's /proc")
 PEAK_MB = "print(int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) // 1000)"

@@ -1,4 +1,4 @@
-"""Are two sets of components the same, up to order, scale and sign, and which goes with which?
+"""Compare two sets of components up to order, scale and sign, and find which goes with which.
 
 Components are columns: ``A`` is the reference (M x N) and ``B`` the estimate (M x K).
 

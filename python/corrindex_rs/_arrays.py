@@ -17,8 +17,8 @@ def as_array(value: object, name: str) -> Array:
     """Return `value` as a plain array of its own type, refusing masked cells."""
     if type(value) is np.ndarray:
         return value
-    if np.ma.is_masked(value):
-        mask = np.ma.getmaskarray(value)  # type: ignore[arg-type]
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        mask = np.ma.getmaskarray(value)
         raise ValueError(f"{name} has a masked value at {first_position(mask)}")
     try:
         return np.asarray(value)

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, SupportsIndex, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,9 +50,9 @@ def cp_parts(value: object) -> tuple[Any, Sequence[Any]] | None:
     """Return ``(weights or None, factors)`` if `value` is a CP model."""
     if not isinstance(value, list | tuple) or not value:
         return None
-    if len(value) == 2 and isinstance(value[1], list | tuple) and _depth(value[1]) == 3:
-        if value[0] is None or _depth(value[0]) == 1:
-            return value[0], value[1]
+    ends_in_factors = isinstance(value[-1], list | tuple) and _depth(value[-1]) == 3
+    if len(value) == 2 and ends_in_factors and (value[0] is None or _depth(value[0]) == 1):
+        return value[0], value[1]
     return (None, value) if _depth(value[0]) >= 2 else None
 
 
@@ -140,7 +140,7 @@ def _depth(value: object) -> int:
 def _skipped_modes(skip_mode: SkipMode, modes: int, name: str) -> list[int]:
     if skip_mode is None:
         return []
-    listed: Iterable[SupportsIndex] = skip_mode if np.iterable(skip_mode) else [skip_mode]  # type: ignore[list-item]
+    listed: Any = skip_mode if np.iterable(skip_mode) else [skip_mode]
     skipped = [operator.index(mode) for mode in listed]
     for mode in skipped:
         if not -modes <= mode < modes:

@@ -148,7 +148,7 @@ def _solve(a: Components, b: Components) -> tuple[Array, Array]:
         if len(left) != len(right):
             correlation(left, right)  # raises the usual error
     s, _, rank, singular_values = np.linalg.lstsq(left, right, rcond=None)
-    _require_full_rank(rank, left)
+    _require_full_rank(int(rank), left)
     return s, np.asarray(4 * np.sqrt(len(left)) * _EPSILON / singular_values[-1])
 
 

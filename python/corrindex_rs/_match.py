@@ -116,11 +116,13 @@ def as_options(
 
 def for_metric(components: Components, metric: Metric) -> Components:
     """Move the weights' signs into a mode, as a distance between rank-one terms depends on them."""
-    if metric != "euclidean" or not isinstance(components, Model) or components.weights is None:
+    if metric != "euclidean" or not isinstance(components, Model):
         return components
     factors, weights, skipped = components
     mode = next((at for at in range(len(factors)) if at not in skipped), None)
-    if mode is None or weights.shape != factors[mode].shape[1:] or not np.isfinite(weights).all():
+    if weights is None or mode is None:
+        return components
+    if weights.shape != factors[mode].shape[1:] or not np.isfinite(weights).all():
         return components  # for the core to refuse
     sizes = np.abs(weights)
     signed = factors[mode] * np.divide(weights, sizes, out=np.ones_like(weights), where=sizes > 0)

@@ -1,4 +1,4 @@
-"""The experiment of the CorrIndex paper. ``python -m corrindex_rs.paper`` recomputes its Table 2."""
+"""The CorrIndex paper's experiment. ``python -m corrindex_rs.paper`` recomputes its Table 2."""
 
 import argparse
 import importlib.util

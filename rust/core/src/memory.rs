@@ -61,7 +61,7 @@ impl<T: Pod> Buffer<T> {
         let failure = || out_of_memory::<T>(rows, columns);
         let count = rows.checked_mul(columns);
         let bytes = count.and_then(|n| n.checked_mul(size_of::<T>())).ok_or_else(failure)?;
-        let storage = if bytes < HUGE_PAGE / 2 {
+        let storage = if bytes < 2 * HUGE_PAGE {
             Storage::Heap(filled(CacheLine::zeroed(), bytes.div_ceil(size_of::<CacheLine>()))?)
         } else {
             let pages = bytes.checked_next_multiple_of(HUGE_PAGE).ok_or_else(failure)?;

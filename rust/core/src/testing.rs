@@ -72,13 +72,14 @@ pub(crate) enum Kind {
     Duplicates,
     HugeCoordinate,
     Collinear,
+    BarelyDistinct,
     Clusters,
     Sparse,
     MixedScales,
 }
 
 impl Kind {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Unrelated,
         Self::NoisyCopy,
         Self::AlmostExactCopy,
@@ -88,6 +89,7 @@ impl Kind {
         Self::Duplicates,
         Self::HugeCoordinate,
         Self::Collinear,
+        Self::BarelyDistinct,
         Self::Clusters,
         Self::Sparse,
         Self::MixedScales,
@@ -128,6 +130,7 @@ impl Generator {
             Kind::AlmostExactCopy => around(n.div_ceil(2), 1e-10),
             Kind::Duplicates => around(n.div_ceil(4), 0.0),
             Kind::Collinear => around(1, 1e-5),
+            Kind::BarelyDistinct => around(1, 1e-11),
             Kind::Clusters => around(3, 1e-3),
             Kind::Unrelated => (base, self.noise(depth, k)),
             Kind::NoisyCopy => (self.copies(&base, n, 0.1), self.copies(&base, k, 0.1)),

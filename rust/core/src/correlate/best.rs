@@ -14,6 +14,12 @@ pub(crate) const SMALL_GAP: f64 = 1e-6;
 /// Above this, [`TIE`] is negligible beside a gap, so dot products can tell the best partner.
 pub(crate) const TELLING_GAP: f64 = 1e-9;
 
+/// A few roundings of each coordinate move a unit column by less than this.
+const ROUNDING: f64 = 1.5e-15;
+
+/// Columns with this gap or less are copies of each other.
+pub(crate) const ROUNDING_GAP: f64 = ROUNDING * ROUNDING / 2.0;
+
 /// Whether a column is the same as its negative.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Sign {
@@ -56,8 +62,6 @@ impl Best {
     /// Takes `other` if it is clearly closer, or tied and has the lower index.
     #[inline]
     pub fn offer(&mut self, other: Self) {
-        // Rounding moves a rescaled copy of a unit column by less than this.
-        const ROUNDING: f64 = 3e-16;
         let tie = if other.gap < TELLING_GAP {
             ROUNDING * (other.distance() + ROUNDING / 2.0)
         } else {

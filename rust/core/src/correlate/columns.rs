@@ -83,7 +83,7 @@ impl<'a> Columns<'a> {
         let (rows, count) = matrix.dim();
         let layout = Layout::of_product(complex).1;
         let depth = rows.saturating_mul(layout.parts());
-        let context = context.for_work(0.5 * depth as f64 * count as f64);
+        let context = context.for_work(0.7 * depth as f64 * count as f64);
         let reader = Reader { context, layout, depth, place };
         let mut measures = filled(Measure::default(), count)?;
         let values = match matrix {
@@ -165,7 +165,9 @@ impl Reader<'_> {
         measures: &mut [Measure],
     ) -> Result<Store<'a, T::Real>> {
         // Wide enough to read whole pages of a row, narrow enough to stay in cache.
-        let width = ((1 << 18) / self.depth).clamp(2 * DOUBLES, 4096) / DOUBLES * DOUBLES;
+        let width = ((1 << 18) / self.depth).min(view.ncols() / 6).clamp(2 * DOUBLES, 4096)
+            / DOUBLES
+            * DOUBLES;
         if let Some(values) = view.reversed_axes().to_slice()
             && T::PARTS == self.layout.parts()
             && self.measure_in_place(bytemuck::cast_slice(values) as &[T::Real], width, measures)?

@@ -4,6 +4,7 @@
 //! are summed on the way, and the scaling waits until the end.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use ndarray::Axis;
 
@@ -14,14 +15,14 @@ use super::maxima::{Maxima, NO_SIMILARITY};
 use super::pack::{Layout, pack_matrix};
 use super::prefetch::Upcoming;
 use super::tile::{Panels, Sink};
-use crate::context::{Context, Stage, spans};
+use crate::context::{Context, Stage, lock, spans};
 use crate::error::Result;
 use crate::input::{Matrix, with_view};
 use crate::memory::Buffer;
 use crate::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch};
 
 /// The most entries of a product that is kept whole.
-const MOST_ENTRIES: usize = 1 << 15;
+const MOST_ENTRIES: usize = 1 << 16;
 /// Multiplications in one thread's job. Fixed, so that rounding does not depend on the threads.
 const JOB_SIZE: usize = 1 << 22;
 
@@ -48,7 +49,7 @@ impl<'a> Operands<'a> {
 
     /// Rows to pack at a time: few enough for the first-level cache, if the tile allows.
     fn band_height(&self) -> usize {
-        (512 / (self.panels.0 + self.panels.1)).clamp(48, 128) / self.layouts.0.parts()
+        (512 / (self.panels.0 + self.panels.1)).clamp(64, 128) / self.layouts.0.parts()
     }
 
     fn multiplications_per_row(&self) -> usize {
@@ -62,16 +63,12 @@ impl<'a> Operands<'a> {
 struct Sums {
     product: Block,
     squares: Vec<Doubles>,
+    /// The band being multiplied.
+    packed: Buffer<Doubles>,
 }
 
 impl Sums {
-    fn compute(
-        &mut self,
-        context: Context,
-        operands: Operands,
-        rows: Range<usize>,
-        scratch: &mut Buffer<Doubles>,
-    ) -> Result<()> {
+    fn compute(&mut self, context: Context, operands: Operands, rows: Range<usize>) -> Result<()> {
         let Operands { a, b, layouts, panels } = operands;
         let backend = context.backend;
         self.squares.clear();
@@ -85,7 +82,7 @@ impl Sums {
                 |first: usize| [a, b].map(|m| rows_of(m, first..rows.end.min(first + height)));
             let [a, b] = band(first);
             let depth = a.dim().0 * layouts.0.parts();
-            let vectors = scratch.reuse((panels.0 + panels.1) * depth)?;
+            let vectors = self.packed.reuse((panels.0 + panels.1) * depth)?;
             let (left, right) = vectors.split_at_mut(panels.0 * depth);
             pack_matrix(backend, a, layouts.0, left);
             pack_matrix(backend, b, layouts.1, right);
@@ -132,7 +129,8 @@ fn sum_of_squares<S: Simd>(simd: S, panel: &[Doubles]) -> S::F64 {
 #[derive(Default)]
 pub(crate) struct Direct {
     sums: Sums,
-    scratch: Buffer<Doubles>,
+    /// For the jobs of a tall input. Fresh memory would cost as much as a short job.
+    spare: Mutex<Vec<Sums>>,
     maxima: Maxima,
 }
 
@@ -173,28 +171,33 @@ impl Direct {
 
     fn sum(&mut self, context: Context, operands: Operands) -> Result<()> {
         let (rows, per_row) = (operands.a.dim().0, operands.multiplications_per_row());
-        let job_height = (JOB_SIZE / per_row).max(4 * operands.band_height());
+        // Each job has a product of its own to clear and add, which more bands make up for.
+        let job_height = (JOB_SIZE / per_row).max((rows / 8).clamp(128, 1024));
         if rows <= job_height {
-            return self.sums.compute(context, operands, 0..rows, &mut self.scratch);
+            return self.sums.compute(context, operands, 0..rows);
         }
         context.note(Stage::Tall);
-        let compute = |scratch: &mut _, rows| {
-            let mut sums = Sums::default();
-            sums.compute(context, operands, rows, scratch).map(|()| sums)
+        let compute = |(): &mut (), rows| {
+            let mut sums = lock(&self.spare).pop().unwrap_or_default();
+            sums.compute(context, operands, rows).map(|()| sums)
         };
         // Adding in pairs, like carries in a binary counter, keeps the rounding error small.
         let (mut stack, mut count) = (Vec::<Sums>::new(), 0u64);
         let push = |mut sums: Sums| {
             for mut earlier in stack.drain(stack.len() - count.trailing_ones() as usize..).rev() {
                 sums.add(&mut earlier);
+                lock(&self.spare).push(earlier);
             }
             stack.push(sums);
             count += 1;
         };
         let jobs = spans(rows, rows.div_ceil(rows.div_ceil(job_height)));
         context.for_work(rows as f64 * per_row as f64 / 40.0).fold_in_order(jobs, compute, push)?;
-        self.sums = stack.pop().expect("there was a job");
+        let total = stack.pop().expect("there was a job");
+        let spare = &mut *lock(&self.spare);
+        spare.push(std::mem::replace(&mut self.sums, total));
         stack.iter_mut().rev().for_each(|earlier| self.sums.add(earlier));
+        spare.truncate(3);
         Ok(())
     }
 }

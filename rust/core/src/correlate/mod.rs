@@ -20,7 +20,7 @@ pub(crate) mod tile;
 
 pub(crate) use across::{fits_across, indices_across};
 pub use best::Sign;
-pub(crate) use best::{Best, Bests, SMALL_GAP, TELLING_GAP, TIE};
+pub(crate) use best::{Best, Bests, ROUNDING_GAP, SMALL_GAP, TELLING_GAP, TIE};
 pub(crate) use columns::Columns;
 pub(crate) use dense::dense_bests;
 pub(crate) use direct::{Direct, fits_direct};

@@ -105,6 +105,7 @@ fn sweep<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
             sums[panel] = [sink.start(simd, first + panel); ROWS];
         }
         for step in 0..left.len() {
+            #[allow(clippy::needless_range_loop, reason = "`at` is the inner index of `sums`")]
             for at in 0..ROWS {
                 let factor = A::broadcast(simd, &left[step], lane + at);
                 for panel in 0..PANELS {

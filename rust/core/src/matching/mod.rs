@@ -21,8 +21,8 @@ use crate::input::{Components, check_shapes};
 use crate::measures::sum_of;
 use crate::memory::{collect, filled};
 
-/// The most costs that are stored, whatever the depth: 128 MB.
-const MOST_STORED: usize = 1 << 24;
+/// The most costs that are ever stored unasked: 268 MB.
+const MOST_STORED: usize = 1 << 25;
 
 /// How [`match_components`] chooses pairs. The default is the largest total `|C|`.
 #[derive(Clone, Copy, Default)]
@@ -172,28 +172,44 @@ fn choose_pairs(context: Context, objective: &Objective, options: &MatchOptions)
     if rows == 0 || columns == 0 {
         return Ok((Vec::new(), None));
     }
-    // The screen saves more than it costs once the product is a few milliseconds' work.
-    let is_large = rows.saturating_mul(columns) > MOST_STORED
-        || rows.min(columns) >= 1024
-            && objective.sides.rows.depth() >= 256
-            && objective.sides.rows.modes.len() == 1;
     let must_store = options.method == Method::Auction || options.solver.is_some();
-    let solution = if !must_store && context.choose(Stage::Unstored, is_large) {
+    let may_store = rows.saturating_mul(columns) <= MOST_STORED;
+    // The screen saves more than it costs once the product is a few milliseconds' work.
+    let screen_pays = rows.min(columns) >= 1024
+        && objective.sides.rows.depth() >= 256
+        && objective.sides.rows.modes.len() == 1;
+    if !must_store && context.choose(Stage::Unstored, !may_store || screen_pays) {
         context.note(Stage::Unstored);
-        solve(context, &OnDemand::new(objective), options.method)?
-    } else {
-        let costs = StoredCosts::new(context.phase(0.0, 0.5), objective)?;
-        let exit = objective.unmatched_cost();
-        if let Some(solver) = options.solver {
-            let capped = collect(costs.view().iter().map(|cost| cost.min(exit)))?;
-            let mut pairs =
-                solver(ArrayView2::from_shape((rows, columns), &capped).expect("the sizes agree"))?;
-            pairs.retain(|&pair| costs.view().get(pair).is_some_and(|&cost| cost <= exit));
-            return Ok((pairs, None));
+        // Where many ties make rows come up again and again, storing them is quicker after all.
+        let may_give_up = may_store && screen_pays;
+        let allowance =
+            if may_give_up { objective.nanoseconds(context.backend, rows) } else { f64::INFINITY };
+        let costs = OnDemand::new(objective, allowance);
+        let solution = solve(context, &costs, options.method);
+        if !costs.is_spent() {
+            return solution.and_then(|solution| Ok((solution.pairs(false)?, solution.duals)));
         }
-        let table = Table::new(context, costs.view(), 1.0, false)?.with_unmatched_cost(exit);
-        solve(context.phase(0.5, 1.0), &table, options.method)?
-    };
+    }
+    choose_among_stored(context, objective, options)
+}
+
+fn choose_among_stored(
+    context: Context,
+    objective: &Objective,
+    options: &MatchOptions,
+) -> Result<Chosen> {
+    context.note(Stage::Stored);
+    let costs = StoredCosts::new(context.phase(0.0, 0.5), objective)?;
+    let (costs, exit) = (costs.view(), objective.unmatched_cost());
+    if let Some(solver) = options.solver {
+        let capped = collect(costs.iter().map(|cost| cost.min(exit)))?;
+        let mut pairs =
+            solver(ArrayView2::from_shape(costs.dim(), &capped).expect("the sizes agree"))?;
+        pairs.retain(|&pair| costs.get(pair).is_some_and(|&cost| cost <= exit));
+        return Ok((pairs, None));
+    }
+    let table = Table::new(context, costs, 1.0, false)?.with_unmatched_cost(exit);
+    let solution = solve(context.phase(0.5, 1.0), &table, options.method)?;
     Ok((solution.pairs(false)?, solution.duals))
 }
 

@@ -3,7 +3,7 @@
 use num_complex::Complex64;
 
 use super::MatchOptions;
-use crate::correlate::{Magnitude, Set, Sides, Sign};
+use crate::correlate::{Magnitude, Set, Sides, Sign, product_nanoseconds};
 use crate::error::Result;
 use crate::memory::collect;
 use crate::simd::Backend;
@@ -54,6 +54,12 @@ impl<'a> Objective<'a> {
 
     pub fn shape(&self) -> (usize, usize) {
         (self.sides.rows.live.len(), self.sides.columns.live.len())
+    }
+
+    /// About how long one core takes to compute this many rows of costs.
+    pub fn nanoseconds(&self, backend: Backend, rows: usize) -> f64 {
+        let columns = self.shape().1;
+        product_nanoseconds(backend, self.sides.rows, rows, columns) + rows as f64 * columns as f64
     }
 
     /// Whether a cost is its gap, unless the threshold forbids it.

@@ -9,7 +9,7 @@ use super::stored::fill_costs;
 use crate::assign::{Costs, Edge, List, Minima, Request, Row, Ties};
 use crate::context::{Context, Stage, lock};
 use crate::correlate::Best;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory::{Buffer, collect, filled};
 use crate::screen::Floors;
 use crate::search::search_sides;
@@ -28,16 +28,29 @@ pub(super) struct OnDemand<'a> {
     /// Made at first use: a matching that the minima settle needs none.
     floors: OnceLock<Option<Floors<'a>>>,
     batch: Mutex<Buffer<f64>>,
+    /// The estimated nanoseconds of computing that are still allowed.
+    allowance: Mutex<f64>,
 }
 
 impl<'a> OnDemand<'a> {
-    pub fn new(objective: &'a Objective<'a>) -> Self {
+    /// Once rows have taken `allowance` nanoseconds, any request is [`Error::Interrupted`].
+    pub fn new(objective: &'a Objective<'a>, allowance: f64) -> Self {
         Self {
             objective,
             minima: OnceLock::new(),
             floors: OnceLock::new(),
             batch: Mutex::default(),
+            allowance: allowance.into(),
         }
+    }
+
+    pub fn is_spent(&self) -> bool {
+        *lock(&self.allowance) < 0.0
+    }
+
+    fn spend(&self, nanoseconds: f64) -> Result<()> {
+        *lock(&self.allowance) -= nanoseconds;
+        if self.is_spent() { Err(Error::Interrupted) } else { Ok(()) }
     }
 
     fn floors(&self, context: Context) -> Result<Option<&Floors<'a>>> {
@@ -53,6 +66,7 @@ impl<'a> OnDemand<'a> {
 
     fn fill_exactly(&self, context: Context, rows: &[usize], out: &mut [f64]) -> Result<()> {
         context.note(Stage::ExactLists);
+        self.spend(self.objective.nanoseconds(context.backend, rows.len()))?;
         let view =
             ArrayViewMut2::from_shape((rows.len(), self.shape().1), out).expect("the sizes agree");
         fill_costs(context, self.objective, rows, view)
@@ -86,6 +100,9 @@ impl<'a> OnDemand<'a> {
             let values = batch.reuse(rows.len() * columns)?;
             if let Some(floors) = floors {
                 context.note(Stage::ScreenedLists);
+                let rescored = part.iter().map(|request| request.length).sum::<usize>() as f64;
+                let bounding = self.objective.nanoseconds(context.backend, rows.len()) / 3.0;
+                self.spend(bounding + rescored * sides.gap_nanoseconds())?;
                 let lines = collect(rows.iter().map(|&row| sides.rows.live[row]))?;
                 let view = ArrayViewMut2::from_shape((rows.len(), columns), values)
                     .expect("the sizes agree");

@@ -167,3 +167,18 @@ fn a_copy_with_near_duplicates_has_no_error() {
         assert!(run(&a, &b, &MatchOptions::default(), backend, path).0.error < 1e-28, "{path:?}");
     }
 }
+
+#[test]
+fn a_matrix_that_fits_is_stored_only_if_ties_make_lists_dear() {
+    for (kind, is_stored) in [(Kind::NoisyCopy, false), (Kind::Clusters, true)] {
+        let (a, b) = Generator::new(1, false).pair(kind, 256, (1024, 1024));
+        let (a, b, probe) = (a.mapv(|x| x.re), b.mapv(|x| x.re), Probe::default());
+        let found = probe.context(Backend::selected().unwrap()).match_components(
+            &a,
+            &b,
+            &MatchOptions::default(),
+        );
+        assert_eq!(found.unwrap().pairs.len(), 1024);
+        assert_eq!((probe.ran(Unstored), probe.ran(Stored)), (true, is_stored));
+    }
+}

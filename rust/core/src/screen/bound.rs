@@ -12,7 +12,8 @@
 //!
 //! Taking the modulus or the real part of `aᴴb` does not widen that. Rounding is covered thus:
 //! - in `f64`, splitting moves `x` by at most `ε`, which `p` and `t` include, and so `g` by at
-//!   most `2 ε (‖x‖ + ε)`, which the slack includes;
+//!   most `2 ε (‖x‖ + ε)`, which the slack includes. An error in `α` moves `x` along `r`, which
+//!   counts only squared: far less than the slack, or else the split is repeated to remove it;
 //! - in `f32`, rotating and scaling move `x` by under 32 rounding errors of `‖x‖`, and the
 //!   product by a few of `m n`; `p` and `t` include 64;
 //! - every other term here is at most a few times `g + (1 - β)`, as `‖x‖² ≤ 2 g`, and the slack
@@ -69,10 +70,8 @@ impl Stretch {
     }
 }
 
-/// `ε`.
-pub(super) fn splitting_error(depth: usize) -> f64 {
-    (depth + 16) as f64 * f64::EPSILON
-}
+/// `ε`: more than the few roundings of each coordinate in a split, and than the width of a tie.
+pub(super) const SPLITTING_ERROR: f64 = 2e-15;
 
 impl Terms {
     #[inline(always)]
@@ -84,7 +83,7 @@ impl Terms {
         [head, tail]: [Stretch; 2],
         start: Words,
     ) -> Self {
-        let epsilon = splitting_error(depth);
+        let epsilon = SPLITTING_ERROR;
         // `1 - α` would lose the digits of a small gap.
         let gap = splits
             .map(|Split { along, rest }| rest * rest / (1.0 + along.abs()) - 2.0 * along.min(0.0));

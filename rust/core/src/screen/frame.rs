@@ -116,29 +116,45 @@ impl Frame {
         let along = projections.map(|projection| self.sign.similarity(projection));
         // Below this the phase is inexact, and so small an `along` is lost in the slack anyway.
         let phase = |l: usize| (along[l].abs() > 1e-100).then(|| projections[l].conj() / along[l]);
-        let phases: [_; DOUBLES] = from_fn(|lane| phase(lane).unwrap_or(Complex64::ONE));
+        let phases = from_fn(|lane| phase(lane).unwrap_or(Complex64::ONE));
+        let mut rest = self.subtract(simd, panel, phases, along.map(Complex64::from));
+        if rest.iter().any(|&rest| rest < 1e-6) {
+            // Beside so small a rest, the rounding error of the long sum in `along` would matter.
+            let error = self.project(simd, panel);
+            rest = self.subtract(simd, panel, [Complex64::ONE; DOUBLES], error);
+        }
+        from_fn(|lane| Split { along: along[lane], rest: rest[lane] })
+    }
+
+    /// Multiplies each column by its phase, takes off its `amount` of the shared direction, and
+    /// returns the norms that are left.
+    #[inline(always)]
+    fn subtract<S: Simd>(
+        &self,
+        simd: S,
+        panel: &mut [Doubles],
+        phases: [Complex64; DOUBLES],
+        amounts: [Complex64; DOUBLES],
+    ) -> Doubles {
         let (cos, sin) = (simd.doubles(phases.map(|z| z.re)), simd.doubles(phases.map(|z| z.im)));
-        let (minus_along, mut squares) = (simd.doubles(along.map(|x| -x)), simd.double(0.0));
+        let (p, q) = (simd.doubles(amounts.map(|z| z.re)), simd.doubles(amounts.map(|z| z.im)));
+        let mut squares = simd.double(0.0);
         if self.complex {
-            for ([re, im], &[u, v]) in
-                panel.as_chunks_mut().0.iter_mut().zip(self.direction.as_chunks().0)
-            {
+            let directions = self.direction.as_chunks().0;
+            for ([re, im], &[u, v]) in panel.as_chunks_mut().0.iter_mut().zip(directions) {
                 let (x, y) = (simd.doubles(*re), simd.doubles(*im));
-                let (x, y) = (x * cos - y * sin, x.mul_add(sin, y * cos));
-                let (x, y) = (
-                    minus_along.mul_add(simd.double(u), x),
-                    minus_along.mul_add(simd.double(v), y),
-                );
+                let (u, v) = (simd.double(u), simd.double(v));
+                let (x, y) =
+                    (x * cos - y * sin - (p * u - q * v), x * sin + y * cos - (p * v + q * u));
                 (*re, *im, squares) = (x.lanes(), y.lanes(), squares + x.mul_add(x, y * y));
             }
         } else {
             for (step, &u) in panel.iter_mut().zip(&self.direction) {
-                let x = minus_along.mul_add(simd.double(u), simd.doubles(*step) * cos);
+                let x = simd.doubles(*step) * cos - p * simd.double(u);
                 (*step, squares) = (x.lanes(), squares + x * x);
             }
         }
-        let rest = squares.sqrt().lanes();
-        from_fn(|lane| Split { along: along[lane], rest: rest[lane] })
+        squares.sqrt().lanes()
     }
 
     /// Applies randomly signed Hadamard transforms along the depth, the first to its far end. If

@@ -52,10 +52,14 @@ impl Costs<'_> {
             * (self.sides.rows.depth() as f64 / rate + 6.0 / rates.float64)
     }
 
-    /// With one candidate for each line.
-    fn at_best(&self, precision: Precision) -> f64 {
+    /// With as many candidates as unrelated columns have. Similarities crowd closer together as
+    /// columns get longer, while the margin of bytes stays the same.
+    fn expected(&self, precision: Precision) -> f64 {
         let lines = (self.open.rows.len() + self.open.columns.len()) as f64;
-        self.quantising() + self.sifting(precision) + lines * (100.0 + self.sides.gap_nanoseconds())
+        let depth = self.sides.rows.depth() as f64;
+        let candidates = if precision == Precision::Int8 { 1.0 + depth.sqrt() / 7.0 } else { 1.0 };
+        let rescoring = lines * candidates * (60.0 + self.sides.gap_nanoseconds() / 2.0);
+        self.quantising() + self.sifting(precision) + rescoring
     }
 
     /// With as many candidates and crowded lines as in the samples, once quantised.
@@ -92,13 +96,21 @@ pub(super) fn plan<'a>(
     let costs = Costs { backend: context.backend, sides, all, open };
     let mut to_beat = if insist && tried.is_none() { f64::INFINITY } else { 0.9 * costs.dense() };
     let mut cheapest = None;
+    // On few lines a pilot would cost more than the rare failure of the finer screen.
+    let is_large = all.rows.len().min(all.columns.len()) > 16 * SAMPLE;
     for precision in [Precision::Int8, Precision::Int16] {
-        let is_promising = costs.at_best(precision) < to_beat;
+        let expected = costs.expected(precision);
+        let is_promising = expected < to_beat && expected <= 1.1 * costs.expected(Precision::Int16);
         if Some(precision) <= tried || !context.choose(precision.stage(), is_promising) {
             continue;
         }
         let order = Lines { rows: sample_first(&all.rows)?, columns: sample_first(&all.columns)? };
         let operands = Operands::new(context, sides, &order, precision)?;
+        if cheapest.is_none()
+            && !context.choose(Stage::Pilot, precision == Precision::Int8 || is_large)
+        {
+            return Ok(Some(Plan { operands, guess: Guess::NONE }));
+        }
         let samples = [
             sample(context, &operands, Role::Rows, &open.rows)?,
             sample(context, &operands, Role::Columns, &open.columns)?,
@@ -160,19 +172,19 @@ fn guess(context: Context, operands: &Operands, samples: &[Vec<Verdict>; 2]) -> 
     let (rows, columns) = (&operands.rows, &operands.columns);
     let count = rows.lines.len().min(SAMPLE);
     let (mut cheapest, mut to_beat) = (plain, 0.8);
-    for outliers in [0, 2, 4, 8] {
-        let bars = bars(outliers);
-        for head in 0..rows.cuts.len() - 1 {
-            // Outliers on both sides need a second round, at the whole depth.
-            let depth = rows.steps_to(Some(head)) as f64 / rows.steps_to(None) as f64;
-            let cost = depth + 2.0 * outliers as f64 / SAMPLE as f64;
-            let (test, most) = ((head, bars[0].min(bars[1])), 2 * count);
-            if cost < to_beat
-                && count_hits(context.backend, operands.form(), (rows, count), columns, test, most)
-                    <= most
-            {
-                (cheapest, to_beat) = (Guess { bars, head: Some(head) }, cost);
-            }
+    // From the most hopeful bet on: where one fails, so do those with lower bars or less depth.
+    for outliers in [8, 4, 2, 0] {
+        let (bars, most) = (bars(outliers), 2 * count);
+        let prunes = |&head: &usize| {
+            let test = (head, bars[0].min(bars[1]));
+            count_hits(context.backend, operands.form(), (rows, count), columns, test, most) <= most
+        };
+        let Some(head) = (0..rows.cuts.len() - 1).rev().take_while(prunes).last() else { break };
+        // Outliers on both sides need a second round, at the whole depth.
+        let depth = rows.steps_to(Some(head)) as f64 / rows.steps_to(None) as f64;
+        let cost = depth + 2.0 * outliers as f64 / SAMPLE as f64;
+        if cost < to_beat {
+            (cheapest, to_beat) = (Guess { bars, head: Some(head) }, cost);
         }
     }
     cheapest

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use super::bound::{Stretch, Terms, splitting_error};
+use super::bound::{SPLITTING_ERROR, Stretch, Terms};
 use super::frame::{Frame, Split};
 use crate::context::{Context, Stage};
 use crate::correlate::tile::{Arithmetic, Panels, Sink, multiply};
@@ -140,10 +140,10 @@ impl Quantised {
         let mut terms = Buffer::zeroed(cuts.len(), panels)?;
 
         let quantiser = Quantiser { frame, columns, cuts: &cuts, precision, role, lanes };
-        let group = (1usize << 14).div_ceil(frame.depth());
+        let group = 2048usize.div_ceil(frame.depth());
         let outputs = words.chunks_mut(group * steps).zip(terms.chunks_mut(group * cuts.len()));
         let groups = lines.chunks(group * per_panel).zip(outputs);
-        let context = context.for_work(8.0 * panels as f64 * frame.depth() as f64);
+        let context = context.for_work(12.0 * panels as f64 * frame.depth() as f64);
         context.for_each(groups, |scratch, (lines, (words, terms))| {
             let outputs = words.chunks_mut(steps).zip(terms.chunks_mut(cuts.len()));
             for (lines, (words, terms)) in lines.chunks(per_panel).zip(outputs) {
@@ -241,7 +241,7 @@ impl Quantiser<'_> {
             Role::Rows if PER_WORD == 4 => (S::ROW_BYTES.limit, row_bias),
             _ => ((1 << (32 / PER_WORD - 1)) - 1, 0),
         };
-        let epsilon = splitting_error(self.frame.depth());
+        let epsilon = SPLITTING_ERROR;
         let mut largest = simd.single(epsilon as f32);
         for step in values {
             largest = largest.max(simd.singles(*step).abs());

@@ -79,7 +79,7 @@ impl<'a> Operands<'a> {
 
     /// Beyond this many candidates for a line, a finer product is cheaper than rescoring.
     fn capacity(&self, role: Role) -> usize {
-        (self.operand(role.other()).lines.len() / 32).clamp(8, 128)
+        (self.operand(role.other()).lines.len() / 32).clamp(24, 128)
     }
 
     /// Writes the best partners of the `open` lines that it settles into `bests`.

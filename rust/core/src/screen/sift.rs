@@ -104,7 +104,7 @@ pub(super) fn sift(
     let (lanes, steps) = (rows.quantised.lanes, rows.quantised.steps_to(head));
     let vectors = (rows.bars.len() * lanes) as f64 * columns.bars.len().div_ceil(SINGLES) as f64;
     let context = context.for_work(vectors * (3.0 + 0.2 * steps as f64));
-    let height = (BLOCK_WORDS / steps).min(rows.bars.len() * lanes / 4).clamp(32, 512);
+    let height = (BLOCK_WORDS / steps).min(rows.bars.len() * lanes / 8).clamp(32, 512);
     let width = (BLOCK_WIDTH * 1024 / steps.max(1024)).next_multiple_of(3 * SINGLES).max(SINGLES);
     let rows = rows.shares(height.next_multiple_of(SINGLES) / lanes)?;
     let columns = columns.shares(width)?;
@@ -139,7 +139,7 @@ pub(super) fn count_hits(
     most: usize,
 ) -> usize {
     let (rows, mut block) = (rows.window(0..count, Some(head)), Block::default());
-    for lines in spans(columns.lines.len(), 12 * SINGLES) {
+    for lines in spans(columns.lines.len(), 6 * SINGLES) {
         block.row_bars = vec![f32::INFINITY; count.next_multiple_of(SINGLES)];
         block.column_bars = vec![bar; lines.len()];
         block.column_bars.resize(lines.len().next_multiple_of(SINGLES), f32::INFINITY);
@@ -220,6 +220,21 @@ impl Sieve<'_> {
             let bar = simd.singles(*column_bars).min(simd.single(row_bars[at]));
             reached |= u128::from(upper.at_least(bar)) << (at * SINGLES);
             (uppers[at], lowers[at]) = (upper.lanes(), (pairs.centre - pairs.margin).lanes());
+        }
+        if reached.count_ones() > ROWS as u32 {
+            // The bars are far too low, as at the start. Raising them first spares most hits.
+            let mut bars = simd.singles(*column_bars);
+            for lower in &lowers[..ROWS / lanes] {
+                bars = bars.max(simd.singles(*lower));
+            }
+            (*column_bars, reached) = (bars.lanes(), 0);
+            for at in 0..ROWS / lanes {
+                if simd.singles(lowers[at]).at_least(simd.single(row_bars[at])) != 0 {
+                    row_bars[at] = lowers[at].into_iter().fold(row_bars[at], higher);
+                }
+                let bar = bars.min(simd.single(row_bars[at]));
+                reached |= u128::from(simd.singles(uppers[at]).at_least(bar)) << (at * SINGLES);
+            }
         }
         while reached != 0 {
             let bit = reached.trailing_zeros() as usize;

@@ -1,8 +1,8 @@
 //! Best partners so close that a dot product cannot tell how close, or which is closest.
 
-use super::twins::{ROUNDING_GAP, sorted_by_key};
+use super::twins::sorted_by_key;
 use crate::context::{Context, Stage};
-use crate::correlate::{Best, SMALL_GAP, Sides, TELLING_GAP};
+use crate::correlate::{Best, ROUNDING_GAP, SMALL_GAP, Sides, TELLING_GAP};
 use crate::error::Result;
 use crate::memory::collect;
 

@@ -11,7 +11,7 @@ use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded};
 
 /// The stages that each path forces on. It forces the other optional ones off.
 const PATHS: [&[Stage]; 7] =
-    [&[Direct], &[], &[Int8], &[Int8, Head], &[Int16], &[Int8, Int16, Head], &[Clusters]];
+    [&[Direct], &[], &[Int8], &[Int8, Head], &[Int16], &[Int16, Pilot, Head], &[Clusters]];
 
 fn probe(on: &[Stage]) -> Probe {
     Probe::forcing(on, &[Direct, Int8, Int16, Head, Clusters])
@@ -175,6 +175,16 @@ fn the_screen_needs_no_dense_product_on_awkward_data() {
 }
 
 #[test]
+fn crowded_lines_step_down_to_a_finer_product() {
+    for (noise, last) in [(0.1, Int16), (1e-4, Dense)] {
+        let generator = &mut Generator::new(0, false);
+        let centres = generator.noise(40, 3);
+        let [a, b] = [0, 1].map(|_| [generator.copies(&centres, 300, noise)]);
+        check_paths(&a, &b, Sign::Ignored, &[&[Int8, Int16]], &[Int16, last]);
+    }
+}
+
+#[test]
 fn large_input_is_screened_unasked_where_bytes_are_fast() {
     let (a, b) = pair(Kind::NoisyCopy, 256, (1500, 1500), false);
     let (a, b) = (Owned::all(&a), Owned::all(&b));
@@ -182,7 +192,8 @@ fn large_input_is_screened_unasked_where_bytes_are_fast() {
         let probe = Probe::default();
         probe.context(backend).corr_index(Owned::components(&a), Owned::components(&b)).unwrap();
         let is_fast = backend.rates().int8 > 1.5 * backend.rates().float64;
-        assert_eq!((probe.ran(Int8), probe.ran(Dense)), (is_fast, !is_fast), "{backend:?}");
+        let is_screened = probe.ran(Int8) || probe.ran(Int16);
+        assert_eq!((is_screened, probe.ran(Dense)), (is_fast, !is_fast), "{backend:?}");
     }
 }
 

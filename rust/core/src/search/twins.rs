@@ -1,12 +1,9 @@
 //! Components that repeat an earlier one, up to scale.
 
 use crate::context::{Context, Stage};
-use crate::correlate::{Best, Set, Sides, Sign};
+use crate::correlate::{Best, ROUNDING_GAP, Set, Sides, Sign};
 use crate::error::Result;
 use crate::memory::{collect, filled};
-
-/// The largest gap that rounding leaves between rescaled copies of a column.
-pub(super) const ROUNDING_GAP: f64 = 2e-32;
 
 /// Twins' keys differ by less than this.
 const KEY_TOLERANCE: f64 = 4e-15;
