@@ -145,6 +145,17 @@ def test_the_papers_example(method):
     assert (np.diff(rows) >= 0).all()
 
 
+def test_the_auction_ends_on_a_tied_rectangle():
+    rng = np.random.default_rng(0)
+    s = np.outer(rng.integers(0, 5, 400), rng.integers(0, 5, 600))
+    assert s[ci.assign(s, "auction")].sum() == s[ci.assign(s)].sum()
+
+
+def test_small_differences_survive_beside_large_values():
+    assert_array_equal(ci.linear_sum_assignment([[1e300, 2e-300, 1e-300]])[1], [2])
+    assert_array_equal(ci.assign(np.array([[0, 1], [1, 0]]) + 2**60)[1], [1, 0])
+
+
 def test_the_best_pair_need_not_be_in_the_best_matching():
     s = np.array([[0.7, 0.6], [0.6, 0.1]])
     assert s[ci.assign(s)].sum() == pytest.approx(1.2)

@@ -104,6 +104,16 @@ def test_an_index_near_1e_minus_20_on_large_input():
     assert ci.corr_index(a, b) == pytest.approx(0.5e-20, rel=0.01, abs=0)
 
 
+@pytest.mark.parametrize("is_complex", [False, True])
+@pytest.mark.parametrize("clusters", [2, 8])
+def test_tight_clusters_against_themselves(clusters, is_complex):
+    rng = np.random.default_rng(0)
+    x = gaussian(rng, (256, clusters), is_complex)[:, np.arange(1100) % clusters]
+    x += 1e-12 * gaussian(rng, x.shape)
+    assert ci.corr_index(x, x) == ci.match(x, x).error == 0
+    assert_array_equal(ci.nearest(x, x).a_to_b, np.arange(1100))
+
+
 def test_long_constant_columns_do_not_pile_up_rounding():
     a = np.full((3_000_000, 2), 0.1)
     a[::2, 1] = 0.3

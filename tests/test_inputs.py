@@ -88,6 +88,7 @@ def with_cell(x, cell, value):
         (A, with_cell(B, (10, 4), -np.inf), ValueError, "B has a NaN .* row 10, column 4"),
         (A, with_cell(B, (7, 0), complex(0, np.inf)), ValueError, "B has .* row 7, column 0"),
         (A, np.ma.masked_invalid(with_cell(B, (2, 3), np.nan)), ValueError, "B .* row 2, column 3"),
+        (A, list(np.ma.masked_equal(with_cell(B, (2, 3), -1), -1)), ValueError, "B has a masked"),
         (A, B.T, ValueError, r"\(11, 5\).*\(5, 11\).*B\.T"),
         (A[:0], B[:0], ValueError, r"A .*\(0, 5\)"),
         (A, B[:, :0], ValueError, r"B .*\(11, 0\)"),

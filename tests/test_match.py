@@ -168,6 +168,42 @@ def test_every_option_works_without_the_matrix():
         assert_array_equal((found.a, found.b), ci.assign(np.abs(c), method))
 
 
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_a_copy_of_nearly_parallel_columns_is_matched_exactly(metric):
+    rng = np.random.default_rng(0)
+    x = gaussian(rng, (20, 1)) + 1e-9 * gaussian(rng, (20, 300))
+    assert_array_equal(ci.match(x, x[:, ::-1], metric=metric).b, np.arange(300)[::-1])
+
+
+def test_euclidean_across_scales():
+    found = ci.match(
+        np.diag([1e200, 1, 1]), np.diag([1e200, 1, 1])[:, [0, 2, 1]], metric="euclidean"
+    )
+    assert found.score == 1
+    a, b = gaussian(np.random.default_rng(0), (2, 256, 1100))
+    expected = linear_sum_assignment(cdist(a.T, 100 * b.T))[1]
+    assert_array_equal(ci.match(a, 100 * b, metric="euclidean").b, expected)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_weight_signs_change_no_similarity_and_no_mode(metric):
+    model = (np.array([-1.0, 1.0]), [I2, I2])
+    np.testing.assert_equal(ci.align(model, model, metric=metric), model)
+    assert ci.match([I2[:, :1]] * 2, ([-1], [I2[:, :1]] * 2), metric=metric, signed=True).score == 1
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_pair_at_a_threshold_of_zero_is_kept(method):
+    assert len(ci.match([1, 0], [0, 1], threshold=0, method=method).a) == 1
+
+
+@pytest.mark.parametrize(("scale", "message"), [(1e200, "too small"), (1e-300, "too large")])
+def test_align_refuses_to_lose_the_tensor(scale, message):
+    size = 1e-100 if scale > 1 else 1e100
+    with pytest.raises(ValueError, match=message):
+        ci.align([I2 * scale, I2], [I2 * size, I2 * size])
+
+
 def test_a_match_reads_well():
     found = ci.match(np.eye(9), np.eye(9)[:, :0:-1])
     assert repr(found).startswith("Match(score=0.8889, pairs=[1-7: 1.0000, 2-6")

@@ -104,6 +104,15 @@ def test_residual_error_and_its_weights(measure):
         ci.residual_error(x, w, h, measure=measure)
 
 
+@pytest.mark.parametrize("x", [0.2, 1.1, 3])
+def test_the_divergence_is_continuous_in_beta(x):
+    for beta, offset in [(0, -2e-16), (0, 1e-12), (1, 4e-16), (1, -1e-12)]:
+        at, near = (
+            ci.residual_error([[x]], [[1]], [[1]], measure=b) for b in (beta, beta + offset)
+        )
+        assert near == pytest.approx(at, rel=1e-11)
+
+
 def test_residual_error_at_the_edges():
     assert ci.residual_error([[3e200, 4e200j]], [[0]], [[0, 0]]) == pytest.approx(5e200)
     assert ci.residual_error(np.uint8([[0]]), np.uint8([[200]]), np.uint8([[200]])) == 40_000

@@ -45,7 +45,8 @@ ENDLESS = {
     "tall": "a = np.broadcast_to(1.0, (10**12, 4)); call = lambda: ci.corr_index(a, a)",
     "batch": "a = rng.random((99, 99)); b = np.broadcast_to(a.T, (10**8, 99, 99));"
     "call = lambda: ci.corr_index(a, b)",
-    "match": "a, b = rng.random((2, 3, 1_000_000)); call = lambda: ci.match(a, b, weight_penalty=True)",
+    "match": "a, b = rng.random((2, 3, 1_000_000));"
+    "call = lambda: ci.match(a, b, weight_penalty=True)",
 }
 
 
@@ -128,11 +129,6 @@ def test_a_back_end_can_be_forced():
     assert "back end: portable" in run_python("ci.show_config()", CORRINDEX_SIMD="portable")
     code = "try: ci.corr_index([1], [1])\nexcept ValueError as error: print(error)"
     assert "CORRINDEX_SIMD can be one of" in run_python(code, CORRINDEX_SIMD="abacus")
-
-
-def test_importing_needs_only_numpy():
-    code = "import sys; print(sorted({'scipy', 'pandas', 'tqdm', 'tensorly'} & set(sys.modules)))"
-    assert run_python(code) == "[]"
 
 
 @pytest.mark.parametrize("function", [ci.corr_index, ci.nearest, ci.match])

@@ -7,18 +7,26 @@ Components are columns: ``A`` is the reference (M x N) and ``B`` the estimate (M
 0.0
 """
 
+import contextlib
 import importlib
 
 from ._align import align
 from ._assign import assign, linear_sum_assignment
 from ._config import get_num_threads, set_num_threads, show_config
+from ._consensus import Consensus, consensus, degeneracy
 from ._corrindex_rs import VERSION as __version__  # noqa: N811
 from ._index import Nearest, corr_index, corr_index_from_correlation, correlation, nearest
 from ._inverse import amari_index, comon_index, minimum_distance_index, moreau_macchi_index
 from ._match import Match, match
 from ._residual import FactorizationErrors, factorization_errors, residual_error
+from ._runs import pairwise
+
+# Absent, or older than 3.2, threadpoolctl has nothing to register with.
+with contextlib.suppress(ImportError, AttributeError):
+    from . import _threadpool  # noqa: F401
 
 __all__ = [
+    "Consensus",
     "FactorizationErrors",
     "Match",
     "Nearest",
@@ -27,9 +35,11 @@ __all__ = [
     "amari_index",
     "assign",
     "comon_index",
+    "consensus",
     "corr_index",
     "corr_index_from_correlation",
     "correlation",
+    "degeneracy",
     "factorization_errors",
     "get_num_threads",
     "linear_sum_assignment",
@@ -37,6 +47,7 @@ __all__ = [
     "minimum_distance_index",
     "moreau_macchi_index",
     "nearest",
+    "pairwise",
     "residual_error",
     "set_num_threads",
     "show_config",
@@ -45,6 +56,6 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     # Imported on demand, or ``python -m corrindex_rs.paper`` would run the module twice.
-    if name == "paper":
-        return importlib.import_module(".paper", __name__)
+    if name in ("compat", "paper"):
+        return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

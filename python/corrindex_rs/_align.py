@@ -5,10 +5,20 @@ from typing import Any
 import numpy as np
 
 from . import _corrindex_rs as _rust
-from ._arrays import Array
+from ._arrays import Array, Indices
 from ._assign import Method
-from ._inputs import ComponentsLike, Model, SkipMode, as_pair, compared_matrices, like_model
-from ._match import Metric, as_options, for_metric
+from ._inputs import (
+    Components,
+    ComponentsLike,
+    Model,
+    SkipMode,
+    as_pair,
+    compared_matrices,
+    count,
+    is_batch,
+)
+from ._match import Metric, Options, as_options
+from ._outputs import aligned_names, like_input
 
 
 def align(
@@ -30,6 +40,9 @@ def align(
 
     A CP model comes back in the form it was given, and represents the same tensor: what its
     modes gain is taken out of the weights, or out of the last mode if there are none.
+
+    A table comes back as a table, with its rows in the order of `A`. Each column keeps its own
+    name, and a column of zeros has that of the component which it faces.
 
     Parameters
     ----------
@@ -56,21 +69,28 @@ def align(
     (True, True)
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
-    a, b, stack = as_pair(A, B, skip_mode)
-    a, b = for_metric(a, metric), for_metric(b, metric)
-    plan = _rust.Alignments.of_batch if stack else _rust.Alignments.of_pair
-    alignments = plan(a, b, options, bool(scale))
-    width = alignments.width or compared_matrices(a)[0].shape[-1]
+    a, b, _ = as_pair(A, B, skip_mode)
+    result, sources = aligned_to(a, b, options, bool(scale))
+    return result if is_batch(b) else like_input(B, result, A, aligned_names(A, B, sources))
+
+
+def aligned_to(
+    a: Components, b: Components, options: Options, scale: bool = True
+) -> tuple[Components, Indices]:
+    """Return `b` aligned and, unless it is a batch, each component's index in `b`, or -1."""
+    plan = _rust.Alignments.of_batch if is_batch(b) else _rust.Alignments.of_pair
+    alignments = plan(a, b, options, scale)
     # The least type that holds the reference's norms and phases.
     common = np.result_type(*compared_matrices(a), *compared_matrices(b))
 
     def aligned(part: int, source: Array) -> Array:
-        out = np.zeros((*source.shape[:-1], width), np.result_type(common, source))
+        shape = (*source.shape[:-1], alignments.width or count(a))
+        out = np.zeros(shape, np.result_type(common, source))
         alignments.apply(part, source, out)
         return out
 
     if not isinstance(b, Model):
-        return aligned(0, b)
+        return aligned(0, b), alignments.sources
     factors = [aligned(mode, factor) for mode, factor in enumerate(b.factors)]
     weights = None if b.weights is None else aligned(len(factors), b.weights[None])[0]
-    return like_model(B, weights, factors)
+    return Model(factors, weights, b.skipped), alignments.sources

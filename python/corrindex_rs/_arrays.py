@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ._foreign import unwrap
+
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
@@ -17,9 +19,12 @@ def as_array(value: object, name: str) -> Array:
     """Return `value` as a plain array of its own type, refusing masked cells."""
     if type(value) is np.ndarray:
         return value
+    if isinstance(value, list | tuple) and any(map(np.ma.isMaskedArray, value)):
+        value = np.ma.array(value)
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         mask = np.ma.getmaskarray(value)
         raise ValueError(f"{name} has a masked value at {first_position(mask)}")
+    value = unwrap(value, name)
     try:
         return np.asarray(value)
     except ValueError as error:
@@ -53,6 +58,26 @@ def as_finite_matrix(value: object, name: str) -> Array:
 def widened(array: Array) -> Array:
     """Return `array` in double precision."""
     return array.astype(np.result_type(np.float64, array), copy=False)
+
+
+def unit_columns(matrix: Array) -> tuple[Array, Array, Array]:
+    """Return the unit columns, and their norms as fractions and powers of two. Zeros stay zero."""
+    # Shifting exponents first keeps the squares in range, and is exact.
+    parts = np.stack([matrix.real, matrix.imag] if matrix.dtype.kind == "c" else [matrix])
+    exponents = np.frexp(np.abs(parts).max(axis=(0, 1)))[1]
+    parts = np.ldexp(parts, -exponents)
+    norms = np.sqrt(np.square(parts).sum(axis=(0, 1)))
+    parts /= np.where(norms > 0, norms, 1)
+    return parts[0] + 1j * parts[1] if len(parts) == 2 else parts[0], norms, exponents
+
+
+def phases(values: Array) -> Array:
+    """Return the sign or phase of each value, and 1 for zero."""
+    return np.asarray(
+        np.exp(1j * np.angle(values))
+        if values.dtype.kind == "c"
+        else np.where(values < 0, -1.0, 1.0)
+    )
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

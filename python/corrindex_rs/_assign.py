@@ -92,7 +92,11 @@ def assign(S: ArrayLike, method: Method = "optimal") -> tuple[Indices, Indices]:
     (array([0, 1]), array([0, 1]))
     """
     check_choice("method", method, METHODS)
-    matrix = as_matrix(S, "S")
+    given = as_array(S, "S")
+    if given.dtype.kind in "iu" and given.dtype.itemsize == 8 and given.ndim >= 2 and given.size:
+        # Large integers that lie close together would be equal as floats.
+        given = (given - given.min((-2, -1), keepdims=True)).astype(np.uint64)
+    matrix = as_matrix(given, "S")
     if matrix.dtype.kind == "c":
         raise TypeError("S is complex, so its entries have no order: pass abs(S) or S.real")
     check_axes(matrix.ndim)

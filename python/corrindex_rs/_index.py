@@ -1,6 +1,6 @@
 """CorrIndex, the correlation matrix and nearest partners."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,8 @@ from ._inputs import (
     refuse_batch,
 )
 from ._progress import Progress, with_progress
+
+Metric: TypeAlias = Literal["cosine", "pearson", "spearman"]
 
 
 class Nearest(NamedTuple):
@@ -37,7 +39,12 @@ class Nearest(NamedTuple):
 
 
 def corr_index(
-    A: ComponentsLike, B: ComponentsLike, *, skip_mode: SkipMode = None, progress: Progress = None
+    A: ComponentsLike,
+    B: ComponentsLike,
+    *,
+    metric: Metric = "cosine",
+    skip_mode: SkipMode = None,
+    progress: Progress = None,
 ) -> float | Any:
     """Measure how far two sets of components are from being the same.
 
@@ -53,6 +60,9 @@ def corr_index(
         Components as columns, of shapes (M, N) and (M, K); for components in rows, pass ``X.T``.
         Arrays with more axes are batches, broadcast as in `numpy.matmul`. A CP model is a list
         of factor matrices or ``(weights, factors)``. Components that are zero are left out.
+        The rows of two labelled tables are joined by label.
+    metric : {"cosine", "pearson", "spearman"}, default "cosine"
+        The correlation of two columns. Under the last two, a constant column is left out.
     skip_mode : int or sequence of int, optional
         Modes of a CP model to leave out.
     progress : True or callable, optional
@@ -78,15 +88,19 @@ def corr_index(
     0.25
     """
     a, b, stack = as_pair(A, B, skip_mode)
-    return with_progress(progress, _rust.corr_index_batch if stack else _rust.corr_index, a, b)
+    return with_progress(
+        progress, _rust.corr_index_batch if stack else _rust.corr_index, a, b, metric
+    )
 
 
-def correlation(A: ComponentsLike, B: ComponentsLike, *, skip_mode: SkipMode = None) -> Array:
+def correlation(
+    A: ComponentsLike, B: ComponentsLike, *, metric: Metric = "cosine", skip_mode: SkipMode = None
+) -> Array:
     """Compute the correlation of every component of `A` with every component of `B`.
 
     Parameters
     ----------
-    A, B, skip_mode
+    A, B, metric, skip_mode
         As in `corr_index`.
 
     Returns
@@ -104,7 +118,7 @@ def correlation(A: ComponentsLike, B: ComponentsLike, *, skip_mode: SkipMode = N
     a, b, stack = as_pair(A, B, skip_mode)
     dtype = np.result_type(np.float32, *compared_matrices(a), *compared_matrices(b))
     out = np.empty((*stack, count(a), count(b)), dtype)
-    _rust.correlation(a, b, out)
+    _rust.correlation(a, b, metric, out)
     return out
 
 
@@ -136,6 +150,7 @@ def nearest(
     B: ComponentsLike,
     signed: bool = False,
     *,
+    metric: Metric = "cosine",
     skip_mode: SkipMode = None,
     progress: Progress = None,
 ) -> Nearest:
@@ -146,7 +161,7 @@ def nearest(
 
     Parameters
     ----------
-    A, B, skip_mode, progress
+    A, B, metric, skip_mode, progress
         As in `corr_index`, but not batches.
     signed : bool, default False
         Whether similarity is the correlation's real part, rather than its absolute value.
@@ -164,5 +179,5 @@ def nearest(
     (array([1, 0]), array([0.8, 1. ]))
     """
     a, b = as_single_pair(A, B, skip_mode, "nearest", "correlation")
-    of_a, of_b = with_progress(progress, _rust.nearest, a, b, bool(signed))
+    of_a, of_b = with_progress(progress, _rust.nearest, a, b, metric, bool(signed))
     return Nearest(*of_a, *of_b)

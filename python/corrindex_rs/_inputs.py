@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, as_matrix, as_numbers
+from ._arrays import Array, as_finite_matrix, as_matrix, as_numbers
+from ._foreign import cp_object_parts, labels_of, row_order
 
 ComponentsLike: TypeAlias = (
     ArrayLike | Sequence[ArrayLike] | tuple[ArrayLike | None, Sequence[ArrayLike]]
@@ -43,33 +44,84 @@ def as_components(value: object, name: str, skip_mode: SkipMode = None) -> Compo
             raise ValueError(f"mode {mode} of {name} must be a matrix, not of shape {matrix.shape}")
     if weights is not None:
         weights = as_numbers(weights, f"the weight vector of {name}")
+        if weights.ndim != 1:
+            raise ValueError(
+                f"the weights of {name} must be a vector, not of shape {weights.shape}"
+            )
     return Model(matrices, weights, _skipped_modes(skip_mode, len(matrices), name))
 
 
 def cp_parts(value: object) -> tuple[Any, Sequence[Any]] | None:
     """Return ``(weights or None, factors)`` if `value` is a CP model."""
     if not isinstance(value, list | tuple) or not value:
-        return None
+        return cp_object_parts(value)
     ends_in_factors = isinstance(value[-1], list | tuple) and _depth(value[-1]) == 3
     if len(value) == 2 and ends_in_factors and (value[0] is None or _depth(value[0]) == 1):
         return value[0], value[1]
     return (None, value) if _depth(value[0]) >= 2 else None
 
 
-def like_model(original: object, weights: Array | None, factors: list[Array]) -> object:
-    """Return a CP model in the form of `original`."""
-    parts = cp_parts(original)
-    if parts is None or parts[1] is original:
-        return tuple(factors) if isinstance(original, tuple) else factors
-    pair = [weights, like_model(parts[1], None, factors)]
-    return tuple(pair) if isinstance(original, tuple) else pair
+def tables_of(value: object) -> Sequence[Any]:
+    """Return the factor matrices as they were given, or else the matrix itself."""
+    parts = cp_parts(value)
+    return [value] if parts is None else parts[1]
+
+
+def leading_tables(runs: Sequence[object]) -> list[Any]:
+    """Return, for each mode, the first table with row labels. All runs' rows are joined to it."""
+    modes = zip(*map(tables_of, runs), strict=False)
+    return [
+        next((t for t in tables if labels_of(t).rows is not None), tables[0]) for tables in modes
+    ]
+
+
+def in_row_order(array: Array, wanted: Any, own: Any, names: tuple[str, str]) -> Array:
+    """Return `array`, whose rows have the labels `own`, with its rows in the `wanted` order."""
+    order = row_order(wanted, own, names)
+    return array if order is None else array[order]
+
+
+def _joined(
+    components: Components, given: object, leaders: Sequence[Any], names: tuple[str, str]
+) -> Components:
+    """Put labelled rows in the order of those of `leaders`, mode by mode."""
+    model = components if isinstance(components, Model) else Model([components], None, [])
+    for mode, (leader, table) in enumerate(zip(leaders, tables_of(given), strict=False)):
+        wanted, own = labels_of(leader).rows, labels_of(table).rows
+        if wanted is not None and own is not None and mode not in model.skipped:
+            places = (f"mode {mode} of {n}" for n in names) if model is components else names
+            first, second = places
+            # Checked first, so that an error names the row as the caller numbers it.
+            as_finite_matrix(model.factors[mode], second)
+            model.factors[mode] = in_row_order(model.factors[mode], wanted, own, (first, second))
+    return model if model is components else model.factors[0]
+
+
+def _as_sides(a: object, b: object, skip_mode: SkipMode) -> tuple[Components, Components]:
+    left, right = as_components(a, "A", skip_mode), as_components(b, "B", skip_mode)
+    return left, right if type(b) is np.ndarray else _joined(right, b, tables_of(a), ("A", "B"))
+
+
+def as_runs(runs: Sequence[object], skip_mode: SkipMode) -> list[Components]:
+    """Return every run, with labelled rows in one common order."""
+    if not runs:
+        raise ValueError("there are no runs")
+    prepared = [as_components(run, f"run {at}", skip_mode) for at, run in enumerate(runs)]
+    leaders = leading_tables(runs)
+    for at, run in enumerate(prepared):
+        if not isinstance(run, Model):
+            refuse_batch(
+                run, f"run {at}", "this function", "a list of factor matrices for a CP model"
+            )
+        prepared[at] = _joined(run, runs[at], leaders, ("an earlier run", f"run {at}"))
+    return prepared
 
 
 def as_pair(
     a: object, b: object, skip_mode: SkipMode = None
 ) -> tuple[Components, Components, tuple[int, ...]]:
     """Return both sides and the shape of their batch, to which they have been broadcast."""
-    left, right = as_components(a, "A", skip_mode), as_components(b, "B", skip_mode)
+    left, right = _as_sides(a, b, skip_mode)
     if not (is_batch(left) or is_batch(right)):
         return left, right, ()
     if isinstance(left, Model) or isinstance(right, Model):
@@ -88,7 +140,7 @@ def as_single_pair(
     a: object, b: object, skip_mode: SkipMode, caller: str, instead: str
 ) -> tuple[Components, Components]:
     """Like `as_pair`, for a `caller` that takes no batch; `instead` says what does."""
-    left, right = as_components(a, "A", skip_mode), as_components(b, "B", skip_mode)
+    left, right = _as_sides(a, b, skip_mode)
     for name, side in (("A", left), ("B", right)):
         if not isinstance(side, Model):
             refuse_batch(side, name, caller, instead)

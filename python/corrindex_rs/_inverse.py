@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _corrindex_rs as _rust
-from ._arrays import Array, as_finite_matrix, widened
+from ._arrays import Array, as_finite_matrix, unit_columns, widened
 from ._index import correlation
 from ._inputs import Components, ComponentsLike, Model, SkipMode, as_single_pair
 
@@ -172,13 +172,7 @@ def _require_full_rank(rank: int, matrix: Array) -> None:
 
 
 def _unit(value: Array, name: str) -> Array:
-    matrix = as_finite_matrix(value, name)
-    # Shifting exponents first keeps the squares in range, and is exact.
-    parts = np.stack([matrix.real, matrix.imag] if matrix.dtype.kind == "c" else [matrix])
-    parts = np.ldexp(parts, -np.frexp(np.abs(parts).max(axis=(0, 1)))[1])
-    norms = np.sqrt(np.square(parts).sum(axis=(0, 1)))
-    parts /= np.where(norms > 0, norms, 1)
-    return np.asarray(parts[0] + 1j * parts[1] if len(parts) == 2 else parts[0])
+    return unit_columns(as_finite_matrix(value, name))[0]
 
 
 def _correlation(a: Components, b: Components) -> Array:
@@ -186,5 +180,5 @@ def _correlation(a: Components, b: Components) -> Array:
     arrays = [m for side in (a, b) for m in (side.factors if isinstance(side, Model) else [side])]
     shape = (arrays[0].shape[1], arrays[-1].shape[1])
     out = np.empty(shape, np.result_type(np.float64, *arrays))
-    _rust.correlation(a, b, out)
+    _rust.correlation(a, b, "cosine", out)
     return out

@@ -1,22 +1,21 @@
 """Which component goes with which."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, get_args
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
 from . import _corrindex_rs as _rust
 from ._arrays import Floats, Indices, check_choice
 from ._assign import METHODS, Method
-from ._inputs import Components, ComponentsLike, Model, SkipMode, as_single_pair, count
+from ._inputs import ComponentsLike, SkipMode, as_single_pair, count
 from ._linprog import cheapest_pairs
+from ._outputs import names_of
 from ._progress import Progress, with_progress
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Metric: TypeAlias = Literal["cosine", "euclidean"]
+Metric: TypeAlias = Literal["cosine", "pearson", "spearman", "euclidean"]
 
 _PAIRS_IN_REPR = 6
 
@@ -44,6 +43,8 @@ class Match:
         For the optimal method with no threshold and not ``"euclidean"``, ``(u, v)`` that prove
         it: ``u[i] + v[j]`` is at least the similarity of any live pair, and they sum to the
         total. They are zero for dead components, and not negative on the larger side.
+    names_a, names_b : sequence, or None
+        The names of all the components, if they were given as tables.
     """
 
     a: Indices
@@ -58,9 +59,11 @@ class Match:
     dead_a: Indices
     dead_b: Indices
     duals: tuple[Floats, Floats] | None
+    names_a: Sequence[Any] | None = None
+    names_b: Sequence[Any] | None = None
 
     def to_frame(self) -> "pd.DataFrame":
-        """Return the pairs as a pandas DataFrame.
+        """Return the pairs as a pandas DataFrame, by name where the components have names.
 
         Examples
         --------
@@ -71,7 +74,11 @@ class Match:
         """
         import pandas as pd
 
-        return pd.DataFrame({"a": self.a, "b": self.b, "similarity": self.similarity})
+        a, b = (
+            at if names is None else [names[one] for one in at]
+            for at, names in ((self.a, self.names_a), (self.b, self.names_b))
+        )
+        return pd.DataFrame({"a": a, "b": b, "similarity": self.similarity})
 
     def __repr__(self) -> str:
         shown = zip(self.a[:_PAIRS_IN_REPR], self.b, self.similarity, strict=False)
@@ -89,6 +96,7 @@ class Options(NamedTuple):
     """How to choose pairs, in the form that the binding takes."""
 
     method: str
+    metric: str
     signed: bool
     euclidean: bool
     threshold: float | None
@@ -106,27 +114,13 @@ def as_options(
         raise ValueError(f"threshold is a similarity, from -1 to 1, not {threshold}")
     return Options(
         "optimal" if method == "linprog" else method,
+        "cosine" if metric == "euclidean" else metric,
         bool(signed),
         metric == "euclidean",
         None if threshold is None else float(threshold),
         bool(weight_penalty),
         cheapest_pairs if method == "linprog" else None,
     )
-
-
-def for_metric(components: Components, metric: Metric) -> Components:
-    """Move the weights' signs into a mode, as a distance between rank-one terms depends on them."""
-    if metric != "euclidean" or not isinstance(components, Model):
-        return components
-    factors, weights, skipped = components
-    mode = next((at for at in range(len(factors)) if at not in skipped), None)
-    if weights is None or mode is None:
-        return components
-    if weights.shape != factors[mode].shape[1:] or not np.isfinite(weights).all():
-        return components  # for the core to refuse
-    sizes = np.abs(weights)
-    signed = factors[mode] * np.divide(weights, sizes, out=np.ones_like(weights), where=sizes > 0)
-    return Model([*factors[:mode], signed, *factors[mode + 1 :]], sizes, skipped)
 
 
 def match(
@@ -151,9 +145,9 @@ def match(
         As in `corr_index`, but not batches.
     method : str, default "optimal"
         As in `assign`.
-    metric : {"cosine", "euclidean"}, default "cosine"
-        ``"euclidean"`` chooses pairs by the distance between the unscaled components. The
-        reported similarity is still the cosine.
+    metric : {"cosine", "pearson", "spearman", "euclidean"}, default "cosine"
+        As in `corr_index`. ``"euclidean"`` chooses pairs by the distance between the unscaled
+        components, and reports their cosines.
     signed : bool, default False
         Whether similarity is the correlation's real part, rather than its absolute value.
     threshold : float, optional
@@ -178,8 +172,13 @@ def match(
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
     a, b = as_single_pair(A, B, skip_mode, "match", "assign(abs(correlation(A, B))) or align")
-    a, b = for_metric(a, metric), for_metric(b, metric)
     fields = with_progress(progress, _rust.match_components, a, b, options)
     pairs = len(fields["a"])
     live_a, live_b = count(a) - len(fields["dead_a"]), count(b) - len(fields["dead_b"])
-    return Match(**fields, precision=pairs / max(live_b, 1), recall=pairs / max(live_a, 1))
+    return Match(
+        **fields,
+        precision=pairs / max(live_b, 1),
+        recall=pairs / max(live_a, 1),
+        names_a=names_of(A),
+        names_b=names_of(B),
+    )

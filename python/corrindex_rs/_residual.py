@@ -1,7 +1,8 @@
 """How well a factorization ``W @ H`` fits the data, and the true factors."""
 
 import numbers
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,8 @@ from numpy.typing import ArrayLike
 from . import _corrindex_rs as _rust
 from ._align import align
 from ._arrays import Array, as_finite_matrix, as_matrix, as_numbers, check_choice, widened
+from ._foreign import labels_of
+from ._inputs import in_row_order
 from ._match import Match, match
 
 Measure: TypeAlias = Literal["fro", "l1", "spectral", "nuclear", "kl", "itakura_saito"]
@@ -74,10 +77,10 @@ def residual_error(
     """
     if not isinstance(measure, numbers.Real):
         check_choice("measure", measure, get_args(Measure))
-    data, model = widened(as_matrix(X, "X")), _product(W, H, "W", "H")
+    data, model = widened(as_matrix(X, "X")), _product(*_factors((W, H), ("W", "H"), (X, X)))
     if data.shape != model.shape:
         raise ValueError(f"X has shape {data.shape}, but W @ H has shape {model.shape}")
-    factors = None if weights is None else _as_weights(weights, data.shape)
+    factors = None if weights is None else _as_weights(weights, X, data.shape)
     if measure not in ("spectral", "nuclear"):
         return _size(data, model, factors, _BETAS.get(str(measure), measure))
     if _size(data, model, factors, "fro") == np.inf:
@@ -112,11 +115,14 @@ def factorization_errors(
     (0.0, 0.0, 0.0, 0.0)
     """
     residual = residual_error(X, W, H)
-    model, clean = _product(W, H, "W", "H"), _product(W0, H0, "W0", "H0")
+    # Without labels on X, the estimate's own order is the common one.
+    leaders = [own if _labels(X, axis) is None else X for axis, own in enumerate((W, H))]
+    w, h = _factors((W, H), ("W", "H"), (X, X))
+    w0, h0 = _factors((W0, H0), ("W0", "H0"), leaders)
+    model, clean = _product(w, h), _product(w0, h0)
     if clean.shape != model.shape:
         raise ValueError(f"W0 @ H0 has shape {clean.shape}, but W @ H has shape {model.shape}")
-    truth = [as_finite_matrix(W0, "W0"), as_finite_matrix(H0, "H0").T]
-    estimate = [as_finite_matrix(W, "W"), as_finite_matrix(H, "H").T]
+    truth, estimate = [w0, h0.T], [w, h.T]
     w_error, h_error = (
         _size(np.pad(true, ((0, 0), (0, own.shape[1] - true.shape[1]))), own)
         for true, own in zip(truth, align(truth, estimate), strict=True)
@@ -126,18 +132,41 @@ def factorization_errors(
     )
 
 
-def _product(W: ArrayLike, H: ArrayLike, left_name: str, right_name: str) -> Array:
-    left, right = as_finite_matrix(W, left_name), as_finite_matrix(H, right_name)
+def _labels(table: object, axis: int) -> Any:
+    return labels_of(getattr(table, "T", None) if axis else table).rows
+
+
+def _joined(array: Array, table: object, leader: object, axis: int, name: str) -> Array:
+    """Put the labelled rows or columns of `array` in the order of those of `leader`."""
+    wanted, own = _labels(leader, axis), _labels(table, axis)
+    if own is None:
+        return array
+    return in_row_order(array.swapaxes(0, axis), wanted, own, ("X", name)).swapaxes(0, axis)
+
+
+def _factors(
+    given: Sequence[object], names: Sequence[str], leaders: Sequence[object]
+) -> tuple[Array, Array]:
+    """Return checked factors that can be multiplied, in the row and column order of `leaders`."""
+    left, right = (
+        _joined(as_finite_matrix(given[axis], name), given[axis], leaders[axis], axis, name)
+        for axis, name in enumerate(names)
+    )
     if left.shape[1] != len(right):
-        hint = f"; did you mean {right_name}.T?" if left.shape[1] == right.shape[1] else ""
-        shapes = f"{left_name} {left.shape} cannot multiply {right_name} {right.shape}"
-        raise ValueError(shapes + hint)
+        hint = f"; did you mean {names[1]}.T?" if left.shape[1] == right.shape[1] else ""
+        raise ValueError(f"{names[0]} {left.shape} cannot multiply {names[1]} {right.shape}{hint}")
+    return left, right
+
+
+def _product(left: Array, right: Array) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
         return np.asarray(left @ right)
 
 
-def _as_weights(weights: ArrayLike, shape: tuple[int, ...]) -> Array:
+def _as_weights(weights: ArrayLike, data: object, shape: tuple[int, ...]) -> Array:
     factors = widened(as_numbers(weights, "weights"))
+    for axis in (0, 1) if factors.ndim == 2 else ():
+        factors = _joined(factors, weights, data, axis, "weights")
     if factors.dtype.kind == "c":
         raise TypeError("weights must be real")
     try:

@@ -1,9 +1,10 @@
 //! NumPy arrays as the core crate's views.
 
 use corrindex::ndarray::{Dimension, Ix1, Ix2};
-use corrindex::{Components, View};
+use corrindex::{Components, Metric, View};
 use numpy::prelude::*;
 use numpy::{Complex32, Complex64, Element, PyArray, PyReadonlyArray, PyUntypedArray};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 /// Borrows an array of this exact type, through a copy if its memory cannot be viewed.
@@ -88,8 +89,8 @@ pub enum Model<'py> {
 }
 
 impl Model<'_> {
-    pub fn components(&self) -> Components<'_> {
-        match self {
+    pub fn components(&self, Named(metric): Named) -> Components<'_> {
+        let components: Components = match self {
             Self::Matrix(matrix) => matrix.view().into(),
             Self::Cp(factors, weights, skipped) => {
                 let model = Components::cp(factors.iter().map(Array::view));
@@ -97,7 +98,8 @@ impl Model<'_> {
                     weights.iter().fold(model, |model, weights| model.weighted(weights.view()));
                 skipped.iter().fold(model, |model, &mode| model.skipping(mode))
             }
-        }
+        };
+        components.with_metric(metric)
     }
 
     pub fn size(&self) -> usize {
@@ -116,5 +118,25 @@ impl<'py> FromPyObject<'_, 'py> for Model<'py> {
             return object.extract().map(Self::Matrix);
         }
         object.extract().map(|(factors, weights, skipped)| Self::Cp(factors, weights, skipped))
+    }
+}
+
+/// A metric, by its name in Python.
+#[derive(Clone, Copy)]
+pub struct Named(pub Metric);
+
+impl FromPyObject<'_, '_> for Named {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<PyAny>) -> PyResult<Self> {
+        match object.extract::<&str>() {
+            Ok("cosine") => Ok(Self(Metric::Cosine)),
+            Ok("pearson") => Ok(Self(Metric::Pearson)),
+            Ok("spearman") => Ok(Self(Metric::Spearman)),
+            _ => Err(PyValueError::new_err(format!(
+                "metric must be one of 'cosine', 'pearson', 'spearman', not {}",
+                object.repr()?
+            ))),
+        }
     }
 }

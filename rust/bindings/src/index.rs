@@ -1,12 +1,12 @@
 //! CorrIndex, the correlation matrix and nearest partners.
 
 use corrindex::ndarray::{Ix2, IxDyn};
-use corrindex::{Partner, Sign};
+use corrindex::{Pairwise, Partner, Sign};
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArrayDyn};
+use numpy::{PyArray1, PyArrayDyn, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, Model, with_output};
+use crate::arrays::{Array, Model, Named, with_output};
 use crate::call::{run, run_with_progress};
 
 pub fn sign(signed: bool) -> Sign {
@@ -14,8 +14,14 @@ pub fn sign(signed: bool) -> Sign {
 }
 
 #[pyfunction]
-pub fn corr_index(py: Python, a: Model, b: Model, progress: Option<Py<PyAny>>) -> PyResult<f64> {
-    let (left, right) = (a.components(), b.components());
+pub fn corr_index(
+    py: Python,
+    a: Model,
+    b: Model,
+    metric: Named,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<f64> {
+    let (left, right) = (a.components(metric), b.components(metric));
     run_with_progress(py, a.size() + b.size(), progress, |context| context.corr_index(left, right))
 }
 
@@ -24,11 +30,12 @@ pub fn corr_index_batch<'py>(
     py: Python<'py>,
     a: Array<IxDyn>,
     b: Array<IxDyn>,
+    metric: Named,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
     let (left, right) = (a.view(), b.view());
     Ok(run_with_progress(py, a.size() + b.size(), progress, |context| {
-        context.corr_index_batch(left, right)
+        context.corr_index_batch(left, right, metric.0)
     })?
     .into_pyarray(py))
 }
@@ -41,13 +48,19 @@ pub fn corr_index_from_correlation(py: Python, correlation: Array<Ix2>) -> PyRes
 
 /// Fills `out`, a new array. If that has more than two axes, `a` and `b` are batches.
 #[pyfunction]
-pub fn correlation(a: &Bound<PyAny>, b: &Bound<PyAny>, out: &Bound<PyAny>) -> PyResult<()> {
-    with_output!(out, |out| fill_correlation(a, b, out))
+pub fn correlation(
+    a: &Bound<PyAny>,
+    b: &Bound<PyAny>,
+    metric: Named,
+    out: &Bound<PyAny>,
+) -> PyResult<()> {
+    with_output!(out, |out| fill_correlation(a, b, metric, out))
 }
 
 fn fill_correlation<T: corrindex::Element + numpy::Element>(
     a: &Bound<PyAny>,
     b: &Bound<PyAny>,
+    metric: Named,
     out: &Bound<PyArrayDyn<T>>,
 ) -> PyResult<()> {
     let (py, is_batch) = (out.py(), out.ndim() > 2);
@@ -56,10 +69,12 @@ fn fill_correlation<T: corrindex::Element + numpy::Element>(
     if is_batch {
         let (a, b): (Array<IxDyn>, Array<IxDyn>) = (a.extract()?, b.extract()?);
         let (left, right) = (a.view(), b.view());
-        run(py, a.size() + b.size(), |context| context.correlation_batch_into(left, right, out))
+        run(py, a.size() + b.size(), |context| {
+            context.correlation_batch_into(left, right, metric.0, out)
+        })
     } else {
         let (a, b): (Model, Model) = (a.extract()?, b.extract()?);
-        let (left, right) = (a.components(), b.components());
+        let (left, right) = (a.components(metric), b.components(metric));
         run(py, a.size() + b.size(), |context| context.correlation_into(left, right, out))
     }
 }
@@ -71,10 +86,11 @@ pub fn nearest<'py>(
     py: Python<'py>,
     a: Model,
     b: Model,
+    metric: Named,
     signed: bool,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Partners<'py>, Partners<'py>)> {
-    let (left, right) = (a.components(), b.components());
+    let (left, right) = (a.components(metric), b.components(metric));
     let found = run_with_progress(py, a.size() + b.size(), progress, |context| {
         context.nearest(left, right, sign(signed))
     })?;
@@ -84,4 +100,24 @@ pub fn nearest<'py>(
         (PyArray1::from_iter(py, indices), PyArray1::from_iter(py, similarities))
     };
     Ok((arrays(&found.a_to_b), arrays(&found.b_to_a)))
+}
+
+/// The index or the `score` of each of `pairs`.
+#[pyfunction]
+pub fn pairwise<'py>(
+    py: Python<'py>,
+    runs: Vec<Model>,
+    pairs: PyReadonlyArray2<usize>,
+    metric: Named,
+    score: bool,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let measure = if score { Pairwise::Score } else { Pairwise::CorrIndex };
+    let pairs: Vec<_> =
+        pairs.as_array().rows().into_iter().map(|pair| (pair[0], pair[1])).collect();
+    let size = runs.iter().map(Model::size).sum();
+    let runs: Vec<_> = runs.iter().map(|run| run.components(metric)).collect();
+    let values =
+        run_with_progress(py, size, progress, |context| context.pairwise(&runs, &pairs, measure));
+    Ok(values?.into_pyarray(py))
 }

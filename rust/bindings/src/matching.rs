@@ -9,8 +9,8 @@ use numpy::{PyArray1, PyArrayDyn};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arrays::{Array, Model, with_output};
-use crate::assignment::{indices, method_named};
+use crate::arrays::{Array, Model, Named, with_output};
+use crate::assignment::{Indices, indices, method_named};
 use crate::call::{run, run_with_progress};
 use crate::index::sign;
 
@@ -18,6 +18,7 @@ use crate::index::sign;
 #[derive(FromPyObject)]
 pub struct Options {
     method: String,
+    metric: Named,
     signed: bool,
     euclidean: bool,
     threshold: Option<f64>,
@@ -61,7 +62,7 @@ pub fn match_components<'py>(
     options: Options,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let (left, right) = (a.components(), b.components());
+    let (left, right) = (a.components(options.metric), b.components(options.metric));
     let found = options.with(|options| {
         run_with_progress(py, a.size() + b.size(), progress, |context| {
             context.match_components(left, right, options)
@@ -92,7 +93,7 @@ pub struct Alignments(Vec<Alignment>);
 impl Alignments {
     #[staticmethod]
     fn of_pair(py: Python, a: Model, b: Model, options: Options, scale: bool) -> PyResult<Self> {
-        let (left, right) = (a.components(), b.components());
+        let (left, right) = (a.components(options.metric), b.components(options.metric));
         let one = options.with(|options| {
             run(py, a.size() + b.size(), |context| context.alignment(left, right, options, scale))
         });
@@ -107,15 +108,22 @@ impl Alignments {
         options: Options,
         scale: bool,
     ) -> PyResult<Self> {
-        let (left, right) = (a.view(), b.view());
+        let (left, right, metric) = (a.view(), b.view(), options.metric.0);
         let job = |context: Context, options: &MatchOptions| {
             // A Python solver needs the GIL, which a small call keeps.
             let context = if options.solver.is_some() { context.with_threads(1) } else { context };
-            context.alignment_batch(left, right, options, scale)
+            context.alignment_batch(left, right, metric, options, scale)
         };
         options
             .with(|options| run(py, a.size() + b.size(), |context| job(context, options)))
             .map(Self)
+    }
+
+    /// For each component of the first alignment, its index in the second set, or -1.
+    #[getter]
+    fn sources<'py>(&self, py: Python<'py>) -> Indices<'py> {
+        let sources = self.0.first().map(Alignment::sources).unwrap_or_default();
+        PyArray1::from_iter(py, sources.iter().map(|at| at.map_or(-1, |at| at as i64)))
     }
 
     /// The most components that any has.

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use corrindex::ndarray::{Array2, Array3, Axis};
-use corrindex::{Context, MatchOptions, Method};
+use corrindex::{Context, MatchOptions, Method, Metric};
 use criterion::{Criterion, criterion_group, criterion_main};
 use fastrand::Rng;
 
@@ -36,7 +36,9 @@ fn index(criterion: &mut Criterion) {
     let [a, b] =
         [0, 1].map(|_| Array3::from_shape_simple_fn((20_000, 8, 4), || rng.f64()).into_dyn());
     let context = Context::new().unwrap();
-    group.bench_function("batch", |bench| bench.iter(|| context.corr_index_batch(&a, &b).unwrap()));
+    group.bench_function("batch", |bench| {
+        bench.iter(|| context.corr_index_batch(&a, &b, Metric::Cosine).unwrap())
+    });
 }
 
 fn assignment(criterion: &mut Criterion) {

@@ -31,7 +31,9 @@ pub enum Error {
     #[error("no mode is left to compare")]
     NoModes,
 
-    #[error("every component of both A and B is zero, so there is nothing to compare")]
+    #[error(
+        "every component of both A and B is zero (or constant, where means are removed), so there is nothing to compare"
+    )]
     AllDead,
 
     #[error("matrix contains invalid numeric entries: {value} at row {row}, column {column}")]
@@ -46,6 +48,9 @@ pub enum Error {
     #[error("in batch item {index:?}: {source}")]
     InBatch { index: Vec<usize>, source: Box<Error> },
 
+    #[error("with run {a} as A and run {b} as B: {source}")]
+    InRuns { a: usize, b: usize, source: Box<Error> },
+
     #[error("there is no back end {name:?} on this CPU; CORRINDEX_SIMD can be one of: {available}")]
     UnknownBackend { name: String, available: String },
 
@@ -54,6 +59,20 @@ pub enum Error {
 
     #[error("the call was interrupted")]
     Interrupted,
+}
+
+impl Error {
+    /// Wraps an error that is the input's fault in one that says which input.
+    pub(crate) fn within(self, wrap: impl FnOnce(Box<Self>) -> Self) -> Self {
+        match self {
+            Self::Interrupted | Self::OutOfMemory { .. } => self,
+            _ => wrap(Box::new(self)),
+        }
+    }
+
+    pub(crate) fn in_runs(self, a: usize, b: usize) -> Self {
+        self.within(|source| Self::InRuns { a, b, source })
+    }
 }
 
 fn transpose_hint(a: (usize, usize), b: (usize, usize)) -> &'static str {

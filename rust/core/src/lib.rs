@@ -33,7 +33,7 @@ pub use assign::Method;
 pub use context::{Context, Monitor, num_threads, set_num_threads};
 pub use correlate::Sign;
 pub use error::{Error, Place, Result};
-pub use input::{Batch, Components, Element, Matrix, View};
+pub use input::{Batch, Components, Element, Matrix, Metric, View};
 pub use matching::{Alignment, Match, MatchOptions, Pair, match_components};
 pub use measures::*;
 pub use simd::Backend;

@@ -74,12 +74,13 @@ pub(crate) enum Kind {
     Collinear,
     BarelyDistinct,
     Clusters,
+    TightClusters,
     Sparse,
     MixedScales,
 }
 
 impl Kind {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::Unrelated,
         Self::NoisyCopy,
         Self::AlmostExactCopy,
@@ -91,6 +92,7 @@ impl Kind {
         Self::Collinear,
         Self::BarelyDistinct,
         Self::Clusters,
+        Self::TightClusters,
         Self::Sparse,
         Self::MixedScales,
     ];
@@ -131,6 +133,7 @@ impl Generator {
             Kind::Duplicates => around(n.div_ceil(4), 0.0),
             Kind::Collinear => around(1, 1e-5),
             Kind::BarelyDistinct => around(1, 1e-11),
+            Kind::TightClusters => around(2, 1e-11),
             Kind::Clusters => around(3, 1e-3),
             Kind::Unrelated => (base, self.noise(depth, k)),
             Kind::NoisyCopy => (self.copies(&base, n, 0.1), self.copies(&base, k, 0.1)),

@@ -9,7 +9,7 @@ use super::state::{NO_ROW, State};
 use super::table::Table;
 use crate::context::Context;
 use crate::error::Result;
-use crate::memory::{collect, filled, filled_table};
+use crate::memory::{Buffer, filled};
 
 /// The last phase's ε, as a share of the costs' range. The total is within `n ε` of the least.
 const LAST_EPSILON: f64 = 9e-7;
@@ -18,10 +18,11 @@ const PHASES: i32 = 9;
 /// There must be no more rows than columns.
 pub(super) fn solve(context: Context, costs: &impl Costs) -> Result<Vec<Edge>> {
     let (rows, columns) = costs.shape();
-    let (scaled, exit) = unit_range(context.aside(), costs)?;
+    let scaled = unit_range(context.aside(), costs)?;
     let view = ArrayView2::from_shape((rows, columns), &scaled).expect("the sizes agree");
     let table = Table::new(context, view, 1.0, false)?;
-    let mut lists = Lists::new(context, &table, Ties::Spread, 16)?;
+    let new_lists = || Lists::new(context, &table, Ties::Spread, 16);
+    let mut lists = new_lists()?;
     let mut state = State::new(rows, filled(0.0, columns)?)?;
     for phase in 1..=PHASES {
         let epsilon = LAST_EPSILON * 4f64.powi(PHASES - phase);
@@ -35,18 +36,26 @@ pub(super) fn solve(context: Context, costs: &impl Costs) -> Result<Vec<Edge>> {
         };
         state.release_all();
         round.run(context.aside(), &mut lists, &mut state)?;
+        if rows < columns {
+            // This raises prices, which voids the lists' bounds.
+            sell_off(context.aside(), view, &mut state, epsilon)?;
+            lists = new_lists()?;
+        }
         context.report(phase as usize, PHASES as usize)?;
     }
-    sell_off(context.aside(), view, &mut state)?;
-    let is_allowed = |edge: &Edge| if edge.cost < exit { *edge } else { Edge::NONE };
-    collect(state.choices.iter().map(is_allowed))
+    let mut buffer = Vec::new();
+    for (row, choice) in state.choices.iter_mut().enumerate() {
+        let edge = costs.row(context.aside(), row, &mut buffer)?.edge(choice.column);
+        *choice = if edge.cost <= costs.unmatched_cost() { edge } else { Edge::NONE };
+    }
+    Ok(state.choices)
 }
 
-/// The costs scaled to lie in `[0, 1]`, so that no ε is lost in rounding, and the scaled cost of
-/// staying unmatched, to which dearer pairs are lowered.
-fn unit_range(context: Context, costs: &impl Costs) -> Result<(Vec<f64>, f64)> {
+/// The costs scaled to lie in `[0, 1]`, so that no ε is lost in rounding. Pairs dearer than staying
+/// unmatched are lowered to that.
+fn unit_range(context: Context, costs: &impl Costs) -> Result<Buffer<f64>> {
     let (rows, columns) = costs.shape();
-    let (mut scaled, mut buffer) = (filled_table(0.0, rows, columns)?, Vec::new());
+    let (mut scaled, mut buffer) = (Buffer::zeroed(rows, columns)?, Vec::new());
     let (mut least, mut most, exit) = (f64::INFINITY, f64::NEG_INFINITY, costs.unmatched_cost());
     for (at, out) in scaled.chunks_mut(columns).enumerate() {
         context.check()?;
@@ -61,12 +70,17 @@ fn unit_range(context: Context, costs: &impl Costs) -> Result<(Vec<f64>, f64)> {
         context.check()?;
         row.iter_mut().for_each(|cost| *cost = (*cost - least) / range);
     }
-    Ok((scaled, (exit - least) / range))
+    Ok(scaled)
 }
 
 /// The reverse auction that a rectangle needs: a column that was bid down in an early phase and
 /// is now free raises its price until a row takes it, or it is as dear as every matched one.
-fn sell_off(context: Context, costs: ArrayView2<f64>, state: &mut State) -> Result<()> {
+fn sell_off(
+    context: Context,
+    costs: ArrayView2<f64>,
+    state: &mut State,
+    epsilon: f64,
+) -> Result<()> {
     let ceiling =
         state.choices.iter().map(|edge| state.prices[edge.column]).fold(f64::MIN, f64::max);
     for first in 0..costs.ncols() {
@@ -85,10 +99,10 @@ fn sell_off(context: Context, costs: ArrayView2<f64>, state: &mut State) -> Resu
                     second = second.min(limit);
                 }
             }
-            if least + LAST_EPSILON >= ceiling {
+            if least + epsilon >= ceiling {
                 state.prices[column] = ceiling;
             } else {
-                state.prices[column] = ceiling.min(second + LAST_EPSILON);
+                state.prices[column] = ceiling.min(second + epsilon);
                 let left = state.choices[keenest].column;
                 state.owners[left] = NO_ROW;
                 state.take(keenest, Edge { column, cost: costs[[keenest, column]] });

@@ -3,6 +3,7 @@
 use super::row::Row;
 use crate::context::Context;
 use crate::error::Result;
+use crate::memory::filled;
 
 /// A column, and what it costs some row.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -73,6 +74,11 @@ pub(crate) trait Costs: Sync {
 
     /// The minima, if they are cheaper to find than lists are.
     fn minima(&self, context: Context) -> Result<Option<&Minima>>;
+
+    /// Where there are no minima, a cheap guess at how dear each column is.
+    fn typical_costs(&self, _: Context) -> Result<Vec<f64>> {
+        filled(0.0, self.shape().1)
+    }
 
     /// A column whose price is minus infinity is in no list.
     fn list(

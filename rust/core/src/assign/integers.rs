@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2};
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::memory::{filled, filled_table};
+use crate::memory::{filled, reserve};
 
 /// `matrix` times `sign`, less the least cost of every line that must be matched. Large integers
 /// that lie close together then stay apart as floats.
@@ -19,7 +19,8 @@ pub(crate) fn shift_integers<T: Copy + Into<i128>>(
     } else if rows > columns {
         return shift_integers(context, matrix.reversed_axes(), sign).map(Array2::reversed_axes);
     }
-    let mut shifted = filled_table(0.0, rows, columns)?;
+    let mut shifted = Vec::new();
+    reserve(&mut shifted, matrix.len())?;
     let cost = |&value: &T| if sign < 0 { -value.into() } else { value.into() };
     let mut of_rows = filled(0, rows)?;
     let mut of_columns = filled(if rows == columns { i128::MAX } else { 0 }, columns)?;
@@ -28,13 +29,11 @@ pub(crate) fn shift_integers<T: Copy + Into<i128>>(
         *least = row.iter().map(cost).min().expect("there is a column");
         row.iter().zip(&mut of_columns).for_each(|(x, own)| *own = (cost(x) - *least).min(*own));
     }
-    for ((row, least), out) in
-        matrix.rows().into_iter().zip(of_rows).zip(shifted.chunks_mut(columns))
-    {
+    for (row, least) in matrix.rows().into_iter().zip(of_rows) {
         context.check()?;
-        for ((value, shift), out) in row.iter().zip(&of_columns).zip(out) {
-            *out = (cost(value) - least - shift) as u64 as f64;
-        }
+        shifted.extend(
+            row.iter().zip(&of_columns).map(|(x, shift)| (cost(x) - least - shift) as u64 as f64),
+        );
     }
     Ok(Array2::from_shape_vec((rows, columns), shifted).expect("the sizes agree"))
 }

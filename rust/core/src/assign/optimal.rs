@@ -41,6 +41,8 @@ pub(super) fn solve<C: Costs>(context: Context, costs: &C) -> Result<Solution> {
                 edge.cost <= minima.columns[edge.column]
             });
         }
+    } else if fills_columns {
+        state.prices = costs.typical_costs(context.aside())?;
     }
     let context = context.phase(first_share, 1.0);
     if matched < rows {

@@ -10,8 +10,8 @@ use crate::memory::{Buffer, filled, reserve};
 use crate::simd::{DOUBLES, Floats, Simd, Vector, dispatch, largest, padded, smallest};
 
 /// Sums of costs up to this size cannot overflow; larger costs are scaled by [`SHRINK`].
-const LARGEST_COST: f64 = 1e280;
-const SHRINK: f64 = 1.0 / (1u128 << 96) as f64;
+const LARGEST_COST: f64 = 1e295;
+const SHRINK: f64 = 1.0 / (1u64 << 44) as f64;
 
 pub(crate) struct Table<'a> {
     /// The costs, row by row, are these times `factor`.

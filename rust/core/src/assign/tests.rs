@@ -58,8 +58,8 @@ fn costs(kind: usize, seed: u64, shape: (usize, usize)) -> Array2<f64> {
 
 /// Sums of these cannot overflow, and order as those of `costs` do.
 fn shrunk(costs: &Array2<f64>) -> Array2<f64> {
-    let is_huge = costs.iter().any(|cost| cost.is_finite() && cost.abs() > 1e280);
-    costs * if is_huge { 2f64.powi(-96) } else { 1.0 }
+    let is_huge = costs.iter().any(|cost| cost.is_finite() && cost.abs() > 1e295);
+    costs * if is_huge { 2f64.powi(-44) } else { 1.0 }
 }
 
 /// The total of pairs that must be a complete matching, and the rounding it is allowed.

@@ -41,6 +41,7 @@ pub(crate) enum Stage {
     Tall,
     Across,
     Dense,
+    PackedRuns,
     Twins,
     Close,
     Pilot,

@@ -5,8 +5,8 @@ use std::array::from_fn;
 use ndarray::{ArrayView3, Ix3};
 
 use super::best::SMALL_GAP;
-use super::columns::SAFE_SQUARES;
 use super::pack::{pack_columns, widen};
+use super::reader::SAFE_SQUARES;
 use crate::context::{Context, Stage};
 use crate::error::Result;
 use crate::input::{Real, View};

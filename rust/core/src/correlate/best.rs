@@ -14,11 +14,8 @@ pub(crate) const SMALL_GAP: f64 = 1e-6;
 /// Above this, [`TIE`] is negligible beside a gap, so dot products can tell the best partner.
 pub(crate) const TELLING_GAP: f64 = 1e-9;
 
-/// A few roundings of each coordinate move a unit column by less than this.
-const ROUNDING: f64 = 1.5e-15;
-
-/// Columns with this gap or less are copies of each other.
-pub(crate) const ROUNDING_GAP: f64 = ROUNDING * ROUNDING / 2.0;
+/// Columns with this gap or less are copies: a few roundings of each coordinate would leave it.
+pub(crate) const ROUNDING_GAP: f64 = 1e-30;
 
 /// Whether a column is the same as its negative.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,6 +28,11 @@ pub enum Sign {
 }
 
 impl Sign {
+    /// `|z| - Re z`, by which keeping the sign lowers a similarity, without the cancellation.
+    pub(crate) fn cost_of_phase(z: Complex64) -> f64 {
+        if z.re > 0.0 { z.im * z.im / (z.norm() + z.re) } else { z.norm() - z.re }
+    }
+
     pub(crate) fn similarity(self, correlation: Complex64) -> f64 {
         match self {
             Self::Kept => correlation.re,
@@ -63,7 +65,7 @@ impl Best {
     #[inline]
     pub fn offer(&mut self, other: Self) {
         let tie = if other.gap < TELLING_GAP {
-            ROUNDING * (other.distance() + ROUNDING / 2.0)
+            f64::EPSILON * other.distance() + ROUNDING_GAP
         } else {
             TIE
         };
@@ -90,6 +92,12 @@ pub(crate) struct Bests {
 impl Bests {
     pub fn none(rows: usize, columns: usize) -> Result<Self> {
         Ok(Self { rows: filled(Best::NONE, rows)?, columns: filled(Best::NONE, columns)? })
+    }
+
+    /// Stores `found`, which is in the order of these rows and columns.
+    pub fn record(&mut self, (rows, columns): (&[usize], &[usize]), found: Self) {
+        rows.iter().zip(found.rows).for_each(|(&line, best)| self.rows[line] = best);
+        columns.iter().zip(found.columns).for_each(|(&line, best)| self.columns[line] = best);
     }
 
     pub fn flipped(self) -> Self {

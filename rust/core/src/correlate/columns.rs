@@ -1,51 +1,17 @@
 //! One matrix as contiguous, checked and measured columns.
 
-use std::ops::{Deref, Range};
-use std::sync::LazyLock;
+use ndarray::{ArrayView2, ShapeBuilder};
+use num_complex::{Complex32, Complex64};
 
-use ndarray::{ArrayView2, Axis, Slice};
-use num_complex::Complex64;
-
-use super::dot::{PIECE, dot, residual};
-use super::magnitude::{Magnitude, times_power_of_two};
-use super::pack::{Layout, pack_columns, pack_matrix, turn_odd_lanes, unpack_columns};
-use crate::context::{Context, spans};
+use super::dot::{dot, residual};
+use super::magnitude::Magnitude;
+use super::pack::{Layout, pack_columns, turn_odd_lanes};
+use super::reader::{Measure, Reader, Store};
+use crate::context::Context;
 use crate::error::{Error, Place, Result};
-use crate::input::{Element, Matrix, Real};
-use crate::memory::{Buffer, filled};
+use crate::input::{Element, Matrix, Metric, with_view};
+use crate::memory::filled;
 use crate::simd::{Backend, DOUBLES, Doubles, dispatch};
-
-/// Squared norms for which no product of two columns overflows or loses digits.
-pub(crate) const SAFE_SQUARES: Range<f64> = 1e-200..1e200;
-
-/// What is known of one column.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Measure {
-    /// One over the norm of the stored column; zero if it is dead.
-    pub scale: f64,
-    /// The caller's column is the stored one times two to this power.
-    pub exponent: i32,
-    /// The size of the unit column's projection on a fixed vector of norm at most one. Keys
-    /// differ by no more than the distance between two columns, whatever their signs or phases.
-    pub key: f64,
-}
-
-enum Store<'a, T> {
-    Borrowed(&'a [T]),
-    Owned(Buffer<T>),
-}
-
-impl<T: Real> Deref for Store<'_, T> {
-    type Target = [T];
-
-    #[inline]
-    fn deref(&self) -> &[T] {
-        match self {
-            Self::Borrowed(values) => values,
-            Self::Owned(values) => values,
-        }
-    }
-}
 
 enum Values<'a> {
     Single(Store<'a, f32>),
@@ -79,14 +45,28 @@ pub(crate) struct Columns<'a> {
 
 impl<'a> Columns<'a> {
     /// With `complex`, a real matrix is given imaginary parts of zero.
-    pub fn new(context: Context, matrix: Matrix<'a>, complex: bool, place: Place) -> Result<Self> {
+    pub fn new(
+        context: Context,
+        matrix: Matrix<'a>,
+        (complex, metric): (bool, Metric),
+        place: Place,
+    ) -> Result<Self> {
+        if metric == Metric::Spearman && matrix.is_complex() {
+            return Err(Error::InvalidArgument(format!(
+                "{place} is complex, so its values have no ranks"
+            )));
+        }
         let (rows, count) = matrix.dim();
         let layout = Layout::of_product(complex).1;
         let depth = rows.saturating_mul(layout.parts());
-        let context = context.for_work(0.7 * depth as f64 * count as f64);
+        let context =
+            context.for_work([0.7, 2.0, 20.0][metric as usize] * depth as f64 * count as f64);
         let reader = Reader { context, layout, depth, place };
         let mut measures = filled(Measure::default(), count)?;
         let values = match matrix {
+            _ if metric != Metric::Cosine => Values::Double(
+                with_view!(matrix, |view| reader.read_transformed(view, metric, &mut measures))?
+            ),
             Matrix::F32(view) => Values::Single(reader.read(view, &mut measures)?),
             Matrix::C32(view) => Values::Single(reader.read(view, &mut measures)?),
             Matrix::F64(view) => Values::Double(reader.read(view, &mut measures)?),
@@ -116,9 +96,25 @@ impl<'a> Columns<'a> {
         });
     }
 
-    /// The norm of a live column.
+    /// The stored columns, which are all in range.
+    pub fn as_matrix(&self) -> Matrix<'_> {
+        fn view<T: Element>(values: &[T::Real], count: usize) -> Matrix<'_> {
+            let values: &[T] = bytemuck::cast_slice(values);
+            ArrayView2::from_shape((values.len() / count, count).f(), values)
+                .expect("the sizes agree")
+                .into()
+        }
+        match (&self.values, self.measures.len()) {
+            (Values::Single(values), count) if self.complex => view::<Complex32>(values, count),
+            (Values::Double(values), count) if self.complex => view::<Complex64>(values, count),
+            (Values::Single(values), count) => view::<f32>(values, count),
+            (Values::Double(values), count) => view::<f64>(values, count),
+        }
+    }
+
+    /// The norm of the caller's column, which must not be zero.
     pub fn magnitude(&self, at: usize) -> Magnitude {
-        Magnitude::new(self.measures[at].scale.recip(), self.measures[at].exponent)
+        Magnitude::new(self.measures[at].norm, self.measures[at].exponent)
     }
 
     /// The correlation of column `i` with column `j` of `other`.
@@ -149,136 +145,4 @@ impl<'a> Columns<'a> {
         let sine_squared = whole - (along * (a_scale * b_scale)).norm_sqr();
         if sine_squared > 1e-12 * whole { sine_squared / (1.0 + cosine.norm()) } else { 0.0 }
     }
-}
-
-struct Reader<'a> {
-    context: Context<'a>,
-    layout: Layout,
-    depth: usize,
-    place: Place,
-}
-
-impl Reader<'_> {
-    fn read<'a, T: Element>(
-        &self,
-        view: ArrayView2<'a, T>,
-        measures: &mut [Measure],
-    ) -> Result<Store<'a, T::Real>> {
-        // Wide enough to read whole pages of a row, narrow enough to stay in cache.
-        let width = ((1 << 18) / self.depth).min(view.ncols() / 6).clamp(2 * DOUBLES, 4096)
-            / DOUBLES
-            * DOUBLES;
-        if let Some(values) = view.reversed_axes().to_slice()
-            && T::PARTS == self.layout.parts()
-            && self.measure_in_place(bytemuck::cast_slice(values) as &[T::Real], width, measures)?
-        {
-            return Ok(Store::Borrowed(bytemuck::cast_slice(values)));
-        }
-        let mut values = Buffer::zeroed(self.depth, view.ncols())?;
-        let strips = values.chunks_mut(width * self.depth).zip(measures.chunks_mut(width));
-        self.context.for_each(strips.enumerate(), |panels, (strip, (values, measures))| {
-            let first = strip * width;
-            let columns = Slice::from(first..first + measures.len());
-            self.copy(view.slice_axis_move(Axis(1), columns), values, panels)?;
-            for (at, (column, slot)) in values.chunks_mut(self.depth).zip(measures).enumerate() {
-                *slot = match self.measure(column, first + at)? {
-                    Some(measure) => measure,
-                    None => {
-                        let exponent = bring_into_range(column);
-                        let measure = self.measure(column, first + at)?;
-                        Measure { exponent, ..measure.expect("the column is in range now") }
-                    }
-                };
-            }
-            Ok(())
-        })?;
-        Ok(Store::Owned(values))
-    }
-
-    /// Whether every column could be measured as it is.
-    fn measure_in_place(
-        &self,
-        values: &[impl Real],
-        width: usize,
-        measures: &mut [Measure],
-    ) -> Result<bool> {
-        let mut in_range = true;
-        let strips = values.chunks(width * self.depth).zip(measures.chunks_mut(width));
-        let measure_strip =
-            |(): &mut (), (strip, (values, measures)): (usize, (&[_], &mut [_]))| {
-                let mut in_range = true;
-                for (at, (column, slot)) in values.chunks(self.depth).zip(measures).enumerate() {
-                    let measure = self.measure(column, strip * width + at)?;
-                    in_range &= measure.is_some();
-                    *slot = measure.unwrap_or_default();
-                }
-                Ok(in_range)
-            };
-        self.context.fold_in_order(strips.enumerate(), measure_strip, |all| in_range &= all)?;
-        Ok(in_range)
-    }
-
-    fn copy<T: Element>(
-        &self,
-        view: ArrayView2<T>,
-        values: &mut [T::Real],
-        panels: &mut Buffer<Doubles>,
-    ) -> Result<()> {
-        let (backend, parts) = (self.context.backend, self.layout.parts());
-        let count = self.layout.panels(view.ncols());
-        let height = (512 / count).next_multiple_of(DOUBLES).max(DOUBLES);
-        for (band, rows) in spans(view.nrows(), height).enumerate() {
-            if band % 256 == 255 {
-                self.context.check()?;
-            }
-            let (first, steps) = (rows.start * parts, rows.len() * parts);
-            let panels = panels.reuse(count * steps)?;
-            let band = view.slice_axis_move(Axis(0), rows.into());
-            pack_matrix(backend, band.into(), self.layout, panels);
-            let groups = values.chunks_mut(DOUBLES * self.depth);
-            dispatch!(backend, |simd| for (panel, group) in panels.chunks(steps).zip(groups) {
-                unpack_columns(simd, panel, &mut group[first..], self.depth);
-            });
-        }
-        Ok(())
-    }
-
-    /// `None` if the column is too large or too small to square.
-    fn measure(&self, values: &[impl Real], column: usize) -> Result<Option<Measure>> {
-        static DIRECTION: LazyLock<Vec<f64>> = LazyLock::new(|| {
-            let mut rng = fastrand::Rng::with_seed(0);
-            (0..PIECE).map(|_| 2.0 * rng.f64() - 1.0).collect()
-        });
-        let complex = self.layout.parts() == 2;
-        let (mut squares, mut projection) = (0.0, Complex64::ZERO);
-        for (at, piece) in values.chunks(PIECE).enumerate() {
-            if at % 256 == 255 {
-                self.context.check()?;
-            }
-            let direction = &DIRECTION[..piece.len()];
-            dispatch!(self.context.backend, |simd| {
-                squares += dot(simd, piece, piece, false).re;
-                projection += dot(simd, direction, piece, complex);
-            });
-        }
-        if SAFE_SQUARES.contains(&squares) {
-            let key = (projection.norm_sqr() / squares / self.depth as f64).sqrt();
-            return Ok(Some(Measure { scale: squares.sqrt().recip(), exponent: 0, key }));
-        }
-        if let Some(at) = values.iter().position(|&x| !x.into().is_finite()) {
-            let row = at / self.layout.parts();
-            return Err(Error::NotFinite { place: self.place, row, column });
-        }
-        Ok(values.iter().all(|&x| x.into() == 0.0).then(Measure::default))
-    }
-}
-
-/// Divides a column by the power of two of its largest value, and returns the exponent.
-fn bring_into_range<T: Real>(column: &mut [T]) -> i32 {
-    let largest = column.iter().fold(0.0, |largest, &x| x.into().abs().max(largest));
-    let exponent = largest.log2() as i32;
-    for value in column {
-        *value = T::narrow(times_power_of_two((*value).into(), -exponent).into());
-    }
-    exponent
 }

@@ -1,10 +1,9 @@
 //! Best partners from the whole `f64` product, which is never stored.
 
-use super::best::{Best, Bests, TIE};
+use super::best::{Best, Bests, Sign, TIE};
 use super::maxima::Maxima;
-use super::pack::Layout;
 use super::packed::{Packed, Strip, product_nanoseconds, strip_height};
-use super::set::Sides;
+use super::set::{Set, Sides};
 use crate::context::{Context, Stage};
 use crate::error::Result;
 use crate::memory::collect;
@@ -26,22 +25,10 @@ pub(crate) fn dense_bests(
         return dense_bests(context, sides.flipped(), columns, rows).map(Bests::flipped);
     }
     context.note(Stage::Dense);
-    let complex = sides.rows.complex;
-    let mut packed = Packed::default();
-    packed.fill(context.aside(), sides.columns, columns, Layout::of_product(complex).1)?;
-
-    let search_strip = |(strip, maxima): &mut (Strip, Maxima), rows: &[usize]| {
-        strip.load(context, sides.rows, rows)?;
-        maxima.reset((rows.len(), columns.len()), sides.sign, complex)?;
-        for panels in packed.blocks() {
-            maxima.first_panel = panels.start;
-            dispatch!(context.backend, |simd| strip.feed(simd, context, &packed, panels, maxima))?;
-        }
-        let among = |lines: &[usize], best: Best| Best { partner: lines[best.partner], ..best };
-        Ok(Bests {
-            rows: collect((0..rows.len()).map(|at| among(columns, maxima.of_row(at))))?,
-            columns: collect((0..columns.len()).map(|at| among(rows, maxima.of_column(at))))?,
-        })
+    let packed = Packed::columns(context.aside(), sides.columns, columns)?;
+    let search_strip = |sweep: &mut Sweep, rows: &[usize]| {
+        sweep.load(context, sides.rows, rows)?;
+        sweep.run(context, sides.sign, rows, (&packed, columns))
     };
 
     let mut bests = Bests::none(rows.len(), columns.len())?;
@@ -56,4 +43,38 @@ pub(crate) fn dense_bests(
     let work = product_nanoseconds(context.backend, sides.rows, rows.len(), columns.len());
     context.for_work(work).fold_in_order(strips, search_strip, merge)?;
     Ok(bests)
+}
+
+/// One strip of rows, and its maxima as it passes over packed columns.
+#[derive(Default)]
+pub(crate) struct Sweep {
+    strip: Strip,
+    maxima: Maxima,
+}
+
+impl Sweep {
+    pub fn load(&mut self, context: Context, set: &Set, rows: &[usize]) -> Result<()> {
+        self.strip.load(context, set, rows)
+    }
+
+    /// The best partners of the loaded `rows` and of the packed `columns`, in their order.
+    pub fn run(
+        &mut self,
+        context: Context,
+        sign: Sign,
+        rows: &[usize],
+        (packed, columns): (&Packed, &[usize]),
+    ) -> Result<Bests> {
+        let Self { strip, maxima } = self;
+        maxima.reset((rows.len(), columns.len()), sign, packed.complex)?;
+        for panels in packed.blocks() {
+            maxima.first_panel = panels.start;
+            dispatch!(context.backend, |simd| strip.feed(simd, context, packed, panels, maxima))?;
+        }
+        let among = |lines: &[usize], best: Best| Best { partner: lines[best.partner], ..best };
+        Ok(Bests {
+            rows: collect((0..rows.len()).map(|at| among(columns, maxima.of_row(at))))?,
+            columns: collect((0..columns.len()).map(|at| among(rows, maxima.of_column(at))))?,
+        })
+    }
 }

@@ -10,10 +10,10 @@ use ndarray::Axis;
 
 use super::best::{Bests, Sign};
 use super::block::Block;
-use super::columns::SAFE_SQUARES;
 use super::maxima::{Maxima, NO_SIMILARITY};
 use super::pack::{Layout, pack_matrix};
 use super::prefetch::Upcoming;
+use super::reader::SAFE_SQUARES;
 use super::tile::{Panels, Sink};
 use crate::context::{Context, Stage, lock, spans};
 use crate::error::Result;

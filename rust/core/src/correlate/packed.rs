@@ -27,17 +27,17 @@ pub(crate) struct Packed {
     modes: Vec<Range<usize>>,
     stride: usize,
     width: usize,
-    complex: bool,
+    pub complex: bool,
 }
 
 impl Packed {
-    pub fn fill(
-        &mut self,
-        context: Context,
-        set: &Set,
-        lines: &[usize],
-        layout: Layout,
-    ) -> Result<()> {
+    /// These lines as the column operand.
+    pub fn columns(context: Context, set: &Set, lines: &[usize]) -> Result<Self> {
+        let mut packed = Self::default();
+        packed.fill(context, set, lines, Layout::of_product(set.complex).1).map(|()| packed)
+    }
+
+    fn fill(&mut self, context: Context, set: &Set, lines: &[usize], layout: Layout) -> Result<()> {
         (self.stride, self.width) = (set.depth(), lines.len() * layout.lanes());
         self.complex = set.complex;
         self.modes.clear();

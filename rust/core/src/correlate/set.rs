@@ -7,7 +7,7 @@ use super::columns::Columns;
 use super::magnitude::Magnitude;
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::input::Components;
+use crate::input::{Components, Metric, Number, with_view};
 use crate::memory::collect;
 use crate::simd::Backend;
 
@@ -19,6 +19,7 @@ pub(crate) struct Set<'a> {
     /// The components that are not zero, in ascending order.
     pub live: Vec<usize>,
     pub complex: bool,
+    is_weighted: bool,
 }
 
 impl<'a> Set<'a> {
@@ -31,7 +32,8 @@ impl<'a> Set<'a> {
         let (mut modes, mut others) = (Vec::new(), Vec::new());
         for part in components.parts(name) {
             let complex = if part.compared { complex } else { part.matrix.is_complex() };
-            let columns = Columns::new(context, part.matrix, complex, part.place)?;
+            let metric = if part.compared { components.metric } else { Metric::Cosine };
+            let columns = Columns::new(context, part.matrix, (complex, metric), part.place)?;
             if part.compared { modes.push(columns) } else { others.push(columns) }
         }
         let is_live = |&at: &usize| modes.iter().chain(&others).all(|m| m.measures[at].scale > 0.0);
@@ -41,7 +43,7 @@ impl<'a> Set<'a> {
             let dead = (0..components.count()).filter(|at| live.binary_search(at).is_err());
             dead.for_each(|at| modes[0].measures[at].scale = 0.0);
         }
-        Ok(Self { modes, others, live, complex })
+        Ok(Self { modes, others, live, complex, is_weighted: components.is_weighted() })
     }
 
     /// The number of components, dead ones included.
@@ -63,6 +65,18 @@ impl<'a> Set<'a> {
     pub fn magnitude(&self, at: usize) -> Magnitude {
         let factors = self.modes.iter().chain(&self.others).map(|mode| mode.magnitude(at));
         factors.reduce(Magnitude::times).expect("there is a mode")
+    }
+
+    /// Whether a component adds nothing to its model. A constant one is dead but not zero.
+    pub fn is_zero(&self, at: usize) -> bool {
+        self.modes.iter().chain(&self.others).any(|mode| mode.measures[at].norm == 0.0)
+    }
+
+    /// The sign or phase of each live component's weight, if there are weights.
+    pub fn weight_phases(&self) -> Option<impl Iterator<Item = Complex64>> {
+        let weights = self.others.last().filter(|_| self.is_weighted)?;
+        let value = |at| with_view!(weights.as_matrix(), |view| view[[0, at]].widen());
+        Some(self.live.iter().map(move |&at| value(at) * weights.measures[at].scale))
     }
 
     pub fn dead(&self) -> impl Iterator<Item = usize> {
@@ -153,8 +167,7 @@ impl Sides<'_> {
         }
         match self.sign {
             Sign::Ignored => gap,
-            // `|z| - Re z`, without the cancellation.
-            Sign::Kept => gap + correlation.im.powi(2) / (correlation.norm() + correlation.re),
+            Sign::Kept => gap + Sign::cost_of_phase(correlation),
         }
     }
 

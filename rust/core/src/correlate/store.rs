@@ -4,7 +4,6 @@ use ndarray::{ArrayViewMut2, Axis};
 use num_complex::Complex64;
 
 use super::block::Block;
-use super::pack::Layout;
 use super::packed::{Packed, Strip, product_nanoseconds, strip_height};
 use super::set::Set;
 use crate::context::Context;
@@ -25,8 +24,7 @@ pub(crate) fn store_correlation<T: Send>(
     // Strips of one side sweep the other, which is packed whole and so should not be much larger.
     let is_flipped = 8 * a.1.len() < b.1.len();
     let ((swept, lines), (whole, others)) = if is_flipped { (b, a) } else { (a, b) };
-    let mut packed = Packed::default();
-    packed.fill(context.aside(), whole, others, Layout::of_product(whole.complex).1)?;
+    let packed = Packed::columns(context.aside(), whole, others)?;
 
     let height = strip_height(swept, lines.len());
     let shares = out.axis_chunks_iter_mut(Axis(usize::from(is_flipped)), height);

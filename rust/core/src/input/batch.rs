@@ -42,10 +42,7 @@ impl<'a> Batch<'a> {
 
     /// Names the item in an error that came from it.
     pub(crate) fn blame(&self, item: usize, error: Error) -> Error {
-        match error {
-            Error::Interrupted | Error::OutOfMemory { .. } => error,
-            _ => Error::InBatch { index: self.position(item), source: Box::new(error) },
-        }
+        error.within(|source| Error::InBatch { index: self.position(item), source })
     }
 
     /// The numbered items, as runs along the stack's last axis.

@@ -29,6 +29,19 @@ pub struct Components<'a> {
     weights: Option<Matrix<'a>>,
     skipped: Vec<usize>,
     is_cp: bool,
+    pub(crate) metric: Metric,
+}
+
+/// What the correlation of two columns means.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Metric {
+    /// Their cosine.
+    #[default]
+    Cosine,
+    /// Their cosine once each has its mean taken off. A constant column is dead.
+    Pearson,
+    /// Pearson's correlation of their ranks, with mean ranks for ties. Only for real columns.
+    Spearman,
 }
 
 /// One of the arrays that make up [`Components`].
@@ -42,7 +55,7 @@ impl<'a> Components<'a> {
     /// The CP model with these factor matrices.
     pub fn cp(factors: impl IntoIterator<Item = impl Into<Matrix<'a>>>) -> Self {
         let modes = factors.into_iter().map(Into::into).collect();
-        Self { modes, weights: None, skipped: Vec::new(), is_cp: true }
+        Self { modes, weights: None, skipped: Vec::new(), is_cp: true, metric: Metric::Cosine }
     }
 
     /// Gives each component a weight. A zero weight makes its component dead.
@@ -57,6 +70,21 @@ impl<'a> Components<'a> {
     pub fn skipping(mut self, mode: usize) -> Self {
         self.skipped.push(mode);
         self
+    }
+
+    /// Sets the metric, which two sets must share to be compared.
+    ///
+    /// ```
+    /// use corrindex::{Components, Metric, corr_index};
+    ///
+    /// let [a, b] = &[ndarray::array![[1.0], [2.0], [3.0]], ndarray::array![[9.0], [5.0], [-70.0]]];
+    /// let ranked = |x| Components::from(x).with_metric(Metric::Spearman);
+    /// assert_eq!(corr_index(ranked(a), ranked(b))?, 0.0);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_metric(self, metric: Metric) -> Self {
+        Self { metric, ..self }
     }
 
     /// The number of components, dead ones included.
@@ -77,6 +105,10 @@ impl<'a> Components<'a> {
         });
         let place = Place::Weights(name);
         modes.chain(self.weights.map(|matrix| Part { matrix, place, compared: false }))
+    }
+
+    pub(crate) fn is_weighted(&self) -> bool {
+        self.weights.is_some()
     }
 
     pub(crate) fn is_complex(&self) -> bool {
@@ -110,6 +142,9 @@ impl<'a, M: Into<Matrix<'a>>> From<M> for Components<'a> {
 pub(crate) fn check_shapes(a: &Components, b: &Components) -> Result<()> {
     if a.modes.len() != b.modes.len() {
         return Err(Error::ModeMismatch { a: a.modes.len(), b: b.modes.len() });
+    }
+    if a.metric != b.metric {
+        return Err(Error::InvalidArgument("A and B must have the same metric".into()));
     }
     a.check("A")?;
     b.check("B")?;

@@ -11,7 +11,7 @@ pub trait Element: sealed::Number {}
 
 impl<T: sealed::Number> Element for T {}
 
-pub(crate) use sealed::Real;
+pub(crate) use sealed::{Number, Real};
 
 mod sealed {
     use super::*;

@@ -6,9 +6,9 @@ mod element;
 mod view;
 
 pub use batch::Batch;
-pub use components::Components;
+pub use components::{Components, Metric};
 pub(crate) use components::{check_matrices, check_shapes};
 pub use element::Element;
-pub(crate) use element::Real;
+pub(crate) use element::{Number, Real};
 pub(crate) use view::with_view;
 pub use view::{Matrix, View};

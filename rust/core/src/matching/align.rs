@@ -8,7 +8,7 @@ use crate::assign::Method;
 use crate::context::Context;
 use crate::correlate::{Comparison, Magnitude, times_power_of_two};
 use crate::error::{Error, Result};
-use crate::input::{Batch, Components, Element, Matrix, with_view};
+use crate::input::{Batch, Components, Element, Matrix, Metric, with_view};
 use crate::measures::{BatchPair, for_each_range};
 use crate::memory::{collect, filled};
 
@@ -65,6 +65,8 @@ pub struct Alignment {
     sources: Vec<Option<usize>>,
     /// For each mode and then the weights, one for each source.
     factors: Vec<Vec<Factor>>,
+    /// The part of a CP model that makes up for what the others gain.
+    takes_leftover: Option<usize>,
 }
 
 impl Alignment {
@@ -82,7 +84,7 @@ impl Alignment {
     /// mode `part` of the second set; the weights, as one row, come after the last mode.
     ///
     /// # Errors
-    /// If the shapes do not fit, or an aligned value is too large for `T`.
+    /// If the shapes do not fit, or an aligned value is too large or too small for `T`.
     pub fn apply<'a, T: Element>(
         &self,
         context: Context,
@@ -96,13 +98,36 @@ impl Alignment {
             && out.ncols() >= self.width()
             && self.sources.iter().all(|&at| at < Some(columns));
         match factors {
-            Some(factors) if fits => {
-                with_view!(matrix, |view| self.write(context, factors, view, out))
-            }
+            Some(factors) if fits => with_view!(matrix, |view| {
+                if self.takes_leftover == Some(part) {
+                    self.check_underflow::<T>(factors, view)?;
+                }
+                self.write(context, factors, view, out)
+            }),
             _ => Err(Error::InvalidArgument(
                 "the matrix or the result does not fit the alignment".into(),
             )),
         }
+    }
+
+    /// Fails if a component would shrink out of the range of `T`, and so out of the tensor.
+    fn check_underflow<T: Element>(
+        &self,
+        factors: &[Factor],
+        matrix: ArrayView2<impl Element>,
+    ) -> Result<()> {
+        let least =
+            if size_of::<T::Real>() == 4 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+        for (at, (source, factor)) in self.sources.iter().zip(factors).enumerate() {
+            if let Some(source) = source.filter(|_| factor.exponent < -1)
+                && matrix.column(source).iter().all(|x| factor.times(x.widen()).norm() < least)
+            {
+                return Err(Error::InvalidArgument(format!(
+                    "aligned component {at} is too small for its number type"
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn write<T: Element>(
@@ -160,12 +185,10 @@ impl Context<'_> {
         let estimate = b.into();
         let Comparison { a, b } = prepare(self, &a.into(), &estimate)?;
         let found = match_sets(self.phase(0.02, 1.0), &a, &b, options)?;
-        let mut sources = filled(None, a.count() + found.unmatched[1].len())?;
+        let constant = found.dead[1].iter().filter(|&&at| !b.is_zero(at));
+        let extras = found.unmatched[1].iter().chain(constant).map(|&at| Some(at));
+        let mut sources = collect(std::iter::repeat_n(None, a.count()).chain(extras))?;
         found.pairs.iter().for_each(|pair| sources[pair.a] = Some(pair.b));
-        sources[a.count()..]
-            .iter_mut()
-            .zip(&found.unmatched[1])
-            .for_each(|(slot, &at)| *slot = Some(at));
 
         let parts: Vec<_> = estimate.parts("B").map(|part| part.compared).collect();
         let mut factors =
@@ -193,14 +216,14 @@ impl Context<'_> {
                 }
             }
         }
-        Ok(Alignment { sources, factors })
+        Ok(Alignment { sources, factors, takes_leftover })
     }
 
     /// The [`alignment`](Self::alignment) of each pair of matrices in two stacks, in turn.
     ///
     /// ```
     /// let stack = ndarray::Array3::<f64>::ones((3, 4, 1)).into_dyn();
-    /// let all = corrindex::Context::new()?.alignment_batch(&stack, &stack, &Default::default(), true)?;
+    /// let all = corrindex::Context::new()?.alignment_batch(&stack, &stack, Default::default(), &Default::default(), true)?;
     /// assert_eq!(all[2].sources(), [Some(0)]);
     /// # Ok::<(), corrindex::Error>(())
     /// ```
@@ -208,12 +231,13 @@ impl Context<'_> {
         self,
         a: impl Into<Batch<'a>>,
         b: impl Into<Batch<'a>>,
+        metric: Metric,
         options: &MatchOptions,
         scale: bool,
     ) -> Result<Vec<Alignment>> {
-        let pairs = BatchPair::new(a.into(), b.into())?;
+        let pairs = BatchPair::new(a.into(), b.into(), metric)?;
         let mut alignments = filled(Alignment::default(), pairs.count())?;
-        pairs.for_each_item(self, &mut alignments, |context, (a, b), out| {
+        pairs.for_each_item(self, &mut alignments, |context, [a, b], out| {
             context.alignment(a, b, options, scale).map(|alignment| out[0] = alignment)
         })?;
         Ok(alignments)
@@ -224,7 +248,7 @@ impl Context<'_> {
     ///
     /// ```
     /// let (context, b) = (corrindex::Context::new()?, ndarray::Array3::<f64>::ones((3, 1, 1)).into_dyn());
-    /// let (all, mut out) = (context.alignment_batch(&-&b, &b, &Default::default(), true)?, [0.0; 3]);
+    /// let (all, mut out) = (context.alignment_batch(&-&b, &b, Default::default(), &Default::default(), true)?, [0.0; 3]);
     /// context.apply_batch(&all, &b, &mut out)?;
     /// assert_eq!(out, [-1.0; 3]);
     /// # Ok::<(), corrindex::Error>(())

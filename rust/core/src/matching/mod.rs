@@ -21,7 +21,9 @@ use crate::input::{Components, check_shapes};
 use crate::measures::sum_of;
 use crate::memory::{collect, filled};
 
-/// The most costs that are ever stored unasked: 268 MB.
+/// The most costs that are stored rather than waited for, if ties defeat the lists: 1 GB.
+const MOST_STORED_AS_LAST_RESORT: usize = 1 << 27;
+/// The most costs that are stored just because that is quicker: 268 MB.
 const MOST_STORED: usize = 1 << 25;
 
 /// How [`match_components`] chooses pairs. The default is the largest total `|C|`.
@@ -180,10 +182,13 @@ fn choose_pairs(context: Context, objective: &Objective, options: &MatchOptions)
         && objective.sides.rows.modes.len() == 1;
     if !must_store && context.choose(Stage::Unstored, !may_store || screen_pays) {
         context.note(Stage::Unstored);
-        // Where many ties make rows come up again and again, storing them is quicker after all.
-        let may_give_up = may_store && screen_pays;
-        let allowance =
-            if may_give_up { objective.nanoseconds(context.backend, rows) } else { f64::INFINITY };
+        // Where ties make rows come up again and again, storing them is quicker after all.
+        let passes = match rows.saturating_mul(columns) {
+            ..=MOST_STORED if screen_pays => 1.0,
+            entries if !may_store && entries <= MOST_STORED_AS_LAST_RESORT => 16.0,
+            _ => f64::INFINITY,
+        };
+        let allowance = passes * objective.nanoseconds(context.backend, rows);
         let costs = OnDemand::new(objective, allowance);
         let solution = solve(context, &costs, options.method);
         if !costs.is_spent() {

@@ -5,7 +5,7 @@ use num_complex::Complex64;
 use super::MatchOptions;
 use crate::correlate::{Magnitude, Set, Sides, Sign, product_nanoseconds};
 use crate::error::Result;
-use crate::memory::collect;
+use crate::memory::{collect, filled};
 use crate::simd::Backend;
 
 /// Rows and columns are numbered among the live components here.
@@ -19,6 +19,8 @@ pub(super) struct Objective<'a> {
     magnitudes: Option<[Vec<Magnitude>; 2]>,
     /// If costs are distances, the magnitudes as shares of the largest.
     lengths: Option<[Vec<f64>; 2]>,
+    /// If costs are distances and there are weights, their signs or phases, on which those depend.
+    phases: Option<[Vec<Complex64>; 2]>,
 }
 
 impl<'a> Objective<'a> {
@@ -39,7 +41,15 @@ impl<'a> Objective<'a> {
             };
             Ok([shares(&left)?, shares(&right)?])
         };
+        let phases = || -> Result<_> {
+            let of = |set: &Set| {
+                set.weight_phases().map_or_else(|| filled(Complex64::ONE, set.live.len()), collect)
+            };
+            Ok([of(rows)?, of(columns)?])
+        };
+        let is_weighted = rows.weight_phases().or(columns.weight_phases()).is_some();
         Ok(Self {
+            phases: (options.euclidean && is_weighted).then(phases).transpose()?,
             sides: Sides {
                 rows,
                 columns,
@@ -78,7 +88,7 @@ impl<'a> Objective<'a> {
 
     /// Whether a cost depends on nothing but its gap and magnitudes, and rises with the gap.
     pub fn follows_gap(&self) -> bool {
-        self.sign == self.sides.sign || self.threshold.is_none()
+        self.phases.is_none() && (self.sign == self.sides.sign || self.threshold.is_none())
     }
 
     /// With a threshold a row may stay unmatched, which adds no similarity. For distances that
@@ -108,8 +118,17 @@ impl<'a> Objective<'a> {
             return f64::INFINITY;
         }
         let Some([rows, columns]) = &self.lengths else { return own };
-        let (a, b) = (rows[i], columns[j]);
-        ((a - b) * (a - b) + 2.0 * a * b * gap.max(0.0)).sqrt()
+        // Relative to the longer of the two, as squares could underflow.
+        let longer = rows[i].max(columns[j]).max(f64::MIN_POSITIVE);
+        let (a, b) = (rows[i] / longer, columns[j] / longer);
+        longer * ((a - b) * (a - b) + 2.0 * a * b * gap.max(0.0)).sqrt()
+    }
+
+    #[inline(always)]
+    fn with_phases(&self, (i, j): (usize, usize), correlation: Complex64) -> Complex64 {
+        self.phases
+            .as_ref()
+            .map_or(correlation, |[rows, columns]| rows[i].conj() * correlation * columns[j])
     }
 
     /// The cost for a gap, or a lower bound for a lower bound. Needs [`follows_gap`](Self::follows_gap).
@@ -120,8 +139,8 @@ impl<'a> Objective<'a> {
 
     #[inline(always)]
     pub fn cost_of_correlation(&self, pair: (usize, usize), correlation: Complex64) -> f64 {
-        let gap = |sign: Sign| 1.0 - sign.similarity(correlation);
-        self.cost(pair, gap(self.sides.sign), gap(self.sign))
+        let gap = 1.0 - self.sides.sign.similarity(self.with_phases(pair, correlation));
+        self.cost(pair, gap, 1.0 - self.sign.similarity(correlation))
     }
 
     fn gap(&self, backend: Backend, (i, j): (usize, usize), sign: Sign) -> f64 {
@@ -134,7 +153,13 @@ impl<'a> Objective<'a> {
 
     /// The cost of a pair, accurate near zero too.
     pub fn exact_cost(&self, backend: Backend, pair: (usize, usize)) -> f64 {
-        let gap = self.gap(backend, pair, self.sides.sign);
+        let gap = if self.phases.is_none() {
+            self.gap(backend, pair, self.sides.sign)
+        } else {
+            let (row, column) = (self.sides.rows.live[pair.0], self.sides.columns.live[pair.1]);
+            let correlation = self.with_phases(pair, self.sides.correlation(backend, row, column));
+            self.gap(backend, pair, Sign::Ignored) + Sign::cost_of_phase(correlation)
+        };
         self.cost(
             pair,
             gap,

@@ -8,13 +8,14 @@ use super::objective::Objective;
 use super::stored::fill_costs;
 use crate::assign::{Costs, Edge, List, Minima, Request, Row, Ties};
 use crate::context::{Context, Stage, lock};
-use crate::correlate::Best;
+use crate::correlate::{Best, ROUNDING_GAP, TELLING_GAP};
 use crate::error::{Error, Result};
 use crate::memory::{Buffer, collect, filled};
 use crate::screen::Floors;
 use crate::search::search_sides;
 
-/// The entries of a batch of rows.
+/// The least rows, and the usual entries, of a batch.
+const BATCH_ROWS: usize = 96;
 const BATCH_ENTRIES: usize = 1 << 22;
 /// Rescoring a longer list costs more than computing its row exactly.
 const LONGEST_SCREENED_LIST: usize = 512;
@@ -76,7 +77,10 @@ impl<'a> OnDemand<'a> {
         if !self.objective.is_distance() {
             // Adding this leaves no digit below the grain.
             let shift = 1.5 * GRAIN / f64::EPSILON;
-            costs.iter_mut().for_each(|cost| *cost = (*cost + shift) - shift);
+            for cost in costs {
+                let is_exact = (ROUNDING_GAP..TELLING_GAP).contains(cost);
+                *cost = if is_exact { *cost } else { (*cost + shift) - shift };
+            }
         }
     }
 
@@ -89,7 +93,7 @@ impl<'a> OnDemand<'a> {
         choice: (&[f64], Ties),
     ) -> Result<Vec<List>> {
         let (columns, sides) = (self.shape().1, self.objective.sides);
-        let height = (BATCH_ENTRIES / columns).clamp(96, 256);
+        let height = (BATCH_ENTRIES / columns).clamp(BATCH_ROWS, 256);
         let mut lists = filled(List::UNKNOWN, requests.len())?;
         let batch = &mut *lock(&self.batch);
         for (at, (part, lists)) in requests.chunks(height).zip(lists.chunks_mut(height)).enumerate()
@@ -164,6 +168,19 @@ impl Costs for OnDemand<'_> {
             self.minima.get_or_init(|| Minima { rows, columns });
         }
         Ok(self.minima.get())
+    }
+
+    fn typical_costs(&self, context: Context) -> Result<Vec<f64>> {
+        let (rows, columns) = self.shape();
+        let sample = collect((0..rows).step_by(rows.div_ceil(BATCH_ROWS)))?;
+        let batch = &mut *lock(&self.batch);
+        let values = batch.reuse(sample.len() * columns)?;
+        self.fill_exactly(context, &sample, values)?;
+        let mut means = filled(0.0, columns)?;
+        for row in values.chunks(columns) {
+            means.iter_mut().zip(row).for_each(|(mean, cost)| *mean += cost / sample.len() as f64);
+        }
+        Ok(means)
     }
 
     fn list(

@@ -4,25 +4,26 @@ use std::ops::Range;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::input::{Batch, Matrix, check_matrices};
+use crate::input::{Batch, Components, Metric, check_matrices};
 
 pub(crate) struct BatchPair<'a> {
     pub a: Batch<'a>,
     pub b: Batch<'a>,
+    pub metric: Metric,
     pub depth: usize,
     /// The columns of a matrix on each side.
     pub widths: (usize, usize),
 }
 
 impl<'a> BatchPair<'a> {
-    pub fn new(a: Batch<'a>, b: Batch<'a>) -> Result<Self> {
+    pub fn new(a: Batch<'a>, b: Batch<'a>, metric: Metric) -> Result<Self> {
         let ((a_stack, a_shape), (b_stack, b_shape)) = (a.split_shape()?, b.split_shape()?);
         if a_stack != b_stack {
             let message = format!("the stacks have different shapes, {a_stack:?} and {b_stack:?}");
             return Err(Error::InvalidArgument(message));
         }
         check_matrices(a_shape, b_shape)?;
-        Ok(Self { a, b, depth: a_shape.0, widths: (a_shape.1, b_shape.1) })
+        Ok(Self { a, b, metric, depth: a_shape.0, widths: (a_shape.1, b_shape.1) })
     }
 
     pub fn count(&self) -> usize {
@@ -39,13 +40,14 @@ impl<'a> BatchPair<'a> {
         &self,
         context: Context,
         out: &mut [T],
-        work: impl Fn(Context, (Matrix<'a>, Matrix<'a>), &mut [T]) -> Result<()> + Sync,
+        work: impl Fn(Context, [Components<'a>; 2], &mut [T]) -> Result<()> + Sync,
     ) -> Result<()> {
         let size = (self.count(), 2000.0 + self.item_nanoseconds());
         for_each_range(context, size, out, |(): &mut (), context, items, out| {
             let pairs = self.a.items(items.clone()).zip(self.b.items(items.clone()));
             let shares = out.chunks_mut(out.len() / items.len());
-            items.zip(pairs).zip(shares).try_for_each(|((item, pair), out)| {
+            items.zip(pairs).zip(shares).try_for_each(|((item, (a, b)), out)| {
+                let pair = [a, b].map(|matrix| Components::from(matrix).with_metric(self.metric));
                 work(context, pair, out).map_err(|error| self.a.blame(item, error))
             })
         })

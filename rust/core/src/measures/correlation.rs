@@ -7,7 +7,7 @@ use super::batch::BatchPair;
 use crate::context::Context;
 use crate::correlate::{Comparison, store_correlation};
 use crate::error::{Error, Result};
-use crate::input::{Batch, Components, Element, check_shapes};
+use crate::input::{Batch, Components, Element, Metric, check_shapes};
 use crate::memory::{collect, filled_table};
 
 /// The `N × K` matrix `AᴴB` of the unit components, with zeros for components that are zero.
@@ -69,7 +69,7 @@ impl Context<'_> {
     ///
     /// ```
     /// let (stack, mut out) = (ndarray::Array3::<f64>::ones((3, 4, 1)).into_dyn(), [0f64; 3]);
-    /// corrindex::Context::new()?.correlation_batch_into(&stack, &stack, &mut out)?;
+    /// corrindex::Context::new()?.correlation_batch_into(&stack, &stack, Default::default(), &mut out)?;
     /// assert_eq!(out, [1.0; 3]);
     /// # Ok::<(), corrindex::Error>(())
     /// ```
@@ -77,11 +77,12 @@ impl Context<'_> {
         self,
         a: impl Into<Batch<'a>>,
         b: impl Into<Batch<'a>>,
+        metric: Metric,
         out: &mut [T],
     ) -> Result<()> {
-        let pairs = BatchPair::new(a.into(), b.into())?;
+        let pairs = BatchPair::new(a.into(), b.into(), metric)?;
         check_length(out.len(), &[pairs.count(), pairs.widths.0, pairs.widths.1])?;
-        pairs.for_each_item(self, out, |context, (a, b), out| context.correlation_into(a, b, out))
+        pairs.for_each_item(self, out, |context, [a, b], out| context.correlation_into(a, b, out))
     }
 }
 

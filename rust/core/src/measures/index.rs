@@ -10,7 +10,7 @@ use super::sum_of;
 use crate::context::Context;
 use crate::correlate::{Best, Bests, Sign, fits_across, indices_across};
 use crate::error::{Error, Place, Result};
-use crate::input::{Batch, Components, Element, Matrix, with_view};
+use crate::input::{Batch, Components, Element, Matrix, Metric, with_view};
 use crate::memory::{Buffer, filled};
 use crate::search::Searcher;
 use crate::simd::Doubles;
@@ -64,7 +64,7 @@ impl Context<'_> {
     ///
     /// ```
     /// let stack = ndarray::Array3::<f64>::ones((5, 4, 2)).into_dyn();
-    /// let indices = corrindex::Context::new()?.corr_index_batch(&stack, &stack)?;
+    /// let indices = corrindex::Context::new()?.corr_index_batch(&stack, &stack, Default::default())?;
     /// assert_eq!(indices, ndarray::ArrayD::<f64>::zeros(vec![5]));
     /// # Ok::<(), corrindex::Error>(())
     /// ```
@@ -72,8 +72,9 @@ impl Context<'_> {
         self,
         a: impl Into<Batch<'a>>,
         b: impl Into<Batch<'a>>,
+        metric: Metric,
     ) -> Result<ArrayD<f64>> {
-        let pairs = BatchPair::new(a.into(), b.into())?;
+        let pairs = BatchPair::new(a.into(), b.into(), metric)?;
         let mut indices = filled(f64::NAN, pairs.count())?;
         let work = (pairs.count(), pairs.item_nanoseconds());
         for_each_range(self, work, &mut indices, |scratch, context, items, indices| {
@@ -103,11 +104,16 @@ fn fill_indices(
     let mut first = items.start;
     for (a, b) in pairs.a.runs(items.clone()).zip(pairs.b.runs(items)) {
         let run = indices.split_off_mut(..a.shape()[0]).expect("the runs cover the items");
-        if fits_across(pairs.depth, pairs.widths) {
+        if pairs.metric == Metric::Cosine && fits_across(pairs.depth, pairs.widths) {
             indices_across(context, (a, b), scratch, run)?;
         }
         for (at, index) in run.iter_mut().enumerate().filter(|(_, index)| index.is_nan()) {
-            let bests = searcher.search_matrices(context, a.item(at), b.item(at), Sign::Ignored);
+            let bests = searcher.search_matrices(
+                context,
+                (a.item(at), b.item(at)),
+                pairs.metric,
+                Sign::Ignored,
+            );
             *index = index_of(bests.map_err(|error| pairs.a.blame(first + at, error))?);
         }
         first += run.len();
@@ -132,7 +138,7 @@ pub(super) fn with_bests<T>(
     result
 }
 
-fn index_of(bests: &Bests) -> f64 {
+pub(super) fn index_of(bests: &Bests) -> f64 {
     let count = |side: &[Best]| side.iter().filter(|best| best.is_some()).count();
     let total = |side| sum_of(side, &|best: &Best| if best.is_some() { best.gap } else { 0.0 });
     match count(&bests.rows) + count(&bests.columns) {

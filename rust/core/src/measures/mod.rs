@@ -7,6 +7,7 @@ mod correlation;
 mod index;
 mod mixing;
 mod nearest;
+mod pairwise;
 mod residual;
 
 pub use assignment::{Goal, assign, linear_sum_assignment};
@@ -15,6 +16,7 @@ pub use correlation::correlation;
 pub use index::{corr_index, corr_index_from_correlation};
 pub use mixing::MixingIndex;
 pub use nearest::{Nearest, Partner, nearest};
+pub use pairwise::Pairwise;
 pub use residual::Residual;
 
 /// The sum of `term` over `items`, by halves, so that its rounding error stays small.

@@ -124,16 +124,15 @@ fn divergence(x: f64, y: f64, beta: f64) -> f64 {
     // In terms of the relative difference, which keeps the digits of a close fit.
     let change = (x - y) / y;
     let log_ratio = if change.abs() < 0.5 { change.ln_1p() } else { x.ln() - y.ln() };
-    let value = match beta {
-        0.0 => change - log_ratio,
-        1.0 => x * log_ratio - (x - y),
-        _ if change.abs() < 0.5 => {
-            y.powf(beta) * ((beta * log_ratio).exp_m1() - beta * change) / (beta * (beta - 1.0))
-        }
-        _ => {
-            (x.powf(beta) - y.powf(beta) - beta * (x - y) * y.powf(beta - 1.0))
-                / (beta * (beta - 1.0))
-        }
+    // Near 0 or 1 the usual formula divides a cancellation by beta's distance from there.
+    let offset = if beta < 0.5 { beta } else { beta - 1.0 };
+    let growth = if offset == 0.0 { log_ratio } else { (offset * log_ratio).exp_m1() / offset };
+    let value = if (offset * log_ratio).abs() > 1.0 {
+        (x.powf(beta) - y.powf(beta) - beta * (x - y) * y.powf(beta - 1.0)) / (beta * (beta - 1.0))
+    } else if beta < 0.5 {
+        y.powf(beta) * (growth - change) / (beta - 1.0)
+    } else {
+        y.powf(offset) * (x * growth - (x - y)) / beta
     };
     // Only overflow, as infinity minus infinity, can give NaN here.
     if value.is_nan() { f64::INFINITY } else { value.max(0.0) }

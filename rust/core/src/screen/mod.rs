@@ -43,7 +43,7 @@ pub(crate) fn screen(
 fn settle(
     context: Context,
     operands: &Operands,
-    open: Lines,
+    mut open: Lines,
     guess: Guess,
     bests: &mut Bests,
 ) -> Result<Lines> {
@@ -51,15 +51,12 @@ fn settle(
     if guess.head.is_some() {
         context.note(Stage::Head);
     }
-    let mut left = operands.round(context.phase(0.0, 0.9), &open, guess, bests)?;
-    if !left.guessed_wrong.is_empty() {
+    let guessed_wrong = operands.round(context.phase(0.0, 0.9), &open, guess, bests)?;
+    if !guessed_wrong.is_empty() {
         context.note(Stage::Retry);
-        let again =
-            operands.round(context.phase(0.9, 1.0), &left.guessed_wrong, Guess::NONE, bests)?;
-        left.crowded.rows.extend(again.crowded.rows);
-        left.crowded.columns.extend(again.crowded.columns);
+        operands.round(context.phase(0.9, 1.0), &guessed_wrong, Guess::NONE, bests)?;
     }
-    left.crowded.rows.sort_unstable();
-    left.crowded.columns.sort_unstable();
-    Ok(left.crowded)
+    open.rows.retain(|&row| !bests.rows[row].is_some());
+    open.columns.retain(|&column| !bests.columns[column].is_some());
+    Ok(open)
 }

@@ -158,8 +158,10 @@ fn guess(context: Context, operands: &Operands, samples: &[Vec<Verdict>; 2]) -> 
     // A little under the lowest best similarity, once the lowest `outliers` are set aside.
     let bars = |outliers: usize| {
         samples.each_ref().map(|sample| {
+            // A shortlist of nothing but ties is trimmed to nothing, and so has no best.
+            let sample = &sample[sample.partition_point(|verdict| !verdict.best.is_some())..];
             let kept = &sample[outliers * sample.len() / SAMPLE..];
-            kept.first().map_or(0.0, |lowest| {
+            kept.first().map_or(f32::NEG_INFINITY, |lowest| {
                 let spread = lowest.best.gap - kept[kept.len() / 2].best.gap;
                 (-(lowest.best.gap + spread / 2.0) as f32).next_down()
             })
@@ -175,8 +177,10 @@ fn guess(context: Context, operands: &Operands, samples: &[Vec<Verdict>; 2]) -> 
     // From the most hopeful bet on: where one fails, so do those with lower bars or less depth.
     for outliers in [8, 4, 2, 0] {
         let (bars, most) = (bars(outliers), 2 * count);
+        let sampled = bars.into_iter().zip(samples).filter(|(_, sample)| !sample.is_empty());
+        let lowest = sampled.fold(0.0, |lowest, (bar, _)| bar.min(lowest));
         let prunes = |&head: &usize| {
-            let test = (head, bars[0].min(bars[1]));
+            let test = (head, lowest);
             count_hits(context.backend, operands.form(), (rows, count), columns, test, most) <= most
         };
         let Some(head) = (0..rows.cuts.len() - 1).rev().take_while(prunes).last() else { break };

@@ -25,14 +25,6 @@ impl Guess {
     pub const NONE: Self = Self { bars: [f32::NEG_INFINITY; 2], head: None };
 }
 
-/// The lines that a round did not settle.
-#[derive(Default)]
-pub(super) struct Unsettled {
-    pub guessed_wrong: Lines,
-    /// These have more possible partners than a shortlist holds.
-    pub crowded: Lines,
-}
-
 /// Both sides, quantised in one frame.
 pub(super) struct Operands<'a> {
     pub sides: Sides<'a>,
@@ -82,14 +74,15 @@ impl<'a> Operands<'a> {
         (self.operand(role.other()).lines.len() / 32).clamp(24, 128)
     }
 
-    /// Writes the best partners of the `open` lines that it settles into `bests`.
+    /// Writes the best partners of the `open` lines that it settles into `bests`. Returns those
+    /// that a round without the guess might settle.
     pub fn round(
         &self,
         context: Context,
         open: &Lines,
         guess: Guess,
         bests: &mut Bests,
-    ) -> Result<Unsettled> {
+    ) -> Result<Lines> {
         let share = open.rows.len() as f64 / self.rows.lines.len() as f64
             + open.columns.len() as f64 / self.columns.lines.len() as f64;
         let subsets;
@@ -116,16 +109,12 @@ impl<'a> Operands<'a> {
             )
         };
 
-        let mut left = Unsettled::default();
         let context = context.phase(0.9, 1.0);
         let rows = self.verdicts(context.phase(0.0, 0.5), Role::Rows, rows, &[])?;
-        (left.guessed_wrong.rows, left.crowded.rows) =
-            record(rows, guess, Role::Rows, &mut bests.rows)?;
+        let rows = record(rows, guess, Role::Rows, &mut bests.rows)?;
         let columns =
             self.verdicts(context.phase(0.5, 1.0), Role::Columns, columns, &bests.rows)?;
-        (left.guessed_wrong.columns, left.crowded.columns) =
-            record(columns, guess, Role::Columns, &mut bests.columns)?;
-        Ok(left)
+        Ok(Lines { rows, columns: record(columns, guess, Role::Columns, &mut bests.columns)? })
     }
 
     /// A whole operand, of which only the `open` lines want partners.
@@ -192,23 +181,19 @@ impl<'a> Operands<'a> {
     }
 }
 
-/// Stores the settled verdicts. Returns the lines for which the guess was wrong, and the crowded.
+/// Stores the settled verdicts, and returns the lines for which the guess was wrong. The rest
+/// are crowded: they have more possible partners than a shortlist holds.
 fn record(
-    verdicts: Vec<(usize, Verdict)>,
+    mut verdicts: Vec<(usize, Verdict)>,
     guess: Guess,
     role: Role,
     bests: &mut [Best],
-) -> Result<(Vec<usize>, Vec<usize>)> {
-    let (mut guessed_wrong, mut crowded) = (Vec::new(), Vec::new());
-    for (line, verdict) in verdicts {
+) -> Result<Vec<usize>> {
+    verdicts.retain(|&(line, verdict)| {
         if verdict.is_settled() {
             bests[line] = verdict.best;
-            continue;
         }
-        let blame_guess = guess.head.is_some() || verdict.bar <= guess.bars[role as usize];
-        let lines = if blame_guess { &mut guessed_wrong } else { &mut crowded };
-        reserve(lines, 1)?;
-        lines.push(line);
-    }
-    Ok((guessed_wrong, crowded))
+        !verdict.is_settled() && (guess.head.is_some() || verdict.bar <= guess.bars[role as usize])
+    });
+    collect(verdicts.into_iter().map(|(line, _)| line))
 }

@@ -17,7 +17,7 @@ use crate::correlate::{
     Best, Bests, Comparison, Direct, Lines, SMALL_GAP, Sides, Sign, dense_bests, fits_direct,
 };
 use crate::error::Result;
-use crate::input::{Components, Matrix, check_shapes};
+use crate::input::{Components, Matrix, Metric, check_shapes};
 use crate::memory::collect;
 use crate::screen::screen;
 
@@ -38,39 +38,55 @@ impl Searcher {
         sign: Sign,
     ) -> Result<&Bests> {
         check_shapes(a, b)?;
-        if let (Some(a), Some(b)) = (a.as_matrix(), b.as_matrix()) {
-            return self.search_matrices(context, a, b, sign);
+        match (a.as_matrix(), b.as_matrix()) {
+            (Some(left), Some(right)) => {
+                self.search_matrices(context, (left, right), a.metric, sign)
+            }
+            _ => {
+                let sets = Comparison::new(context.phase(0.0, 0.03), a, b)?;
+                self.bests = search_sides(context.phase(0.03, 1.0), sets.sides(sign))?;
+                Ok(&self.bests)
+            }
         }
-        self.bests = search_sets(context, a, b, sign)?;
-        Ok(&self.bests)
     }
 
     /// [`search`](Self::search), for matrices whose shapes have been checked.
     pub fn search_matrices(
         &mut self,
         context: Context,
-        a: Matrix,
-        b: Matrix,
+        (a, b): (Matrix, Matrix),
+        metric: Metric,
         sign: Sign,
     ) -> Result<&Bests> {
         let Self { direct, bests } = self;
-        if !context.choose(Stage::Direct, fits_direct(a, b))
-            || !direct.search(context, (a, b), sign, bests)?
-        {
-            *bests = search_sets(context, &a.into(), &b.into(), sign)?;
-        } else if bests.rows.iter().any(|best| best.gap < SMALL_GAP) {
-            let sets = Comparison::new(context.aside(), &a.into(), &b.into())?;
-            let (sides, rows, columns) = (sets.sides(sign), &sets.a.live, &sets.b.live);
-            close::refine(context.aside(), sides, (rows, columns), &mut bests.rows)?;
-            close::refine(context.aside(), sides.flipped(), (columns, rows), &mut bests.columns)?;
+        let is_small = context.choose(Stage::Direct, fits_direct(a, b));
+        let mut is_found =
+            is_small && metric == Metric::Cosine && direct.search(context, (a, b), sign, bests)?;
+        if is_found && bests.rows.iter().all(|best| best.gap >= SMALL_GAP) {
+            return Ok(bests);
+        }
+        let (a, b) =
+            (Components::from(a).with_metric(metric), Components::from(b).with_metric(metric));
+        let sets = Comparison::new(context.phase(0.0, 0.03), &a, &b)?;
+        let context = context.phase(0.03, 1.0);
+        if is_small && !is_found {
+            let prepared = (sets.a.modes[0].as_matrix(), sets.b.modes[0].as_matrix());
+            is_found = direct.search(context, prepared, sign, bests)?;
+        }
+        if is_found {
+            refine_all(context.aside(), sets.sides(sign), bests)?;
+        } else {
+            *bests = search_sides(context, sets.sides(sign))?;
         }
         Ok(bests)
     }
 }
 
-fn search_sets(context: Context, a: &Components, b: &Components, sign: Sign) -> Result<Bests> {
-    let sets = Comparison::new(context.phase(0.0, 0.03), a, b)?;
-    search_sides(context.phase(0.03, 1.0), sets.sides(sign))
+/// Makes the results of a product over all live lines exact near zero too.
+pub(crate) fn refine_all(context: Context, sides: Sides, bests: &mut Bests) -> Result<()> {
+    let (rows, columns) = (&sides.rows.live, &sides.columns.live);
+    close::refine(context, sides, (rows, columns), &mut bests.rows)?;
+    close::refine(context, sides.flipped(), (columns, rows), &mut bests.columns)
 }
 
 /// The best partners of two prepared sets.
@@ -115,8 +131,7 @@ fn settle_densely(
             columns: dense_bests(context.phase(0.5, 1.0), sides, &all.rows, &open.columns)?.columns,
         }
     };
-    open.rows.iter().zip(found.rows).for_each(|(&line, best)| bests.rows[line] = best);
-    open.columns.iter().zip(found.columns).for_each(|(&line, best)| bests.columns[line] = best);
+    bests.record((&open.rows, &open.columns), found);
     let context = context.aside();
     close::refine(context, sides, (&open.rows, &all.columns), &mut bests.rows)?;
     close::refine(context, sides.flipped(), (&open.columns, &all.rows), &mut bests.columns)

@@ -286,7 +286,7 @@ fn batches_agree_with_their_items() {
             for a in [a.view(), a.slice(s![.., .., ..;-1, ..]).into_dyn()] {
                 let probe = Probe::default();
                 let context = probe.context(backend);
-                let indices = context.corr_index_batch(a.view(), &b).unwrap();
+                let indices = context.corr_index_batch(a.view(), &b, Metric::Cosine).unwrap();
                 assert_eq!(probe.ran(Across), is_across);
                 for (i, j) in ndarray::indices((2, 13)) {
                     let item =
@@ -294,6 +294,58 @@ fn batches_agree_with_their_items() {
                     assert!((indices[[i, j]] - item.unwrap()).abs() < 1e-15);
                 }
             }
+        }
+    }
+}
+
+#[test]
+fn centred_and_ranked_columns_take_the_fast_paths() {
+    let (a, b) = Generator::new(5, false).pair(Kind::SmallIntegers, 45, (70, 50));
+    let ranks = |x: &Input| {
+        let below = |(i, j): (usize, usize)| {
+            x.column(j)
+                .iter()
+                .map(|y| (x[[i, j]].re.total_cmp(&y.re) as i8 * i8::from(x[[i, j]] != *y)) as f64)
+                .sum::<f64>()
+        };
+        Array2::from_shape_fn(x.dim(), |at| Complex64::from(below(at)))
+    };
+    let centred = |x: &Input| x - x.sum_axis(ndarray::Axis(0)).mapv(|sum| sum / 45.0);
+    for (metric, x, y) in
+        [(Metric::Pearson, centred(&a), centred(&b)), (Metric::Spearman, ranks(&a), ranks(&b))]
+    {
+        let oracle = Oracle::new(&[x], &[y], Sign::Ignored);
+        let reals = [&a, &b].map(|x| x.mapv(|z| z.re as f32 + 1e6));
+        let [a, b] = reals.each_ref().map(|x| Components::from(x).with_metric(metric));
+        for (backend, stage) in
+            Backend::available().flat_map(|backend| [(backend, Direct), (backend, Int8)])
+        {
+            let probe = probe(&[stage]);
+            check(probe.context(backend), &a, &b, Sign::Ignored, &oracle);
+            assert!(probe.ran(stage));
+        }
+    }
+}
+
+#[test]
+fn packed_runs_agree_with_single_calls() {
+    for (kind, complex) in Kind::ALL.into_iter().zip([false, true].into_iter().cycle()) {
+        let (a, b) = Generator::new(1, complex).pair(kind, 21, (19, 7));
+        let (c, d) = Generator::new(2, false).pair(kind, 21, (3, 200));
+        let runs = [a, b, c, d].map(|run| Owned::all(&[run]));
+        let runs = runs.each_ref().map(|run| Owned::components(run));
+        let pairs: Vec<_> = ndarray::indices((4, 4)).into_iter().collect();
+        for backend in Backend::available() {
+            let probe = Probe::default();
+            let context = probe.context(backend);
+            for (&(i, j), index) in pairs
+                .iter()
+                .zip(context.pairwise(&runs, &pairs, crate::Pairwise::CorrIndex).unwrap())
+            {
+                let expected = context.corr_index(runs[i].clone(), runs[j].clone()).unwrap();
+                assert!((index - expected).abs() <= Oracle::tolerance(expected), "{kind:?}");
+            }
+            assert!(probe.ran(PackedRuns));
         }
     }
 }

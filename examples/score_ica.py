@@ -1,0 +1,23 @@
+"""Score FastICA against known sources."""
+
+import corrindex_rs as ci
+import numpy as np
+from sklearn.decomposition import FastICA
+
+rng = np.random.default_rng(0)
+time = np.linspace(0, 8, 2000)
+sources = np.column_stack([np.sin(5 * time), np.sign(np.sin(7 * time)), rng.laplace(size=2000)])
+mixing = rng.standard_normal((3, 3))
+
+ica = FastICA(3, random_state=0)
+estimates = ica.fit_transform(sources @ mixing.T)
+
+found = ci.match(sources, estimates, metric="pearson")
+print(found.to_frame())
+print(f"mean correlation coefficient: {found.score:.4f}")
+print(f"CorrIndex of the mixing matrix: {ci.corr_index(mixing, ica.mixing_):.4f}")
+print(f"Amari index: {ci.amari_index(mixing, unmixing=ica.components_, normalize=True):.4f}")
+
+centred = sources - sources.mean(0)
+error = np.linalg.norm(ci.align(centred, estimates) - centred) / np.linalg.norm(centred)
+print(f"relative error of the aligned sources: {error:.4f}")

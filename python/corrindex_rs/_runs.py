@@ -1,0 +1,117 @@
+"""Many runs of one decomposition, compared pair by pair."""
+
+import itertools
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, Executor, wait
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+
+from . import _corrindex_rs as _rust
+from ._arrays import Floats, Indices, check_choice
+from ._index import Metric
+from ._inputs import Components, ComponentsLike, SkipMode, as_runs
+from ._progress import Progress, with_progress
+
+Measure: TypeAlias = Literal["corr_index", "score"]
+
+# An executor gets one task for each pair of groups of runs.
+_GROUPS = 8
+
+
+def pairwise(
+    runs: Iterable[ComponentsLike],
+    *,
+    measure: Measure = "corr_index",
+    metric: Metric = "cosine",
+    skip_mode: SkipMode = None,
+    executor: Executor | None = None,
+    progress: Progress = None,
+) -> Floats:
+    """Compare every run with every other. Each is prepared only once.
+
+    Parameters
+    ----------
+    runs : iterable of array_like or CP models
+        They may differ in rank.
+    measure : {"corr_index", "score"}, default "corr_index"
+        `corr_index`, or the score of `match`.
+    metric, skip_mode, progress
+        As in `corr_index`.
+    executor : concurrent.futures.Executor, optional
+        Computes blocks of the table, for instance in other processes. Without it, this process's
+        threads do.
+
+    Returns
+    -------
+    ndarray of shape (R, R)
+        Symmetric, with 0 on the diagonal for the index and 1 for the score.
+
+    Examples
+    --------
+    >>> pairwise([[[1], [0]], [[-2], [0]], [[3], [4]]])
+    array([[0. , 0. , 0.4],
+           [0. , 0. , 0.4],
+           [0.4, 0.4, 0. ]])
+    """
+    check_choice("measure", measure, get_args(Measure))
+    prepared = as_runs(list(runs), skip_mode)
+    return with_progress(progress, table_of, prepared, metric, measure == "score", executor)
+
+
+def table_of(
+    runs: list[Components],
+    metric: Metric,
+    score: bool,
+    executor: Executor | None,
+    report: Callable[[float], object] | None,
+) -> Floats:
+    """Compute the table of `pairwise`, calling `report` with the fraction done."""
+    pairs = np.transpose(np.triu_indices(len(runs), 1))
+    if executor is None:
+        values = _compare(runs, pairs, metric, score, report)
+    else:
+        # Bad input is refused here, where each run still has its number.
+        _compare(runs, pairs[:0], metric, score)
+        values = _compare_in_blocks(runs, pairs, metric, score, executor, report)
+    table = np.eye(len(runs)) * score
+    table[pairs[:, 0], pairs[:, 1]] = table[pairs[:, 1], pairs[:, 0]] = values
+    return table
+
+
+def _compare(
+    runs: list[Components],
+    pairs: Indices,
+    metric: Metric,
+    score: bool,
+    report: Callable[[float], object] | None = None,
+) -> Floats:
+    return _rust.pairwise(runs, pairs.astype(np.uintp), metric, score, report)
+
+
+def _compare_in_blocks(
+    runs: list[Components],
+    pairs: Indices,
+    metric: Metric,
+    score: bool,
+    executor: Executor,
+    report: Callable[[float], object] | None,
+) -> Floats:
+    groups = pairs * _GROUPS // len(runs)
+    values, tasks = np.empty(len(pairs)), {}
+    try:
+        for block in itertools.combinations_with_replacement(range(_GROUPS), 2):
+            if len(chosen := np.flatnonzero((groups == block).all(1))):
+                needed, local = np.unique(pairs[chosen], return_inverse=True)
+                arguments = [runs[at] for at in needed], local.reshape(-1, 2), metric, score
+                tasks[executor.submit(_compare, *arguments)] = chosen
+        total = len(tasks)
+        while tasks:
+            for task in wait(tasks, return_when=FIRST_COMPLETED).done:
+                values[tasks.pop(task)] = task.result()
+            if report:
+                report(1 - len(tasks) / total)
+    finally:
+        for task in tasks:
+            task.cancel()
+    return values

@@ -1,0 +1,228 @@
+"""Other libraries' functions, with their signatures, defaults and numbers.
+
+Changing an import is the whole migration. They differ only where the originals overflow, wrap
+around, forget the complex conjugate, or compare tables whose labelled rows are in another order.
+"""
+
+import warnings
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from . import _corrindex_rs as _rust
+from ._arrays import Array, as_finite_matrix, as_numbers, phases, unit_columns, widened
+from ._assign import linear_sum_assignment
+from ._foreign import labels_of, row_order
+from ._index import corr_index, correlation
+from ._inputs import cp_parts
+from ._match import match
+
+__all__ = [
+    "NO_COLUMN",
+    "amari_distance",
+    "congruence_coefficient",
+    "correlation_index",
+    "factor_match_score",
+]
+
+NO_COLUMN = slice(0, 0, 1)
+"""In TLViz's permutations, the place of a component that has no partner."""
+
+_SUMMARIES = {"stacked": max, "max_score": max, "min_score": min, "avg_score": np.mean}
+
+
+def correlation_index(
+    factors_1: Any, factors_2: Any, tol: float = 5e-16, method: str = "stacked"
+) -> float:
+    """Replace `tensorly.metrics.correlation_index`.
+
+    Parameters
+    ----------
+    factors_1, factors_2 : list of array_like
+        Factor matrices of the same shapes.
+    tol : float
+        An index under this is 0.
+    method : {"stacked", "max_score", "min_score", "avg_score"}
+        One index for the matrices stacked, which depends on each mode's sign and scale; or the
+        largest, least or mean of one index for each mode.
+
+    Examples
+    --------
+    >>> eye = np.eye(2)
+    >>> round(correlation_index([eye, eye, eye], [-eye, -eye, eye]), 3)
+    0.667
+    """
+    if method not in _SUMMARIES:
+        raise ValueError(f"method must be one of {list(_SUMMARIES)}, not {method!r}")
+    left, right = _matrices(factors_1, factors_2)
+    if any(len({matrix.shape[1] for matrix in side}) != 1 for side in (left, right)):
+        raise ValueError("the factor matrices of a model must have the same rank")
+    if method == "stacked":
+        left, right = [np.concatenate(left)], [np.concatenate(right)]
+    _require_alike(left, right)
+    indices = [corr_index(a, b) for a, b in zip(left, right, strict=True)]
+    summarise: Any = _SUMMARIES[method]
+    return float(summarise([0.0 if index < tol else index for index in indices]))
+
+
+def congruence_coefficient(
+    matrix1: Any, matrix2: Any, absolute_value: bool = True
+) -> tuple[float, list[int]]:
+    """Replace `tensorly.metrics.congruence_coefficient`.
+
+    Parameters
+    ----------
+    matrix1, matrix2 : array_like or list of array_like
+        Matrices, or the factor matrices of CP models, of the same shapes.
+    absolute_value : bool
+
+    Returns
+    -------
+    score : float
+        The mean congruence of the optimal matching.
+    permutation : list of int
+        For each column of `matrix1`, its partner in `matrix2`.
+
+    Examples
+    --------
+    >>> congruence_coefficient(np.eye(3), np.eye(3)[:, [1, 2, 0]])
+    (1.0, [2, 0, 1])
+    """
+    left, right = _matrices(*(m if cp_parts(m) else [m] for m in (matrix1, matrix2)))
+    _require_alike(left, right)
+    found = match(left, right, signed=not absolute_value)
+    return found.score, found.b.tolist()
+
+
+def factor_match_score(
+    cp_tensor1: Any,
+    cp_tensor2: Any,
+    consider_weights: bool = True,
+    skip_mode: int | None = None,
+    return_permutation: bool = False,
+    absolute_value: bool = True,
+    allow_smaller_rank: bool = False,
+) -> Any:
+    """Replace `tlviz.factor_tools.factor_match_score`.
+
+    Unlike the score of `match`, this is a mean over the smaller rank, and dead components count.
+
+    Parameters
+    ----------
+    cp_tensor1, cp_tensor2 : CP model
+    consider_weights : bool
+        Whether to penalise unequal magnitudes. It is turned off, with a warning, by `skip_mode`.
+    skip_mode : int, optional
+    return_permutation : bool
+    absolute_value : bool
+    allow_smaller_rank : bool
+        Whether the permutation may hold `NO_COLUMN`, if `cp_tensor2` has fewer components.
+
+    Returns
+    -------
+    score : float
+    permutation : list
+        If asked for: each partner in `cp_tensor2`, and then its other components.
+
+    Examples
+    --------
+    >>> eye = np.eye(2)
+    >>> factor_match_score(([1, 1], [eye, eye]), ([1, 2], [eye, eye]))
+    0.75
+    """
+    if skip_mode is not None and consider_weights:
+        warnings.warn(
+            "Cannot consider weights when a mode is skipped; pass consider_weights=False",
+            stacklevel=2,
+        )
+        consider_weights = False
+    (weights1, factors1), (weights2, factors2) = (
+        cp_parts(m) or m for m in (cp_tensor1, cp_tensor2)
+    )
+    left, right = _matrices(factors1, factors2)
+    kept = [mode for mode in range(len(left)) if mode != skip_mode]
+    congruence = correlation([left[mode] for mode in kept], [right[mode] for mode in kept])
+    if consider_weights:
+        congruence *= _weight_penalty(_magnitudes(weights1, left), _magnitudes(weights2, right))
+    congruence = np.abs(congruence) if absolute_value else congruence.real
+    rows, columns = linear_sum_assignment(congruence, maximize=True)
+    score = float(congruence[rows, columns].mean())
+    if not return_permutation:
+        return score
+    n, k = congruence.shape
+    if n > k and not allow_smaller_rank:
+        raise ValueError(
+            f"Cannot permute {k} components against {n} unless allow_smaller_rank=True"
+        )
+    partners = dict(zip(rows.tolist(), columns.tolist(), strict=True))
+    spare = np.setdiff1d(np.arange(k), columns).tolist()
+    return score, [partners.get(row, NO_COLUMN) for row in range(n)] + spare
+
+
+def amari_distance(W: Any, A: Any) -> float:
+    """Replace `picard.amari_distance`, which is `moreau_macchi_index` of ``W @ A`` over ``2 N``.
+
+    Parameters
+    ----------
+    W, A : array_like
+        The unmixing and the mixing matrix.
+
+    Examples
+    --------
+    >>> amari_distance([[1, 0.5], [0, 1]], np.eye(2))
+    0.125
+    """
+    w, a = as_finite_matrix(W, "W"), as_finite_matrix(A, "A")
+    product = (w / (np.abs(w).max() or 1)) @ (a / (np.abs(a).max() or 1))
+    return _rust.mixing_index(product, "moreau_macchi") / (2 * len(product))
+
+
+def _matrices(first: Any, second: Any) -> tuple[list[Array], list[Array]]:
+    """Return both models' checked matrices, with rows joined wherever their labels allow."""
+    if len(first) != len(second):
+        raise ValueError(f"the models have {len(first)} and {len(second)} factor matrices")
+    left, right = [], []
+    for mode, (a, b) in enumerate(zip(first, second, strict=True)):
+        left.append(as_finite_matrix(a, f"mode {mode} of the first model"))
+        right.append(as_finite_matrix(b, f"mode {mode} of the second model"))
+        # The originals go by position, so labels that do not join are no error here.
+        with suppress(ValueError):
+            if (order := row_order(labels_of(a).rows, labels_of(b).rows, ("", ""))) is not None:
+                right[-1] = right[-1][order]
+    return left, right
+
+
+def _require_alike(left: list[Array], right: list[Array]) -> None:
+    for a, b in zip(left, right, strict=True):
+        if a.shape != b.shape:
+            raise ValueError(f"the matrices must have the same shapes, not {a.shape} and {b.shape}")
+        if not (a.any(0).all() and b.any(0).all()):
+            raise ValueError(
+                "Column norms must be non-zero; corrindex_rs's own functions leave such columns out"
+            )
+
+
+def _magnitudes(weights: Any, factors: list[Array]) -> tuple[Array, Array]:
+    """Return each weight times its components' norms, as a signed fraction and a power of two."""
+    given = (
+        np.ones(factors[0].shape[1]) if weights is None else widened(as_numbers(weights, "weights"))
+    )
+    _, norms, exponents = zip(
+        *map(unit_columns, [*factors, as_finite_matrix(given[None], "weights")]), strict=True
+    )
+    return np.prod(norms, 0) * (1 if given.dtype.kind == "c" else phases(given)), np.sum(
+        exponents, 0
+    )
+
+
+def _weight_penalty(first: tuple[Array, Array], second: tuple[Array, Array]) -> Array:
+    shift = first[1][:, None] - second[1]
+    a, b = (
+        np.ldexp(first[0][:, None], np.minimum(shift, 0)),
+        np.ldexp(second[0], np.minimum(-shift, 0)),
+    )
+    larger = np.maximum(a, b)
+    return np.asarray(
+        1 - np.divide(np.abs(a - b), larger, out=np.ones_like(larger), where=larger != 0)
+    )

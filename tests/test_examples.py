@@ -1,0 +1,23 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+CONCLUSIONS = {
+    "choose_cp_rank": "both checks trust is 2",
+    "consensus_nmf": "error of the consensus: 0.3",
+    "match_dictionaries": "shared atoms: 50%",
+    "score_ica": "mean correlation coefficient: 0.99",
+}
+
+
+@pytest.mark.parametrize(
+    "script",
+    sorted((Path(__file__).parent.parent / "examples").glob("*.py")),
+    ids=lambda path: path.stem,
+)
+def test_example_reaches_its_conclusion(script):
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert CONCLUSIONS[script.stem] in done.stdout, done.stderr
+    assert done.returncode == 0
