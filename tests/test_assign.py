@@ -108,6 +108,7 @@ def test_equals_scipy_with_ties_rectangles_and_infinities(rng, n, extra, values,
 
 STRUCTURED = {
     "plane": lambda rng: workloads.plane_cost(rng, 1500),
+    "nearly_square": lambda rng: workloads.plane_cost(rng, 1500)[:1490] + rng.random(1500),
     "squared_plane": lambda rng: workloads.plane_cost(rng, 900) ** 2,
     "rank_one": lambda rng: np.outer(*rng.random((2, 500))),
     "rank_three": lambda rng: rng.standard_normal((700, 3)) @ rng.standard_normal((3, 720)),

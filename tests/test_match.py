@@ -133,6 +133,10 @@ def test_the_factor_match_score_with_and_without_its_penalty():
 UNSTORED = {
     "half_shared": lambda rng: workloads.single(workloads.half_shared(rng, 256, 1100)),
     "rectangle": lambda rng: (gaussian(rng, (256, 1400)), gaussian(rng, (256, 1030))),
+    "nearly_square": lambda rng: (
+        rng.random((256, 1100)) ** 9,
+        rng.random((256, 1097)) ** np.linspace(1, 9, 1097),
+    ),
     "complex": lambda rng: gaussian(rng, (2, 128, 1030), True),
     "low_rank": lambda rng: gaussian(rng, (256, 4)) @ gaussian(rng, (2, 4, 1030)),
     "non_negative": lambda rng: rng.random((2, 256, 1030)),

@@ -11,6 +11,7 @@ mod greedy;
 mod integers;
 mod lists;
 mod optimal;
+mod padded;
 mod row;
 mod sparse;
 mod state;

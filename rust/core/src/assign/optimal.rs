@@ -5,6 +5,7 @@
 
 use super::costs::{Costs, Edge, Minima, Ties};
 use super::lists::Lists;
+use super::padded::Padded;
 use super::sparse::Search;
 use super::state::{NO_ROW, State};
 use super::{Solution, dense, warm_start};
@@ -22,7 +23,17 @@ pub(crate) struct Duals {
 }
 
 /// There must be no more rows than columns.
-pub(super) fn solve<C: Costs>(context: Context, costs: &C) -> Result<Solution> {
+pub(super) fn solve(context: Context, costs: &impl Costs) -> Result<Solution> {
+    if let Some(solution) = attempt(context, costs)? {
+        return Ok(solution);
+    }
+    context.note(Stage::Padded);
+    let padded = Padded::new(costs)?;
+    Ok(padded.unpad(attempt(context, &padded)?.expect("a square needs no padding")))
+}
+
+/// `None` if the searches grow long, and the costs should be made square.
+fn attempt<C: Costs>(context: Context, costs: &C) -> Result<Option<Solution>> {
     let (rows, columns) = costs.shape();
     let fills_columns = rows == columns && costs.unmatched_cost() == f64::INFINITY;
     let mut state = State::new(rows, filled(0.0, columns)?)?;
@@ -48,16 +59,20 @@ pub(super) fn solve<C: Costs>(context: Context, costs: &C) -> Result<Solution> {
     if matched < rows {
         let is_listed = context
             .choose(Stage::Lists, !C::IS_STORED || columns >= LEAST_COLUMNS_TO_LIST && rows >= 32);
-        if !is_listed || !match_by_lists(context, costs, &mut state, fills_columns)? {
-            dense::match_all(context, costs, &mut state)?;
+        let outcome = if is_listed {
+            match_by_lists(context, costs, &mut state, fills_columns)?
+        } else {
+            Outcome::NeedsScans
+        };
+        match outcome {
+            Outcome::Done => {}
+            Outcome::NeedsPadding => return Ok(None),
+            Outcome::NeedsScans => dense::match_all(context, costs, &mut state)?,
         }
     }
     let dual = |&edge: &Edge| if edge.is_some() { state.reduced(edge) } else { edge.cost };
-    let of_rows = collect(state.choices.iter().map(dual))?;
-    Ok(Solution {
-        choices: state.choices,
-        duals: Some(Duals { rows: of_rows, columns: state.prices }),
-    })
+    let duals = Duals { rows: collect(state.choices.iter().map(dual))?, columns: state.prices };
+    Ok(Some(Solution { choices: state.choices, duals: Some(duals) }))
 }
 
 /// Gives each row its cheapest column, if that is free and `is_tight`. Returns how many are done.
@@ -81,13 +96,18 @@ fn take_minima(
     done
 }
 
-/// Returns `false`, with some rows still free, if lists do not help.
+enum Outcome {
+    Done,
+    NeedsPadding,
+    NeedsScans,
+}
+
 fn match_by_lists<C: Costs>(
     context: Context,
     costs: &C,
     state: &mut State,
     fills_columns: bool,
-) -> Result<bool> {
+) -> Result<Outcome> {
     context.note(Stage::Lists);
     let (rows, columns) = costs.shape();
     let length = if C::IS_STORED { 32 } else { 64 };
@@ -110,9 +130,13 @@ fn match_by_lists<C: Costs>(
         let budget = rows as f64 * listing_nanoseconds(costs);
         context.choose(Stage::WarmStart, effort.nanoseconds > budget && left > 20)
     };
-    if fills_columns {
+    // An auction can leave a column free at a low price, which only a square can put right.
+    let may_restart = fills_columns || Padded::is_worthwhile(costs);
+    if may_restart {
         if search_all(context.phase(0.0, 0.5), &mut lists, state, is_long)? {
-            return Ok(true);
+            return Ok(Outcome::Done);
+        } else if !fills_columns {
+            return Ok(Outcome::NeedsPadding);
         }
         warm_start::restart(context.aside(), &mut lists, state)?;
     }
@@ -120,12 +144,9 @@ fn match_by_lists<C: Costs>(
     let is_wasteful = |effort: &Effort, _| {
         C::IS_STORED && effort.nanoseconds > 0.3 * columns as f64 * (effort.scans + 8 * rows) as f64
     };
-    search_all(
-        context.phase(if fills_columns { 0.5 } else { 0.0 }, 1.0),
-        &mut lists,
-        state,
-        is_wasteful,
-    )
+    let context = context.phase(if may_restart { 0.5 } else { 0.0 }, 1.0);
+    let is_done = search_all(context, &mut lists, state, is_wasteful)?;
+    Ok(if is_done { Outcome::Done } else { Outcome::NeedsScans })
 }
 
 /// What the searches have taken so far.

@@ -195,7 +195,9 @@ fn each_stage_runs_unasked_on_the_costs_that_need_it() {
 fn forced_paths_really_run() {
     let probe = probe(PATHS[4]);
     certified(probe.context(Backend::selected().unwrap()), &costs(3, 1, (40, 40)));
-    assert!([Lists, Rescan, WarmStart].into_iter().all(|stage| probe.ran(stage)));
+    assert!(!probe.ran(Padded));
+    certified(probe.context(Backend::selected().unwrap()), &costs(3, 1, (40, 43)));
+    assert!([Lists, Rescan, WarmStart, Padded].into_iter().all(|stage| probe.ran(stage)));
 }
 
 #[test]

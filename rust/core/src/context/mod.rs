@@ -54,6 +54,7 @@ pub(crate) enum Stage {
     ShortLists,
     Rescan,
     WarmStart,
+    Padded,
     DenseScan,
     Stored,
     Unstored,
