@@ -173,8 +173,8 @@ fn guess(context: Context, operands: &Operands, samples: &[Vec<Verdict>; 2]) -> 
     }
     let (rows, columns) = (&operands.rows, &operands.columns);
     let count = rows.lines.len().min(SAMPLE);
-    let (mut cheapest, mut to_beat) = (plain, 0.8);
-    // From the most hopeful bet on: where one fails, so do those with lower bars or less depth.
+    let (mut cheapest, mut to_beat, mut shortest) = (plain, 0.8, 0);
+    // From the highest bars on, as lower ones need at least as much depth. A failure shows at once.
     for outliers in [8, 4, 2, 0] {
         let (bars, most) = (bars(outliers), 2 * count);
         let sampled = bars.into_iter().zip(samples).filter(|(_, sample)| !sample.is_empty());
@@ -183,7 +183,8 @@ fn guess(context: Context, operands: &Operands, samples: &[Vec<Verdict>; 2]) -> 
             let test = (head, lowest);
             count_hits(context.backend, operands.form(), (rows, count), columns, test, most) <= most
         };
-        let Some(head) = (0..rows.cuts.len() - 1).rev().take_while(prunes).last() else { break };
+        let Some(head) = (shortest..rows.cuts.len() - 1).find(prunes) else { break };
+        shortest = head;
         // Outliers on both sides need a second round, at the whole depth.
         let depth = rows.steps_to(Some(head)) as f64 / rows.steps_to(None) as f64;
         let cost = depth + 2.0 * outliers as f64 / SAMPLE as f64;
