@@ -30,7 +30,7 @@ def main() -> None:
     ci.set_num_threads(options.threads)
     threadpool_limits(options.threads)
     ci.show_config()
-    for blas in threadpool_info():
+    for blas in (library for library in threadpool_info() if library["user_api"] == "blas"):
         print(f"peer: {blas['internal_api']} {blas['version']}, {blas.get('architecture')} kernels")
     for table in tables:
         table.report(options.workloads or table.NAMES, options.rounds)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 # OpenBLAS's threads spin for a moment after a call, and would slow whatever runs next.
 PAUSE = 0.25
 SHORTEST_TIMING = 0.05
+LONGEST_REPEATED = 4.0
 
 
 class Timing(NamedTuple):
@@ -31,6 +32,10 @@ def race(calls: dict[str, Callable[[], Any]], rounds: int, budget: float = 10) -
             if seconds < SHORTEST_TIMING:
                 number = max(1, int(SHORTEST_TIMING / 5 / seconds))
                 seconds = min(timeit.repeat(call, number=number, repeat=5)) / number
+            elif seconds < LONGEST_REPEATED:
+                # After the pause, a virtual machine can be slow to hand out fresh memory, which
+                # would count most against whoever allocates most.
+                seconds = min(seconds, timeit.timeit(call, number=1))
             if name not in best or seconds < best[name].seconds:
                 best[name] = Timing(seconds, answer)
     return best

@@ -115,4 +115,5 @@ def test_they_stay_right_where_the_originals_do_not():
             pytest.approx(1),
             [3, 2, 1, 0],
         )
+    assert compat.amari_distance(np.diag([1e200, 1e-200]), np.diag([1e-200, 1e200])) == 0
     assert compat.amari_distance(1e200 * np.array([[1, 0.5], [0, 1]]), 1e200 * I2) == 0.125

@@ -75,12 +75,27 @@ def test_rows_are_joined_by_label(convert):
     assert ci.corr_index(a, b) == 0
     assert ci.corr_index([a, a], [b, b]) == 0
     assert ci.amari_index(a, b) < 1e-9
-    assert ci.pairwise([WINES.to_numpy(), a, b]).max() == 0
+    assert ci.pairwise([a, b, a]).max() == ci.pairwise([WINES.to_numpy(), a]).max() == 0
+    with pytest.raises(ValueError, match="run 0 has no row labels"):
+        ci.pairwise([WINES.to_numpy(), b, a])
     aligned = ci.align(a, b)
     assert type(aligned) is type(b)
     pd.testing.assert_frame_equal(
         aligned if convert is not xr.DataArray else aligned.to_pandas(), WINES, check_names=False
     )
+
+
+def test_labels_count_in_batches_levels_and_unmixing():
+    batch = xr.concat([xr.DataArray(SHUFFLED)] * 2, "run")
+    assert_array_equal(ci.corr_index(WINES, batch), [0, 0])
+    unmixing = pd.DataFrame(np.linalg.pinv(WINES), columns=WINES.index).iloc[:, ::-1]
+    assert ci.amari_index(WINES, unmixing=unmixing) < 1e-9
+    assert ci.compat.amari_distance(unmixing, WINES) < 1e-9
+    levels = pd.DataFrame(A[:4], pd.MultiIndex.from_product([[0, 1], [0, 1]], names=["s", "t"]))
+    assert ci.corr_index(levels, levels.swaplevel().sort_index()) == 0
+    assert_allclose(ci.align(levels, xr.DataArray(levels.iloc[::-1])), levels)
+    with pytest.raises(ValueError, match="labels differ"):
+        ci.corr_index(WINES, levels)
 
 
 def test_default_row_numbers_are_positions():
@@ -137,6 +152,8 @@ def test_names_carry_into_results():
     )
     assert list(ci.align(WINES, estimate).columns) == [*frame.b, WINES.columns[-1]]
     assert list(ci.match(pl.DataFrame(A, list("xyz")), A[:, ::-1]).to_frame().a) == list("xyz")
+    assert ci.match(WINES, SHUFFLED["wine 30"]).to_frame().b[0] == "wine 30"
+    assert list(ci.consensus([WINES.iloc[:, :5]] * 2 + [WINES]).mean) == list(WINES)
     found = ci.consensus([WINES, SHUFFLED, estimate])
     pd.testing.assert_frame_equal(found.mean, WINES)
     pd.testing.assert_frame_equal(found.aligned[1], WINES)

@@ -138,6 +138,13 @@ def test_the_consensus_averages_out_noise():
     )
 
 
+def test_consensus_at_the_edges():
+    cancelled = ci.consensus([[I2, I2], [I2, I2 * [1, -1]]])
+    assert_array_equal(tensor(cancelled.mean), [[1, 0], [0, 0]])
+    huge = np.full((4, 1), 1e308)
+    assert_allclose(ci.consensus([huge, -huge]).mean, huge)
+
+
 def test_degeneracy():
     mode = [[1, 1], [0, 0.01]]
     assert ci.degeneracy(([1, -1], [mode] * 3)) == pytest.approx(-0.99985, abs=1e-5)

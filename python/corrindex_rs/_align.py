@@ -18,7 +18,7 @@ from ._inputs import (
     is_batch,
 )
 from ._match import Metric, Options, as_options
-from ._outputs import aligned_names, like_input
+from ._outputs import aligned_names, like_input, names_of
 
 
 def align(
@@ -71,7 +71,11 @@ def align(
     options = as_options(method, metric, signed, threshold, weight_penalty)
     a, b, _ = as_pair(A, B, skip_mode)
     result, sources = aligned_to(a, b, options, bool(scale))
-    return result if is_batch(b) else like_input(B, result, A, aligned_names(A, B, sources))
+    return (
+        result
+        if is_batch(b)
+        else like_input(B, result, A, aligned_names(names_of(A), names_of(B), sources))
+    )
 
 
 def aligned_to(

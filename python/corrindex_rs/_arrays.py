@@ -50,9 +50,14 @@ def as_finite_matrix(value: object, name: str) -> Array:
     matrix = widened(as_matrix(value, name))
     if matrix.ndim != 2 or not matrix.size:
         raise ValueError(f"{name} must be one matrix with rows and columns, not {matrix.shape}")
-    if not (finite := np.isfinite(matrix)).all():
-        raise ValueError(f"{name} has a NaN or infinite value at {first_position(~finite)}")
+    require_finite(matrix, name)
     return matrix
+
+
+def require_finite(array: Array, name: str) -> None:
+    """Raise, naming the cell, unless every value is finite."""
+    if not (finite := np.isfinite(array)).all():
+        raise ValueError(f"{name} has a NaN or infinite value at {first_position(~finite)}")
 
 
 def widened(array: Array) -> Array:
@@ -69,6 +74,13 @@ def unit_columns(matrix: Array) -> tuple[Array, Array, Array]:
     norms = np.sqrt(np.square(parts).sum(axis=(0, 1)))
     parts /= np.where(norms > 0, norms, 1)
     return parts[0] + 1j * parts[1] if len(parts) == 2 else parts[0], norms, exponents
+
+
+def times_power_of_two(values: Array, exponents: Array) -> Array:
+    """Like `numpy.ldexp`, for complex values too."""
+    if values.dtype.kind != "c":
+        return np.asarray(np.ldexp(values, exponents))
+    return np.asarray(np.ldexp(values.real, exponents) + 1j * np.ldexp(values.imag, exponents))
 
 
 def phases(values: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _corrindex_rs as _rust
 from ._align import aligned_to
-from ._arrays import Array, Floats, Indices, phases, unit_columns, widened
+from ._arrays import Array, Floats, Indices, phases, times_power_of_two, unit_columns, widened
 from ._inputs import (
     Components,
     ComponentsLike,
@@ -83,51 +83,42 @@ def _consensus(given: list[Any], report: Callable[[float], object] | None) -> Co
     tell = report or (lambda _: None)
     runs = as_runs(given, None)
     medoid = int(table_of(runs, "cosine", True, None, lambda done: tell(done / 2)).sum(1).argmax())
-    common, origins = _first_model(runs, medoid)
+    common = _first_model(runs, medoid)
     orders: list[Indices] = []
     for done in range(_MOST_ROUNDS):
         tell(1 - 0.5 ** (done + 1))
-        before, results = (
-            orders,
-            [aligned_to(common, _weighted_like(run, common), _OPTIONS) for run in runs],
-        )
-        common, orders = _mean(common, [run for run, _ in results]), [order for _, order in results]
-        if len(before) == len(orders) and all(map(np.array_equal, before, orders)):
+        results = [aligned_to(common, _weighted_like(run, common), _OPTIONS) for run in runs]
+        mean = _mean(common, [run for run, _ in results])
+        common, before, orders = _revived(mean, common), orders, [order for _, order in results]
+        if before and all(map(np.array_equal, before, orders)):
             break
 
-    leader, aligned, stability = leading_tables(given), [], np.zeros(count(common))
-    names = (
-        aligned_names(None, given[medoid], origins) if names_of(given[medoid]) is not None else None
-    )
-    mean = like_input(given[medoid], common, leader, names)
+    # Each component is named by the medoid, or else by the first named run that has it.
+    names = None
+    for at in [medoid, *range(len(runs))][::-1]:
+        names = aligned_names(names, names_of(given[at]), orders[at]) or names
+    leaders, aligned, stability = leading_tables(given), [], np.zeros(count(common))
     for original, run in zip(given, runs, strict=True):
         result, order = aligned_to(common, run, _OPTIONS)
-        aligned.append(like_input(original, result, leader, aligned_names(mean, original, order)))
+        own_names = aligned_names(names, names_of(original), order)
+        aligned.append(like_input(original, result, leaders, own_names))
         found = _rust.match_components(common, run, _OPTIONS, None)
         stability[found["a"]] += found["similarity"]
-    return Consensus(medoid, aligned, mean, stability / len(runs))
-
-
-def _first_model(runs: list[Components], medoid: int) -> tuple[Components, Indices]:
-    """Return the medoid's live components and then any others of the widest run.
-
-    The second result holds their indices in the medoid, and -1 for the others.
-    """
-    live = [np.flatnonzero(_is_live(run)) for run in runs]
-    own = _columns(runs[medoid], live[medoid])
-    widest = runs[max(range(len(runs)), key=lambda at: len(live[at]))]
-    if not len(live[medoid]):
-        if not any(map(len, live)):
-            raise ValueError("every component of every run is zero")
-        return _first_model(runs, next(at for at, kept in enumerate(live) if len(kept)))
-    extra = _columns(
-        _weighted_like(widest, own),
-        _rust.match_components(own, widest, _OPTIONS, None)["unmatched_b"],
+    return Consensus(
+        medoid, aligned, like_input(given[medoid], mean, leaders, names), stability / len(runs)
     )
-    joined = _rebuilt(
-        own, [np.concatenate(both, -1) for both in zip(_parts(own), _parts(extra), strict=True)]
-    )
-    return joined, np.concatenate([live[medoid], np.full(count(extra), -1)])
+
+
+def _first_model(runs: list[Components], medoid: int) -> Components:
+    """Return the medoid's live components, and then any others of the widest run."""
+    live = [_columns(run, np.flatnonzero(_is_live(run))) for run in runs]
+    widest = max(live, key=count)
+    if not count(widest):
+        raise ValueError("every component of every run is zero")
+    own = live[medoid] if count(live[medoid]) else widest
+    unmatched = _rust.match_components(own, widest, _OPTIONS, None)["unmatched_b"]
+    both = zip(_parts(own), _parts(_columns(_weighted_like(widest, own), unmatched)), strict=True)
+    return _rebuilt(own, [np.concatenate(parts, -1) for parts in both])
 
 
 def _mean(common: Components, aligned: list[Components]) -> Components:
@@ -138,8 +129,14 @@ def _mean(common: Components, aligned: list[Components]) -> Components:
     # that carries its magnitudes keeps its plain mean.
     for at in range(len(means) - isinstance(common, Model)):
         _, norms, exponents = unit_columns(widened(_parts(common)[at]))
-        means[at] = unit_columns(means[at])[0] * np.ldexp(norms, exponents)
+        means[at] = times_power_of_two(unit_columns(means[at])[0] * norms, exponents)
     return _rebuilt(common, means)
+
+
+def _revived(mean: Components, before: Components) -> Components:
+    """Where the runs cancel exactly, keep the component that they were aligned to."""
+    is_live, both = _is_live(mean), zip(_parts(mean), _parts(before), strict=True)
+    return _rebuilt(mean, [np.where(is_live, new, old) for new, old in both])
 
 
 def _parts(run: Components) -> list[Array]:
@@ -196,6 +193,8 @@ def degeneracy(model: ComponentsLike) -> float:
     if not isinstance(run, Model):
         refuse_batch(run, "model", "degeneracy", "a list of factor matrices")
     factors, weights, _ = run if isinstance(run, Model) else Model([run], None, [])
+    if weights is not None and len(weights) != count(run):
+        raise ValueError(f"the model has {count(run)} components, but {len(weights)} weights")
     signs = np.ones((1, count(run))) if weights is None else phases(weights)[None]
     # The most negative congruence is the largest with the negated model. A component's own is -1.
     own, negated = (Model([*factors, flip * signs], weights, []) for flip in (1, -1))

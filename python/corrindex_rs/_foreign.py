@@ -71,20 +71,32 @@ def _refuse_text(columns: list[Any], name: str) -> None:
 
 def labels_of(value: Any) -> Labels:
     """Return the labels of a table. Row numbers from zero are positions, not labels."""
-    if _is(value, "xarray", "DataArray") and value.ndim in (1, 2):
-        rows, *columns = (value.indexes.get(axis) for axis in value.dims)
+    if _is(value, "xarray", "DataArray") and value.ndim:
+        rows, *columns = (value.indexes.get(axis) for axis in value.dims[-2:])
         return Labels(rows, columns[0] if columns else None)
     if _is(value, "pandas", "DataFrame", "Series"):
         index = value.index
         is_default = _is(index, "pandas", "RangeIndex") and (index.start, index.step) == (0, 1)
-        return Labels(None if is_default else index, getattr(value, "columns", None))
+        names = value.columns if value.ndim == 2 else None if value.name is None else [value.name]
+        return Labels(None if is_default else index, names)
     return Labels(None, value.columns if _is(value, "polars", "DataFrame") else None)
+
+
+def column_labels(value: Any) -> Any:
+    """Return a table's column labels, for when they are to be joined as rows are."""
+    is_table = _is(value, "pandas", "DataFrame") or _is(value, "xarray", "DataArray")
+    return labels_of(value.T).rows if is_table and value.ndim == 2 else None
 
 
 def row_order(wanted: Any, own: Any, names: tuple[str, str]) -> Any:
     """Return the positions in `own` of the `wanted` labels, or None if no row needs to move."""
-    if wanted is None or own is None or wanted.equals(own):
+    if wanted is None or own is None:
         return None
+    if wanted.nlevels > 1 and None not in wanted.names and set(wanted.names) == set(own.names):
+        own = own.reorder_levels(wanted.names)
+    if wanted.equals(own):
+        return None
+    wanted, own = wanted.to_flat_index(), own.to_flat_index()
     differences = [
         f"only {name} has {_some(extra)}"
         for name, extra in zip(
@@ -111,11 +123,12 @@ def like_table(original: Any, values: Any, labels: Labels) -> Any:
     if _is(original, "pandas", "DataFrame", "Series"):
         return sys.modules["pandas"].DataFrame(values, labels.rows, labels.columns)
     if _is(original, "xarray", "DataArray") and original.ndim == 2:
-        axes = zip(original.dims, labels, strict=True)
-        # The labels may come from an axis of another name.
-        as_index = sys.modules["pandas"].Index
+        # Flat and renamed, as the labels may come from another library's axis.
+        as_index, axes = sys.modules["pandas"].Index, zip(original.dims, labels, strict=True)
         coordinates = {
-            axis: as_index(list(own), name=axis) for axis, own in axes if own is not None
+            axis: as_index(list(own), name=axis, tupleize_cols=False)
+            for axis, own in axes
+            if own is not None
         }
         return type(original)(values, coordinates, original.dims)
     return values
@@ -133,6 +146,10 @@ def cp_object_parts(value: Any) -> tuple[Any, Sequence[Any]] | None:
 def like_cp_object(original: Any, weights: Any, factors: list[Any]) -> Any:
     """Return a CP model of the class of `original`, which `cp_object_parts` knows."""
     if _is(original, "pyttb", "ktensor"):
+        if any(array.dtype.kind == "c" for array in (weights, *factors)):
+            raise TypeError(
+                "the result is complex, which a ktensor cannot hold; pass (weights, factors)"
+            )
         return type(original)(factors, weights)
     if _is(original.factors[0], "torch", "Tensor"):
         device, as_tensor = original.factors[0].device, sys.modules["torch"].as_tensor

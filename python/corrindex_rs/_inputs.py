@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, as_finite_matrix, as_matrix, as_numbers
+from ._arrays import Array, as_matrix, as_numbers, require_finite
 from ._foreign import cp_object_parts, labels_of, row_order
 
 ComponentsLike: TypeAlias = (
@@ -75,10 +75,10 @@ def leading_tables(runs: Sequence[object]) -> list[Any]:
     ]
 
 
-def in_row_order(array: Array, wanted: Any, own: Any, names: tuple[str, str]) -> Array:
-    """Return `array`, whose rows have the labels `own`, with its rows in the `wanted` order."""
+def in_label_order(array: Array, axis: int, wanted: Any, own: Any, names: tuple[str, str]) -> Array:
+    """Return `array`, whose `axis` has the labels `own`, in the `wanted` order."""
     order = row_order(wanted, own, names)
-    return array if order is None else array[order]
+    return array if order is None else array.take(order, axis)
 
 
 def _joined(
@@ -92,8 +92,10 @@ def _joined(
             places = (f"mode {mode} of {n}" for n in names) if model is components else names
             first, second = places
             # Checked first, so that an error names the row as the caller numbers it.
-            as_finite_matrix(model.factors[mode], second)
-            model.factors[mode] = in_row_order(model.factors[mode], wanted, own, (first, second))
+            require_finite(model.factors[mode], second)
+            model.factors[mode] = in_label_order(
+                model.factors[mode], -2, wanted, own, (first, second)
+            )
     return model if model is components else model.factors[0]
 
 
@@ -114,7 +116,27 @@ def as_runs(runs: Sequence[object], skip_mode: SkipMode) -> list[Components]:
                 run, f"run {at}", "this function", "a list of factor matrices for a CP model"
             )
         prepared[at] = _joined(run, runs[at], leaders, ("an earlier run", f"run {at}"))
+    _refuse_ambiguous_rows(runs, leaders, prepared[0])
     return prepared
+
+
+def _refuse_ambiguous_rows(
+    runs: Sequence[object], leaders: Sequence[Any], first: Components
+) -> None:
+    """Raise if a run goes by position while the labelled ones are in different orders."""
+    skipped = first.skipped if isinstance(first, Model) else []
+    for mode, tables in enumerate(zip(*map(tables_of, runs), strict=False)):
+        wanted, labels = labels_of(leaders[mode]).rows, [labels_of(table).rows for table in tables]
+        unlabelled = [at for at, own in enumerate(labels) if own is None]
+        if (
+            unlabelled
+            and mode not in skipped
+            and any(own is not None and not own.equals(wanted) for own in labels)
+        ):
+            raise ValueError(
+                f"run {unlabelled[0]} has no row labels, and the runs that do are in different "
+                "orders: label all of them, or put their rows in one order"
+            )
 
 
 def as_pair(

@@ -5,8 +5,9 @@ from numpy.typing import ArrayLike
 
 from . import _corrindex_rs as _rust
 from ._arrays import Array, as_finite_matrix, unit_columns, widened
+from ._foreign import column_labels, labels_of
 from ._index import correlation
-from ._inputs import Components, ComponentsLike, Model, SkipMode, as_single_pair
+from ._inputs import Components, ComponentsLike, Model, SkipMode, as_single_pair, in_label_order
 
 _EPSILON = np.finfo(np.float64).eps
 _ADVICE = "so this index means nothing; use corr_index, which needs no inverse"
@@ -130,7 +131,7 @@ def _index(
     if (B is None) == (unmixing is None):
         raise TypeError(f"{name}_index needs either B or unmixing=, and not both")
     a, b = as_single_pair(A, A if B is None else B, skip_mode, f"{name}_index", "corr_index")
-    s, noise = _solve(a, b) if unmixing is None else _unmix(a, unmixing)
+    s, noise = _solve(a, b) if unmixing is None else _unmix(a, labels_of(A).rows, unmixing)
     is_signal = np.abs(s) > noise
     if not (is_signal.any(axis=0).all() and is_signal.any(axis=1).all()):
         raise ValueError(f"S has a zero row or column, {_ADVICE}")
@@ -152,12 +153,13 @@ def _solve(a: Components, b: Components) -> tuple[Array, Array]:
     return s, np.asarray(4 * np.sqrt(len(left)) * _EPSILON / singular_values[-1])
 
 
-def _unmix(a: Components, unmixing: object) -> tuple[Array, Array]:
+def _unmix(a: Components, labels: object, unmixing: object) -> tuple[Array, Array]:
     """Return ``unmixing @ A``, and the size of its rounding errors."""
     if isinstance(a, Model):
         raise ValueError("unmixing= needs A to be a matrix, not a CP model")
     _require_full_rank(np.linalg.matrix_rank(_unit(a, "A")), a)
     w, a = as_finite_matrix(unmixing, "unmixing"), widened(a)
+    w = in_label_order(w, 1, labels, column_labels(unmixing), ("A", "unmixing"))
     if w.shape[1] != len(a):
         hint = "; did you mean unmixing.T?" if len(w) == len(a) else ""
         raise ValueError(f"unmixing has shape {w.shape}, so it cannot multiply A {a.shape}{hint}")

@@ -14,15 +14,14 @@ def names_of(value: object) -> Sequence[Any] | None:
     return next((names for names in found if names is not None), None)
 
 
-def aligned_names(reference: object, estimate: object, sources: Indices) -> list[Any] | None:
+def aligned_names(
+    theirs: Sequence[Any] | None, own: Sequence[Any] | None, sources: Indices
+) -> list[Any] | None:
     """Name each aligned component after its source, or else after the reference that it faces."""
-    theirs, own = names_of(reference), names_of(estimate)
     if own is None:
         return None
-    return [
-        own[source] if source >= 0 else at if theirs is None else theirs[at]
-        for at, source in enumerate(sources)
-    ]
+    faced = range(len(sources)) if theirs is None else theirs
+    return [own[source] if source >= 0 else faced[at] for at, source in enumerate(sources)]
 
 
 def like_input(

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from . import _corrindex_rs as _rust
 from ._align import align
 from ._arrays import Array, as_finite_matrix, as_matrix, as_numbers, check_choice, widened
-from ._foreign import labels_of
-from ._inputs import in_row_order
+from ._foreign import column_labels, labels_of
+from ._inputs import in_label_order
 from ._match import Match, match
 
 Measure: TypeAlias = Literal["fro", "l1", "spectral", "nuclear", "kl", "itakura_saito"]
@@ -133,15 +133,12 @@ def factorization_errors(
 
 
 def _labels(table: object, axis: int) -> Any:
-    return labels_of(getattr(table, "T", None) if axis else table).rows
+    return column_labels(table) if axis else labels_of(table).rows
 
 
 def _joined(array: Array, table: object, leader: object, axis: int, name: str) -> Array:
     """Put the labelled rows or columns of `array` in the order of those of `leader`."""
-    wanted, own = _labels(leader, axis), _labels(table, axis)
-    if own is None:
-        return array
-    return in_row_order(array.swapaxes(0, axis), wanted, own, ("X", name)).swapaxes(0, axis)
+    return in_label_order(array, axis, _labels(leader, axis), _labels(table, axis), ("X", name))
 
 
 def _factors(

@@ -45,7 +45,7 @@ def pairwise(
     Returns
     -------
     ndarray of shape (R, R)
-        Symmetric, with 0 on the diagonal for the index and 1 for the score.
+        Symmetric. The diagonal is not computed: it is 0 for the index and 1 for the score.
 
     Examples
     --------

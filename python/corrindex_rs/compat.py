@@ -13,9 +13,9 @@ import numpy as np
 from . import _corrindex_rs as _rust
 from ._arrays import Array, as_finite_matrix, as_numbers, phases, unit_columns, widened
 from ._assign import linear_sum_assignment
-from ._foreign import labels_of, row_order
+from ._foreign import column_labels, labels_of
 from ._index import corr_index, correlation
-from ._inputs import cp_parts
+from ._inputs import cp_parts, in_label_order
 from ._match import match
 
 __all__ = [
@@ -174,7 +174,11 @@ def amari_distance(W: Any, A: Any) -> float:
     0.125
     """
     w, a = as_finite_matrix(W, "W"), as_finite_matrix(A, "A")
-    product = (w / (np.abs(w).max() or 1)) @ (a / (np.abs(a).max() or 1))
+    a = _joined(a, column_labels(W), A)
+    with np.errstate(over="ignore", invalid="ignore"):
+        product = w @ a
+    if not 1e-150 < np.abs(product).max() < np.inf:
+        product = (w / (np.abs(w).max() or 1)) @ (a / (np.abs(a).max() or 1))
     return _rust.mixing_index(product, "moreau_macchi") / (2 * len(product))
 
 
@@ -185,12 +189,16 @@ def _matrices(first: Any, second: Any) -> tuple[list[Array], list[Array]]:
     left, right = [], []
     for mode, (a, b) in enumerate(zip(first, second, strict=True)):
         left.append(as_finite_matrix(a, f"mode {mode} of the first model"))
-        right.append(as_finite_matrix(b, f"mode {mode} of the second model"))
-        # The originals go by position, so labels that do not join are no error here.
-        with suppress(ValueError):
-            if (order := row_order(labels_of(a).rows, labels_of(b).rows, ("", ""))) is not None:
-                right[-1] = right[-1][order]
+        matrix = as_finite_matrix(b, f"mode {mode} of the second model")
+        right.append(_joined(matrix, labels_of(a).rows, b))
     return left, right
+
+
+def _joined(matrix: Array, wanted: Any, table: Any) -> Array:
+    """Join rows by label if that can be done; otherwise go by position, as the originals do."""
+    with suppress(ValueError):
+        return in_label_order(matrix, 0, wanted, labels_of(table).rows, ("", ""))
+    return matrix
 
 
 def _require_alike(left: list[Array], right: list[Array]) -> None:
