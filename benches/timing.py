@@ -52,7 +52,7 @@ def duration(seconds: float) -> str:
 def ratio(slower: Timing, faster: Timing) -> str:
     """Format how many times faster one timing is than another."""
     times = slower.seconds / faster.seconds
-    return f"{times:.1f}x" if times < 20 else f"{times:.0f}x"
+    return f"{times:.{0 if times >= 20 else 1 if times >= 1 else 2}f}x"
 
 
 def print_table(header: list[str], rows: Iterable[list[str]]) -> None:

@@ -5,15 +5,19 @@ use super::row::Row;
 use super::state::{End, NO_ROW, State};
 use crate::context::{Context, Stage};
 use crate::error::{Error, Result};
-use crate::memory::{filled, reserve};
+use crate::memory::{Buffer, reserve};
 use crate::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch, set_bits, smallest};
+
+/// Vectors tested with one branch: which of them holds the nearest column cannot be predicted.
+const GROUP: usize = 4;
 
 /// Matches every free row.
 pub(super) fn match_all(context: Context, costs: &impl Costs, state: &mut State) -> Result<()> {
     context.note(Stage::DenseScan);
     let columns = state.prices.len();
-    let mut memory = filled([0.0; DOUBLES], 3 * columns.div_ceil(DOUBLES))?;
-    let (distances, rest) = memory.split_at_mut(columns.div_ceil(DOUBLES));
+    let vectors = columns.div_ceil(DOUBLES).next_multiple_of(GROUP);
+    let mut memory = Buffer::zeroed(3, vectors)?;
+    let (distances, rest) = memory.split_at_mut(vectors);
     let (sources, open_prices) = rest.split_at_mut(distances.len());
     let open_prices = &mut open_prices.as_flattened_mut()[..columns];
     let mut search =
@@ -94,14 +98,24 @@ impl Search<'_> {
     fn relax<S: Simd>(&mut self, simd: S, costs: Row, row: usize, offset: f64) -> f64 {
         let (row, offset) = (simd.double(row as f64), simd.double(offset));
         let (mut ahead, mut behind) = (simd.double(f64::INFINITY), simd.double(f64::INFINITY));
-        for (at, (distance, source)) in
-            self.distances.iter_mut().zip(&mut *self.sources).enumerate()
-        {
-            let (old, new) =
-                (simd.doubles(*distance), costs.reduced(simd, self.open_prices, at) + offset);
-            *source = new.if_less(old, row, simd.doubles(*source)).lanes();
-            *distance = new.min(old).lanes();
-            (ahead, behind) = (behind.min(new.min(old)), ahead);
+        let mut shorten = std::convert::identity(
+            #[inline(always)]
+            |distance: &mut Doubles, source: &mut Doubles, reduced: S::F64| {
+                let (old, new) = (simd.doubles(*distance), reduced + offset);
+                *source = new.if_less(old, row, simd.doubles(*source)).lanes();
+                *distance = new.min(old).lanes();
+                (ahead, behind) = (behind.min(new.min(old)), ahead);
+            },
+        );
+        let (whole, factor) = (costs.values.as_chunks().0, simd.double(costs.factor));
+        let given = whole.iter().zip(self.open_prices.as_chunks().0);
+        let known = self.distances.iter_mut().zip(&mut *self.sources);
+        for ((&values, &prices), (distance, source)) in given.zip(known) {
+            shorten(distance, source, simd.doubles(values) * factor - simd.doubles(prices));
+        }
+        if !costs.values.len().is_multiple_of(DOUBLES) {
+            let reduced = costs.reduced(simd, self.open_prices, whole.len());
+            shorten(&mut self.distances[whole.len()], &mut self.sources[whole.len()], reduced);
         }
         smallest(ahead.min(behind).lanes())
     }
@@ -111,13 +125,12 @@ impl Search<'_> {
     #[inline(always)]
     fn column_at<S: Simd>(&self, simd: S, least: f64, owners: &[usize]) -> usize {
         let mut first = usize::MAX;
-        for (group, distances) in self.distances.chunks(4).enumerate() {
-            // One branch for four vectors: which of them holds the column cannot be predicted.
+        for (group, distances) in self.distances.as_chunks::<GROUP>().0.iter().enumerate() {
             let mut tied = 0;
             for (at, &distances) in distances.iter().enumerate() {
                 tied |= simd.double(least).at_least(simd.doubles(distances)) << (at * DOUBLES);
             }
-            for column in set_bits(tied).map(|bit| group * 4 * DOUBLES + bit) {
+            for column in set_bits(tied).map(|bit| group * GROUP * DOUBLES + bit) {
                 if owners[column] == NO_ROW {
                     return column;
                 }

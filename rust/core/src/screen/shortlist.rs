@@ -40,7 +40,11 @@ impl Shortlist {
 
     #[inline]
     pub fn push(&mut self, candidate: Candidate, bar: &mut f32, capacity: usize) -> Result<()> {
-        reserve(&mut self.0, 1)?;
+        if self.0.len() == self.0.capacity() {
+            // The bar has probably risen past enough of them to save growing.
+            self.0.retain(|listed| listed.upper >= *bar);
+            reserve(&mut self.0, 1)?;
+        }
         self.0.push(candidate);
         if self.0.len() >= 2 * capacity {
             self.trim(bar, capacity);

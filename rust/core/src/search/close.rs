@@ -30,7 +30,20 @@ pub(super) fn refine(
     Ok(())
 }
 
+/// Whether the first close row has so many possible partners that a screen is the quicker way.
+pub(super) fn is_crowded(context: Context, sides: Sides, bests: &[Best]) -> bool {
+    let Some(row) = bests.iter().position(|best| best.gap < TELLING_GAP) else { return false };
+    let best = sides.candidate(context.backend, row, bests[row].partner);
+    let is_near =
+        |&&column: &&usize| (sides.columns.key(column) - sides.rows.key(row)).abs() <= reach(best);
+    best.gap > ROUNDING_GAP && sides.columns.live.iter().filter(is_near).count() > 16
+}
+
 /// A closer partner's key is within the present one's distance of the row's key.
+fn reach(best: Best) -> f64 {
+    1.01 * best.distance() + 1e-14
+}
+
 fn closest(
     context: Context,
     sides: Sides,
@@ -38,7 +51,7 @@ fn closest(
     mut best: Best,
     by_key: &[(f64, usize)],
 ) -> Result<Best> {
-    let (key, reach, first) = (sides.rows.key(row), 1.01 * best.distance() + 1e-14, best.partner);
+    let (key, reach, first) = (sides.rows.key(row), reach(best), best.partner);
     let from = by_key.partition_point(|&(other, _)| other < key - reach);
     for &(_, column) in by_key[from..].iter().take_while(|&&(other, _)| other <= key + reach) {
         if column != first {

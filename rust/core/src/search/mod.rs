@@ -73,10 +73,11 @@ impl Searcher {
             let prepared = (sets.a.modes[0].as_matrix(), sets.b.modes[0].as_matrix());
             is_found = direct.search(context, prepared, sign, bests)?;
         }
-        if is_found {
-            refine_all(context.aside(), sets.sides(sign), bests)?;
+        let sides = sets.sides(sign);
+        if is_found && !close::is_crowded(context, sides, &bests.rows) {
+            refine_all(context.aside(), sides, bests)?;
         } else {
-            *bests = search_sides(context, sets.sides(sign))?;
+            *bests = search_in_stages(context, sides, is_found)?;
         }
         Ok(bests)
     }
@@ -91,6 +92,10 @@ pub(crate) fn refine_all(context: Context, sides: Sides, bests: &mut Bests) -> R
 
 /// The best partners of two prepared sets.
 pub(crate) fn search_sides(context: Context, sides: Sides) -> Result<Bests> {
+    search_in_stages(context, sides, false)
+}
+
+fn search_in_stages(context: Context, sides: Sides, must_screen: bool) -> Result<Bests> {
     let mut bests = Bests::none(sides.rows.count(), sides.columns.count())?;
     if sides.rows.live.is_empty() || sides.columns.live.is_empty() {
         return Ok(bests);
@@ -99,7 +104,7 @@ pub(crate) fn search_sides(context: Context, sides: Sides) -> Result<Bests> {
     let (column_twins, columns) = Twins::find(context.aside(), sides.columns, sides.sign)?;
     let all = Lines { rows, columns };
 
-    let open = screen(context, sides, (&all, all.try_clone()?), false, &mut bests)?;
+    let open = screen(context, sides, (&all, all.try_clone()?), must_screen, &mut bests)?;
     let open = clusters::settle(context.aside(), sides, &all, open, &mut bests)?;
     settle_densely(context, sides, &all, &open, &mut bests)?;
 
