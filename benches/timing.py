@@ -30,7 +30,9 @@ def race(calls: dict[str, Callable[[], Any]], rounds: int, budget: float = 10) -
             answer = call()
             seconds = time.perf_counter() - started
             if seconds < SHORTEST_TIMING:
-                number = max(1, int(SHORTEST_TIMING / 5 / seconds))
+                # The first call after the pause is many times slower than a short one usually is.
+                warm = min(timeit.repeat(call, number=1, repeat=3))
+                number = max(1, int(SHORTEST_TIMING / 5 / warm))
                 seconds = min(timeit.repeat(call, number=number, repeat=5)) / number
             elif seconds < LONGEST_REPEATED:
                 # After the pause, a virtual machine can be slow to hand out fresh memory, which
