@@ -56,6 +56,6 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     # Imported on demand, or ``python -m corrindex_rs.paper`` would run the module twice.
-    if name in ("compat", "paper"):
+    if name in ("compat", "paper", "plot"):
         return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
