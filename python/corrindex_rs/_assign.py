@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _corrindex_rs as _rust
-from ._arrays import Indices, as_array, as_matrix, check_choice
+from ._arrays import Array, Indices, as_array, as_matrix, check_choice
 from ._inputs import check_axes
 from ._linprog import cheapest_pairs
 
@@ -14,8 +14,6 @@ Method: TypeAlias = Literal[
     "optimal", "greedy", "greedy_reverse", "greedy_global", "column_max", "auction", "linprog"
 ]
 METHODS: tuple[Method, ...] = get_args(Method)
-
-_FLOAT64 = np.dtype(np.float64)
 
 
 def linear_sum_assignment(
@@ -50,17 +48,22 @@ def linear_sum_assignment(
     >>> linear_sum_assignment([[4, 1, 3], [2, 0, 5], [3, 2, 2]])
     (array([0, 1, 2]), array([1, 0, 2]))
     """
-    cost = cost_matrix if type(cost_matrix) is np.ndarray else as_array(cost_matrix, "cost_matrix")
+    # Rust looks first, as checking the type here would take as long as solving a small problem.
+    return _rust.linear_sum_assignment(cost_matrix, maximize) or linear_sum_assignment(
+        _as_costs(cost_matrix), maximize
+    )
+
+
+def _as_costs(value: ArrayLike) -> Array:
+    """Return `value` as a matrix of float64 or of 64-bit integers, by SciPy's casting rules."""
+    cost = as_array(value, "cost_matrix")
     if cost.ndim != 2:
         raise ValueError(f"expected a matrix (2-D array), got a {cost.ndim} array")
-    if cost.dtype is not _FLOAT64:
-        if cost.dtype.kind in "iu" and cost.dtype.itemsize == 8:
-            cost = cost.astype(cost.dtype.newbyteorder("="), copy=False)
-        elif cost.dtype == object and not isinstance(cost_matrix, np.ndarray):
-            cost = as_matrix(cost, "cost_matrix").astype(np.float64, casting="safe")
-        else:
-            cost = cost.astype(np.float64, casting="safe", copy=False)
-    return _rust.linear_sum_assignment(cost, bool(maximize))
+    if cost.dtype.kind in "iu" and cost.dtype.itemsize == 8:
+        return cost.astype(cost.dtype.newbyteorder("="), copy=False)
+    if cost.dtype == object and not isinstance(value, np.ndarray):
+        cost = as_matrix(cost, "cost_matrix")
+    return cost.astype(np.float64, casting="safe", copy=False)
 
 
 def assign(S: ArrayLike, method: Method = "optimal") -> tuple[Indices, Indices]:

@@ -31,23 +31,25 @@ pub fn method_named(name: &str) -> PyResult<Method> {
     }
 }
 
-/// `cost` is of `float64`, `int64` or `uint64`.
+/// `None` unless `cost` is a plain matrix of `float64`, `int64` or `uint64`.
 #[pyfunction]
 pub fn linear_sum_assignment<'py>(
     cost: &Bound<'py, PyAny>,
-    maximize: bool,
-) -> PyResult<(Indices<'py>, Indices<'py>)> {
-    let goal = if maximize { Goal::Maximize } else { Goal::Minimize };
-    let pairs = if let Ok(cost) = cost.cast::<PyArray2<f64>>() {
+    maximize: &Bound<'py, PyAny>,
+) -> PyResult<Option<(Indices<'py>, Indices<'py>)>> {
+    let goal = if maximize.is_truthy()? { Goal::Maximize } else { Goal::Minimize };
+    let pairs = if let Ok(cost) = cost.cast_exact::<PyArray2<f64>>() {
         let cost = borrow(cost)?;
         let view = cost.as_array();
         run(cost.py(), view.len(), |context| context.linear_sum_assignment(view, goal))
-    } else if let Ok(cost) = cost.cast() {
+    } else if let Ok(cost) = cost.cast_exact() {
         integer_assignment::<i64>(cost, goal)
+    } else if let Ok(cost) = cost.cast_exact() {
+        integer_assignment::<u64>(cost, goal)
     } else {
-        integer_assignment::<u64>(cost.cast()?, goal)
+        return Ok(None);
     };
-    Ok(unzip(cost.py(), &pairs?))
+    Ok(Some(unzip(cost.py(), &pairs?)))
 }
 
 fn integer_assignment<T: numpy::Element + Copy + Into<i128>>(

@@ -18,6 +18,7 @@ mod state;
 mod table;
 #[cfg(test)]
 mod tests;
+mod tiny;
 mod warm_start;
 
 pub(crate) use costs::{Costs, Edge, List, Minima, Request, Ties};
@@ -25,6 +26,7 @@ pub(crate) use integers::shift_integers;
 pub(crate) use optimal::Duals;
 pub(crate) use row::Row;
 pub(crate) use table::Table;
+pub(crate) use tiny::solve_tiny;
 
 use crate::context::Context;
 use crate::error::Result;

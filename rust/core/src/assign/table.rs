@@ -10,7 +10,7 @@ use crate::memory::{Buffer, filled, reserve};
 use crate::simd::{DOUBLES, Floats, Simd, Vector, dispatch, largest, padded, smallest};
 
 /// Sums of costs up to this size cannot overflow; larger costs are scaled by [`SHRINK`].
-const LARGEST_COST: f64 = 1e295;
+pub(super) const LARGEST_COST: f64 = 1e295;
 const SHRINK: f64 = 1.0 / (1u64 << 44) as f64;
 
 pub(crate) struct Table<'a> {

@@ -9,11 +9,17 @@ use crate::simd::Backend;
 use crate::testing::{GREEDY_METHODS, Probe, greedy_pairs, least_total, seeded};
 use crate::{Error, Goal};
 
-const PATHS: [&[Stage]; 5] =
-    [&[], &[Lists], &[Lists, ShortLists], &[Lists, WarmStart], &[Lists, ShortLists, WarmStart]];
+const PATHS: [&[Stage]; 6] = [
+    &[],
+    &[Lists],
+    &[Lists, ShortLists],
+    &[Lists, WarmStart],
+    &[Lists, ShortLists, WarmStart],
+    &[Tiny],
+];
 
 fn probe(on: &[Stage]) -> Probe {
-    Probe::forcing(on, &[Lists, ShortLists, WarmStart])
+    Probe::forcing(on, &[Lists, ShortLists, WarmStart, Tiny])
 }
 
 /// Kinds of costs that make other solvers hang or go wrong. The last has forbidden pairs.
@@ -152,6 +158,23 @@ proptest! {
         for (backend, path) in Backend::available().flat_map(|backend| PATHS.map(|path| (backend, path))) {
             let (total, rounding) = certified(probe(path).context(backend), &costs);
             prop_assert!((total - least).abs() <= 4.0 * rounding, "{backend:?} {path:?}");
+        }
+    }
+
+    #[test]
+    fn the_tiny_solver_takes_all_that_fits_it(seed: u64, kind in 0..KINDS, shape in (12..18usize, 12..18usize)) {
+        let costs = costs(kind, seed, shape);
+        let wide = if shape.0 <= shape.1 { costs.clone() } else { costs.t().to_owned() };
+        let general = probe(&[]).context(Backend::named("portable").unwrap()).linear_sum_assignment(wide.view(), Goal::Minimize);
+        for backend in Backend::available() {
+            let probe = Probe::default();
+            let found = probe.context(backend).linear_sum_assignment(costs.view(), Goal::Minimize);
+            prop_assert_eq!(found.is_ok(), general.is_ok());
+            prop_assert_eq!(probe.ran(Tiny), found.is_ok() && wide.ncols() <= 16 && shrunk(&costs) == costs);
+            if let Ok(pairs) = found {
+                let (total, rounding) = total(shrunk(&costs).view(), &pairs);
+                prop_assert!((total - certified(probe.context(backend), &wide).0).abs() <= 4.0 * rounding);
+            }
         }
     }
 

@@ -2,10 +2,12 @@
 
 mod monitor;
 mod parallel;
+mod stage;
 mod threads;
 
 pub use monitor::Monitor;
 pub(crate) use parallel::{lock, spans};
+pub(crate) use stage::Stage;
 pub use threads::{num_threads, set_num_threads};
 
 use crate::error::Result;
@@ -32,34 +34,6 @@ pub struct Context<'a> {
     progress: (f32, f32),
     #[cfg(test)]
     pub(crate) probe: Option<&'a crate::testing::Probe>,
-}
-
-/// A stage that tests can force or look for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stage {
-    Direct,
-    Tall,
-    Across,
-    Dense,
-    PackedRuns,
-    Twins,
-    Close,
-    Pilot,
-    Int8,
-    Int16,
-    Head,
-    Retry,
-    Clusters,
-    Lists,
-    ShortLists,
-    Rescan,
-    WarmStart,
-    Padded,
-    DenseScan,
-    Stored,
-    Unstored,
-    ScreenedLists,
-    ExactLists,
 }
 
 impl<'a> Context<'a> {

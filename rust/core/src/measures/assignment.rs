@@ -3,7 +3,7 @@
 use ndarray::{ArrayView2, ArrayViewD};
 
 use super::batch::for_each_range;
-use crate::assign::{Method, Table, shift_integers, solve};
+use crate::assign::{Method, Table, shift_integers, solve, solve_tiny};
 use crate::context::Context;
 use crate::error::{Error, Place, Result};
 use crate::input::{Batch, View};
@@ -58,10 +58,14 @@ impl Context<'_> {
         cost: ArrayView2<f64>,
         goal: Goal,
     ) -> Result<Vec<(usize, usize)>> {
+        let sign = f64::from(goal as i8);
+        if let Some(pairs) = solve_tiny(self, cost, sign) {
+            return Ok(pairs);
+        }
         // A square in column order has the same optimum transposed, and then needs no copy.
         let saves_copy = cost.is_square() && !cost.is_standard_layout();
         let transposed = Method::Optimal.transposes(cost.dim()) || saves_copy;
-        let table = Table::new(self, cost, f64::from(goal as i8), transposed)?;
+        let table = Table::new(self, cost, sign, transposed)?;
         solve(self, &table, Method::Optimal)?.pairs(transposed)
     }
 
@@ -91,6 +95,12 @@ impl Context<'_> {
         let place = Place::Argument("S");
         if similarity.is_empty() {
             return Err(Error::Empty { place, shape: similarity.dim() });
+        }
+        if method == Method::Optimal
+            && let Some(pairs) = solve_tiny(self, similarity, -1.0)
+            && similarity.iter().all(|value| value.is_finite())
+        {
+            return Ok(pairs);
         }
         let transposed = method.transposes(similarity.dim());
         // First, so that a matrix too large to copy is refused before it is read.
