@@ -55,7 +55,7 @@ pub(super) fn solve(context: Context, costs: &impl Costs) -> Result<Vec<Edge>> {
 /// unmatched are lowered to that.
 fn unit_range(context: Context, costs: &impl Costs) -> Result<Buffer<f64>> {
     let (rows, columns) = costs.shape();
-    let (mut scaled, mut buffer) = (Buffer::zeroed(rows, columns)?, Vec::new());
+    let (mut scaled, mut buffer) = (Buffer::new(rows, columns)?, Vec::new());
     let (mut least, mut most, exit) = (f64::INFINITY, f64::NEG_INFINITY, costs.unmatched_cost());
     for (at, out) in scaled.chunks_mut(columns).enumerate() {
         context.check()?;

@@ -16,7 +16,7 @@ pub(super) fn match_all(context: Context, costs: &impl Costs, state: &mut State)
     context.note(Stage::DenseScan);
     let columns = state.prices.len();
     let vectors = columns.div_ceil(DOUBLES).next_multiple_of(GROUP);
-    let mut memory = Buffer::zeroed(3, vectors)?;
+    let mut memory = Buffer::new(3, vectors)?;
     let (distances, rest) = memory.split_at_mut(vectors);
     let (sources, open_prices) = rest.split_at_mut(distances.len());
     let open_prices = &mut open_prices.as_flattened_mut()[..columns];

@@ -154,7 +154,7 @@ impl<S: Simd> Survey<S> {
 fn copy(context: Context, view: ArrayView2<f64>) -> Result<Buffer<f64>> {
     // Small enough that both the rows read and the rows written stay in cache.
     const SIDE: usize = 32;
-    let mut values = Buffer::zeroed(view.nrows(), view.ncols())?;
+    let mut values = Buffer::new(view.nrows(), view.ncols())?;
     let mut out = ArrayViewMut2::from_shape(view.dim(), &mut values).expect("the sizes agree");
     let bands = out.axis_chunks_iter_mut(Axis(0), SIDE).zip(view.axis_chunks_iter(Axis(0), SIDE));
     context.for_each(bands, |(): &mut (), (mut out, band)| {

@@ -2,6 +2,7 @@
 
 mod monitor;
 mod parallel;
+mod pool;
 mod stage;
 mod threads;
 

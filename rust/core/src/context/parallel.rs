@@ -1,23 +1,18 @@
 //! Parallel loops.
-//!
-//! Threads live for one loop. With no pool, a forked child has nothing to inherit, and calls
-//! from several threads never queue behind one another.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::Context;
+use super::{Context, pool};
 use crate::error::{Error, Result};
 use crate::memory::reserve;
 
-/// About twice what it costs to start and join a thread.
-const NANOSECONDS_PER_THREAD: f64 = 80_000.0;
+/// Less than it takes to wake a thread, as most loops find theirs awake.
+const NANOSECONDS_PER_THREAD: f64 = 12_000.0;
 
 /// Long enough to hide the cost of taking a job.
-const NANOSECONDS_PER_JOB: f64 = 30_000.0;
+const NANOSECONDS_PER_JOB: f64 = 8_000.0;
 
 /// Cuts `0..count` into ranges of `step`; the last may be shorter.
 pub(crate) fn spans(
@@ -122,34 +117,8 @@ impl Context<'_> {
         if count <= 1 {
             return worker();
         }
-        thread::scope(|scope| {
-            // Nothing is sent: the channel closes when the last helper is done.
-            let (busy, helpers) = mpsc::channel::<()>();
-            for _ in 1..count {
-                let busy = busy.clone();
-                // If the system has no thread to give, the others take its share.
-                let _ = thread::Builder::new().spawn_scoped(scope, move || {
-                    worker();
-                    drop(busy);
-                });
-            }
-            drop(busy);
-            worker();
-            self.watch_until_closed(&helpers);
-        });
-    }
-
-    /// Only the calling thread polls the monitor, so it must go on doing so while it waits.
-    fn watch_until_closed(&self, helpers: &mpsc::Receiver<()>) {
-        // The helpers are usually about to finish, and waking from sleep would take longer.
-        let patience = Instant::now() + Duration::from_micros(200);
-        while helpers.try_recv() == Err(mpsc::TryRecvError::Empty) && Instant::now() < patience {
-            thread::yield_now();
-        }
-        let tick = Duration::from_millis(10);
-        while helpers.recv_timeout(tick) == Err(mpsc::RecvTimeoutError::Timeout) {
-            // A stop is seen by the helpers, and by `for_each` afterwards.
-            let _ = self.check();
-        }
+        // Only the calling thread polls the monitor, so it must go on doing so while it waits. A
+        // stop is seen by the helpers, and by `for_each` afterwards.
+        pool::run(count - 1, worker, &|| drop(self.check()));
     }
 }

@@ -7,14 +7,20 @@ pub(crate) enum Stage {
     Direct,
     /// The same, in bands of rows.
     Tall,
+    /// The same, in two halves of the columns.
+    Halves,
     /// A batch, with one item in each lane.
     Across,
     /// The whole `f64` product.
     Dense,
+    /// The same, without the zeros of one side.
+    SkippedZeros,
     /// Runs that are packed once for all their pairs.
     PackedRuns,
     /// Duplicates set aside.
     Twins,
+    /// Nearly equal components, magnified.
+    Clumps,
     /// Small gaps recomputed from distances.
     Close,
     /// A sample that chooses the screen.
@@ -23,6 +29,10 @@ pub(crate) enum Stage {
     Int8,
     /// The screen in 16-bit integers.
     Int16,
+    /// A screen that keeps two intervals for each line.
+    Leaders,
+    /// A screen that keeps shortlists.
+    Shortlists,
     /// A screen of only part of the depth.
     Head,
     /// A second round, for lines that the pilot misjudged.

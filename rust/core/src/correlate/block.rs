@@ -36,7 +36,7 @@ impl Block {
         upcoming: &mut Upcoming,
     ) {
         let mut sink = Add { height: self.height, sums: &mut self.sums, upcoming };
-        dispatch!(backend, |simd| multiply::<_, Float64>(simd, rows, columns, &mut sink));
+        dispatch!(backend, |simd| multiply(simd, &Float64, rows, columns, &mut sink));
     }
 
     /// Every sum, padding included.
@@ -85,6 +85,7 @@ impl Block {
     }
 }
 
+/// Adding the stored sums last keeps the rounding error of a long sum small.
 struct Add<'a, 'u> {
     sums: &'a mut [Doubles],
     height: usize,
@@ -92,12 +93,6 @@ struct Add<'a, 'u> {
 }
 
 impl<S: Simd> Sink<S, S::F64> for Add<'_, '_> {
-    /// Not the stored sums: adding those last keeps the rounding error of a long sum small.
-    #[inline(always)]
-    fn start(&self, simd: S, _: usize) -> S::F64 {
-        simd.double(0.0)
-    }
-
     #[inline(always)]
     fn take<const ROWS: usize>(&mut self, simd: S, row: usize, panel: usize, sums: [S::F64; ROWS]) {
         let stored = &mut self.sums[panel * self.height + row..][..ROWS];

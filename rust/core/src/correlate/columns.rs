@@ -1,7 +1,7 @@
 //! One matrix as contiguous, checked and measured columns.
 
 use ndarray::{ArrayView2, ShapeBuilder};
-use num_complex::{Complex32, Complex64};
+use num_complex::{Complex, Complex64};
 
 use super::dot::{dot, residual};
 use super::magnitude::Magnitude;
@@ -9,7 +9,7 @@ use super::pack::{Layout, pack_columns, turn_odd_lanes};
 use super::reader::{Measure, Reader, Store};
 use crate::context::Context;
 use crate::error::{Error, Place, Result};
-use crate::input::{Element, Matrix, Metric, with_view};
+use crate::input::{Element, Matrix, Metric, Real, with_view};
 use crate::memory::filled;
 use crate::simd::{Backend, DOUBLES, Doubles, dispatch};
 
@@ -32,6 +32,24 @@ macro_rules! with_values {
             }
         }
     };
+}
+
+/// Columns of `depth` real numbers each, as a matrix.
+pub(crate) fn column_major<T>(values: &[T], depth: usize, complex: bool) -> Matrix<'_>
+where
+    T: Real + Element,
+    Complex<T>: Element,
+{
+    fn view<T: Element>(values: &[T], count: usize) -> Matrix<'_> {
+        let shape = (values.len() / count, count).f();
+        ArrayView2::from_shape(shape, values).expect("the sizes agree").into()
+    }
+    let count = values.len() / depth;
+    if complex {
+        view::<Complex<T>>(bytemuck::cast_slice(values), count)
+    } else {
+        view(values, count)
+    }
 }
 
 /// Columns in the caller's precision, borrowed if they were contiguous already.
@@ -59,8 +77,8 @@ impl<'a> Columns<'a> {
         let (rows, count) = matrix.dim();
         let layout = Layout::of_product(complex).1;
         let depth = rows.saturating_mul(layout.parts());
-        let context =
-            context.for_work([0.7, 2.0, 20.0][metric as usize] * depth as f64 * count as f64);
+        let context = context
+            .for_work((50.0 + [0.7, 2.0, 20.0][metric as usize] * depth as f64) * count as f64);
         let reader = Reader { context, layout, depth, place };
         let mut measures = filled(Measure::default(), count)?;
         let values = match matrix {
@@ -98,18 +116,24 @@ impl<'a> Columns<'a> {
 
     /// The stored columns, which are all in range.
     pub fn as_matrix(&self) -> Matrix<'_> {
-        fn view<T: Element>(values: &[T::Real], count: usize) -> Matrix<'_> {
-            let values: &[T] = bytemuck::cast_slice(values);
-            ArrayView2::from_shape((values.len() / count, count).f(), values)
-                .expect("the sizes agree")
-                .into()
+        with_values!(self, |values| column_major(values, self.depth, self.complex))
+    }
+
+    /// Writes a unit column, times `phase`.
+    pub fn write_unit(&self, at: usize, phase: Complex64, out: &mut [f64]) {
+        let factor = phase * self.measures[at].scale;
+        with_values!(self, |values| {
+            out.iter_mut().zip(self.column(values, at)).for_each(|(out, &x)| *out = x.into());
+        });
+        if self.complex {
+            bytemuck::cast_slice_mut(out).iter_mut().for_each(|z: &mut Complex64| *z *= factor);
+        } else {
+            out.iter_mut().for_each(|x| *x *= factor.re);
         }
-        match (&self.values, self.measures.len()) {
-            (Values::Single(values), count) if self.complex => view::<Complex32>(values, count),
-            (Values::Double(values), count) if self.complex => view::<Complex64>(values, count),
-            (Values::Single(values), count) => view::<f32>(values, count),
-            (Values::Double(values), count) => view::<f64>(values, count),
-        }
+    }
+
+    pub fn non_zeros(&self, at: usize) -> usize {
+        with_values!(self, |values| self.column(values, at).iter().filter(|&&x| x != 0.0).count())
     }
 
     /// The norm of the caller's column, which must not be zero.

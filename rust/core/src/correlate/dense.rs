@@ -4,10 +4,10 @@ use super::best::{Best, Bests, Sign, TIE};
 use super::maxima::Maxima;
 use super::packed::{Packed, Strip, product_nanoseconds, strip_height};
 use super::set::{Set, Sides};
+use super::sparse::{SPARSE_HEIGHT, SparseStrip, sparse_share};
 use crate::context::{Context, Stage};
 use crate::error::Result;
-use crate::memory::collect;
-use crate::simd::dispatch;
+use crate::simd::{Backend, dispatch};
 
 /// The best partner of each of `rows` among `columns`, and the reverse. Both lists ascend.
 /// The gaps are right only to rounding: small ones have lost their digits.
@@ -20,14 +20,19 @@ pub(crate) fn dense_bests(
     if rows.is_empty() || columns.is_empty() {
         return Bests::none(rows.len(), columns.len());
     }
-    // Only the column side is packed whole, so it should be the smaller.
-    if rows.len() < columns.len() {
+    let shape = (rows.len(), columns.len());
+    if is_quicker_flipped(sides, shape) {
         return dense_bests(context, sides.flipped(), columns, rows).map(Bests::flipped);
     }
-    context.note(Stage::Dense);
+    let is_sparse = context.choose(Stage::SkippedZeros, share_of_time(sides.rows, shape) < 1.0);
+    context.note(if is_sparse { Stage::SkippedZeros } else { Stage::Dense });
     let packed = Packed::columns(context.aside(), sides.columns, columns)?;
     let search_strip = |sweep: &mut Sweep, rows: &[usize]| {
-        sweep.load(context, sides.rows, rows)?;
+        if is_sparse {
+            sweep.sparse.get_or_insert_default().load(context, sides.rows, rows)?;
+        } else {
+            sweep.load(context, sides.rows, rows)?;
+        }
         sweep.run(context, sides.sign, rows, (&packed, columns))
     };
 
@@ -39,16 +44,38 @@ pub(crate) fn dense_bests(
             best.offer_within(other, TIE);
         }
     };
-    let strips = rows.chunks(strip_height(sides.rows, rows.len()));
-    let work = product_nanoseconds(context.backend, sides.rows, rows.len(), columns.len());
-    context.for_work(work).fold_in_order(strips, search_strip, merge)?;
+    let sparse_height =
+        rows.len().div_ceil(8).clamp(64, SPARSE_HEIGHT >> usize::from(packed.complex));
+    let height = if is_sparse { sparse_height } else { strip_height(sides.rows, rows.len()) };
+    let context = context.for_work(dense_nanoseconds(context.backend, sides, shape));
+    context.fold_in_order(rows.chunks(height), search_strip, merge)?;
     Ok(bests)
+}
+
+/// About how long one core takes over [`dense_bests`], for this many rows and columns.
+pub(crate) fn dense_nanoseconds(backend: Backend, sides: Sides, shape: (usize, usize)) -> f64 {
+    let share = share_of_time(sides.rows, shape).min(share_of_time(sides.columns, shape));
+    let packing = product_nanoseconds(backend, sides.rows, shape.0 + shape.1, 0);
+    packing + share * (product_nanoseconds(backend, sides.rows, shape.0, shape.1) - packing)
+}
+
+/// What is left of the product's time once the zeros of `set` are skipped, if that pays.
+fn share_of_time(set: &Set, shape: (usize, usize)) -> f64 {
+    if shape.0.min(shape.1) < 64 { 1.0 } else { sparse_share(set).unwrap_or(1.0) }
+}
+
+/// The rows should be the sparser side, or else the larger: only the columns are packed whole.
+fn is_quicker_flipped(sides: Sides, shape: (usize, usize)) -> bool {
+    let (own, other) = (share_of_time(sides.rows, shape), share_of_time(sides.columns, shape));
+    other < own / 2.0 || other <= 2.0 * own && shape.0 < shape.1
 }
 
 /// One strip of rows, and its maxima as it passes over packed columns.
 #[derive(Default)]
 pub(crate) struct Sweep {
     strip: Strip,
+    /// Stands in for `strip`.
+    sparse: Option<SparseStrip>,
     maxima: Maxima,
 }
 
@@ -65,16 +92,26 @@ impl Sweep {
         rows: &[usize],
         (packed, columns): (&Packed, &[usize]),
     ) -> Result<Bests> {
-        let Self { strip, maxima } = self;
+        let Self { strip, sparse, maxima } = self;
         maxima.reset((rows.len(), columns.len()), sign, packed.complex)?;
         for panels in packed.blocks() {
             maxima.first_panel = panels.start;
-            dispatch!(context.backend, |simd| strip.feed(simd, context, packed, panels, maxima))?;
+            dispatch!(context.backend, |simd| match sparse {
+                Some(sparse) => {
+                    sparse.feed(simd, packed.whole(panels), maxima);
+                    context.check()
+                }
+                None => strip.feed(simd, context, packed, panels, maxima),
+            })?;
         }
         let among = |lines: &[usize], best: Best| Best { partner: lines[best.partner], ..best };
-        Ok(Bests {
-            rows: collect((0..rows.len()).map(|at| among(columns, maxima.of_row(at))))?,
-            columns: collect((0..columns.len()).map(|at| among(rows, maxima.of_column(at))))?,
-        })
+        let mut found = Bests::none(rows.len(), columns.len())?;
+        dispatch!(context.backend, |simd| for (at, best) in found.rows.iter_mut().enumerate() {
+            *best = among(columns, maxima.of_row(simd, at));
+        });
+        for (at, best) in found.columns.iter_mut().enumerate() {
+            *best = among(rows, maxima.of_column(at));
+        }
+        Ok(found)
     }
 }

@@ -127,7 +127,7 @@ fn sum_of_squares<S: Simd>(simd: S, panel: &[Doubles]) -> S::F64 {
 
 /// Working memory that a caller can keep, so that a tiny call allocates nothing.
 #[derive(Default)]
-pub(crate) struct Direct {
+pub(super) struct Direct {
     sums: Sums,
     /// For the jobs of a tall input. Fresh memory would cost as much as a short job.
     spare: Mutex<Vec<Sums>>,
@@ -161,9 +161,13 @@ impl Direct {
         let shape = (a.dim().1, b.dim().1);
         self.maxima.reset(shape, sign, lanes == 2)?;
         let mut sink = Scaled { maxima: &mut self.maxima, row_scales, column_scales };
-        dispatch!(context.backend, |simd| self.sums.product.replay(simd, &mut sink));
         bests.rows.clear();
-        bests.rows.extend((0..shape.0).map(|row| self.maxima.of_row(row)));
+        dispatch!(context.backend, |simd| {
+            self.sums.product.replay(simd, &mut sink);
+            for row in 0..shape.0 {
+                bests.rows.push(sink.maxima.of_row(simd, row));
+            }
+        });
         bests.columns.clear();
         bests.columns.extend((0..shape.1).map(|column| self.maxima.of_column(column)));
         Ok(true)
@@ -233,11 +237,6 @@ struct Scaled<'a> {
 }
 
 impl<S: Simd> Sink<S, S::F64> for Scaled<'_> {
-    #[inline(always)]
-    fn start(&self, simd: S, _: usize) -> S::F64 {
-        simd.double(0.0)
-    }
-
     #[inline(always)]
     fn take<const ROWS: usize>(
         &mut self,

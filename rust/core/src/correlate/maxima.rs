@@ -3,32 +3,29 @@
 use super::best::{Best, Sign, TIE};
 use super::tile::Sink;
 use crate::error::Result;
-use crate::memory::reserve;
-use crate::simd::{DOUBLES, Floats, Simd, Vector, largest, set_bits};
+use crate::memory::Buffer;
+use crate::simd::{DOUBLES, Doubles, Floats, Simd, Vector, largest, smallest};
 
-/// The running maxima of one side.
-#[derive(Default)]
-struct Leaders {
-    similarities: Vec<f64>,
-    partners: Vec<usize>,
+/// For each lane, the largest similarity so far and where it was found. The place is a float, so
+/// that vectors can select it: new maxima are too frequent for a branch.
+type Lanes = [Doubles; 2];
+
+#[inline(always)]
+fn enter<S: Simd>(
+    simd: S,
+    [best, places]: [S::F64; 2],
+    similarity: S::F64,
+    place: S::F64,
+) -> [S::F64; 2] {
+    let lead = similarity - simd.double(TIE);
+    [best.if_less(lead, similarity, best), best.if_less(lead, place, places)]
 }
 
-impl Leaders {
-    fn reset(&mut self, lanes: usize) -> Result<()> {
-        let lanes = lanes.next_multiple_of(DOUBLES);
-        self.similarities.clear();
-        self.partners.clear();
-        reserve(&mut self.similarities, lanes)?;
-        reserve(&mut self.partners, lanes)?;
-        self.similarities.resize(lanes, NO_SIMILARITY);
-        self.partners.resize(lanes, Best::NONE.partner);
-        Ok(())
+fn best(similarity: f64, partner: f64) -> Best {
+    if similarity == NO_SIMILARITY {
+        return Best::NONE;
     }
-
-    fn best(&self, at: usize) -> Best {
-        let (partner, gap) = (self.partners[at], 1.0 - self.similarities[at]);
-        if partner == Best::NONE.partner { Best::NONE } else { Best { partner, gap } }
-    }
+    Best { partner: partner as usize, gap: 1.0 - similarity }
 }
 
 /// Lower than any similarity; an entry must beat it to count.
@@ -37,8 +34,10 @@ pub(crate) const NO_SIMILARITY: f64 = -2.0;
 /// Partners arrive in ascending order, so a later one takes over only if it wins by [`TIE`].
 #[derive(Default)]
 pub(crate) struct Maxima {
-    rows: Leaders,
-    columns: Leaders,
+    /// For each row, with a lane for each lane of the column panels.
+    rows: Buffer<Lanes>,
+    /// For each column panel.
+    columns: Buffer<Lanes>,
     sign: Sign,
     complex: bool,
     /// Where the block being multiplied starts among the column panels.
@@ -48,16 +47,27 @@ pub(crate) struct Maxima {
 impl Maxima {
     pub fn reset(&mut self, shape: (usize, usize), sign: Sign, complex: bool) -> Result<()> {
         (self.sign, self.complex, self.first_panel) = (sign, complex, 0);
-        self.rows.reset(shape.0 << usize::from(complex))?;
-        self.columns.reset(shape.1)
+        let none = [[NO_SIMILARITY; DOUBLES]; 2];
+        self.rows.reuse((shape.0 << usize::from(complex)).next_multiple_of(DOUBLES))?.fill(none);
+        self.columns.reuse(shape.1.div_ceil(DOUBLES))?.fill(none);
+        Ok(())
     }
 
-    pub fn of_row(&self, row: usize) -> Best {
-        self.rows.best(row << usize::from(self.complex))
+    #[inline(always)]
+    pub fn of_row<S: Simd>(&self, simd: S, row: usize) -> Best {
+        let [similarities, partners] = self.rows[row << usize::from(self.complex)];
+        let tied = simd.double(largest(similarities) - TIE);
+        let beaten = simd.double(f64::INFINITY);
+        let partner = smallest(
+            simd.doubles(similarities).if_less(tied, beaten, simd.doubles(partners)).lanes(),
+        );
+        best(similarities[partner as usize % DOUBLES], partner)
     }
 
+    #[inline]
     pub fn of_column(&self, column: usize) -> Best {
-        self.columns.best(column)
+        let [similarities, partners] = &self.columns[column / DOUBLES];
+        best(similarities[column % DOUBLES], partners[column % DOUBLES])
     }
 
     /// The similarities for a tile's sums. Of a complex row's two lanes, the first gets it.
@@ -90,44 +100,26 @@ impl Maxima {
         panel: usize,
         similarities: [S::F64; ROWS],
     ) {
-        let column = (self.first_panel + panel) * DOUBLES;
-        let row_leaders = &mut self.rows.similarities[row..][..ROWS];
-        let column_leaders = &mut self.columns.similarities.as_chunks_mut().0[column / DOUBLES];
-        let (mut highest, mut lead) = (similarities[0], simd.double(NO_SIMILARITY));
-        for at in 0..ROWS {
-            highest = highest.max(similarities[at]);
-            lead = lead.max(similarities[at] - simd.double(row_leaders[at]));
-        }
-        let tie = simd.double(TIE);
-        let column_lead = highest - simd.doubles(*column_leaders);
-        if lead.max(column_lead).at_least(tie) == 0 {
-            return;
-        }
+        let panel = self.first_panel + panel;
+        let numbers = simd.doubles(std::array::from_fn(|lane| lane as f64));
+        let columns = numbers + simd.double((panel * DOUBLES) as f64);
+        // Only the first of a complex row's two lanes can win, so the second's place is unused.
+        let step = simd.double(if self.complex { 0.5 } else { 1.0 });
+        let mut place = simd.double(row as f64) * step;
 
-        let mut winners = column_lead.at_least(tie);
+        let (of_rows, of_columns) = (&mut self.rows[row..][..ROWS], &mut self.columns[panel]);
+        let mut column = [simd.doubles(of_columns[0]), simd.doubles(of_columns[1])];
         for at in 0..ROWS {
-            let lanes = similarities[at].lanes();
-            let won = winners & similarities[at].at_least(highest - tie);
-            winners &= !won;
-            for lane in set_bits(won) {
-                column_leaders[lane] = lanes[lane];
-                self.columns.partners[column + lane] = (row + at) >> usize::from(self.complex);
-            }
-            if (similarities[at] - simd.double(row_leaders[at])).at_least(tie) != 0 {
-                let tied = similarities[at].at_least(simd.double(largest(lanes) - TIE));
-                let lane = tied.trailing_zeros() as usize;
-                (row_leaders[at], self.rows.partners[row + at]) = (lanes[lane], column + lane);
-            }
+            let row = [simd.doubles(of_rows[at][0]), simd.doubles(of_rows[at][1])];
+            let row = enter(simd, row, similarities[at], columns);
+            of_rows[at] = [row[0].lanes(), row[1].lanes()];
+            (column, place) = (enter(simd, column, similarities[at], place), place + step);
         }
+        *of_columns = [column[0].lanes(), column[1].lanes()];
     }
 }
 
 impl<S: Simd> Sink<S, S::F64> for Maxima {
-    #[inline(always)]
-    fn start(&self, simd: S, _: usize) -> S::F64 {
-        simd.double(0.0)
-    }
-
     #[inline(always)]
     fn take<const ROWS: usize>(&mut self, simd: S, row: usize, panel: usize, sums: [S::F64; ROWS]) {
         self.offer(simd, row, panel, self.similarities(simd, sums));

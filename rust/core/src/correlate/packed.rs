@@ -65,6 +65,11 @@ impl Packed {
         spans(self.width.div_ceil(DOUBLES), BLOCK_PANELS)
     }
 
+    /// These panels, at their whole depth.
+    pub fn whole(&self, panels: Range<usize>) -> Panels<'_, Doubles> {
+        self.part(panels, 0..self.stride)
+    }
+
     fn part(&self, panels: Range<usize>, steps: Range<usize>) -> Panels<'_, Doubles> {
         Panels {
             vectors: &self.vectors[panels.start * self.stride + steps.start..],
@@ -137,10 +142,9 @@ impl Strip {
     ) -> Result<()> {
         if columns.modes.len() == 1 && columns.stride <= PASS_DEPTH {
             context.check()?;
-            let steps = 0..columns.stride;
             let (rows, columns) =
-                (Self::rows(&self.rows, steps.clone()), columns.part(panels, steps));
-            multiply::<S, Float64>(simd, rows, columns, sink);
+                (Self::rows(&self.rows, 0..columns.stride), columns.whole(panels));
+            multiply(simd, &Float64, rows, columns, sink);
         } else {
             self.correlate(context, columns, panels)?.replay(simd, sink);
         }

@@ -16,7 +16,7 @@ pub(crate) struct Upcoming<'a> {
 
 impl<'a> Upcoming<'a> {
     /// Spreads the fetching of `matrices` over this many calls of [`step`](Self::step).
-    pub fn plan(&mut self, matrices: [Matrix<'a>; 2], steps: usize) {
+    pub fn plan(&mut self, matrices: impl IntoIterator<Item = Matrix<'a>>, steps: usize) {
         self.runs.clear();
         for matrix in matrices {
             with_view!(matrix, |view| self.add(view));

@@ -6,10 +6,12 @@ use std::sync::LazyLock;
 use ndarray::{ArrayView2, Axis, Slice};
 use num_complex::Complex64;
 
+use super::best::Sign;
 use super::dot::{PIECE, dot};
 use super::magnitude::times_power_of_two;
 use super::metric::transform;
 use super::pack::{Layout, pack_matrix, unpack_columns};
+use super::prefetch::Upcoming;
 use crate::context::{Context, spans};
 use crate::error::{Error, Place, Result};
 use crate::input::{Element, Metric, Real};
@@ -109,7 +111,7 @@ impl Reader<'_> {
         finish: impl Fn(&mut Scratch, &mut [R], usize) -> Result<Measure> + Sync,
     ) -> Result<Store<'a, R>> {
         let (mut values, width) =
-            (Buffer::zeroed(self.depth, view.ncols())?, self.strip_width(view.ncols()));
+            (Buffer::new(self.depth, view.ncols())?, self.strip_width(view.ncols()));
         let strips = values.chunks_mut(width * self.depth).zip(measures.chunks_mut(width));
         self.context.for_each(
             strips.enumerate(),
@@ -163,16 +165,21 @@ impl Reader<'_> {
         let (backend, parts) = (self.context.backend, self.layout.parts());
         let count = self.layout.panels(view.ncols());
         let height = (512 / count).next_multiple_of(DOUBLES).max(DOUBLES);
+        let mut upcoming = Upcoming::default();
         for (band, rows) in spans(view.nrows(), height).enumerate() {
             if band % 256 == 255 {
                 self.context.check()?;
             }
             let (first, steps) = (rows.start * parts, rows.len() * parts);
             let panels = panels.reuse(count * steps)?;
-            let band = view.slice_axis_move(Axis(0), rows.into());
+            let band = view.slice_axis_move(Axis(0), rows.clone().into());
             pack_matrix(backend, band.into(), self.layout, panels);
+            // The hardware does not foresee rows that are short and far apart.
+            let next = rows.end..view.nrows().min(rows.end + height);
+            upcoming.plan([view.slice_axis_move(Axis(0), next.into()).into()], count);
             let groups = values.chunks_mut(DOUBLES * self.depth);
             dispatch!(backend, |simd| for (panel, group) in panels.chunks(steps).zip(groups) {
+                upcoming.step();
                 unpack_columns(simd, panel, &mut group[first..], self.depth);
             });
         }
@@ -198,12 +205,13 @@ impl Reader<'_> {
             });
         }
         if SAFE_SQUARES.contains(&squares) {
-            let key = (projection.norm_sqr() / squares / self.depth as f64).sqrt();
+            let (norm, along) = (squares.sqrt(), Sign::Ignored.similarity(projection));
+            let scale = norm.recip();
             return Ok(Some(Measure {
-                scale: squares.sqrt().recip(),
-                norm: squares.sqrt(),
+                scale,
+                norm,
                 exponent: 0,
-                key,
+                key: along * scale / (self.depth as f64).sqrt(),
             }));
         }
         if let Some(at) = values.iter().position(|&x| !x.into().is_finite()) {

@@ -1,8 +1,10 @@
 //! Components ready to be compared, and the exact similarity of one pair of them.
 
+use std::sync::OnceLock;
+
 use num_complex::Complex64;
 
-use super::best::{Best, SMALL_GAP, Sign};
+use super::best::{Best, Bests, SMALL_GAP, Sign};
 use super::columns::Columns;
 use super::magnitude::Magnitude;
 use crate::context::Context;
@@ -20,6 +22,7 @@ pub(crate) struct Set<'a> {
     pub live: Vec<usize>,
     pub complex: bool,
     is_weighted: bool,
+    density: OnceLock<f64>,
 }
 
 impl<'a> Set<'a> {
@@ -43,7 +46,14 @@ impl<'a> Set<'a> {
             let dead = (0..components.count()).filter(|at| live.binary_search(at).is_err());
             dead.for_each(|at| modes[0].measures[at].scale = 0.0);
         }
-        Ok(Self { modes, others, live, complex, is_weighted: components.is_weighted() })
+        Ok(Self {
+            modes,
+            others,
+            live,
+            complex,
+            is_weighted: components.is_weighted(),
+            density: OnceLock::new(),
+        })
     }
 
     /// The number of components, dead ones included.
@@ -54,6 +64,15 @@ impl<'a> Set<'a> {
     /// The real numbers in one component, over the compared modes.
     pub fn depth(&self) -> usize {
         self.modes.iter().map(|mode| mode.depth).sum()
+    }
+
+    /// About what share of the first mode's numbers are not zero.
+    pub fn density(&self) -> f64 {
+        *self.density.get_or_init(|| {
+            let sample = self.live.iter().step_by(self.live.len().div_ceil(16).max(1));
+            let size = (sample.len() * self.modes[0].depth).max(1);
+            sample.map(|&at| self.modes[0].non_zeros(at)).sum::<usize>() as f64 / size as f64
+        })
     }
 
     /// Two components' keys differ by no more than the distance between them.
@@ -114,6 +133,12 @@ impl Lines {
     pub fn try_clone(&self) -> Result<Self> {
         let copy = |lines: &[usize]| collect(lines.iter().copied());
         Ok(Self { rows: copy(&self.rows)?, columns: copy(&self.columns)? })
+    }
+
+    /// Keeps those that have no partner yet.
+    pub fn retain_open(&mut self, bests: &Bests) {
+        self.rows.retain(|&row| !bests.rows[row].is_some());
+        self.columns.retain(|&column| !bests.columns[column].is_some());
     }
 
     pub fn is_empty(&self) -> bool {

@@ -28,6 +28,8 @@ pub(crate) trait Arithmetic<S: Simd> {
     type Lanes: Copy;
     type Sum: Vector;
 
+    /// What the sums of a column panel start from.
+    fn start(&self, simd: S, panel: usize) -> Self::Sum;
     fn load(simd: S, lanes: &Self::Lanes) -> Self::Sum;
     fn broadcast(simd: S, lanes: &Self::Lanes, lane: usize) -> Self::Sum;
     fn step(simd: S, sum: Self::Sum, row: Self::Sum, column: Self::Sum) -> Self::Sum;
@@ -39,6 +41,11 @@ impl<S: Simd> Arithmetic<S> for Float64 {
     const LANES: usize = DOUBLES;
     type Lanes = Doubles;
     type Sum = S::F64;
+
+    #[inline(always)]
+    fn start(&self, simd: S, _: usize) -> S::F64 {
+        simd.double(0.0)
+    }
 
     #[inline(always)]
     fn load(simd: S, lanes: &Doubles) -> S::F64 {
@@ -58,9 +65,6 @@ impl<S: Simd> Arithmetic<S> for Float64 {
 
 /// Where finished sums go while they are still in registers.
 pub(crate) trait Sink<S: Simd, Sum> {
-    /// What the sums of a column panel start from.
-    fn start(&self, simd: S, panel: usize) -> Sum;
-
     /// Takes `ROWS` rows, from `row` on, of a column panel. Rows and panels come in ascending
     /// order. `ROWS` divides 8, and the last rows and lanes may be padding.
     fn take<const ROWS: usize>(&mut self, simd: S, row: usize, panel: usize, sums: [Sum; ROWS]);
@@ -70,6 +74,7 @@ pub(crate) trait Sink<S: Simd, Sum> {
 #[inline(always)]
 pub(crate) fn multiply<S: Simd, A: Arithmetic<S>>(
     simd: S,
+    arithmetic: &A,
     rows: Panels<A::Lanes>,
     columns: Panels<A::Lanes>,
     sink: &mut impl Sink<S, A::Sum>,
@@ -78,10 +83,10 @@ pub(crate) fn multiply<S: Simd, A: Arithmetic<S>>(
     let mut panel = 0;
     while panel < panels {
         panel += match panels - panel {
-            _ if !S::WIDE_TILE => sweep::<S, A, 4, 1>(simd, rows, columns, panel, sink),
-            1 => sweep::<S, A, 8, 1>(simd, rows, columns, panel, sink),
-            2 | 4 => sweep::<S, A, 8, 2>(simd, rows, columns, panel, sink),
-            _ => sweep::<S, A, 8, 3>(simd, rows, columns, panel, sink),
+            _ if !S::WIDE_TILE => sweep::<S, A, 4, 1>(simd, arithmetic, rows, columns, panel, sink),
+            1 => sweep::<S, A, 8, 1>(simd, arithmetic, rows, columns, panel, sink),
+            2 | 4 => sweep::<S, A, 8, 2>(simd, arithmetic, rows, columns, panel, sink),
+            _ => sweep::<S, A, 8, 3>(simd, arithmetic, rows, columns, panel, sink),
         };
     }
 }
@@ -90,6 +95,7 @@ pub(crate) fn multiply<S: Simd, A: Arithmetic<S>>(
 #[inline(always)]
 fn sweep<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
     simd: S,
+    arithmetic: &A,
     rows: Panels<A::Lanes>,
     columns: Panels<A::Lanes>,
     first: usize,
@@ -99,10 +105,10 @@ fn sweep<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
         let row = tile_row * ROWS;
         let (left, lane) = (rows.panel(row / A::LANES), tile_row % (A::LANES / ROWS) * ROWS);
         let mut right = [left; PANELS];
-        let mut sums = [[sink.start(simd, first); ROWS]; PANELS];
+        let mut sums = [[arithmetic.start(simd, first); ROWS]; PANELS];
         for panel in 0..PANELS {
             right[panel] = &columns.panel(first + panel)[..left.len()];
-            sums[panel] = [sink.start(simd, first + panel); ROWS];
+            sums[panel] = [arithmetic.start(simd, first + panel); ROWS];
         }
         for step in 0..left.len() {
             #[allow(clippy::needless_range_loop, reason = "`at` is the inner index of `sums`")]

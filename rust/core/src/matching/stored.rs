@@ -56,7 +56,7 @@ pub(super) struct StoredCosts {
 impl StoredCosts {
     pub fn new(context: Context, objective: &Objective) -> Result<Self> {
         let shape = objective.shape();
-        let mut values = Buffer::zeroed(shape.0, shape.1)?;
+        let mut values = Buffer::new(shape.0, shape.1)?;
         let out = ArrayViewMut2::from_shape(shape, &mut values).expect("the sizes agree");
         fill_costs(context, objective, &collect(0..shape.0)?, out)?;
         Ok(Self { values, shape })

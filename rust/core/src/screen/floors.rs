@@ -75,11 +75,6 @@ struct Store<'a> {
 
 impl<S: Simd> Sink<S, S::I32> for Store<'_> {
     #[inline(always)]
-    fn start(&self, simd: S, panel: usize) -> S::I32 {
-        simd.words(self.columns.terms(panel).start)
-    }
-
-    #[inline(always)]
     fn take<const ROWS: usize>(
         &mut self,
         simd: S,

@@ -1,19 +1,22 @@
 //! Best partners without the `f64` product: bound every similarity with integer arithmetic, and
 //! compute exactly only those that could be the largest of their row or column.
 
+mod blocks;
 mod bound;
 mod floors;
 mod frame;
+mod leaders;
 mod pilot;
 mod quantise;
 mod round;
+mod sample;
 mod shortlist;
 mod sift;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use floors::Floors;
-use pilot::{Plan, plan};
+use pilot::{Plan, is_worth_listing, plan};
 use round::{Guess, Operands};
 
 use crate::context::{Context, Stage};
@@ -31,32 +34,39 @@ pub(crate) fn screen(
     bests: &mut Bests,
 ) -> Result<Lines> {
     let mut tried = None;
-    while let Some(Plan { operands, guess }) =
+    while let Some(Plan { operands, guess, has_leaders }) =
         plan(context.aside(), sides, (all, &open), tried, insist)?
     {
         tried = Some(operands.precision());
-        open = settle(context, &operands, open, guess, bests)?;
+        context.note(operands.precision().stage());
+        let share = if has_leaders { 0.9 } else { 0.0 };
+        if has_leaders {
+            operands.settle_leaders(context.phase(0.0, share), bests)?;
+            open.retain_open(bests);
+            if open.is_empty() || !insist && !is_worth_listing(context.aside(), &operands, &open)? {
+                continue;
+            }
+        }
+        settle_shortlists(context.phase(share, 1.0), &operands, &open, guess, bests)?;
+        open.retain_open(bests);
     }
     Ok(open)
 }
 
-fn settle(
+fn settle_shortlists(
     context: Context,
     operands: &Operands,
-    mut open: Lines,
+    open: &Lines,
     guess: Guess,
     bests: &mut Bests,
-) -> Result<Lines> {
-    context.note(operands.precision().stage());
+) -> Result<()> {
     if guess.head.is_some() {
         context.note(Stage::Head);
     }
-    let guessed_wrong = operands.round(context.phase(0.0, 0.9), &open, guess, bests)?;
+    let guessed_wrong = operands.round(context.phase(0.0, 0.9), open, guess, bests)?;
     if !guessed_wrong.is_empty() {
         context.note(Stage::Retry);
         operands.round(context.phase(0.9, 1.0), &guessed_wrong, Guess::NONE, bests)?;
     }
-    open.rows.retain(|&row| !bests.rows[row].is_some());
-    open.columns.retain(|&column| !bests.columns[column].is_some());
-    Ok(open)
+    Ok(())
 }

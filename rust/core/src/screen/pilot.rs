@@ -2,20 +2,19 @@
 
 use super::quantise::{MOST_DEPTH, Precision, Role};
 use super::round::{Guess, Operands};
+use super::sample::{SAMPLE, sample_first};
 use super::shortlist::Verdict;
 use super::sift::count_hits;
 use crate::context::{Context, Stage};
-use crate::correlate::{Lines, Sides, product_nanoseconds};
+use crate::correlate::{Lines, Sides, dense_nanoseconds};
 use crate::error::Result;
-use crate::memory::collect;
 use crate::simd::Backend;
-
-/// Lines screened from each side.
-const SAMPLE: usize = 32;
 
 pub(super) struct Plan<'a> {
     pub operands: Operands<'a>,
     pub guess: Guess,
+    /// Whether to start with the leaders, and keep shortlists only for the lines that they leave.
+    pub has_leaders: bool,
 }
 
 /// The estimated times of the ways to settle the open lines, in nanoseconds on one core.
@@ -33,13 +32,13 @@ impl Costs<'_> {
 
     fn dense(&self) -> f64 {
         let shape = (self.all.rows.len(), self.all.columns.len());
-        self.share() * product_nanoseconds(self.backend, self.sides.rows, shape.0, shape.1)
+        self.share() * dense_nanoseconds(self.backend, self.sides, shape)
     }
 
     fn quantising(&self) -> f64 {
         let lanes =
             (self.all.rows.len() << usize::from(self.sides.rows.complex)) + self.all.columns.len();
-        50_000.0 + lanes as f64 * (40.0 + 0.5 * self.sides.rows.depth() as f64)
+        20_000.0 + lanes as f64 * (40.0 + 0.5 * self.sides.rows.depth() as f64)
     }
 
     fn sifting(&self, precision: Precision) -> f64 {
@@ -57,8 +56,11 @@ impl Costs<'_> {
     fn expected(&self, precision: Precision) -> f64 {
         let lines = (self.open.rows.len() + self.open.columns.len()) as f64;
         let depth = self.sides.rows.depth() as f64;
-        let candidates = if precision == Precision::Int8 { 1.0 + depth.sqrt() / 7.0 } else { 1.0 };
-        let rescoring = lines * candidates * (60.0 + self.sides.gap_nanoseconds() / 2.0);
+        let (candidates, listing) = match precision {
+            Precision::Int8 => (1.0 + depth.sqrt() / 7.0, 500.0),
+            Precision::Int16 => (1.0, 0.0),
+        };
+        let rescoring = lines * (listing + candidates * self.sides.gap_nanoseconds() / 2.0);
         self.quantising() + self.sifting(precision) + rescoring
     }
 
@@ -83,7 +85,7 @@ impl Costs<'_> {
 pub(super) fn plan<'a>(
     context: Context,
     sides: Sides<'a>,
-    (all, open): (&Lines, &Lines),
+    (all, open): (&'a Lines, &Lines),
     tried: Option<Precision>,
     insist: bool,
 ) -> Result<Option<Plan<'a>>> {
@@ -104,38 +106,47 @@ pub(super) fn plan<'a>(
         if Some(precision) <= tried || !context.choose(precision.stage(), is_promising) {
             continue;
         }
-        let order = Lines { rows: sample_first(&all.rows)?, columns: sample_first(&all.columns)? };
-        let operands = Operands::new(context, sides, &order, precision)?;
+        let operands = Operands::new(context, sides, all, precision)?;
         if cheapest.is_none()
             && !context.choose(Stage::Pilot, precision == Precision::Int8 || is_large)
         {
-            return Ok(Some(Plan { operands, guess: Guess::NONE }));
+            let has_leaders = context.choose(Stage::Leaders, costs.share() == 1.0);
+            return Ok(Some(Plan { operands, guess: Guess::NONE, has_leaders }));
         }
-        let samples = [
-            sample(context, &operands, Role::Rows, &open.rows)?,
-            sample(context, &operands, Role::Columns, &open.columns)?,
-        ];
+        let samples = samples(context, &operands, open)?;
         let cost = costs.as_sampled(precision, &samples);
         if context.choose(precision.stage(), cost < to_beat) {
             (to_beat, cheapest) = (cost, Some((operands, samples)));
         }
     }
-    Ok(cheapest
-        .map(|(operands, samples)| Plan { guess: guess(context, &operands, &samples), operands }))
+    Ok(cheapest.map(|(operands, samples)| {
+        let guess = guess(context, &operands, &samples);
+        let is_alone = |verdict: &&Verdict| verdict.is_settled() && verdict.rescored == 1;
+        let mostly_alone =
+            |sample: &Vec<_>| 8 * sample.iter().filter(is_alone).count() >= 7 * sample.len();
+        let pays = guess.head.is_none() && costs.share() == 1.0 && samples.iter().all(mostly_alone);
+        Plan { operands, guess, has_leaders: context.choose(Stage::Leaders, pays) }
+    }))
 }
 
-/// `lines`, with an evenly spread sample of them moved to the front.
-fn sample_first(lines: &[usize]) -> Result<Vec<usize>> {
-    let mut lines = collect(lines.iter().copied())?;
-    let (mut rng, stride) = (fastrand::Rng::with_seed(0), lines.len() / SAMPLE);
-    if stride > 1 {
-        // Bit reversal spreads every prefix of the sample too.
-        let stretches = (0..SAMPLE).map(|at| at.reverse_bits() >> (usize::BITS - SAMPLE.ilog2()));
-        stretches
-            .enumerate()
-            .for_each(|(at, stretch)| lines.swap(at, stretch * stride + rng.usize(..stride)));
+/// Whether shortlists will settle the `open` lines sooner than the dense product.
+pub(super) fn is_worth_listing(
+    context: Context,
+    operands: &Operands,
+    open: &Lines,
+) -> Result<bool> {
+    if open.rows.len().max(open.columns.len()) <= 2 * SAMPLE {
+        return Ok(true);
     }
-    Ok(lines)
+    let costs = Costs { backend: context.backend, sides: operands.sides, all: operands.all, open };
+    Ok(costs.as_sampled(operands.precision(), &samples(context, operands, open)?) < costs.dense())
+}
+
+fn samples(context: Context, operands: &Operands, open: &Lines) -> Result<[Vec<Verdict>; 2]> {
+    Ok([
+        sample(context, operands, Role::Rows, &open.rows)?,
+        sample(context, operands, Role::Columns, &open.columns)?,
+    ])
 }
 
 /// The verdicts on a few of the `open` lines, from the largest gap to the smallest.

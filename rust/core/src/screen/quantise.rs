@@ -43,13 +43,18 @@ impl Precision {
     }
 }
 
-/// `PER_WORD` integers in each lane.
-struct Integers<const PER_WORD: usize>;
+/// `PER_WORD` integers in each lane, for a product with these columns.
+struct Integers<'a, const PER_WORD: usize>(Window<'a>);
 
-impl<S: Simd, const PER_WORD: usize> Arithmetic<S> for Integers<PER_WORD> {
+impl<S: Simd, const PER_WORD: usize> Arithmetic<S> for Integers<'_, PER_WORD> {
     const LANES: usize = SINGLES;
     type Lanes = Words;
     type Sum = S::I32;
+
+    #[inline(always)]
+    fn start(&self, simd: S, panel: usize) -> S::I32 {
+        simd.words(self.0.terms(panel).start)
+    }
 
     #[inline(always)]
     fn load(simd: S, lanes: &Words) -> S::I32 {
@@ -115,8 +120,12 @@ impl<'a> Window<'a> {
     #[inline(always)]
     pub fn multiply<S: Simd>(self, simd: S, columns: Self, sink: &mut impl Sink<S, S::I32>) {
         match self.precision {
-            Precision::Int8 => multiply::<S, Integers<4>>(simd, self.panels, columns.panels, sink),
-            Precision::Int16 => multiply::<S, Integers<2>>(simd, self.panels, columns.panels, sink),
+            Precision::Int8 => {
+                multiply(simd, &Integers::<4>(columns), self.panels, columns.panels, sink)
+            }
+            Precision::Int16 => {
+                multiply(simd, &Integers::<2>(columns), self.panels, columns.panels, sink)
+            }
         }
     }
 }
@@ -136,8 +145,8 @@ impl Quantised {
         let cuts: Vec<_> = heads.filter(|&head| head >= 8).chain([steps]).collect();
         let per_panel = SINGLES / lanes;
         let panels = lines.len().div_ceil(per_panel);
-        let mut words = Buffer::zeroed(steps, panels)?;
-        let mut terms = Buffer::zeroed(cuts.len(), panels)?;
+        let mut words = Buffer::new(steps, panels)?;
+        let mut terms = Buffer::new(cuts.len(), panels)?;
 
         let quantiser = Quantiser { frame, columns, cuts: &cuts, precision, role, lanes };
         let group = 2048usize.div_ceil(frame.depth());
@@ -197,8 +206,8 @@ impl Quantiser<'_> {
         terms: &mut [Terms],
     ) -> Result<()> {
         let wide = wide.reuse(self.frame.depth())?;
-        // The steps that pad the depth to whole words are never written, and stay zero.
         let narrow = narrow.reuse(words.len() * self.precision.per_word())?;
+        narrow[wide.len()..].fill([0.0; SINGLES]);
         let mut splits = [Split::default(); SINGLES];
         for (half, splits) in splits.as_chunks_mut::<DOUBLES>().0.iter_mut().enumerate() {
             let line =

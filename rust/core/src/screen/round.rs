@@ -4,8 +4,10 @@ use std::mem::take;
 
 use super::bound::Form;
 use super::frame::Frame;
+use super::leaders::{self, Leader};
 use super::quantise::{Precision, Quantised, Role};
-use super::shortlist::{Verdict, rescore};
+use super::sample::sample_first;
+use super::shortlist::{Candidate, Verdict, rescore};
 use super::sift::{Side, sift};
 use crate::context::Context;
 use crate::correlate::{Best, Bests, Lines, Sides};
@@ -28,6 +30,7 @@ impl Guess {
 /// Both sides, quantised in one frame.
 pub(super) struct Operands<'a> {
     pub sides: Sides<'a>,
+    pub all: &'a Lines,
     pub frame: Frame,
     pub rows: Quantised,
     pub columns: Quantised,
@@ -37,14 +40,15 @@ impl<'a> Operands<'a> {
     pub fn new(
         context: Context,
         sides: Sides<'a>,
-        all: &Lines,
+        all: &'a Lines,
         precision: Precision,
     ) -> Result<Self> {
-        let frame = Frame::new(context.backend, sides, &all.rows, &all.columns)?;
+        let (rows, columns) = (sample_first(&all.rows)?, sample_first(&all.columns)?);
+        let frame = Frame::new(context.backend, sides, &rows, &columns)?;
         let quantise = |source, role| Quantised::new(context, &frame, source, precision, role);
-        let rows = quantise((&sides.rows.modes[0], &all.rows), Role::Rows)?;
-        let columns = quantise((&sides.columns.modes[0], &all.columns), Role::Columns)?;
-        Ok(Self { sides, frame, rows, columns })
+        let rows = quantise((&sides.rows.modes[0], &rows), Role::Rows)?;
+        let columns = quantise((&sides.columns.modes[0], &columns), Role::Columns)?;
+        Ok(Self { sides, all, frame, rows, columns })
     }
 
     pub fn precision(&self) -> Precision {
@@ -83,10 +87,8 @@ impl<'a> Operands<'a> {
         guess: Guess,
         bests: &mut Bests,
     ) -> Result<Lines> {
-        let share = open.rows.len() as f64 / self.rows.lines.len() as f64
-            + open.columns.len() as f64 / self.columns.lines.len() as f64;
         let subsets;
-        let (rows, columns) = if share >= 1.0 {
+        let (rows, columns) = if open.share_of(self.all) >= 1.0 {
             let mut rows = self.open_side(Role::Rows, &open.rows, guess)?;
             let mut columns = self.open_side(Role::Columns, &open.columns, guess)?;
             sift(context.phase(0.0, 0.9), self.form(), guess.head, &mut rows, &mut columns)?;
@@ -115,6 +117,51 @@ impl<'a> Operands<'a> {
         let columns =
             self.verdicts(context.phase(0.5, 1.0), Role::Columns, columns, &bests.rows)?;
         Ok(Lines { rows, columns: record(columns, guess, Role::Columns, &mut bests.columns)? })
+    }
+
+    /// Writes into `bests` the best partner of each open line that has only one possible one.
+    pub fn settle_leaders(&self, context: Context, bests: &mut Bests) -> Result<()> {
+        let [of_rows, of_columns] =
+            leaders::find(context.phase(0.0, 0.9), self.form(), &self.rows, &self.columns)?;
+        self.rescore_leaders(context.phase(0.9, 0.95), Role::Rows, &of_rows, &[], &mut bests.rows)?;
+        self.rescore_leaders(
+            context.phase(0.95, 1.0),
+            Role::Columns,
+            &of_columns,
+            &bests.rows,
+            &mut bests.columns,
+        )
+    }
+
+    fn rescore_leaders(
+        &self,
+        context: Context,
+        role: Role,
+        leaders: &[Leader],
+        known: &[Best],
+        bests: &mut [Best],
+    ) -> Result<()> {
+        let (sides, partners) = (self.seen_from(role), &self.operand(role.other()).lines);
+        let lines = self.operand(role).lines.iter().copied().zip(leaders);
+        let leaders = collect(lines.filter(|&(line, _)| !bests[line].is_some()))?;
+        let verdicts =
+            context.map(&leaders, sides.gap_nanoseconds(), |(): &mut (), &(line, leader)| {
+                let candidate =
+                    Candidate { partner: partners[leader.place] as u32, upper: leader.first };
+                Ok(rescore(
+                    context.backend,
+                    sides,
+                    line,
+                    (&[candidate], leader.second.next_up()),
+                    known,
+                ))
+            })?;
+        for ((line, _), verdict) in leaders.into_iter().zip(verdicts) {
+            if verdict.is_settled() {
+                bests[line] = verdict.best;
+            }
+        }
+        Ok(())
     }
 
     /// A whole operand, of which only the `open` lines want partners.
@@ -171,8 +218,8 @@ impl<'a> Operands<'a> {
                 let wanted =
                     lists.iter_mut().zip(lines).zip(bars).filter(|(_, bar)| **bar < f32::INFINITY);
                 collect(wanted.map(|((list, &line), &bar)| {
-                    let shortlist = take(list).finish(bar, side.capacity);
-                    (line, rescore(context.backend, sides, line, shortlist, known))
+                    let (candidates, bar) = take(list).finish(bar, side.capacity);
+                    (line, rescore(context.backend, sides, line, (&candidates, bar), known))
                 }))
             },
             |part| verdicts.extend(part),

@@ -80,11 +80,11 @@ pub(super) fn rescore(
     backend: Backend,
     sides: Sides,
     row: usize,
-    (candidates, bar): (Vec<Candidate>, f32),
+    (candidates, bar): (&[Candidate], f32),
     known: &[Best],
 ) -> Verdict {
     let (mut best, mut rescored) = (Best::NONE, 0);
-    for candidate in &candidates {
+    for candidate in candidates {
         if f64::from(candidate.upper) < -best.gap {
             break;
         }

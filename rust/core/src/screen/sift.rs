@@ -3,19 +3,15 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use super::blocks::block_shape;
 use super::bound::{Envelope, Form, intervals, strongest};
 use super::quantise::{Quantised, Window};
 use super::shortlist::{Candidate, Shortlist};
-use crate::context::{Context, lock, spans};
+use crate::context::{Context, Stage, lock, spans};
 use crate::correlate::tile::Sink;
 use crate::error::Result;
 use crate::memory::{collect, filled, reserve};
 use crate::simd::{Backend, Floats, SINGLES, Simd, Singles, Vector, dispatch};
-
-/// The words of a block's rows; under half of a core's second-level cache.
-const BLOCK_WORDS: usize = 96 * 1024;
-/// The lines of a block's columns, which stream past its rows.
-const BLOCK_WIDTH: usize = 1536;
 
 /// The first lines of an operand, and what is known so far of their partners.
 pub(super) struct Side<'a> {
@@ -101,13 +97,10 @@ pub(super) fn sift(
     rows: &mut Side,
     columns: &mut Side,
 ) -> Result<()> {
-    let (lanes, steps) = (rows.quantised.lanes, rows.quantised.steps_to(head));
-    let vectors = (rows.bars.len() * lanes) as f64 * columns.bars.len().div_ceil(SINGLES) as f64;
-    let context = context.for_work(vectors * (3.0 + 0.2 * steps as f64));
-    let height = (BLOCK_WORDS / steps).min(rows.bars.len() * lanes / 8).clamp(32, 512);
-    let width = (BLOCK_WIDTH * 1024 / steps.max(1024)).next_multiple_of(3 * SINGLES).max(SINGLES);
-    let rows = rows.shares(height.next_multiple_of(SINGLES) / lanes)?;
-    let columns = columns.shares(width)?;
+    context.note(Stage::Shortlists);
+    let counts = (rows.bars.len(), columns.bars.len());
+    let (context, (height, width)) = block_shape(context, rows.quantised, counts, head);
+    let (rows, columns) = (rows.shares(height)?, columns.shares(width)?);
 
     context.for_each(0..rows.len() * columns.len(), |block: &mut Block, at| {
         let (rows, columns) = (&rows[at / columns.len()], &columns[at % columns.len()]);
@@ -256,11 +249,6 @@ fn higher(a: f32, b: f32) -> f32 {
 }
 
 impl<S: Simd> Sink<S, S::I32> for Sieve<'_> {
-    #[inline(always)]
-    fn start(&self, simd: S, panel: usize) -> S::I32 {
-        simd.words(self.columns.terms(panel).start)
-    }
-
     #[inline(always)]
     fn take<const ROWS: usize>(&mut self, simd: S, row: usize, panel: usize, sums: [S::I32; ROWS]) {
         // One arm each, so that the test is compiled for a known form.

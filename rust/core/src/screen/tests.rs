@@ -19,10 +19,6 @@ struct Everything<'a> {
 }
 
 impl<S: Simd> Sink<S, S::I32> for Everything<'_> {
-    fn start(&self, simd: S, panel: usize) -> S::I32 {
-        simd.words(self.columns.terms(panel).start)
-    }
-
     fn take<const ROWS: usize>(
         &mut self,
         simd: S,

@@ -1,6 +1,6 @@
 //! Best partners so close that a dot product cannot tell how close, or which is closest.
 
-use super::twins::sorted_by_key;
+use super::keys::{ByKey, reach};
 use crate::context::{Context, Stage};
 use crate::correlate::{Best, ROUNDING_GAP, SMALL_GAP, Sides, TELLING_GAP};
 use crate::error::Result;
@@ -19,7 +19,7 @@ pub(super) fn refine(
         return Ok(());
     }
     context.note(Stage::Close);
-    let by_key = sorted_by_key(sides.columns, columns)?;
+    let by_key = ByKey::new(sides.columns, columns)?;
     let refined = context.map(&close, 2.0 * sides.gap_nanoseconds(), |(): &mut (), &row| {
         let best = sides.candidate(context.backend, row, bests[row].partner);
         // Of the partners tied in the dot product this is the first, so it wins any real tie.
@@ -34,14 +34,10 @@ pub(super) fn refine(
 pub(super) fn is_crowded(context: Context, sides: Sides, bests: &[Best]) -> bool {
     let Some(row) = bests.iter().position(|best| best.gap < TELLING_GAP) else { return false };
     let best = sides.candidate(context.backend, row, bests[row].partner);
-    let is_near =
-        |&&column: &&usize| (sides.columns.key(column) - sides.rows.key(row)).abs() <= reach(best);
+    let is_near = |&&column: &&usize| {
+        (sides.columns.key(column) - sides.rows.key(row)).abs() <= reach(best.distance())
+    };
     best.gap > ROUNDING_GAP && sides.columns.live.iter().filter(is_near).count() > 16
-}
-
-/// A closer partner's key is within the present one's distance of the row's key.
-fn reach(best: Best) -> f64 {
-    1.01 * best.distance() + 1e-14
 }
 
 fn closest(
@@ -49,11 +45,10 @@ fn closest(
     sides: Sides,
     row: usize,
     mut best: Best,
-    by_key: &[(f64, usize)],
+    by_key: &ByKey,
 ) -> Result<Best> {
-    let (key, reach, first) = (sides.rows.key(row), reach(best), best.partner);
-    let from = by_key.partition_point(|&(other, _)| other < key - reach);
-    for &(_, column) in by_key[from..].iter().take_while(|&&(other, _)| other <= key + reach) {
+    let first = best.partner;
+    for &(_, column) in by_key.near(sides.rows.key(row), best.distance()) {
         if column != first {
             context.check()?;
             best.offer(sides.candidate(context.backend, row, column));

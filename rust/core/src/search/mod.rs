@@ -1,11 +1,13 @@
 //! Every component's best partner, by whichever exact path is quickest.
 //!
 //! Few columns are multiplied as they are. Otherwise duplicates are set aside, and each stage
-//! settles the lines that it can: the integer screen, then a search within each tight cluster,
+//! settles the lines that it can: magnified clumps, the integer screen, then a search within each tight cluster,
 //! and last the dense product.
 
 mod close;
+mod clumps;
 mod clusters;
+mod keys;
 #[cfg(test)]
 mod tests;
 mod twins;
@@ -14,7 +16,7 @@ use twins::Twins;
 
 use crate::context::{Context, Stage};
 use crate::correlate::{
-    Best, Bests, Comparison, Direct, Lines, SMALL_GAP, Sides, Sign, dense_bests, fits_direct,
+    Best, Bests, Comparison, Halves, Lines, SMALL_GAP, Sides, Sign, dense_bests, fits_direct,
 };
 use crate::error::Result;
 use crate::input::{Components, Matrix, Metric, check_shapes};
@@ -24,7 +26,7 @@ use crate::screen::screen;
 /// Working memory that a caller can keep from one search to the next.
 #[derive(Default)]
 pub(crate) struct Searcher {
-    direct: Direct,
+    direct: Halves,
     bests: Bests,
 }
 
@@ -100,11 +102,15 @@ fn search_in_stages(context: Context, sides: Sides, must_screen: bool) -> Result
     if sides.rows.live.is_empty() || sides.columns.live.is_empty() {
         return Ok(bests);
     }
-    let (row_twins, rows) = Twins::find(context.aside(), sides.rows, sides.sign)?;
-    let (column_twins, columns) = Twins::find(context.aside(), sides.columns, sides.sign)?;
+    let (row_twins, rows, rows_by_key) = Twins::find(context.aside(), sides.rows, sides.sign)?;
+    let (column_twins, columns, columns_by_key) =
+        Twins::find(context.aside(), sides.columns, sides.sign)?;
     let all = Lines { rows, columns };
 
-    let open = screen(context, sides, (&all, all.try_clone()?), must_screen, &mut bests)?;
+    clumps::settle(context.aside(), sides, (&rows_by_key, &columns_by_key), &mut bests)?;
+    let mut open = all.try_clone()?;
+    open.retain_open(&bests);
+    let open = screen(context, sides, (&all, open), must_screen, &mut bests)?;
     let open = clusters::settle(context.aside(), sides, &all, open, &mut bests)?;
     settle_densely(context, sides, &all, &open, &mut bests)?;
 
@@ -124,7 +130,9 @@ fn settle_densely(
     let found = if open.share_of(all) >= 1.0 {
         let whole = dense_bests(context, sides, &all.rows, &all.columns)?;
         let pick = |open: &[usize], all: &[usize], found: &[Best]| {
-            collect(open.iter().map(|line| found[all.partition_point(|other| other < line)]))
+            let mut open = open.iter().peekable();
+            let picked = all.iter().zip(found).filter(|(line, _)| open.next_if_eq(line).is_some());
+            collect(picked.map(|(_, &best)| best))
         };
         Bests {
             rows: pick(&open.rows, &all.rows, &whole.rows)?,

@@ -1,9 +1,10 @@
 //! Components that repeat an earlier one, up to scale.
 
+use super::keys::ByKey;
 use crate::context::{Context, Stage};
 use crate::correlate::{Best, ROUNDING_GAP, Set, Sides, Sign};
 use crate::error::Result;
-use crate::memory::{collect, filled};
+use crate::memory::collect;
 
 /// Twins' keys differ by less than this.
 const KEY_TOLERANCE: f64 = 4e-15;
@@ -15,12 +16,11 @@ const MOST_ORIGINALS: usize = 4;
 pub(super) struct Twins(Vec<usize>);
 
 impl Twins {
-    /// Also returns the live components that are no one's twin, in ascending order.
-    pub fn find(context: Context, set: &Set, sign: Sign) -> Result<(Self, Vec<usize>)> {
-        let mut by_key = sorted_by_key(set, &set.live)?;
+    /// Also returns the live components that are no one's twin: in ascending order, and by key.
+    pub fn find(context: Context, set: &Set, sign: Sign) -> Result<(Self, Vec<usize>, ByKey)> {
+        let mut by_key = ByKey::new(set, &set.live)?;
         let mut firsts = collect(0..set.count())?;
-        let runs = by_key.chunk_by_mut(|a, b| b.0 - a.0 < KEY_TOLERANCE);
-        let runs = collect(runs.filter(|run| run.len() > 1))?;
+        let runs = collect(by_key.runs(KEY_TOLERANCE).filter(|run| run.len() > 1))?;
         let sides = Sides { rows: set, columns: set, sign };
         let work = runs.iter().map(|run| run.len()).sum::<usize>() as f64 * sides.gap_nanoseconds();
         context.for_work(work).fold_in_order(
@@ -31,8 +31,9 @@ impl Twins {
         let distinct = collect(set.live.iter().copied().filter(|&at| firsts[at] == at))?;
         if distinct.len() < set.live.len() {
             context.note(Stage::Twins);
+            by_key.retain(|at| firsts[at] == at);
         }
-        Ok((Self(firsts), distinct))
+        Ok((Self(firsts), distinct, by_key))
     }
 
     /// Gives each twin the best partner of its first.
@@ -41,22 +42,16 @@ impl Twins {
     }
 }
 
-/// `(key, line)` for each of `lines`, in ascending order.
-pub(super) fn sorted_by_key(set: &Set, lines: &[usize]) -> Result<Vec<(f64, usize)>> {
-    let mut keys = collect(lines.iter().map(|&line| (set.key(line), line)))?;
-    // Keys are not negative, so their bits order as they do.
-    keys.sort_unstable_by_key(|(key, _)| key.to_bits());
-    Ok(keys)
-}
-
 fn twins_in_run(
     context: Context,
     sides: Sides,
-    run: &mut [(f64, usize)],
+    run: &[(f64, usize)],
 ) -> Result<Vec<(usize, usize)>> {
-    run.sort_unstable_by_key(|&(_, line)| line);
-    let (mut pairs, mut originals) = (filled((0, 0), run.len())?, Vec::new());
-    for (pair, &(_, line)) in pairs.iter_mut().zip(&*run) {
+    let (mut pairs, mut originals) =
+        (collect(run.iter().map(|&(_, line)| (line, line)))?, Vec::new());
+    pairs.sort_unstable();
+    for pair in &mut pairs {
+        let line = pair.0;
         context.check()?;
         let is_same = |&first: &usize| sides.gap(context.backend, first, line) <= ROUNDING_GAP;
         let first = originals.iter().copied().find(is_same);

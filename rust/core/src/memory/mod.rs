@@ -1,0 +1,36 @@
+//! Allocation that reports failure instead of aborting the process.
+
+mod buffer;
+
+pub(crate) use buffer::Buffer;
+
+use crate::error::{Error, Result};
+
+fn out_of_memory<T>(rows: usize, columns: usize) -> Error {
+    let count = rows as u128 * columns as u128;
+    Error::OutOfMemory { bytes: count.saturating_mul(size_of::<T>() as u128) }
+}
+
+/// Makes room for `extra` more items.
+pub(crate) fn reserve<T>(items: &mut Vec<T>, extra: usize) -> Result<()> {
+    items.try_reserve(extra).map_err(|_| out_of_memory::<T>(items.len().saturating_add(extra), 1))
+}
+
+/// `vec![value; count]`.
+pub(crate) fn filled<T: Clone>(value: T, count: usize) -> Result<Vec<T>> {
+    collect(std::iter::repeat_n(value, count))
+}
+
+/// `vec![value; rows * columns]`.
+pub(crate) fn filled_table<T: Clone>(value: T, rows: usize, columns: usize) -> Result<Vec<T>> {
+    filled(value, rows.checked_mul(columns).ok_or(out_of_memory::<T>(rows, columns))?)
+}
+
+/// `items.collect()`, for an iterator that knows an upper bound on its length.
+pub(crate) fn collect<T>(items: impl Iterator<Item = T>) -> Result<Vec<T>> {
+    let mut collected = Vec::new();
+    let (least, most) = items.size_hint();
+    reserve(&mut collected, most.unwrap_or(least))?;
+    collected.extend(items);
+    Ok(collected)
+}

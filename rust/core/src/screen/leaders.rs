@@ -1,0 +1,172 @@
+//! The integer product, keeping only each line's two highest intervals.
+//!
+//! This takes no branch and no list. It is enough wherever the margin is narrow beside the lead
+//! of the best partner, as it mostly is in 16 bits.
+
+use std::array::from_fn;
+use std::sync::Mutex;
+
+use super::blocks::block_shape;
+use super::bound::{Form, intervals};
+use super::quantise::{Quantised, Window};
+use crate::context::{Context, Stage, lock, spans};
+use crate::correlate::tile::Sink;
+use crate::error::Result;
+use crate::memory::{Buffer, filled};
+use crate::simd::{Floats, SINGLES, Simd, Singles, Vector, dispatch};
+
+/// The tops of a line's two highest intervals, and where the higher is among the other lines.
+#[derive(Clone, Copy)]
+pub(super) struct Leader {
+    pub first: f32,
+    pub second: f32,
+    pub place: usize,
+}
+
+impl Leader {
+    const NONE: Self = Self { first: f32::NEG_INFINITY, second: f32::NEG_INFINITY, place: 0 };
+
+    /// The order of joining matters only if the two tops are equal, which settles nothing.
+    fn join(&mut self, other: Self) {
+        self.second = self.second.max(other.second).max(self.first.min(other.first));
+        if other.first > self.first {
+            (self.first, self.place) = (other.first, other.place);
+        }
+    }
+}
+
+/// The leaders of all the rows, and of all the columns.
+pub(super) fn find(
+    context: Context,
+    form: Form,
+    rows: &Quantised,
+    columns: &Quantised,
+) -> Result<[Vec<Leader>; 2]> {
+    context.note(Stage::Leaders);
+    let counts = (rows.lines.len(), columns.lines.len());
+    let (context, (height, width)) = block_shape(context, rows, counts, None);
+    let found = Mutex::new([filled(Leader::NONE, counts.0)?, filled(Leader::NONE, counts.1)?]);
+    let (strips, bands) = (spans(counts.0, height), spans(counts.1, width));
+    context.for_each(0..strips.len() * bands.len(), |memory: &mut Buffer<Lanes>, at| {
+        let strip = strips.clone().nth(at / bands.len()).expect("it is in range");
+        let band = bands.clone().nth(at % bands.len()).expect("it is in range");
+        let (left, right) = (rows.window(strip.clone(), None), columns.window(band.clone(), None));
+        let lanes = memory.reuse(strip.len() + right.panels())?;
+        lanes.fill([[f32::NEG_INFINITY; SINGLES]; 3]);
+        let (of_rows, of_columns) = lanes.split_at_mut(strip.len());
+        let mut race = Race { form, left, right, width: band.len(), of_rows, of_columns };
+        dispatch!(context.backend, |simd| left.multiply(simd, right, &mut race));
+
+        let [rows, columns] = &mut *lock(&found);
+        dispatch!(context.backend, |simd| {
+            for (leader, lanes) in rows[strip.clone()].iter_mut().zip(&*race.of_rows) {
+                leader.join(across_lanes(simd, lanes, band.start));
+            }
+        });
+        for (at, leader) in columns[band].iter_mut().enumerate() {
+            let [first, second, place] =
+                race.of_columns[at / SINGLES].each_ref().map(|x| x[at % SINGLES]);
+            leader.join(Leader { first, second, place: strip.start + place as usize });
+        }
+        Ok(())
+    })?;
+    Ok(std::mem::take(&mut *lock(&found)))
+}
+
+/// The fields of a [`Leader`] for each lane. A place is a float, so that vectors can select it.
+type Lanes = [Singles; 3];
+
+#[inline(always)]
+fn enter<S: Simd>(
+    [first, second, places]: [S::F32; 3],
+    upper: S::F32,
+    place: S::F32,
+) -> [S::F32; 3] {
+    [first.max(upper), second.max(first.min(upper)), first.if_less(upper, place, places)]
+}
+
+/// A row's leader, from those of its lanes, whose places are panels of a band.
+#[inline(always)]
+fn across_lanes<S: Simd>(simd: S, &[mut firsts, seconds, panels]: &Lanes, band: usize) -> Leader {
+    let first = highest(firsts);
+    let lane = simd.singles(firsts).at_least(simd.single(first)).trailing_zeros() as usize;
+    firsts = from_fn(|at| if at == lane { seconds[at] } else { firsts[at] });
+    Leader { first, second: highest(firsts), place: band + panels[lane] as usize * SINGLES + lane }
+}
+
+#[inline(always)]
+fn highest(mut lanes: Singles) -> f32 {
+    for half in [8, 4, 2, 1] {
+        for at in 0..half {
+            lanes[at] = if lanes[at] > lanes[at + half] { lanes[at] } else { lanes[at + half] };
+        }
+    }
+    lanes[0]
+}
+
+/// The leaders within one block.
+struct Race<'a> {
+    form: Form,
+    left: Window<'a>,
+    right: Window<'a>,
+    /// The columns, without spare lanes.
+    width: usize,
+    /// For each row, with a lane for each lane of the column panels.
+    of_rows: &'a mut [Lanes],
+    /// For each column panel.
+    of_columns: &'a mut [Lanes],
+}
+
+impl Race<'_> {
+    #[inline(always)]
+    fn offer<S: Simd, const ROWS: usize>(
+        &mut self,
+        simd: S,
+        form: Form,
+        (lane, panel): (usize, usize),
+        sums: [S::I32; ROWS],
+    ) {
+        let (lanes, first) = (form.lanes(), lane % SINGLES / ROWS * ROWS);
+        let (row_terms, column_terms) = (self.left.terms(lane / SINGLES), self.right.terms(panel));
+        // A spare lane repeats the last column, and would pass for its runner-up.
+        let (used, infinity) = (simd.single((self.width - panel * SINGLES) as f32), f32::INFINITY);
+        let numbers = simd.singles(from_fn(|lane| lane as f32));
+        let cap = numbers.if_less(used, simd.single(infinity), simd.single(-infinity));
+
+        let (panel_place, mut place) =
+            (simd.single(panel as f32), simd.single((lane / lanes) as f32));
+        let mut column = load(simd, &self.of_columns[panel]);
+        for at in 0..ROWS / lanes {
+            if let Some(row) = self.of_rows.get_mut(lane / lanes + at) {
+                let terms = (row_terms, first + at * lanes);
+                let pairs = intervals(simd, form, terms, column_terms, &sums[at * lanes..]);
+                let upper = pairs.centre + pairs.margin;
+                *row = store::<S>(enter::<S>(load(simd, row), upper.min(cap), panel_place));
+                (column, place) = (enter::<S>(column, upper, place), place + simd.single(1.0));
+            }
+        }
+        self.of_columns[panel] = store::<S>(column);
+    }
+}
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, &[a, b, c]: &Lanes) -> [S::F32; 3] {
+    [simd.singles(a), simd.singles(b), simd.singles(c)]
+}
+
+#[inline(always)]
+fn store<S: Simd>([a, b, c]: [S::F32; 3]) -> Lanes {
+    [a.lanes(), b.lanes(), c.lanes()]
+}
+
+impl<S: Simd> Sink<S, S::I32> for Race<'_> {
+    #[inline(always)]
+    fn take<const ROWS: usize>(&mut self, simd: S, row: usize, panel: usize, sums: [S::I32; ROWS]) {
+        // One arm each, so that the intervals are compiled for a known form.
+        match self.form {
+            Form::RealPart => self.offer(simd, Form::RealPart, (row, panel), sums),
+            Form::Absolute => self.offer(simd, Form::Absolute, (row, panel), sums),
+            Form::Modulus => self.offer(simd, Form::Modulus, (row, panel), sums),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Lines in the order of their keys, in which close ones are neighbours.
+
+use crate::correlate::Set;
+use crate::error::Result;
+use crate::memory::collect;
+
+/// `(key, line)`, in ascending order. Two keys differ by no more than their lines' distance.
+pub(super) struct ByKey(Vec<(f64, usize)>);
+
+impl ByKey {
+    pub fn new(set: &Set, lines: &[usize]) -> Result<Self> {
+        let mut keys = collect(lines.iter().map(|&line| (set.key(line), line)))?;
+        // Keys are not negative, so their bits order as they do.
+        keys.sort_unstable_by_key(|(key, _)| key.to_bits());
+        Ok(Self(keys))
+    }
+
+    pub fn retain(&mut self, keeps: impl Fn(usize) -> bool) {
+        self.0.retain(|&(_, line)| keeps(line));
+    }
+
+    /// The stretches in which each key is less than `step` from the next.
+    pub fn runs(&self, step: f64) -> impl Iterator<Item = &[(f64, usize)]> {
+        self.0.chunk_by(move |a, b| b.0 - a.0 < step)
+    }
+
+    /// Includes every line within `distance` of one with this key.
+    pub fn near(&self, key: f64, distance: f64) -> &[(f64, usize)] {
+        let rest = &self.0[self.0.partition_point(|&(other, _)| other < key - reach(distance))..];
+        &rest[..rest.partition_point(|&(other, _)| other <= key + reach(distance))]
+    }
+}
+
+/// How far apart the keys of two lines at this distance can be, with rounding.
+pub(super) fn reach(distance: f64) -> f64 {
+    1.01 * distance + 1e-14
+}
