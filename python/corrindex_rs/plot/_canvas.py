@@ -1,0 +1,82 @@
+"""Axes to draw on, and names written on them as plain text."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+
+# Without these, a name such as "$x$" or "a_b" would be read as a formula or by TeX.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+_LONGEST_NAME = 22
+# A line's height and a character's width with room to spare, as multiples of the font size.
+_LINE_HEIGHT, _CHARACTER_WIDTH = 1.2, 0.75
+
+
+def new_figure(size: tuple[float, float] | None = None) -> Figure:
+    """Return a pyplot figure. Callers who bring their own axes never load pyplot."""
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=size, layout="constrained")
+
+
+def own_or_new(ax: Axes | None) -> Axes:
+    """Return the caller's axes, or else those of a new figure."""
+    if ax is not None and not isinstance(ax, Axes):
+        raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}")
+    return new_figure().add_subplot() if ax is None else ax
+
+
+def size_in_points(ax: Axes) -> tuple[float, float]:
+    """Return the width and height of `ax`."""
+    width, height = ax.bbox.size * 72 / ax.figure.dpi
+    return width, height
+
+
+def font_size() -> float:
+    """Return the size of ordinary text, in points."""
+    return float(mpl.rcParams["font.size"])
+
+
+def name_of(names: Sequence[Any] | None, at: int) -> str:
+    """Return a name, or else its position, as one short printable line."""
+    name = at if names is None else names[at]
+    whole = ", ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+    text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in whole)
+    # Long names often differ only at the end, so it is the middle that goes.
+    half = _LONGEST_NAME // 2
+    return text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[1 - half :]}"
+
+
+def room_for_names(axis: Axis) -> int:
+    """Return how many names fit along `axis`, each on its own line."""
+    width, height = size_in_points(axis.axes)
+    length = width if axis is axis.axes.xaxis else height
+    return max(1, int(length / (_LINE_HEIGHT * font_size())))
+
+
+def write_names(axis: Axis, names: Sequence[Any] | None, order: Sequence[int] | Any) -> None:
+    """Put the names of `order` at 0, 1, 2 and so on. Where they do not fit, some are skipped."""
+    room = room_for_names(axis)
+    # Crowded names are spread out further, so that it is plain which tick each belongs to.
+    step = 1 if len(order) <= room else math.ceil(2 * len(order) / room)
+    texts = [name_of(names, at) for at in order[::step]]
+    width = len(texts) * max(map(len, texts)) * _CHARACTER_WIDTH * font_size()
+    is_turned = axis is axis.axes.xaxis and width > size_in_points(axis.axes)[0]
+    axis.set_ticks(range(0, len(order), step), texts, rotation=90 * is_turned, **LITERAL)
+
+
+def legend_above(ax: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:
+    """Put a legend on one line above the right end of `ax`, where it covers nothing."""
+    place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
+    ax.legend(handles, labels, ncols=len(labels), frameon=False, **place)
+
+
+def counted(count: int, noun: str) -> str:
+    """Return, for instance, "1 run" or "1,000 runs"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

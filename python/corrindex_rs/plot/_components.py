@@ -1,0 +1,228 @@
+"""Reference components, with their partners drawn over them."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from .._arrays import Array, Floats, Indices, phases, unit_columns, widened
+from .._foreign import labels_of
+from .._inputs import Components, ComponentsLike, Model, SkipMode, count, leading_tables
+from .._match import Match, Metric
+from .._outputs import names_of
+from ._canvas import LITERAL, counted, legend_above, name_of, new_figure, write_names
+from ._pairs import matched
+
+_MOST_LANES = 12
+_MOST_MARKED_ROWS = 30
+# The share of its lane that a component fills.
+_FILL = 0.85
+_STYLES: dict[str, dict[str, Any]] = {
+    "A": {"color": "0.65", "linewidth": 2.6, "markersize": 5.5},
+    "B, aligned": {"color": "C3", "linewidth": 1.0, "markersize": 2.5},
+}
+_ABSENT = -1
+
+
+class _Lanes(NamedTuple):
+    """What is drawn, from top to bottom: a component of each side, or of only one."""
+
+    a: Indices
+    b: Indices
+    similarity: Floats
+
+
+def components(
+    A: ComponentsLike,
+    B: ComponentsLike,
+    *,
+    ax: Axes | Iterable[Axes] | None = None,
+    which: int | Iterable[int] | None = None,
+    match: Match | None = None,
+    metric: Metric = "cosine",
+    signed: bool = False,
+    skip_mode: SkipMode = None,
+    **options: Any,
+) -> Any:
+    """Draw each component of `A` with its partner in `B` over it, one pair above another.
+
+    In every mode, the partner gets the sign or phase and the norm of the reference, and the pair
+    is scaled to fit its lane. An unmatched component is drawn alone. Imaginary parts are dotted.
+
+    Parameters
+    ----------
+    A, B
+        As in `corrindex_rs.match`.
+    ax : matplotlib.axes.Axes or one for each mode, optional
+        Where to draw. One Axes is divided among the modes. By default, a new figure.
+    which : int or sequence of int, optional
+        The components of `A` to draw. By default, all live ones of both sides; if that makes more
+        than 12 lanes, 12 evenly spaced from the best to the worst.
+    match : Match, optional
+        The pairs, if they have been found already.
+    metric, signed, skip_mode, **options
+        As in `corrindex_rs.match`. Under ``"pearson"`` and ``"spearman"`` means are removed, with
+        `signed` a component keeps its overall sign, and skipped modes are not drawn.
+
+    Returns
+    -------
+    matplotlib.axes.Axes, or for CP models an array with one for each mode
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> ax = components([[1, 0], [0, 1]], [[0, -4], [2, -3]], ax=Figure().add_subplot())
+    >>> [label.get_text() for label in ax.get_yticklabels()]
+    ['0 ↔ 1 (0.80)', '1 ↔ 0 (1.00)']
+    """
+    a, b, found = matched(A, B, match, skip_mode=skip_mode, metric=metric, signed=signed, **options)
+    every = _all_lanes(found)
+    lanes = _spread(every) if which is None else _chosen(every, which, count(a))
+    modes_a, modes_b = _modes(a), _modes(b)
+    is_centred = metric in ("pearson", "spearman")
+    references = [_curves(matrix, lanes.a, is_centred) for matrix in modes_a.values()]
+    estimates = [_curves(matrix, lanes.b, is_centred) for matrix in modes_b.values()]
+    estimates = _turned(estimates, references, signed)
+
+    axes, tables = _axes_for(ax, len(references), len(lanes.a)), leading_tables([A, B])
+    for own, mode, *sides in zip(axes, modes_a, references, estimates, strict=True):
+        rows = _place_rows(own, labels_of(tables[mode]).rows, len(sides[0]))
+        _draw_mode(own, rows, lanes, sides)
+        own.set_xlabel(f"mode {mode}" if isinstance(a, Model) else "row", **LITERAL)
+    names = names_of(A), names_of(B)
+    captions = [_caption(names, *lane) for lane in zip(*lanes, strict=True)]
+    axes[0].set_yticks(range(len(captions)), captions, **LITERAL)
+    axes[0].set_ylabel(_what_is_shown(found, lanes, every, which is None), **LITERAL)
+    legend_above(axes[-1], [Line2D([], [], **style) for style in _STYLES.values()], list(_STYLES))
+    return np.array(axes, object) if isinstance(a, Model) else axes[0]
+
+
+def _all_lanes(found: Match) -> _Lanes:
+    """Return the live components of A in order, and then the unmatched ones of B."""
+    only_a, only_b = found.unmatched_a, found.unmatched_b
+    a = np.concatenate([found.a, only_a, np.full_like(only_b, _ABSENT)])
+    b = np.concatenate([found.b, np.full_like(only_a, _ABSENT), only_b])
+    similarity = np.concatenate([found.similarity, np.full(len(only_a) + len(only_b), -np.inf)])
+    order = np.lexsort((a, a == _ABSENT))
+    return _Lanes(a[order], b[order], similarity[order])
+
+
+def _spread(lanes: _Lanes) -> _Lanes:
+    if len(lanes.a) <= _MOST_LANES:
+        return lanes
+    ranked = np.argsort(-lanes.similarity, kind="stable")
+    pairs = int(np.isfinite(lanes.similarity).sum())
+    # However many components are unmatched, they must not crowd out the pairs.
+    alone = min(len(ranked) - pairs, max(2, _MOST_LANES - pairs))
+    ranks = np.concatenate(
+        [
+            np.linspace(0, pairs - 1, _MOST_LANES - alone),
+            np.linspace(pairs, len(ranked) - 1, alone),
+        ]
+    )
+    kept = ranked[ranks.round().astype(int)]
+    return _Lanes(lanes.a[kept], lanes.b[kept], lanes.similarity[kept])
+
+
+def _chosen(lanes: _Lanes, which: Any, total: int) -> _Lanes:
+    kept: list[int] = []
+    for at in map(operator.index, which if np.iterable(which) else [which]):
+        if not -total <= at < total:
+            raise ValueError(f"which={at} is out of range: A has {counted(total, 'component')}")
+        if not len(own := np.flatnonzero(lanes.a == at % total)):
+            raise ValueError(f"component {at} of A is dead, so there is nothing to draw")
+        kept.extend(own)
+    if not kept:
+        raise ValueError("which must name at least one component")
+    return _Lanes(lanes.a[kept], lanes.b[kept], lanes.similarity[kept])
+
+
+def _modes(side: Components) -> dict[int, Array]:
+    model = side if isinstance(side, Model) else Model([side], None, [])
+    return {mode: m for mode, m in enumerate(model.factors) if mode not in model.skipped}
+
+
+def _curves(matrix: Array, chosen: Indices, is_centred: bool) -> Array:
+    """Return the chosen columns at unit length, with zeros for an absent one."""
+    curves = unit_columns(widened(matrix[:, chosen]) * (chosen != _ABSENT))[0]
+    return unit_columns(curves - curves.mean(0))[0] if is_centred else curves
+
+
+def _turned(estimates: list[Array], references: list[Array], signed: bool) -> list[Array]:
+    """Give each mode of the estimates the sign or phase of the references."""
+    both = zip(estimates, references, strict=True)
+    turns = [phases((estimate.conj() * reference).sum(0)) for estimate, reference in both]
+    if signed:
+        # The last mode undoes the others' turns, so that the component as a whole keeps its sign.
+        turns[-1] = np.prod(turns[:-1], 0).conj()
+    return [estimate * turn for estimate, turn in zip(estimates, turns, strict=True)]
+
+
+def _axes_for(ax: Any, modes: int, lanes: int) -> list[Axes]:
+    if ax is None:
+        figure = new_figure((3.6 + 2.8 * modes, 1.4 + 0.55 * max(lanes, 2)))
+        return list(figure.subplots(1, modes, squeeze=False)[0])
+    if isinstance(ax, Axes) and modes > 1:
+        ax.set_axis_off()
+        return [ax.inset_axes((at / modes, 0, 0.92 / modes, 1)) for at in range(modes)]
+    axes = list(np.ravel(ax))
+    if not all(isinstance(own, Axes) for own in axes):
+        raise TypeError(f"ax must be a matplotlib Axes or several, not {type(ax).__name__}")
+    if len(axes) != modes:
+        raise ValueError(f"ax holds {len(axes)} axes, for {counted(modes, 'mode')}")
+    return axes
+
+
+def _place_rows(ax: Axes, labels: Any, rows: int) -> Array:
+    """Return each row's place along the x axis: its label, if those are numbers in order."""
+    if labels is None:
+        ax.locator_params("x", integer=True, min_n_ticks=1)
+    elif labels.dtype.kind in "iuf" and (
+        labels.is_monotonic_increasing or labels.is_monotonic_decreasing
+    ):
+        return np.asarray(labels, float)
+    else:
+        write_names(ax.xaxis, labels, range(rows))
+    return np.arange(rows)
+
+
+def _draw_mode(ax: Axes, rows: Array, lanes: _Lanes, sides: Sequence[Array]) -> None:
+    is_complex = any(map(np.iscomplexobj, sides))
+    parts = {"-": np.real, ":": np.imag} if is_complex else {"-": np.real}
+    values = np.concatenate([part(side) for side in sides for part in parts.values()])
+    low, high = values.min(0, initial=0), values.max(0, initial=0)
+    # The y axis points down, so that the first lane is at the top.
+    scale = -_FILL / (high - low)
+    zero = np.arange(len(lanes.a)) - scale * (high + low) / 2
+    ax.hlines(zero, rows.min(), rows.max(), "0.88", linewidth=0.6, zorder=1)
+    marker = "o" if len(rows) <= _MOST_MARKED_ROWS else ""
+    for side, chosen, style in zip(sides, (lanes.a, lanes.b), _STYLES.values(), strict=True):
+        for line, part in parts.items():
+            heights = (zero + scale * part(side))[:, chosen != _ABSENT]
+            ax.plot(rows, heights, linestyle=line, marker=marker, **style)
+    ax.set_ylim(len(lanes.a) - 0.5, -0.5)
+    ax.set_yticks([])
+    ax.tick_params("y", length=0)
+    ax.grid(False)
+    ax.spines[["left", "top", "right"]].set_visible(False)
+
+
+def _caption(names: Sequence[Sequence[Any] | None], a: int, b: int, similarity: float) -> str:
+    if b == _ABSENT:
+        return f"{name_of(names[0], a)} (only in A)"
+    if a == _ABSENT:
+        return f"{name_of(names[1], b)} (only in B)"
+    return f"{name_of(names[0], a)} ↔ {name_of(names[1], b)} ({similarity:.2f})"
+
+
+def _what_is_shown(found: Match, lanes: _Lanes, every: _Lanes, is_ranked: bool) -> str:
+    """Say what has been left out, if anything."""
+    notes = []
+    if len(lanes.a) < len(every.a):
+        notes.append(f"{len(lanes.a)} of {len(every.a):,}{', best to worst' if is_ranked else ''}")
+    if dead := len(found.dead_a) + len(found.dead_b):
+        notes.append(f"{dead:,} dead not drawn")
+    return "; ".join(notes)

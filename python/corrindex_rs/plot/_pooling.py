@@ -1,0 +1,75 @@
+"""A similarity matrix of any size, shrunk to a picture without being stored."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _corrindex_rs as _rust
+from .._arrays import Floats, Indices
+from .._inputs import Components, Model, compared_matrices
+
+_TILE = 1024
+# A small group may take this share of the cells, so that a huge one cannot squeeze it out.
+_LEAST_SHARE = 0.15
+
+
+class Grid(NamedTuple):
+    """How many `cells` there is room for along an axis, and the `most` components on either."""
+
+    cells: int
+    most: int
+
+    def step(self, group: Indices) -> int:
+        """Return how many components of `group` share a cell."""
+        return math.ceil(min(self.most, len(group) / _LEAST_SHARE) / self.cells) or 1
+
+
+class Layout:
+    """One side's components along an axis. No cell holds components of two groups.
+
+    Cell ``i`` holds ``order[edges[i]:edges[i + 1]]``, and `bounds` delimits the groups likewise.
+    """
+
+    def __init__(self, grid: Grid, matched: Indices, unmatched: Indices, dead: Indices) -> None:
+        groups = matched, unmatched, dead
+        self.order = np.concatenate(groups)
+        self.bounds = np.cumsum([0, *map(len, groups)])
+        starts = map(np.arange, self.bounds, self.bounds[1:], map(grid.step, groups))
+        self.edges = np.concatenate([*starts, [len(self.order)]])
+        self.cells = len(self.edges) - 1
+        self.is_pooled = self.cells < len(self.order)
+
+    def coordinates(self, positions: Indices | Floats) -> Floats:
+        """Return where these positions in `order` begin, on an axis with cell centres at 0, 1..."""
+        return np.asarray(np.interp(positions, self.edges, np.arange(self.cells + 1) - 0.5))
+
+    def tiles(self) -> Iterator[tuple[Indices, Indices, Indices]]:
+        """Yield runs of live components, with the cells that they fall in and where each starts."""
+        live = self.bounds[2]
+        for start in range(0, live, _TILE):
+            positions = np.arange(start, min(start + _TILE, live))
+            cells = self.edges.searchsorted(positions, "right") - 1
+            yield self.order[positions], *np.unique(cells, return_index=True)
+
+
+def pooled_similarity(
+    a: Components, b: Components, rows: Layout, columns: Layout, metric: str, signed: bool
+) -> Floats:
+    """Return the largest similarity in each cell, and NaN in those of dead components."""
+    image = np.full((rows.cells, columns.cells), np.nan)
+    dtype = np.result_type(np.float64, *compared_matrices(a), *compared_matrices(b))
+    for of_a, row_cells, row_starts in rows.tiles():
+        left = _chosen(a, of_a)
+        for of_b, column_cells, column_starts in columns.tiles():
+            tile = np.empty((len(of_a), len(of_b)), dtype)
+            _rust.correlation(left, _chosen(b, of_b), metric, tile)
+            largest = np.maximum.reduceat(tile.real if signed else abs(tile), column_starts, 1)
+            cells = np.ix_(row_cells, column_cells)
+            image[cells] = np.fmax(image[cells], np.maximum.reduceat(largest, row_starts, 0))
+    return image
+
+
+def _chosen(side: Components, live: Indices) -> Components:
+    return Model([matrix[:, live] for matrix in compared_matrices(side)], None, [])

@@ -1,0 +1,138 @@
+"""The heat map of similarities, in matched order."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator
+
+from .._arrays import Floats
+from .._inputs import ComponentsLike, SkipMode, count
+from .._match import Match, Metric
+from .._outputs import names_of
+from ._canvas import LITERAL, font_size, own_or_new, room_for_names, size_in_points, write_names
+from ._pairs import matched
+from ._pooling import Grid, Layout, pooled_similarity
+
+# In points. A smaller cell could fall between two pixels.
+_SMALLEST_CELL = 1.5
+_DEAD_COLOUR = "0.75"
+_MEANINGS = {
+    "cosine": "cosine similarity",
+    "pearson": "Pearson correlation",
+    "spearman": "Spearman correlation",
+}
+
+
+def similarity(
+    A: ComponentsLike,
+    B: ComponentsLike,
+    *,
+    ax: Axes | None = None,
+    match: Match | None = None,
+    metric: Metric = "cosine",
+    signed: bool = False,
+    skip_mode: SkipMode = None,
+    colorbar: bool = True,
+    **options: Any,
+) -> Axes:
+    """Draw the similarity of every component of `A` to every one of `B`, pairs on the diagonal.
+
+    Unmatched components follow the pairs, and dead ones come last, in grey. Where the axes have
+    no room for every component, a cell shows the largest similarity in a block of them, and the
+    pairs are sorted from best to worst. The N x K matrix is never stored.
+
+    Parameters
+    ----------
+    A, B
+        As in `corrindex_rs.match`. `A` gives the rows.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+    match : Match, optional
+        The pairs, if they have been found already.
+    metric, signed, skip_mode
+        As in `corrindex_rs.match`. They decide the colours, so pass them with `match` too.
+    colorbar : bool, default True
+        Whether to draw the colour scale beside the axes.
+    **options
+        Other arguments of `corrindex_rs.match`, such as ``threshold``. They only choose the pairs.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> ax = similarity([[1, 0], [0, 1]], [[0, 4], [2, 3]], ax=Figure().add_subplot())
+    >>> ax.images[0].get_array().round(2).tolist()
+    [[0.8, 0.0], [0.6, 1.0]]
+    """
+    a, b, found = matched(A, B, match, skip_mode=skip_mode, metric=metric, signed=signed, **options)
+    ax = own_or_new(ax)
+    grid = Grid(max(1, int(min(size_in_points(ax)) / _SMALLEST_CELL)), max(count(a), count(b)))
+    # Pooled in any other order, a poor pair would hide behind a good neighbour.
+    is_sorted = grid.step(found.a) > 1
+    pairs = np.argsort(-found.similarity, kind="stable") if is_sorted else slice(None)
+    rows = Layout(grid, found.a[pairs], found.unmatched_a, found.dead_a)
+    columns = Layout(grid, found.b[pairs], found.unmatched_b, found.dead_b)
+    shown = "cosine" if metric == "euclidean" else metric
+    values = pooled_similarity(a, b, rows, columns, shown, signed)
+
+    colours = colormaps["RdBu_r" if signed else "viridis"].with_extremes(bad=_DEAD_COLOUR)
+    image = ax.imshow(
+        values,
+        colours,
+        vmin=-1 if signed else 0,
+        vmax=1,
+        aspect="auto",
+        origin="upper",
+        interpolation="nearest",
+    )
+    if colorbar:
+        meaning = f"{'' if signed else 'absolute '}{_MEANINGS[shown]}"
+        if rows.is_pooled or columns.is_pooled:
+            meaning += "\n(the largest in each block)"
+        ax.figure.colorbar(image, ax=ax).set_label(meaning, **LITERAL)
+    ax.grid(False)
+    # A frame would cover the first and last cells.
+    ax.spines[:].set_visible(False)
+    ax.set_title(f"Score {found.score:.3f}{', best pairs first' if is_sorted else ''}", **LITERAL)
+    _describe(ax.yaxis, "A", rows, names_of(A))
+    _describe(ax.xaxis, "B", columns, names_of(B))
+    if not (rows.is_pooled or columns.is_pooled):
+        _write_values(ax, values, signed)
+    return ax
+
+
+def _describe(axis: Axis, side: str, layout: Layout, names: Sequence[Any] | None) -> None:
+    """Give an axis its ticks, its label and the lines between its groups."""
+    total = len(layout.order)
+    if layout.is_pooled:
+        locator = MaxNLocator(max(1, room_for_names(axis) // 6), steps=[1, 2, 5], integer=True)
+        positions = np.array([at for at in locator.tick_values(0, total) if 0 <= at <= total])
+        axis.set_ticks(layout.coordinates(positions), [f"{at:,.0f}" for at in positions], **LITERAL)
+    else:
+        write_names(axis, names, layout.order)
+    sizes = zip(np.diff(layout.bounds), ("matched", "unmatched", "dead"), strict=True)
+    groups = ", ".join(f"{size:,} {group}" for size, group in sizes if size)
+    axis.set_label_text(f"{side}: {groups}", **LITERAL)
+    rule = axis.axes.axvline if axis is axis.axes.xaxis else axis.axes.axhline
+    if 0 < (pairs := layout.bounds[1]) < layout.bounds[2]:
+        rule(float(layout.coordinates(pairs)), color=_DEAD_COLOUR, linewidth=0.8, linestyle="--")
+
+
+def _write_values(ax: Axes, values: Floats, signed: bool) -> None:
+    """Write each cell's value in it, if there is room."""
+    size = 0.8 * font_size()
+    width, height = np.divide(size_in_points(ax), values.shape[::-1])
+    if width < 3.2 * size or height < 1.5 * size:
+        return
+    for row, column in np.argwhere(~np.isnan(values)):
+        value = values[row, column]
+        is_dark = abs(value) > 0.6 if signed else value < 0.6
+        style = {"color": "white" if is_dark else "black", "size": size, **LITERAL}
+        ax.text(column, row, f"{round(value, 2) + 0:.2f}", ha="center", va="center", **style)
