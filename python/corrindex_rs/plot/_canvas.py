@@ -34,8 +34,8 @@ def own_or_new(ax: Axes | None) -> Axes:
 
 def size_in_points(ax: Axes) -> tuple[float, float]:
     """Return the width and height of `ax`."""
-    width, height = ax.bbox.size * 72 / ax.figure.dpi
-    return width, height
+    points_per_pixel = 72 / ax.figure.dpi
+    return ax.bbox.width * points_per_pixel, ax.bbox.height * points_per_pixel
 
 
 def font_size() -> float:

@@ -13,11 +13,20 @@ from .._foreign import labels_of
 from .._inputs import Components, ComponentsLike, Model, SkipMode, count, leading_tables
 from .._match import Match, Metric
 from .._outputs import names_of
-from ._canvas import LITERAL, counted, legend_above, name_of, new_figure, write_names
+from ._canvas import (
+    LITERAL,
+    counted,
+    legend_above,
+    name_of,
+    new_figure,
+    size_in_points,
+    write_names,
+)
 from ._pairs import matched
 
 _MOST_LANES = 12
-_MOST_MARKED_ROWS = 30
+# In points. Rows that are closer together get no markers.
+_MARKER_SPACING = 10
 # The share of its lane that a component fills.
 _FILL = 0.85
 _STYLES: dict[str, dict[str, Any]] = {
@@ -198,7 +207,7 @@ def _draw_mode(ax: Axes, rows: Array, lanes: _Lanes, sides: Sequence[Array]) -> 
     scale = -_FILL / (high - low)
     zero = np.arange(len(lanes.a)) - scale * (high + low) / 2
     ax.hlines(zero, rows.min(), rows.max(), "0.88", linewidth=0.6, zorder=1)
-    marker = "o" if len(rows) <= _MOST_MARKED_ROWS else ""
+    marker = "o" if len(rows) * _MARKER_SPACING <= size_in_points(ax)[0] else ""
     for side, chosen, style in zip(sides, (lanes.a, lanes.b), _STYLES.values(), strict=True):
         for line, part in parts.items():
             heights = (zero + scale * part(side))[:, chosen != _ABSENT]

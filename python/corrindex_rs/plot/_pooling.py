@@ -30,6 +30,7 @@ class Layout:
     """One side's components along an axis. No cell holds components of two groups.
 
     Cell ``i`` holds ``order[edges[i]:edges[i + 1]]``, and `bounds` delimits the groups likewise.
+    A cell is drawn ``widths[i]`` wide.
     """
 
     def __init__(self, grid: Grid, matched: Indices, unmatched: Indices, dead: Indices) -> None:
@@ -40,10 +41,14 @@ class Layout:
         self.edges = np.concatenate([*starts, [len(self.order)]])
         self.cells = len(self.edges) - 1
         self.is_pooled = self.cells < len(self.order)
+        self.widths = np.ones(self.cells, np.int64)
+        if self.is_pooled and len(matched):
+            # A few pairs among very many components would be too thin to see.
+            self.widths[: len(matched)] = max(1, int(_LEAST_SHARE * self.cells / len(matched)))
 
     def coordinates(self, positions: Indices | Floats) -> Floats:
-        """Return where these positions in `order` begin, on an axis with cell centres at 0, 1..."""
-        return np.asarray(np.interp(positions, self.edges, np.arange(self.cells + 1) - 0.5))
+        """Return where these positions in `order` begin, in the coordinates of the image."""
+        return np.asarray(np.interp(positions, self.edges, np.cumsum([-0.5, *self.widths])))
 
     def tiles(self) -> Iterator[tuple[Indices, Indices, Indices]]:
         """Yield runs of live components, with the cells that they fall in and where each starts."""

@@ -84,7 +84,7 @@ def similarity(
 
     colours = colormaps["RdBu_r" if signed else "viridis"].with_extremes(bad=_DEAD_COLOUR)
     image = ax.imshow(
-        values,
+        values.repeat(rows.widths, 0).repeat(columns.widths, 1),
         colours,
         vmin=-1 if signed else 0,
         vmax=1,
@@ -98,9 +98,10 @@ def similarity(
             meaning += "\n(the largest in each block)"
         ax.figure.colorbar(image, ax=ax).set_label(meaning, **LITERAL)
     ax.grid(False)
-    # A frame would cover the first and last cells.
-    ax.spines[:].set_visible(False)
-    ax.set_title(f"Score {found.score:.3f}{', best pairs first' if is_sorted else ''}", **LITERAL)
+    # Behind the image, the frame sets off the outermost cells without covering them.
+    for spine in ax.spines.values():
+        spine.set(visible=True, linewidth=2, zorder=image.get_zorder() - 1)
+    ax.set_title(f"Score {found.score:.4f}{', best pairs first' if is_sorted else ''}", **LITERAL)
     _describe(ax.yaxis, "A", rows, names_of(A))
     _describe(ax.xaxis, "B", columns, names_of(B))
     if not (rows.is_pooled or columns.is_pooled):
@@ -112,7 +113,7 @@ def _describe(axis: Axis, side: str, layout: Layout, names: Sequence[Any] | None
     """Give an axis its ticks, its label and the lines between its groups."""
     total = len(layout.order)
     if layout.is_pooled:
-        locator = MaxNLocator(max(1, room_for_names(axis) // 6), steps=[1, 2, 5], integer=True)
+        locator = MaxNLocator(max(1, room_for_names(axis) // 4), steps=[1, 2, 5], integer=True)
         positions = np.array([at for at in locator.tick_values(0, total) if 0 <= at <= total])
         axis.set_ticks(layout.coordinates(positions), [f"{at:,.0f}" for at in positions], **LITERAL)
     else:
