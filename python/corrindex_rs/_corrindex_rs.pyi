@@ -21,6 +21,9 @@ def correlation(a: Components, b: Components, metric: str, out: Array) -> None: 
 def nearest(
     a: Components, b: Components, metric: str, signed: bool, progress: _Progress
 ) -> tuple[_Partners, _Partners]: ...
+def nearest_gaps(
+    a: Components, b: Components, metric: str, signed: bool
+) -> list[_Partners] | None: ...
 def pairwise(
     runs: list[Components], pairs: Array, metric: str, score: bool, progress: _Progress
 ) -> Floats: ...

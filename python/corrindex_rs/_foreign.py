@@ -48,6 +48,13 @@ def unwrap(value: Any, name: str) -> Any:
     return value
 
 
+def dask_array(value: Any) -> Any:
+    """Return the Dask array that `value` is or wraps, or else None."""
+    if _is(value, "xarray", "DataArray") and value.chunks is not None:
+        value = value.data
+    return value if _is(value, "dask.array", "Array") else None
+
+
 def _pandas_values(frame: Any, name: str) -> Any:
     _refuse_text(
         [

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from . import _corrindex_rs as _rust
 from ._arrays import Array, Floats, Indices, as_matrix
+from ._foreign import dask_array
 from ._inputs import (
     ComponentsLike,
     SkipMode,
@@ -14,6 +15,7 @@ from ._inputs import (
     as_single_pair,
     compared_matrices,
     count,
+    cp_parts,
     refuse_batch,
 )
 from ._progress import Progress, with_progress
@@ -60,14 +62,15 @@ def corr_index(
         Components as columns, of shapes (M, N) and (M, K); for components in rows, pass ``X.T``.
         Arrays with more axes are batches, broadcast as in `numpy.matmul`. A CP model is a list
         of factor matrices or ``(weights, factors)``. Components that are zero are left out.
-        The rows of two labelled tables are joined by label.
+        The rows of two labelled tables are joined by label. Dask arrays are compared block by
+        block on the current scheduler, except that a batch is computed into memory.
     metric : {"cosine", "pearson", "spearman"}, default "cosine"
         The correlation of two columns. Under the last two, a constant column is left out.
     skip_mode : int or sequence of int, optional
         Modes of a CP model to leave out.
     progress : True or callable, optional
-        True shows a tqdm bar. A callable gets ``(done, total)`` about 20 times a second, and can
-        stop the call by raising.
+        True shows a tqdm bar. A callable gets ``(done, total)`` about 20 times a second, or with
+        Dask after each round of blocks, and can stop the call by raising.
 
     Returns
     -------
@@ -87,6 +90,10 @@ def corr_index(
     >>> corr_index([[1, 0], [0, 1]], [[1, 1], [0, 0]])
     0.25
     """
+    if not type(A) is type(B) is np.ndarray and _holds_dask(A, B) and not _is_batch(A, B):
+        from . import _dask
+
+        return with_progress(progress, _dask.corr_index, A, B, skip_mode, metric)
     a, b, stack = as_pair(A, B, skip_mode)
     return with_progress(
         progress, _rust.corr_index_batch if stack else _rust.corr_index, a, b, metric
@@ -178,6 +185,23 @@ def nearest(
     >>> found.a_to_b, found.a_similarity
     (array([1, 0]), array([0.8, 1. ]))
     """
-    a, b = as_single_pair(A, B, skip_mode, "nearest", "correlation")
-    of_a, of_b = with_progress(progress, _rust.nearest, a, b, metric, bool(signed))
+    if not type(A) is type(B) is np.ndarray and _holds_dask(A, B):
+        from . import _dask
+
+        of_a, of_b = with_progress(progress, _dask.nearest, A, B, skip_mode, metric, bool(signed))
+    else:
+        a, b = as_single_pair(A, B, skip_mode, "nearest", "correlation")
+        of_a, of_b = with_progress(progress, _rust.nearest, a, b, metric, bool(signed))
     return Nearest(*of_a, *of_b)
+
+
+def _holds_dask(*sides: object) -> bool:
+    for side in sides:
+        weights, factors = cp_parts(side) or (None, [side])
+        if any(dask_array(part) is not None for part in (weights, *factors)):
+            return True
+    return False
+
+
+def _is_batch(*sides: object) -> bool:
+    return any(getattr(side, "ndim", 2) > 2 for side in sides)

@@ -39,8 +39,8 @@ def pairwise(
     metric, skip_mode, progress
         As in `corr_index`.
     executor : concurrent.futures.Executor, optional
-        Computes blocks of the table, for instance in other processes. Without it, this process's
-        threads do.
+        Computes blocks of the table, for instance in other processes, or on a Dask cluster with
+        ``client.get_executor()``. Without it, this process's threads do.
 
     Returns
     -------
@@ -55,6 +55,11 @@ def pairwise(
            [0.4, 0.4, 0. ]])
     """
     check_choice("measure", measure, get_args(Measure))
+    if executor is not None and not isinstance(executor, Executor):
+        raise TypeError(
+            f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}; "
+            "for a Dask client, pass client.get_executor()"
+        )
     prepared = as_runs(list(runs), skip_mode)
     return with_progress(progress, table_of, prepared, metric, measure == "score", executor)
 

@@ -21,7 +21,8 @@ mod _corrindex_rs {
     use crate::call::raise;
     #[pymodule_export]
     use crate::index::{
-        corr_index, corr_index_batch, corr_index_from_correlation, correlation, nearest, pairwise,
+        corr_index, corr_index_batch, corr_index_from_correlation, correlation, nearest,
+        nearest_gaps, pairwise,
     };
     #[pymodule_export]
     use crate::matching::{Alignments, match_components};

@@ -1,0 +1,280 @@
+"""`corr_index` and `nearest` on Dask arrays. It is imported only when a caller passes one.
+
+Each side is cut into blocks of whole columns. The kernel compares every block of one side with
+every block of the other, and each component keeps the best of its partners.
+
+In one graph of all pairs every block would stay alive to the end, and each worker would collect
+a copy of most of them. So the pairs go in rounds, each between a strip of blocks of either side,
+and a round's blocks are released before the next begins.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from dask import config
+from dask.base import compute
+from dask.delayed import delayed
+from dask.utils import parse_bytes
+
+from . import _corrindex_rs as _rust
+from ._arrays import Array, Floats, Indices, as_array, as_numbers
+from ._foreign import dask_array, labels_of, row_order
+from ._inputs import (
+    Components,
+    Model,
+    SkipMode,
+    as_components,
+    compared_matrices,
+    count,
+    cp_parts,
+    refuse_batch,
+    tables_of,
+)
+
+_Report: TypeAlias = Callable[[float], object] | None
+
+# Two narrower blocks are compared in less time than Dask spends on a task.
+_NARROWEST_BLOCK = 1024
+# Two wider ones would hold up the rest of their round.
+_WIDEST_BLOCK = 16_384
+_MOST_BLOCKS_IN_STRIP = 16
+
+
+class _Best(NamedTuple):
+    """For each component, its partner and ``1 - similarity``; or -1 and infinity."""
+
+    partners: Indices
+    gaps: Floats
+
+    @classmethod
+    def none(cls, components: int) -> "_Best":
+        return cls(np.full(components, -1, np.int64), np.full(components, np.inf))
+
+    def offer(self, first: int, blocks: list["_Best"]) -> None:
+        """Merge in later candidates, for consecutive blocks from component `first` on."""
+        later = _Best(*map(np.concatenate, zip(*blocks, strict=True)))
+        span = slice(first, first + len(later.gaps))
+        so_far = _Best(self.partners[span], self.gaps[span])
+        self.partners[span], self.gaps[span] = _merge([so_far, later])
+
+
+def corr_index(A: object, B: object, skip_mode: SkipMode, metric: str, report: _Report) -> float:
+    """Return what the binding's `corr_index` would."""
+    gaps = np.concatenate([best.gaps for best in _search(A, B, skip_mode, metric, False, report)])
+    live = gaps[np.isfinite(gaps)]
+    return float(live.mean()) if len(live) else 1.0
+
+
+def nearest(
+    A: object, B: object, skip_mode: SkipMode, metric: str, signed: bool, report: _Report
+) -> list[tuple[Indices, Floats]]:
+    """Return what the binding's `nearest` would."""
+    return [
+        (partners, np.where(partners < 0, 0, np.maximum(1 - gaps, -1)))
+        for partners, gaps in _search(A, B, skip_mode, metric, signed, report)
+    ]
+
+
+def _search(
+    A: object, B: object, skip_mode: SkipMode, metric: str, signed: bool, report: _Report
+) -> list[_Best]:
+    a, b = _Side(A, "A", skip_mode), _Side(B, "B", skip_mode)
+    b.join_rows(a)
+    rows_a, rows_b = (list(map(len, compared_matrices(side.outline))) for side in (a, b))
+    if rows_a != rows_b or not (a.is_well_formed() and b.is_well_formed()):
+        # The kernel refuses these shapes in its own words, before it reads a value.
+        _rust.nearest(a.outline, b.outline, metric, signed, None)
+
+    best_a, best_b = _Best.none(count(a.outline)), _Best.none(count(b.outline))
+    compare = delayed(partial(_compare, metric=metric, signed=signed), name="compare")
+    rounds, is_any_live = list(itertools.product(a.strips(), b.strips())), False
+    for done, (strip_a, strip_b) in enumerate(rounds, 1):
+        of_a, of_b, is_live = _round(a.blocks(strip_a), b.blocks(strip_b), compare)
+        best_a.offer(strip_a[0], of_a)
+        best_b.offer(strip_b[0], of_b)
+        is_any_live |= is_live
+        if report:
+            report(done / len(rounds))
+    if not is_any_live:
+        # It has words for this too.
+        _rust.nearest(np.zeros((1, 1)), np.zeros((1, 1)), metric, signed, None)
+    return [best_a, best_b]
+
+
+def _round(
+    lefts: list[Any], rights: list[Any], compare: Callable[..., Any]
+) -> tuple[list[_Best], list[_Best], bool]:
+    """Compute each block's best partners among those of the other side, and whether any is live."""
+    pairs = [[compare(left, right) for right in rights] for left in lefts]
+    merge = delayed(_merge, name="merge")
+    found: tuple[list[_Best], list[_Best], bool] = compute(  # type: ignore[no-untyped-call]
+        [merge([pair[0] for pair in line]) for line in pairs],
+        [merge([pair[1] for pair in line]) for line in zip(*pairs, strict=True)],
+        delayed(any)([pair[2] for line in pairs for pair in line]),
+    )
+    return found
+
+
+class _Block(NamedTuple):
+    """The components of one side from number `first` on."""
+
+    first: int
+    components: Components
+
+
+def _compare(a: _Block, b: _Block, metric: str, signed: bool) -> tuple[_Best, _Best, bool]:
+    """Return the best partners of both blocks, and whether either has a live component."""
+    found = _rust.nearest_gaps(a.components, b.components, metric, signed)
+    if found is None:
+        return _Best.none(count(a.components)), _Best.none(count(b.components)), False
+    of_a, of_b = (
+        _Best(np.where(partners < 0, -1, partners + other.first), gaps)
+        for (partners, gaps), other in zip(found, (b, a), strict=True)
+    )
+    return of_a, of_b, True
+
+
+def _merge(candidates: list[_Best]) -> _Best:
+    """Keep each component's first candidate that ties with its best. Partners must ascend."""
+    partners, gaps = map(np.stack, zip(*candidates, strict=True))
+    least = gaps.min(0)
+    # The kernel's own rule, `Best::offer`: near zero, distances tell partners apart.
+    rounding = np.finfo(float).eps * np.sqrt(2 * least) + 1e-30
+    first = (gaps <= least + np.where(least < 1e-9, rounding, 1e-14)).argmax(0)
+    return _Best(partners[first, np.arange(len(first))], gaps[first, np.arange(len(first))])
+
+
+class _Reader(NamedTuple):
+    """How a worker makes a block from columns of a side's parts: its modes, then any weights."""
+
+    names: list[str]
+    row_orders: dict[int, Indices]
+    # The rest is for a CP model.
+    modes: int = 0
+    skipped: Sequence[int] = ()
+
+    def read(self, first: int, *columns: Any) -> _Block:
+        parts = [_checked(*named, first) for named in zip(columns, self.names, strict=True)]
+        for mode, order in self.row_orders.items():
+            parts[mode] = parts[mode][order]
+        if not self.modes:
+            return _Block(first, parts[0])
+        weights = parts[-1][0] if len(parts) > self.modes else None
+        return _Block(first, Model(parts[: self.modes], weights, list(self.skipped)))
+
+
+def _checked(columns: Any, name: str, first: int) -> Array:
+    """Return `columns` as numbers. An error names a cell by its place in the whole matrix."""
+    if np.ma.is_masked(columns):
+        fault, cells = "masked", np.ma.getmaskarray(columns)
+    else:
+        columns = as_numbers(columns, name)
+        fault, cells = "NaN or infinite", ~np.isfinite(columns)
+    if cells.any():
+        row, column = np.unravel_index(cells.argmax(), cells.shape)
+        raise ValueError(f"{name} has a {fault} value at row {row}, column {first + column}")
+    return np.asarray(columns)
+
+
+class _Side:
+    """A matrix or a CP model, none of which has been computed."""
+
+    def __init__(self, value: object, name: str, skip_mode: SkipMode) -> None:
+        model = cp_parts(value)
+        weights, self.tables = model[0] if model else None, tables_of(value)
+        names = [f"mode {at} of {name}" for at in range(len(self.tables))] if model else [name]
+        modes = list(map(_sized, self.tables, names))
+        if weights is not None:
+            names.append(f"the weight vector of {name}")
+            weights = _sized(weights, names[-1])
+
+        # What has the same shapes and types gets the same checks as input in memory.
+        stand_ins = list(map(_stand_in, modes))
+        self.outline = as_components(
+            (_stand_in(weights), stand_ins) if model else stand_ins[0], name, skip_mode
+        )
+        if isinstance(self.outline, Model):
+            self.reader = _Reader(names, {}, len(modes), self.outline.skipped)
+        else:
+            refuse_batch(self.outline, name, "nearest", "correlation")
+            self.reader = _Reader(names, {})
+        self.parts = [mode[:, None] if mode.ndim == 1 else mode for mode in modes]
+        if weights is not None:
+            self.parts.append(weights[None])
+
+    def join_rows(self, leader: "_Side") -> None:
+        """Have labelled rows read in the order of those of `leader`."""
+        for mode, tables in enumerate(zip(leader.tables, self.tables, strict=False)):
+            if mode not in self.reader.skipped:
+                wanted, own = (labels_of(table).rows for table in tables)
+                order = row_order(wanted, own, (leader.reader.names[mode], self.reader.names[mode]))
+                if order is not None:
+                    self.reader.row_orders[mode] = order
+
+    def is_well_formed(self) -> bool:
+        """Return whether every part has rows, and the same number of columns."""
+        return all(part.size and part.shape[1] == count(self.outline) for part in self.parts)
+
+    def strips(self) -> list[list[int]]:
+        """Return the edges of each strip's blocks. Unless there is one block, no strip has all."""
+        edges = _block_edges(self.parts)
+        blocks = len(edges) - 1
+        strips = min(blocks, max(2, math.ceil(blocks / _MOST_BLOCKS_IN_STRIP)))
+        cuts = itertools.pairwise(_even_edges(0, blocks, strips))
+        return [edges[first : last + 1] for first, last in cuts]
+
+    def blocks(self, edges: list[int]) -> list[Any]:
+        """Return a delayed `_Block` between each two `edges`."""
+        # As a partial, the reader is one opaque object to Dask.
+        read = delayed(partial(_Reader.read, self.reader), name="read")
+        columns = (_columns(part, edges) for part in self.parts)
+        return list(map(read, edges[:-1], *columns))
+
+
+def _sized(value: object, name: str) -> Any:
+    """Return a Dask array whose shape is known, or else a NumPy array."""
+    if (lazy := dask_array(value)) is None:
+        return as_array(value, name)
+    # Finding the sizes changes an array in place.
+    return lazy.copy().compute_chunk_sizes() if math.isnan(lazy.size) else lazy
+
+
+def _stand_in(array: Any) -> Any:
+    if dask_array(array) is None:
+        return array
+    return np.broadcast_to(np.zeros((), array.dtype), array.shape)
+
+
+def _block_edges(parts: list[Any]) -> list[int]:
+    """Follow the column chunks of the largest part, but join narrow ones and split wide ones."""
+    lazy = [part for part in parts if dask_array(part) is not None]
+    total = parts[0].shape[1]
+    largest = max(lazy, key=lambda part: part.nbytes, default=None)
+    fitting = parse_bytes(config.get("array.chunk-size")) * total // sum(p.nbytes for p in parts)
+    # Four blocks or more give every round tasks to run side by side.
+    share = total if largest is None or largest.npartitions == 1 else math.ceil(total / 4)
+    widest = max(1, min(_WIDEST_BLOCK, fitting, share))
+    narrowest = min(_NARROWEST_BLOCK, math.ceil(widest / 2))
+    edges = [0]
+    for end in [total] if largest is None else itertools.accumulate(largest.chunks[1]):
+        width = end - edges[-1]
+        if width >= narrowest or (width and end == total):
+            edges += _even_edges(edges[-1], end, math.ceil(width / widest))[1:]
+    return edges
+
+
+def _even_edges(start: int, stop: int, pieces: int) -> list[int]:
+    return [start + (stop - start) * at // pieces for at in range(pieces + 1)]
+
+
+def _columns(part: Any, edges: list[int]) -> list[Any]:
+    """Return the whole columns between each two `edges`, as arrays or delayed arrays."""
+    spans = list(itertools.pairwise(edges))
+    if dask_array(part) is None:
+        return [part[:, start:stop] for start, stop in spans]
+    widths = tuple(stop - start for start, stop in spans)
+    return list(part[:, edges[0] : edges[-1]].rechunk((-1, widths), method="tasks").to_delayed()[0])

@@ -1,0 +1,406 @@
+"""Dask arrays give the answer that the same numbers give in memory."""
+
+import contextlib
+import itertools
+import os
+import re
+from unittest import mock
+
+import corrindex_rs as ci
+import dask
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from cluster import LOOPBACK, spread
+from corrindex_rs import _corrindex_rs as rust
+from distributed import Client, LocalCluster
+from distributed.diagnostics.plugin import WorkerPlugin
+from hypothesis import given
+from hypothesis import strategies as st
+from support import cosines, gaussian, index_of, rngs, run_python
+
+
+@pytest.fixture(autouse=True)
+def _one_task_at_a_time():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+@pytest.fixture
+def kernel_calls(monkeypatch):
+    """The shapes of the two blocks in each call of the kernel."""
+    calls, kernel = [], rust.nearest_gaps
+
+    def spy(a, b, *options):
+        calls.append(tuple(getattr(side, "factors", [side])[0].shape for side in (a, b)))
+        return kernel(a, b, *options)
+
+    monkeypatch.setattr(rust, "nearest_gaps", spy)
+    return calls
+
+
+def lazy(array, columns=3, rows=-1):
+    return da.from_array(np.asanyarray(array), (rows, columns), asarray=False)
+
+
+def pair(seed=0, rows=9, n=12, k=14):
+    rng = np.random.default_rng(seed)
+    return gaussian(rng, (rows, n)), gaussian(rng, (rows, k))
+
+
+def assert_same_nearest(found, expected):
+    np.testing.assert_array_equal(found.a_to_b, expected.a_to_b, strict=True)
+    np.testing.assert_array_equal(found.b_to_a, expected.b_to_a, strict=True)
+    np.testing.assert_allclose(found.a_similarity, expected.a_similarity, rtol=0, atol=1e-14)
+    np.testing.assert_allclose(found.b_similarity, expected.b_similarity, rtol=0, atol=1e-14)
+
+
+def assert_same(given, in_memory, signed=False, **options):
+    index = ci.corr_index(*given, **options)
+    assert type(index) is float
+    assert index == pytest.approx(ci.corr_index(*in_memory, **options), rel=0, abs=1e-14)
+    assert_same_nearest(
+        ci.nearest(*given, signed, **options), ci.nearest(*in_memory, signed, **options)
+    )
+
+
+def assert_same_error(given, in_memory, **options):
+    for function in (ci.corr_index, ci.nearest):
+        with pytest.raises((ValueError, TypeError)) as expected:
+            function(*in_memory, **options)
+        with pytest.raises(expected.type, match=f"(?m)^{re.escape(str(expected.value))}$"):
+            function(*given, **options)
+
+
+@st.composite
+def chunked(draw, array):
+    """`array` with any chunks, empty ones included."""
+    cuts = [sorted(draw(st.lists(st.integers(0, size), max_size=4))) for size in array.shape]
+    chunks = [
+        np.diff([0, *own, size]).tolist() for own, size in zip(cuts, array.shape, strict=True)
+    ]
+    return da.from_array(array, tuple(map(tuple, chunks)))
+
+
+@given(
+    st.data(),
+    rngs,
+    st.sampled_from(["float64", "float32", "complex128", "int8"]),
+    st.sampled_from(["cosine", "pearson", "spearman"]),
+    st.booleans(),
+)
+def test_any_chunking_gives_the_answer_in_memory(data, rng, dtype, metric, signed):
+    rows, n, k = rng.integers(2, 9, 3)
+    # Drawn from a small pool with a zero in it, columns are often tied or dead.
+    pool = 3 * gaussian(rng, (rows, 8), dtype == "complex128" and metric != "spearman")
+    pool[:, 0], pool[:2, 1] = 0, [1, 2]
+    a, b = (pool[:, rng.integers(8, size=size)] * rng.choice([-2, 1], size) for size in (n, k))
+    a[:, -1] = pool[:, 1]
+    a, b = (side.astype(dtype) if dtype != "complex128" else side for side in (a, b))
+    left, right = data.draw(chunked(a)), data.draw(chunked(b))
+    sides = data.draw(st.sampled_from([(left, right), (a, right), (left, b)]))
+    assert_same(sides, (a, b), signed, metric=metric)
+
+
+@given(st.data(), rngs, st.sampled_from([1e-4, 1e-7, 1e-10, 1e-13]), st.booleans())
+def test_a_tiny_index_keeps_its_relative_accuracy(data, rng, noise, is_complex):
+    a = gaussian(rng, (20, 6), is_complex)
+    b = (a + noise * gaussian(rng, a.shape))[:, rng.permutation(6)]
+    found = ci.corr_index(data.draw(chunked(a)), data.draw(chunked(b)))
+    assert found == pytest.approx(ci.corr_index(a, b), rel=1e-12, abs=0)
+    assert noise**2 / 100 < found < noise**2 * 10
+
+
+def test_the_kernel_meets_every_pair_of_blocks_once_and_never_a_whole_side(kernel_calls):
+    a, b = pair(n=40, k=100)
+    with dask.config.set({"array.chunk-size": "144B"}):
+        found = ci.corr_index(lazy(a, 2), lazy(b, 2))
+    assert found == pytest.approx(index_of(cosines(a, b)), abs=1e-14)
+    assert kernel_calls == [((9, 2), (9, 2))] * 20 * 50
+
+
+@pytest.mark.parametrize(
+    ("chunks", "limit", "widths"),
+    [
+        ((-1, 16), "1MB", [16] * 4),
+        ((-1, 1), "1MB", [8] * 8),
+        ((2, -1), "1MB", [16] * 4),
+        ((-1, -1), "1MB", [64]),
+        ((-1, -1), "2304B", [32] * 2),
+        ((-1, (0, 2, 10, 0, 48, 4, 0)), "1MB", [12, 16, 16, 16, 4]),
+    ],
+)
+def test_narrow_chunks_are_joined_and_wide_ones_split(kernel_calls, chunks, limit, widths):
+    a, b = pair(n=64, k=2)
+    with dask.config.set({"array.chunk-size": limit}):
+        found = ci.nearest(da.from_array(a, chunks), b)
+    assert_same_nearest(found, ci.nearest(a, b))
+    assert sorted(left[1] for left, _ in kernel_calls) == sorted(widths)
+
+
+@pytest.mark.parametrize("signed", [False, True])
+def test_ties_and_near_ties_across_blocks(signed):
+    a, b = pair(n=2, k=12)
+    # Rescaled copies tie up to rounding; of two near copies, the later is closer.
+    b[:, [2, 5, 7, 11]] = np.outer(a[:, 0] + 0.01 * b[:, 0], [3, 0.7, 1e9, 1.1])
+    b[:, [1, 9]] = a[:, [1]] + b[:, [0]] * [2e-11, 1e-11]
+    assert ci.nearest(a, lazy(b), signed).a_to_b.tolist() == [2, 9]
+    assert ci.nearest(lazy(b), a, signed).b_to_a.tolist() == [2, 9]
+
+
+def test_a_small_phase_decides_between_signed_partners():
+    a = pair()[0][:, :1]
+    b = a * np.exp(1j * np.array([3e-10, 2e-10, 1e-10, 4e-10]))
+    assert ci.nearest(a, lazy(b, 1), True).a_to_b.tolist() == [2]
+    assert ci.nearest(a, lazy(b, 1), False).a_to_b.tolist() == [0]
+
+
+def test_dead_blocks():
+    a, b = pair()
+    a[:, :6] = b[:, 3:9] = 0
+    assert_same((lazy(a), lazy(b)), (a, b))
+    assert_same((lazy(a), lazy(0 * b)), (a, 0 * b))
+    assert ci.corr_index(lazy(0 * a), lazy(b)) == 1
+    assert_same_error((lazy(0 * a), lazy(0 * b)), (0 * a, 0 * b))
+
+
+@pytest.mark.parametrize("value", [np.nan, -np.inf, np.ma.masked])
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_bad_cell_is_named_by_its_place_in_the_whole(side, value):
+    sides = [np.ma.array(matrix) for matrix in pair()]
+    sides[side][7, 10] = value
+    assert_same_error([lazy(matrix, rows=4) for matrix in sides], sides)
+    with pytest.raises(ValueError, match=f"{'AB'[side]} has a .* at row 7, column 10"):
+        ci.corr_index(lazy(sides[0]), sides[1])
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "options"),
+    [
+        (np.ones((4, 9)), np.ones((9, 4)), {}),
+        (np.ones((4, 9)), np.ones((5, 9)), {}),
+        (np.ones((4, 0)), np.ones((4, 9)), {}),
+        (np.ones((0, 9)), np.ones((0, 9)), {}),
+        (np.ones(()), np.ones((4, 9)), {}),
+        (np.full((4, 9), "1"), np.ones((4, 9)), {}),
+        (np.eye(4), np.eye(4), {"metric": "euclidean"}),
+        (np.eye(4), np.eye(4), {"skip_mode": 0}),
+        (np.eye(4), 1j * np.eye(4), {"metric": "spearman"}),
+    ],
+)
+def test_bad_input_gets_the_usual_error(a, b, options):
+    assert_same_error((da.from_array(a, 2), da.from_array(b, 2)), (a, b), **options)
+
+
+def test_shapes_are_refused_before_anything_is_computed():
+    def never(block):
+        raise AssertionError("a block was computed")
+
+    huge = da.ones((768, 10**8), chunks=(-1, 10**6)).map_blocks(never, meta=np.ones((0, 0)))
+    with pytest.raises(ValueError, match=r"\(768, 100000000\) and B has \(100000000, 768\).*B\.T"):
+        ci.corr_index(huge, huge.T)
+    with pytest.raises(ValueError, match="nearest takes no batch"):
+        ci.nearest(huge[None], huge)
+
+
+def test_unknown_chunk_sizes_are_found_without_changing_the_input():
+    a, b = pair()
+    filtered = lazy(a)[:, lazy(a)[0] > 0]
+    assert_same((filtered, b), (a[:, a[0] > 0], b))
+    assert np.isnan(filtered.shape[1])
+
+
+def test_vectors_and_batches():
+    a, b = pair()
+    assert_same((lazy(a, rows=2)[:, 0], lazy(b)), (a[:, 0], b))
+    stack = np.stack([a, a[::-1]])
+    for batch in (stack, da.from_array(stack, 2)):
+        np.testing.assert_array_equal(ci.corr_index(batch, lazy(b)), ci.corr_index(stack, b))
+
+
+def test_xarray_rows_are_joined_by_label(kernel_calls):
+    a, b = pair()
+    rows, order = np.array(list("abcdefghi")), np.random.default_rng(0).permutation(9)
+
+    def table(values, labels):
+        return xr.DataArray(lazy(values), {"row": labels}, ("row", "component"))
+
+    assert_same((table(a, rows), table(b[order], rows[order])), (a, b))
+    assert_same((pd.DataFrame(a, rows), table(b[order], rows[order])), (a, b))
+    assert_same((table(a, rows), pd.DataFrame(b[order], rows[order])), (a, b))
+    assert len(kernel_calls) > 6
+    b[2, 11] = np.nan
+    for other in (table(b, rows[order]), table(b, list("abcdefghz"))[:, :5]):
+        assert_same_error((table(a, rows), other), (table(a, rows).compute(), other.compute()))
+
+
+@pytest.mark.parametrize("skip_mode", [None, -1])
+def test_cp_models(kernel_calls, skip_mode):
+    rng = np.random.default_rng(0)
+    a = [gaussian(rng, (rows, 12), rows == 5) for rows in (9, 5, 4)]
+    b = [(mode + 1e-9 * gaussian(rng, mode.shape))[:, ::-1] for mode in a]
+    weights = np.arange(12.0)
+    given = (da.from_array(weights, 5), a), [lazy(b[0], 4, 2), b[1], lazy(b[2], 1)]
+    assert_same(given, ((weights, a), b), signed=True, skip_mode=skip_mode)
+    tiny = ci.corr_index(a, given[1], skip_mode=skip_mode)
+    assert tiny == pytest.approx(ci.corr_index(a, b, skip_mode=skip_mode), rel=1e-12, abs=0)
+    assert max(right[1] for _, right in kernel_calls) < 12
+
+
+def test_bad_cp_models_get_the_usual_error():
+    a, b = pair(k=12)
+    holed = np.where(np.arange(12) == 8, np.nan, 1)
+    for model in ([a], [a, a[:, :7]], [a, a[:4]], [a, a * holed]):
+        assert_same_error((list(map(lazy, model)), [b, b]), (model, [b, b]))
+    for weights in (holed, holed[:7], a):
+        model = [weights, [a, a]]
+        assert_same_error(([da.from_array(weights, 5), [a, a]], [b, b]), (model, [b, b]))
+
+
+def test_progress_counts_rounds_and_can_stop_the_call(kernel_calls):
+    a, b = map(lazy, pair(k=12))
+    calls = []
+    ci.corr_index(a, b, progress=lambda done, total: calls.append(done / total))
+    assert calls == [0, 0.25, 0.5, 0.75, 0.999, 1]
+    kernel_calls.clear()
+    with pytest.raises(ZeroDivisionError):
+        ci.nearest(a, b, progress=lambda done, _: 1 / (done < 500))
+    assert len(kernel_calls) == 8
+
+
+def test_dask_is_not_imported_for_other_input():
+    code = """
+        import sys
+        ci.corr_index([[1.0]], [np.eye(1)]), ci.nearest(np.eye(2), [1, 0])
+        print([name for name in sys.modules if "dask" in name])
+    """
+    assert run_python(code) == "[]"
+
+
+@contextlib.contextmanager
+def two_workers():
+    # Starting workers sets OMP_NUM_THREADS in this process too.
+    with (
+        mock.patch.dict(os.environ),
+        LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def shared_client():
+    with two_workers() as client:
+        yield client
+
+
+@pytest.fixture
+def client(shared_client):
+    with dask.config.set(scheduler=shared_client):
+        yield shared_client
+
+
+def dictionaries(columns=1280):
+    rng = da.random.default_rng(0)
+    a, noise = (rng.standard_normal((64, columns), chunks=(-1, 160)) for _ in "ab")
+    return a, (a + 0.3 * noise)[:, ::-1]
+
+
+def test_a_cluster_gives_the_answer_in_memory(client):
+    a, b = dictionaries()
+    in_memory = dask.compute(a, b)
+    assert_same((a, b), in_memory)
+    assert_same((a.persist(), in_memory[1]), in_memory, metric="pearson")
+    with pytest.raises(ValueError, match="B has a NaN or infinite value at row 0, column 1280"):
+        ci.corr_index(a, da.concatenate([b, b[:, :1] * np.nan], 1))
+
+
+@pytest.mark.parametrize("is_persisted", [False, True])
+def test_no_worker_holds_a_whole_matrix(client, is_persisted):
+    class Census(WorkerPlugin):
+        """Records the most components of either side that a worker has had at once."""
+
+        name = "census"
+
+        def setup(self, worker):
+            self.worker, self.most = worker, {}
+
+        def transition(self, *_, **__):
+            held = {1.0: set(), 2.0: set()}
+            for value in self.worker.data.values():
+                # Each column's first two rows say which side and which component it is.
+                columns = getattr(value, "components", value)
+                if isinstance(columns, np.ndarray):
+                    held[columns[0, 0]].update(columns[1])
+            self.most = {side: max(len(held[side]), self.most.get(side, 0)) for side in held}
+
+    def make(side):
+        numbers = da.arange(1280.0, chunks=160)
+        return numbers.map_blocks(
+            lambda own: np.vstack([np.full_like(own, side), own, np.ones((500, len(own)))]),
+            new_axis=0,
+            chunks=(502, 160),
+            meta=np.ones((0, 0)),
+        )
+
+    a, b = make(1.0), make(2.0)
+    if is_persisted:
+        a, b = (spread(client, side.compute(), 8) for side in (a, b))
+    client.register_plugin(Census())
+    try:
+        ci.corr_index(a, b)
+        peaks = client.run(lambda dask_worker: dask_worker.plugins["census"].most)
+    finally:
+        client.unregister_worker_plugin("census")
+    most = max(max(peak.values()) for peak in peaks.values())
+    # A round has half of each side. A worker also keeps what was persisted on it.
+    assert 160 <= most < 1280
+    assert is_persisted or most <= 640
+
+
+@pytest.mark.parametrize("measure", ["corr_index", "score"])
+def test_pairwise_takes_a_clients_executor(client, measure):
+    rng = np.random.default_rng(0)
+    runs = [(rng.random(3), [rng.random((6, 3)), rng.random((5, 3))]) for _ in range(9)]
+
+    def tasks_run():
+        return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    before = tasks_run()
+    with client.get_executor() as executor:
+        table = ci.pairwise(runs, measure=measure, executor=executor)
+    np.testing.assert_array_equal(table, ci.pairwise(runs, measure=measure))
+    assert tasks_run() > before
+    with pytest.raises(TypeError, match=r"client\.get_executor\(\)"):
+        ci.pairwise(runs, executor=client)
+
+
+def test_a_worker_killed_mid_run_changes_nothing(tmp_path):
+    obituary = tmp_path / "pid"
+
+    def arm():
+        import signal
+
+        from corrindex_rs import _corrindex_rs as rust
+
+        kernel, calls = rust.nearest_gaps, itertools.count(1)
+
+        def fatal(*arguments):
+            # By now this worker holds blocks and results that the round still needs.
+            if next(calls) == 3:
+                obituary.write_text(str(os.getpid()))
+                os.kill(os.getpid(), signal.SIGKILL)
+            return kernel(*arguments)
+
+        rust.nearest_gaps = fatal
+        return os.getpid()
+
+    a, b = dictionaries()
+    expected = ci.nearest(*dask.compute(a, b))
+    with two_workers() as client, dask.config.set(scheduler=client):
+        ((address, victim),) = client.run(arm, workers=[min(client.nthreads())]).items()
+        assert_same_nearest(ci.nearest(a, b), expected)
+        assert obituary.read_text() == str(victim)
+        assert address not in client.nthreads()
