@@ -10,12 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
+from .._arrays import Indices
+
 # Without these, a name such as "$x$" or "a_b" would be read as a formula or by TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 _LONGEST_NAME = 22
-# A line's height and a character's width with room to spare, as multiples of the font size.
-_LINE_HEIGHT, _CHARACTER_WIDTH = 1.2, 0.75
+_SMALLEST_FONT = 6
+# As multiples of the font size. They are generous, as long names make a layout shrink the axes.
+_LINE_HEIGHT, _CHARACTER_WIDTH = 1.6, 0.75
 
 
 def new_figure(size: tuple[float, float] | None = None) -> Figure:
@@ -53,22 +56,25 @@ def name_of(names: Sequence[Any] | None, at: int) -> str:
     return text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[1 - half :]}"
 
 
-def room_for_names(axis: Axis) -> int:
-    """Return how many names fit along `axis`, each on its own line."""
-    width, height = size_in_points(axis.axes)
-    length = width if axis is axis.axes.xaxis else height
-    return max(1, int(length / (_LINE_HEIGHT * font_size())))
+def length_in_points(axis: Axis) -> float:
+    """Return the length of `axis`."""
+    return size_in_points(axis.axes)[axis is axis.axes.yaxis]
 
 
-def write_names(axis: Axis, names: Sequence[Any] | None, order: Sequence[int] | Any) -> None:
-    """Put the names of `order` at 0, 1, 2 and so on. Where they do not fit, some are skipped."""
-    room = room_for_names(axis)
-    # Crowded names are spread out further, so that it is plain which tick each belongs to.
-    step = 1 if len(order) <= room else math.ceil(2 * len(order) / room)
+def room_for_names(axis: Axis, size: float = _SMALLEST_FONT) -> int:
+    """Return how many names of this font size fit along `axis`, each on its own line."""
+    return max(1, int(length_in_points(axis) / (_LINE_HEIGHT * size)))
+
+
+def write_names(axis: Axis, names: Sequence[Any] | None, order: Sequence[int] | Indices) -> None:
+    """Put the names of `order` at 0, 1, 2 and so on: smaller if need be, or else only some."""
+    is_crowded = len(order) > room_for_names(axis)
+    step = math.ceil(len(order) / room_for_names(axis, font_size())) if is_crowded else 1
     texts = [name_of(names, at) for at in order[::step]]
-    width = len(texts) * max(map(len, texts)) * _CHARACTER_WIDTH * font_size()
-    is_turned = axis is axis.axes.xaxis and width > size_in_points(axis.axes)[0]
-    axis.set_ticks(range(0, len(order), step), texts, rotation=90 * is_turned, **LITERAL)
+    room = length_in_points(axis) / len(texts)
+    size = min(font_size(), room / _LINE_HEIGHT)
+    is_turned = axis is axis.axes.xaxis and max(map(len, texts)) * _CHARACTER_WIDTH * size > room
+    axis.set_ticks(range(0, len(order), step), texts, size=size, rotation=90 * is_turned, **LITERAL)
 
 
 def legend_above(ax: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:

@@ -17,8 +17,8 @@ from ._canvas import LITERAL, font_size, own_or_new, room_for_names, size_in_poi
 from ._pairs import matched
 from ._pooling import Grid, Layout, pooled_similarity
 
-# In points. A smaller cell could fall between two pixels.
-_SMALLEST_CELL = 1.5
+# A smaller cell could fall between two pixels, once a layout has shrunk the axes.
+_CELL_POINTS, _CELL_PIXELS = 1.5, 2
 _DEAD_COLOUR = "0.75"
 _MEANINGS = {
     "cosine": "cosine similarity",
@@ -73,7 +73,8 @@ def similarity(
     """
     a, b, found = matched(A, B, match, skip_mode=skip_mode, metric=metric, signed=signed, **options)
     ax = own_or_new(ax)
-    grid = Grid(max(1, int(min(size_in_points(ax)) / _SMALLEST_CELL)), max(count(a), count(b)))
+    cells = min(min(size_in_points(ax)) / _CELL_POINTS, min(ax.bbox.size) / _CELL_PIXELS)
+    grid = Grid(max(1, int(cells)), max(count(a), count(b)))
     # Pooled in any other order, a poor pair would hide behind a good neighbour.
     is_sorted = grid.step(found.a) > 1
     pairs = np.argsort(-found.similarity, kind="stable") if is_sorted else slice(None)
@@ -113,7 +114,8 @@ def _describe(axis: Axis, side: str, layout: Layout, names: Sequence[Any] | None
     """Give an axis its ticks, its label and the lines between its groups."""
     total = len(layout.order)
     if layout.is_pooled:
-        locator = MaxNLocator(max(1, room_for_names(axis) // 4), steps=[1, 2, 5], integer=True)
+        most = max(1, room_for_names(axis, font_size()) // 3)
+        locator = MaxNLocator(most, steps=[1, 2, 5], integer=True)
         positions = np.array([at for at in locator.tick_values(0, total) if 0 <= at <= total])
         axis.set_ticks(layout.coordinates(positions), [f"{at:,.0f}" for at in positions], **LITERAL)
     else:
@@ -134,6 +136,6 @@ def _write_values(ax: Axes, values: Floats, signed: bool) -> None:
         return
     for row, column in np.argwhere(~np.isnan(values)):
         value = values[row, column]
-        is_dark = abs(value) > 0.6 if signed else value < 0.6
+        is_dark = abs(value) > 0.6 if signed else value < 0.5
         style = {"color": "white" if is_dark else "black", "size": size, **LITERAL}
         ax.text(column, row, f"{round(value, 2) + 0:.2f}", ha="center", va="center", **style)
