@@ -37,7 +37,7 @@ from ._inputs import (
 
 _Report: TypeAlias = Callable[[float], object] | None
 
-# Two narrower blocks are compared in less time than Dask spends on a task.
+# On narrower blocks, Dask's cost for each task would outweigh the kernel's.
 _NARROWEST_BLOCK = 1024
 # Two wider ones would hold up the rest of their round.
 _WIDEST_BLOCK = 16_384
@@ -49,22 +49,29 @@ class _Best(NamedTuple):
 
     partners: Indices
     gaps: Floats
+    # Whether the search met a live component on either side.
+    met_live: bool = False
 
     @classmethod
     def none(cls, components: int) -> "_Best":
         return cls(np.full(components, -1, np.int64), np.full(components, np.inf))
 
-    def offer(self, first: int, blocks: list["_Best"]) -> None:
-        """Merge in later candidates, for consecutive blocks from component `first` on."""
-        later = _Best(*map(np.concatenate, zip(*blocks, strict=True)))
-        span = slice(first, first + len(later.gaps))
-        so_far = _Best(self.partners[span], self.gaps[span])
-        self.partners[span], self.gaps[span] = _merge([so_far, later])
+    @classmethod
+    def joined(cls, blocks: Sequence["_Best"]) -> "_Best":
+        partners, gaps, met_live = zip(*blocks, strict=True)
+        return cls(np.concatenate(partners), np.concatenate(gaps), any(met_live))
+
+
+class _Block(NamedTuple):
+    """The components of one side from number `first` on."""
+
+    first: int
+    components: Components
 
 
 def corr_index(A: object, B: object, skip_mode: SkipMode, metric: str, report: _Report) -> float:
     """Return what the binding's `corr_index` would."""
-    gaps = np.concatenate([best.gaps for best in _search(A, B, skip_mode, metric, False, report)])
+    gaps = _Best.joined(_search(A, B, skip_mode, metric, False, report)).gaps
     live = gaps[np.isfinite(gaps)]
     return float(live.mean()) if len(live) else 1.0
 
@@ -75,7 +82,7 @@ def nearest(
     """Return what the binding's `nearest` would."""
     return [
         (partners, np.where(partners < 0, 0, np.maximum(1 - gaps, -1)))
-        for partners, gaps in _search(A, B, skip_mode, metric, signed, report)
+        for partners, gaps, _ in _search(A, B, skip_mode, metric, signed, report)
     ]
 
 
@@ -89,63 +96,56 @@ def _search(
         # The kernel refuses these shapes in its own words, before it reads a value.
         _rust.nearest(a.outline, b.outline, metric, signed, None)
 
-    best_a, best_b = _Best.none(count(a.outline)), _Best.none(count(b.outline))
-    compare = delayed(partial(_compare, metric=metric, signed=signed), name="compare")
-    rounds, is_any_live = list(itertools.product(a.strips(), b.strips())), False
-    for done, (strip_a, strip_b) in enumerate(rounds, 1):
-        of_a, of_b, is_live = _round(a.blocks(strip_a), b.blocks(strip_b), compare)
-        best_a.offer(strip_a[0], of_a)
-        best_b.offer(strip_b[0], of_b)
-        is_any_live |= is_live
+    strips_a, strips_b = a.strips(), b.strips()
+    of_a, of_b = ([_Best.none(s[-1] - s[0]) for s in strips] for strips in (strips_a, strips_b))
+    compare = delayed(partial(_compare, metric=metric, signed=signed))
+    rounds = list(itertools.product(range(len(strips_a)), range(len(strips_b))))
+    for done, (i, j) in enumerate(rounds, 1):
+        new_a, new_b = _round(a.blocks(strips_a[i]), b.blocks(strips_b[j]), compare)
+        of_a[i], of_b[j] = _merge([of_a[i], new_a]), _merge([of_b[j], new_b])
         if report:
             report(done / len(rounds))
-    if not is_any_live:
+    if not any(best.met_live for best in of_a):
         # It has words for this too.
         _rust.nearest(np.zeros((1, 1)), np.zeros((1, 1)), metric, signed, None)
-    return [best_a, best_b]
+    return [_Best.joined(of_a), _Best.joined(of_b)]
 
 
-def _round(
-    lefts: list[Any], rights: list[Any], compare: Callable[..., Any]
-) -> tuple[list[_Best], list[_Best], bool]:
-    """Compute each block's best partners among those of the other side, and whether any is live."""
+def _round(lefts: list[Any], rights: list[Any], compare: Callable[..., Any]) -> list[_Best]:
+    """Compute the best partners of two strips of delayed blocks, each among the other."""
     pairs = [[compare(left, right) for right in rights] for left in lefts]
-    merge = delayed(_merge, name="merge")
-    found: tuple[list[_Best], list[_Best], bool] = compute(  # type: ignore[no-untyped-call]
-        [merge([pair[0] for pair in line]) for line in pairs],
-        [merge([pair[1] for pair in line]) for line in zip(*pairs, strict=True)],
-        delayed(any)([pair[2] for line in pairs for pair in line]),
+    merged = (
+        [delayed(_merge_side)(0, row) for row in pairs],
+        [delayed(_merge_side)(1, column) for column in zip(*pairs, strict=True)],
     )
-    return found
+    return list(map(_Best.joined, compute(*merged)))  # type: ignore[no-untyped-call]
 
 
-class _Block(NamedTuple):
-    """The components of one side from number `first` on."""
-
-    first: int
-    components: Components
-
-
-def _compare(a: _Block, b: _Block, metric: str, signed: bool) -> tuple[_Best, _Best, bool]:
-    """Return the best partners of both blocks, and whether either has a live component."""
+def _compare(a: _Block, b: _Block, metric: str, signed: bool) -> list[_Best]:
+    """Return the best partners of both blocks, numbered as in the whole."""
     found = _rust.nearest_gaps(a.components, b.components, metric, signed)
     if found is None:
-        return _Best.none(count(a.components)), _Best.none(count(b.components)), False
-    of_a, of_b = (
-        _Best(np.where(partners < 0, -1, partners + other.first), gaps)
+        return [_Best.none(count(block.components)) for block in (a, b)]
+    return [
+        _Best(np.where(partners < 0, -1, partners + other.first), gaps, met_live=True)
         for (partners, gaps), other in zip(found, (b, a), strict=True)
-    )
-    return of_a, of_b, True
+    ]
+
+
+def _merge_side(side: int, comparisons: Sequence[list[_Best]]) -> _Best:
+    # Picking the side in the graph would triple the number of tasks.
+    return _merge([both[side] for both in comparisons])
 
 
 def _merge(candidates: list[_Best]) -> _Best:
     """Keep each component's first candidate that ties with its best. Partners must ascend."""
-    partners, gaps = map(np.stack, zip(*candidates, strict=True))
+    partners, gaps, met_live = map(np.array, zip(*candidates, strict=True))
     least = gaps.min(0)
     # The kernel's own rule, `Best::offer`: near zero, distances tell partners apart.
     rounding = np.finfo(float).eps * np.sqrt(2 * least) + 1e-30
-    first = (gaps <= least + np.where(least < 1e-9, rounding, 1e-14)).argmax(0)
-    return _Best(partners[first, np.arange(len(first))], gaps[first, np.arange(len(first))])
+    is_tied = gaps <= least + np.where(least < 1e-9, rounding, 1e-14)
+    first = is_tied.argmax(0), np.arange(len(least))
+    return _Best(partners[first], gaps[first], bool(met_live.any()))
 
 
 class _Reader(NamedTuple):
@@ -230,7 +230,7 @@ class _Side:
     def blocks(self, edges: list[int]) -> list[Any]:
         """Return a delayed `_Block` between each two `edges`."""
         # As a partial, the reader is one opaque object to Dask.
-        read = delayed(partial(_Reader.read, self.reader), name="read")
+        read = delayed(partial(_Reader.read, self.reader))
         columns = (_columns(part, edges) for part in self.parts)
         return list(map(read, edges[:-1], *columns))
 
