@@ -1,0 +1,50 @@
+"""The ``corrindex`` command."""
+
+import warnings
+from collections.abc import Sequence
+
+from . import export, picture, report, terminal
+from .arguments import Request, parse
+from .compare import Index, compare
+from .errors import CommandError, UsageError
+from .join import joined
+from .saving import check_destinations, save_all
+from .sources import read_all
+
+_BAD_INPUT, _BAD_USAGE = 1, 2
+# As a shell reports a program that SIGINT or SIGPIPE has ended.
+_INTERRUPTED, _BROKEN_PIPE = 130, 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    try:
+        # The libraries' warnings are for programmers.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            _run(parse(arguments))
+    except CommandError as error:
+        terminal.complain(str(error))
+        return _BAD_USAGE if isinstance(error, UsageError) else _BAD_INPUT
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        return _BROKEN_PIPE
+    return 0
+
+
+def _run(request: Request) -> None:
+    output, plot = request.output, request.plot
+    # What can be refused at once must not wait for a long comparison.
+    check_destinations(list(filter(None, (output, plot))), [one.path for one in request.sources])
+    if plot:
+        picture.check_format(plot)
+
+    with terminal.progress_bar("reading") as progress:
+        inputs = read_all(request.sources, in_rows=request.in_rows, progress=progress)
+    result = compare(joined(inputs, in_rows=request.in_rows), request)
+
+    if not isinstance(result, Index):
+        makers = (output, export.as_table), (plot, picture.as_picture)
+        save_all({path: make(result, path) for path, make in makers if path})
+    terminal.show([export.as_json(result)] if request.as_json else report.as_lines(result))

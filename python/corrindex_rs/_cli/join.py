@@ -1,0 +1,96 @@
+"""Checks that the files' components can be compared, and puts their entries in one order."""
+
+import dataclasses
+from collections.abc import Sequence
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from .._foreign import row_order
+from .errors import CommandError, require
+from .factors import Factors
+from .text.cells import is_number
+from .text.clues import is_counting, is_shuffled_counting
+
+
+def joined(inputs: Sequence[Factors], *, in_rows: bool) -> list[Factors]:
+    """Return the inputs with their labelled entries in the order of the first that has labels."""
+    labels = _labels_to_join(inputs)
+    orders = {}
+    if len(labels) > 1:
+        leader, *others = labels
+        for at in others:
+            names = inputs[leader].source, inputs[at].source
+            if (order := _order(labels[leader], labels[at], names, in_rows)) is not None:
+                orders[at] = order
+    for other in inputs[1:]:
+        _require_same_lengths(inputs[0], other, in_rows)
+    if orders and len(labels) < len(inputs):
+        unlabelled = next(one for at, one in enumerate(inputs) if at not in labels)
+        raise CommandError(
+            f"{unlabelled.source}: has no labels, and the files that do are in different orders: "
+            "label all of them, or put them in one order"
+        )
+    return [
+        dataclasses.replace(one, modes=[one.modes[0][orders[at]]]) if at in orders else one
+        for at, one in enumerate(inputs)
+    ]
+
+
+def _labels_to_join(inputs: Sequence[Factors]) -> dict[int, list[str]]:
+    """Mere row numbers go by position, unless another file has them shuffled."""
+    labels = {at: _canonical(one.labels) for at, one in enumerate(inputs) if one.labels}
+    if any(is_shuffled_counting(own) and not is_counting(own) for own in labels.values()):
+        return labels
+    return {at: own for at, own in labels.items() if not inputs[at].is_numbered}
+
+
+def _canonical(labels: list[str]) -> list[str]:
+    """Spell numbers in one way, so that 400 joins 400.0, unless that would merge two labels."""
+    if not all(map(is_number, labels)):
+        return labels
+    try:
+        spelled = [_plain(Decimal(label.replace(",", "."))) for label in labels]
+    except (InvalidOperation, OverflowError):
+        return labels
+    return spelled if len(set(spelled)) == len(set(labels)) else labels
+
+
+def _plain(number: Decimal) -> str:
+    # An identifier keeps every digit. A wavelength has 15, whatever noise NumPy prints after them.
+    is_identifier = number.as_tuple().exponent == 0
+    return str(number) if is_identifier else f"{float(number):.15g}"
+
+
+def _order(wanted: list[str], own: list[str], names: tuple[str, str], in_rows: bool) -> Any:
+    if wanted == own:
+        return None
+    index = require("pandas", "joining tables by label").Index
+    try:
+        return row_order(index(wanted), index(own), names)
+    except ValueError as error:
+        message = str(error)
+        raise CommandError(message.replace("row", "column", 1) if in_rows else message) from error
+
+
+def _require_same_lengths(a: Factors, b: Factors, in_rows: bool) -> None:
+    if a.lengths == b.lengths:
+        return
+    raise CommandError(
+        f"{a.source} has {a.describe()} and {b.source} has {b.describe()}, "
+        f"but the lengths must agree{_hint(a, b, in_rows)}"
+    )
+
+
+def _hint(a: Factors, b: Factors, in_rows: bool) -> str:
+    if len(a.modes) > 1 or len(b.modes) > 1:
+        return ""
+    (length_a,), (length_b,) = a.lengths, b.lengths
+    hints = []
+    if abs(length_a - length_b) == 1 and (a.notes or b.notes):
+        hints.append(f"; if a table was misread, pass --{'labels' if in_rows else 'header'}")
+    if a.count == b.count:
+        other_way = "columns, leave out" if in_rows else "rows, pass"
+        hints.append(f"; if components are {other_way} --rows")
+    elif length_a == b.count or length_b == a.count:
+        hints.append("; one of them may be transposed")
+    return "".join(hints)

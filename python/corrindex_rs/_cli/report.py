@@ -1,0 +1,118 @@
+"""A result, as lines for a person to read."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from .._arrays import Floats
+from .compare import Agreement, Identifier, Index, Pairing, Result
+from .factors import Factors
+from .terminal import displayable, width_of
+from .wording import listed, shortened
+
+_Item = TypeVar("_Item")
+
+_MOST_ROWS, _ROWS_AT_EACH_END = 25, 10
+_INDEX_SCALE, _SCORE_SCALE = "0 for the same, 1 for orthogonal", "1 for the same"
+_LEFT_OUT = {
+    "unmatched_a": "Unmatched in A",
+    "unmatched_b": "Unmatched in B",
+    "dead_a": "Dead in A, so left out",
+    "dead_b": "Dead in B, so left out",
+}
+
+
+def as_lines(result: Result) -> list[str]:
+    """Return the report."""
+    if isinstance(result, Index):
+        # Bare and exact, for a script to read.
+        return [" ".join(map(repr, row)) for row in np.atleast_2d(result.corr_index).tolist()]
+    return list(_pairing(result) if isinstance(result, Pairing) else _agreement(result))
+
+
+def _pairing(result: Pairing) -> Iterator[str]:
+    yield from _legend("AB", result.inputs)
+    yield ""
+    yield f"CorrIndex  {_figure(result.corr_index)}  ({_INDEX_SCALE})"
+    yield f"Score      {_figure(result.match.score)}  ({_SCORE_SCALE})"
+    if result.request.metric == "euclidean":
+        yield "Pairs are chosen by distance. The index, score and similarities are by cosine."
+    yield ""
+    if pairs := result.pairs():
+        yield from _shortened_table(
+            ["A", "B", "similarity"],
+            pairs,
+            rank=lambda pair: pair[2],
+            cells=lambda pair: [_name(pair[0]), _name(pair[1]), f"{pair[2]:.4f}"],
+        )
+    else:
+        yield "No pairs."
+    left_out = {why: own for why, own in result.left_out().items() if own}
+    if left_out:
+        yield ""
+    for why, own in left_out.items():
+        yield f"{_LEFT_OUT[why]}: {listed(list(map(_name, own)))}"
+
+
+def _agreement(result: Agreement) -> Iterator[str]:
+    numbers = [str(number) for number in range(1, len(result.inputs) + 1)]
+    yield from _legend(numbers, result.inputs)
+    yield from ("", f"Pairwise CorrIndex ({_INDEX_SCALE})")
+    yield from _square(numbers, result.corr_index)
+    yield from ("", f"Pairwise score ({_SCORE_SCALE})")
+    yield from _square(numbers, result.score)
+    yield from ("", f"The most central is {result.inputs[result.consensus.medoid].source}.")
+    yield from ("", "Each component's stability (1 if all files agree), and which it is in each")
+    yield from _shortened_table(
+        ["stability", *(f"in {number}" for number in numbers)],
+        result.components,
+        rank=lambda component: component.stability,
+        cells=lambda component: [f"{component.stability:.4f}", *map(_name, component.partners)],
+    )
+
+
+def _legend(keys: Sequence[str], inputs: Sequence[Factors]) -> Iterator[str]:
+    return _table(
+        [[key, one.source, one.describe()] for key, one in zip(keys, inputs, strict=True)]
+    )
+
+
+def _square(numbers: list[str], values: Floats) -> Iterator[str]:
+    rows = ([own, *(f"{v:.4f}" for v in row)] for own, row in zip(numbers, values, strict=True))
+    return _table([["", *numbers], *rows])
+
+
+def _figure(value: float) -> str:
+    """Return six decimals, unless that would hide a tiny index."""
+    return f"{value:.2e}" if 0 < value < 1e-4 else f"{value:.6f}"
+
+
+def _name(identifier: Identifier | None) -> str:
+    return "-" if identifier is None else shortened(str(identifier))
+
+
+def _shortened_table(
+    header: list[str],
+    items: list[_Item],
+    *,
+    rank: Callable[[_Item], float],
+    cells: Callable[[_Item], list[str]],
+) -> Iterator[str]:
+    """Yield all the items in their own order, or if they are many, the best and the worst."""
+    if len(items) <= _MOST_ROWS:
+        yield from _table([header, *map(cells, items)])
+        return
+    ranked, end = sorted(items, key=rank, reverse=True), _ROWS_AT_EACH_END
+    lines = list(_table([header, *map(cells, ranked[:end] + ranked[-end:])]))
+    yield from lines[:-end]
+    yield f"... {len(items) - 2 * end} more between the best and the worst; --output writes all"
+    yield from lines[-end:]
+
+
+def _table(rows: list[list[str]]) -> Iterator[str]:
+    rows = [list(map(displayable, row)) for row in rows]
+    widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        padded = (c + " " * (width - width_of(c)) for c, width in zip(row, widths, strict=True))
+        yield "  ".join(padded).rstrip()

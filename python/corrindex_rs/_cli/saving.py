@@ -1,0 +1,63 @@
+"""Output files: all are written whole or none is, and never over an input."""
+
+import contextlib
+import os
+import secrets
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from .errors import CommandError, about
+
+
+def check_destinations(destinations: Sequence[Path], inputs: Sequence[Path]) -> None:
+    """Raise if a destination is an input or another destination, or cannot be written."""
+    for at, path in enumerate(destinations):
+        with about(path):
+            if any(_is_same(path, other) for other in inputs):
+                raise CommandError("is an input, and inputs are never overwritten")
+            if any(_is_same(path, other) for other in destinations[:at]):
+                raise CommandError("is named by both --output and --plot")
+            if path.is_dir():
+                raise CommandError("is a directory")
+            folder = _target(path).parent
+            if not (_is_stream(path) or folder.is_dir()):
+                raise CommandError("is in a directory that does not exist")
+            if not os.access(path if path.exists() else folder, os.W_OK):
+                raise CommandError("cannot be written: permission denied")
+
+
+def save_all(contents: Mapping[Path, bytes]) -> None:
+    """Write each file under another name, and rename them once all are complete."""
+    drafts = {}
+    with contextlib.ExitStack() as cleanup:
+        # Streams come last, as what is written to one cannot be taken back.
+        for path in sorted(contents, key=_is_stream):
+            with about(path):
+                if _is_stream(path):
+                    path.write_bytes(contents[path])
+                    continue
+                draft = _target(path).with_name(f".corrindex-{secrets.token_hex(8)}")
+                cleanup.callback(draft.unlink, missing_ok=True)
+                draft.write_bytes(contents[path])
+                if path.exists():
+                    shutil.copymode(path, draft)
+                drafts[path] = draft
+        for path, draft in drafts.items():
+            with about(path):
+                draft.replace(_target(path))
+
+
+def _target(path: Path) -> Path:
+    """Return where `path` leads, so that a symbolic link stays one."""
+    return Path(os.path.realpath(path))
+
+
+def _is_stream(path: Path) -> bool:
+    """Return whether `path` is a pipe or a device, which a rename would destroy."""
+    return path.exists() and not path.is_file()
+
+
+def _is_same(path: Path, other: Path) -> bool:
+    both_exist = os.path.exists(path) and os.path.exists(other)
+    return path.samefile(other) if both_exist else _target(path) == _target(other)
