@@ -35,7 +35,12 @@ def _open_safetensors(path: Path) -> Iterator[Contents]:
     safetensors = require("safetensors", "reading .safetensors")
 
     def load(name: str) -> Any:
-        if file.get_slice(name).get_dtype() == "BF16":
+        dtype = file.get_slice(name).get_dtype()
+        if dtype.startswith(("F8", "F6", "F4")):
+            raise CommandError(
+                f"{quoted(name)} is quantised to {dtype}: save it in 16 bits or more"
+            )
+        if dtype == "BF16":
             # Importing it is what teaches NumPy the type.
             require("ml_dtypes", "reading bfloat16")
         return file.get_tensor(name)
@@ -62,8 +67,8 @@ def holds_names(path: Path) -> bool:
     return is_binary(path) and path.suffix.lower() != ".npy"
 
 
-def read_matrices(path: Path, choice: str | None) -> list[Array]:
-    """Return the matrix that `choice` names, or the only one. ``"A,B,C"`` names several."""
+def read_matrices(path: Path, choice: str | None, *, in_rows: bool) -> list[Array]:
+    """Return, with components as columns, the only matrix or those that `choice` names."""
     suffix = path.suffix.lower()
     # The system's reason why a file cannot be opened is clearer than any library's.
     with path.open("rb") as file:
@@ -76,7 +81,9 @@ def read_matrices(path: Path, choice: str | None) -> list[Array]:
         raise
     except Exception as error:  # On a damaged file, these libraries raise nearly every kind.
         raise CommandError(_explain(error, suffix)) from error
-    return [_checked(array, quoted(name) if name else "the array") for name, array in arrays]
+    return [
+        _as_columns(array, quoted(name) if name else "the array", in_rows) for name, array in arrays
+    ]
 
 
 def _chosen(names: list[str], choice: str | None, path: Path) -> list[str]:
@@ -107,7 +114,7 @@ def _explain(error: Exception, suffix: str) -> str:
     return f"is cut short, damaged or not a {suffix} file ({error})"
 
 
-def _checked(array: Any, name: str) -> Array:
+def _as_columns(array: Any, name: str, in_rows: bool) -> Array:
     try:
         if hasattr(array, "check_format"):
             # SciPy trusts a sparse matrix's indices, and crashes on damaged ones.
@@ -118,4 +125,5 @@ def _checked(array: Any, name: str) -> Array:
         require_finite(matrix, name)
     except (TypeError, ValueError) as error:
         raise CommandError(str(error)) from error
-    return matrix
+    # A vector is one component either way.
+    return matrix.T if in_rows and array.ndim == 2 else matrix

@@ -24,6 +24,11 @@ def joined(inputs: Sequence[Factors], *, in_rows: bool) -> list[Factors]:
                 orders[at] = order
     for other in inputs[1:]:
         _require_same_lengths(inputs[0], other, in_rows)
+    if inputs[0].lengths == [1] and any(one.count > 1 for one in inputs):
+        raise CommandError(
+            f"{inputs[0].source} has {inputs[0].describe()}, and any two such are alike"
+            + _turn(in_rows)
+        )
     if orders and len(labels) < len(inputs):
         unlabelled = next(one for at, one in enumerate(inputs) if at not in labels)
         raise CommandError(
@@ -38,7 +43,10 @@ def joined(inputs: Sequence[Factors], *, in_rows: bool) -> list[Factors]:
 
 def _labels_to_join(inputs: Sequence[Factors]) -> dict[int, list[str]]:
     """Mere row numbers go by position, unless another file has them shuffled."""
-    labels = {at: _canonical(one.labels) for at, one in enumerate(inputs) if one.labels}
+    labels = {at: one.labels for at, one in enumerate(inputs) if one.labels}
+    if len(set(map(tuple, labels.values()))) < 2:
+        return {}
+    labels = {at: _canonical(own) for at, own in labels.items()}
     if any(is_shuffled_counting(own) and not is_counting(own) for own in labels.values()):
         return labels
     return {at: own for at, own in labels.items() if not inputs[at].is_numbered}
@@ -89,8 +97,11 @@ def _hint(a: Factors, b: Factors, in_rows: bool) -> str:
     if abs(length_a - length_b) == 1 and (a.notes or b.notes):
         hints.append(f"; if a table was misread, pass --{'labels' if in_rows else 'header'}")
     if a.count == b.count:
-        other_way = "columns, leave out" if in_rows else "rows, pass"
-        hints.append(f"; if components are {other_way} --rows")
+        hints.append(_turn(in_rows))
     elif length_a == b.count or length_b == a.count:
         hints.append("; one of them may be transposed")
     return "".join(hints)
+
+
+def _turn(in_rows: bool) -> str:
+    return f"; if components are {'columns, leave out' if in_rows else 'rows, pass'} --rows"

@@ -71,8 +71,7 @@ def read_all(
 
 
 def _read_binary(source: Source, in_rows: bool) -> Factors:
-    matrices = binary.read_matrices(source.path, source.choice)
-    modes = [matrix.T if in_rows else matrix for matrix in matrices]
+    modes = binary.read_matrices(source.path, source.choice, in_rows=in_rows)
     counts = [mode.shape[1] for mode in modes]
     if len(set(counts)) > 1:
         raise CommandError(f"a CP model's modes must have one rank, but have {listed(counts)}")

@@ -66,11 +66,20 @@ def _composed(label: str) -> str:
 
 
 def _row_labels(layout: Layout) -> list[str] | None:
-    columns = [[row.cells[at] for row in layout.body] for at in range(layout.label_columns)]
-    # pandas and R put row numbers in front even of a table that has its own labels.
-    if len(columns) > 1 and layout.header and not layout.header.cells[0]:
-        columns = columns[all(map(str.isdigit, columns[0])) :]
-    return [_composed(" ".join(parts)) for parts in zip(*columns, strict=True)] or None
+    if not layout.label_columns:
+        return None
+
+    def labels_from(first: int) -> list[str]:
+        return [
+            _composed(" ".join(cells[first : layout.label_columns])) for _, cells in layout.body
+        ]
+
+    # pandas and R put row numbers in front even of a table that has labels of its own.
+    if layout.label_columns > 1 and layout.header and not layout.header.cells[0]:
+        own = labels_from(1)
+        if len(set(own)) == len(own) and all(cells[0].isdigit() for _, cells in layout.body):
+            return own
+    return labels_from(0)
 
 
 def _is_header_inferred(layout: Layout) -> bool:

@@ -5,14 +5,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .cells import is_integer, rough_value
+from .cells import is_integer, is_number, is_word, rough_value
 
-_AXIS_WORDS = re.compile(
-    r"\b(id|idx|index|key|label|name|no|nr|number|row|rowname|unnamed"
-    r"|time|timestamp|date|year|month|week|day|hour|step|epoch|frame"
-    r"|wavelength|wavenumber|nm|frequency|freq|hz|ppm|mz|channel|bin|position"
-    r"|sample|subject|patient|item|feature|variable|gene|sensor|node|pixel|voxel"
-    r"|component|factor|topic|signature)s?\b"
+# A layout is judged on a corner of the table. Every cell is checked when it is parsed.
+SAMPLE_ROWS, SAMPLE_COLUMNS = 200, 20
+
+_QUANTITIES = (
+    "time|timestamp|date|year|month|week|day|hour|step|epoch|frame|depth|position"
+    "|wavelength|wavenumber|lambda|nm|frequency|freq|hz|ppm|mz|m/z"
+)
+_THINGS = (
+    "row|sample|subject|patient|item|feature|variable|gene|chrom|chromosome|sensor|channel|bin"
+    "|node|pixel|voxel|component|factor|topic|signature"
+)
+_KEYS = "id|idx|index|key|label|name|rowname|no|nr|number|year"
+# A quantity may have a unit, and a key may say whose it is. "smoking signature" is neither.
+_AXIS_NAME = re.compile(
+    rf"({_QUANTITIES})s?( [a-z]{{1,3}}| ?[(\[/].*)?|({_THINGS})s?|(.* )?({_KEYS})s?\.?|unnamed: 0"
 )
 _YEARS = range(1800, 2200)
 
@@ -20,16 +29,28 @@ _YEARS = range(1800, 2200)
 _FEWEST_EVEN, _FEWEST_ORDERED = 4, 8
 
 
+def is_worded(cells: Sequence[str]) -> bool:
+    """Return whether the cells are plainly names. A few words among numbers may be typos."""
+    return sum(map(is_word, cells)) > sum(map(is_number, cells))
+
+
 def is_axis_name(name: str, neighbour: str) -> bool:
     """Return whether `name` is like "year" or "SampleID", and not like the `neighbour` by it."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
-    return bool(_AXIS_WORDS.search(words)) and not are_one_series([name, neighbour])
+    is_twin = name.lower().split()[-1:] == neighbour.lower().split()[-1:]
+    return bool(_AXIS_NAME.fullmatch(words)) and not (is_twin or are_one_series([name, neighbour]))
 
 
 def are_one_series(names: Sequence[str]) -> bool:
     """Return whether the names differ only in a number or a last letter, as PC1 and PC2 do."""
     stems = {re.sub(r"\d+|(?<=[ _])[A-Za-z]$", "#", name) for name in names}
     return len(names) > 1 and len(stems) == 1
+
+
+def is_odd_one_out(names: Sequence[str]) -> bool:
+    """Return whether all the names are numbered but the first, as in "entrez", PC1, PC2."""
+    numbered = [bool(re.search(r"\d|[ _][A-Za-z]$", name)) for name in names]
+    return len(names) > 1 and not numbered[0] and all(numbered[1:])
 
 
 def are_distinct_integers(cells: Sequence[str]) -> bool:
@@ -57,21 +78,26 @@ def stand_out(cells: Sequence[str], data: Sequence[str]) -> bool:
     return are_distinct_integers(cells) and 10 * sum(map(is_integer, data)) < len(data)
 
 
-def are_serial_numbers(cells: Sequence[str], data: Sequence[str]) -> bool:
-    """Return whether the cells are distinct integers, each far longer than any cell of `data`."""
-    return (
-        len(cells) >= _FEWEST_EVEN
-        and are_distinct_integers(cells)
-        and min(map(len, cells)) >= max(map(len, data)) + 2
-    )
+def dwarf(cells: Sequence[str], data: Sequence[str]) -> bool:
+    """Return whether each cell is far longer than any of `data`, as serial numbers are."""
+    longest = max(map(len, data), default=1)
+    return len(cells) > 2 and min(map(len, cells)) >= longest + 2
+
+
+def is_ordered(cells: Sequence[str]) -> bool:
+    """Return whether there are several values, and they all rise or all fall."""
+    steps = np.diff([rough_value(cell) for cell in cells])
+    return len(cells) > 2 and bool((steps > 0).all() or (steps < 0).all())
 
 
 def is_like_axis(cells: Sequence[str]) -> bool:
-    """Return whether the values are evenly spaced in some order, or all rise, or all fall."""
-    values = np.array([rough_value(cell) for cell in cells])
-    if len(values) < _FEWEST_EVEN or not np.isfinite(values).all():
-        return len(cells) > 2 and (is_counting(cells) or are_years(cells))
-    steps, gaps = np.diff(values), np.diff(np.sort(values))
-    is_ordered = (steps > 0).all() or (steps < 0).all()
-    is_even = gaps.min() > 0.98 * gaps.max()
-    return bool(is_even or (is_ordered and len(values) >= _FEWEST_ORDERED))
+    """Return whether the values are evenly spaced in some order, or many and ordered."""
+    values = np.sort([rough_value(cell) for cell in cells])
+    if len(values) < 3 or not np.isfinite(values).all():
+        return False
+    gaps = np.diff(values)
+    is_even = bool(gaps.min() > 0.98 * gaps.max())
+    if len(values) < _FEWEST_EVEN:
+        is_large = bool(values[0] >= 100)
+        return is_even if is_large else is_counting([f"{rough_value(c):g}" for c in cells])
+    return is_even or (len(values) >= _FEWEST_ORDERED and is_ordered(cells))

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from ..errors import CommandError
 from .cells import is_number, is_word
+from .clues import SAMPLE_ROWS
+from .header import judge_header
 from .rows import Row
 
 
@@ -32,9 +34,10 @@ def find_table(rows: list[Row], separator: str) -> Table:
     if not rows:
         raise CommandError("holds only comments")
     top = 0
-    while top + 1 < len(rows) and _is_title(rows[top].cells, rows[top + 1].cells, width, separator):
+    while _is_title(rows[top].cells, rows[top + 1 : top + SAMPLE_ROWS], width, separator):
         top += 1
-    return Table(rows[top:], width, _uncommented(comments.get(rows[top].line - 1), width))
+    comment = comments.get(rows[top].line - 1)
+    return Table(rows[top:], width, _as_header(comment, width, separator) if comment else None)
 
 
 def _is_comment(cells: list[str], width: int) -> bool:
@@ -46,24 +49,34 @@ def _is_comment(cells: list[str], width: int) -> bool:
     return not (is_label and len(cells) == width > 1 and is_number(cells[-1]))
 
 
-def _uncommented(comment: Row | None, width: int) -> Row | None:
+def _as_header(comment: Row, width: int, separator: str) -> Row | None:
     """Return the names in a header such as `numpy.savetxt` writes, if there is one per column."""
-    if comment is None:
-        return None
     first, *others = comment.cells
-    options = [first.lstrip("# "), *others], others if first == "#" else []
-    return next((Row(comment.line, names) for names in options if len(names) == width), None)
+    is_bare_mark = first == "#" and separator == " "
+    names = others if is_bare_mark else [first.lstrip("# "), *others]
+    return Row(comment.line, names) if len(names) == width else None
 
 
-def _is_title(cells: list[str], below: list[str], width: int, separator: str) -> bool:
-    if not is_word(next(filter(None, cells))):
+def _are_words(cells: list[str]) -> bool:
+    return any(map(is_word, cells)) and not any(map(is_number, cells))
+
+
+def _is_title(cells: list[str], below: list[Row], width: int, separator: str) -> bool:
+    """Tell a title from a header, and from a faulty row of data, which must not vanish."""
+    if not below or (len(cells) >= width and not cells[0]):
         return False
-    is_above_header = not below[0] or not any(map(is_number, below))
+    following = below[0].cells
+    first_full = next((cells for _, cells in below if len(cells) >= width), following)
+    is_above_words = _are_words(following) or _are_words(first_full)
+    if not any(map(is_word, cells)):
+        return is_above_words and len(cells) < width
+    is_above_header = is_above_words or judge_header(below[0], below[1:]) is True
+    is_like_data = len(cells) > 1 and all(map(is_number, cells[1:]))
+    # Between spaces, a title has as many cells as words.
+    is_prose = separator == " " and not is_like_data
     if len(cells) > width:
-        # Between spaces, a title has as many cells as words.
-        return is_above_header or (separator == " " and not all(map(is_number, cells[1:])))
+        return is_above_header or is_prose
     if len(cells) == width:
-        return is_above_header and (separator == " " or width == 1)
-    # One cell short is how R writes a header. A label and a few numbers are a row with gaps.
-    has_values = len(cells) > 1 and all(map(is_number, cells[1:])) and separator != " "
-    return is_above_header or (len(cells) < width - 1 and not has_values)
+        return is_above_header and (is_prose or not following[0] or width == 1)
+    # One cell short is how R writes a header.
+    return is_above_header or (len(cells) < width - 1 and not is_like_data)

@@ -8,7 +8,7 @@ import numpy as np
 from ..._arrays import Array
 from ..errors import AmbiguityError, CommandError
 from ..wording import quoted
-from .cells import GROUPING, MINUS, NOTATIONS, is_missing, is_number
+from .cells import GROUPING, MINUS, NOTATIONS, is_missing, is_number, is_word
 from .rows import Row
 
 _SWAP_MARKS = str.maketrans(".,", ",.")
@@ -27,9 +27,10 @@ def read_numbers(rows: list[Row], first: int, decimal: str, separator: str) -> A
         return matrix
     row = rows[_first_fault(lines, width, decimal)]
     column = first + _first_fault(row.cells[first:], 1, decimal)
-    raise CommandError(
-        f"line {row.line}, column {column + 1}: {_fault(row.cells[column], decimal)}"
-    )
+    fault = _fault(row.cells[column], decimal)
+    if column > first and all(is_word(cells[column]) for _, cells in rows):
+        fault += "; a column of labels must come before the numbers"
+    raise CommandError(f"line {row.line}, column {column + 1}: {fault}")
 
 
 def _parse(lines: list[str], width: int, decimal: str) -> Array | None:
@@ -85,6 +86,10 @@ def _find_decimal_mark(rows: list[Row], lines: list[str], separator: str) -> str
     may_group_with_points = "," in verdicts or separator in ";\t"
     for mark, verdict in verdicts.items():
         if verdict is None and (mark == "," or may_group_with_points):
+            # Three decimals in every cell are a fixed format, not thousands.
+            is_usual = len(verdicts) == 1 and (mark == "." or separator == ";")
+            if is_usual and all(line.count(mark) > line.count(_JOINT) for line in lines):
+                return "point" if mark == "." else "comma"
             _refuse_if_unclear(mark, rows, lines)
     return next(filter(None, verdicts.values()), "point")
 
@@ -100,9 +105,6 @@ def _verdict_on(mark: str, lines: list[str]) -> str | None:
 
 
 def _refuse_if_unclear(mark: str, rows: list[Row], lines: list[str]) -> None:
-    # Three decimals in every cell are a fixed format, not thousands.
-    if mark == "." and all(line.count(".") == line.count(_JOINT) + 1 for line in lines):
-        return
     for row, line in zip(rows, lines, strict=True):
         for cell in line.split(_JOINT):
             if mark in cell and all(notation.fullmatch(cell) for notation in NOTATIONS.values()):

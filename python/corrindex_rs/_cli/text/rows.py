@@ -13,8 +13,8 @@ from .cells import is_number, is_word
 # In order of preference. A space stands for any run of spaces and tabs.
 _SEPARATORS = "\t;,| "
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.I)
-_TWO_INTEGERS = re.compile(r"(?:[^,]*\s)?(-?\d+),(\d+)(?:[eE][-+]?\d+)?\s*")
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = 50, 2000
+_TWO_INTEGERS = re.compile(r"(?:[^,]*[^,\s]\s+|\s*)(-?\d+),(\d+)(?:[eE][-+]?\d+)?\s*")
+_SAMPLE_LINES, _SAMPLE_CHARACTERS, _MOST_PAIRS = 50, 2000, 1000
 _FORMATS = "the formats are .npy, .npz, .mat, .safetensors and text; save a table as CSV UTF-8"
 
 
@@ -73,43 +73,53 @@ def _indent(cells: list[str]) -> int:
 def _find_separator(lines: list[str], decimal: str) -> str:
     """Choose the separator under which the last lines, far from any title, are most like data."""
     filled = [(at, line) for at, line in enumerate(lines, 1) if not line.isspace()]
-    uncommented = [(at, line) for at, line in filled if not line.startswith("#")]
-    sample = {
-        at: line[-_SAMPLE_CHARACTERS:] for at, line in (uncommented or filled)[-_SAMPLE_LINES:]
-    }
+    filled = [(at, line) for at, line in filled if not line.startswith("#")] or filled
+    sample = [line[-_SAMPLE_CHARACTERS:] for _, line in filled[len(filled) // 2 :][-_SAMPLE_LINES:]]
 
-    def misfit(separator: str) -> tuple[int, int]:
-        rows = [row.cells for row in _rows(sample.values(), separator, strict=False)]
+    def misfit(separator: str) -> tuple[int, int, int]:
+        rows = [row.cells for row in _rows(sample, separator, strict=False)]
         ends_in_number = sum(is_number(cells[-1]) for cells in rows)
-        return -ends_in_number, sum(is_word(cell) for cells in rows for cell in cells)
+        has_number = sum(any(map(is_number, cells)) for cells in rows)
+        return -ends_in_number, -has_number, sum(is_word(cell) for cells in rows for cell in cells)
 
-    used = [mark for mark in _SEPARATORS if mark == " " or any(mark in s for s in sample.values())]
+    used = [mark for mark in _SEPARATORS if mark == " " or any(mark in line for line in sample)]
     separator = min(used, key=misfit)
-    if separator != "," or decimal == "point":
-        return separator
-    pairs = {at: pair for at, line in sample.items() if (pair := _TWO_INTEGERS.fullmatch(line))}
-    # Only a header may hold a comma and be something else.
-    if not pairs or any("," in sample[at] for at in sample.keys() - pairs.keys()):
-        return separator
-    if decimal == "comma":
-        return " "
-    if len(pairs) < len(sample) or _are_like_decimals(list(pairs.values())):
-        line = min(pairs)
+    if separator == "," and decimal != "point":
+        top = filled[:_MOST_PAIRS]
+        if (pairs := _integer_pairs(top)) and (decimal == "comma" or _are_decimals(pairs, top)):
+            return " "
+    return separator
+
+
+def _integer_pairs(lines: list[tuple[int, str]]) -> dict[int, re.Match[str]]:
+    """Return the lines such as ``12,5``, unless a line among them has commas in another way."""
+    pairs = {}
+    for at, line in lines:
+        if pair := _TWO_INTEGERS.fullmatch(line):
+            pairs[at] = pair
+        elif "," in line and pairs:
+            return {}
+    return pairs
+
+
+def _are_decimals(pairs: dict[int, re.Match[str]], lines: list[tuple[int, str]]) -> bool:
+    """Tell one column with decimal commas from two columns of integers, or raise."""
+    wholes, fractions = zip(*(pair.groups() for pair in pairs.values()), strict=True)
+    extra_digits = (len("".join(fractions)) - len("".join(wholes))) / len(pairs)
+    is_unlike_integers = (
+        "-0" in wholes
+        or any(len(digits) > 1 and digits.startswith("0") for digits in fractions)
+        or extra_digits > 8
+    )
+    others = [line for at, line in lines if at not in pairs]
+    has_two_names = any("," in line for line in others)
+    is_like_decimals = not has_two_names and (others or set(wholes) == {"0"} or extra_digits > 1.5)
+    if is_unlike_integers != bool(is_like_decimals):
+        line, pair = next(iter(pairs.items()))
         raise AmbiguityError(
-            f"line {line}, {quoted(sample[line].strip())}, may hold one number or two",
+            f"line {line}, {quoted(pair[0].strip())}, may end in one number or two",
             "decimal",
             comma="one",
             point="two",
         )
-    return separator
-
-
-def _are_like_decimals(pairs: list[re.Match[str]]) -> bool:
-    """Tell one column such as ``-0,052`` from two columns of integers."""
-    wholes, fractions = zip(*(pair.groups() for pair in pairs), strict=True)
-    return (
-        "-0" in wholes
-        or set(wholes) == {"0"}
-        or any(len(digits) > 1 and digits.startswith("0") for digits in fractions)
-        or len("".join(fractions)) >= len("".join(wholes)) + 1.5 * len(pairs)
-    )
+    return is_unlike_integers
