@@ -36,7 +36,7 @@ def _open_safetensors(path: Path) -> Iterator[Contents]:
 
     def load(name: str) -> Any:
         dtype = file.get_slice(name).get_dtype()
-        if dtype.startswith(("F8", "F6", "F4")):
+        if dtype.startswith(("F8_", "F6_", "F4")):
             raise CommandError(
                 f"{quoted(name)} is quantised to {dtype}: save it in 16 bits or more"
             )

@@ -79,9 +79,10 @@ def stand_out(cells: Sequence[str], data: Sequence[str]) -> bool:
 
 
 def dwarf(cells: Sequence[str], data: Sequence[str]) -> bool:
-    """Return whether each cell is far longer than any of `data`, as serial numbers are."""
-    longest = max(map(len, data), default=1)
-    return len(cells) > 2 and min(map(len, cells)) >= longest + 2
+    """Return whether every cell is far above all of `data`, as serial numbers tend to be."""
+    margin = 1 if len(cells) >= _FEWEST_ORDERED else 10
+    largest = max((abs(rough_value(cell)) for cell in data), default=1)
+    return len(cells) > 2 and all(rough_value(cell) > margin * largest for cell in cells)
 
 
 def is_ordered(cells: Sequence[str]) -> bool:

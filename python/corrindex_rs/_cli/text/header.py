@@ -57,4 +57,6 @@ def _judge_numbers(
         return None if are_years or (stand_out and has_enough_data) else False
     if is_numbering and stand_out and has_enough_data:
         return True
-    return None if is_numbering or stand_out or is_like_axis else False
+    # Many programs write a zero without decimals, so zeros may hide that the row stands out.
+    may_stand_out = clues.stand_out(numbers, [cell for cell in data if cell != "0"])
+    return None if is_numbering or may_stand_out or is_like_axis else False

@@ -66,9 +66,7 @@ def _doubt(columns: Columns, column: int, *, has_labels: bool) -> AmbiguityError
     if column == 0:
         return AmbiguityError(doubt, "labels", yes="labels", no="data")
     answer = {"yes" if has_labels else "no": "data"}
-    return AmbiguityError(
-        f"{doubt}; if labels, make it the first and only ones", "labels", **answer
-    )
+    return AmbiguityError(f"{doubt}; if labels, leave no column before it", "labels", **answer)
 
 
 def _judge(columns: Columns, column: int) -> bool | None:

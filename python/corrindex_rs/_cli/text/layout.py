@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..errors import AmbiguityError, CommandError
 from ..wording import counted, listed, quoted
+from .cells import is_number
 from .clues import SAMPLE_ROWS
 from .header import judge_header
 from .labels import Columns, count_labels
@@ -36,7 +37,7 @@ def find_layout(table: Table, known: Known) -> Layout:
     """Return the parts of `table`, or raise if it is ragged or reads in two ways."""
     first, *below = table.rows
     _require_width(below, table.width)
-    has_header = _has_header(first, below, known) if known.header is None else known.header
+    has_header = _has_header(table, known) if known.header is None else known.header
     header, body = (first, below) if has_header else (table.comment, table.rows)
     if not body:
         raise CommandError(f"has no rows below the header on line {first.line}")
@@ -64,8 +65,12 @@ def _require_width(rows: list[Row], width: int) -> None:
             )
 
 
-def _has_header(first: Row, below: list[Row], known: Known) -> bool:
+def _has_header(table: Table, known: Known) -> bool:
+    first, *below = table.rows
     verdict = judge_header(first, below)
+    if verdict and table.comment and all(map(is_number, first.cells)):
+        # The comment would do as the header just as well.
+        verdict = None
     if verdict is None and known.height in (len(below), len(below) + 1):
         return known.height == len(below)
     if verdict is None:

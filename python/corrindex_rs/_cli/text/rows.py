@@ -113,8 +113,10 @@ def _are_decimals(pairs: dict[int, re.Match[str]], lines: list[tuple[int, str]])
     )
     others = [line for at, line in lines if at not in pairs]
     has_two_names = any("," in line for line in others)
-    is_like_decimals = not has_two_names and (others or set(wholes) == {"0"} or extra_digits > 1.5)
-    if is_unlike_integers != bool(is_like_decimals):
+    # Of two columns of integers, both or neither would usually have signs.
+    is_lopsided = extra_digits > (0 if any("-" in whole for whole in wholes) else 1.5)
+    is_like_decimals = not has_two_names and bool(others or set(wholes) == {"0"} or is_lopsided)
+    if is_unlike_integers != is_like_decimals:
         line, pair = next(iter(pairs.items()))
         raise AmbiguityError(
             f"line {line}, {quoted(pair[0].strip())}, may end in one number or two",
