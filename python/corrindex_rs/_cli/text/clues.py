@@ -1,0 +1,104 @@
+"""Signs that a row or column of numbers names things rather than measures them."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from .cells import is_integer, is_number, is_word, rough_value
+
+# A layout is judged on a corner of the table. Every cell is checked when it is parsed.
+SAMPLE_ROWS, SAMPLE_COLUMNS = 200, 20
+
+_QUANTITIES = (
+    "time|timestamp|date|year|month|week|day|hour|step|epoch|frame|depth|position"
+    "|wavelength|wavenumber|lambda|nm|frequency|freq|hz|ppm|mz|m/z"
+)
+_THINGS = (
+    "row|sample|subject|patient|item|feature|variable|gene|chrom|chromosome|sensor|channel|bin"
+    "|node|pixel|voxel|component|factor|topic|signature"
+)
+_KEYS = "id|idx|index|key|label|name|rowname|no|nr|number|year"
+# A quantity may have a unit, and a key may say whose it is. "smoking signature" is neither.
+_AXIS_NAME = re.compile(
+    rf"({_QUANTITIES})s?( [a-z]{{1,3}}| ?[(\[/].*)?|({_THINGS})s?|(.* )?({_KEYS})s?\.?|unnamed: 0"
+)
+_YEARS = range(1800, 2200)
+
+# Fewer values than these are evenly spaced, or in order, too often by chance.
+_FEWEST_EVEN, _FEWEST_ORDERED = 4, 8
+
+
+def is_worded(cells: Sequence[str]) -> bool:
+    """Return whether the cells are plainly names. A few words among numbers may be typos."""
+    return sum(map(is_word, cells)) > sum(map(is_number, cells))
+
+
+def is_axis_name(name: str, neighbour: str) -> bool:
+    """Return whether `name` is like "year" or "SampleID", and not like the `neighbour` by it."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
+    is_twin = name.lower().split()[-1:] == neighbour.lower().split()[-1:]
+    return bool(_AXIS_NAME.fullmatch(words)) and not (is_twin or are_one_series([name, neighbour]))
+
+
+def are_one_series(names: Sequence[str]) -> bool:
+    """Return whether the names differ only in a number or a last letter, as PC1 and PC2 do."""
+    stems = {re.sub(r"\d+|(?<=[ _])[A-Za-z]$", "#", name) for name in names}
+    return len(names) > 1 and len(stems) == 1
+
+
+def is_odd_one_out(names: Sequence[str]) -> bool:
+    """Return whether all the names are numbered but the first, as in "entrez", PC1, PC2."""
+    numbered = [bool(re.search(r"\d|[ _][A-Za-z]$", name)) for name in names]
+    return len(names) > 1 and not numbered[0] and all(numbered[1:])
+
+
+def are_distinct_integers(cells: Sequence[str]) -> bool:
+    """Return whether the cells could be identifiers."""
+    return all(map(is_integer, cells)) and len(set(cells)) == len(cells)
+
+
+def is_counting(cells: Sequence[str]) -> bool:
+    """Return whether the cells count up from 0, as in pandas, or from 1, as in R."""
+    return any(all(cell == str(n) for n, cell in enumerate(cells, start)) for start in (0, 1))
+
+
+def is_shuffled_counting(cells: Sequence[str]) -> bool:
+    """Return whether the cells count up in some order, their own included."""
+    return is_counting(sorted(cells, key=lambda cell: (len(cell), cell)))
+
+
+def are_years(cells: Sequence[str]) -> bool:
+    """Return whether the cells are distinct years."""
+    return are_distinct_integers(cells) and all(rough_value(cell) in _YEARS for cell in cells)
+
+
+def stand_out(cells: Sequence[str], data: Sequence[str]) -> bool:
+    """Return whether the cells are distinct integers, where `data` has next to none."""
+    return are_distinct_integers(cells) and 10 * sum(map(is_integer, data)) < len(data)
+
+
+def dwarf(cells: Sequence[str], data: Sequence[str]) -> bool:
+    """Return whether every cell is far above all of `data`, as serial numbers tend to be."""
+    margin = 1 if len(cells) >= _FEWEST_ORDERED else 10
+    largest = max((abs(rough_value(cell)) for cell in data), default=1)
+    return len(cells) > 2 and all(rough_value(cell) > margin * largest for cell in cells)
+
+
+def is_ordered(cells: Sequence[str]) -> bool:
+    """Return whether there are several values, and they all rise or all fall."""
+    steps = np.diff([rough_value(cell) for cell in cells])
+    return len(cells) > 2 and bool((steps > 0).all() or (steps < 0).all())
+
+
+def is_like_axis(cells: Sequence[str]) -> bool:
+    """Return whether the values are evenly spaced in some order, or many and ordered."""
+    values = np.sort([rough_value(cell) for cell in cells])
+    if len(values) < 3 or not np.isfinite(values).all():
+        return False
+    gaps = np.diff(values)
+    is_even = bool(gaps.min() > 0.98 * gaps.max())
+    if len(values) < _FEWEST_EVEN:
+        is_large = bool(values[0] >= 100)
+        return is_even if is_large else is_counting([f"{rough_value(c):g}" for c in cells])
+    return is_even or (len(values) >= _FEWEST_ORDERED and is_ordered(cells))
