@@ -8,6 +8,7 @@ CONCLUSIONS = {
     "choose_cp_rank": "both checks trust is 2",
     "consensus_nmf": "error of the consensus: 0.3",
     "match_dictionaries": "shared atoms: 50%",
+    "plot_spectra": "Score 0.8",
     "score_ica": "mean correlation coefficient: 0.99",
 }
 

@@ -1,16 +1,13 @@
 //! CorrIndex, the correlation matrix and nearest partners.
 
-use corrindex::ndarray::{Ix2, IxDyn, s};
-use corrindex::{Components, Error, MatchOptions, Matrix, Pairwise, Partner, Sign, View};
+use corrindex::ndarray::{Ix2, IxDyn};
+use corrindex::{Error, Pairwise, Partner, Sign};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDyn, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::arrays::{Array, Model, Named, with_output};
 use crate::call::{run, run_with_progress};
-
-/// Below this, `1 - similarity` has lost digits that the core can still tell.
-const SMALL_GAP: f64 = 1e-6;
 
 pub fn sign(signed: bool) -> Sign {
     if signed { Sign::Kept } else { Sign::Ignored }
@@ -97,11 +94,7 @@ pub fn nearest<'py>(
     let found = run_with_progress(py, a.size() + b.size(), progress, |context| {
         context.nearest(left, right, sign(signed))
     })?;
-    let arrays = |partners: &[Option<Partner>]| {
-        let indices = partners.iter().map(|partner| partner.map_or(-1, |p| p.index as i64));
-        let similarities = partners.iter().map(|partner| partner.map_or(0.0, |p| p.similarity));
-        (PyArray1::from_iter(py, indices), PyArray1::from_iter(py, similarities))
-    };
+    let arrays = |partners| arrays(py, partners, |p| p.map_or(0.0, |p| p.similarity));
     Ok((arrays(&found.a_to_b), arrays(&found.b_to_a)))
 }
 
@@ -117,57 +110,22 @@ pub fn nearest_gaps<'py>(
     signed: bool,
 ) -> PyResult<Option<[Partners<'py>; 2]>> {
     let (left, right) = (a.components(metric), b.components(metric));
-    let (modes_a, modes_b) = (compared_modes(&a), compared_modes(&b));
-    let found = run(py, a.size() + b.size(), |context| {
-        let found = match context.nearest(left, right, sign(signed)) {
-            Err(Error::AllDead) => return Ok(None),
-            found => found?,
-        };
-        let options = MatchOptions { sign: sign(signed), ..Default::default() };
-        let with_gaps = |partners: Vec<Option<Partner>>, own: &[Matrix], other: &[Matrix]| {
-            let with_gap = |(at, partner)| match partner {
-                None => Ok((-1, f64::INFINITY)),
-                Some(Partner { index, similarity }) if 1.0 - similarity >= SMALL_GAP => {
-                    Ok((index as i64, 1.0 - similarity))
-                }
-                // The error of a match of one component with one is their gap, with all its digits.
-                Some(Partner { index, .. }) => context
-                    .match_components(
-                        single(own, at, metric),
-                        single(other, index, metric),
-                        &options,
-                    )
-                    .map(|pair| (index as i64, pair.error)),
-            };
-            partners.into_iter().enumerate().map(with_gap).collect::<Result<(Vec<_>, Vec<_>), _>>()
-        };
-        Ok(Some([
-            with_gaps(found.a_to_b, &modes_a, &modes_b)?,
-            with_gaps(found.b_to_a, &modes_b, &modes_a)?,
-        ]))
-    })?;
-    Ok(found.map(|sides| sides.map(|(at, gaps)| (at.into_pyarray(py), gaps.into_pyarray(py)))))
+    let found =
+        run(py, a.size() + b.size(), |context| match context.nearest(left, right, sign(signed)) {
+            Err(Error::AllDead) => Ok(None),
+            found => found.map(Some),
+        })?;
+    let arrays = |partners| arrays(py, partners, |p| p.map_or(f64::INFINITY, |p| p.gap));
+    Ok(found.as_ref().map(|found| [arrays(&found.a_to_b), arrays(&found.b_to_a)]))
 }
 
-fn compared_modes<'a>(model: &'a Model) -> Vec<Matrix<'a>> {
-    match model {
-        Model::Matrix(matrix) => vec![matrix.view()],
-        Model::Cp(factors, _, skipped) => {
-            let compared = (0..factors.len()).filter(|mode| !skipped.contains(mode));
-            compared.map(|mode| factors[mode].view()).collect()
-        }
-    }
-}
-
-/// One component, as a set of its own.
-fn single<'a>(modes: &[Matrix<'a>], at: usize, Named(metric): Named) -> Components<'a> {
-    let columns = modes.iter().map(|&mode| match mode {
-        View::F32(view) => View::F32(view.slice_move(s![.., at..=at])),
-        View::F64(view) => View::F64(view.slice_move(s![.., at..=at])),
-        View::C32(view) => View::C32(view.slice_move(s![.., at..=at])),
-        View::C64(view) => View::C64(view.slice_move(s![.., at..=at])),
-    });
-    Components::cp(columns).with_metric(metric)
+fn arrays<'py>(
+    py: Python<'py>,
+    partners: &[Option<Partner>],
+    value: fn(Option<Partner>) -> f64,
+) -> Partners<'py> {
+    let indices = partners.iter().map(|partner| partner.map_or(-1, |p| p.index as i64));
+    (PyArray1::from_iter(py, indices), PyArray1::from_iter(py, partners.iter().copied().map(value)))
 }
 
 /// The index or the `score` of each of `pairs`.

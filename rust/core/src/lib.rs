@@ -16,6 +16,7 @@
 //! A [`Context`] sets the threads and the back end of a call, and can watch or stop it.
 
 mod assign;
+mod batch;
 mod context;
 mod correlate;
 mod error;
@@ -26,6 +27,7 @@ mod memory;
 mod screen;
 mod search;
 mod simd;
+mod sum;
 #[cfg(test)]
 mod testing;
 

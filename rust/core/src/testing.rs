@@ -77,9 +77,14 @@ pub(crate) enum Kind {
     TightClusters,
     Sparse,
     MixedScales,
+    LastDigits,
+    NestedClumps,
 }
 
 impl Kind {
+    /// In these, rounding may choose between two partners.
+    pub const CLUMPS: [Self; 2] = [Self::LastDigits, Self::NestedClumps];
+    /// The others.
     pub const ALL: [Self; 14] = [
         Self::Unrelated,
         Self::NoisyCopy,
@@ -134,6 +139,13 @@ impl Generator {
             Kind::Collinear => around(1, 1e-5),
             Kind::BarelyDistinct => around(1, 1e-11),
             Kind::TightClusters => around(2, 1e-11),
+            Kind::LastDigits => around(2, 1e-13),
+            Kind::NestedClumps => {
+                // They straddle the edge of the clump that is magnified first.
+                let centres = self.noise(depth, 1);
+                let centres = self.copies(&centres, 3, 3e-11);
+                (self.copies(&centres, n, 1e-13), self.copies(&centres, k, 1e-13))
+            }
             Kind::Clusters => around(3, 1e-3),
             Kind::Unrelated => (base, self.noise(depth, k)),
             Kind::NoisyCopy => (self.copies(&base, n, 0.1), self.copies(&base, k, 0.1)),

@@ -3,6 +3,7 @@
 use ndarray::{ArrayView2, ShapeBuilder};
 use num_complex::{Complex, Complex64};
 
+use super::best::Sign;
 use super::dot::{dot, residual};
 use super::magnitude::Magnitude;
 use super::pack::{Layout, pack_columns, turn_odd_lanes};
@@ -161,12 +162,20 @@ impl<'a> Columns<'a> {
         let (a_scale, b_scale) = (self.measures[i].scale, other.measures[j].scale);
         let (squares, along) = with_values!(self, |a| with_values!(other, |b| {
             let (a, b) = (self.column(a, i), other.column(b, j));
-            dispatch!(backend, |simd| residual(simd, a, b, cosine * (a_scale / b_scale)))
+            dispatch!(backend, |simd| residual(
+                simd,
+                a,
+                b,
+                (cosine * (a_scale / b_scale), self.complex)
+            ))
         }));
         // Rounding in `cosine` leaves a little of `a` in the residual; the sine is the rest.
-        let along = if self.complex { along } else { along.re.into() };
         let whole = squares * b_scale * b_scale;
         let sine_squared = whole - (along * (a_scale * b_scale)).norm_sqr();
-        if sine_squared > 1e-12 * whole { sine_squared / (1.0 + cosine.norm()) } else { 0.0 }
+        if sine_squared > 1e-12 * whole {
+            sine_squared / (1.0 + Sign::Ignored.similarity(cosine))
+        } else {
+            0.0
+        }
     }
 }

@@ -4,7 +4,7 @@ use super::best::{Best, Bests, Sign, TIE};
 use super::maxima::Maxima;
 use super::packed::{Packed, Strip, product_nanoseconds, strip_height};
 use super::set::{Set, Sides};
-use super::sparse::{SPARSE_HEIGHT, SparseStrip, sparse_share};
+use super::sparse::{SPARSE_HEIGHT, SparseStrip, can_skip_zeros, sparse_share};
 use crate::context::{Context, Stage};
 use crate::error::Result;
 use crate::simd::{Backend, dispatch};
@@ -24,7 +24,8 @@ pub(crate) fn dense_bests(
     if is_quicker_flipped(sides, shape) {
         return dense_bests(context, sides.flipped(), columns, rows).map(Bests::flipped);
     }
-    let is_sparse = context.choose(Stage::SkippedZeros, share_of_time(sides.rows, shape) < 1.0);
+    let is_sparse = can_skip_zeros(sides.rows)
+        && context.choose(Stage::SkippedZeros, share_of_time(sides.rows, shape) < 1.0);
     context.note(if is_sparse { Stage::SkippedZeros } else { Stage::Dense });
     let packed = Packed::columns(context.aside(), sides.columns, columns)?;
     let search_strip = |sweep: &mut Sweep, rows: &[usize]| {

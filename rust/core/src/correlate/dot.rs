@@ -28,10 +28,15 @@ pub(crate) fn residual<S: Simd>(
     simd: S,
     a: &[impl Real],
     b: &[impl Real],
-    factor: Complex64,
+    (factor, complex): (Complex64, bool),
 ) -> (f64, Complex64) {
-    let [squares, re, im] = sum_terms(simd, a, b, &Residual(factor));
-    (squares, Complex64::new(re, im))
+    if complex {
+        let [squares, re, im] = sum_terms(simd, a, b, &ComplexResidual(factor));
+        (squares, Complex64::new(re, im))
+    } else {
+        let [squares, along] = sum_terms(simd, a, b, &RealResidual(factor.re));
+        (squares, along.into())
+    }
 }
 
 /// The terms of `N` sums.
@@ -41,7 +46,8 @@ trait Terms<const N: usize> {
 
 struct RealProduct;
 struct ComplexProduct;
-struct Residual(Complex64);
+struct RealResidual(f64);
+struct ComplexResidual(Complex64);
 
 impl Terms<1> for RealProduct {
     #[inline(always)]
@@ -57,7 +63,15 @@ impl Terms<2> for ComplexProduct {
     }
 }
 
-impl Terms<3> for Residual {
+impl Terms<2> for RealResidual {
+    #[inline(always)]
+    fn add<S: Simd>(&self, simd: S, a: S::F64, b: S::F64, sums: [S::F64; 2]) -> [S::F64; 2] {
+        let r = a.mul_add(simd.double(-self.0), b);
+        [r.mul_add(r, sums[0]), a.mul_add(r, sums[1])]
+    }
+}
+
+impl Terms<3> for ComplexResidual {
     #[inline(always)]
     fn add<S: Simd>(&self, simd: S, a: S::F64, b: S::F64, sums: [S::F64; 3]) -> [S::F64; 3] {
         let turned = times_i(simd, a);

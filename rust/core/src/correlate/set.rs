@@ -200,4 +200,13 @@ impl Sides<'_> {
     pub fn candidate(&self, backend: Backend, row: usize, column: usize) -> Best {
         Best { partner: column, gap: self.gap(backend, row, column) }
     }
+
+    /// Like [`candidate`](Self::candidate). `known` may hold the exact best partners of the
+    /// columns, which saves computing a mutual pair twice.
+    pub fn recall(&self, backend: Backend, (row, column): (usize, usize), known: &[Best]) -> Best {
+        match known.get(column) {
+            Some(mutual) if mutual.partner == row => Best { partner: column, gap: mutual.gap },
+            _ => self.candidate(backend, row, column),
+        }
+    }
 }

@@ -16,11 +16,15 @@ const SLOWDOWN: f64 = 5.0;
 /// dense one.
 pub(super) const SPARSE_HEIGHT: usize = 1024;
 
+/// Whether `set` can be a [`SparseStrip`].
+pub(super) fn can_skip_zeros(set: &Set) -> bool {
+    set.modes.len() == 1 && u16::try_from(set.depth()).is_ok()
+}
+
 /// The time to multiply `set` by its non-zero values alone, as a share of the dense time, if that
 /// is shorter.
 pub(super) fn sparse_share(set: &Set) -> Option<f64> {
-    let is_possible = set.modes.len() == 1 && (32..=1 << 16).contains(&set.depth());
-    is_possible
+    can_skip_zeros(set)
         .then(|| SLOWDOWN * set.density() + 8.0 / set.depth() as f64)
         .filter(|&share| share < 0.8)
 }

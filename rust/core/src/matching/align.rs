@@ -5,11 +5,11 @@ use num_complex::Complex64;
 
 use super::{MatchOptions, match_sets, prepare};
 use crate::assign::Method;
+use crate::batch::{BatchPair, for_each_range};
 use crate::context::Context;
 use crate::correlate::{Comparison, Magnitude, times_power_of_two};
 use crate::error::{Error, Result};
 use crate::input::{Batch, Components, Element, Matrix, Metric, with_view};
-use crate::measures::{BatchPair, for_each_range};
 use crate::memory::{collect, filled};
 
 /// A multiplier that may be beyond the range of `f64`.

@@ -18,8 +18,8 @@ use crate::context::{Context, Stage};
 use crate::correlate::{Comparison, Set, Sign};
 use crate::error::{Error, Result};
 use crate::input::{Components, check_shapes};
-use crate::measures::sum_of;
 use crate::memory::{collect, filled};
+use crate::sum::sum_of;
 
 /// The most costs that are stored rather than waited for, if ties defeat the lists: 1 GB.
 const MOST_STORED_AS_LAST_RESORT: usize = 1 << 27;

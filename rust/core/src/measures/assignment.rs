@@ -2,8 +2,8 @@
 
 use ndarray::{ArrayView2, ArrayViewD};
 
-use super::batch::for_each_range;
 use crate::assign::{Method, Table, shift_integers, solve, solve_tiny};
+use crate::batch::for_each_range;
 use crate::context::Context;
 use crate::error::{Error, Place, Result};
 use crate::input::{Batch, View};

@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayViewMut2};
 use num_complex::Complex64;
 
-use super::batch::BatchPair;
+use crate::batch::BatchPair;
 use crate::context::Context;
 use crate::correlate::{Comparison, store_correlation};
 use crate::error::{Error, Result};

@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use ndarray::{ArrayD, ArrayView2, Axis};
 
-use super::batch::{BatchPair, for_each_range};
-use super::sum_of;
+use crate::batch::{BatchPair, for_each_range};
 use crate::context::Context;
 use crate::correlate::{Best, Bests, Sign, fits_across, indices_across};
 use crate::error::{Error, Place, Result};
@@ -14,6 +13,7 @@ use crate::input::{Batch, Components, Element, Matrix, Metric, with_view};
 use crate::memory::{Buffer, filled};
 use crate::search::Searcher;
 use crate::simd::Doubles;
+use crate::sum::sum_of;
 
 /// How far two sets of components are from being the same, up to order, scale and sign.
 ///

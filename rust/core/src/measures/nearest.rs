@@ -14,6 +14,8 @@ pub struct Partner {
     pub index: usize,
     /// The similarity to it.
     pub similarity: f64,
+    /// One minus that, accurate near zero.
+    pub gap: f64,
 }
 
 /// What [`nearest`] finds. A component has no partner if it, or the whole other set, is zero.
@@ -34,7 +36,7 @@ pub struct Nearest {
 /// let a = array![[1.0, 0.0], [0.0, 1.0]];
 /// let b = array![[0.0, -2.0], [3.0, 0.0]];
 /// let found = nearest(&a, &b, Sign::Ignored)?;
-/// assert_eq!(found.a_to_b[0], Some(Partner { index: 1, similarity: 1.0 }));
+/// assert_eq!(found.a_to_b[0], Some(Partner { index: 1, similarity: 1.0, gap: 0.0 }));
 /// # Ok::<(), corrindex::Error>(())
 /// ```
 ///
@@ -57,8 +59,11 @@ impl Context<'_> {
         sign: Sign,
     ) -> Result<Nearest> {
         let partner = |best: &Best| {
-            best.is_some()
-                .then(|| Partner { index: best.partner, similarity: (1.0 - best.gap).max(-1.0) })
+            best.is_some().then(|| Partner {
+                index: best.partner,
+                similarity: (1.0 - best.gap).max(-1.0),
+                gap: best.gap,
+            })
         };
         with_bests(self, &a.into(), &b.into(), sign, |bests| {
             let a_to_b = collect(bests.rows.iter().map(partner))?;

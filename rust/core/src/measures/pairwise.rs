@@ -1,7 +1,7 @@
 //! One measure over many pairs of runs, each of which is prepared once.
 
-use super::batch::for_each_range;
 use super::index::index_of;
+use crate::batch::for_each_range;
 use crate::context::{Context, Stage};
 use crate::correlate::{Bests, Packed, Set, Sides, Sign, Sweep, product_nanoseconds};
 use crate::error::{Error, Result};

@@ -3,11 +3,11 @@
 use ndarray::ArrayView2;
 use num_complex::Complex64;
 
-use super::sum_of;
 use crate::context::Context;
 use crate::error::{Error, Place, Result};
 use crate::input::Element;
 use crate::memory::filled;
+use crate::sum::sum_of;
 
 /// How to measure a residual.
 #[derive(Clone, Copy, Debug, PartialEq)]

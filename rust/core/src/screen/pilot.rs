@@ -43,12 +43,14 @@ impl Costs<'_> {
 
     fn sifting(&self, precision: Precision) -> f64 {
         let rates = self.backend.rates();
-        let rate = if precision == Precision::Int8 { rates.int8 } else { rates.int16 };
+        // With bytes most tiles are ruled out at a glance; the leaders look at every interval.
+        let (rate, testing) =
+            if precision == Precision::Int8 { (rates.int8, 4.0) } else { (rates.int16, 9.0) };
         let entries =
             (self.all.rows.len() << usize::from(self.sides.rows.complex)) * self.all.columns.len();
         self.share()
             * entries as f64
-            * (self.sides.rows.depth() as f64 / rate + 6.0 / rates.float64)
+            * (self.sides.rows.depth() as f64 / rate + testing / rates.float64)
     }
 
     /// With as many candidates as unrelated columns have. Similarities crowd closer together as
@@ -99,7 +101,7 @@ pub(super) fn plan<'a>(
     let mut to_beat = if insist && tried.is_none() { f64::INFINITY } else { 0.9 * costs.dense() };
     let mut cheapest = None;
     // On few lines a pilot would cost more than the rare failure of the finer screen.
-    let is_large = all.rows.len().min(all.columns.len()) > 16 * SAMPLE;
+    let is_large = all.rows.len().min(all.columns.len()) > 32 * SAMPLE;
     for precision in [Precision::Int8, Precision::Int16] {
         let expected = costs.expected(precision);
         let is_promising = expected < to_beat && expected <= 1.1 * costs.expected(Precision::Int16);

@@ -74,8 +74,8 @@ fn highest_first(a: &Candidate, b: &Candidate) -> std::cmp::Ordering {
     b.upper.total_cmp(&a.upper).then(a.partner.cmp(&b.partner))
 }
 
-/// Computes the exact gaps of `row`'s candidates until the rest cannot win. `known` may hold the
-/// best partners of the columns, which saves computing a mutual pair twice.
+/// Computes the exact gaps of `row`'s candidates until the rest cannot win. `known` is as in
+/// [`Sides::recall`].
 pub(super) fn rescore(
     backend: Backend,
     sides: Sides,
@@ -88,11 +88,7 @@ pub(super) fn rescore(
         if f64::from(candidate.upper) < -best.gap {
             break;
         }
-        let partner = candidate.partner as usize;
-        best.offer(match known.get(partner) {
-            Some(mutual) if mutual.partner == row => Best { partner, gap: mutual.gap },
-            _ => sides.candidate(backend, row, partner),
-        });
+        best.offer(sides.recall(backend, (row, candidate.partner as usize), known));
         rescored += 1;
     }
     Verdict { best, bar, listed: candidates.len() as u32, rescored }

@@ -1,17 +1,23 @@
 //! Best partners so close that a dot product cannot tell how close, or which is closest.
 
+use std::array::from_fn;
+
+use num_complex::Complex64;
+
 use super::keys::{ByKey, reach};
 use crate::context::{Context, Stage};
 use crate::correlate::{Best, ROUNDING_GAP, SMALL_GAP, Sides, TELLING_GAP};
 use crate::error::Result;
+use crate::input::{Matrix, Number, with_view};
 use crate::memory::collect;
 
 /// Recomputes the small gaps of `rows` from distances, and looks among `columns` for a closer
-/// partner wherever rounding could have hidden one.
+/// partner wherever rounding could have hidden one. `known` is as in [`Sides::recall`].
 pub(super) fn refine(
     context: Context,
     sides: Sides,
     (rows, columns): (&[usize], &[usize]),
+    known: &[Best],
     bests: &mut [Best],
 ) -> Result<()> {
     let close = collect(rows.iter().copied().filter(|&row| bests[row].gap < SMALL_GAP))?;
@@ -21,7 +27,7 @@ pub(super) fn refine(
     context.note(Stage::Close);
     let by_key = ByKey::new(sides.columns, columns)?;
     let refined = context.map(&close, 2.0 * sides.gap_nanoseconds(), |(): &mut (), &row| {
-        let best = sides.candidate(context.backend, row, bests[row].partner);
+        let best = sides.recall(context.backend, (row, bests[row].partner), known);
         // Of the partners tied in the dot product this is the first, so it wins any real tie.
         let is_final = best.gap <= ROUNDING_GAP || best.gap >= TELLING_GAP;
         if is_final { Ok(best) } else { closest(context, sides, row, best, &by_key) }
@@ -38,6 +44,24 @@ pub(super) fn is_crowded(context: Context, sides: Sides, bests: &[Best]) -> bool
         (sides.columns.key(column) - sides.rows.key(row)).abs() <= reach(best.distance())
     };
     best.gap > ROUNDING_GAP && sides.columns.live.iter().filter(is_near).count() > 16
+}
+
+/// Whether many columns start as if they were all parallel, by a glance at a few numbers.
+pub(super) fn starts_parallel(a: Matrix, b: Matrix) -> bool {
+    const ROWS: usize = 16;
+    let start = |matrix: Matrix, column: usize| -> [Complex64; ROWS] {
+        with_view!(matrix, |view| from_fn(|row| view[[row, column]].widen()))
+    };
+    let dot = |x: &[Complex64], y: &[Complex64]| -> Complex64 {
+        x.iter().zip(y).map(|(x, y)| x.conj() * y).sum()
+    };
+    let is_parallel = |matrix: Matrix, quarter: usize| {
+        let (x, y) = (start(a, 0), start(matrix, matrix.dim().1 * quarter / 4));
+        dot(&x, &y).norm_sqr() > (1.0 - TELLING_GAP) * dot(&x, &x).re * dot(&y, &y).re
+    };
+    a.dim().0 >= ROWS
+        && a.dim().1.min(b.dim().1) >= 32
+        && (1..4).all(|quarter| is_parallel(a, quarter) && is_parallel(b, quarter))
 }
 
 fn closest(

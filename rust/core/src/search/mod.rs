@@ -62,6 +62,9 @@ impl Searcher {
     ) -> Result<&Bests> {
         let Self { direct, bests } = self;
         let is_small = context.choose(Stage::Direct, fits_direct(a, b));
+        // Nearly equal columns need the later stages, which would make a first product a waste.
+        let looks_crowded = is_small && metric == Metric::Cosine && close::starts_parallel(a, b);
+        let is_small = is_small && !looks_crowded;
         let mut is_found =
             is_small && metric == Metric::Cosine && direct.search(context, (a, b), sign, bests)?;
         if is_found && bests.rows.iter().all(|best| best.gap >= SMALL_GAP) {
@@ -79,7 +82,7 @@ impl Searcher {
         if is_found && !close::is_crowded(context, sides, &bests.rows) {
             refine_all(context.aside(), sides, bests)?;
         } else {
-            *bests = search_in_stages(context, sides, is_found)?;
+            *bests = search_in_stages(context, sides, is_found || looks_crowded)?;
         }
         Ok(bests)
     }
@@ -88,8 +91,8 @@ impl Searcher {
 /// Makes the results of a product over all live lines exact near zero too.
 pub(crate) fn refine_all(context: Context, sides: Sides, bests: &mut Bests) -> Result<()> {
     let (rows, columns) = (&sides.rows.live, &sides.columns.live);
-    close::refine(context, sides, (rows, columns), &mut bests.rows)?;
-    close::refine(context, sides.flipped(), (columns, rows), &mut bests.columns)
+    close::refine(context, sides, (rows, columns), &[], &mut bests.rows)?;
+    close::refine(context, sides.flipped(), (columns, rows), &bests.rows, &mut bests.columns)
 }
 
 /// The best partners of two prepared sets.
@@ -146,6 +149,12 @@ fn settle_densely(
     };
     bests.record((&open.rows, &open.columns), found);
     let context = context.aside();
-    close::refine(context, sides, (&open.rows, &all.columns), &mut bests.rows)?;
-    close::refine(context, sides.flipped(), (&open.columns, &all.rows), &mut bests.columns)
+    close::refine(context, sides, (&open.rows, &all.columns), &[], &mut bests.rows)?;
+    close::refine(
+        context,
+        sides.flipped(),
+        (&open.columns, &all.rows),
+        &bests.rows,
+        &mut bests.columns,
+    )
 }

@@ -5,16 +5,26 @@ use num_complex::{Complex32, Complex64};
 use proptest::prelude::*;
 
 use super::*;
-use crate::context::Stage::*;
+use crate::context::Stage::{Halves, *};
 use crate::simd::Backend;
 use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded};
 
 /// The stages that each path forces on. It forces the other optional ones off.
-const PATHS: [&[Stage]; 7] =
-    [&[Direct], &[], &[Int8], &[Int8, Head], &[Int16], &[Int16, Pilot, Head], &[Clusters]];
+const PATHS: [&[Stage]; 10] = [
+    &[Direct],
+    &[],
+    &[Int8],
+    &[Int8, Head],
+    &[Int16],
+    &[Int16, Pilot, Head],
+    &[Clusters],
+    &[Int16, Leaders],
+    &[SkippedZeros],
+    &[Direct, Halves],
+];
 
 fn probe(on: &[Stage]) -> Probe {
-    Probe::forcing(on, &[Direct, Int8, Int16, Head, Clusters])
+    Probe::forcing(on, &[Direct, Halves, SkippedZeros, Int8, Int16, Leaders, Head, Clusters])
 }
 
 fn check_side(found: &[Best], gaps: ndarray::ArrayView2<f64>) {
@@ -98,6 +108,25 @@ proptest! {
     }
 
     #[test]
+    fn clumps_agree_with_the_oracle(
+        seed: u64,
+        kind in prop::sample::select(&Kind::CLUMPS),
+        depth in 12..90usize,
+        counts in (1..70usize, 50..70usize),
+        complex: bool,
+        sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
+    ) {
+        let (a, b) = Generator::new(seed, complex).pair(kind, depth, counts);
+        let (a, b) = ([a], [b]);
+        let (oracle, a, b) = (Oracle::new(&a, &b, sign), Owned::all(&a), Owned::all(&b));
+        for backend in Backend::available() {
+            let probe = Probe::forcing(&[], &[Direct]);
+            check(probe.context(backend), &Owned::components(&a), &Owned::components(&b), sign, &oracle);
+            prop_assert!(probe.ran(Clumps) || sign == Sign::Kept || matches!(kind, Kind::NestedClumps));
+        }
+    }
+
+    #[test]
     fn cp_models_agree_with_the_oracle(
         seed: u64,
         depths in prop::collection::vec(1..12usize, 2..4),
@@ -123,7 +152,7 @@ proptest! {
 fn every_path_agrees_with_the_oracle_across_blocks() {
     for (at, kind) in Kind::ALL.into_iter().enumerate() {
         let (a, b) = pair(kind, 70, if at % 2 == 0 { (90, 1700) } else { (700, 210) }, at % 3 == 0);
-        check_paths(&a, &b, Sign::Ignored, &PATHS[1..], &[]);
+        check_paths(&a, &b, Sign::Ignored, &PATHS[1..9], &[]);
     }
 }
 
@@ -134,18 +163,22 @@ fn every_path_agrees_with_the_oracle_on_long_columns() {
     {
         let (a, b) = pair(kind, depth, (5, 3), depth == 1100);
         check_paths(&a, &b, Sign::Ignored, &PATHS[..5], &[]);
+        check_paths(&a, &b, Sign::Ignored, &PATHS[7..9], &[]);
     }
 }
 
 #[test]
 fn each_stage_really_runs_and_is_right() {
-    let cases: [(Kind, _, _, &[Stage], &[Stage]); 9] = [
+    let cases: [(Kind, _, _, &[Stage], &[Stage]); 12] = [
         (Kind::Unrelated, 20, (5, 5), &[Direct], &[Direct]),
         (Kind::Unrelated, 30_000, (3, 9), &[Direct], &[Direct, Tall]),
         (Kind::Unrelated, 20, (50, 50), &[], &[Dense]),
         (Kind::Duplicates, 20, (50, 50), &[], &[Twins]),
         (Kind::AlmostExactCopy, 20, (50, 50), &[], &[Close]),
-        (Kind::Unrelated, 20, (50, 50), &[Int16], &[Int16]),
+        (Kind::Unrelated, 20, (50, 50), &[Direct, Halves], &[Halves]),
+        (Kind::Sparse, 20, (50, 50), &[SkippedZeros], &[SkippedZeros]),
+        (Kind::Unrelated, 20, (50, 50), &[Int16], &[Int16, Shortlists]),
+        (Kind::CloseRunnerUp, 20, (50, 50), &[Int16, Leaders], &[Leaders, Shortlists]),
         (Kind::NoisyCopy, 256, (100, 100), &[Int8, Head], &[Int8, Head]),
         (Kind::NoisyCopy, 256, (200, 190), &[Int8, Head], &[Head, Retry]),
         (Kind::Clusters, 64, (300, 300), &[Clusters, Int8], &[Int8, Clusters]),
@@ -171,6 +204,46 @@ fn the_screen_needs_no_dense_product_on_awkward_data() {
                 .unwrap();
             assert!(probe.ran(Int8) && !probe.ran(Dense), "{kind:?} on {backend:?}");
         }
+    }
+}
+
+#[test]
+fn leaders_alone_settle_clear_partners() {
+    for complex in [false, true] {
+        let mut generator = Generator::new(0, complex);
+        let a = generator.noise(40, 75);
+        let (a, b) = (Owned::all(&[generator.copies(&a, 75, 0.1)]), Owned::all(&[a]));
+        for backend in Backend::available() {
+            let probe = probe(&[Int16, Leaders]);
+            probe
+                .context(backend)
+                .corr_index(Owned::components(&a), Owned::components(&b))
+                .unwrap();
+            assert!(
+                probe.ran(Leaders) && !probe.ran(Shortlists) && !probe.ran(Dense),
+                "{backend:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn each_shortcut_runs_unasked_on_the_input_that_needs_it() {
+    let mut generator = Generator::new(0, false);
+    let one_hot = Input::from_shape_fn((400, 300), |(i, j)| f64::from(i == j * 7 % 400).into());
+    let cases = [
+        (generator.pair(Kind::Unrelated, 150, (100, 100)), Halves, Dense),
+        ((generator.noise(400, 600), one_hot), SkippedZeros, Dense),
+        (generator.pair(Kind::LastDigits, 50, (300, 300)), Clumps, Close),
+        (generator.pair(Kind::Collinear, 50, (100, 100)), Int16, Direct),
+    ];
+    for ((a, b), stage, avoided) in cases {
+        let (a, b, probe) = ([a], [b], Probe::default());
+        let oracle = Oracle::new(&a, &b, Sign::Ignored);
+        let (a, b) = (Owned::all(&a), Owned::all(&b));
+        let context = probe.context(Backend::selected().unwrap());
+        check(context, &Owned::components(&a), &Owned::components(&b), Sign::Ignored, &oracle);
+        assert!(probe.ran(stage) && !probe.ran(avoided), "{stage:?}");
     }
 }
 
@@ -257,8 +330,9 @@ fn every_layout_and_element_type_is_read_alike() {
 
 #[test]
 fn no_bit_depends_on_the_thread_count() {
-    let shapes = [(40_000, (20, 20), 0), (80, (900, 1700), 1), (80, (900, 1700), 5)];
-    for (kind, (depth, counts, path)) in Kind::ALL.into_iter().zip(shapes.into_iter().cycle()) {
+    let large = [1, 5, 7, 8].map(|path| (80, (900, 1700), path));
+    let shapes = [(40_000, (20, 20), 0), (150, (100, 100), 9)].into_iter().chain(large);
+    for (kind, (depth, counts, path)) in Kind::ALL.into_iter().zip(shapes.cycle()) {
         let (a, b) = pair(kind, depth, counts, false);
         let (a, b, probe) = (Owned::all(&a), Owned::all(&b), probe(PATHS[path]));
         let found = [1, 2, 7].map(|threads| {
