@@ -1,5 +1,7 @@
 """How `corr_index` grows with the columns and shrinks with the threads. Draws docs/scaling.png."""
 
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import corrindex_rs as ci
@@ -16,17 +18,37 @@ CHART = Path(__file__).parent.parent / "docs" / "scaling.png"
 
 
 def threads_row(name: str, rounds: int) -> list[str]:
-    a, b = PAIRS[name](np.random.default_rng(0))
+    pair, twin = (PAIRS[name](np.random.default_rng(0)) for _ in range(2))
     most = ci.get_num_threads()
-    calls = {str(n): lambda n=n: (ci.set_num_threads(n), ci.corr_index(a, b)) for n in (1, 2)}
-    one, two = race(calls, 4 * rounds).values()
+
+    def on_threads(count: int) -> None:
+        ci.set_num_threads(count)
+        ci.corr_index(*pair)
+
+    def side_by_side() -> None:
+        """Two calls that share nothing, which shows what this machine's second core can add."""
+        ci.set_num_threads(1)
+        other = executor.submit(ci.corr_index, *twin)
+        ci.corr_index(*pair)
+        other.result()
+
+    calls = {"one": lambda: on_threads(1), "two": lambda: on_threads(2), "both": side_by_side}
+    with ThreadPoolExecutor(1) as executor:
+        one, two, both = (timing.seconds for timing in race(calls, 4 * rounds).values())
     ci.set_num_threads(most)
-    return [name, duration(one.seconds), duration(two.seconds), f"{one.seconds / two.seconds:.2f}x"]
+    return [name, duration(one), duration(two), f"{one / two:.2f}x", f"{2 * one / both:.2f}x"]
+
+
+def first_call_megabytes(n: int) -> float:
+    a, b = unrelated(np.random.default_rng(0), DEPTH, n)
+    return with_peak(lambda: ci.corr_index(a, b))[1]
 
 
 def measure(n: int, rounds: int) -> tuple[Timing, float]:
+    # In a new process, as memory that earlier calls have left would go uncounted.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        megabytes = pool.apply(first_call_megabytes, [n])
     a, b = unrelated(np.random.default_rng(0), DEPTH, n)
-    megabytes = with_peak(lambda: ci.corr_index(a, b))[1]
     return race({"ours": lambda: ci.corr_index(a, b)}, rounds)["ours"], megabytes
 
 
@@ -66,7 +88,7 @@ def draw_chart(rounds: int) -> None:
 def report(names: list[str], rounds: int) -> None:
     if "threads" in names:
         rows = (threads_row(name, rounds) for name in ("large", "unrelated"))
-        print_table(["workload", "one thread", "two threads", "speed-up"], rows)
+        print_table(["workload", "one thread", "two threads", "speed-up", "two calls at once"], rows)
     if "columns" in names:
         print_table(
             ["unrelated", "4,000 columns", "40,000 columns", "growth"], columns_rows(rounds)

@@ -77,6 +77,7 @@ pub(crate) enum Kind {
     TightClusters,
     Sparse,
     MixedScales,
+    Collapsed,
     LastDigits,
     NestedClumps,
 }
@@ -85,7 +86,7 @@ impl Kind {
     /// In these, rounding may choose between two partners.
     pub const CLUMPS: [Self; 2] = [Self::LastDigits, Self::NestedClumps];
     /// The others.
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 15] = [
         Self::Unrelated,
         Self::NoisyCopy,
         Self::AlmostExactCopy,
@@ -100,6 +101,7 @@ impl Kind {
         Self::TightClusters,
         Self::Sparse,
         Self::MixedScales,
+        Self::Collapsed,
     ];
 }
 
@@ -139,6 +141,7 @@ impl Generator {
             Kind::Collinear => around(1, 1e-5),
             Kind::BarelyDistinct => around(1, 1e-11),
             Kind::TightClusters => around(2, 1e-11),
+            Kind::Collapsed => around(2, 1e-7),
             Kind::LastDigits => around(2, 1e-13),
             Kind::NestedClumps => {
                 // They straddle the edge of the clump that is magnified first.

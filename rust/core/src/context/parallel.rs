@@ -8,8 +8,11 @@ use super::{Context, pool};
 use crate::error::{Error, Result};
 use crate::memory::reserve;
 
-/// Less than it takes to wake a thread, as most loops find theirs awake.
+/// Long enough to hide the cost of handing work to a thread that is awake.
 const NANOSECONDS_PER_THREAD: f64 = 12_000.0;
+
+/// About twice what it takes to wake one.
+const NANOSECONDS_TO_WAKE_FOR: f64 = 120_000.0;
 
 /// Long enough to hide the cost of taking a job.
 const NANOSECONDS_PER_JOB: f64 = 8_000.0;
@@ -30,7 +33,9 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Context<'_> {
     /// Uses no more threads than pay off for work that takes one core about this long.
     pub(crate) fn for_work(self, nanoseconds: f64) -> Self {
-        self.with_threads(self.threads.min((nanoseconds / NANOSECONDS_PER_THREAD) as usize))
+        let threads = self.threads.min((nanoseconds / NANOSECONDS_PER_THREAD) as usize);
+        let pays = threads > 1 && (nanoseconds >= NANOSECONDS_TO_WAKE_FOR || pool::is_in_demand());
+        self.with_threads(if pays { threads } else { 1 })
     }
 
     /// Whether `jobs` equal jobs keep all the threads busy.

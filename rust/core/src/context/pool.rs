@@ -15,6 +15,17 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 const PATIENCE: Duration = Duration::from_micros(200);
 const TICK: Duration = Duration::from_millis(10);
 
+thread_local! {
+    /// When this thread last had work that helpers could share.
+    static LAST_DEMAND: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+/// Whether such work comes often enough to keep the helpers awake. Asking counts as having some.
+pub(super) fn is_in_demand() -> bool {
+    let now = Instant::now();
+    LAST_DEMAND.replace(Some(now)).is_some_and(|last| now - last < PATIENCE)
+}
+
 struct Pool {
     /// Only `drop` takes them.
     threads: Option<ThreadPool>,
@@ -75,6 +86,7 @@ pub(super) fn run(helpers: usize, worker: &(dyn Fn() + Sync), watch: &dyn Fn()) 
         }
     });
     POOL.set(pool);
+    LAST_DEMAND.set(Some(Instant::now()));
 }
 
 /// Counts a helper out, even if it panics.

@@ -40,12 +40,16 @@ impl Halves {
         let middle = count.div_ceil(2).next_multiple_of(DOUBLES);
         let parts = spans(count, middle);
         let halves = &mut self.0[..parts.len()];
-        context.for_each(halves.iter_mut().zip(parts), |(): &mut (), (half, columns)| {
-            let part = with_view!(a, |view| view.slice_axis_move(Axis(1), columns.into()).into());
-            let context = context.aside().with_threads(1);
-            half.is_found = half.direct.search(context, (part, b), sign, &mut half.bests)?;
-            Ok(())
-        })?;
+        context.for_work(nanoseconds).for_each(
+            halves.iter_mut().zip(parts),
+            |(): &mut (), (half, columns)| {
+                let part =
+                    with_view!(a, |view| view.slice_axis_move(Axis(1), columns.into()).into());
+                let context = context.aside().with_threads(1);
+                half.is_found = half.direct.search(context, (part, b), sign, &mut half.bests)?;
+                Ok(())
+            },
+        )?;
 
         bests.rows.clear();
         bests.columns.clear();

@@ -30,6 +30,13 @@ impl Costs<'_> {
         self.open.share_of(self.all).min(1.0)
     }
 
+    /// In longer columns, too many runners-up are within the margin. Among more of them, the bars
+    /// of shortlists soon rule out whole tiles.
+    fn suits_leaders(&self) -> bool {
+        let entries = self.all.rows.len().saturating_mul(self.all.columns.len());
+        self.share() == 1.0 && self.sides.rows.depth() <= 1024 && entries <= 1 << 23
+    }
+
     fn dense(&self) -> f64 {
         let shape = (self.all.rows.len(), self.all.columns.len());
         self.share() * dense_nanoseconds(self.backend, self.sides, shape)
@@ -43,14 +50,12 @@ impl Costs<'_> {
 
     fn sifting(&self, precision: Precision) -> f64 {
         let rates = self.backend.rates();
-        // With bytes most tiles are ruled out at a glance; the leaders look at every interval.
-        let (rate, testing) =
-            if precision == Precision::Int8 { (rates.int8, 4.0) } else { (rates.int16, 9.0) };
+        let rate = if precision == Precision::Int8 { rates.int8 } else { rates.int16 };
         let entries =
             (self.all.rows.len() << usize::from(self.sides.rows.complex)) * self.all.columns.len();
         self.share()
             * entries as f64
-            * (self.sides.rows.depth() as f64 / rate + testing / rates.float64)
+            * (self.sides.rows.depth() as f64 / rate + 6.0 / rates.float64)
     }
 
     /// With as many candidates as unrelated columns have. Similarities crowd closer together as
@@ -112,7 +117,7 @@ pub(super) fn plan<'a>(
         if cheapest.is_none()
             && !context.choose(Stage::Pilot, precision == Precision::Int8 || is_large)
         {
-            let has_leaders = context.choose(Stage::Leaders, costs.share() == 1.0);
+            let has_leaders = context.choose(Stage::Leaders, costs.suits_leaders());
             return Ok(Some(Plan { operands, guess: Guess::NONE, has_leaders }));
         }
         let samples = samples(context, &operands, open)?;
@@ -126,7 +131,8 @@ pub(super) fn plan<'a>(
         let is_alone = |verdict: &&Verdict| verdict.is_settled() && verdict.rescored == 1;
         let mostly_alone =
             |sample: &Vec<_>| 8 * sample.iter().filter(is_alone).count() >= 7 * sample.len();
-        let pays = guess.head.is_none() && costs.share() == 1.0 && samples.iter().all(mostly_alone);
+        let pays =
+            guess.head.is_none() && costs.suits_leaders() && samples.iter().all(mostly_alone);
         Plan { operands, guess, has_leaders: context.choose(Stage::Leaders, pays) }
     }))
 }

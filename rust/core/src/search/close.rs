@@ -71,12 +71,19 @@ fn closest(
     mut best: Best,
     by_key: &ByKey,
 ) -> Result<Best> {
-    let first = best.partner;
-    for &(_, column) in by_key.near(sides.rows.key(row), best.distance()) {
-        if column != first {
-            context.check()?;
+    let (key, first) = (sides.rows.key(row), best.partner);
+    let (mut below, mut above) = by_key.around(key);
+    // Each closer partner narrows the stretch of keys that is left.
+    loop {
+        let is_within =
+            |&&(other, _): &&(f64, usize)| (other - key).abs() <= reach(best.distance());
+        let next = [below.next(), above.next()].map(|line| line.filter(is_within));
+        if next == [None, None] {
+            return Ok(best);
+        }
+        context.check()?;
+        for &(_, column) in next.into_iter().flatten().filter(|line| line.1 != first) {
             best.offer(sides.candidate(context.backend, row, column));
         }
     }
-    Ok(best)
 }

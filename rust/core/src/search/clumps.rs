@@ -6,7 +6,7 @@
 use num_complex::Complex64;
 
 use super::keys::ByKey;
-use super::search_sides;
+use super::search_in_stages;
 use crate::context::{Context, Stage};
 use crate::correlate::{Best, Bests, Comparison, Sides, Sign, column_major};
 use crate::error::Result;
@@ -15,8 +15,9 @@ use crate::memory::{Buffer, collect, filled};
 
 /// A clump is every line within this distance of its pivot.
 const RADIUS: f64 = 1e-10;
-/// What a clump's radius becomes. The sphere's curvature changes distances by its square.
-const MAGNIFIED_RADIUS: f64 = 1e-3;
+/// What a clump's radius becomes: wide enough for the screen, and too flat for the sphere's
+/// curvature to break a tie.
+const MAGNIFIED_RADIUS: f64 = 1e-6;
 /// Fewer columns are quickly compared pair by pair.
 const LEAST_SIZE: usize = 12;
 /// Tried for each run of close keys, which may hold a clump and its negative, or none.
@@ -146,7 +147,8 @@ fn settle_clump(
     let [a, b] = values.each_ref().map(|values| {
         Components::from(column_major(values, sides.rows.depth(), sides.rows.complex))
     });
-    let found = search_sides(context, Comparison::new(context, &a, &b)?.sides(sides.sign))?;
+    let found =
+        search_in_stages(context, Comparison::new(context, &a, &b)?.sides(sides.sign), true)?;
     rows.record(context, sides, (&found.rows, &columns), &mut bests.rows)?;
     columns.record(context, sides.flipped(), (&found.columns, &rows), &mut bests.columns)
 }

@@ -2,7 +2,7 @@
 
 use super::settle_densely;
 use crate::context::{Context, Stage};
-use crate::correlate::{Best, Bests, Lines, Sides, dense_bests};
+use crate::correlate::{Best, Bests, Lines, Sides, TELLING_GAP, dense_bests};
 use crate::error::Result;
 use crate::memory::{collect, filled, reserve};
 use crate::screen::screen;
@@ -22,13 +22,16 @@ pub(super) fn settle(
     open: Lines,
     bests: &mut Bests,
 ) -> Result<Lines> {
-    let is_large = open.rows.len().min(all.columns.len()) >= 16 * LEAST_SIZE
-        && sides.rows.depth() >= 64
-        && sides.rows.modes.len() == 1;
-    if open.rows.is_empty() || !context.choose(Stage::Clusters, is_large) {
+    let count = open.rows.len().min(all.columns.len());
+    let is_possible = count >= LEAST_SIZE && sides.rows.modes.len() == 1;
+    if open.rows.is_empty() || !context.choose(Stage::Clusters, is_possible) {
         return Ok(open);
     }
-    let Some(pivots) = choose_pivots(context, sides, &open.rows)? else { return Ok(open) };
+    // On less, the dense product is quicker, unless it cannot tell a cluster's members apart.
+    let is_large =
+        context.choose(Stage::Clusters, count >= 16 * LEAST_SIZE && sides.rows.depth() >= 64);
+    let spread = if is_large { RADIUS / 2.0 } else { (2.0 * TELLING_GAP).sqrt() };
+    let Some(pivots) = choose_pivots(context, sides, &open.rows, spread)? else { return Ok(open) };
     context.note(Stage::Clusters);
     let homes = Bests {
         rows: homes(context, Sides { columns: sides.rows, ..sides }, &all.rows, &pivots)?,
@@ -63,10 +66,16 @@ pub(super) fn settle(
     })
 }
 
-/// Rows so far apart that no line is in two clusters, or `None` if a sample shows no clusters.
-fn choose_pivots(context: Context, sides: Sides, rows: &[usize]) -> Result<Option<Vec<usize>>> {
+/// Rows so far apart that no line is in two clusters, or `None` if too few of a sample lie
+/// within `spread` of one.
+fn choose_pivots(
+    context: Context,
+    sides: Sides,
+    rows: &[usize],
+    spread: f64,
+) -> Result<Option<Vec<usize>>> {
     let among_rows = Sides { columns: sides.rows, ..sides };
-    let draws = (rows.len() / LEAST_SIZE).clamp(4, MOST_PIVOTS);
+    let draws = (rows.len() / LEAST_SIZE).clamp(8, MOST_PIVOTS);
     let (mut rng, mut pivots, mut repeats) = (fastrand::Rng::with_seed(0), Vec::new(), 0);
     for _ in 0..draws {
         context.check()?;
@@ -74,7 +83,7 @@ fn choose_pivots(context: Context, sides: Sides, rows: &[usize]) -> Result<Optio
         let distance =
             |&pivot: &usize| among_rows.candidate(context.backend, row, pivot).distance();
         match pivots.iter().map(distance).find(|&distance| distance <= 2.01 * RADIUS) {
-            Some(distance) => repeats += usize::from(distance < RADIUS / 2.0),
+            Some(distance) => repeats += usize::from(distance < spread),
             None => {
                 reserve(&mut pivots, 1)?;
                 pivots.push(row);
@@ -82,7 +91,7 @@ fn choose_pivots(context: Context, sides: Sides, rows: &[usize]) -> Result<Optio
         }
     }
     pivots.sort_unstable();
-    Ok((pivots.len() > 1 && repeats >= draws / 8).then_some(pivots))
+    Ok(((pivots.len() > 1 || spread < RADIUS / 2.0) && repeats >= draws / 8).then_some(pivots))
 }
 
 /// By index in its set, each line's pivot and the gap to it, if it is in a cluster.

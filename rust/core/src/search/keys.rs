@@ -24,6 +24,15 @@ impl ByKey {
         self.0.chunk_by(move |a, b| b.0 - a.0 < step)
     }
 
+    /// The lines with a lower key and the others, each from the nearest outwards.
+    pub fn around(
+        &self,
+        key: f64,
+    ) -> (impl Iterator<Item = &(f64, usize)>, impl Iterator<Item = &(f64, usize)>) {
+        let (below, above) = self.0.split_at(self.0.partition_point(|&(other, _)| other < key));
+        (below.iter().rev(), above.iter())
+    }
+
     /// Includes every line within `distance` of one with this key.
     pub fn near(&self, key: f64, distance: f64) -> &[(f64, usize)] {
         let rest = &self.0[self.0.partition_point(|&(other, _)| other < key - reach(distance))..];

@@ -232,10 +232,11 @@ fn each_shortcut_runs_unasked_on_the_input_that_needs_it() {
     let mut generator = Generator::new(0, false);
     let one_hot = Input::from_shape_fn((400, 300), |(i, j)| f64::from(i == j * 7 % 400).into());
     let cases = [
-        (generator.pair(Kind::Unrelated, 150, (100, 100)), Halves, Dense),
-        ((generator.noise(400, 600), one_hot), SkippedZeros, Dense),
-        (generator.pair(Kind::LastDigits, 50, (300, 300)), Clumps, Close),
-        (generator.pair(Kind::Collinear, 50, (100, 100)), Int16, Direct),
+        (generator.pair(Kind::Unrelated, 150, (100, 100)), Halves, Some(Dense)),
+        ((generator.noise(400, 600), one_hot), SkippedZeros, Some(Dense)),
+        (generator.pair(Kind::LastDigits, 50, (300, 300)), Clumps, None),
+        (generator.pair(Kind::Collapsed, 20, (100, 100)), Clusters, None),
+        (generator.pair(Kind::Collinear, 50, (100, 100)), Int16, Some(Direct)),
     ];
     for ((a, b), stage, avoided) in cases {
         let (a, b, probe) = ([a], [b], Probe::default());
@@ -243,7 +244,20 @@ fn each_shortcut_runs_unasked_on_the_input_that_needs_it() {
         let (a, b) = (Owned::all(&a), Owned::all(&b));
         let context = probe.context(Backend::selected().unwrap());
         check(context, &Owned::components(&a), &Owned::components(&b), Sign::Ignored, &oracle);
-        assert!(probe.ran(stage) && !probe.ran(avoided), "{stage:?}");
+        assert!(probe.ran(stage) && !avoided.is_some_and(|stage| probe.ran(stage)), "{stage:?}");
+    }
+}
+
+#[test]
+fn exact_ties_in_a_clump_go_to_the_lowest_index() {
+    let a = Array2::from_shape_fn((21, 1), |(i, _)| f64::from(i == 0));
+    let b = Array2::from_shape_fn((21, 20), |(i, j)| {
+        if i == 0 { 1.0 } else { f64::from(i == j + 1) * 2f64.powi(-42) }
+    });
+    for backend in Backend::available() {
+        let probe = probe(&[]);
+        let found = probe.context(backend).nearest(&a, &b, Sign::Ignored).unwrap();
+        assert_eq!((found.a_to_b[0].unwrap().index, probe.ran(Clumps)), (0, true), "{backend:?}");
     }
 }
 
