@@ -17,6 +17,8 @@ CLEAN = "gene,é,b\nw,0.5,-1.25\nx,2.75,0.125\ny,-0.375,1234.5\nz,1.5,0.25\n"
 BARE = "0.5,-1.25\n2.75,0.125\n-0.375,1234.5\n1.5,0.25\n"
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 RANDOM = np.random.default_rng(0).standard_normal((9, 3))
+DECAYS = np.exp(-np.outer(np.arange(20), [0.1, 0.4]))
+NOISE = np.random.default_rng(0).random((20, 3))
 
 
 def read(text, in_rows=False, length=None, **answers):
@@ -26,6 +28,11 @@ def read(text, in_rows=False, length=None, **answers):
 
 def numbers(text, **options):
     return read(text, **options).components.tolist()
+
+
+def saved(matrix, style="%.17g"):
+    np.savetxt(text := io.StringIO(), matrix, style, ",")
+    return text.getvalue()
 
 
 def each_line(text, change):
@@ -215,6 +222,22 @@ def test_a_doubt_names_the_option_that_settles_it(text, place, option, answer, e
     assert caught.value.option == option
     assert answer in caught.value.answers
     assert numbers(text, **{option: answer}) == expected
+
+
+@pytest.mark.parametrize("axis", [np.linspace(0, 1, 20), np.geomspace(0.1, 900, 20)])
+@pytest.mark.parametrize("data", [DECAYS, NOISE], ids=["decays", "noise"])
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+def test_an_unnamed_axis_is_never_taken_for_data(axis, data, turn):
+    with pytest.raises(AmbiguityError):
+        read(saved(turn(np.c_[axis, data])))
+
+
+@pytest.mark.parametrize("first", [DECAYS[:, 0], np.sort(NOISE[:, 0])], ids=["decay", "sorted"])
+@pytest.mark.parametrize("decimals", [3, 16])
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+def test_a_first_component_may_rise_or_fall(first, decimals, turn):
+    matrix = turn(np.c_[first, NOISE].round(decimals))
+    assert numbers(saved(matrix)) == matrix.tolist()
 
 
 def test_a_known_length_settles_a_doubt():

@@ -91,14 +91,37 @@ def is_ordered(cells: Sequence[str]) -> bool:
     return len(cells) > 2 and bool((steps > 0).all() or (steps < 0).all())
 
 
+def is_even(cells: Sequence[str], slack: float = 0.02) -> bool:
+    """Return whether there are several values, evenly spaced in some order."""
+    gaps = np.diff(np.sort([rough_value(cell) for cell in cells]))
+    return len(cells) > 2 and bool(gaps.min() > (1 - slack) * gaps.max())
+
+
 def is_like_axis(cells: Sequence[str]) -> bool:
     """Return whether the values are evenly spaced in some order, or many and ordered."""
-    values = np.sort([rough_value(cell) for cell in cells])
-    if len(values) < 3 or not np.isfinite(values).all():
+    if len(cells) >= _FEWEST_EVEN:
+        return is_even(cells) or (len(cells) >= _FEWEST_ORDERED and is_ordered(cells))
+    values = [rough_value(cell) for cell in cells]
+    return is_even(cells) and (min(values) >= 100 or is_counting([f"{v:g}" for v in values]))
+
+
+def may_be_axis(cells: Sequence[str], last: Sequence[str], data: Sequence[str]) -> bool:
+    """Return whether the cells are like an axis in a way that `data` and its `last` line are not."""
+    if not is_like_axis(cells):
         return False
-    gaps = np.diff(values)
-    is_even = bool(gaps.min() > 0.98 * gaps.max())
-    if len(values) < _FEWEST_EVEN:
-        is_large = bool(values[0] >= 100)
-        return is_even if is_large else is_counting([f"{rough_value(c):g}" for c in cells])
-    return is_even or (len(values) >= _FEWEST_ORDERED and is_ordered(cells))
+    (size, decimals), (data_size, data_decimals) = _style(cells), _style(data)
+    is_same_size = size <= 4 * data_size and data_size <= 10 * size
+    if is_same_size and is_even(cells) and is_even(last):
+        return False
+    # A clock may jitter, and rounding makes steps uneven.
+    if len(cells) >= _FEWEST_ORDERED and is_even(cells, slack=0.5):
+        return True
+    is_same_kind = decimals == data_decimals and (decimals > 0 or is_ordered(last))
+    return not (is_same_size and is_same_kind)
+
+
+def _style(cells: Sequence[str]) -> tuple[float, int]:
+    """Return the largest magnitude, and the usual number of decimals, up to 8."""
+    values = [abs(value) for value in map(rough_value, cells) if value] or [0]
+    decimals = sorted(len(f"{value:.8f}".rstrip("0").partition(".")[2]) for value in values)
+    return max(values), decimals[len(decimals) // 2]

@@ -48,9 +48,9 @@ def _judge_numbers(
     # 1, 0 is too ordinary a row of data to count as shuffled.
     is_shuffled = len(numbers) > 2 and clues.is_shuffled_counting(numbers)
     is_numbering = are_years or is_shuffled or clues.is_counting(numbers)
-    is_like_axis = clues.is_like_axis(numbers) and not clues.is_like_axis(below[-1])
+    may_be_axis = clues.may_be_axis(numbers, below[-1], data)
 
-    if has_named_corner and (is_numbering or stand_out or is_like_axis):
+    if has_named_corner and (is_numbering or stand_out or may_be_axis):
         return True
     if len(numbers) == 1:
         # One integer is never proof: a single component may well start at 0 or 1.
@@ -59,4 +59,4 @@ def _judge_numbers(
         return True
     # Many programs write a zero without decimals, so zeros may hide that the row stands out.
     may_stand_out = clues.stand_out(numbers, [cell for cell in data if cell != "0"])
-    return None if is_numbering or may_stand_out or is_like_axis else False
+    return None if is_numbering or may_stand_out or may_be_axis else False

@@ -97,4 +97,4 @@ def _judge(columns: Columns, column: int) -> bool | None:
         return False
     if are_ids and (clues.is_odd_one_out(names) or clues.dwarf(cells, data)):
         return None
-    return None if is_like_axis and not clues.is_like_axis(columns.cells(-1)) else False
+    return None if clues.may_be_axis(cells, columns.cells(-1), data) else False
