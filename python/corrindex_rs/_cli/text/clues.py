@@ -27,6 +27,7 @@ _YEARS = range(1800, 2200)
 
 # Fewer values than these are evenly spaced, or in order, too often by chance.
 _FEWEST_EVEN, _FEWEST_ORDERED = 4, 8
+_MOST_TOY_CELLS = 12
 
 
 def is_worded(cells: Sequence[str]) -> bool:
@@ -83,6 +84,15 @@ def dwarf(cells: Sequence[str], data: Sequence[str]) -> bool:
     margin = 1 if len(cells) >= _FEWEST_ORDERED else 10
     largest = max((abs(rough_value(cell)) for cell in data), default=1)
     return len(cells) > 2 and all(rough_value(cell) > margin * largest for cell in cells)
+
+
+def is_toy(cells: Sequence[str], data: Sequence[str]) -> bool:
+    """Return whether all are a few small whole numbers, among which 1, 2, 3 is no sign of names."""
+    is_small = len(cells) < _FEWEST_EVEN and len(data) <= _MOST_TOY_CELLS
+    # 0, 1, 2 is what pandas writes unasked.
+    is_from_pandas = cells[0] == "0" and is_counting(cells) and len(data) > 2
+    are_whole = all(rough_value(cell) in range(-99, 100) for cell in (*cells, *data))
+    return is_small and are_whole and not is_from_pandas
 
 
 def is_ordered(cells: Sequence[str]) -> bool:

@@ -57,6 +57,9 @@ def _judge_numbers(
         return None if are_years or (stand_out and has_enough_data) else False
     if is_numbering and stand_out and has_enough_data:
         return True
+    counts_on = len(data) > 2 and clues.is_counting(numbers + data)
+    if counts_on or (clues.is_toy(numbers, data) and not stand_out):
+        return False
     # Many programs write a zero without decimals, so zeros may hide that the row stands out.
     may_stand_out = clues.stand_out(numbers, [cell for cell in data if cell != "0"])
     return None if is_numbering or may_stand_out or may_be_axis else False

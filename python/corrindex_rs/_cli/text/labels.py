@@ -93,7 +93,8 @@ def _judge(columns: Columns, column: int) -> bool | None:
         return are_ids or is_like_axis or clues.is_ordered(cells) or None
     if stand_out or (could_be_ids and any(map(is_word, cells))):
         return None
-    if clues.are_one_series(names[:2]):
+    is_toy = clues.is_toy(cells, [cell for row in columns.rows for cell in row.cells[beside]])
+    if clues.are_one_series(names[:2]) or (is_toy and not names):
         return False
     if are_ids and (clues.is_odd_one_out(names) or clues.dwarf(cells, data)):
         return None
