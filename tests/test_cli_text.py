@@ -245,6 +245,12 @@ def test_a_first_component_may_rise_or_fall(first, decimals, turn):
     assert numbers(saved(matrix)) == matrix.tolist()
 
 
+def test_a_first_row_of_0_and_1_is_not_dropped_where_others_are_like_it():
+    shares = np.r_[0, NOISE[:, 0], 1]
+    with pytest.raises(AmbiguityError, match="line 1"):
+        read(saved(np.c_[shares, 1 - shares]))
+
+
 def test_a_known_length_settles_a_doubt():
     text = "0,1,2\n5,3,9\n4,8,1\n"
     assert [read(text, length=length).lengths for length in (2, 3)] == [[2], [3]]

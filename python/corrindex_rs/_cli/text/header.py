@@ -3,7 +3,7 @@
 import itertools
 
 from . import clues
-from .cells import is_number, is_word
+from .cells import is_integer, is_number, is_word
 from .rows import Row
 
 # With less data below it, a row of integers stands out too often by chance.
@@ -55,7 +55,9 @@ def _judge_numbers(
     if len(numbers) == 1:
         # One integer is never proof: a single component may well start at 0 or 1.
         return None if are_years or (stand_out and has_enough_data) else False
-    if is_numbering and stand_out and has_enough_data:
+    # Where other whole numbers are written bare, as pandas never does, 0,1 is a likely row of data.
+    is_likely_row = numbers == ["0", "1"] and any(map(is_integer, data))
+    if is_numbering and stand_out and has_enough_data and not is_likely_row:
         return True
     counts_on = len(data) > 2 and clues.is_counting(numbers + data)
     if counts_on or (clues.is_toy(numbers, data) and not stand_out):
