@@ -251,6 +251,15 @@ def test_a_first_row_of_0_and_1_is_not_dropped_where_others_are_like_it():
         read(saved(np.c_[shares, 1 - shares]))
 
 
+@pytest.mark.parametrize("header", ["", "plot,oak,ash\n"])
+def test_unordered_identifiers_beside_counts_are_not_taken_for_data(header):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(20, (30, 2))
+    with pytest.raises(AmbiguityError, match="column 1"):
+        read(header + saved(np.c_[rng.permutation(60)[:30], counts]))
+    assert numbers(saved(counts)) == counts.tolist()
+
+
 def test_a_known_length_settles_a_doubt():
     text = "0,1,2\n5,3,9\n4,8,1\n"
     assert [read(text, length=length).lengths for length in (2, 3)] == [[2], [3]]

@@ -27,7 +27,7 @@ _YEARS = range(1800, 2200)
 
 # Fewer values than these are evenly spaced, or in order, too often by chance.
 _FEWEST_EVEN, _FEWEST_ORDERED = 4, 8
-_MOST_TOY_CELLS = 12
+_MOST_TOY_CELLS, _FEWEST_REPEATS = 12, 8
 
 
 def is_worded(cells: Sequence[str]) -> bool:
@@ -84,6 +84,11 @@ def dwarf(cells: Sequence[str], data: Sequence[str]) -> bool:
     margin = 1 if len(cells) >= _FEWEST_ORDERED else 10
     largest = max((abs(rough_value(cell)) for cell in data), default=1)
     return len(cells) > 2 and all(rough_value(cell) > margin * largest for cell in cells)
+
+
+def repeat_often(cells: Sequence[str]) -> bool:
+    """Return whether so many values recur that a column like this is never distinct by chance."""
+    return len(cells) - len(set(cells)) >= _FEWEST_REPEATS
 
 
 def is_toy(cells: Sequence[str], data: Sequence[str]) -> bool:

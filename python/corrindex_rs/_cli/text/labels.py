@@ -96,6 +96,7 @@ def _judge(columns: Columns, column: int) -> bool | None:
     is_toy = clues.is_toy(cells, [cell for row in columns.rows for cell in row.cells[beside]])
     if clues.are_one_series(names[:2]) or (is_toy and not names):
         return False
-    if are_ids and (clues.is_odd_one_out(names) or clues.dwarf(cells, data)):
+    others_repeat = all(clues.repeat_often(columns.cells(at)) for at in (column + 1, -1))
+    if are_ids and (others_repeat or clues.is_odd_one_out(names) or clues.dwarf(cells, data)):
         return None
     return None if clues.may_be_axis(cells, columns.cells(-1), data) else False
