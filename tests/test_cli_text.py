@@ -103,6 +103,7 @@ def test_a_table_without_names(title):
         [[1, 2], [3, 4]],
         [[1, 2, 3], [4, 5, 6], [7, 8, 10]],
         [[1, 4], [2, 0], [3, 6]],
+        (1 / (1 + np.add.outer(range(9), range(9)))).round(4),
         np.arange(20).reshape(5, 4),
         np.exp(-np.outer(np.arange(20), [0.1, 0.2, 0.4]) - 0.1).round(4),
     ],
@@ -258,6 +259,12 @@ def test_unordered_identifiers_beside_counts_are_not_taken_for_data(header):
     with pytest.raises(AmbiguityError, match="column 1"):
         read(header + saved(np.c_[rng.permutation(60)[:30], counts]))
     assert numbers(saved(counts)) == counts.tolist()
+
+
+@pytest.mark.parametrize("last", [(7, 3, 5), (1, 4, 9)])
+def test_row_numbers_are_doubted_whatever_order_a_short_column_is_in(last):
+    with pytest.raises(AmbiguityError, match="column 1"):
+        read(saved(np.c_[range(3), [5, 0, 8], last]))
 
 
 def test_a_known_length_settles_a_doubt():

@@ -121,17 +121,19 @@ def is_like_axis(cells: Sequence[str]) -> bool:
 
 
 def may_be_axis(cells: Sequence[str], last: Sequence[str], data: Sequence[str]) -> bool:
-    """Return whether the cells are like an axis in a way that `data` and its `last` line are not."""
+    """Return whether the cells are like an axis in a way that `data` and its `last` line aren't."""
     if not is_like_axis(cells):
         return False
     (size, decimals), (data_size, data_decimals) = _style(cells), _style(data)
     is_same_size = size <= 4 * data_size and data_size <= 10 * size
-    if is_same_size and is_even(cells) and is_even(last):
+    if is_same_size and is_even(cells) and is_even(last) and is_like_axis(last):
         return False
     # A clock may jitter, and rounding makes steps uneven.
     if len(cells) >= _FEWEST_ORDERED and is_even(cells, slack=0.5):
         return True
-    is_same_kind = decimals == data_decimals and (decimals > 0 or is_ordered(last))
+    is_same_kind = decimals == data_decimals and (
+        decimals > 0 or (is_like_axis(last) and not is_even(cells))
+    )
     return not (is_same_size and is_same_kind)
 
 
@@ -139,4 +141,4 @@ def _style(cells: Sequence[str]) -> tuple[float, int]:
     """Return the largest magnitude, and the usual number of decimals, up to 8."""
     values = [abs(value) for value in map(rough_value, cells) if value] or [0]
     decimals = sorted(len(f"{value:.8f}".rstrip("0").partition(".")[2]) for value in values)
-    return max(values), decimals[len(decimals) // 2]
+    return max(values), decimals[3 * len(decimals) // 4]
