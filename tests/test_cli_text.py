@@ -267,6 +267,13 @@ def test_row_numbers_are_doubted_whatever_order_a_short_column_is_in(last):
         read(saved(np.c_[range(3), [5, 0, 8], last]))
 
 
+def test_a_second_header_of_numbers_is_not_taken_for_data():
+    text = pd.DataFrame(RANDOM, columns=[["W"] * 3, [0, 1, 2]]).to_csv(index=False)
+    with pytest.raises(AmbiguityError, match="line 2 may be data or a second header"):
+        read(text)
+    assert numbers(text, header="yes") == [[0, 1, 2], *RANDOM.tolist()]
+
+
 def test_a_known_length_settles_a_doubt():
     text = "0,1,2\n5,3,9\n4,8,1\n"
     assert [read(text, length=length).lengths for length in (2, 3)] == [[2], [3]]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..errors import AmbiguityError, CommandError
 from ..wording import counted, listed, quoted
 from .cells import is_number
-from .clues import SAMPLE_ROWS
+from .clues import SAMPLE_ROWS, is_counting
 from .header import judge_header
 from .labels import Columns, count_labels
 from .margins import Table
@@ -71,6 +71,18 @@ def _has_header(table: Table, known: Known) -> bool:
     if verdict and table.comment and all(map(is_number, first.cells)):
         # The comment would do as the header just as well.
         verdict = None
+    # Two numbers are 0, 1 too often by chance.
+    if (
+        verdict
+        and table.width > 2
+        and is_counting(below[0].cells)
+        and judge_header(below[0], below[1:])
+    ):
+        raise AmbiguityError(
+            f"line {below[0].line} may be data or a second header; if a header, keep only one",
+            "header",
+            yes="data",
+        )
     if verdict is None and known.height in (len(below), len(below) + 1):
         return known.height == len(below)
     if verdict is None:
