@@ -227,6 +227,10 @@ class TestJoining:
         pd.DataFrame(B, right).to_csv("b.csv")
         assert message in run.refusal("a.csv b.csv")
 
+    def test_shuffled_row_numbers_do_not_go_by_position(self, run):
+        pd.DataFrame(B).iloc[SHUFFLE].to_csv("b.csv")
+        assert "b.csv: is numbered out of order (3, 0, 7" in run.refusal("a.npy b.csv")
+
     def test_many_files(self, run):
         for name, matrix, order in (("a", A, range(8)), ("b", B, SHUFFLE), ("c", C, SHUFFLE[::-1])):
             pd.DataFrame(matrix, GENES).iloc[list(order)].to_csv(f"{name}.csv")

@@ -10,6 +10,7 @@ from .errors import CommandError, require
 from .factors import Factors
 from .text.cells import is_number
 from .text.clues import is_counting, is_shuffled_counting
+from .wording import listed
 
 
 def joined(inputs: Sequence[Factors], *, in_rows: bool) -> list[Factors]:
@@ -35,10 +36,26 @@ def joined(inputs: Sequence[Factors], *, in_rows: bool) -> list[Factors]:
             f"{unlabelled.source}: has no labels, and the files that do are in different orders: "
             "label all of them, or put them in one order"
         )
+    _refuse_shuffled_numbers(inputs)
     return [
         dataclasses.replace(one, modes=[one.modes[0][orders[at]]]) if at in orders else one
         for at, one in enumerate(inputs)
     ]
+
+
+def _refuse_shuffled_numbers(inputs: Sequence[Factors]) -> None:
+    """Nothing says whether a file without labels was saved before the shuffle or after it."""
+    unlabelled = next((one for one in inputs if not one.labels), None)
+    for one in inputs:
+        if unlabelled and one.labels and _is_out_of_order(one.labels):
+            raise CommandError(
+                f"{one.source}: is numbered out of order ({listed(one.labels, 3)}), and "
+                f"{unlabelled.source} has no labels: sort by the numbers, or remove them"
+            )
+
+
+def _is_out_of_order(labels: list[str]) -> bool:
+    return is_shuffled_counting(labels) and not is_counting(labels)
 
 
 def _labels_to_join(inputs: Sequence[Factors]) -> dict[int, list[str]]:
@@ -47,7 +64,7 @@ def _labels_to_join(inputs: Sequence[Factors]) -> dict[int, list[str]]:
     if len(set(map(tuple, labels.values()))) < 2:
         return {}
     labels = {at: _canonical(own) for at, own in labels.items()}
-    if any(is_shuffled_counting(own) and not is_counting(own) for own in labels.values()):
+    if any(map(_is_out_of_order, labels.values())):
         return labels
     return {at: own for at, own in labels.items() if not inputs[at].is_numbered}
 
