@@ -17,6 +17,8 @@ CLEAN = "gene,é,b\nw,0.5,-1.25\nx,2.75,0.125\ny,-0.375,1234.5\nz,1.5,0.25\n"
 BARE = "0.5,-1.25\n2.75,0.125\n-0.375,1234.5\n1.5,0.25\n"
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 RANDOM = np.random.default_rng(0).standard_normal((9, 3))
+DECAYS = np.exp(-np.outer(np.arange(20), [0.1, 0.4]))
+NOISE = np.random.default_rng(0).random((20, 3))
 
 
 def read(text, in_rows=False, length=None, **answers):
@@ -26,6 +28,11 @@ def read(text, in_rows=False, length=None, **answers):
 
 def numbers(text, **options):
     return read(text, **options).components.tolist()
+
+
+def saved(matrix, style="%.17g"):
+    np.savetxt(text := io.StringIO(), matrix, style, ",")
+    return text.getvalue()
 
 
 def each_line(text, change):
@@ -92,6 +99,12 @@ def test_a_table_without_names(title):
         [[7, 2], [3, 9], [8, 8]],
         [[1], [2], [3]],
         [[3, 1, 2]],
+        [[0, 1], [1, 0]],
+        [[1, 2], [3, 4]],
+        [[1, 2, 3], [4, 5, 6], [7, 8, 10]],
+        [[1, 4], [2, 0], [3, 6]],
+        (1 / (1 + np.add.outer(range(9), range(9)))).round(4),
+        np.arange(20).reshape(5, 4),
         np.exp(-np.outer(np.arange(20), [0.1, 0.2, 0.4]) - 0.1).round(4),
     ],
 )
@@ -215,6 +228,50 @@ def test_a_doubt_names_the_option_that_settles_it(text, place, option, answer, e
     assert caught.value.option == option
     assert answer in caught.value.answers
     assert numbers(text, **{option: answer}) == expected
+
+
+@pytest.mark.parametrize("axis", [np.linspace(0, 1, 20), np.geomspace(0.1, 900, 20)])
+@pytest.mark.parametrize("data", [DECAYS, NOISE], ids=["decays", "noise"])
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+def test_an_unnamed_axis_is_never_taken_for_data(axis, data, turn):
+    with pytest.raises(AmbiguityError):
+        read(saved(turn(np.c_[axis, data])))
+
+
+@pytest.mark.parametrize("first", [DECAYS[:, 0], np.sort(NOISE[:, 0])], ids=["decay", "sorted"])
+@pytest.mark.parametrize("decimals", [3, 16])
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+def test_a_first_component_may_rise_or_fall(first, decimals, turn):
+    matrix = turn(np.c_[first, NOISE].round(decimals))
+    assert numbers(saved(matrix)) == matrix.tolist()
+
+
+def test_a_first_row_of_0_and_1_is_not_dropped_where_others_are_like_it():
+    shares = np.r_[0, NOISE[:, 0], 1]
+    with pytest.raises(AmbiguityError, match="line 1"):
+        read(saved(np.c_[shares, 1 - shares]))
+
+
+@pytest.mark.parametrize("header", ["", "plot,oak,ash\n"])
+def test_unordered_identifiers_beside_counts_are_not_taken_for_data(header):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(20, (30, 2))
+    with pytest.raises(AmbiguityError, match="column 1"):
+        read(header + saved(np.c_[rng.permutation(60)[:30], counts]))
+    assert numbers(saved(counts)) == counts.tolist()
+
+
+@pytest.mark.parametrize("last", [(7, 3, 5), (1, 4, 9)])
+def test_row_numbers_are_doubted_whatever_order_a_short_column_is_in(last):
+    with pytest.raises(AmbiguityError, match="column 1"):
+        read(saved(np.c_[range(3), [5, 0, 8], last]))
+
+
+def test_a_second_header_of_numbers_is_not_taken_for_data():
+    text = pd.DataFrame(RANDOM, columns=[["W"] * 3, [0, 1, 2]]).to_csv(index=False)
+    with pytest.raises(AmbiguityError, match="line 2 may be data or a second header"):
+        read(text)
+    assert numbers(text, header="yes") == [[0, 1, 2], *RANDOM.tolist()]
 
 
 def test_a_known_length_settles_a_doubt():

@@ -3,7 +3,7 @@
 import itertools
 
 from . import clues
-from .cells import is_number, is_word
+from .cells import is_integer, is_number, is_word
 from .rows import Row
 
 # With less data below it, a row of integers stands out too often by chance.
@@ -48,15 +48,20 @@ def _judge_numbers(
     # 1, 0 is too ordinary a row of data to count as shuffled.
     is_shuffled = len(numbers) > 2 and clues.is_shuffled_counting(numbers)
     is_numbering = are_years or is_shuffled or clues.is_counting(numbers)
-    is_like_axis = clues.is_like_axis(numbers) and not clues.is_like_axis(below[-1])
+    may_be_axis = clues.may_be_axis(numbers, below[-1], data)
 
-    if has_named_corner and (is_numbering or stand_out or is_like_axis):
+    if has_named_corner and (is_numbering or stand_out or may_be_axis):
         return True
     if len(numbers) == 1:
         # One integer is never proof: a single component may well start at 0 or 1.
         return None if are_years or (stand_out and has_enough_data) else False
-    if is_numbering and stand_out and has_enough_data:
+    # Where other whole numbers are written bare, as pandas never does, 0,1 is a likely row of data.
+    is_likely_row = numbers == ["0", "1"] and any(map(is_integer, data))
+    if is_numbering and stand_out and has_enough_data and not is_likely_row:
         return True
+    counts_on = len(data) > 2 and clues.is_counting(numbers + data)
+    if counts_on or (clues.is_toy(numbers, data) and not stand_out):
+        return False
     # Many programs write a zero without decimals, so zeros may hide that the row stands out.
     may_stand_out = clues.stand_out(numbers, [cell for cell in data if cell != "0"])
-    return None if is_numbering or may_stand_out or is_like_axis else False
+    return None if is_numbering or may_stand_out or may_be_axis else False
