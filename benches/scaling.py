@@ -88,7 +88,9 @@ def draw_chart(rounds: int) -> None:
 def report(names: list[str], rounds: int) -> None:
     if "threads" in names:
         rows = (threads_row(name, rounds) for name in ("large", "unrelated"))
-        print_table(["workload", "one thread", "two threads", "speed-up", "two calls at once"], rows)
+        print_table(
+            ["workload", "one thread", "two threads", "speed-up", "two calls at once"], rows
+        )
     if "columns" in names:
         print_table(
             ["unrelated", "4,000 columns", "40,000 columns", "growth"], columns_rows(rounds)

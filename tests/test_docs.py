@@ -19,10 +19,8 @@ PAGES = [
 
 
 def test_docstrings():
-    names = [
-        "corrindex_rs",
-        *(f"corrindex_rs.{module.name}" for module in pkgutil.iter_modules(ci.__path__)),
-    ]
+    modules = pkgutil.walk_packages(ci.__path__, "corrindex_rs.")
+    names = ["corrindex_rs", *(module.name for module in modules)]
     results = [doctest.testmod(importlib.import_module(name), optionflags=FLAGS) for name in names]
     assert sum(result.failed for result in results) == 0
     assert sum(result.attempted for result in results) > len(ci.__all__)
@@ -34,3 +32,18 @@ def test_manual(page):
     test = doctest.DocTestParser().get_doctest(blocks, {}, page.name, str(page), 0)
     failed, attempted = doctest.DocTestRunner(optionflags=FLAGS).run(test)
     assert failed == 0 < attempted
+
+
+def test_the_api_page_has_every_public_name():
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in ci.__all__ if not re.search(f"`{name}[(`]", page)] == []
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings]

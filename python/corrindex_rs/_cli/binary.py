@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._arrays import Array, as_matrix, require_finite
+from .._wording import listed, quoted
 from . import matlab
 from .errors import CommandError, require
-from .wording import listed, quoted
 
 # Each array's name, and the call that loads it.
 Contents: TypeAlias = Mapping[str, Callable[[], Any]]

@@ -8,11 +8,11 @@ from .._consensus import Consensus, consensus
 from .._index import Metric, corr_index
 from .._match import Match, match
 from .._runs import pairwise
+from .._wording import listed
 from .arguments import Request
 from .errors import CommandError, about
 from .factors import Factors
 from .terminal import progress_bar
-from .wording import listed
 
 Identifier: TypeAlias = str | int
 

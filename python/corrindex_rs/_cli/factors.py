@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from .._arrays import Array
-from .wording import counted
+from .._wording import counted
 
 
 @dataclass(frozen=True)

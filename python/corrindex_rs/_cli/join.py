@@ -6,11 +6,11 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from .._foreign import row_order
+from .._wording import listed
 from .errors import CommandError, require
 from .factors import Factors
 from .text.cells import is_number
 from .text.clues import is_counting, is_shuffled_counting
-from .wording import listed
 
 
 def joined(inputs: Sequence[Factors], *, in_rows: bool) -> list[Factors]:

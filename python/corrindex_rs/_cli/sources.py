@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from .._wording import listed, quoted
 from . import binary
 from .errors import AmbiguityError, CommandError, about
 from .factors import Factors
 from .text import Answers, read_lines, read_table
-from .wording import listed, quoted
 
 
 class Source(NamedTuple):

@@ -81,8 +81,3 @@ def legend_above(ax: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> 
     """Put a legend on one line above the right end of `ax`, where it covers nothing."""
     place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
     ax.legend(handles, labels, ncols=len(labels), frameon=False, **place)
-
-
-def counted(count: int, noun: str) -> str:
-    """Return, for instance, "1 run" or "1,000 runs"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

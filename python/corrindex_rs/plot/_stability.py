@@ -11,7 +11,8 @@ from .._arrays import Array, Floats, Indices, unit_columns, widened
 from .._consensus import Consensus, consensus
 from .._inputs import ComponentsLike, as_components, compared_matrices
 from .._outputs import names_of
-from ._canvas import LITERAL, counted, legend_above, own_or_new, room_for_names, write_names
+from .._wording import counted
+from ._canvas import LITERAL, legend_above, own_or_new, room_for_names, write_names
 
 _MOST_STEPS = 200
 

@@ -12,7 +12,7 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 /// How long a thread waits awake. The next loop of a call usually comes sooner, and waking a
 /// thread takes as long as a short loop does.
-const PATIENCE: Duration = Duration::from_micros(200);
+const PATIENCE: Duration = Duration::from_micros(500);
 const TICK: Duration = Duration::from_millis(10);
 
 thread_local! {

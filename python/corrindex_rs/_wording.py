@@ -1,4 +1,4 @@
-"""Lists, counts and quotations in messages."""
+"""Lists, counts and quotations in messages and plots."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ _LONGEST_QUOTE = 40
 
 def counted(count: int, noun: str) -> str:
     """Return, for instance, "1 row" or "2 rows"."""
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(items: Sequence[object], most: int = 10) -> str:
