@@ -13,9 +13,9 @@ from .._foreign import labels_of
 from .._inputs import Components, ComponentsLike, Model, SkipMode, count, leading_tables
 from .._match import Match, Metric
 from .._outputs import names_of
+from .._wording import counted
 from ._canvas import (
     LITERAL,
-    counted,
     legend_above,
     name_of,
     new_figure,

@@ -16,6 +16,7 @@ mod sift;
 mod tests;
 
 pub(crate) use floors::Floors;
+pub(crate) use pilot::beats_direct;
 use pilot::{Plan, is_worth_listing, plan};
 use round::{Guess, Operands};
 

@@ -8,7 +8,11 @@ use super::sift::count_hits;
 use crate::context::{Context, Stage};
 use crate::correlate::{Lines, Sides, dense_nanoseconds};
 use crate::error::Result;
+use crate::input::Matrix;
 use crate::simd::Backend;
+
+/// In longer columns, too many runners-up are within the margin of the leader.
+const MOST_DEPTH_FOR_LEADERS: usize = 1024;
 
 pub(super) struct Plan<'a> {
     pub operands: Operands<'a>,
@@ -30,11 +34,12 @@ impl Costs<'_> {
         self.open.share_of(self.all).min(1.0)
     }
 
-    /// In longer columns, too many runners-up are within the margin. Among more of them, the bars
-    /// of shortlists soon rule out whole tiles.
+    /// In a larger product, the bars of shortlists soon rule out whole tiles.
     fn suits_leaders(&self) -> bool {
         let entries = self.all.rows.len().saturating_mul(self.all.columns.len());
-        self.share() == 1.0 && self.sides.rows.depth() <= 1024 && entries <= 1 << 23
+        self.share() == 1.0
+            && self.sides.rows.depth() <= MOST_DEPTH_FOR_LEADERS
+            && entries <= 1 << 23
     }
 
     fn dense(&self) -> f64 {
@@ -88,6 +93,13 @@ impl Costs<'_> {
     }
 }
 
+/// Whether a screen is worth a copy of matrices that are small enough to be multiplied in place.
+pub(crate) fn beats_direct(backend: Backend, a: Matrix, b: Matrix) -> bool {
+    a.dim().1.min(b.dim().1) >= 192
+        && (384..=MOST_DEPTH_FOR_LEADERS).contains(&a.dim().0)
+        && backend.rates().int16 >= 3.0 * backend.rates().float64
+}
+
 /// The cheapest screen finer than `tried`, or `None` if the dense product is cheaper still.
 pub(super) fn plan<'a>(
     context: Context,
@@ -105,8 +117,10 @@ pub(super) fn plan<'a>(
     let costs = Costs { backend: context.backend, sides, all, open };
     let mut to_beat = if insist && tried.is_none() { f64::INFINITY } else { 0.9 * costs.dense() };
     let mut cheapest = None;
-    // On few lines a pilot would cost more than the rare failure of the finer screen.
-    let is_large = all.rows.len().min(all.columns.len()) > 32 * SAMPLE;
+    // On few lines a pilot would cost more than the rare failure of the finer screen. Where
+    // leaders fail, they cost only their product; shortlists of ties cost far more.
+    let most_unpiloted = if costs.suits_leaders() { 32 * SAMPLE } else { 6 * SAMPLE };
+    let is_large = all.rows.len().min(all.columns.len()) > most_unpiloted;
     for precision in [Precision::Int8, Precision::Int16] {
         let expected = costs.expected(precision);
         let is_promising = expected < to_beat && expected <= 1.1 * costs.expected(Precision::Int16);

@@ -21,7 +21,7 @@ use crate::correlate::{
 use crate::error::Result;
 use crate::input::{Components, Matrix, Metric, check_shapes};
 use crate::memory::collect;
-use crate::screen::screen;
+use crate::screen::{beats_direct, screen};
 
 /// Working memory that a caller can keep from one search to the next.
 #[derive(Default)]
@@ -61,7 +61,8 @@ impl Searcher {
         sign: Sign,
     ) -> Result<&Bests> {
         let Self { direct, bests } = self;
-        let is_small = context.choose(Stage::Direct, fits_direct(a, b));
+        let is_small = context
+            .choose(Stage::Direct, fits_direct(a, b) && !beats_direct(context.backend, a, b));
         // Nearly equal columns need the later stages, which would make a first product a waste.
         let looks_crowded = is_small && metric == Metric::Cosine && close::starts_parallel(a, b);
         let is_small = is_small && !looks_crowded;
