@@ -526,3 +526,10 @@ def test_the_manual(capsys):
         else:
             main(arguments)
             assert (program, "".join(capsys.readouterr())) == ("corrindex", shown)
+
+
+def test_the_readme(capsys, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parent.parent)
+    line = re.search(r"^\.venv/bin/corrindex (.*)", Path("README.md").read_text("utf-8"), re.M)
+    assert main(line[1].split()) == 0
+    assert re.search(r"smoking +S2", capsys.readouterr().out)

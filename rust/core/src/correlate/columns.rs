@@ -10,7 +10,7 @@ use super::pack::{Layout, pack_columns, turn_odd_lanes};
 use super::reader::{Measure, Reader, Store};
 use crate::context::Context;
 use crate::error::{Error, Place, Result};
-use crate::input::{Element, Matrix, Metric, Real, with_view};
+use crate::input::{Element, Matrix, Metric, Number, Real, with_view};
 use crate::memory::filled;
 use crate::simd::{Backend, DOUBLES, Doubles, dispatch};
 
@@ -124,7 +124,7 @@ impl<'a> Columns<'a> {
     pub fn write_unit(&self, at: usize, phase: Complex64, out: &mut [f64]) {
         let factor = phase * self.measures[at].scale;
         with_values!(self, |values| {
-            out.iter_mut().zip(self.column(values, at)).for_each(|(out, &x)| *out = x.into());
+            out.iter_mut().zip(self.column(values, at)).for_each(|(out, x)| *out = x.widen().re);
         });
         if self.complex {
             bytemuck::cast_slice_mut(out).iter_mut().for_each(|z: &mut Complex64| *z *= factor);

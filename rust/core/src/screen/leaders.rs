@@ -8,19 +8,22 @@ use std::sync::Mutex;
 
 use super::blocks::block_shape;
 use super::bound::{Form, intervals};
-use super::quantise::{Quantised, Window};
+use super::operands::Operands;
+use super::quantise::{Quantised, Role, Window};
+use super::shortlist::{Candidate, rescore};
 use crate::context::{Context, Stage, lock, spans};
 use crate::correlate::tile::Sink;
+use crate::correlate::{Best, Bests};
 use crate::error::Result;
-use crate::memory::{Buffer, filled};
+use crate::memory::{Buffer, collect, filled};
 use crate::simd::{Floats, SINGLES, Simd, Singles, Vector, dispatch};
 
 /// The tops of a line's two highest intervals, and where the higher is among the other lines.
 #[derive(Clone, Copy)]
-pub(super) struct Leader {
-    pub first: f32,
-    pub second: f32,
-    pub place: usize,
+struct Leader {
+    first: f32,
+    second: f32,
+    place: usize,
 }
 
 impl Leader {
@@ -35,8 +38,50 @@ impl Leader {
     }
 }
 
+impl Operands<'_> {
+    /// Writes into `bests` the best partner of each open line that has only one possible one.
+    pub fn settle_leaders(&self, context: Context, bests: &mut Bests) -> Result<()> {
+        let [of_rows, of_columns] =
+            find(context.phase(0.0, 0.9), self.form(), &self.rows, &self.columns)?;
+        self.rescore_leaders(context.phase(0.9, 0.95), Role::Rows, &of_rows, &[], &mut bests.rows)?;
+        self.rescore_leaders(
+            context.phase(0.95, 1.0),
+            Role::Columns,
+            &of_columns,
+            &bests.rows,
+            &mut bests.columns,
+        )
+    }
+
+    fn rescore_leaders(
+        &self,
+        context: Context,
+        role: Role,
+        leaders: &[Leader],
+        known: &[Best],
+        bests: &mut [Best],
+    ) -> Result<()> {
+        let (sides, partners) = (self.seen_from(role), &self.operand(role.other()).lines);
+        let lines = self.operand(role).lines.iter().copied().zip(leaders);
+        let leaders = collect(lines.filter(|&(line, _)| !bests[line].is_some()))?;
+        let verdicts =
+            context.map(&leaders, sides.gap_nanoseconds(), |(): &mut (), &(line, leader)| {
+                let candidate =
+                    Candidate { partner: partners[leader.place] as u32, upper: leader.first };
+                let bar = leader.second.next_up();
+                Ok(rescore(context.backend, sides, line, (&[candidate], bar), known))
+            })?;
+        for ((line, _), verdict) in leaders.into_iter().zip(verdicts) {
+            if verdict.is_settled() {
+                bests[line] = verdict.best;
+            }
+        }
+        Ok(())
+    }
+}
+
 /// The leaders of all the rows, and of all the columns.
-pub(super) fn find(
+fn find(
     context: Context,
     form: Form,
     rows: &Quantised,

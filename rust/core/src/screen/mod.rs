@@ -3,9 +3,12 @@
 
 mod blocks;
 mod bound;
+mod costs;
 mod floors;
 mod frame;
+mod guess;
 mod leaders;
+mod operands;
 mod pilot;
 mod quantise;
 mod round;
@@ -15,10 +18,11 @@ mod sift;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use costs::beats_direct;
 pub(crate) use floors::Floors;
-pub(crate) use pilot::beats_direct;
+use guess::Guess;
+use operands::Operands;
 use pilot::{Plan, is_worth_listing, plan};
-use round::{Guess, Operands};
 
 use crate::context::{Context, Stage};
 use crate::correlate::{Bests, Lines, Sides};

@@ -2,77 +2,17 @@
 
 use std::mem::take;
 
-use super::bound::Form;
-use super::frame::Frame;
-use super::leaders::{self, Leader};
-use super::quantise::{Precision, Quantised, Role};
-use super::sample::sample_first;
-use super::shortlist::{Candidate, Verdict, rescore};
+use super::guess::Guess;
+use super::operands::Operands;
+use super::quantise::{Quantised, Role};
+use super::shortlist::{Verdict, rescore};
 use super::sift::{Side, sift};
 use crate::context::Context;
-use crate::correlate::{Best, Bests, Lines, Sides};
+use crate::correlate::{Best, Bests, Lines};
 use crate::error::Result;
 use crate::memory::{collect, filled, reserve};
 
-/// A bet that makes a round cheaper. The lines for which it is wrong are found out.
-#[derive(Clone, Copy)]
-pub(super) struct Guess {
-    /// Where the bars of the rows and of the columns start: no best partner is expected lower.
-    pub bars: [f32; 2],
-    /// The cut at which the product stops.
-    pub head: Option<usize>,
-}
-
-impl Guess {
-    pub const NONE: Self = Self { bars: [f32::NEG_INFINITY; 2], head: None };
-}
-
-/// Both sides, quantised in one frame.
-pub(super) struct Operands<'a> {
-    pub sides: Sides<'a>,
-    pub all: &'a Lines,
-    pub frame: Frame,
-    pub rows: Quantised,
-    pub columns: Quantised,
-}
-
-impl<'a> Operands<'a> {
-    pub fn new(
-        context: Context,
-        sides: Sides<'a>,
-        all: &'a Lines,
-        precision: Precision,
-    ) -> Result<Self> {
-        let (rows, columns) = (sample_first(&all.rows)?, sample_first(&all.columns)?);
-        let frame = Frame::new(context.backend, sides, &rows, &columns)?;
-        let quantise = |source, role| Quantised::new(context, &frame, source, precision, role);
-        let rows = quantise((&sides.rows.modes[0], &rows), Role::Rows)?;
-        let columns = quantise((&sides.columns.modes[0], &columns), Role::Columns)?;
-        Ok(Self { sides, all, frame, rows, columns })
-    }
-
-    pub fn precision(&self) -> Precision {
-        self.rows.precision
-    }
-
-    pub fn form(&self) -> Form {
-        Form::of(&self.frame)
-    }
-
-    pub fn operand(&self, role: Role) -> &Quantised {
-        if role == Role::Rows { &self.rows } else { &self.columns }
-    }
-
-    /// Quantises some lines of one side anew.
-    pub fn subset(&self, context: Context, role: Role, lines: &[usize]) -> Result<Quantised> {
-        let source = (&self.seen_from(role).rows.modes[0], lines);
-        Quantised::new(context.aside(), &self.frame, source, self.precision(), role)
-    }
-
-    fn seen_from(&self, role: Role) -> Sides<'a> {
-        if role == Role::Rows { self.sides } else { self.sides.flipped() }
-    }
-
+impl Operands<'_> {
     /// Beyond this many candidates for a line, a finer product is cheaper than rescoring.
     fn capacity(&self, role: Role) -> usize {
         (self.operand(role.other()).lines.len() / 32).clamp(24, 128)
@@ -117,51 +57,6 @@ impl<'a> Operands<'a> {
         let columns =
             self.verdicts(context.phase(0.5, 1.0), Role::Columns, columns, &bests.rows)?;
         Ok(Lines { rows, columns: record(columns, guess, Role::Columns, &mut bests.columns)? })
-    }
-
-    /// Writes into `bests` the best partner of each open line that has only one possible one.
-    pub fn settle_leaders(&self, context: Context, bests: &mut Bests) -> Result<()> {
-        let [of_rows, of_columns] =
-            leaders::find(context.phase(0.0, 0.9), self.form(), &self.rows, &self.columns)?;
-        self.rescore_leaders(context.phase(0.9, 0.95), Role::Rows, &of_rows, &[], &mut bests.rows)?;
-        self.rescore_leaders(
-            context.phase(0.95, 1.0),
-            Role::Columns,
-            &of_columns,
-            &bests.rows,
-            &mut bests.columns,
-        )
-    }
-
-    fn rescore_leaders(
-        &self,
-        context: Context,
-        role: Role,
-        leaders: &[Leader],
-        known: &[Best],
-        bests: &mut [Best],
-    ) -> Result<()> {
-        let (sides, partners) = (self.seen_from(role), &self.operand(role.other()).lines);
-        let lines = self.operand(role).lines.iter().copied().zip(leaders);
-        let leaders = collect(lines.filter(|&(line, _)| !bests[line].is_some()))?;
-        let verdicts =
-            context.map(&leaders, sides.gap_nanoseconds(), |(): &mut (), &(line, leader)| {
-                let candidate =
-                    Candidate { partner: partners[leader.place] as u32, upper: leader.first };
-                Ok(rescore(
-                    context.backend,
-                    sides,
-                    line,
-                    (&[candidate], leader.second.next_up()),
-                    known,
-                ))
-            })?;
-        for ((line, _), verdict) in leaders.into_iter().zip(verdicts) {
-            if verdict.is_settled() {
-                bests[line] = verdict.best;
-            }
-        }
-        Ok(())
     }
 
     /// A whole operand, of which only the `open` lines want partners.

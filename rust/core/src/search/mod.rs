@@ -1,8 +1,8 @@
 //! Every component's best partner, by whichever exact path is quickest.
 //!
 //! Few columns are multiplied as they are. Otherwise duplicates are set aside, and each stage
-//! settles the lines that it can: magnified clumps, the integer screen, then a search within each tight cluster,
-//! and last the dense product.
+//! settles the lines that it can: magnified clumps, the integer screen, then a search within
+//! each tight cluster, and last the dense product.
 
 mod close;
 mod clumps;
