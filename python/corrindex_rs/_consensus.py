@@ -1,6 +1,6 @@
 """What many runs of one decomposition agree on, and the sign of a model that is degenerate."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from ._inputs import (
 )
 from ._match import as_options
 from ._outputs import aligned_names, like_input, names_of
-from ._progress import Progress, with_progress
+from ._progress import Progress, Report, with_progress
 from ._runs import table_of
 
 _OPTIONS = as_options("optimal", "cosine", signed=False, threshold=None, weight_penalty=False)
@@ -79,7 +79,7 @@ def consensus(runs: Iterable[ComponentsLike], *, progress: Progress = None) -> C
     return with_progress(progress, _consensus, list(runs))
 
 
-def _consensus(given: list[Any], report: Callable[[float], object] | None) -> Consensus:
+def _consensus(given: list[Any], report: Report) -> Consensus:
     tell = report or (lambda _: None)
     runs = as_runs(given, None)
     medoid = int(table_of(runs, "cosine", True, None, lambda done: tell(done / 2)).sum(1).argmax())

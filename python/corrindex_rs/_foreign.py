@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._wording import listed
+
 
 class Labels(NamedTuple):
     """A table's row labels, as a pandas Index, and its column names; each None if it has none."""
@@ -121,8 +123,7 @@ def row_order(wanted: Any, own: Any, names: tuple[str, str]) -> Any:
 
 
 def _some(index: Any) -> str:
-    shown = ", ".join(map(repr, index[:3].tolist()))
-    return shown if len(index) <= 3 else f"{shown} and {len(index) - 3} more"
+    return listed(list(map(repr, index.tolist())), 3)
 
 
 def like_table(original: Any, values: Any, labels: Labels) -> Any:

@@ -3,12 +3,13 @@
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from . import _corrindex_rs as _rust
 from ._arrays import Array, Floats, Indices, as_matrix
 from ._foreign import dask_array
 from ._inputs import (
+    Components,
     ComponentsLike,
     SkipMode,
     as_pair,
@@ -123,7 +124,18 @@ def correlation(
     array([[-1. ,  0.6]])
     """
     a, b, stack = as_pair(A, B, skip_mode)
-    dtype = np.result_type(np.float32, *compared_matrices(a), *compared_matrices(b))
+    return correlation_of(a, b, metric, np.float32, stack)
+
+
+def correlation_of(
+    a: Components,
+    b: Components,
+    metric: str = "cosine",
+    least: DTypeLike = np.float64,
+    stack: tuple[int, ...] = (),
+) -> Array:
+    """Like `correlation` for sides that have been read, in a type at least as wide as `least`."""
+    dtype = np.result_type(least, *compared_matrices(a), *compared_matrices(b))
     out = np.empty((*stack, count(a), count(b)), dtype)
     _rust.correlation(a, b, metric, out)
     return out

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from . import _corrindex_rs as _rust
 from ._arrays import Array, as_finite_matrix, unit_columns, widened
 from ._foreign import column_labels, labels_of
-from ._index import correlation
+from ._index import correlation, correlation_of
 from ._inputs import Components, ComponentsLike, Model, SkipMode, as_single_pair, in_label_order
 
 _EPSILON = np.finfo(np.float64).eps
@@ -143,7 +143,7 @@ def _solve(a: Components, b: Components) -> tuple[Array, Array]:
     """Return ``pinv(A) @ B`` for unit columns, and the size of its rounding errors."""
     if isinstance(a, Model) or isinstance(b, Model):
         # The normal equations, as the rank-one terms are too long to write out.
-        left, right = _correlation(a, a), _correlation(a, b)
+        left, right = correlation_of(a, a), correlation_of(a, b)
     else:
         left, right = _unit(a, "A"), _unit(b, "B")
         if len(left) != len(right):
@@ -175,12 +175,3 @@ def _require_full_rank(rank: int, matrix: Array) -> None:
 
 def _unit(value: Array, name: str) -> Array:
     return unit_columns(as_finite_matrix(value, name))[0]
-
-
-def _correlation(a: Components, b: Components) -> Array:
-    """Like `correlation`, in double precision whatever the inputs'."""
-    arrays = [m for side in (a, b) for m in (side.factors if isinstance(side, Model) else [side])]
-    shape = (arrays[0].shape[1], arrays[-1].shape[1])
-    out = np.empty(shape, np.result_type(np.float64, *arrays))
-    _rust.correlation(a, b, "cosine", out)
-    return out

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 Progress: TypeAlias = bool | Callable[[int, int], object] | None
+# What a job calls with the fraction of its work that is done.
+Report: TypeAlias = Callable[[float], object] | None
 _Result = TypeVar("_Result")
 
 # The work adapts to the data, so it is counted in thousandths of the whole.

@@ -1,7 +1,7 @@
 """Many runs of one decomposition, compared pair by pair."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import FIRST_COMPLETED, Executor, wait
 from typing import Literal, TypeAlias, get_args
 
@@ -11,7 +11,7 @@ from . import _corrindex_rs as _rust
 from ._arrays import Floats, Indices, check_choice
 from ._index import Metric
 from ._inputs import Components, ComponentsLike, SkipMode, as_runs
-from ._progress import Progress, with_progress
+from ._progress import Progress, Report, with_progress
 
 Measure: TypeAlias = Literal["corr_index", "score"]
 
@@ -69,7 +69,7 @@ def table_of(
     metric: Metric,
     score: bool,
     executor: Executor | None,
-    report: Callable[[float], object] | None,
+    report: Report,
 ) -> Floats:
     """Compute the table of `pairwise`, calling `report` with the fraction done."""
     pairs = np.transpose(np.triu_indices(len(runs), 1))
@@ -89,7 +89,7 @@ def _compare(
     pairs: Indices,
     metric: Metric,
     score: bool,
-    report: Callable[[float], object] | None = None,
+    report: Report = None,
 ) -> Floats:
     return _rust.pairwise(runs, pairs.astype(np.uintp), metric, score, report)
 
@@ -100,7 +100,7 @@ def _compare_in_blocks(
     metric: Metric,
     score: bool,
     executor: Executor,
-    report: Callable[[float], object] | None,
+    report: Report,
 ) -> Floats:
     groups = pairs * _GROUPS // len(runs)
     values, tasks = np.empty(len(pairs)), {}

@@ -11,7 +11,7 @@ and a round's blocks are released before the next begins.
 import itertools
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from dask.base import compute
@@ -20,9 +20,8 @@ from dask.delayed import delayed
 from .. import _corrindex_rs as _rust
 from .._arrays import Floats, Indices
 from .._inputs import SkipMode, compared_matrices, count
+from .._progress import Report
 from .blocks import Block, Side
-
-_Report: TypeAlias = Callable[[float], object] | None
 
 
 class _Best(NamedTuple):
@@ -43,7 +42,7 @@ class _Best(NamedTuple):
         return cls(np.concatenate(partners), np.concatenate(gaps), any(met_live))
 
 
-def corr_index(A: object, B: object, skip_mode: SkipMode, metric: str, report: _Report) -> float:
+def corr_index(A: object, B: object, skip_mode: SkipMode, metric: str, report: Report) -> float:
     """Return what the binding's `corr_index` would."""
     gaps = _Best.joined(_search(A, B, skip_mode, metric, False, report)).gaps
     live = gaps[np.isfinite(gaps)]
@@ -51,7 +50,7 @@ def corr_index(A: object, B: object, skip_mode: SkipMode, metric: str, report: _
 
 
 def nearest(
-    A: object, B: object, skip_mode: SkipMode, metric: str, signed: bool, report: _Report
+    A: object, B: object, skip_mode: SkipMode, metric: str, signed: bool, report: Report
 ) -> list[tuple[Indices, Floats]]:
     """Return what the binding's `nearest` would."""
     return [
@@ -61,7 +60,7 @@ def nearest(
 
 
 def _search(
-    A: object, B: object, skip_mode: SkipMode, metric: str, signed: bool, report: _Report
+    A: object, B: object, skip_mode: SkipMode, metric: str, signed: bool, report: Report
 ) -> list[_Best]:
     a, b = Side(A, "A", skip_mode), Side(B, "B", skip_mode)
     b.join_rows(a)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _corrindex_rs as _rust
 from .._arrays import Floats, Indices
+from .._index import correlation_of
 from .._inputs import Components, Model, compared_matrices
 
 _TILE = 1024
@@ -64,12 +64,10 @@ def pooled_similarity(
 ) -> Floats:
     """Return the largest similarity in each cell, and NaN in those of dead components."""
     image = np.full((rows.cells, columns.cells), np.nan)
-    dtype = np.result_type(np.float64, *compared_matrices(a), *compared_matrices(b))
     for of_a, row_cells, row_starts in rows.tiles():
         left = _chosen(a, of_a)
         for of_b, column_cells, column_starts in columns.tiles():
-            tile = np.empty((len(of_a), len(of_b)), dtype)
-            _rust.correlation(left, _chosen(b, of_b), metric, tile)
+            tile = correlation_of(left, _chosen(b, of_b), metric)
             largest = np.maximum.reduceat(tile.real if signed else abs(tile), column_starts, 1)
             cells = np.ix_(row_cells, column_cells)
             image[cells] = np.fmax(image[cells], np.maximum.reduceat(largest, row_starts, 0))
