@@ -1,0 +1,193 @@
+"""The options, the joining of files, and the results."""
+
+import io
+import re
+
+import corrindex_rs as ci
+import numpy as np
+import pandas as pd
+import pytest
+from cli_support import GENES, INDEX, SHUFFLE, A, B, C, rows_of
+
+
+class TestTwoFiles:
+    @pytest.mark.parametrize(
+        "options",
+        [
+            {},
+            {"metric": "pearson"},
+            {"metric": "spearman"},
+            {"metric": "euclidean"},
+            {"method": "greedy"},
+            {"method": "linprog"},
+            {"threshold": 0.97},
+        ],
+    )
+    def test_the_result_is_the_librarys(self, run, options):
+        found = run.json("b.npy c.npy " + " ".join(f"--{k} {v}" for k, v in options.items()))
+        expected, metric = ci.match(B, C, **options), options.get("metric", "cosine")
+        assert found["corr_index"] == ci.corr_index(
+            B, C, metric=metric.replace("euclidean", "cosine")
+        )
+        assert found["score"] == expected.score
+        assert found["pairs"] == expected.to_frame().to_dict("records")
+        assert found["unmatched_b"] == expected.unmatched_b.tolist()
+
+    def test_the_index_alone_is_exact(self, run):
+        assert run.index("a.npy b.npy") == ci.corr_index(A, B)
+        assert run.json("a.npy b.npy --index-only").keys() == {"files", "corr_index"}
+
+    def test_options_may_stand_between_files(self, run):
+        assert run.index("a.npy --metric cosine b.npy") == INDEX
+
+    def test_rows(self, run):
+        np.savez("rows", a=A.T, b=B.T)
+        assert run.index("rows.npz:a rows.npz:b --rows") == INDEX
+
+    def test_a_vector_is_one_component(self, run):
+        np.savez("x", a=A[:, 0], b=B[:, 0], row=A[:, :1].T)
+        expected = ci.corr_index(A[:, 0], B[:, 0])
+        assert run.index("x.npz:a x.npz:b") == run.index("x.npz:a x.npz:b --rows") == expected
+        assert run.index("x.npz:row x.npz:b --rows") == expected
+        assert "pass --rows" in run.refusal("x.npz:row x.npz:row")
+
+    def test_dead_components_and_no_pairs(self, run):
+        np.save("dead", np.c_[np.zeros(8), B])
+        out = run("a.npy dead.npy --threshold 1")
+        assert "No pairs." in out
+        assert "Unmatched in B: 1, 2, 3\nDead in B, so left out: 0\n" in out
+
+    def test_a_long_table_keeps_the_best_and_the_worst(self, run):
+        wide = np.random.default_rng(1).standard_normal((50, 200))
+        np.savez("wide", a=wide, b=wide + np.linspace(0, 1, 200) * wide[::-1])
+        out = run("wide.npz:a wide.npz:b --output pairs.csv")
+        shown = [float(value) for value in re.findall(r"^\d+ +\d+ +(\S+)$", out, re.MULTILINE)]
+        every = sorted(pd.read_csv("pairs.csv").similarity.round(4), reverse=True)
+        assert (len(every), shown) == (200, every[:10] + every[-10:])
+        assert "180 more" in out
+
+    def test_repeated_and_empty_names_can_be_told_apart(self, run):
+        pd.DataFrame(A, columns=["x", "", "x"]).to_csv("a.csv", index=False)
+        assert [pair["a"] for pair in run.json("a.csv b.npy")["pairs"]] == ["x [0]", "[1]", "x [2]"]
+
+
+class TestManyFiles:
+    def test_the_result_is_the_librarys(self, run):
+        found, runs = run.json("a.npy b.npy c.npy --output all.csv"), [A, B, C]
+        assert found["corr_index"] == ci.pairwise(runs).tolist()
+        assert found["score"] == ci.pairwise(runs, measure="score").tolist()
+        assert found["stability"] == ci.consensus(runs).stability.tolist()
+        partners = sorted(found["partners"], key=lambda own: own[2])
+        assert partners == [[0, 1, 0], [1, 2, 1], [2, 0, 2], [None, None, 3]]
+        header, *rows = rows_of("all.csv")
+        assert header == ["stability", "a.npy", "b.npy", "c.npy"]
+        assert [float(row[0]) for row in rows] == found["stability"]
+
+    def test_the_index_alone_takes_a_metric(self, run):
+        table = np.loadtxt(io.StringIO(run("a.npy b.npy c.npy --index-only --metric spearman")))
+        assert np.array_equal(table, ci.pairwise([A, B, C], metric="spearman"))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("", "two or more files"),
+        ("a.npy", "two or more files"),
+        ("a.npy ''", "a file name is empty"),
+        ("a.npy b.npy --what", "--what"),
+        ("a.npy b.npy --method best", "greedy"),
+        ("a.npy b.npy --threshold nan", "'nan' is not a similarity"),
+        ("a.npy b.npy --threshold 80", "'80' is not a similarity"),
+        ("a.npy b.npy --header yes", "--header is for text tables"),
+        ("a.csv b.csv --labels yes,no,no", "3 answers for 2 files"),
+        ("a.csv b.csv --decimal dot", "'dot' is not point, comma or auto"),
+        ("a.npy b.npy --plot out.xyz", "out.xyz"),
+        ("a.npy b.npy --output -", "--json"),
+        ("a.npy b.npy --index-only --output pairs.csv", "--output"),
+        ("a.npy b.npy --index-only --plot out.png", "--plot"),
+        ("a.npy b.npy --index-only --threshold 0", "--threshold"),
+        ("a.npy b.npy --index-only --metric euclidean", "--metric euclidean"),
+        ("a.npy b.npy c.npy --method greedy", "--method is for two files"),
+        ("a.npy b.npy c.npy --threshold 0.5", "--threshold is for two files"),
+        ("a.npy b.npy c.npy --metric pearson", "needs --index-only"),
+    ],
+)
+def test_an_option_works_or_is_refused(run, line, message):
+    assert message in run.refusal(line, status=2)
+
+
+class TestJoining:
+    @pytest.mark.parametrize(
+        ("left", "right"),
+        [
+            (GENES, GENES),
+            (range(8), range(8)),
+            (range(1, 9), range(1, 9)),
+            (pd.Index(range(400, 408), name="nm"), pd.Index(np.arange(400.0, 408), name="nm")),
+            ([10**17 + at for at in range(8)],) * 2,
+        ],
+        ids=["words", "pandas' numbers", "R's numbers", "400 and 400.0", "long identifiers"],
+    )
+    @pytest.mark.parametrize("in_rows", [False, True])
+    def test_shuffled_rows_are_joined_by_label(self, run, left, right, in_rows):
+        a, b = pd.DataFrame(A, left, list("xyz")), pd.DataFrame(B, right, list("uvw")).iloc[SHUFFLE]
+        (a.T if in_rows else a).to_csv("a.csv")
+        (b.T if in_rows else b).to_csv("b.csv")
+        found = run.json("a.csv b.csv" + " --rows" * in_rows)
+        assert found["corr_index"] == INDEX
+        assert [pair["a"] + pair["b"] for pair in found["pairs"]] == ["xv", "yw", "zu"]
+
+    @pytest.mark.parametrize("labels", [GENES, range(1, 9), list("aabbccdd")])
+    def test_row_numbers_and_no_labels_go_by_position(self, run, labels):
+        pd.DataFrame(A).to_csv("a.csv")
+        pd.DataFrame(B, labels).to_csv("b.csv")
+        assert run.index("a.csv b.csv") == run.index("a.npy b.csv") == INDEX
+
+    @pytest.mark.parametrize(
+        ("left", "right", "message"),
+        [
+            (GENES, [*GENES[:7], "new"], "only a.csv has 'g7'; only b.csv has 'new'"),
+            (list("aabbccdd"), list("abcdabcd"), "a.csv repeats 'a'"),
+            (pd.RangeIndex(8, name="day"), pd.RangeIndex(1, 9, name="day"), "only a.csv has '0'"),
+        ],
+    )
+    def test_labels_that_do_not_fit(self, run, left, right, message):
+        pd.DataFrame(A, left).to_csv("a.csv")
+        pd.DataFrame(B, right).to_csv("b.csv")
+        assert message in run.refusal("a.csv b.csv")
+
+    def test_shuffled_row_numbers_do_not_go_by_position(self, run):
+        pd.DataFrame(B).iloc[SHUFFLE].to_csv("b.csv")
+        assert "b.csv: is numbered out of order (3, 0, 7" in run.refusal("a.npy b.csv")
+
+    def test_many_files(self, run):
+        for name, matrix, order in (("a", A, range(8)), ("b", B, SHUFFLE), ("c", C, SHUFFLE[::-1])):
+            pd.DataFrame(matrix, GENES).iloc[list(order)].to_csv(f"{name}.csv")
+        assert np.allclose(run.json("a.csv b.csv c.csv")["corr_index"], ci.pairwise([A, B, C]))
+        assert "c.npy: has no labels" in run.refusal("a.csv b.csv c.npy")
+
+    def test_lengths_that_differ(self, run):
+        np.savez("other", short=B[:5], turned=B.T)
+        assert "pass --rows" in run.refusal("a.npy other.npz:short")
+        assert "may be transposed" in run.refusal("a.npy other.npz:turned")
+        assert "leave out --rows" in run.refusal("a.npy c.npy --rows")
+
+    def test_the_other_file_settles_a_doubtful_header(self, run):
+        counts = (10 * A).astype(int)
+        pd.DataFrame(counts).to_csv("counts.csv", index=False)
+        assert run.index("counts.csv b.npy") == pytest.approx(ci.corr_index(counts, B))
+        assert "--header yes for a header" in run.refusal("counts.csv counts.csv")
+
+    def test_an_inferred_header_settles_nothing(self, run):
+        mixtures = np.array([[0, 1], [0.5, 0.5], [0.25, 0.75], [0.9, 0.1]])
+        np.savetxt("a.txt", mixtures, "%g")
+        np.savetxt("b.txt", mixtures[:, ::-1], "%g")
+        assert "b.txt: line 1" in run.refusal("a.txt b.txt")
+        assert run.index("a.txt b.txt --header no") == 0
+
+    def test_the_suggested_option_leaves_other_files_alone(self, run):
+        np.savetxt("a.txt", A)
+        np.savetxt("b.txt", np.c_[400:408, B])
+        message = run.refusal("a.txt b.txt")
+        assert message.startswith("corrindex: b.txt: column 1")
+        assert run.index("a.txt b.txt " + re.search(r"(--\S+ \S+) for labels", message)[1]) == INDEX

@@ -1,0 +1,29 @@
+"""The commands that the manual and the README show."""
+
+import re
+import shlex
+from pathlib import Path
+
+from corrindex_rs._cli import main
+
+
+def test_the_manual(capsys):
+    """Each command prints what the page shows. A ``cat`` creates the file that it shows."""
+    page = (Path(__file__).parents[2] / "docs" / "command.md").read_text("utf-8")
+    session = "".join(re.findall(r"```console\n(.*?)```", page, re.DOTALL))
+    steps = [step.partition("\n") for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]]
+    assert len(steps) > 3
+    for line, _, shown in steps:
+        program, *arguments = shlex.split(line)
+        if program == "cat":
+            Path(*arguments).write_text(shown, "utf-8")
+        else:
+            main(arguments)
+            assert (program, "".join(capsys.readouterr())) == ("corrindex", shown)
+
+
+def test_the_readme(capsys, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2])
+    line = re.search(r"^\.venv/bin/corrindex (.*)", Path("README.md").read_text("utf-8"), re.M)
+    assert main(line[1].split()) == 0
+    assert re.search(r"smoking +S2", capsys.readouterr().out)
