@@ -3,8 +3,8 @@
 use corrindex::ndarray::{Dimension, Ix1, Ix2};
 use corrindex::{Components, Metric, View};
 use numpy::prelude::*;
-use numpy::{Complex32, Complex64, Element, PyArray, PyReadonlyArray, PyUntypedArray};
-use pyo3::exceptions::PyValueError;
+use numpy::{Complex32, Complex64, Element, PyArray, PyArray1, PyReadonlyArray, PyUntypedArray};
+use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 
 /// Borrows an array of this exact type, through a copy if its memory cannot be viewed.
@@ -18,6 +18,25 @@ pub fn borrow<'py, T: Element, D: Dimension>(
     } else {
         Ok(array.call_method0("copy")?.cast_into::<PyArray<T, D>>()?.try_readonly()?)
     }
+}
+
+/// `items.collect()`, but a `MemoryError` where that would abort the interpreter.
+pub fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> PyResult<Vec<T>> {
+    let mut all = Vec::new();
+    all.try_reserve_exact(items.len())
+        .map_err(|error| PyMemoryError::new_err(error.to_string()))?;
+    all.extend(items);
+    Ok(all)
+}
+
+/// A new one-dimensional array.
+pub fn vector<T: Element>(
+    py: Python<'_>,
+    items: impl ExactSizeIterator<Item = T>,
+) -> PyResult<Bound<'_, PyArray1<T>>> {
+    let items = collected(items)?;
+    // Copying is quicker for a short one, but rust-numpy panics if NumPy has no room for the copy.
+    Ok(if items.len() <= 256 { PyArray1::from_slice(py, &items) } else { items.into_pyarray(py) })
 }
 
 /// An array of one of the four types that the core crate reads.

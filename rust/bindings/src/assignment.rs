@@ -6,17 +6,23 @@ use numpy::{PyArray, PyArray1, PyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::arrays::borrow;
+use crate::arrays::{borrow, vector};
 use crate::call::run;
 
 pub type Indices<'py> = Bound<'py, PyArray1<i64>>;
 
-pub fn indices(py: Python<'_>, values: impl ExactSizeIterator<Item = usize>) -> Indices<'_> {
-    PyArray1::from_slice(py, &values.map(|at| at as i64).collect::<Vec<_>>())
+pub fn indices(
+    py: Python<'_>,
+    values: impl ExactSizeIterator<Item = usize>,
+) -> PyResult<Indices<'_>> {
+    vector(py, values.map(|at| at as i64))
 }
 
-fn unzip<'py>(py: Python<'py>, pairs: &[(usize, usize)]) -> (Indices<'py>, Indices<'py>) {
-    (indices(py, pairs.iter().map(|pair| pair.0)), indices(py, pairs.iter().map(|pair| pair.1)))
+fn unzip<'py>(py: Python<'py>, pairs: &[(usize, usize)]) -> PyResult<(Indices<'py>, Indices<'py>)> {
+    Ok((
+        indices(py, pairs.iter().map(|pair| pair.0))?,
+        indices(py, pairs.iter().map(|pair| pair.1))?,
+    ))
 }
 
 pub fn method_named(name: &str) -> PyResult<Method> {
@@ -49,7 +55,7 @@ pub fn linear_sum_assignment<'py>(
     } else {
         return Ok(None);
     };
-    Ok(Some(unzip(cost.py(), &pairs?)))
+    unzip(cost.py(), &pairs?).map(Some)
 }
 
 fn integer_assignment<T: numpy::Element + Copy + Into<i128>>(
@@ -75,5 +81,5 @@ pub fn assign<'py>(
             Err(_) => context.assign_batch(view.view(), method),
         }
     })?;
-    Ok(unzip(similarity.py(), &pairs))
+    unzip(similarity.py(), &pairs)
 }

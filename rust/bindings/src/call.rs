@@ -37,6 +37,7 @@ pub fn run_with_progress<T: Send>(
     if size < LEAST_SIZE_TO_DETACH {
         return job(context).map_err(raise);
     }
+    context.check_memory().map_err(raise)?;
     let raised = OnceLock::new();
     let tell = |py: Python, fraction: f32| {
         py.check_signals()?;

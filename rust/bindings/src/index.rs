@@ -6,7 +6,7 @@ use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDyn, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, Model, Named, with_output};
+use crate::arrays::{Array, Model, Named, collected, vector, with_output};
 use crate::call::{run, run_with_progress};
 
 pub fn sign(signed: bool) -> Sign {
@@ -95,7 +95,7 @@ pub fn nearest<'py>(
         context.nearest(left, right, sign(signed))
     })?;
     let arrays = |partners| arrays(py, partners, |p| p.map_or(0.0, |p| p.similarity));
-    Ok((arrays(&found.a_to_b), arrays(&found.b_to_a)))
+    Ok((arrays(&found.a_to_b)?, arrays(&found.b_to_a)?))
 }
 
 /// Like [`nearest`], in a form that can be merged across blocks of components. Each similarity is
@@ -116,16 +116,16 @@ pub fn nearest_gaps<'py>(
             found => found.map(Some),
         })?;
     let arrays = |partners| arrays(py, partners, |p| p.map_or(f64::INFINITY, |p| p.gap));
-    Ok(found.as_ref().map(|found| [arrays(&found.a_to_b), arrays(&found.b_to_a)]))
+    found.as_ref().map(|found| Ok([arrays(&found.a_to_b)?, arrays(&found.b_to_a)?])).transpose()
 }
 
 fn arrays<'py>(
     py: Python<'py>,
     partners: &[Option<Partner>],
     value: fn(Option<Partner>) -> f64,
-) -> Partners<'py> {
+) -> PyResult<Partners<'py>> {
     let indices = partners.iter().map(|partner| partner.map_or(-1, |p| p.index as i64));
-    (PyArray1::from_iter(py, indices), PyArray1::from_iter(py, partners.iter().copied().map(value)))
+    Ok((vector(py, indices)?, vector(py, partners.iter().copied().map(value))?))
 }
 
 /// The index or the `score` of each of `pairs`.
@@ -139,10 +139,9 @@ pub fn pairwise<'py>(
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let measure = if score { Pairwise::Score } else { Pairwise::CorrIndex };
-    let pairs: Vec<_> =
-        pairs.as_array().rows().into_iter().map(|pair| (pair[0], pair[1])).collect();
+    let pairs = collected(pairs.as_array().outer_iter().map(|pair| (pair[0], pair[1])))?;
     let size = runs.iter().map(Model::size).sum();
-    let runs: Vec<_> = runs.iter().map(|run| run.components(metric)).collect();
+    let runs = collected(runs.iter().map(|run| run.components(metric)))?;
     let values =
         run_with_progress(py, size, progress, |context| context.pairwise(&runs, &pairs, measure));
     Ok(values?.into_pyarray(py))

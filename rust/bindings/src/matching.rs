@@ -4,12 +4,12 @@ use std::sync::OnceLock;
 
 use corrindex::ndarray::{ArrayView2, Ix2, IxDyn};
 use corrindex::{Alignment, Context, Error, MatchOptions};
+use numpy::PyArrayDyn;
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArrayDyn};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arrays::{Array, Model, Named, with_output};
+use crate::arrays::{Array, Model, Named, collected, vector, with_output};
 use crate::assignment::{Indices, indices, method_named};
 use crate::call::{run, run_with_progress};
 use crate::index::sign;
@@ -33,8 +33,10 @@ impl Options {
         let raised = OnceLock::new();
         let solver = self.solver.as_ref().map(|solver| {
             |costs: ArrayView2<f64>| {
-                let pairs =
-                    Python::attach(|py| solver.call1(py, (costs.to_pyarray(py),))?.extract(py));
+                let pairs = Python::attach(|py| {
+                    let copy = collected(costs.iter().copied())?.into_pyarray(py);
+                    solver.call1(py, (copy.reshape(costs.dim())?,))?.extract(py)
+                });
                 pairs.map_err(|exception| {
                     raised.get_or_init(|| exception);
                     Error::Interrupted
@@ -69,17 +71,14 @@ pub fn match_components<'py>(
         })
     })?;
     let fields = PyDict::new(py);
-    fields.set_item("a", indices(py, found.pairs.iter().map(|pair| pair.a)))?;
-    fields.set_item("b", indices(py, found.pairs.iter().map(|pair| pair.b)))?;
-    fields.set_item(
-        "similarity",
-        PyArray1::from_iter(py, found.pairs.iter().map(|pair| pair.similarity())),
-    )?;
+    fields.set_item("a", indices(py, found.pairs.iter().map(|pair| pair.a))?)?;
+    fields.set_item("b", indices(py, found.pairs.iter().map(|pair| pair.b))?)?;
+    fields.set_item("similarity", vector(py, found.pairs.iter().map(|pair| pair.similarity()))?)?;
     fields.set_item("score", found.score)?;
     fields.set_item("error", found.error)?;
     let lists = found.unmatched.into_iter().chain(found.dead);
     for (name, list) in ["unmatched_a", "unmatched_b", "dead_a", "dead_b"].into_iter().zip(lists) {
-        fields.set_item(name, indices(py, list.into_iter()))?;
+        fields.set_item(name, indices(py, list.into_iter())?)?;
     }
     fields.set_item("duals", found.duals.map(|[u, v]| (u.into_pyarray(py), v.into_pyarray(py))))?;
     Ok(fields)
@@ -121,9 +120,9 @@ impl Alignments {
 
     /// For each component of the first alignment, its index in the second set, or -1.
     #[getter]
-    fn sources<'py>(&self, py: Python<'py>) -> Indices<'py> {
+    fn sources<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
         let sources = self.0.first().map(Alignment::sources).unwrap_or_default();
-        PyArray1::from_iter(py, sources.iter().map(|at| at.map_or(-1, |at| at as i64)))
+        vector(py, sources.iter().map(|at| at.map_or(-1, |at| at as i64)))
     }
 
     /// The most components that any has.

@@ -21,6 +21,7 @@ pub(crate) struct Table<'a> {
     factor: f64,
     shape: (usize, usize),
     minima: Minima,
+    smallest: f64,
     unmatched_cost: f64,
 }
 
@@ -42,6 +43,7 @@ impl<'a> Table<'a> {
             factor: sign,
             shape: view.dim(),
             minima: Minima { rows: Vec::new(), columns: Vec::new() },
+            smallest: f64::INFINITY,
             unmatched_cost: f64::INFINITY,
         };
         if view.is_empty() {
@@ -67,8 +69,19 @@ impl<'a> Table<'a> {
         Self { unmatched_cost, ..self }
     }
 
+    /// The size of the smallest cost that is not zero.
+    pub(super) fn smallest(&self) -> f64 {
+        self.smallest
+    }
+
+    /// Whether every row has chosen a cheapest column, which no rounding can have spoilt.
+    pub(super) fn are_row_minima(&self, choices: &[Edge]) -> bool {
+        let cheapest = self.minima.rows.iter().map(|edge| edge.cost.min(self.unmatched_cost));
+        cheapest.eq(choices.iter().map(|edge| edge.cost))
+    }
+
     #[inline]
-    fn stored_row(&self, row: usize) -> Row<'_> {
+    pub(super) fn stored_row(&self, row: usize) -> Row<'_> {
         let values: &[f64] = if self.values.is_empty() { &self.copy } else { self.values };
         Row { values: &values[row * self.shape.1..][..self.shape.1], factor: self.factor }
     }
@@ -81,31 +94,37 @@ impl<'a> Table<'a> {
                 rows: filled(Edge::NONE, rows.len())?,
                 columns: filled(f64::INFINITY, columns.next_multiple_of(DOUBLES))?,
             };
-            let size = dispatch!(context.backend, |simd| {
+            let (size, smallest) = dispatch!(context.backend, |simd| {
                 let mut survey = Survey::new(simd);
                 for (row, cheapest) in rows.zip(&mut minima.rows) {
                     *cheapest = survey.add(simd, self.stored_row(row), &mut minima.columns);
                 }
-                survey.size()
+                (survey.size(), smallest(survey.smallest.lanes()))
             });
             minima.columns.truncate(columns);
-            Ok((minima, size))
+            Ok((minima, size, smallest))
         };
         let height = ((1 << 19) / columns).max(8);
-        let (mut minima, mut size) = survey_rows(&mut (), 0..if rows > height { 0 } else { rows })?;
+        let (mut minima, mut size, mut smallest) =
+            survey_rows(&mut (), 0..if rows > height { 0 } else { rows })?;
         if rows > height {
             reserve(&mut minima.rows, rows)?;
-            context.fold_in_order(spans(rows, height), survey_rows, |(part, part_size)| {
-                minima.rows.extend(part.rows);
-                minima
-                    .columns
-                    .iter_mut()
-                    .zip(part.columns)
-                    .for_each(|(own, other)| *own = own.min(other));
-                size = if part_size > size || part_size.is_nan() { part_size } else { size };
-            })?;
+            context.fold_in_order(
+                spans(rows, height),
+                survey_rows,
+                |(part, part_size, least)| {
+                    smallest = smallest.min(least);
+                    minima.rows.extend(part.rows);
+                    minima
+                        .columns
+                        .iter_mut()
+                        .zip(part.columns)
+                        .for_each(|(own, other)| *own = own.min(other));
+                    size = if part_size > size || part_size.is_nan() { part_size } else { size };
+                },
+            )?;
         }
-        self.minima = minima;
+        (self.minima, self.smallest) = (minima, smallest);
         Ok(size)
     }
 }
@@ -113,6 +132,7 @@ impl<'a> Table<'a> {
 /// What a pass over the costs has seen.
 struct Survey<S: Simd> {
     largest: S::F64,
+    smallest: S::F64,
     /// One bit for each lane in which every cost was valid.
     valid: u32,
 }
@@ -120,7 +140,11 @@ struct Survey<S: Simd> {
 impl<S: Simd> Survey<S> {
     #[inline(always)]
     fn new(simd: S) -> Self {
-        Self { largest: simd.double(0.0), valid: (1 << DOUBLES) - 1 }
+        Self {
+            largest: simd.double(0.0),
+            smallest: simd.double(f64::INFINITY),
+            valid: (1 << DOUBLES) - 1,
+        }
     }
 
     /// Lowers the columns' minima by `row`, and returns its first cheapest column.
@@ -136,6 +160,7 @@ impl<S: Simd> Survey<S> {
             let costs = simd.doubles(values) * simd.double(row.factor);
             self.valid &= costs.at_least(simd.double(f64::MIN));
             self.largest = self.largest.max(costs.if_less(infinity, costs.abs(), zero));
+            self.smallest = self.smallest.min(zero.if_less(costs.abs(), costs.abs(), infinity));
             *minima = simd.doubles(*minima).min(costs).lanes();
             (places, least) = (costs.if_less(least, here, places), least.min(costs));
             here = here + simd.double(DOUBLES as f64);

@@ -170,7 +170,9 @@ proptest! {
             let probe = Probe::default();
             let found = probe.context(backend).linear_sum_assignment(costs.view(), Goal::Minimize);
             prop_assert_eq!(found.is_ok(), general.is_ok());
-            prop_assert_eq!(probe.ran(Tiny), found.is_ok() && wide.ncols() <= 16 && shrunk(&costs) == costs);
+            let fits = found.is_ok() && wide.ncols() <= 16 && shrunk(&costs) == costs;
+            // It leaves costs of very different sizes to the solver that can refine them.
+            prop_assert!(probe.ran(Tiny) == fits || fits && [5, 6, 7, 9, 10].contains(&kind));
             if let Ok(pairs) = found {
                 let (total, rounding) = total(shrunk(&costs).view(), &pairs);
                 prop_assert!((total - certified(probe.context(backend), &wide).0).abs() <= 4.0 * rounding);
@@ -195,6 +197,72 @@ proptest! {
             let allowed = 1e-6 * shape.0.min(shape.1) as f64 * range + 4.0 * rounding;
             prop_assert!(total(small.view(), &assign(Method::Auction)).0 <= least + allowed);
         }
+    }
+}
+
+/// Small integers, in which some rows and columns, or some scattered cells, have one huge value.
+/// Returns them, and the same costs with 10,000 for that value, which have the same optimum.
+fn with_placeholders(seed: u64, shape: (usize, usize), huge: f64) -> [Array2<f64>; 2] {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let [of_rows, of_columns, of_cells] =
+        [0.4, 0.4, 0.9].map(|most| most * f64::from(rng.u8(..3)) / 2.0);
+    let rows: Vec<_> = (0..shape.0).map(|_| rng.f64() < of_rows).collect();
+    let columns: Vec<_> = (0..shape.1).map(|_| rng.f64() < of_columns).collect();
+    let values = [2, 100][rng.usize(..2)];
+    let modest = Array2::from_shape_fn(shape, |(i, j)| {
+        let is_huge = rows[i] || columns[j] || rng.f64() < of_cells;
+        if is_huge { 1e4 * huge.signum() } else { f64::from(rng.i32(0..values) - values / 2) }
+    });
+    [modest.mapv(|cost| if cost.abs() == 1e4 { huge } else { cost }), modest]
+}
+
+proptest! {
+    #![proptest_config(seeded(600))]
+
+    #[test]
+    fn huge_placeholders_do_not_hide_the_other_costs(
+        seed: u64,
+        shape in prop_oneof![(1..45usize, 1..45usize), (1..45usize).prop_map(|n| (n, n))],
+        size in prop::sample::select(&[1e15, 1e18, 1e30, f32::MAX as f64, 1e200, f64::MAX]),
+        sign in prop::sample::select(&[1.0, -1.0]),
+    ) {
+        let [costs, modest] = with_placeholders(seed, shape, sign * size);
+        let wide = if shape.0 <= shape.1 { modest.clone() } else { modest.t().to_owned() };
+        let least = certified(Context::new().unwrap(), &wide).0;
+        for (backend, path) in Backend::available().flat_map(|backend| PATHS.map(|path| (backend, path))) {
+            let pairs = probe(path).context(backend).linear_sum_assignment(costs.view(), Goal::Minimize);
+            prop_assert_eq!(total(modest.view(), &pairs.unwrap()).0, least, "{:?} {:?}", backend, path);
+        }
+    }
+
+    #[test]
+    fn integers_of_any_size_are_exact(seed: u64, rows in 1..7usize, extra in 0..3usize) {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let levels = [i64::MIN, rng.i64(..) / 2, 0, 1 << 53, i64::MAX - 9];
+        let costs = Array2::from_shape_simple_fn((rows, rows + extra), || levels[rng.usize(..5)] + rng.i64(0..9));
+        fn least(costs: &Array2<i64>, sign: i128, row: usize, taken: u32) -> i128 {
+            let free = (0..costs.ncols()).filter(|at| row < costs.nrows() && taken >> at & 1 == 0);
+            let total = |at| sign * i128::from(costs[[row, at]]) + least(costs, sign, row + 1, taken | 1 << at);
+            free.map(total).min().unwrap_or(0)
+        }
+        for (goal, view) in [(Goal::Minimize, costs.view()), (Goal::Maximize, costs.t())] {
+            let pairs = Context::new().unwrap().integer_assignment(view, goal).unwrap();
+            let total: i128 = pairs.iter().map(|&pair| i128::from(view[pair])).sum();
+            prop_assert_eq!(goal as i128 * total, least(&costs, goal as i128, 0, 0));
+        }
+    }
+}
+
+#[test]
+fn only_costs_that_need_it_are_refined() {
+    for kind in [0, 1, 2, 3, 13] {
+        let (probe, mut costs) = (Probe::default(), costs(kind, 1, (300, 300)));
+        let context = probe.context(Backend::selected().unwrap());
+        context.linear_sum_assignment(costs.view(), Goal::Minimize).unwrap();
+        assert!(!probe.ran(Refined));
+        costs.column_mut(7).fill(1e30);
+        context.linear_sum_assignment(costs.view(), Goal::Minimize).unwrap();
+        assert!(probe.ran(Refined));
     }
 }
 

@@ -7,6 +7,7 @@ use std::array::from_fn;
 
 use ndarray::ArrayView2;
 
+use super::refine::HARMLESS_RATIO;
 use super::table::LARGEST_COST;
 use crate::context::{Context, Stage};
 use crate::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch, smallest};
@@ -25,7 +26,8 @@ static SPIKE: [f64; 2 * SIDE] = {
 };
 
 /// The pairs with the least total of `matrix` times `sign`, in ascending order. `None` leaves the
-/// matrix to the general solver: it is too large, a cost is huge or invalid, or it is infeasible.
+/// matrix to the general solver: it is too large, a cost is huge or invalid, it is infeasible, or
+/// the result may need refining.
 pub(crate) fn solve_tiny(
     context: Context,
     matrix: ArrayView2<f64>,
@@ -48,11 +50,11 @@ pub(crate) fn solve_tiny(
     let costs = &mut costs[..view.nrows()];
     let mut matching = Matching::EMPTY;
     dispatch!(context.backend, |simd| {
-        apply_sign(simd, costs, sign)?;
+        let smallest = apply_sign(simd, costs, sign)?;
         for root in 0..costs.len() {
             matching.add(simd, costs, root)?;
         }
-        Some(())
+        matching.is_within(costs, HARMLESS_RATIO * smallest).then_some(())
     })?;
     context.note(Stage::Tiny);
 
@@ -62,17 +64,20 @@ pub(crate) fn solve_tiny(
     Some(pairs)
 }
 
-/// `None` unless every cost is then plus infinity, or small enough to sum.
+/// Returns the size of the smallest cost that is not zero; `None` unless every cost is plus
+/// infinity, or small enough to sum.
 #[inline(always)]
-fn apply_sign<S: Simd>(simd: S, costs: &mut [Line], sign: f64) -> Option<()> {
-    let mut valid = u32::MAX;
+fn apply_sign<S: Simd>(simd: S, costs: &mut [Line], sign: f64) -> Option<f64> {
+    let (zero, infinity) = (simd.double(0.0), simd.double(f64::INFINITY));
+    let (mut valid, mut least) = (u32::MAX, infinity);
     for lanes in costs.as_flattened_mut() {
         let cost = simd.doubles(*lanes) * simd.double(sign);
-        let is_forbidden = cost.at_least(simd.double(f64::INFINITY));
+        let is_forbidden = cost.at_least(infinity);
         valid &= simd.double(LARGEST_COST).at_least(cost.abs()) | is_forbidden;
+        least = least.min(zero.if_less(cost.abs(), cost.abs(), infinity));
         *lanes = cost.lanes();
     }
-    (valid.trailing_ones() as usize >= DOUBLES).then_some(())
+    (valid.trailing_ones() as usize >= DOUBLES).then_some(smallest(least.lanes()))
 }
 
 /// The cheapest assignment of the rows added so far.
@@ -93,6 +98,16 @@ impl Matching {
         choices: [UNMATCHED; SIDE],
         taken: 0,
     };
+
+    /// Whether no chosen cost, and no price of a chosen column, is larger than `limit`.
+    #[inline(always)]
+    fn is_within(&self, costs: &[Line], limit: f64) -> bool {
+        let prices = self.prices.as_flattened();
+        let chosen = costs.iter().zip(self.choices);
+        chosen.fold(true, |all, (row, at)| {
+            all & (row.as_flattened()[at].abs() <= limit) & (-prices[at] <= limit)
+        })
+    }
 
     /// Matches `root` by its shortest augmenting path, if it has one.
     #[inline(always)]

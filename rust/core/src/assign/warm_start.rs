@@ -17,7 +17,7 @@ pub(super) fn largest_step(state: &State) -> f64 {
 }
 
 /// Steps that are powers of two keep integer costs exact.
-fn power_of_two_under(value: f64) -> f64 {
+pub(super) fn power_of_two_under(value: f64) -> f64 {
     f64::from_bits(value.to_bits() & 0x7ff << 52)
 }
 

@@ -12,6 +12,7 @@ pub(crate) use stage::Stage;
 pub use threads::{num_threads, set_num_threads};
 
 use crate::error::Result;
+use crate::memory::check_headroom;
 use crate::simd::Backend;
 
 /// The settings of a call. Every function of this crate is also a method here.
@@ -69,6 +70,20 @@ impl<'a> Context<'a> {
     #[must_use]
     pub fn with_monitor(self, monitor: &'a Monitor<'a>) -> Self {
         Self { monitor: Some(monitor), ..self }
+    }
+
+    /// Fails if the process is so near a limit on its memory that a call could abort it. A long
+    /// call checks this by itself as it goes; a host that must not abort calls it beforehand too.
+    ///
+    /// ```
+    /// corrindex::Context::new()?.check_memory()?;
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if less than 8 MB is left.
+    pub fn check_memory(&self) -> Result<()> {
+        check_headroom()
     }
 
     /// The context for work that takes this one's progress from `start` to `end`.

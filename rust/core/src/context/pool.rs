@@ -10,10 +10,15 @@ use std::time::{Duration, Instant};
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
+use crate::memory::has_room_for;
+
 /// How long a thread waits awake. The next loop of a call usually comes sooner, and waking a
 /// thread takes as long as a short loop does.
 const PATIENCE: Duration = Duration::from_micros(500);
 const TICK: Duration = Duration::from_millis(10);
+/// The address space that a new thread may take: its stack, and twice the 64 MB that glibc sets
+/// aside for its allocations. A thread that starts without it can abort the process.
+const BYTES_PER_THREAD: usize = 132 << 20;
 
 thread_local! {
     /// When this thread last had work that helpers could share.
@@ -33,10 +38,13 @@ struct Pool {
 }
 
 impl Pool {
-    /// `None` if the system has no threads to give.
+    /// `None` if the system has no threads to give, or no room for them.
     fn new(helpers: usize) -> Option<Self> {
+        has_room_for(helpers.saturating_mul(BYTES_PER_THREAD)).then_some(())?;
         let builder = ThreadPoolBuilder::new().thread_name(|_| "corrindex".into());
         let threads = builder.num_threads(helpers).build().ok()?;
+        // Each thread sets itself up now, while the room is still there.
+        threads.broadcast(|_| ());
         Some(Self { threads: Some(threads), process: std::process::id() })
     }
 

@@ -53,6 +53,8 @@ pub(crate) enum Stage {
     Padded,
     /// Augmenting paths over whole rows.
     DenseScan,
+    /// An assignment solved again, as huge costs had hidden the others.
+    Refined,
     /// A matching that stores its costs.
     Stored,
     /// A matching that computes them on demand.

@@ -1,6 +1,6 @@
 //! Norms and weights, whose products can be beyond the range of `f64`.
 
-/// `fraction` times two to the power `exponent`, with `fraction` in `[1, 2)`.
+/// `fraction` times two to the power `exponent`, with `fraction` in `[1, 2)` or else zero.
 #[derive(Clone, Copy)]
 pub(crate) struct Magnitude {
     pub fraction: f64,
@@ -8,6 +8,8 @@ pub(crate) struct Magnitude {
 }
 
 impl Magnitude {
+    pub const ZERO: Self = Self { fraction: 0.0, exponent: 0 };
+
     /// `value`, a normal positive number, times two to the power `exponent`.
     pub fn new(value: f64, exponent: i32) -> Self {
         let shift = (value.to_bits() >> 52) as i32 - 1023;

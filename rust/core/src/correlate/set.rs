@@ -10,7 +10,7 @@ use super::magnitude::Magnitude;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::input::{Components, Metric, Number, with_view};
-use crate::memory::collect;
+use crate::memory::{collect, reserve};
 use crate::simd::Backend;
 
 pub(crate) struct Set<'a> {
@@ -18,7 +18,8 @@ pub(crate) struct Set<'a> {
     pub modes: Vec<Columns<'a>>,
     /// Skipped modes and weights, which count only towards a component's magnitude.
     others: Vec<Columns<'a>>,
-    /// The components that are not zero, in ascending order.
+    /// The components that take part, in ascending order: those that are not zero, or after
+    /// [`keep_zeros`](Self::keep_zeros) all.
     pub live: Vec<usize>,
     pub complex: bool,
     is_weighted: bool,
@@ -37,7 +38,9 @@ impl<'a> Set<'a> {
             let complex = if part.compared { complex } else { part.matrix.is_complex() };
             let metric = if part.compared { components.metric } else { Metric::Cosine };
             let columns = Columns::new(context, part.matrix, (complex, metric), part.place)?;
-            if part.compared { modes.push(columns) } else { others.push(columns) }
+            let list = if part.compared { &mut modes } else { &mut others };
+            reserve(list, 1)?;
+            list.push(columns);
         }
         let is_live = |&at: &usize| modes.iter().chain(&others).all(|m| m.measures[at].scale > 0.0);
         let live = collect((0..components.count()).filter(is_live))?;
@@ -54,6 +57,18 @@ impl<'a> Set<'a> {
             is_weighted: components.is_weighted(),
             density: OnceLock::new(),
         })
+    }
+
+    /// Lets the zero components take part. Under a distance they are points like any other.
+    pub fn keep_zeros(&mut self) -> Result<()> {
+        self.live = collect(0..self.count())?;
+        Ok(())
+    }
+
+    /// Whether a component has no direction, and so no correlation with any other.
+    #[inline]
+    pub fn is_origin(&self, at: usize) -> bool {
+        self.modes[0].measures[at].scale == 0.0
     }
 
     /// The number of components, dead ones included.
@@ -80,8 +95,11 @@ impl<'a> Set<'a> {
         self.modes.iter().map(|mode| mode.measures[at].key).sum::<f64>() / self.modes.len() as f64
     }
 
-    /// A live component's weight times the norms of all its modes.
+    /// A component's weight times the norms of all its modes.
     pub fn magnitude(&self, at: usize) -> Magnitude {
+        if self.is_origin(at) {
+            return Magnitude::ZERO;
+        }
         let factors = self.modes.iter().chain(&self.others).map(|mode| mode.magnitude(at));
         factors.reduce(Magnitude::times).expect("there is a mode")
     }
@@ -99,7 +117,7 @@ impl<'a> Set<'a> {
     }
 
     pub fn dead(&self) -> impl Iterator<Item = usize> {
-        (0..self.count()).filter(|&at| self.modes[0].measures[at].scale == 0.0)
+        (0..self.count()).filter(|&at| self.is_origin(at) && self.live.len() < self.count())
     }
 }
 
@@ -111,10 +129,23 @@ pub(crate) struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn new(context: Context, a: &Components<'a>, b: &Components<'a>) -> Result<Self> {
+        let Self { a, b } = Self::read(context, a, b)?;
+        if a.live.is_empty() && b.live.is_empty() { Err(Error::AllDead) } else { Ok(Self { a, b }) }
+    }
+
+    /// The sets as points, of which the origin may be one.
+    pub fn of_points(context: Context, a: &Components<'a>, b: &Components<'a>) -> Result<Self> {
+        let mut sets = Self::read(context, a, b)?;
+        sets.a.keep_zeros()?;
+        sets.b.keep_zeros()?;
+        Ok(sets)
+    }
+
+    fn read(context: Context, a: &Components<'a>, b: &Components<'a>) -> Result<Self> {
         let complex = a.is_complex() || b.is_complex();
         let a = Set::new(context.phase(0.0, 0.5), a, "A", complex)?;
         let b = Set::new(context.phase(0.5, 1.0), b, "B", complex)?;
-        if a.live.is_empty() && b.live.is_empty() { Err(Error::AllDead) } else { Ok(Self { a, b }) }
+        Ok(Self { a, b })
     }
 
     pub fn sides(&self, sign: Sign) -> Sides<'_> {

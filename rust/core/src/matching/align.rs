@@ -7,10 +7,10 @@ use super::{MatchOptions, match_sets, prepare};
 use crate::assign::Method;
 use crate::batch::{BatchPair, for_each_range};
 use crate::context::Context;
-use crate::correlate::{Comparison, Magnitude, times_power_of_two};
+use crate::correlate::{Comparison, Magnitude, Sign, times_power_of_two};
 use crate::error::{Error, Result};
 use crate::input::{Batch, Components, Element, Matrix, Metric, with_view};
-use crate::memory::{collect, filled};
+use crate::memory::{collect, filled, filled_table};
 
 /// A multiplier that may be beyond the range of `f64`.
 #[derive(Clone, Copy, Debug)]
@@ -47,7 +47,8 @@ impl Factor {
 ///
 /// Each component of the first set faces its partner, or zeros if it has none. The second set's
 /// unmatched components follow. A CP model keeps representing the same tensor: what its modes
-/// gain is taken out of its weights, or out of its last mode if it has none.
+/// gain is taken out of its weights or, if it has none, out of its last skipped mode, or else its
+/// last mode.
 ///
 /// ```
 /// use corrindex::{Context, MatchOptions};
@@ -64,7 +65,7 @@ impl Factor {
 pub struct Alignment {
     sources: Vec<Option<usize>>,
     /// For each mode and then the weights, one for each source.
-    factors: Vec<Vec<Factor>>,
+    factors: Vec<Factor>,
     /// The part of a CP model that makes up for what the others gain.
     takes_leftover: Option<usize>,
 }
@@ -92,7 +93,7 @@ impl Alignment {
         matrix: impl Into<Matrix<'a>>,
         out: ArrayViewMut2<T>,
     ) -> Result<()> {
-        let (matrix, factors) = (matrix.into(), self.factors.get(part));
+        let (matrix, factors) = (matrix.into(), self.factors.chunks(self.width().max(1)).nth(part));
         let (rows, columns) = matrix.dim();
         let fits = out.nrows() == rows
             && out.ncols() >= self.width()
@@ -166,7 +167,8 @@ impl Alignment {
 
 impl Context<'_> {
     /// Matches two sets, and says how to give each component of `b` its partner's place, sign or
-    /// phase and, with `scale`, norm. See [`Alignment`] for an example.
+    /// phase and, with `scale`, norm. Where signs count, as under [`Sign::Kept`] or a distance,
+    /// they stay as they are. See [`Alignment`] for an example.
     ///
     /// # Errors
     /// Those of [`match_components`](crate::match_components), and for [`Method::ColumnMax`].
@@ -183,26 +185,31 @@ impl Context<'_> {
             ));
         }
         let estimate = b.into();
-        let Comparison { a, b } = prepare(self, &a.into(), &estimate)?;
+        let Comparison { a, b } = prepare(self, &a.into(), &estimate, options)?;
         let found = match_sets(self.phase(0.02, 1.0), &a, &b, options)?;
         let constant = found.dead[1].iter().filter(|&&at| !b.is_zero(at));
         let extras = found.unmatched[1].iter().chain(constant).map(|&at| Some(at));
         let mut sources = collect(std::iter::repeat_n(None, a.count()).chain(extras))?;
         found.pairs.iter().for_each(|pair| sources[pair.a] = Some(pair.b));
 
-        let parts: Vec<_> = estimate.parts("B").map(|part| part.compared).collect();
-        let mut factors =
-            parts.iter().map(|_| filled(Factor::ONE, sources.len())).collect::<Result<Vec<_>>>()?;
-        let takes_leftover = estimate.as_matrix().is_none().then_some(parts.len() - 1);
+        let parts = collect(estimate.parts("B").map(|part| part.compared))?;
+        let mut factors = filled_table(Factor::ONE, parts.len(), sources.len())?;
+        // The weights come last, and like a skipped mode they are not compared.
+        let spare = parts.iter().rposition(|&is_compared| !is_compared).unwrap_or(parts.len() - 1);
+        let takes_leftover = estimate.as_matrix().is_none().then_some(spare);
+        let keeps_signs = options.sign == Sign::Kept || options.euclidean;
         let compared = (0..parts.len()).filter(|&part| parts[part]);
         for (part, (left, right)) in compared.zip(a.modes.iter().zip(&b.modes)) {
             if Some(part) == takes_leftover {
                 continue;
             }
-            for pair in &found.pairs {
+            // The origin has no norm to give, and none to change.
+            for pair in
+                found.pairs.iter().filter(|pair| !a.is_origin(pair.a) && !b.is_origin(pair.b))
+            {
                 self.check()?;
                 let cosine = left.cosine(self.backend, pair.a, right, pair.b);
-                let phase = if cosine.norm() > 0.0 {
+                let phase = if cosine.norm() > 0.0 && !keeps_signs {
                     cosine.conj() / cosine.norm()
                 } else {
                     Complex64::ONE
@@ -210,9 +217,10 @@ impl Context<'_> {
                 let own = right.magnitude(pair.b);
                 let factor =
                     Factor::new(phase, if scale { left.magnitude(pair.a) } else { own }, own);
-                factors[part][pair.a] = factor;
+                factors[part * sources.len() + pair.a] = factor;
                 if let Some(last) = takes_leftover {
-                    factors[last][pair.a] = factors[last][pair.a].over(factor);
+                    let leftover = &mut factors[last * sources.len() + pair.a];
+                    *leftover = leftover.over(factor);
                 }
             }
         }

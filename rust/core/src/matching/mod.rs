@@ -13,7 +13,7 @@ use objective::Objective;
 use on_demand::OnDemand;
 use stored::StoredCosts;
 
-use crate::assign::{Duals, Method, Table, solve};
+use crate::assign::{Duals, Method, Table, solve, solve_floats};
 use crate::context::{Context, Stage};
 use crate::correlate::{Comparison, Set, Sign};
 use crate::error::{Error, Result};
@@ -33,7 +33,8 @@ pub struct MatchOptions<'a> {
     pub method: Method,
     /// Whether similarity is the correlation's absolute value or its real part.
     pub sign: Sign,
-    /// Chooses pairs by the distance between the unscaled components instead.
+    /// Chooses pairs by the distance between the unscaled components instead. A zero component is
+    /// then not dead: its similarity is 1 to another such, and 0 to the rest.
     pub euclidean: bool,
     /// Forbids less similar pairs before solving, and lets components stay unmatched.
     pub threshold: Option<f64>,
@@ -82,7 +83,8 @@ pub struct Match {
 }
 
 /// Pairs the components of two sets one to one. On large sets no `N × K` matrix is stored, except
-/// by [`Method::Auction`] and a custom solver.
+/// by [`Method::Auction`], by a custom solver, and for distances between points of which a few are
+/// a million times as long as most.
 ///
 /// ```
 /// use corrindex::{MatchOptions, match_components};
@@ -113,14 +115,20 @@ impl Context<'_> {
         b: impl Into<Components<'a>>,
         options: &MatchOptions,
     ) -> Result<Match> {
-        let sets = prepare(self, &a.into(), &b.into())?;
+        let sets = prepare(self, &a.into(), &b.into(), options)?;
         match_sets(self.phase(0.02, 1.0), &sets.a, &sets.b, options)
     }
 }
 
-fn prepare<'a>(context: Context, a: &Components<'a>, b: &Components<'a>) -> Result<Comparison<'a>> {
+fn prepare<'a>(
+    context: Context,
+    a: &Components<'a>,
+    b: &Components<'a>,
+    options: &MatchOptions,
+) -> Result<Comparison<'a>> {
     check_shapes(a, b)?;
-    Comparison::new(context.phase(0.0, 0.02), a, b)
+    let read = if options.euclidean { Comparison::of_points } else { Comparison::new };
+    read(context.phase(0.0, 0.02), a, b)
 }
 
 pub(crate) fn match_sets(
@@ -174,7 +182,9 @@ fn choose_pairs(context: Context, objective: &Objective, options: &MatchOptions)
     if rows == 0 || columns == 0 {
         return Ok((Vec::new(), None));
     }
-    let must_store = options.method == Method::Auction || options.solver.is_some();
+    let must_store = options.method == Method::Auction
+        || options.solver.is_some()
+        || options.method == Method::Optimal && objective.has_outliers()?;
     let may_store = rows.saturating_mul(columns) <= MOST_STORED;
     // The screen saves more than it costs once the product is a few milliseconds' work.
     let screen_pays = rows.min(columns) >= 1024
@@ -214,7 +224,11 @@ fn choose_among_stored(
         return Ok((pairs, None));
     }
     let table = Table::new(context, costs, 1.0, false)?.with_unmatched_cost(exit);
-    let solution = solve(context.phase(0.5, 1.0), &table, options.method)?;
+    let solution = match options.method {
+        // Similarities are at most 1, so only a distance can be large enough to hide the others.
+        Method::Optimal if objective.is_distance() => solve_floats(context.phase(0.5, 1.0), &table),
+        method => solve(context.phase(0.5, 1.0), &table, method),
+    }?;
     Ok((solution.pairs(false)?, solution.duals))
 }
 

@@ -3,6 +3,7 @@
 use num_complex::Complex64;
 
 use super::MatchOptions;
+use crate::assign::HARMLESS_RATIO;
 use crate::correlate::{Magnitude, Set, Sides, Sign, product_nanoseconds};
 use crate::error::Result;
 use crate::memory::{collect, filled};
@@ -21,6 +22,8 @@ pub(super) struct Objective<'a> {
     lengths: Option<[Vec<f64>; 2]>,
     /// If costs are distances and there are weights, their signs or phases, on which those depend.
     phases: Option<[Vec<Complex64>; 2]>,
+    /// Whether a component is zero, which only distances allow.
+    has_origin: bool,
 }
 
 impl<'a> Objective<'a> {
@@ -37,7 +40,8 @@ impl<'a> Objective<'a> {
                 .copied()
                 .reduce(|a, b| if b.over(a) > 1.0 { b } else { a });
             let shares = |side: &[Magnitude]| {
-                collect(side.iter().map(|own| own.over(largest.unwrap_or(*own))))
+                let largest = largest.filter(|largest| largest.fraction > 0.0);
+                collect(side.iter().map(|own| largest.map_or(0.0, |largest| own.over(largest))))
             };
             Ok([shares(&left)?, shares(&right)?])
         };
@@ -48,7 +52,9 @@ impl<'a> Objective<'a> {
             Ok([of(rows)?, of(columns)?])
         };
         let is_weighted = rows.weight_phases().or(columns.weight_phases()).is_some();
+        let has_origin = |set: &Set| set.live.iter().any(|&at| set.is_origin(at));
         Ok(Self {
+            has_origin: options.euclidean && (has_origin(rows) || has_origin(columns)),
             phases: (options.euclidean && is_weighted).then(phases).transpose()?,
             sides: Sides {
                 rows,
@@ -86,9 +92,20 @@ impl<'a> Objective<'a> {
         self.lengths.is_some()
     }
 
+    /// Whether costs are distances, and a few points lie so far out that they could hide the rest.
+    pub fn has_outliers(&self) -> Result<bool> {
+        let mut lengths = collect(self.lengths.iter().flatten().flatten().copied())?;
+        lengths.retain(|&length| length > 0.0);
+        let Some(last) = lengths.len().checked_sub(1) else { return Ok(false) };
+        // The longest is 1.
+        Ok(HARMLESS_RATIO * *lengths.select_nth_unstable_by(last / 2, f64::total_cmp).1 < 1.0)
+    }
+
     /// Whether a cost depends on nothing but its gap and magnitudes, and rises with the gap.
     pub fn follows_gap(&self) -> bool {
-        self.phases.is_none() && (self.sign == self.sides.sign || self.threshold.is_none())
+        !self.has_origin
+            && self.phases.is_none()
+            && (self.sign == self.sides.sign || self.threshold.is_none())
     }
 
     /// With a threshold a row may stay unmatched, which adds no similarity. For distances that
@@ -101,8 +118,26 @@ impl<'a> Objective<'a> {
         }
     }
 
+    /// The origin has no direction, so it counts as like itself and as unlike any other point.
+    /// `None` if neither component is the origin.
+    #[inline(always)]
+    fn gap_at_origin(&self, (i, j): (usize, usize)) -> Option<f64> {
+        if !self.has_origin {
+            return None;
+        }
+        // With the origin among them, all components are live, so `i` and `j` are their indices.
+        match (self.sides.rows.is_origin(i), self.sides.columns.is_origin(j)) {
+            (false, false) => None,
+            (true, true) => Some(0.0),
+            _ => Some(1.0),
+        }
+    }
+
     #[inline(always)]
     fn penalised(&self, (i, j): (usize, usize), gap: f64) -> f64 {
+        if let Some(gap) = self.gap_at_origin((i, j)) {
+            return gap;
+        }
         let Some([rows, columns]) = &self.magnitudes else { return gap };
         let ratio = rows[i].over(columns[j]);
         let kept = ratio.min(ratio.recip());
@@ -153,7 +188,9 @@ impl<'a> Objective<'a> {
 
     /// The cost of a pair, accurate near zero too.
     pub fn exact_cost(&self, backend: Backend, pair: (usize, usize)) -> f64 {
-        let gap = if self.phases.is_none() {
+        let gap = if let Some(gap) = self.gap_at_origin(pair) {
+            gap
+        } else if self.phases.is_none() {
             self.gap(backend, pair, self.sides.sign)
         } else {
             let (row, column) = (self.sides.rows.live[pair.0], self.sides.columns.live[pair.1]);

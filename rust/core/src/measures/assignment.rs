@@ -2,12 +2,12 @@
 
 use ndarray::{ArrayView2, ArrayViewD};
 
-use crate::assign::{Method, Table, shift_integers, solve, solve_tiny};
+use crate::assign::{Method, Table, solve, solve_floats, solve_integers, solve_tiny};
 use crate::batch::for_each_range;
 use crate::context::Context;
 use crate::error::{Error, Place, Result};
 use crate::input::{Batch, View};
-use crate::memory::filled_table;
+use crate::memory::{Buffer, collect, filled_table};
 
 /// Whether the total is to be the least or the greatest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +18,8 @@ pub enum Goal {
 }
 
 /// The pairs `(row, column)` with the best total, one for each line of the shorter side, in
-/// ascending order. An infinite cost, of the unwanted sign, forbids a pair.
+/// ascending order. An infinite cost, of the unwanted sign, forbids a pair. A row or column of
+/// one huge value, such as a placeholder for NaN, does not disturb the others' pairs.
 ///
 /// ```
 /// use corrindex::{Goal, linear_sum_assignment};
@@ -66,11 +67,11 @@ impl Context<'_> {
         let saves_copy = cost.is_square() && !cost.is_standard_layout();
         let transposed = Method::Optimal.transposes(cost.dim()) || saves_copy;
         let table = Table::new(self, cost, sign, transposed)?;
-        solve(self, &table, Method::Optimal)?.pairs(transposed)
+        solve_floats(self, &table)?.pairs(transposed)
     }
 
-    /// [`linear_sum_assignment`] for integers too large for `f64`. It is exact if the best total
-    /// is within 2⁵³ of the sum of the shorter side's own best costs.
+    /// [`linear_sum_assignment`] for integers of up to 64 bits. It is exact even where `f64`
+    /// cannot hold them.
     ///
     /// ```
     /// let cost = ndarray::array![[2, 1], [1, 2]] + (1i64 << 60);
@@ -83,7 +84,33 @@ impl Context<'_> {
         cost: ArrayView2<T>,
         goal: Goal,
     ) -> Result<Vec<(usize, usize)>> {
-        self.linear_sum_assignment(shift_integers(self, cost, goal as i128)?.view(), Goal::Minimize)
+        let transposed = Method::Optimal.transposes(cost.dim());
+        let cost = if transposed { cost.reversed_axes() } else { cost };
+        let (mut rounded, mut largest) = (Buffer::new(cost.nrows(), cost.ncols())?, 0);
+        for (row, out) in cost.rows().into_iter().zip(rounded.chunks_mut(cost.ncols().max(1))) {
+            self.check()?;
+            for (&value, out) in row.iter().zip(out) {
+                let value: i128 = value.into();
+                // Converting from 64 bits is one instruction, and from 128 a call.
+                *out = i64::try_from(value).map_or_else(|_| value as f64, |value| value as f64);
+                largest = largest.max(value.unsigned_abs());
+            }
+        }
+        let rounded = ArrayView2::from_shape(cost.dim(), &rounded).expect("the sizes agree");
+        // Sums of these are exact as floats.
+        if largest < 1 << 40 {
+            return self.linear_sum_assignment(
+                if transposed { rounded.reversed_axes() } else { rounded },
+                goal,
+            );
+        }
+        let sign = f64::from(goal as i8);
+        let lost =
+            cost.iter().zip(rounded).map(|(&value, &near)| (value.into() - near as i128) as f32);
+        let lost = collect(lost)?;
+        let remainder = |row, column| sign * f64::from(lost[row * rounded.ncols() + column]);
+        solve_integers(self, &Table::new(self, rounded, sign, false)?, &remainder)?
+            .pairs(transposed)
     }
 
     /// See [`assign`].
@@ -113,7 +140,11 @@ impl Context<'_> {
                 }
             }
         }
-        solve(self, &table?, method)?.pairs(transposed)
+        match method {
+            Method::Optimal => solve_floats(self, &table?),
+            _ => solve(self, &table?, method),
+        }?
+        .pairs(transposed)
     }
 
     /// The pairs that [`assign`] finds for each matrix of a stack, in turn. Every matrix has

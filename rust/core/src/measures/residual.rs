@@ -52,8 +52,10 @@ impl Context<'_> {
         }
         let (mut terms, mut totals) = (filled(0.0, shape.1)?, filled(0.0, shape.0)?);
         for (row, total) in totals.iter_mut().enumerate() {
-            self.check()?;
             for (column, term) in terms.iter_mut().enumerate() {
+                if column % (1 << 16) == 0 {
+                    self.check()?;
+                }
                 let at = (row, column);
                 let weight = weights.map_or(1.0, |weights| weights[at]);
                 *term = if weight == 0.0 {

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use bytemuck::{Pod, Zeroable};
 use memmap2::MmapMut;
 
-use super::{filled, out_of_memory};
+use super::{filled, headroom, out_of_memory};
 use crate::error::Result;
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -38,6 +38,7 @@ impl Storage {
             return filled(CacheLine::zeroed(), lines).ok().map(Self::Heap);
         }
         let map = MmapMut::map_anon(bytes.checked_next_multiple_of(HUGE_PAGE)?).ok()?;
+        headroom::record(map.len()).ok()?;
         // Faulting in small pages would cost more than filling them. This is only advice.
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);

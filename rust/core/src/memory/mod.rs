@@ -1,8 +1,10 @@
 //! Allocation that reports failure instead of aborting the process.
 
 mod buffer;
+mod headroom;
 
 pub(crate) use buffer::Buffer;
+pub(crate) use headroom::{check_headroom, has_room_for};
 
 use crate::error::{Error, Result};
 
@@ -12,8 +14,15 @@ fn out_of_memory<T>(rows: usize, columns: usize) -> Error {
 }
 
 /// Makes room for `extra` more items.
+#[inline]
 pub(crate) fn reserve<T>(items: &mut Vec<T>, extra: usize) -> Result<()> {
-    items.try_reserve(extra).map_err(|_| out_of_memory::<T>(items.len().saturating_add(extra), 1))
+    if items.capacity() - items.len() >= extra {
+        return Ok(());
+    }
+    items
+        .try_reserve(extra)
+        .map_err(|_| out_of_memory::<T>(items.len().saturating_add(extra), 1))?;
+    headroom::record(items.capacity() * size_of::<T>())
 }
 
 /// `vec![value; count]`.
