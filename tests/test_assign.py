@@ -5,6 +5,7 @@ import corrindex_rs as ci
 import numpy as np
 import pytest
 import scipy.optimize
+import scipy.sparse
 import workloads
 from hard_inputs import ASSIGNMENT, optimum, total
 from hypothesis import given
@@ -155,6 +156,24 @@ def test_the_auction_ends_on_a_tied_rectangle():
 def test_small_differences_survive_beside_large_values():
     assert_array_equal(ci.linear_sum_assignment([[1e300, 2e-300, 1e-300]])[1], [2])
     assert_array_equal(ci.assign(np.array([[0, 1], [1, 0]]) + 2**60)[1], [1, 0])
+
+
+@pytest.mark.parametrize("huge", [1e17, 3.4e38, -3.4e38, 1e308])
+@pytest.mark.parametrize("shape", [(8, 8), (20, 20), (20, 26), (400, 400)])
+@pytest.mark.parametrize("lines", [1, 6])
+def test_constant_rows_or_columns_do_not_change_the_other_pairs(huge, shape, lines):
+    for seed in range(2 if shape[0] > 100 else 20):
+        cost = np.random.default_rng(seed).integers(1, 100, shape).astype(float)
+        expected = cost[lines:][scipy.optimize.linear_sum_assignment(cost[lines:])].sum()
+        cost[:lines] = huge / 7.0 ** np.arange(lines)[:, None]
+        answers = ci.linear_sum_assignment(cost), ci.assign(-cost)
+        for rows, columns in (*answers, ci.linear_sum_assignment(cost.T.copy())[::-1]):
+            assert cost[rows, columns][rows >= lines].sum() == expected
+
+
+def test_sparse_costs_are_refused():
+    with pytest.raises(ValueError, match=r"min_weight_full_bipartite_matching.*call assign"):
+        ci.linear_sum_assignment(scipy.sparse.csr_array([[1.0, 0], [2, 3]]))
 
 
 def test_the_best_pair_need_not_be_in_the_best_matching():

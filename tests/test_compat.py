@@ -98,6 +98,23 @@ def test_amari_distance(rng, n, is_complex):
     assert_same("amari_distance", gaussian(rng, (n, 4), is_complex), gaussian(rng, (4, 3)))
 
 
+def test_they_take_what_the_originals_rightly_take():
+    rng = np.random.default_rng(0)
+    a, b = factors(rng, 3), factors(rng, 3)
+    assert_same("correlation_index", a, [np.vstack(b)])
+    assert_same("factor_match_score", (None, [a[0] * np.nan, *a[1:]]), (None, b), False, 0)
+    assert_same("factor_match_score", (None, a), (None, b[:2]), False, 2)
+    assert_same("factor_match_score", *[(None, [0 * mode for mode in a])] * 2, False)
+
+
+def test_they_refuse_what_the_originals_ignore():
+    a = factors(np.random.default_rng(0), 3)
+    with pytest.raises(ValueError, match="3 and 2 factor matrices"):
+        compat.factor_match_score((None, a), (None, a[:2]))
+    with pytest.raises(ValueError, match="row labels differ"):
+        compat.congruence_coefficient(*(pd.DataFrame(a[0], list(own)) for own in ("abcd", "bcde")))
+
+
 def test_they_stay_right_where_the_originals_do_not():
     rng = np.random.default_rng(0)
     z, image = factors(rng, 4, True), [rng.integers(0, 256, (30, 4)).astype(np.uint8)]

@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 from pathlib import Path
@@ -47,3 +48,9 @@ def test_every_link_leads_to_a_file_and_a_heading():
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
                 assert anchor in [re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings]
+
+
+def test_help_shows_short_signatures():
+    modules = ci, ci.compat, ci.plot
+    functions = [f for m in modules for n in m.__all__ if inspect.isfunction(f := getattr(m, n))]
+    assert max(len(str(inspect.signature(function))) for function in functions) < 320

@@ -267,7 +267,8 @@ def test_align_never_changes_the_tensor(rng, n, k, is_complex, is_weighted, skip
     assert_allclose(tensor(factors, new_weights), tensor(b, weights), atol=1e-11)
     paired = ci.match(a, (weights, b), skip_mode=skip_mode, metric=metric).a
     overlaps = (a[1][:, paired].conj() * factors[1][:, paired]).sum(0)
-    assert_allclose(overlaps, np.abs(overlaps), atol=1e-12)
+    if metric == "cosine":
+        assert_allclose(overlaps, np.abs(overlaps), atol=1e-12)
     assert_allclose(*(np.linalg.norm(x[1][:, paired], axis=0) for x in (a, factors)))
 
 
@@ -278,6 +279,58 @@ def test_align_keeps_the_product_and_the_form(rng, n, k):
     assert type(aligned) is list
     assert type(ci.align([w0, h0.T], (w, h.T))) is tuple
     assert_allclose(aligned[0] @ aligned[1].T, w @ h, atol=1e-12)
+
+
+@pytest.mark.parametrize("skip_mode", [0, 1, 2])
+def test_what_is_left_over_goes_to_a_skipped_mode(skip_mode):
+    a = list(gaussian(np.random.default_rng(0), (3, 4, 2)))
+    b = [-5 * mode for mode in a]
+    expected = [mode * (-125 if at == skip_mode else 1) for at, mode in enumerate(a)]
+    assert_allclose(ci.align(a, b, skip_mode=skip_mode), expected)
+
+
+@pytest.mark.parametrize("options", [{"signed": True}, {"metric": "euclidean"}])
+def test_nothing_is_flipped_where_signs_count(options):
+    assert_array_equal(ci.align([[1.0], [0]], [[-1.0], [0]], scale=False, **options), [[-1], [0]])
+    assert_array_equal(ci.align([[2.0], [0]], [[1j], [0]], **options), [[2j], [0]])
+    (w, v), (other_w, other_v), (x, _) = gaussian(np.random.default_rng(0), (3, 2, 4, 9))
+    new_w, new_v = ci.align([other_w, other_v], [w, v], **options)
+    assert_allclose(new_v @ np.maximum(new_w.T @ x, 0), v @ np.maximum(w.T @ x, 0), atol=1e-12)
+
+
+def test_under_a_distance_the_origin_is_a_point():
+    found = ci.match([[0, 3]], [[5, 2]], metric="euclidean")
+    assert (list(found.b), list(found.similarity), len(found.dead_a)) == ([1, 0], [0, 1], 0)
+    assert_array_equal(ci.align([[0, 3]], [[5, 2]], metric="euclidean"), [[2, 3]])
+    assert_array_equal(ci.align([[5, 2]], [[0, 3]], metric="euclidean"), [[5, 0]])
+    for points in ([[0, 3]], [[0, 0]], ([0, 1], [I2, I2])):
+        for options in ({}, {"threshold": 0.5}, {"weight_penalty": True}):
+            found = ci.match(points, points, metric="euclidean", **options)
+            assert (len(found.a), found.score) == (2, 1)
+
+
+@pytest.mark.parametrize("shape", [(3, 9), (256, 1100)])
+def test_distances_with_the_origin_on_both_sides(shape):
+    a, b = gaussian(np.random.default_rng(0), (2, *shape))
+    a[:, :2] = b[:, 4] = 0
+    found, distances = ci.match(a, b, metric="euclidean"), cdist(a.T, b.T)
+    assert distances[found.a, found.b].sum() == pytest.approx(-best_total(-distances), rel=1e-13)
+
+
+@pytest.mark.parametrize("threshold", [None, 0])
+@pytest.mark.parametrize("shape", [(3, 20), (256, 1100)])
+def test_a_point_far_out_does_not_disturb_the_other_pairs(shape, threshold):
+    a, b = gaussian(np.random.default_rng(0), (2, *shape))
+    a[:, 0] = 3.4e38
+    found, distances = ci.match(a, b, metric="euclidean", threshold=threshold), cdist(a.T, b.T)
+    total = distances[found.a[1:], found.b[1:]].sum()
+    assert total == pytest.approx(-best_total(-distances[1:]), rel=1e-13)
+
+
+def test_a_match_records_its_options():
+    options = {"metric": "pearson", "signed": True, "threshold": 0.5, "weight_penalty": True}
+    found = ci.match([I3] * 3, [I3] * 3, method="greedy", skip_mode=-1, **options)
+    assert vars(found).items() >= {**options, "method": "greedy", "skip_mode": (2,)}.items()
 
 
 @pytest.mark.parametrize("method", ["optimal", "linprog"])

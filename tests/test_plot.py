@@ -116,6 +116,29 @@ def test_a_given_match_is_used_and_must_fit():
             function(a, b, ax=axes(), match=swapped, threshold=0.5)
 
 
+@pytest.mark.parametrize(
+    "options", [{"metric": "pearson"}, {"signed": True}, {"skip_mode": 0}, {"metric": "euclidean"}]
+)
+def test_a_given_match_brings_its_options(options):
+    a, b = ([mode * [0, 1, 1, 1], mode + 20] for mode in noisy_pair())
+    m = ci.match(a, b, **options)
+    for again in ({}, options):
+        image = heat(plot.similarity(a, b, ax=axes(), match=m, **again))
+        assert_allclose(image.diagonal()[: len(m.a)], m.similarity, atol=1e-12)
+    given, fresh = (plot.components(a, b, ax=axes(), **own)[0] for own in ({"match": m}, options))
+    assert_array_equal(curves(given), curves(fresh))
+    with pytest.raises(ValueError, match=r"made with metric='\w+', not 'spearman'"):
+        plot.similarity(a, b, ax=axes(), match=m, metric="spearman")
+
+
+def test_a_given_match_is_joined_by_name():
+    a, b = (pd.DataFrame(side, columns=list("wxyz")) for side in noisy_pair())
+    m = ci.match(a, b)
+    ax = plot.similarity(a, b.iloc[:, ::-1], ax=axes(), match=m)
+    assert_allclose(heat(ax).diagonal(), m.similarity)
+    assert texts(ax.get_xticklabels()) == list(m.to_frame().b)
+
+
 @pytest.mark.parametrize(("n", "k"), [(1300, 1300), (1100, 2500), (2500, 3)])
 def test_a_pooled_cell_is_the_largest_of_its_block(n, k):
     a, b = noisy_pair(12, n, k)

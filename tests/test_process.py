@@ -79,6 +79,48 @@ def test_work_too_large_for_memory_is_refused():
             call()
 
 
+CAPPED = {
+    "align": "a, b = rng.random((2, 40000, 6, 3)); call = lambda: ci.align(a, b)",
+    "index": "a, b = rng.random((2, 300, 6000)); call = lambda: ci.nearest(a, b)[1]",
+    "match": "a, b = rng.random((2, 256, 1500)); call = lambda: ci.match(a, b).b",
+    "solver": "c = rng.random((1500, 1500)).T; c[0] = 1e30; call = lambda: ci.assign(c)",
+    "consensus": "runs = rng.random((300, 99, 9)); call = lambda: ci.consensus(runs).mean",
+}
+
+
+@linux_only
+@pytest.mark.parametrize("threads", [1, 8])
+@pytest.mark.parametrize("name", CAPPED)
+def test_under_any_memory_cap_a_call_succeeds_or_raises(name, threads):
+    code = f"""
+        import os, resource, zlib
+        ci.set_num_threads({threads})
+        {CAPPED[name]}
+        for megabytes in [*range(0, 72, 4), 100, 130, 200, 950, 1100, 4000]:
+            if os.fork() == 0:
+                used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+                resource.setrlimit(resource.RLIMIT_AS, (used + (megabytes << 20), -1))
+                try:
+                    print(zlib.crc32(np.asarray(call())), flush=True)
+                except MemoryError:
+                    print("refused", flush=True)
+                os._exit(0)
+            assert os.wait()[1] == 0, megabytes
+    """
+    first, *others, last = run_python(code, OPENBLAS_NUM_THREADS="1").split()
+    assert first == "refused" != last
+    assert set(others) == {first, last}
+
+
+def test_ctrl_c_can_reach_a_long_product(monkeypatch):
+    heights, matmul = [], np.matmul
+    monkeypatch.setattr("corrindex_rs._arrays._MOST_AT_ONCE", 200)
+    monkeypatch.setattr(np, "matmul", lambda a, b, out: (heights.append(len(a)), matmul(a, b, out)))
+    w, h = gaussian(np.random.default_rng(0), (25, 4)), np.ones((4, 5))
+    assert ci.residual_error(w @ h, w, h) < 1e-14
+    assert heights == [10, 10, 5]
+
+
 @linux_only
 def test_the_index_never_stores_the_matrix():
     code = f"a, b = rng.standard_normal((2, 64, 60_000))\nci.corr_index(a, b)\n{PEAK_MB}"

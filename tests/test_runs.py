@@ -100,7 +100,8 @@ def test_nmf_runs_with_dead_parts_get_one_consistent_order():
     found = ci.consensus(runs)
     assert {run.shape for run in found.aligned} == {found.mean.shape}
     own = [np.diag(ci.correlation(found.mean, run)) for run in found.aligned]
-    assert_allclose(found.stability, np.mean(own, 0))
+    others = [np.diag(ci.correlation(run, sum(found.aligned) - run)) for run in found.aligned]
+    assert_allclose(found.stability, np.mean(others, 0))
     for run, similarity in zip(runs, own, strict=True):
         assert similarity.sum() == pytest.approx(ci.match(found.mean, run).similarity.sum())
 
@@ -120,7 +121,7 @@ def test_consensus_of_runs_that_differ_in_rank_and_form(is_complex):
     assert calls == sorted(calls)
     assert found.medoid in (1, 2, 4)
     order = ci.match(truth, found.mean).b
-    assert_allclose(found.stability[order], [1, 1, 0.8, 0.2])
+    assert_allclose(found.stability[order], [1, 1, 0.8, 0])
     weights, factors = found.mean if isinstance(found.mean, tuple) else (None, found.mean)
     assert_allclose(tensor(factors, weights), tensor(truth, np.array([1, 1, 0.8, 0.2])), atol=1e-12)
 
@@ -136,6 +137,22 @@ def test_the_consensus_averages_out_noise():
         ci.corr_index(truth, ci.consensus([*runs, 0 * truth]).mean)
         < ci.corr_index(truth, runs[0]) / 10
     )
+
+
+def test_a_run_does_not_vouch_for_itself():
+    assert_array_equal(ci.consensus([I2[:, :1], I2[:, 1:]]).stability, [0])
+    assert_array_equal(ci.consensus([I2]).stability, [0, 0])
+    a, b = gaussian(np.random.default_rng(0), (2, 50, 30), True)
+    expected = np.sort(ci.match(a, b).similarity)
+    assert_allclose(np.sort(ci.consensus([a, b]).stability), expected)
+
+
+def test_stability_ignores_each_runs_scale_and_sign():
+    runs = gaussian(np.random.default_rng(0), (2, 9, 3)) + gaussian(
+        np.random.default_rng(1), (4, 2, 9, 3)
+    ) * np.float64(0.3)
+    rescaled = [[w, h * scale] for (w, h), scale in zip(runs, [1, -1, 1e6, 1e-6], strict=True)]
+    assert_allclose(ci.consensus(rescaled).stability, ci.consensus(map(list, runs)).stability)
 
 
 def test_consensus_at_the_edges():

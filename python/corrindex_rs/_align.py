@@ -1,24 +1,16 @@
 """An estimate in the order, signs and scales of its reference."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 
 from . import _corrindex_rs as _rust
-from ._arrays import Array, Indices
 from ._assign import Method
-from ._inputs import (
-    Components,
-    ComponentsLike,
-    Model,
-    SkipMode,
-    as_pair,
-    compared_matrices,
-    count,
-    is_batch,
-)
-from ._match import Metric, Options, as_options
-from ._outputs import aligned_names, like_input, names_of
+from ._components import broadcast, compared_matrices
+from ._inputs import ComponentsLike, SkipMode, read_pair
+from ._match import Metric, as_options
 
 
 def align(
@@ -39,7 +31,7 @@ def align(
     at the end. In a batch, zeros pad every item to the same width.
 
     A CP model comes back in the form it was given, and represents the same tensor: what its
-    modes gain is taken out of the weights, or out of the last mode if there are none.
+    modes gain is taken out of the weights, or else a skipped mode, or else the last mode.
 
     A table comes back as a table, with its rows in the order of `A`. Each column keeps its own
     name, and a column of zeros has that of the component which it faces.
@@ -51,7 +43,8 @@ def align(
     scale : bool, default True
         Whether each component also gets its partner's norm.
     method, metric, signed, threshold, weight_penalty
-        As in `match`, but not ``method="column_max"``.
+        As in `match`, but not ``method="column_max"``. Where signs count, under `signed` or a
+        distance, no column of any mode is flipped.
 
     Returns
     -------
@@ -69,32 +62,17 @@ def align(
     (True, True)
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
-    a, b, _ = as_pair(A, B, skip_mode)
-    result, sources = aligned_to(a, b, options, bool(scale))
-    return (
-        result
-        if is_batch(b)
-        else like_input(B, result, A, aligned_names(names_of(A), names_of(B), sources))
-    )
-
-
-def aligned_to(
-    a: Components, b: Components, options: Options, scale: bool = True
-) -> tuple[Components, Indices]:
-    """Return `b` aligned and, unless it is a batch, each component's index in `b`, or -1."""
-    plan = _rust.Alignments.of_batch if is_batch(b) else _rust.Alignments.of_pair
-    alignments = plan(a, b, options, scale)
+    a, b = read_pair(A, B, skip_mode)
+    parts = b.arrays()
+    left, right, stack = broadcast(a.components(), b.assembled(parts))
+    plan = _rust.Alignments.of_batch if stack else _rust.Alignments.of_pair
+    alignments = plan(left, right, options, bool(scale))
     # The least type that holds the reference's norms and phases.
-    common = np.result_type(*compared_matrices(a), *compared_matrices(b))
-
-    def aligned(part: int, source: Array) -> Array:
-        shape = (*source.shape[:-1], alignments.width or count(a))
-        out = np.zeros(shape, np.result_type(common, source))
-        alignments.apply(part, source, out)
-        return out
-
-    if not isinstance(b, Model):
-        return aligned(0, b), alignments.sources
-    factors = [aligned(mode, factor) for mode, factor in enumerate(b.factors)]
-    weights = None if b.weights is None else aligned(len(factors), b.weights[None])[0]
-    return Model(factors, weights, b.skipped), alignments.sources
+    common = np.result_type(*compared_matrices(left), *compared_matrices(right))
+    aligned = []
+    for at, part in enumerate(compared_matrices(right) if stack else parts):
+        shape = (*part.shape[:-1], alignments.width or a.rank)
+        aligned.append(np.zeros(shape, np.result_type(common, part)))
+        alignments.apply(at, part, aligned[-1])
+    # Each item of a batch has its own order, so its columns get no names.
+    return b.like(aligned, None if stack else b.aligned_names(a.names, alignments.sources))

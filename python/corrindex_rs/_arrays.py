@@ -1,63 +1,85 @@
 """Anything array-like, as an array of a type that the Rust core reads."""
 
 import numbers
+import sys
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._foreign import unwrap
+from ._foreign import is_dask
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
 
 _NATIVE = frozenset(map(np.dtype, (np.float32, np.float64, np.complex64, np.complex128)))
+# The most axes that the binding can view.
+MOST_AXES = 32
+# Ctrl-C cannot stop NumPy within a product. One of this many multiplications is soon over.
+_MOST_AT_ONCE = 2**31
 
 
-def as_array(value: object, name: str) -> Array:
+def as_array(value: Any, name: str, first_column: int = 0) -> Array:
     """Return `value` as a plain array of its own type, refusing masked cells."""
     if type(value) is np.ndarray:
         return value
+    if is_dask(value):
+        value = value.compute()
     if isinstance(value, list | tuple) and any(map(np.ma.isMaskedArray, value)):
         value = np.ma.array(value)
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        mask = np.ma.getmaskarray(value)
-        raise ValueError(f"{name} has a masked value at {first_position(mask)}")
-    value = unwrap(value, name)
+        _refuse_cells(np.ma.getmaskarray(value), f"{name} has a masked value", first_column)
     try:
         return np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
 
 
-def as_numbers(value: object, name: str) -> Array:
-    """Return `value` as a real or complex array, in single precision if that holds it exactly."""
+def as_numbers(value: object, name: str, metric: str | None = None) -> Array:
+    """Return a matrix or a batch as real or complex, in single precision if that is exact.
+
+    A call whose result depends only on correlations gives its `metric`. A column may then be
+    rescaled or shifted, where it would otherwise not survive the conversion.
+    """
     array = as_array(value, name)
-    return array if array.dtype in _NATIVE else _convert(array, _native_type(array, name))
+    if array.dtype in _NATIVE:
+        return array
+    dtype = _native_type(array, name)
+    # A broadcast axis stays broadcast, so that a small array does not turn into a huge one.
+    stored = array[(..., *(slice(None, None if stride else 1) for stride in array.strides))]
+    if not np.can_cast(stored.dtype, dtype):
+        stored = _in_range(stored, name, may_rescale=metric is not None)
+    elif metric in ("pearson", "spearman") and is_wide_integer(stored) and stored.size:
+        stored = (stored - stored.min(-2, keepdims=True)).astype(np.uint64)
+    return np.broadcast_to(stored.astype(dtype), array.shape)
 
 
-def as_matrix(value: object, name: str) -> Array:
-    """Like `as_numbers`, with at least two axes: a vector is one column."""
-    array = as_numbers(value, name)
-    if array.ndim == 0:
-        raise ValueError(f"{name} must be a matrix, not a single number")
-    return array[:, None] if array.ndim == 1 else array
+def is_wide_integer(array: Array) -> bool:
+    """Return whether `array` is of 64-bit integers, which can be equal as floats."""
+    return array.dtype.kind in "iu" and array.dtype.itemsize == 8
 
 
-def as_finite_matrix(value: object, name: str) -> Array:
-    """Return `value` as one checked matrix in double precision, for NumPy to work on."""
-    matrix = widened(as_matrix(value, name))
-    if matrix.ndim != 2 or not matrix.size:
-        raise ValueError(f"{name} must be one matrix with rows and columns, not {matrix.shape}")
-    require_finite(matrix, name)
-    return matrix
+def check_axes(count: int) -> None:
+    """Raise if an array with this many axes cannot be passed to Rust."""
+    if count > MOST_AXES:
+        raise ValueError(f"a batch can have at most {MOST_AXES} axes, not {count}")
 
 
-def require_finite(array: Array, name: str) -> None:
+def product(left: Array, right: Array) -> Array:
+    """Return ``left @ right``, computed a band of rows at a time."""
+    out = np.empty((len(left), right.shape[1]), np.result_type(left, right))
+    height, right = max(_MOST_AT_ONCE // right.size, 8), right.astype(out.dtype, copy=False)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for top in range(0, len(left), height):
+            np.matmul(left[top : top + height], right, out=out[top : top + height])
+    return out
+
+
+def require_finite(array: Array, name: str, first_column: int = 0) -> None:
     """Raise, naming the cell, unless every value is finite."""
     if not (finite := np.isfinite(array)).all():
-        raise ValueError(f"{name} has a NaN or infinite value at {first_position(~finite)}")
+        _refuse_cells(~finite, f"{name} has a NaN or infinite value", first_column)
 
 
 def widened(array: Array) -> Array:
@@ -76,13 +98,6 @@ def unit_columns(matrix: Array) -> tuple[Array, Array, Array]:
     return parts[0] + 1j * parts[1] if len(parts) == 2 else parts[0], norms, exponents
 
 
-def times_power_of_two(values: Array, exponents: Array) -> Array:
-    """Like `numpy.ldexp`, for complex values too."""
-    if values.dtype.kind != "c":
-        return np.asarray(np.ldexp(values, exponents))
-    return np.asarray(np.ldexp(values.real, exponents) + 1j * np.ldexp(values.imag, exponents))
-
-
 def phases(values: Array) -> Array:
     """Return the sign or phase of each value, and 1 for zero."""
     return np.asarray(
@@ -98,12 +113,13 @@ def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
-def first_position(mask: Array) -> str:
-    """Say in words where the first true cell of `mask` is."""
+def _refuse_cells(mask: Array, fault: str, first_column: int) -> None:
+    """Raise, naming the first true cell of `mask`, whose columns count from `first_column`."""
     *item, row, column = (
         int(at) for at in np.unravel_index(mask.argmax(), (*mask.shape, 1, 1)[: max(mask.ndim, 2)])
     )
-    return f"row {row}, column {column}" + (f" of batch item {item}" if item else "")
+    place = f"row {row}, column {first_column + column}" + f" of batch item {item}" * bool(item)
+    raise ValueError(f"{fault} at {place}")
 
 
 def _native_type(array: Array, name: str) -> type[np.inexact[Any]]:
@@ -123,7 +139,12 @@ def _native_type(array: Array, name: str) -> type[np.inexact[Any]]:
     return np.complex128 if array.dtype.kind == "c" else np.float64
 
 
-def _convert(array: Array, dtype: type[np.inexact[Any]]) -> Array:
-    # A broadcast axis stays broadcast, so that a small array does not turn into a huge one.
-    stored = array[(..., *(slice(None, None if stride else 1) for stride in array.strides))]
-    return np.broadcast_to(stored.astype(dtype), array.shape)
+def _in_range(array: Array, name: str, may_rescale: bool) -> Array:
+    """Deal with columns of long doubles or Python numbers that float64 would make 0 or infinite."""
+    sizes = np.abs(np.where(array == array, array, 0)).max(-2, keepdims=True, initial=0)
+    is_lost = (sizes < sys.float_info.min) | (sizes > sys.float_info.max)
+    is_lost &= (sizes != 0) & (sizes != np.inf)
+    if is_lost.any() and not may_rescale:
+        column = np.argwhere(is_lost)[0, -1]
+        raise ValueError(f"column {column} of {name} is outside the range of float64: rescale it")
+    return array / np.where(is_lost, sizes, 1) if is_lost.any() else array

@@ -1,14 +1,18 @@
 """Assignment on a given matrix."""
 
-from typing import Literal, TypeAlias, get_args
+from __future__ import annotations
+
+import contextlib
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _corrindex_rs as _rust
-from ._arrays import Array, Indices, as_array, as_matrix, check_choice
-from ._inputs import check_axes
+from ._arrays import Array, Indices, as_array, as_numbers, check_axes, check_choice, is_wide_integer
+from ._foreign import is_sparse, unwrap, without_categories
 from ._linprog import cheapest_pairs
+from ._tables import read_table
 
 Method: TypeAlias = Literal[
     "optimal", "greedy", "greedy_reverse", "greedy_global", "column_max", "auction", "linprog"
@@ -21,8 +25,8 @@ def linear_sum_assignment(
 ) -> tuple[Indices, Indices]:
     """Solve the linear sum assignment problem, as `scipy.optimize.linear_sum_assignment` does.
 
-    Beyond SciPy, costs near 1e308 do not overflow, and large integers that lie close together
-    are solved exactly.
+    Beyond SciPy, costs near 1e308 do not overflow, 64-bit integers are solved exactly, and a huge
+    placeholder for NaN does not disturb the other pairs.
 
     Parameters
     ----------
@@ -39,7 +43,7 @@ def linear_sum_assignment(
     Raises
     ------
     ValueError
-        If the input is not a matrix, holds a NaN, or allows no complete assignment.
+        If the input is not a dense matrix, holds a NaN, or allows no complete assignment.
     TypeError
         If it does not hold real numbers.
 
@@ -56,14 +60,30 @@ def linear_sum_assignment(
 
 def _as_costs(value: ArrayLike) -> Array:
     """Return `value` as a matrix of float64 or of 64-bit integers, by SciPy's casting rules."""
-    cost = as_array(value, "cost_matrix")
+    if is_sparse(value):
+        raise ValueError(
+            "expected a matrix (2-D array), got a sparse one, whose absent entries could be 0 or "
+            "forbidden: for forbidden, call scipy.sparse.csgraph."
+            "min_weight_full_bipartite_matching; for similarities of 0, call assign"
+        )
+    cost = as_array(unwrap(without_categories(value), "cost_matrix")[0], "cost_matrix")
     if cost.ndim != 2:
         raise ValueError(f"expected a matrix (2-D array), got a {cost.ndim} array")
-    if cost.dtype.kind in "iu" and cost.dtype.itemsize == 8:
-        return cost.astype(cost.dtype.newbyteorder("="), copy=False)
     if cost.dtype == object and not isinstance(value, np.ndarray):
-        cost = as_matrix(cost, "cost_matrix")
+        cost = _as_integers(cost)
+        cost = as_numbers(cost, "cost_matrix") if cost.dtype == object else cost
+    if is_wide_integer(cost):
+        return cost.astype(cost.dtype.newbyteorder("="), copy=False)
     return cost.astype(np.float64, casting="safe", copy=False)
+
+
+def _as_integers(array: Array) -> Array:
+    """Return whole Python numbers, less the least of them, as uint64 if they fit; else `array`."""
+    with contextlib.suppress(ArithmeticError, TypeError, ValueError):
+        whole: Any = np.frompyfunc(int, 1, 1)(array)
+        if (whole == array).all():
+            return np.asarray(whole - whole.min(), np.uint64)
+    return array
 
 
 def assign(S: ArrayLike, method: Method = "optimal") -> tuple[Indices, Indices]:
@@ -95,21 +115,30 @@ def assign(S: ArrayLike, method: Method = "optimal") -> tuple[Indices, Indices]:
     (array([0, 1]), array([0, 1]))
     """
     check_choice("method", method, METHODS)
-    given = as_array(S, "S")
-    if given.dtype.kind in "iu" and given.dtype.itemsize == 8 and given.ndim >= 2 and given.size:
+    given = as_array(read_table(without_categories(S), "S").values, "S")
+    given = _as_integers(given) if given.dtype == object else given
+    if is_wide_integer(given) and given.size:
         # Large integers that lie close together would be equal as floats.
         given = (given - given.min((-2, -1), keepdims=True)).astype(np.uint64)
-    matrix = as_matrix(given, "S")
+    is_inexact = given.dtype == np.uint64 and given.max(initial=0) > 2**53
+    if is_inexact and method.startswith(("greedy", "column")):
+        # These methods ask only which of two entries is the larger.
+        given = np.unique(given, return_inverse=True)[1].reshape(given.shape)
+    matrix = as_numbers(given, "S")
     if matrix.dtype.kind == "c":
         raise TypeError("S is complex, so its entries have no order: pass abs(S) or S.real")
     check_axes(matrix.ndim)
     matrix = matrix.astype(np.float64, copy=False)
     stack, (n, k) = matrix.shape[:-2], matrix.shape[-2:]
-    # For the linear program, the cheapest method checks the input and shapes the result.
-    pairs = _rust.assign(matrix, "greedy" if method == "linprog" else method)
+    is_solved_apart = method == "linprog" or (is_inexact and method == "optimal")
+    # For those, the cheapest method checks the input and shapes the result.
+    pairs = _rust.assign(matrix, "greedy" if is_solved_apart else method)
     shape = (*stack, k if method == "column_max" else min(n, k))
     rows, columns = (side.reshape(shape) for side in pairs)
-    if method == "linprog":
-        for item in np.ndindex(stack):
-            rows[item], columns[item] = np.transpose(cheapest_pairs(-matrix[item]))
+    for item in np.ndindex(stack) if is_solved_apart else ():
+        rows[item], columns[item] = (
+            np.transpose(cheapest_pairs(-matrix[item]))
+            if method == "linprog"
+            else linear_sum_assignment(given[item], maximize=True)
+        )
     return rows, columns

@@ -1,7 +1,7 @@
 from typing import Any, TypeAlias
 
 from ._arrays import Array, Floats, Indices
-from ._inputs import Components
+from ._components import Components
 from ._match import Options
 from ._progress import Report
 
@@ -31,6 +31,10 @@ def assign(similarity: Floats, method: str) -> tuple[Indices, Indices]: ...
 def match_components(
     a: Components, b: Components, options: Options, progress: Report
 ) -> dict[str, Any]: ...
+def consensus(
+    runs: list[Components], is_complex: bool, progress: Report
+) -> tuple[int, list[Array], list[list[Array]], list[Indices], Floats]: ...
+def similarity_to_others(aligned: list[Components], mean: Components) -> Floats: ...
 def mixing_index(s: Array, name: str) -> float: ...
 def residual_error(
     data: Array, model: Array, weights: Floats | None, measure: str | float

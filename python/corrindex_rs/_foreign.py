@@ -4,19 +4,27 @@ None of those libraries is imported here: a caller who holds one of their object
 """
 
 import sys
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._wording import listed
+
+class Axis(NamedTuple):
+    """What a table says of one axis: a label for each position, and the dimension's name."""
+
+    labels: Any = None
+    name: Hashable = None
+    # Whether the library made the labels up, as pandas does with 0, 1, 2.
+    is_default: bool = False
+    # After a join, where in the table's values each label is; None if nothing has moved.
+    order: Any = None
 
 
-class Labels(NamedTuple):
-    """A table's row labels, as a pandas Index, and its column names; each None if it has none."""
-
-    rows: Any = None
-    columns: Sequence[Any] | None = None
+NO_LABELS = Axis()
+# Makes a table of the caller's type from an array and its axes.
+Form: TypeAlias = Callable[[Any, Sequence[Axis]], Any]
 
 
 def _is(value: Any, module: str, *names: str) -> bool:
@@ -24,53 +32,92 @@ def _is(value: Any, module: str, *names: str) -> bool:
     return library is not None and isinstance(value, tuple(getattr(library, n) for n in names))
 
 
-def unwrap(value: Any, name: str) -> Any:
-    """Return the numbers in `value`, in a form that `numpy.asarray` reads correctly."""
-    if _is(value, "pandas", "DataFrame", "Series"):
-        return _pandas_values(value.to_frame() if value.ndim == 1 else value, name).reshape(
-            value.shape
+def is_dask(value: Any) -> bool:
+    """Return whether `value` is a Dask array."""
+    return type(value) is not np.ndarray and _is(value, "dask.array", "Array")
+
+
+def is_labelled_vector(value: Any) -> bool:
+    """Return whether `value` is a Series, or a DataArray of one dimension."""
+    return _is(value, "pandas", "Series") or (_is(value, "xarray", "DataArray") and value.ndim == 1)
+
+
+def is_sparse(value: Any) -> bool:
+    """Return whether `value` is a sparse matrix of SciPy or torch."""
+    if _is(value, "torch", "Tensor"):
+        return bool(value.layout != sys.modules["torch"].strided)
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value)
+
+
+def unwrap(value: Any, name: str) -> tuple[Any, list[Axis], Form | None]:
+    """Take `value` apart. Its numbers come as a Dask array, or as something that NumPy reads."""
+    if _is(value, "dask.dataframe", "DataFrame", "Series"):
+        value = value.compute()
+    if _is(value, "pandas", "Series"):
+        column = Axis() if value.name is None else Axis([value.name], is_default=True)
+        return (
+            _pandas_values(value.to_frame(), name)[:, 0],
+            [axis_of(value.index), column],
+            _as_frame,
         )
+    if _is(value, "pandas", "DataFrame"):
+        return _pandas_values(value, name), list(map(axis_of, value.axes)), _as_frame
+    if _is(value, "xarray", "DataArray"):
+        # xarray makes up names such as dim_0. They count only where no shape would show a swap.
+        is_square = value.ndim == 2 and value.shape[0] == value.shape[1]
+        axes = [
+            Axis(value.indexes.get(dim), dim if is_square or str(dim)[:4] != "dim_" else None)
+            for dim in value.dims
+        ]
+        values = value.data if is_dask(value.data) else value.values
+        return values, axes, partial(_as_data_array, value.dims)
     if _is(value, "polars", "DataFrame"):
-        _refuse_text(
-            [
-                n
-                for n, kind in value.schema.items()
-                if not (kind.is_numeric() or kind.to_python() is bool)
-            ],
-            name,
-        )
-        return value.to_numpy()
+        kinds = value.schema.items()
+        _refuse_text([n for n, k in kinds if not (k.is_numeric() or k.to_python() is bool)], name)
+        values = _stacked([column.to_numpy() for column in value], value.height)
+        return values, [Axis(), axis_of(value.columns)], None
     if _is(value, "torch", "Tensor"):
         dense = value.detach().to_dense()
         # NumPy has no bfloat16 or float8, and float32 holds them exactly.
         is_narrow = dense.is_floating_point() and dense.element_size() < 4
-        return (dense.float() if is_narrow else dense).numpy(force=True)
-    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(value):
-        return value.toarray()
-    return value
+        return (dense.float() if is_narrow else dense).numpy(force=True), [], None
+    return value.toarray() if is_sparse(value) else value, [], None
 
 
-def dask_array(value: Any) -> Any:
-    """Return the Dask array that `value` is or wraps, or else None."""
-    if _is(value, "xarray", "DataArray") and value.chunks is not None:
-        value = value.data
-    return value if _is(value, "dask.array", "Array") else None
+def without_categories(value: Any) -> Any:
+    """Return a DataFrame with each categorical column replaced by its values."""
+    is_categorical = _is(value, "pandas", "DataFrame") and "category" in map(str, value.dtypes)
+    return value.astype(object) if is_categorical else value
+
+
+def axis_of(labels: Any) -> Axis:
+    """Return the axis that has these labels: a pandas Index, a list of names, or None."""
+    if _is(labels, "pandas", "Index"):
+        counts = _is(labels, "pandas", "RangeIndex") and (labels.start, labels.step) == (0, 1)
+        return Axis(labels, labels.name, is_default=counts and labels.name is None)
+    # These are the names that polars makes up.
+    return Axis(labels, None, all(n == f"column_{at}" for at, n in enumerate(labels or ())))
 
 
 def _pandas_values(frame: Any, name: str) -> Any:
-    _refuse_text(
-        [
-            n
-            for n, dtype in frame.dtypes.items()
-            if dtype.kind not in "biufc" and dtype.name != "object"
-        ],
-        name,
-    )
-    if all(isinstance(dtype, np.dtype) for dtype in frame.dtypes):
+    kinds = frame.dtypes
+    _refuse_text([n for n, k in kinds.items() if k.kind not in "biufc" and k != "object"], name)
+    if len(set(kinds)) == 1 and isinstance(kinds.iloc[0], np.dtype):
         return frame.to_numpy()
     # In a nullable column, a missing value must become a NaN for its cell to be named.
-    is_complex = any(dtype.kind == "c" for dtype in frame.dtypes)
-    return frame.to_numpy(complex if is_complex else float, na_value=np.nan)
+    columns = (
+        c.astype(float) if c.dtype.kind in "biuf" and c.hasnans else c for _, c in frame.items()
+    )
+    return _stacked([column.to_numpy() for column in columns], len(frame))
+
+
+def _stacked(columns: list[Any], rows: int) -> Any:
+    """Return the columns as one matrix, of Python numbers if no other type holds them all."""
+    kind = np.result_type(bool, *{column.dtype for column in columns})
+    integers = (column for column in columns if column.dtype.kind in "iu")
+    if kind.kind in "fc" and any((abs(column / 2**53) >= 1).any() for column in integers):
+        kind = np.dtype(object)
+    return np.array(columns, kind).reshape(len(columns), rows).T
 
 
 def _refuse_text(columns: list[Any], name: str) -> None:
@@ -78,88 +125,66 @@ def _refuse_text(columns: list[Any], name: str) -> None:
         raise TypeError(f"{name} must hold numbers, but its column {columns[0]!r} does not")
 
 
-def labels_of(value: Any) -> Labels:
-    """Return the labels of a table. Row numbers from zero are positions, not labels."""
-    if _is(value, "xarray", "DataArray") and value.ndim:
-        rows, *columns = (value.indexes.get(axis) for axis in value.dims[-2:])
-        return Labels(rows, columns[0] if columns else None)
-    if _is(value, "pandas", "DataFrame", "Series"):
-        index = value.index
-        is_default = _is(index, "pandas", "RangeIndex") and (index.start, index.step) == (0, 1)
-        names = value.columns if value.ndim == 2 else None if value.name is None else [value.name]
-        return Labels(None if is_default else index, names)
-    return Labels(None, value.columns if _is(value, "polars", "DataFrame") else None)
+def with_levels_of(wanted: Any, own: Any) -> Any:
+    """Return the labels `own`, with the levels of a MultiIndex in the order of `wanted`'s."""
+    names = getattr(wanted, "names", ())
+    are_named = len(names) > 1 and None not in names
+    return (
+        own.reorder_levels(names) if are_named and {*names} == {*getattr(own, "names", ())} else own
+    )
 
 
-def column_labels(value: Any) -> Any:
-    """Return a table's column labels, for when they are to be joined as rows are."""
-    is_table = _is(value, "pandas", "DataFrame") or _is(value, "xarray", "DataArray")
-    return labels_of(value.T).rows if is_table and value.ndim == 2 else None
+def labels_like(own: Any, labels: list[Any]) -> Any:
+    """Return `labels` as an index with the name and the levels of `own`, if that is one."""
+    if not _is(own, "pandas", "Index"):
+        return labels
+    if own.nlevels == 1:
+        return sys.modules["pandas"].Index(labels, name=own.name, tupleize_cols=False)
+    # As in pandas, a name with too few levels is filled up with empty strings.
+    parts = ((*n, *[""] * own.nlevels) for n in (n if type(n) is tuple else (n,) for n in labels))
+    return type(own).from_tuples([n[: own.nlevels] for n in parts], names=own.names)
 
 
-def row_order(wanted: Any, own: Any, names: tuple[str, str]) -> Any:
-    """Return the positions in `own` of the `wanted` labels, or None if no row needs to move."""
-    if wanted is None or own is None:
-        return None
-    if wanted.nlevels > 1 and None not in wanted.names and set(wanted.names) == set(own.names):
-        own = own.reorder_levels(wanted.names)
-    if wanted.equals(own):
-        return None
-    wanted, own = wanted.to_flat_index(), own.to_flat_index()
-    differences = [
-        f"only {name} has {_some(extra)}"
-        for name, extra in zip(
-            names, (wanted[~wanted.isin(own)], own[~own.isin(wanted)]), strict=True
-        )
-        if len(extra)
-    ]
-    if differences:
-        raise ValueError(f"the row labels differ: {'; '.join(differences)}")
-    for name, index in zip(names, (wanted, own), strict=True):
-        if not index.is_unique:
-            repeated = _some(index[index.duplicated()].unique())
-            raise ValueError(f"rows cannot be joined by label, as {name} repeats {repeated}")
-    return own.get_indexer(wanted)
+def _as_frame(values: Any, axes: Sequence[Axis]) -> Any:
+    kind = sys.modules["pandas"].DataFrame if values.ndim == 2 else sys.modules["pandas"].Series
+    return kind(values, *(axis.labels for axis in axes))
 
 
-def _some(index: Any) -> str:
-    return listed(list(map(repr, index.tolist())), 3)
+def _as_data_array(given: tuple[Hashable, ...], values: Any, axes: Sequence[Axis]) -> Any:
+    xarray, as_index = sys.modules["xarray"], sys.modules["pandas"].Index
+    if len(given) < values.ndim == 2:
+        # A vector has no dimension for the columns of a result.
+        return values
+    # A batch may have gained dimensions, which all have names.
+    given = (None,) * (len(axes) - len(given)) + given
+    dims = [axis.name or dim for axis, dim in zip(axes, given, strict=True)]
+    table = xarray.DataArray(values, dims=dims)
+    for dim, (labels, *_), length in zip(dims, axes, values.shape, strict=True):
+        if _is(labels, "pandas", "MultiIndex"):
+            table = table.assign_coords(xarray.Coordinates.from_pandas_multiindex(labels, dim))
+        elif labels is not None and len(labels) == length:
+            table = table.assign_coords({dim: as_index(labels, name=dim, tupleize_cols=False)})
+    return table
 
 
-def like_table(original: Any, values: Any, labels: Labels) -> Any:
-    """Return a matrix as a table of the kind that `original` is, or else as it is."""
-    if _is(original, "pandas", "DataFrame", "Series"):
-        return sys.modules["pandas"].DataFrame(values, labels.rows, labels.columns)
-    if _is(original, "xarray", "DataArray") and original.ndim == 2:
-        # Flat and renamed, as the labels may come from another library's axis.
-        as_index, axes = sys.modules["pandas"].Index, zip(original.dims, labels, strict=True)
-        coordinates = {
-            axis: as_index(list(own), name=axis, tupleize_cols=False)
-            for axis, own in axes
-            if own is not None
-        }
-        return type(original)(values, coordinates, original.dims)
-    return values
-
-
-def cp_object_parts(value: Any) -> tuple[Any, Sequence[Any]] | None:
-    """Return ``(weights, factors)`` if `value` is another library's CP model."""
+def unwrap_model(value: Any) -> tuple[Any, Sequence[Any], Callable[..., Any]] | None:
+    """Return the weights and factors of another library's CP model, and how to make such a one."""
     if _is(value, "tensorly.cp_tensor", "CPTensor"):
-        return value.weights, value.factors
+        device = value.factors[0].device if _is(value.factors[0], "torch", "Tensor") else None
+        return value.weights, value.factors, partial(_as_cp_tensor, type(value), device)
     if _is(value, "pyttb", "ktensor"):
-        return value.weights, value.factor_matrices
+        return value.weights, value.factor_matrices, partial(_as_ktensor, type(value))
     return None
 
 
-def like_cp_object(original: Any, weights: Any, factors: list[Any]) -> Any:
-    """Return a CP model of the class of `original`, which `cp_object_parts` knows."""
-    if _is(original, "pyttb", "ktensor"):
-        if any(array.dtype.kind == "c" for array in (weights, *factors)):
-            raise TypeError(
-                "the result is complex, which a ktensor cannot hold; pass (weights, factors)"
-            )
-        return type(original)(factors, weights)
-    if _is(original.factors[0], "torch", "Tensor"):
-        device, as_tensor = original.factors[0].device, sys.modules["torch"].as_tensor
+def _as_ktensor(kind: Any, weights: Any, factors: list[Any]) -> Any:
+    if any(array.dtype.kind == "c" for array in (weights, *factors)):
+        raise TypeError("a ktensor cannot hold the complex result; pass (weights, factors)")
+    return kind(factors, weights)
+
+
+def _as_cp_tensor(kind: Any, device: Any, weights: Any, factors: list[Any]) -> Any:
+    if device is not None:
+        as_tensor = sys.modules["torch"].as_tensor
         weights, *factors = (as_tensor(array, device=device) for array in (weights, *factors))
-    return type(original)((weights, factors))
+    return kind((weights, factors))

@@ -1,25 +1,18 @@
 """CorrIndex, the correlation matrix and nearest partners."""
 
+from __future__ import annotations
+
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _corrindex_rs as _rust
-from ._arrays import Array, Floats, Indices, as_matrix
-from ._foreign import dask_array
-from ._inputs import (
-    Components,
-    ComponentsLike,
-    SkipMode,
-    as_pair,
-    as_single_pair,
-    compared_matrices,
-    count,
-    cp_parts,
-    refuse_batch,
-)
+from ._arrays import Array, Floats, Indices, as_numbers
+from ._components import Components, broadcast, compared_matrices, count
+from ._inputs import ComponentsLike, SkipMode, are_matrices, read_all, read_pair
 from ._progress import Progress, with_progress
+from ._tables import read_table
 
 Metric: TypeAlias = Literal["cosine", "pearson", "spearman"]
 
@@ -91,14 +84,17 @@ def corr_index(
     >>> corr_index([[1, 0], [0, 1]], [[1, 1], [0, 0]])
     0.25
     """
-    if not type(A) is type(B) is np.ndarray and _holds_dask(A, B) and not _is_batch(A, B):
+    if are_matrices(A, B) and skip_mode is None:
+        matrices = as_numbers(A, "A", metric), as_numbers(B, "B", metric)
+        return with_progress(progress, _rust.corr_index, *matrices, metric)
+    a, b = read_pair(A, B, skip_mode)
+    if (a.is_lazy or b.is_lazy) and a.modes[0].values.ndim == b.modes[0].values.ndim == 2:
         from . import _dask
 
-        return with_progress(progress, _dask.corr_index, A, B, skip_mode, metric)
-    a, b, stack = as_pair(A, B, skip_mode)
-    return with_progress(
-        progress, _rust.corr_index_batch if stack else _rust.corr_index, a, b, metric
-    )
+        return with_progress(progress, _dask.corr_index, a, b, metric)
+    left, right, stack = broadcast(a.components(metric), b.components(metric))
+    job = _rust.corr_index_batch if stack else _rust.corr_index
+    return with_progress(progress, job, left, right, metric)
 
 
 def correlation(
@@ -123,7 +119,7 @@ def correlation(
     >>> correlation([[2], [0]], [[-1, 3], [0, 4]])
     array([[-1. ,  0.6]])
     """
-    a, b, stack = as_pair(A, B, skip_mode)
+    a, b, stack = broadcast(*(side.components(metric) for side in read_pair(A, B, skip_mode)))
     return correlation_of(a, b, metric, np.float32, stack)
 
 
@@ -159,9 +155,9 @@ def corr_index_from_correlation(C: ArrayLike) -> float:
     >>> round(corr_index_from_correlation([[0.8, 0.3, 0.1], [0.85, 0.9, 0.5], [0.5, 0.2, 0.7]]), 7)
     0.1916667
     """
-    matrix = as_matrix(C, "C")
-    refuse_batch(matrix, "C", "corr_index_from_correlation", "corr_index on the components")
-    return _rust.corr_index_from_correlation(matrix)
+    named = {"C": read_table(C, "C").values}
+    (given,) = read_all(named, None, "corr_index_from_correlation", "corr_index")
+    return _rust.corr_index_from_correlation(given.modes[0].numbers())
 
 
 def nearest(
@@ -188,8 +184,8 @@ def nearest(
     Returns
     -------
     Nearest
-        A tie goes to the lowest index. ``a_similarity.mean()`` is the "mean max cosine
-        similarity".
+        A tie goes to the lowest index. ``a_similarity[a_to_b >= 0].mean()`` is the "mean max
+        cosine similarity" of the live components.
 
     Examples
     --------
@@ -197,23 +193,12 @@ def nearest(
     >>> found.a_to_b, found.a_similarity
     (array([1, 0]), array([0.8, 1. ]))
     """
-    if not type(A) is type(B) is np.ndarray and _holds_dask(A, B):
+    a, b = read_pair(A, B, skip_mode, "nearest", "correlation")
+    if a.is_lazy or b.is_lazy:
         from . import _dask
 
-        of_a, of_b = with_progress(progress, _dask.nearest, A, B, skip_mode, metric, bool(signed))
+        of_a, of_b = with_progress(progress, _dask.nearest, a, b, metric, bool(signed))
     else:
-        a, b = as_single_pair(A, B, skip_mode, "nearest", "correlation")
-        of_a, of_b = with_progress(progress, _rust.nearest, a, b, metric, bool(signed))
+        sides = a.components(metric), b.components(metric)
+        of_a, of_b = with_progress(progress, _rust.nearest, *sides, metric, bool(signed))
     return Nearest(*of_a, *of_b)
-
-
-def _holds_dask(*sides: object) -> bool:
-    for side in sides:
-        weights, factors = cp_parts(side) or (None, [side])
-        if any(dask_array(part) is not None for part in (weights, *factors)):
-            return True
-    return False
-
-
-def _is_batch(*sides: object) -> bool:
-    return any(getattr(side, "ndim", 2) > 2 for side in sides)

@@ -1,214 +1,209 @@
 """What a caller means by ``A`` and ``B``: a matrix, a batch of matrices or a CP model."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, as_matrix, as_numbers, require_finite
-from ._foreign import cp_object_parts, labels_of, row_order
+from ._arrays import MOST_AXES, Array, Indices
+from ._components import Components, Model
+from ._foreign import NO_LABELS, Axis, is_dask, unwrap_model
+from ._tables import Table, best_labels, join, read_table
 
-ComponentsLike: TypeAlias = (
-    ArrayLike | Sequence[ArrayLike] | tuple[ArrayLike | None, Sequence[ArrayLike]]
-)
+ComponentsLike: TypeAlias = ArrayLike | Sequence[Any]
 SkipMode: TypeAlias = int | Iterable[int] | None
 
-# The most axes that the binding can view.
-_MOST_AXES = 32
+
+class Argument(NamedTuple):
+    """One argument, read once. Only a CP model has weights, skipped modes and a `form`."""
+
+    name: str
+    modes: list[Table]
+    weights: Table | None = None
+    skipped: Sequence[int] = ()
+    # Makes a model of the caller's type from weights and factors.
+    form: Callable[[Any, list[Any]], Any] | None = None
+
+    @property
+    def parts(self) -> list[Table]:
+        """The modes, and then any weights as one row."""
+        return self.modes if self.weights is None else [*self.modes, self.weights]
+
+    @property
+    def compared(self) -> dict[int, Table]:
+        """The modes that are not skipped, by their numbers."""
+        return {at: mode for at, mode in enumerate(self.modes) if at not in self.skipped}
+
+    @property
+    def is_lazy(self) -> bool:
+        """Whether any part is a Dask array."""
+        return any(is_dask(part.values) for part in self.parts)
+
+    @property
+    def names(self) -> Any:
+        """The components' names, or None."""
+        return best_labels([part.axes[-1] for part in self.parts])
+
+    @property
+    def rank(self) -> int:
+        """The number of components, dead ones included."""
+        return int(self.modes[0].values.shape[-1])
+
+    def arrays(self, metric: str | None = None) -> list[Array]:
+        """Return the numbers of each part. `metric` is as in `as_numbers`."""
+        # Of the parts that are not compared, a metric asks only which columns are zero.
+        compared, other = self.compared, metric and "cosine"
+        return [p.numbers(metric if at in compared else other) for at, p in enumerate(self.parts)]
+
+    def assembled(self, parts: list[Array]) -> Components:
+        """Return a matrix or a model like this one, made of `parts`, for the binding."""
+        weights = parts[-1][0] if self.weights else None
+        return Model(parts[: len(self.modes)], weights, [*self.skipped]) if self.form else parts[0]
+
+    def components(self, metric: str | None = None) -> Components:
+        """Return the numbers for the binding."""
+        return self.assembled(self.arrays(metric)) if self.form else self.modes[0].numbers(metric)
+
+    def aligned_names(self, faced: Any, sources: Indices) -> list[Any] | None:
+        """Name each aligned component after its source, or else after the one that it faces."""
+        own, faced = self.names, range(len(sources)) if faced is None else faced
+        if own is None:
+            return None
+        return [own[source] if source >= 0 else faced[at] for at, source in enumerate(sources)]
+
+    def like(self, parts: list[Array], names: list[Any] | None) -> Any:
+        """Return new `parts`, whose components have these `names`, in this argument's form."""
+        tables = [mode.like(part, names) for mode, part in zip(self.modes, parts, strict=False)]
+        weights = self.weights and self.weights.like(parts[-1][0], names)
+        return self.form(weights, tables) if self.form else tables[0]
 
 
-class Model(NamedTuple):
-    """A CP model, in the form that the binding takes."""
-
-    factors: list[Array]
-    weights: Array | None
-    skipped: list[int]
-
-
-Components: TypeAlias = Array | Model
-
-
-def as_components(value: object, name: str, skip_mode: SkipMode = None) -> Components:
-    """Return a matrix or a batch as an array, and a CP model as a `Model`."""
-    parts = None if type(value) is np.ndarray else cp_parts(value)
-    if parts is None:
+def read(value: object, name: str, skip_mode: SkipMode = None) -> Argument:
+    """Read a matrix, a batch or a CP model, unless it has been read."""
+    if isinstance(value, Argument):
+        return value
+    model = None if type(value) is np.ndarray else model_parts(value)
+    if model is None:
         if skip_mode is not None:
             raise ValueError(f"skip_mode is for CP models, but {name} is a single array")
-        return as_matrix(value, name)
-    weights, factors = parts
-    matrices = [as_matrix(factor, f"mode {mode} of {name}") for mode, factor in enumerate(factors)]
-    for mode, matrix in enumerate(matrices):
-        if matrix.ndim != 2:
-            raise ValueError(f"mode {mode} of {name} must be a matrix, not of shape {matrix.shape}")
-    if weights is not None:
-        weights = as_numbers(weights, f"the weight vector of {name}")
-        if weights.ndim != 1:
-            raise ValueError(
-                f"the weights of {name} must be a vector, not of shape {weights.shape}"
-            )
-    return Model(matrices, weights, _skipped_modes(skip_mode, len(matrices), name))
+        return Argument(name, [read_table(value, name)])
+    own = read_model(*model[:2], name)
+    return own._replace(skipped=_skipped_modes(skip_mode, len(own.modes), name), form=model[2])
 
 
-def cp_parts(value: object) -> tuple[Any, Sequence[Any]] | None:
-    """Return ``(weights or None, factors)`` if `value` is a CP model."""
+def read_model(given: Any, factors: Iterable[Any], name: str) -> Argument:
+    """Read the weights, if `given`, and the factors of a CP model, joined by component name."""
+    modes = [read_table(factor, f"mode {mode} of {name}") for mode, factor in enumerate(factors)]
+    for mode in modes:
+        if mode.values.ndim != 2:
+            raise ValueError(f"{mode.name} must be a matrix, not of shape {mode.values.shape}")
+    weights, places = None, [(mode, 1) for mode in modes]
+    if given is not None:
+        if _depth(given) != 1:
+            raise ValueError(f"the weights of {name} must be a vector")
+        weights = read_table(given, f"the weight vector of {name}", vector_is_row=True)
+        # Equal weights, such as tensorly's ones, fit any order.
+        if weights.form or is_dask(given) or len(set(weights.values.flat)) > 1:
+            places.append((weights, 1))
+    join(places, "component")
+    return Argument(name, modes, weights)
+
+
+def model_parts(value: object) -> tuple[Any, Sequence[Any], Callable[..., Any]] | None:
+    """Return the weights or None, the factors and the form, if `value` is a CP model."""
     if not isinstance(value, list | tuple) or not value:
-        return cp_object_parts(value)
+        return unwrap_model(value)
+    outer, inner = (tuple if isinstance(given, tuple) else list for given in (value, value[-1]))
     ends_in_factors = isinstance(value[-1], list | tuple) and _depth(value[-1]) == 3
     if len(value) == 2 and ends_in_factors and (value[0] is None or _depth(value[0]) == 1):
-        return value[0], value[1]
-    return (None, value) if _depth(value[0]) >= 2 else None
+        return value[0], value[1], lambda weights, factors: outer([weights, inner(factors)])
+    return (None, value, lambda _, factors: outer(factors)) if _depth(value[0]) >= 2 else None
 
 
-def tables_of(value: object) -> Sequence[Any]:
-    """Return the factor matrices as they were given, or else the matrix itself."""
-    parts = cp_parts(value)
-    return [value] if parts is None else parts[1]
+def read_all(named: dict[str, object], skip_mode: SkipMode, *refusal: str) -> list[Argument]:
+    """Read arguments that are to be compared, and join their rows, mode by mode.
 
-
-def leading_tables(runs: Sequence[object]) -> list[Any]:
-    """Return, for each mode, the first table with row labels. All runs' rows are joined to it."""
-    modes = zip(*map(tables_of, runs), strict=False)
-    return [
-        next((t for t in tables if labels_of(t).rows is not None), tables[0]) for tables in modes
-    ]
-
-
-def in_label_order(array: Array, axis: int, wanted: Any, own: Any, names: tuple[str, str]) -> Array:
-    """Return `array`, whose `axis` has the labels `own`, in the `wanted` order."""
-    order = row_order(wanted, own, names)
-    return array if order is None else array.take(order, axis)
-
-
-def _joined(
-    components: Components, given: object, leaders: Sequence[Any], names: tuple[str, str]
-) -> Components:
-    """Put labelled rows in the order of those of `leaders`, mode by mode."""
-    model = components if isinstance(components, Model) else Model([components], None, [])
-    for mode, (leader, table) in enumerate(zip(leaders, tables_of(given), strict=False)):
-        wanted, own = labels_of(leader).rows, labels_of(table).rows
-        if wanted is not None and own is not None and mode not in model.skipped:
-            places = (f"mode {mode} of {n}" for n in names) if model is components else names
-            first, second = places
-            # Checked first, so that an error names the row as the caller numbers it.
-            require_finite(model.factors[mode], second)
-            model.factors[mode] = in_label_order(
-                model.factors[mode], -2, wanted, own, (first, second)
-            )
-    return model if model is components else model.factors[0]
-
-
-def _as_sides(a: object, b: object, skip_mode: SkipMode) -> tuple[Components, Components]:
-    left, right = as_components(a, "A", skip_mode), as_components(b, "B", skip_mode)
-    return left, right if type(b) is np.ndarray else _joined(right, b, tables_of(a), ("A", "B"))
-
-
-def as_runs(runs: Sequence[object], skip_mode: SkipMode) -> list[Components]:
-    """Return every run, with labelled rows in one common order."""
-    if not runs:
-        raise ValueError("there are no runs")
-    prepared = [as_components(run, f"run {at}", skip_mode) for at, run in enumerate(runs)]
-    leaders = leading_tables(runs)
-    for at, run in enumerate(prepared):
-        if not isinstance(run, Model):
-            refuse_batch(
-                run, f"run {at}", "this function", "a list of factor matrices for a CP model"
-            )
-        prepared[at] = _joined(run, runs[at], leaders, ("an earlier run", f"run {at}"))
-    _refuse_ambiguous_rows(runs, leaders, prepared[0])
-    return prepared
-
-
-def _refuse_ambiguous_rows(
-    runs: Sequence[object], leaders: Sequence[Any], first: Components
-) -> None:
-    """Raise if a run goes by position while the labelled ones are in different orders."""
-    skipped = first.skipped if isinstance(first, Model) else []
-    for mode, tables in enumerate(zip(*map(tables_of, runs), strict=False)):
-        wanted, labels = labels_of(leaders[mode]).rows, [labels_of(table).rows for table in tables]
-        unlabelled = [at for at, own in enumerate(labels) if own is None]
-        if (
-            unlabelled
-            and mode not in skipped
-            and any(own is not None and not own.equals(wanted) for own in labels)
-        ):
+    A caller that takes no batch gives a `refusal`: its own name, and what to use instead.
+    """
+    skip_mode = list(skip_mode) if isinstance(skip_mode, Iterator) else skip_mode
+    arguments = [read(value, name, skip_mode) for name, value in named.items()]
+    for name, (table, *_), *_ in arguments:
+        if refusal and table.values.ndim > 2:
             raise ValueError(
-                f"run {unlabelled[0]} has no row labels, and the runs that do are in different "
-                "orders: label all of them, or put their rows in one order"
+                f"{refusal[0]} takes no batch, but {name} has shape {table.values.shape}: "
+                f"call it on each item, or use {refusal[1]}"
             )
+    join_rows(arguments)
+    return arguments
 
 
-def as_pair(
-    a: object, b: object, skip_mode: SkipMode = None
-) -> tuple[Components, Components, tuple[int, ...]]:
-    """Return both sides and the shape of their batch, to which they have been broadcast."""
-    left, right = _as_sides(a, b, skip_mode)
-    if not (is_batch(left) or is_batch(right)):
-        return left, right, ()
-    if isinstance(left, Model) or isinstance(right, Model):
-        raise ValueError("a CP model cannot be compared with a batch of matrices")
-    try:
-        stack = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
-    except (ValueError, RuntimeError):
-        message = f"the batches A {left.shape} and B {right.shape} cannot be broadcast together"
-        raise ValueError(message) from None
-    check_axes(len(stack) + 2)
-    left, right = (np.broadcast_to(side, stack + side.shape[-2:]) for side in (left, right))
-    return left, right, stack
+def join_rows(arguments: Sequence[Argument]) -> None:
+    """Join the rows of each mode that is compared."""
+    first = arguments[0]
+    dimensions = [mode.axes[-2].name for mode in first.modes]
+    for at, tables in enumerate(zip(*(one.modes for one in arguments), strict=False)):
+        for table in tables:
+            if (name := table.axes[-2].name) not in (None, dimensions[at]) and name in dimensions:
+                raise ValueError(
+                    f"{name!r} names the rows of {table.name}, but of mode "
+                    f"{dimensions.index(name)} of {first.name}: put the modes in one order"
+                )
+        if at not in first.skipped:
+            join([(table, -2) for table in tables], "row")
 
 
-def as_single_pair(
-    a: object, b: object, skip_mode: SkipMode, caller: str, instead: str
-) -> tuple[Components, Components]:
-    """Like `as_pair`, for a `caller` that takes no batch; `instead` says what does."""
-    left, right = _as_sides(a, b, skip_mode)
-    for name, side in (("A", left), ("B", right)):
-        if not isinstance(side, Model):
-            refuse_batch(side, name, caller, instead)
-    return left, right
+def read_runs(runs: Iterable[object], skip_mode: SkipMode) -> list[Argument]:
+    """Read every run, with labelled rows in one common order."""
+    if not (named := {f"run {at}": run for at, run in enumerate(runs)}):
+        raise ValueError("there are no runs")
+    return read_all(named, skip_mode, "this function", "a list of factor matrices for a CP model")
 
 
-def refuse_batch(array: Array, name: str, caller: str, instead: str) -> None:
-    """Raise if `array` is a batch, and say what to call `instead`."""
-    if array.ndim > 2:
-        raise ValueError(
-            f"{caller} takes no batch, but {name} has shape {array.shape}: "
-            f"call it on each item, or use {instead}"
-        )
+def read_pair(A: object, B: object, skip_mode: SkipMode, *refusal: str) -> list[Argument]:
+    """Like `read_all` for two sides, which also joins the other axes of two batches."""
+    if are_matrices(A, B) and skip_mode is None:
+        return [Argument(n, [Table(n, own, [NO_LABELS] * 2)]) for n, own in (("A", A), ("B", B))]
+    a, b = read_all({"A": A, "B": B}, skip_mode, *refusal)
+    if min(len(a.modes[0].axes), len(b.modes[0].axes)) > 2:
+        tables = _with_common_dimensions(a.modes[0], b.modes[0])
+        for at in range(-min(len(table.axes) for table in tables), -2):
+            join([(table, at) for table in tables], "batch")
+        return [Argument(table.name, [table]) for table in tables]
+    return [a, b]
 
 
-def check_axes(count: int) -> None:
-    """Raise if an array with this many axes cannot be passed to Rust."""
-    if count > _MOST_AXES:
-        raise ValueError(f"a batch can have at most {_MOST_AXES} axes, not {count}")
+def are_matrices(A: Any, B: Any) -> bool:
+    """Return whether both are bare matrices. On tiny ones, a full reading would take most time."""
+    return type(A) is type(B) is np.ndarray and A.ndim == B.ndim == 2
 
 
-def is_batch(components: Components) -> bool:
-    """Return whether `components` is a stack of matrices."""
-    return not isinstance(components, Model) and components.ndim > 2
+def _with_common_dimensions(a: Table, b: Table) -> list[Table]:
+    """Give two batches the same dimensions in the same order, if all of those have names."""
+    names = [[axis.name for axis in table.axes[:-2]] for table in (a, b)]
+    if None in names[0] + names[1]:
+        return [a, b]
+    common = max(names, key=len)
+    if not {*common} >= {*names[0], *names[1]}:
+        raise ValueError(f"the batches' dimensions differ: A has {names[0]} and B has {names[1]}")
 
+    def arranged(table: Table, own: list[Any]) -> Table:
+        values = table.values.transpose(*(own.index(n) for n in common if n in own), -2, -1)
+        values = values[tuple(slice(None) if n in own else None for n in common)]
+        axes = [table.axes[own.index(n)] if n in own else Axis(name=n) for n in common]
+        return table._replace(values=values, axes=axes + table.axes[-2:])
 
-def compared_matrices(components: Components) -> list[Array]:
-    """Return the matrices whose correlations are multiplied together."""
-    if isinstance(components, Model):
-        return [m for mode, m in enumerate(components.factors) if mode not in components.skipped]
-    return [components]
-
-
-def count(components: Components) -> int:
-    """Return the number of components, dead ones included."""
-    first = components.factors[0] if isinstance(components, Model) else components
-    return int(first.shape[-1])
+    return list(map(arranged, (a, b), names))
 
 
 def _depth(value: object) -> int:
     """Count the axes of an array, or of nested lists along their first items."""
-    for lists in range(_MOST_AXES):
+    for lists in range(MOST_AXES):
         if not isinstance(value, list | tuple):
             return lists + len(getattr(value, "shape", ()))
         value = value[0] if value else None
-    return _MOST_AXES
+    return MOST_AXES
 
 
 def _skipped_modes(skip_mode: SkipMode, modes: int, name: str) -> list[int]:

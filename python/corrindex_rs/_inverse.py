@@ -1,13 +1,15 @@
 """The indices built on the inverse of the reference."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _corrindex_rs as _rust
-from ._arrays import Array, as_finite_matrix, unit_columns, widened
-from ._foreign import column_labels, labels_of
-from ._index import correlation, correlation_of
-from ._inputs import Components, ComponentsLike, Model, SkipMode, as_single_pair, in_label_order
+from ._arrays import Array, product, require_finite, unit_columns
+from ._index import correlation_of
+from ._inputs import Argument, ComponentsLike, SkipMode, read_all, read_pair
+from ._tables import Table, join, read_table
 
 _EPSILON = np.finfo(np.float64).eps
 _ADVICE = "so this index means nothing; use corr_index, which needs no inverse"
@@ -130,8 +132,13 @@ def _index(
 ) -> float:
     if (B is None) == (unmixing is None):
         raise TypeError(f"{name}_index needs either B or unmixing=, and not both")
-    a, b = as_single_pair(A, A if B is None else B, skip_mode, f"{name}_index", "corr_index")
-    s, noise = _solve(a, b) if unmixing is None else _unmix(a, labels_of(A).rows, unmixing)
+    refusal = f"{name}_index", "corr_index"
+    if unmixing is None:
+        s, noise = _solve(*read_pair(A, B, skip_mode, *refusal))
+    else:
+        s, noise = _unmix(
+            read_all({"A": A}, skip_mode, *refusal)[0], read_table(unmixing, "unmixing")
+        )
     is_signal = np.abs(s) > noise
     if not (is_signal.any(axis=0).all() and is_signal.any(axis=1).all()):
         raise ValueError(f"S has a zero row or column, {_ADVICE}")
@@ -139,39 +146,35 @@ def _index(
     return _rust.mixing_index(s, name) / (max(2 * n * k - n - k, 1) if normalize else 1)
 
 
-def _solve(a: Components, b: Components) -> tuple[Array, Array]:
+def _solve(a: Argument, b: Argument) -> tuple[Array, Array]:
     """Return ``pinv(A) @ B`` for unit columns, and the size of its rounding errors."""
-    if isinstance(a, Model) or isinstance(b, Model):
+    if a.form or b.form:
         # The normal equations, as the rank-one terms are too long to write out.
-        left, right = correlation_of(a, a), correlation_of(a, b)
+        own = a.components("cosine")
+        left, right = correlation_of(own, own), correlation_of(own, b.components("cosine"))
     else:
-        left, right = _unit(a, "A"), _unit(b, "B")
+        left, right = (unit_columns(side.modes[0].finite_matrix("cosine"))[0] for side in (a, b))
         if len(left) != len(right):
-            correlation(left, right)  # raises the usual error
+            correlation_of(left, right)  # raises the usual error
     s, _, rank, singular_values = np.linalg.lstsq(left, right, rcond=None)
     _require_full_rank(int(rank), left)
     return s, np.asarray(4 * np.sqrt(len(left)) * _EPSILON / singular_values[-1])
 
 
-def _unmix(a: Components, labels: object, unmixing: object) -> tuple[Array, Array]:
+def _unmix(reference: Argument, unmixing: Table) -> tuple[Array, Array]:
     """Return ``unmixing @ A``, and the size of its rounding errors."""
-    if isinstance(a, Model):
+    if reference.form:
         raise ValueError("unmixing= needs A to be a matrix, not a CP model")
-    _require_full_rank(np.linalg.matrix_rank(_unit(a, "A")), a)
-    w, a = as_finite_matrix(unmixing, "unmixing"), widened(a)
-    w = in_label_order(w, 1, labels, column_labels(unmixing), ("A", "unmixing"))
+    join([(reference.modes[0], 0), (unmixing, -1)], "row")
+    w, a = unmixing.finite_matrix(), reference.modes[0].finite_matrix()
+    _require_full_rank(np.linalg.matrix_rank(unit_columns(a)[0]), a)
     if w.shape[1] != len(a):
         hint = "; did you mean unmixing.T?" if len(w) == len(a) else ""
         raise ValueError(f"unmixing has shape {w.shape}, so it cannot multiply A {a.shape}{hint}")
-    with np.errstate(over="ignore", invalid="ignore"):
-        s = as_finite_matrix(w @ a, "unmixing @ A")
-        return s, (len(a) * _EPSILON * np.abs(w)) @ np.abs(a)
+    require_finite(s := product(w, a), "unmixing @ A")
+    return s, product(len(a) * _EPSILON * np.abs(w), np.abs(a))
 
 
 def _require_full_rank(rank: int, matrix: Array) -> None:
     if rank < matrix.shape[1]:
         raise ValueError(f"A has {matrix.shape[1]} components but rank {rank}, {_ADVICE}")
-
-
-def _unit(value: Array, name: str) -> Array:
-    return unit_columns(as_finite_matrix(value, name))[0]

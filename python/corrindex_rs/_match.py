@@ -1,5 +1,7 @@
 """Which component goes with which."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
@@ -7,9 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 from . import _corrindex_rs as _rust
 from ._arrays import Floats, Indices, check_choice
 from ._assign import METHODS, Method
-from ._inputs import ComponentsLike, SkipMode, as_single_pair, count
+from ._inputs import ComponentsLike, SkipMode, read_pair
 from ._linprog import cheapest_pairs
-from ._outputs import names_of
 from ._progress import Progress, with_progress
 
 if TYPE_CHECKING:
@@ -38,13 +39,15 @@ class Match:
     unmatched_a, unmatched_b : ndarray
         The live components that are in no pair.
     dead_a, dead_b : ndarray
-        The components that are zero.
+        The components that are zero. Under ``"euclidean"`` there are none: zero is a point.
     duals : tuple of ndarray, or None
         For the optimal method with no threshold and not ``"euclidean"``, ``(u, v)`` that prove
         it: ``u[i] + v[j]`` is at least the similarity of any live pair, and they sum to the
         total. They are zero for dead components, and not negative on the larger side.
     names_a, names_b : sequence, or None
         The names of all the components, if they were given as tables.
+    method, metric, signed, threshold, skip_mode, weight_penalty
+        The options that it was made with. `skip_mode` is a tuple of modes, or None.
     """
 
     a: Indices
@@ -61,8 +64,14 @@ class Match:
     duals: tuple[Floats, Floats] | None
     names_a: Sequence[Any] | None = None
     names_b: Sequence[Any] | None = None
+    method: Method = "optimal"
+    metric: Metric = "cosine"
+    signed: bool = False
+    threshold: float | None = None
+    skip_mode: tuple[int, ...] | None = None
+    weight_penalty: bool = False
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """Return the pairs as a pandas DataFrame, by name where the components have names.
 
         Examples
@@ -137,7 +146,8 @@ def match(
 ) -> Match:
     """Pair the components of two sets one to one.
 
-    On large input the N x K matrix is never stored, except by ``"auction"`` and ``"linprog"``.
+    On large input the N x K matrix is never stored, except by ``"auction"`` and ``"linprog"``,
+    and for distances between points of which a few are a million times as long as most.
 
     Parameters
     ----------
@@ -147,7 +157,7 @@ def match(
         As in `assign`.
     metric : {"cosine", "pearson", "spearman", "euclidean"}, default "cosine"
         As in `corr_index`. ``"euclidean"`` chooses pairs by the distance between the unscaled
-        components, and reports their cosines.
+        components, and reports their cosines: for the origin, 1 with itself and 0 with the rest.
     signed : bool, default False
         Whether similarity is the correlation's real part, rather than its absolute value.
     threshold : float, optional
@@ -170,15 +180,21 @@ def match(
     >>> match(A, A[:, :1])
     Match(score=0.3333, pairs=[0-0: 1.0000], 2 unmatched_a)
     """
+    a, b = read_pair(A, B, skip_mode, "match", "assign(abs(correlation(A, B))) or align")
     options = as_options(method, metric, signed, threshold, weight_penalty)
-    a, b = as_single_pair(A, B, skip_mode, "match", "assign(abs(correlation(A, B))) or align")
-    fields = with_progress(progress, _rust.match_components, a, b, options)
-    pairs = len(fields["a"])
-    live_a, live_b = count(a) - len(fields["dead_a"]), count(b) - len(fields["dead_b"])
+    needs_sizes = options.euclidean or options.weight_penalty
+    left, right = (side.components(None if needs_sizes else metric) for side in (a, b))
+    fields = with_progress(progress, _rust.match_components, left, right, options)
     return Match(
         **fields,
-        precision=pairs / max(live_b, 1),
-        recall=pairs / max(live_a, 1),
-        names_a=names_of(A),
-        names_b=names_of(B),
+        precision=len(fields["a"]) / max(b.rank - len(fields["dead_b"]), 1),
+        recall=len(fields["a"]) / max(a.rank - len(fields["dead_a"]), 1),
+        names_a=a.names,
+        names_b=b.names,
+        method=method,
+        metric=metric,
+        signed=options.signed,
+        threshold=options.threshold,
+        skip_mode=tuple(sorted(set(a.skipped))) or None,
+        weight_penalty=options.weight_penalty,
     )

@@ -1,18 +1,18 @@
 """How well a factorization ``W @ H`` fits the data, and the true factors."""
 
+from __future__ import annotations
+
 import numbers
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _corrindex_rs as _rust
 from ._align import align
-from ._arrays import Array, as_finite_matrix, as_matrix, as_numbers, check_choice, widened
-from ._foreign import column_labels, labels_of
-from ._inputs import in_label_order
+from ._arrays import Array, check_choice, product, widened
 from ._match import Match, match
+from ._tables import Table, join, read_table
 
 Measure: TypeAlias = Literal["fro", "l1", "spectral", "nuclear", "kl", "itakura_saito"]
 
@@ -56,6 +56,7 @@ def residual_error(
     X : array_like of shape (M, P)
     W : array_like of shape (M, N)
     H : array_like of shape (N, P)
+        Tables are joined by label along all three of M, N and P, and so are the `weights`.
     measure : str or float, default "fro"
         The norm ``"fro"``, ``"l1"`` (entry-wise), ``"spectral"`` or ``"nuclear"``; the divergence
         ``"kl"`` (generalised) or ``"itakura_saito"``; or the beta of a beta-divergence.
@@ -77,10 +78,9 @@ def residual_error(
     """
     if not isinstance(measure, numbers.Real):
         check_choice("measure", measure, get_args(Measure))
-    data, model = widened(as_matrix(X, "X")), _product(*_factors((W, H), ("W", "H"), (X, X)))
-    if data.shape != model.shape:
-        raise ValueError(f"X has shape {data.shape}, but W @ H has shape {model.shape}")
-    factors = None if weights is None else _as_weights(weights, X, data.shape)
+    table = None if weights is None else read_table(weights, "weights", vector_is_row=True)
+    data, model, _ = _fit(X, W, H, table)
+    factors = None if table is None else _as_weights(table, data.shape)
     if measure not in ("spectral", "nuclear"):
         return _size(data, model, factors, _BETAS.get(str(measure), measure))
     if _size(data, model, factors, "fro") == np.inf:
@@ -114,12 +114,14 @@ def factorization_errors(
     >>> factorization_errors(W0 @ H0, 2 * W0[:, ::-1], H0[::-1] / 2, W0, H0)[:4]
     (0.0, 0.0, 0.0, 0.0)
     """
-    residual = residual_error(X, W, H)
-    # Without labels on X, the estimate's own order is the common one.
-    leaders = [own if _labels(X, axis) is None else X for axis, own in enumerate((W, H))]
-    w, h = _factors((W, H), ("W", "H"), (X, X))
-    w0, h0 = _factors((W0, H0), ("W0", "H0"), leaders)
-    model, clean = _product(w, h), _product(w0, h0)
+    data, model, (x, *found) = _fit(X, W, H, None)
+    true = read_table(W0, "W0"), read_table(H0, "H0")
+    for axis, what in enumerate(("row", "column")):
+        # Without labels on X, the estimate's own order is the common one.
+        for leader in (x, found[axis]):
+            join([(leader, axis), (true[axis], axis)], what)
+    (w, h), (w0, h0) = _factors(*found), _factors(*true)
+    clean = product(w0, h0)
     if clean.shape != model.shape:
         raise ValueError(f"W0 @ H0 has shape {clean.shape}, but W @ H has shape {model.shape}")
     truth, estimate = [w0, h0.T], [w, h.T]
@@ -127,43 +129,38 @@ def factorization_errors(
         _size(np.pad(true, ((0, 0), (0, own.shape[1] - true.shape[1]))), own)
         for true, own in zip(truth, align(truth, estimate), strict=True)
     )
-    return FactorizationErrors(
-        residual, _size(clean, model), w_error, h_error, match(truth, estimate)
-    )
+    pairs = match(truth, estimate)
+    return FactorizationErrors(_size(data, model), _size(clean, model), w_error, h_error, pairs)
 
 
-def _labels(table: object, axis: int) -> Any:
-    return column_labels(table) if axis else labels_of(table).rows
+def _fit(
+    X: object, W: object, H: object, weights: Table | None
+) -> tuple[Array, Array, list[Table]]:
+    """Return X and ``W @ H``, joined by label, and the tables of X, W and H."""
+    x, *factors = map(read_table, (X, W, H), "XWH")
+    for axis, what in enumerate(("row", "column")):
+        # What has no labels follows X. Weights that are the same along an axis fit any order.
+        others = [factors[axis], *([weights] if weights and weights.values.shape[axis] > 1 else [])]
+        for group in (others[:1], others[1:], others):
+            join([(table, axis) for table in (x, *group)], what)
+    data, model = widened(x.numbers()), product(*_factors(*factors))
+    if data.shape != model.shape:
+        raise ValueError(f"X has shape {data.shape}, but W @ H has shape {model.shape}")
+    return data, model, [x, *factors]
 
 
-def _joined(array: Array, table: object, leader: object, axis: int, name: str) -> Array:
-    """Put the labelled rows or columns of `array` in the order of those of `leader`."""
-    return in_label_order(array, axis, _labels(leader, axis), _labels(table, axis), ("X", name))
-
-
-def _factors(
-    given: Sequence[object], names: Sequence[str], leaders: Sequence[object]
-) -> tuple[Array, Array]:
-    """Return checked factors that can be multiplied, in the row and column order of `leaders`."""
-    left, right = (
-        _joined(as_finite_matrix(given[axis], name), given[axis], leaders[axis], axis, name)
-        for axis, name in enumerate(names)
-    )
+def _factors(w: Table, h: Table) -> tuple[Array, Array]:
+    """Return checked factors that can be multiplied, joined by component name."""
+    join([(w, 1), (h, 0)], "component")
+    left, right = w.finite_matrix(), h.finite_matrix()
     if left.shape[1] != len(right):
-        hint = f"; did you mean {names[1]}.T?" if left.shape[1] == right.shape[1] else ""
-        raise ValueError(f"{names[0]} {left.shape} cannot multiply {names[1]} {right.shape}{hint}")
+        hint = f"; did you mean {h.name}.T?" if left.shape[1] == right.shape[1] else ""
+        raise ValueError(f"{w.name} {left.shape} cannot multiply {h.name} {right.shape}{hint}")
     return left, right
 
 
-def _product(left: Array, right: Array) -> Array:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return np.asarray(left @ right)
-
-
-def _as_weights(weights: ArrayLike, data: object, shape: tuple[int, ...]) -> Array:
-    factors = widened(as_numbers(weights, "weights"))
-    for axis in (0, 1) if factors.ndim == 2 else ():
-        factors = _joined(factors, weights, data, axis, "weights")
+def _as_weights(weights: Table, shape: tuple[int, ...]) -> Array:
+    factors = widened(weights.numbers())
     if factors.dtype.kind == "c":
         raise TypeError("weights must be real")
     try:

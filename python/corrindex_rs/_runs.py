@@ -1,5 +1,7 @@
 """Many runs of one decomposition, compared pair by pair."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Iterable
 from concurrent.futures import FIRST_COMPLETED, Executor, wait
@@ -9,8 +11,9 @@ import numpy as np
 
 from . import _corrindex_rs as _rust
 from ._arrays import Floats, Indices, check_choice
+from ._components import Components
 from ._index import Metric
-from ._inputs import Components, ComponentsLike, SkipMode, as_runs
+from ._inputs import ComponentsLike, SkipMode, read_runs
 from ._progress import Progress, Report, with_progress
 
 Measure: TypeAlias = Literal["corr_index", "score"]
@@ -60,36 +63,23 @@ def pairwise(
             f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}; "
             "for a Dask client, pass client.get_executor()"
         )
-    prepared = as_runs(list(runs), skip_mode)
-    return with_progress(progress, table_of, prepared, metric, measure == "score", executor)
-
-
-def table_of(
-    runs: list[Components],
-    metric: Metric,
-    score: bool,
-    executor: Executor | None,
-    report: Report,
-) -> Floats:
-    """Compute the table of `pairwise`, calling `report` with the fraction done."""
-    pairs = np.transpose(np.triu_indices(len(runs), 1))
+    prepared = [run.components(metric) for run in read_runs(runs, skip_mode)]
+    pairs, score = np.transpose(np.triu_indices(len(prepared), 1)), measure == "score"
     if executor is None:
-        values = _compare(runs, pairs, metric, score, report)
+        values = with_progress(progress, _compare, prepared, pairs, metric, score)
     else:
         # Bad input is refused here, where each run still has its number.
-        _compare(runs, pairs[:0], metric, score)
-        values = _compare_in_blocks(runs, pairs, metric, score, executor, report)
-    table = np.eye(len(runs)) * score
+        _compare(prepared, pairs[:0], metric, score)
+        values = with_progress(
+            progress, _compare_in_blocks, prepared, pairs, metric, score, executor
+        )
+    table = np.eye(len(prepared)) * score
     table[pairs[:, 0], pairs[:, 1]] = table[pairs[:, 1], pairs[:, 0]] = values
     return table
 
 
 def _compare(
-    runs: list[Components],
-    pairs: Indices,
-    metric: Metric,
-    score: bool,
-    report: Report = None,
+    runs: list[Components], pairs: Indices, metric: Metric, score: bool, report: Report = None
 ) -> Floats:
     return _rust.pairwise(runs, pairs.astype(np.uintp), metric, score, report)
 

@@ -1,22 +1,23 @@
 """Other libraries' functions, with their signatures, defaults and numbers.
 
-Changing an import is the whole migration. They differ only where the originals overflow, wrap
-around, forget the complex conjugate, or compare tables whose labelled rows are in another order.
+Changing an import is the whole migration. They differ where the originals overflow, wrap around,
+forget the complex conjugate, or ignore a mask, labels or a mode. The manual lists each case.
 """
 
+from __future__ import annotations
+
 import warnings
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from . import _corrindex_rs as _rust
-from ._arrays import Array, as_finite_matrix, as_numbers, phases, unit_columns, widened
+from ._arrays import Array, phases, product, unit_columns
 from ._assign import linear_sum_assignment
-from ._foreign import column_labels, labels_of
 from ._index import corr_index, correlation
-from ._inputs import cp_parts, in_label_order
+from ._inputs import Argument, join_rows, model_parts, read_model
 from ._match import match
+from ._tables import join, read_table
 
 __all__ = [
     "NO_COLUMN",
@@ -55,7 +56,7 @@ def correlation_index(
     """
     if method not in _SUMMARIES:
         raise ValueError(f"method must be one of {list(_SUMMARIES)}, not {method!r}")
-    left, right = _matrices(factors_1, factors_2)
+    left, right = _matrices(_models((None, factors_1), (None, factors_2)), method == "stacked")
     if any(len({matrix.shape[1] for matrix in side}) != 1 for side in (left, right)):
         raise ValueError("the factor matrices of a model must have the same rank")
     if method == "stacked":
@@ -89,7 +90,7 @@ def congruence_coefficient(
     >>> congruence_coefficient(np.eye(3), np.eye(3)[:, [1, 2, 0]])
     (1.0, [2, 0, 1])
     """
-    left, right = _matrices(*(m if cp_parts(m) else [m] for m in (matrix1, matrix2)))
+    left, right = _matrices(_models(*(m if model_parts(m) else [m] for m in (matrix1, matrix2))))
     _require_alike(left, right)
     found = match(left, right, signed=not absolute_value)
     return found.score, found.b.tolist()
@@ -137,14 +138,14 @@ def factor_match_score(
             stacklevel=2,
         )
         consider_weights = False
-    (weights1, factors1), (weights2, factors2) = (
-        cp_parts(m) or m for m in (cp_tensor1, cp_tensor2)
-    )
-    left, right = _matrices(factors1, factors2)
-    kept = [mode for mode in range(len(left)) if mode != skip_mode]
-    congruence = correlation([left[mode] for mode in kept], [right[mode] for mode in kept])
+    models = _models(cp_tensor1, cp_tensor2, skip_mode=skip_mode)
+    left, right = _matrices(models)
+    if all(not np.all([m.any(0) for m in side], 0).any() for side in (left, right)):
+        congruence = np.zeros((left[0].shape[1], right[0].shape[1]))
+    else:
+        congruence = correlation(left, right)
     if consider_weights:
-        congruence *= _weight_penalty(_magnitudes(weights1, left), _magnitudes(weights2, right))
+        congruence *= _weight_penalty(*map(_magnitudes, models, (left, right)))
     congruence = np.abs(congruence) if absolute_value else congruence.real
     rows, columns = linear_sum_assignment(congruence, maximize=True)
     score = float(congruence[rows, columns].mean())
@@ -173,32 +174,33 @@ def amari_distance(W: Any, A: Any) -> float:
     >>> amari_distance([[1, 0.5], [0, 1]], np.eye(2))
     0.125
     """
-    w, a = as_finite_matrix(W, "W"), as_finite_matrix(A, "A")
-    a = _joined(a, column_labels(W), A)
-    with np.errstate(over="ignore", invalid="ignore"):
-        product = w @ a
-    if not 1e-150 < np.abs(product).max() < np.inf:
-        product = (w / (np.abs(w).max() or 1)) @ (a / (np.abs(a).max() or 1))
-    return _rust.mixing_index(product, "moreau_macchi") / (2 * len(product))
+    tables = read_table(W, "W"), read_table(A, "A")
+    join([(tables[1], 0), (tables[0], -1)], "row")
+    w, a = (table.finite_matrix() for table in tables)
+    s = product(w, a)
+    if not 1e-150 < np.abs(s).max() < np.inf:
+        s = product(w / (np.abs(w).max() or 1), a / (np.abs(a).max() or 1))
+    return _rust.mixing_index(s, "moreau_macchi") / (2 * len(s))
 
 
-def _matrices(first: Any, second: Any) -> tuple[list[Array], list[Array]]:
-    """Return both models' checked matrices, with rows joined wherever their labels allow."""
-    if len(first) != len(second):
-        raise ValueError(f"the models have {len(first)} and {len(second)} factor matrices")
-    left, right = [], []
-    for mode, (a, b) in enumerate(zip(first, second, strict=True)):
-        left.append(as_finite_matrix(a, f"mode {mode} of the first model"))
-        matrix = as_finite_matrix(b, f"mode {mode} of the second model")
-        right.append(_joined(matrix, labels_of(a).rows, b))
-    return left, right
+def _models(*given: Any, skip_mode: int | None = None) -> list[Argument]:
+    """Read two models. As in TLViz, a skipped mode is never looked at, and need not exist."""
+    models = []
+    for model, name in zip(given, ("the first model", "the second model"), strict=True):
+        weights, factors, *_ = model_parts(model) or model
+        own = read_model(weights, factors, name)
+        models.append(own._replace(modes=[m for at, m in enumerate(own.modes) if at != skip_mode]))
+    return models
 
 
-def _joined(matrix: Array, wanted: Any, table: Any) -> Array:
-    """Join rows by label if that can be done; otherwise go by position, as the originals do."""
-    with suppress(ValueError):
-        return in_label_order(matrix, 0, wanted, labels_of(table).rows, ("", ""))
-    return matrix
+def _matrices(models: list[Argument], are_stacked: bool = False) -> list[list[Array]]:
+    """Return both models' checked matrices, with their rows joined."""
+    first, second = (len(model.modes) for model in models)
+    if first == second:
+        join_rows(models)
+    elif not are_stacked or any(mode.form for model in models for mode in model.modes):
+        raise ValueError(f"the models have {first} and {second} factor matrices to compare")
+    return [[mode.finite_matrix() for mode in model.modes] for model in models]
 
 
 def _require_alike(left: list[Array], right: list[Array]) -> None:
@@ -211,17 +213,12 @@ def _require_alike(left: list[Array], right: list[Array]) -> None:
             )
 
 
-def _magnitudes(weights: Any, factors: list[Array]) -> tuple[Array, Array]:
+def _magnitudes(model: Argument, factors: list[Array]) -> tuple[Array, Array]:
     """Return each weight times its components' norms, as a signed fraction and a power of two."""
-    given = (
-        np.ones(factors[0].shape[1]) if weights is None else widened(as_numbers(weights, "weights"))
-    )
-    _, norms, exponents = zip(
-        *map(unit_columns, [*factors, as_finite_matrix(given[None], "weights")]), strict=True
-    )
-    return np.prod(norms, 0) * (1 if given.dtype.kind == "c" else phases(given)), np.sum(
-        exponents, 0
-    )
+    weights = model.weights.finite_matrix() if model.weights else np.ones_like(factors[0][:1].real)
+    _, norms, exponents = zip(*map(unit_columns, [*factors, weights]), strict=True)
+    signs = 1 if weights.dtype.kind == "c" else phases(weights[0])
+    return np.prod(norms, 0) * signs, np.sum(exponents, 0)
 
 
 def _weight_penalty(first: tuple[Array, Array], second: tuple[Array, Array]) -> Array:

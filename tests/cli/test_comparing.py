@@ -164,7 +164,7 @@ class TestJoining:
         for name, matrix, order in (("a", A, range(8)), ("b", B, SHUFFLE), ("c", C, SHUFFLE[::-1])):
             pd.DataFrame(matrix, GENES).iloc[list(order)].to_csv(f"{name}.csv")
         assert np.allclose(run.json("a.csv b.csv c.csv")["corr_index"], ci.pairwise([A, B, C]))
-        assert "c.npy: has no labels" in run.refusal("a.csv b.csv c.npy")
+        assert "c.npy has no row labels" in run.refusal("a.csv b.csv c.npy")
 
     def test_lengths_that_differ(self, run):
         np.savez("other", short=B[:5], turned=B.T)

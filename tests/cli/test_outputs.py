@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -29,8 +30,18 @@ class TestOutputs:
         run(f"named.csv b.npy --output {name}")
         header, *rows = rows_of(name, delimiter=separator)
         assert header == ["a", "b", "similarity"]
-        assert [row[0] for row in rows] == ["'=1+1", "$x$", "'@a,\x1b[2Jé"]
+        assert [row[0] for row in rows] == ["'=1+1", "$x$", r"'@a,\x1b[2Jé"]
         assert [float(row[2]) for row in rows] == ci.match(A, B).similarity.tolist()
+
+    @pytest.mark.parametrize(("name", "separator"), [("pairs.csv", ","), ("pairs.tsv", "\t")])
+    @pytest.mark.parametrize("label", ["a;=b", "a,+b", "a\t=b", "a\n@b", 'a; "=b', "a;b,c"])
+    def test_no_locale_finds_a_formula_in_a_label(self, run, name, separator, label):
+        pd.DataFrame(A, columns=[label, "y", "z"]).to_csv("named.csv", index=False)
+        run(f"named.csv named.csv --output {name}")
+        assert [len(row) for row in rows_of(name, delimiter=separator)] == [3] * 4
+        for other in ",;\t":
+            cells = [cell for row in rows_of(name, delimiter=other) for cell in row]
+            assert not [cell for cell in cells if cell.lstrip(' "').startswith(tuple("=+@"))]
 
     @pytest.mark.parametrize("others", ["b.npy", "named.csv named.csv"])
     def test_labels_in_a_plot_are_not_formulas(self, run, others):
@@ -129,3 +140,13 @@ class TestAsAProcess:
             [*COMMAND, *arguments], input=pd.DataFrame(B).to_csv(), text=True
         )
         assert out.startswith("a,b,similarity\n0,1,")
+
+    @posix_only
+    @pytest.mark.parametrize(
+        "ending", ["/dev/stdout >> log", "log >> log", "/dev/stderr 2>> log", "/dev/fd/3 3>> log"]
+    )
+    def test_a_redirection_keeps_what_its_file_held(self, ending):
+        Path("log").write_text("before\n")
+        subprocess.check_output(f"{shlex.join(COMMAND)} a.npy b.npy --output {ending}", shell=True)
+        assert Path("log").read_text().startswith("before\na,b,similarity\n")
+        assert ("CorrIndex" in Path("log").read_text()) == (" >>" in ending)

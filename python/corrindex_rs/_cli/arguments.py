@@ -8,10 +8,11 @@ from typing import NamedTuple, NoReturn, get_args
 from .._assign import METHODS, Method
 from .._corrindex_rs import VERSION
 from .._match import Metric
-from .._wording import counted, quoted
+from .._wording import counted
 from .errors import UsageError
 from .sources import Source, locate
 from .text import Answers
+from .wording import quoted
 
 _DESCRIPTION = """\
 Say whether sets of components are the same up to order, scale and sign, and

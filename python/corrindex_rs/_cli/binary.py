@@ -8,10 +8,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._arrays import Array, as_matrix, require_finite
-from .._wording import listed, quoted
+from .._arrays import Array, require_finite
+from .._tables import read_table
+from .._wording import listed
 from . import matlab
 from .errors import CommandError, require
+from .wording import quoted
 
 # Each array's name, and the call that loads it.
 Contents: TypeAlias = Mapping[str, Callable[[], Any]]
@@ -119,7 +121,7 @@ def _as_columns(array: Any, name: str, in_rows: bool) -> Array:
         if hasattr(array, "check_format"):
             # SciPy trusts a sparse matrix's indices, and crashes on damaged ones.
             array.check_format()
-        matrix = as_matrix(array, name)
+        matrix = read_table(array, name).numbers()
         if matrix.ndim > 2 or not matrix.size:
             raise ValueError(f"{name} has shape {np.shape(array)}, which is not that of a matrix")
         require_finite(matrix, name)

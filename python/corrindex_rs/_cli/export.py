@@ -1,18 +1,19 @@
 """A result in full, as JSON or as a table for a file."""
 
-import csv
-import io
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .compare import Agreement, Pairing, Result
+from .terminal import without_controls
 from .text.cells import is_number
 
 _PAIR_FIELDS = "a", "b", "similarity"
-_FORMULA_STARTS = tuple("=+-@\t\r")
+# A spreadsheet skips spaces and quotes before a formula, and takes the full-width signs too.
+_FORMULA = '[\\s"]*[-=+@\uff0d\uff1d\uff0b\uff20]'
 
 
 def as_json(result: Result) -> str:
@@ -51,13 +52,20 @@ def as_table(result: Pairing | Agreement, path: Path) -> bytes:
     else:
         rows = [["stability", *(one.source for one in result.inputs)]]
         rows += [[component.stability, *component.partners] for component in result.components]
-    text = io.StringIO()
-    dialect = csv.excel_tab if path.suffix.lower() == ".tsv" else csv.excel
-    csv.writer(text, dialect).writerows(map(_inert, row) for row in rows)
-    return text.getvalue().encode("utf-8", "backslashreplace")
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    lines = (separator.join(_as_cell(value, separator) for value in row) for row in rows)
+    return "".join(f"{line}\r\n" for line in lines).encode("utf-8", "backslashreplace")
 
 
-def _inert(cell: object) -> object:
-    """Put a spreadsheet's mark for text before a label that it would run as a formula."""
-    is_formula = isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) and not is_number(cell)
-    return f"'{cell}" if is_formula else cell
+def _as_cell(value: object, separator: str) -> str:
+    """Write a name so that no spreadsheet runs any part of it, whatever its list separator."""
+    if not isinstance(value, str):
+        return "" if value is None else str(value)
+    # A spreadsheet that expects another separator ignores our quotes, and would start a cell there.
+    others = ";,".replace(separator, "")
+    text = re.sub(
+        f"[{others}](?={_FORMULA})", lambda m: f"\\x{ord(m[0]):x}", without_controls(value)
+    )
+    if re.match(_FORMULA, text) and not is_number(text):
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if re.search('[,;"]', text) else text

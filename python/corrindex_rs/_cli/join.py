@@ -3,11 +3,11 @@
 import dataclasses
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
-from typing import Any
 
-from .._foreign import row_order
+from .._foreign import Axis
+from .._tables import Table, join
 from .._wording import listed
-from .errors import CommandError, require
+from .errors import CommandError
 from .factors import Factors
 from .text.cells import is_number
 from .text.clues import is_counting, is_shuffled_counting
@@ -16,25 +16,18 @@ from .text.clues import is_counting, is_shuffled_counting
 def joined(inputs: Sequence[Factors], *, in_rows: bool) -> list[Factors]:
     """Return the inputs with their labelled entries in the order of the first that has labels."""
     labels = _labels_to_join(inputs)
-    orders = {}
-    if len(labels) > 1:
-        leader, *others = labels
-        for at in others:
-            names = inputs[leader].source, inputs[at].source
-            if (order := _order(labels[leader], labels[at], names, in_rows)) is not None:
-                orders[at] = order
+    tables = [Table(one.source, None, [Axis(labels.get(at))]) for at, one in enumerate(inputs)]
+    try:
+        join([(table, 0) for table in tables], "column" if in_rows else "row")
+    except ValueError as error:
+        raise CommandError(str(error)) from error
+    orders = {at: t.axes[0].order for at, t in enumerate(tables) if t.axes[0].order is not None}
     for other in inputs[1:]:
         _require_same_lengths(inputs[0], other, in_rows)
     if inputs[0].lengths == [1] and any(one.count > 1 for one in inputs):
         raise CommandError(
             f"{inputs[0].source} has {inputs[0].describe()}, and any two such are alike"
             + _turn(in_rows)
-        )
-    if orders and len(labels) < len(inputs):
-        unlabelled = next(one for at, one in enumerate(inputs) if at not in labels)
-        raise CommandError(
-            f"{unlabelled.source}: has no labels, and the files that do are in different orders: "
-            "label all of them, or put them in one order"
         )
     _refuse_shuffled_numbers(inputs)
     return [
@@ -84,17 +77,6 @@ def _plain(number: Decimal) -> str:
     # An identifier keeps every digit. A wavelength has 15, whatever noise NumPy prints after them.
     is_identifier = number.as_tuple().exponent == 0
     return str(number) if is_identifier else f"{float(number):.15g}"
-
-
-def _order(wanted: list[str], own: list[str], names: tuple[str, str], in_rows: bool) -> Any:
-    if wanted == own:
-        return None
-    index = require("pandas", "joining tables by label").Index
-    try:
-        return row_order(index(wanted), index(own), names)
-    except ValueError as error:
-        message = str(error)
-        raise CommandError(message.replace("row", "column", 1) if in_rows else message) from error
 
 
 def _require_same_lengths(a: Factors, b: Factors, in_rows: bool) -> None:

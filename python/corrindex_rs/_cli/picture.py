@@ -45,7 +45,7 @@ def _draw_pairing(result: Pairing, ax: Any) -> None:
     from ..plot import similarity
 
     a, b = (_named(one.modes, one.identifiers()) for one in result.inputs)
-    similarity(a, b, ax=ax, match=result.match, metric=result.request.metric)
+    similarity(a, b, ax=ax, match=result.match)
 
 
 def _draw_agreement(result: Agreement, ax: Any) -> None:

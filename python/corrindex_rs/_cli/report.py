@@ -6,10 +6,11 @@ from typing import TypeVar
 import numpy as np
 
 from .._arrays import Floats
-from .._wording import listed, shortened
+from .._wording import listed
 from .compare import Agreement, Identifier, Index, Pairing, Result
 from .factors import Factors
 from .terminal import displayable, width_of
+from .wording import shortened
 
 _Item = TypeVar("_Item")
 

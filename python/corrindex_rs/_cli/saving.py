@@ -35,7 +35,7 @@ def save_all(contents: Mapping[Path, bytes]) -> None:
         for path in sorted(contents, key=_is_stream):
             with about(path):
                 if _is_stream(path):
-                    path.write_bytes(contents[path])
+                    _write_to_stream(path, contents[path])
                     continue
                 draft = _target(path).with_name(f".corrindex-{secrets.token_hex(8)}")
                 cleanup.callback(draft.unlink, missing_ok=True)
@@ -54,8 +54,28 @@ def _target(path: Path) -> Path:
 
 
 def _is_stream(path: Path) -> bool:
-    """Return whether `path` is a pipe or a device, which a rename would destroy."""
-    return path.exists() and not path.is_file()
+    """Return whether a rename would destroy `path`: a pipe, a device, or a redirection's file."""
+    return path.exists() and (not path.is_file() or _descriptor_of(path) is not None)
+
+
+def _descriptor_of(path: Path) -> int | None:
+    """Return the descriptor on which the shell has opened `path` for us, as with ``>> log``."""
+    inherited = map(int, os.listdir("/dev/fd")) if os.path.isdir("/dev/fd") else (1, 2)
+    for descriptor in inherited:
+        with contextlib.suppress(OSError):
+            is_same = os.path.samestat(os.fstat(descriptor), path.stat())
+            if is_same and os.get_inheritable(descriptor):
+                # This raises if it is open only for reading.
+                os.write(descriptor, b"")
+                return descriptor
+    return None
+
+
+def _write_to_stream(path: Path, data: bytes) -> None:
+    # Opening a redirection's file again would empty it, and lose the shell's place in it.
+    descriptor = _descriptor_of(path)
+    with open(path if descriptor is None else descriptor, "wb", closefd=descriptor is None) as file:
+        file.write(data)
 
 
 def _is_same(path: Path, other: Path) -> bool:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .._wording import listed, quoted
+from .._wording import listed
 from . import binary
 from .errors import AmbiguityError, CommandError, about
 from .factors import Factors
 from .text import Answers, read_lines, read_table
+from .wording import quoted
 
 
 class Source(NamedTuple):

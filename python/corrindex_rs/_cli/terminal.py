@@ -15,11 +15,15 @@ from .errors import CommandError
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
+def without_controls(text: str) -> str:
+    """Spell out each control character, as Python does."""
+    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
+
+
 def displayable(text: str, stream: TextIO | None = None) -> str:
     """Spell out what would steer the terminal, or what the `stream` cannot encode."""
     encoding = getattr(stream or sys.stdout, "encoding", None) or "utf-8"
-    text = _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+    return without_controls(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def width_of(text: str) -> int:

@@ -19,7 +19,8 @@ from dask.delayed import delayed
 
 from .. import _corrindex_rs as _rust
 from .._arrays import Floats, Indices
-from .._inputs import SkipMode, compared_matrices, count
+from .._components import compared_matrices, count
+from .._inputs import Argument
 from .._progress import Report
 from .blocks import Block, Side
 
@@ -42,28 +43,25 @@ class _Best(NamedTuple):
         return cls(np.concatenate(partners), np.concatenate(gaps), any(met_live))
 
 
-def corr_index(A: object, B: object, skip_mode: SkipMode, metric: str, report: Report) -> float:
+def corr_index(A: Argument, B: Argument, metric: str, report: Report) -> float:
     """Return what the binding's `corr_index` would."""
-    gaps = _Best.joined(_search(A, B, skip_mode, metric, False, report)).gaps
+    gaps = _Best.joined(_search(A, B, metric, False, report)).gaps
     live = gaps[np.isfinite(gaps)]
     return float(live.mean()) if len(live) else 1.0
 
 
 def nearest(
-    A: object, B: object, skip_mode: SkipMode, metric: str, signed: bool, report: Report
+    A: Argument, B: Argument, metric: str, signed: bool, report: Report
 ) -> list[tuple[Indices, Floats]]:
     """Return what the binding's `nearest` would."""
     return [
         (partners, np.where(partners < 0, 0, np.maximum(1 - gaps, -1)))
-        for partners, gaps, _ in _search(A, B, skip_mode, metric, signed, report)
+        for partners, gaps, _ in _search(A, B, metric, signed, report)
     ]
 
 
-def _search(
-    A: object, B: object, skip_mode: SkipMode, metric: str, signed: bool, report: Report
-) -> list[_Best]:
-    a, b = Side(A, "A", skip_mode), Side(B, "B", skip_mode)
-    b.join_rows(a)
+def _search(A: Argument, B: Argument, metric: str, signed: bool, report: Report) -> list[_Best]:
+    a, b = Side(A, metric), Side(B, metric)
     rows_a, rows_b = (list(map(len, compared_matrices(side.outline))) for side in (a, b))
     if rows_a != rows_b or not (a.is_well_formed() and b.is_well_formed()):
         # The kernel refuses these shapes in its own words, before it reads a value.

@@ -1,5 +1,7 @@
 """Reference components, with their partners drawn over them."""
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -9,10 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from .._arrays import Array, Floats, Indices, phases, unit_columns, widened
-from .._foreign import labels_of
-from .._inputs import Components, ComponentsLike, Model, SkipMode, count, leading_tables
-from .._match import Match, Metric
-from .._outputs import names_of
+from .._inputs import ComponentsLike
+from .._match import Match
+from .._tables import Table, best_labels
 from .._wording import counted
 from ._canvas import (
     LITERAL,
@@ -51,9 +52,6 @@ def components(
     ax: Axes | Iterable[Axes] | None = None,
     which: int | Iterable[int] | None = None,
     match: Match | None = None,
-    metric: Metric = "cosine",
-    signed: bool = False,
-    skip_mode: SkipMode = None,
     **options: Any,
 ) -> Any:
     """Draw each component of `A` with its partner in `B` over it, one pair above another.
@@ -71,10 +69,10 @@ def components(
         The components of `A` to draw. By default, all live ones of both sides; if that makes more
         than 12 lanes, 12 evenly spaced from the best to the worst.
     match : Match, optional
-        The pairs, if they have been found already.
-    metric, signed, skip_mode, **options
-        As in `corrindex_rs.match`. Under ``"pearson"`` and ``"spearman"`` means are removed, with
-        `signed` a component keeps its overall sign, and skipped modes are not drawn.
+        The pairs, if they have been found already. Its own options then apply.
+    **options
+        Those of `corrindex_rs.match`. Under ``"pearson"`` and ``"spearman"`` means are removed, and
+        where signs count a component keeps its overall sign. Skipped modes are not drawn.
 
     Returns
     -------
@@ -87,26 +85,24 @@ def components(
     >>> [label.get_text() for label in ax.get_yticklabels()]
     ['0 ↔ 1 (0.80)', '1 ↔ 0 (1.00)']
     """
-    a, b, found = matched(A, B, match, skip_mode=skip_mode, metric=metric, signed=signed, **options)
+    a, b, found = matched(A, B, match, options)
     every = _all_lanes(found)
-    lanes = _spread(every) if which is None else _chosen(every, which, count(a))
-    modes_a, modes_b = _modes(a), _modes(b)
-    is_centred = metric in ("pearson", "spearman")
-    references = [_curves(matrix, lanes.a, is_centred) for matrix in modes_a.values()]
-    estimates = [_curves(matrix, lanes.b, is_centred) for matrix in modes_b.values()]
-    estimates = _turned(estimates, references, signed)
+    lanes = _spread(every) if which is None else _chosen(every, which, a.rank)
+    references = [_curves(mode, lanes.a, found.metric) for mode in a.compared.values()]
+    estimates = [_curves(mode, lanes.b, found.metric) for mode in b.compared.values()]
+    estimates = _turned(estimates, references, found.signed or found.metric == "euclidean")
 
-    axes, tables = _axes_for(ax, len(references), len(lanes.a)), leading_tables([A, B])
-    for own, mode, *sides in zip(axes, modes_a, references, estimates, strict=True):
-        rows = _place_rows(own, labels_of(tables[mode]).rows, len(sides[0]))
-        _draw_mode(own, rows, lanes, sides)
-        own.set_xlabel(f"mode {mode}" if isinstance(a, Model) else "row", **LITERAL)
-    names = names_of(A), names_of(B)
+    axes = _axes_for(ax, len(references), len(lanes.a))
+    for own, mode, *sides in zip(axes, a.compared, references, estimates, strict=True):
+        labels = best_labels([side.modes[mode].axes[0] for side in (a, b)])
+        _draw_mode(own, _place_rows(own, labels, len(sides[0])), lanes, sides)
+        own.set_xlabel(f"mode {mode}" if a.form else "row", **LITERAL)
+    names = a.names, b.names
     captions = [_caption(names, *lane) for lane in zip(*lanes, strict=True)]
     axes[0].set_yticks(range(len(captions)), captions, **LITERAL)
     axes[0].set_ylabel(_what_is_shown(found, lanes, every, which is None), **LITERAL)
     legend_above(axes[-1], [Line2D([], [], **style) for style in _STYLES.values()], list(_STYLES))
-    return np.array(axes, object) if isinstance(a, Model) else axes[0]
+    return np.array(axes, object) if a.form else axes[0]
 
 
 def _all_lanes(found: Match) -> _Lanes:
@@ -149,15 +145,10 @@ def _chosen(lanes: _Lanes, which: Any, total: int) -> _Lanes:
     return _Lanes(lanes.a[kept], lanes.b[kept], lanes.similarity[kept])
 
 
-def _modes(side: Components) -> dict[int, Array]:
-    model = side if isinstance(side, Model) else Model([side], None, [])
-    return {mode: m for mode, m in enumerate(model.factors) if mode not in model.skipped}
-
-
-def _curves(matrix: Array, chosen: Indices, is_centred: bool) -> Array:
+def _curves(mode: Table, chosen: Indices, metric: str) -> Array:
     """Return the chosen columns at unit length, with zeros for an absent one."""
-    curves = unit_columns(widened(matrix[:, chosen]) * (chosen != _ABSENT))[0]
-    return unit_columns(curves - curves.mean(0))[0] if is_centred else curves
+    curves = unit_columns(widened(mode.numbers(metric)[:, chosen]) * (chosen != _ABSENT))[0]
+    return unit_columns(curves - curves.mean(0))[0] if metric in ("pearson", "spearman") else curves
 
 
 def _turned(estimates: list[Array], references: list[Array], signed: bool) -> list[Array]:
@@ -187,7 +178,7 @@ def _axes_for(ax: Any, modes: int, lanes: int) -> list[Axes]:
 
 def _place_rows(ax: Axes, labels: Any, rows: int) -> Array:
     """Return each row's place along the x axis: its label, if those are numbers in order."""
-    if labels is None:
+    if labels is None or np.array_equal(labels, range(rows)):
         ax.locator_params("x", integer=True, min_n_ticks=1)
     elif labels.dtype.kind in "iuf" and (
         labels.is_monotonic_increasing or labels.is_monotonic_decreasing
@@ -204,7 +195,7 @@ def _draw_mode(ax: Axes, rows: Array, lanes: _Lanes, sides: Sequence[Array]) -> 
     values = np.concatenate([part(side) for side in sides for part in parts.values()])
     low, high = values.min(0, initial=0), values.max(0, initial=0)
     # The y axis points down, so that the first lane is at the top.
-    scale = -_FILL / (high - low)
+    scale = -_FILL / np.where(high > low, high - low, 1)
     zero = np.arange(len(lanes.a)) - scale * (high + low) / 2
     ax.hlines(zero, rows.min(), rows.max(), "0.88", linewidth=0.6, zorder=1)
     marker = "o" if len(rows) * _MARKER_SPACING <= size_in_points(ax)[0] else ""

@@ -1,49 +1,44 @@
 """The two sets that a plot compares, and the match between them."""
 
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
-from .._arrays import check_choice, require_finite
-from .._inputs import Components, ComponentsLike, SkipMode, as_single_pair, compared_matrices, count
-from .._match import Match, Metric, match
+from .._arrays import require_finite
+from .._foreign import axis_of
+from .._inputs import Argument, ComponentsLike, read_pair
+from .._match import Match, match
+from .._tables import Table, join
 
 
 def matched(
-    A: ComponentsLike,
-    B: ComponentsLike,
-    given: Match | None,
-    *,
-    skip_mode: SkipMode,
-    metric: Metric,
-    signed: bool,
-    **choices: Any,
-) -> tuple[Components, Components, Match]:
+    A: ComponentsLike, B: ComponentsLike, given: Match | None, options: dict[str, Any]
+) -> tuple[Argument, Argument, Match]:
     """Return both sides with their rows joined, and the `given` match or else a new one."""
-    if given is not None and choices:
-        raise TypeError(f"match= has already chosen the pairs, so {min(choices)}= has no effect")
-    if skip_mode is not None and np.iterable(skip_mode):
-        skip_mode = list(skip_mode)
-    a, b = as_single_pair(A, B, skip_mode, "a plot", "a list of factor matrices for a CP model")
-    if given is None:
-        return a, b, match(A, B, metric=metric, signed=signed, skip_mode=skip_mode, **choices)
-    if not isinstance(given, Match):
+    if not isinstance(given, Match | None):
         raise TypeError(f"match must be a Match, not {type(given).__name__}")
-    check_choice("metric", metric, get_args(Metric))
-    _check_fit(a, b, given)
+    skip_mode = options.pop("skip_mode", given and given.skip_mode)
+    a, b = read_pair(A, B, skip_mode, "a plot", "a list of factor matrices for a CP model")
+    if given is None:
+        return a, b, match(a, b, **options)
+    for name, value in {**options, "skip_mode": tuple(sorted(set(a.skipped))) or None}.items():
+        if name not in ("metric", "signed", "skip_mode"):
+            raise TypeError(f"match= has already chosen the pairs, so {name}= has no effect")
+        if value != (own := getattr(given, name)):
+            raise ValueError(f"the match was made with {name}={own!r}, not {value!r}")
+    rows_a, rows_b = ([len(mode.values) for mode in side.compared.values()] for side in (a, b))
+    if rows_a != rows_b:
+        raise ValueError(f"the row counts of A and B must agree, but are {rows_a} and {rows_b}")
+    _fit(a, given.names_a, np.concatenate([given.a, given.unmatched_a, given.dead_a]))
+    _fit(b, given.names_b, np.concatenate([given.b, given.unmatched_b, given.dead_b]))
     return a, b, given
 
 
-def _check_fit(a: Components, b: Components, given: Match) -> None:
-    """Raise if `given` cannot be a match of these sides. No call of the kernel has checked them."""
-    rows_a, rows_b = ([len(matrix) for matrix in compared_matrices(side)] for side in (a, b))
-    if rows_a != rows_b:
-        raise ValueError(f"the row counts of A and B must agree, but are {rows_a} and {rows_b}")
-    for name, side, groups in (
-        ("A", a, (given.a, given.unmatched_a, given.dead_a)),
-        ("B", b, (given.b, given.unmatched_b, given.dead_b)),
-    ):
-        if (known := len(np.unique(np.concatenate(groups)))) != count(side):
-            raise ValueError(f"{name} has {count(side)} components, but the match is of {known}")
-        for matrix in compared_matrices(side):
-            require_finite(matrix, name)
+def _fit(side: Argument, names: Any, components: Any) -> None:
+    """Check a side that no call of the kernel has, and put it in the order of a match's `names`."""
+    if (known := len(np.unique(components))) != side.rank:
+        raise ValueError(f"{side.name} has {side.rank} components, but the match is of {known}")
+    own = Table("the match", None, [axis_of(names)])
+    join([(own, 0), *((part, 1) for part in side.parts)], "component")
+    for mode in side.compared.values():
+        require_finite(mode.numbers("cosine"), side.name)

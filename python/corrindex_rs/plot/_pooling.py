@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import Floats, Indices
+from .._arrays import Array, Floats, Indices
+from .._components import Model
 from .._index import correlation_of
-from .._inputs import Components, Model, compared_matrices
+from .._inputs import Argument
 
 _TILE = 1024
 # A small group may take this share of the cells, so that a huge one cannot squeeze it out.
@@ -60,19 +61,26 @@ class Layout:
 
 
 def pooled_similarity(
-    a: Components, b: Components, rows: Layout, columns: Layout, metric: str, signed: bool
+    a: Argument, b: Argument, rows: Layout, columns: Layout, metric: str, signed: bool
 ) -> Floats:
     """Return the largest similarity in each cell, and NaN in those of dead components."""
     image = np.full((rows.cells, columns.cells), np.nan)
+    parts_a, parts_b = a.arrays(metric), b.arrays(metric)
     for of_a, row_cells, row_starts in rows.tiles():
-        left = _chosen(a, of_a)
+        left = _chosen(a, parts_a, of_a, metric)
         for of_b, column_cells, column_starts in columns.tiles():
-            tile = correlation_of(left, _chosen(b, of_b), metric)
+            right = _chosen(b, parts_b, of_b, metric)
+            tile = correlation_of(left, right, "cosine" if metric == "euclidean" else metric)
             largest = np.maximum.reduceat(tile.real if signed else abs(tile), column_starts, 1)
             cells = np.ix_(row_cells, column_cells)
             image[cells] = np.fmax(image[cells], np.maximum.reduceat(largest, row_starts, 0))
     return image
 
 
-def _chosen(side: Components, live: Indices) -> Components:
-    return Model([matrix[:, live] for matrix in compared_matrices(side)], None, [])
+def _chosen(side: Argument, parts: list[Array], live: Indices, metric: str) -> Model:
+    modes = [parts[at][:, live] for at in side.compared]
+    if metric == "euclidean":
+        # The origin gets a direction of its own, as `match` finds it like itself and nothing else.
+        is_point = np.all([part[:, live].any(0) for part in parts], 0)
+        modes = [np.vstack([mode * is_point, ~is_point]) for mode in modes]
+    return Model(modes, None, [])

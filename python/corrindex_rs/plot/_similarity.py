@@ -1,5 +1,7 @@
 """The heat map of similarities, in matched order."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,9 +12,8 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
 from .._arrays import Floats
-from .._inputs import ComponentsLike, SkipMode, count
-from .._match import Match, Metric
-from .._outputs import names_of
+from .._inputs import ComponentsLike
+from .._match import Match
 from ._canvas import LITERAL, font_size, own_or_new, room_for_names, size_in_points, write_names
 from ._pairs import matched
 from ._pooling import Grid, Layout, pooled_similarity
@@ -33,9 +34,6 @@ def similarity(
     *,
     ax: Axes | None = None,
     match: Match | None = None,
-    metric: Metric = "cosine",
-    signed: bool = False,
-    skip_mode: SkipMode = None,
     colorbar: bool = True,
     **options: Any,
 ) -> Axes:
@@ -52,13 +50,12 @@ def similarity(
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
     match : Match, optional
-        The pairs, if they have been found already.
-    metric, signed, skip_mode
-        As in `corrindex_rs.match`. They decide the colours, so pass them with `match` too.
+        The pairs, if they have been found already. Its own options then decide the colours.
     colorbar : bool, default True
         Whether to draw the colour scale beside the axes.
     **options
-        Other arguments of `corrindex_rs.match`, such as ``threshold``. They only choose the pairs.
+        Those of `corrindex_rs.match`. ``metric``, ``signed`` and ``skip_mode`` decide the colours,
+        and the others only choose the pairs.
 
     Returns
     -------
@@ -71,17 +68,17 @@ def similarity(
     >>> ax.images[0].get_array().round(2).tolist()
     [[0.8, 0.0], [0.6, 1.0]]
     """
-    a, b, found = matched(A, B, match, skip_mode=skip_mode, metric=metric, signed=signed, **options)
+    a, b, found = matched(A, B, match, options)
     ax = own_or_new(ax)
     cells = min(min(size_in_points(ax)) / _CELL_POINTS, min(ax.bbox.size) / _CELL_PIXELS)
-    grid = Grid(max(1, int(cells)), max(count(a), count(b)))
+    grid = Grid(max(1, int(cells)), max(a.rank, b.rank))
     # Pooled in any other order, a poor pair would hide behind a good neighbour.
     is_sorted = grid.step(found.a) > 1
     pairs = np.argsort(-found.similarity, kind="stable") if is_sorted else slice(None)
     rows = Layout(grid, found.a[pairs], found.unmatched_a, found.dead_a)
     columns = Layout(grid, found.b[pairs], found.unmatched_b, found.dead_b)
-    shown = "cosine" if metric == "euclidean" else metric
-    values = pooled_similarity(a, b, rows, columns, shown, signed)
+    shown, signed = "cosine" if found.metric == "euclidean" else found.metric, found.signed
+    values = pooled_similarity(a, b, rows, columns, found.metric, signed)
 
     colours = colormaps["RdBu_r" if signed else "viridis"].with_extremes(bad=_DEAD_COLOUR)
     image = ax.imshow(
@@ -102,9 +99,10 @@ def similarity(
     # Behind the image, the frame sets off the outermost cells without covering them.
     for spine in ax.spines.values():
         spine.set(visible=True, linewidth=2, zorder=image.get_zorder() - 1)
-    ax.set_title(f"Score {found.score:.4f}{', best pairs first' if is_sorted else ''}", **LITERAL)
-    _describe(ax.yaxis, "A", rows, names_of(A))
-    _describe(ax.xaxis, "B", columns, names_of(B))
+    notes = " with the weight penalty" * found.weight_penalty + ", best pairs first" * is_sorted
+    ax.set_title(f"Score {found.score:.4f}{notes}", **LITERAL)
+    _describe(ax.yaxis, "A", rows, a.names)
+    _describe(ax.xaxis, "B", columns, b.names)
     if not (rows.is_pooled or columns.is_pooled):
         _write_values(ax, values, signed)
     return ax

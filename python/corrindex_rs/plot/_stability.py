@@ -1,5 +1,7 @@
 """How well each component holds from run to run."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -7,10 +9,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from .._arrays import Array, Floats, Indices, unit_columns, widened
+from .._arrays import Floats, Indices
 from .._consensus import Consensus, consensus
-from .._inputs import ComponentsLike, as_components, compared_matrices
-from .._outputs import names_of
+from .._corrindex_rs import similarity_to_others
+from .._inputs import ComponentsLike, read
 from .._wording import counted
 from ._canvas import LITERAL, legend_above, own_or_new, room_for_names, write_names
 
@@ -18,10 +20,11 @@ _MOST_STEPS = 200
 
 
 def stability(runs: Iterable[ComponentsLike] | Consensus, *, ax: Axes | None = None) -> Axes:
-    """Draw each component's similarity to the consensus of many runs, the most stable first.
+    """Draw each component's similarity to the other runs, the most stable first.
 
-    A bar is the mean over the runs, `Consensus.stability`, and a dot is one run: at 0 if that run
-    lacks the component. Where bars do not fit, the means are a curve and the runs a band.
+    A dot compares one run with the mean of the others: it is at 0 if that run lacks the component,
+    or no other has it. A bar is the mean of the dots, `Consensus.stability`. Where bars do not
+    fit, the means are a curve and the runs a band.
 
     Parameters
     ----------
@@ -39,37 +42,24 @@ def stability(runs: Iterable[ComponentsLike] | Consensus, *, ax: Axes | None = N
     >>> from matplotlib.figure import Figure
     >>> ax = stability([[[1, 0], [0, 1]], [[0], [5]]], ax=Figure().add_subplot())
     >>> [float(bar.get_height()) for bar in ax.patches]
-    [1.0, 0.5]
+    [1.0, 0.0]
     """
     found = runs if isinstance(runs, Consensus) else consensus(runs)
     order = np.argsort(-found.stability, kind="stable")
-    means, each = found.stability[order], _similarity_of_each_run(found)[:, order]
+    mean, *aligned = (read(run, "a run") for run in (found.mean, *found.aligned))
+    each = similarity_to_others([run.components() for run in aligned], mean.components())
+    means, each = found.stability[order], each[:, order]
     ax = own_or_new(ax)
     if len(order) <= room_for_names(ax.xaxis):
-        _draw_bars(ax, means, each, names_of(found.mean), order)
+        _draw_bars(ax, means, each, mean.names, order)
     else:
         _draw_curve(ax, means, each)
     ax.set_ylim(-0.03, 1.03)
     ax.set_xlabel(f"{counted(len(order), 'component')}, the most stable first", **LITERAL)
-    ax.set_ylabel("similarity to the consensus", **LITERAL)
+    ax.set_ylabel("similarity to the other runs", **LITERAL)
     ax.spines[["top", "right"]].set_visible(False)
     legend_above(ax, *ax.get_legend_handles_labels())
     return ax
-
-
-def _similarity_of_each_run(found: Consensus) -> Floats:
-    """Return a row for each run. They are aligned already, so a column faces its own partner."""
-
-    def unit_modes(model: object) -> list[Array]:
-        matrices = compared_matrices(as_components(model, "a run"))
-        return [unit_columns(widened(m[:, : len(found.stability)]))[0] for m in matrices]
-
-    mean = unit_modes(found.mean)
-    cosines = [
-        [(ours.conj() * own).sum(0) for ours, own in zip(mean, unit_modes(run), strict=True)]
-        for run in found.aligned
-    ]
-    return np.asarray(np.abs(cosines).prod(1))
 
 
 def _draw_bars(

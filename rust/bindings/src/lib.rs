@@ -3,6 +3,7 @@
 mod arrays;
 mod assignment;
 mod call;
+mod consensus;
 mod index;
 mod matching;
 mod scores;
@@ -19,6 +20,8 @@ mod _corrindex_rs {
     #[pymodule_export]
     use crate::assignment::{assign, linear_sum_assignment};
     use crate::call::raise;
+    #[pymodule_export]
+    use crate::consensus::{consensus, similarity_to_others};
     #[pymodule_export]
     use crate::index::{
         corr_index, corr_index_batch, corr_index_from_correlation, correlation, nearest,

@@ -84,6 +84,11 @@ pub fn match_components<'py>(
     Ok(fields)
 }
 
+/// For each aligned component, its index in the second set, or -1.
+pub fn sources<'py>(py: Python<'py>, alignment: &Alignment) -> PyResult<Indices<'py>> {
+    vector(py, alignment.sources().iter().map(|at| at.map_or(-1, |at| at as i64)))
+}
+
 /// The alignment of one pair of sets, or of each pair of a batch.
 #[pyclass(frozen)]
 pub struct Alignments(Vec<Alignment>);
@@ -118,11 +123,10 @@ impl Alignments {
             .map(Self)
     }
 
-    /// For each component of the first alignment, its index in the second set, or -1.
+    /// The [`sources`] of the first alignment.
     #[getter]
     fn sources<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
-        let sources = self.0.first().map(Alignment::sources).unwrap_or_default();
-        vector(py, sources.iter().map(|at| at.map_or(-1, |at| at as i64)))
+        sources(py, self.0.first().unwrap_or(&Alignment::default()))
     }
 
     /// The most components that any has.

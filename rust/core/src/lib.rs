@@ -21,7 +21,7 @@ pub use context::{Context, Monitor, num_threads, set_num_threads};
 pub use correlate::Sign;
 pub use error::{Error, Place, Result};
 pub use input::{Batch, Components, Element, Matrix, Metric, View};
-pub use matching::{Alignment, Match, MatchOptions, Pair, match_components};
+pub use matching::{Alignment, Consensus, Match, MatchOptions, Pair, match_components};
 pub use measures::*;
 pub use simd::Backend;
 pub use {ndarray, num_complex};

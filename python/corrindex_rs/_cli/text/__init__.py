@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._arrays import Array
-from ..._wording import quoted
 from ..errors import CommandError
 from ..factors import Factors
+from ..wording import quoted
 from .cells import is_number
 from .clues import is_counting
 from .layout import Known, Layout, find_layout

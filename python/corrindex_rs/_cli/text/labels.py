@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ..._wording import quoted
 from ..errors import AmbiguityError
+from ..wording import quoted
 from . import clues
 from .cells import is_integer, is_word
 from .rows import Row

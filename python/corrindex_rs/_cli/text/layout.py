@@ -6,8 +6,9 @@ nothing marks them out. In between, the other files' length decides if it can, o
 
 from typing import NamedTuple
 
-from ..._wording import counted, listed, quoted
+from ..._wording import counted, listed
 from ..errors import AmbiguityError, CommandError
+from ..wording import quoted
 from .cells import is_number
 from .clues import SAMPLE_ROWS, is_counting
 from .header import judge_header

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..._arrays import Array
-from ..._wording import quoted
 from ..errors import AmbiguityError, CommandError
+from ..wording import quoted
 from .cells import GROUPING, MINUS, NOTATIONS, is_missing, is_number, is_word
 from .rows import Row
 

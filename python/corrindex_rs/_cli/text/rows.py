@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ..._wording import quoted
 from ..errors import AmbiguityError, CommandError
+from ..wording import quoted
 from .cells import is_number, is_word
 
 # In order of preference. A space stands for any run of spaces and tabs.

@@ -1,8 +1,8 @@
 //! A set of components: one matrix, or the factor matrices of a CP model.
 
-use ndarray::{Axis, Ix1};
+use ndarray::{Array2, Axis, Ix1};
 
-use super::{Matrix, View, with_view};
+use super::{Element, Matrix, View, with_view};
 use crate::error::{Error, Place, Result};
 
 /// The columns of a matrix, or the rank-one terms of a CP model.
@@ -105,6 +105,23 @@ impl<'a> Components<'a> {
         });
         let place = Place::Weights(name);
         modes.chain(self.weights.map(|matrix| Part { matrix, place, compared: false }))
+    }
+
+    /// A model of the same form, whose modes and then weights are `parts`.
+    pub(crate) fn with_parts<'p>(&self, parts: &'p [Array2<impl Element>]) -> Components<'p> {
+        let (modes, weights) = parts.split_at(self.modes.len());
+        let (weights, skipped) = (weights.first().map(Into::into), self.skipped.clone());
+        Components {
+            weights,
+            skipped,
+            is_cp: self.is_cp,
+            metric: self.metric,
+            ..Components::cp(modes)
+        }
+    }
+
+    pub(crate) fn skips_modes(&self) -> bool {
+        !self.skipped.is_empty()
     }
 
     pub(crate) fn is_weighted(&self) -> bool {

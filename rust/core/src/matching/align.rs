@@ -14,7 +14,7 @@ use crate::memory::{collect, filled, filled_table};
 
 /// A multiplier that may be beyond the range of `f64`.
 #[derive(Clone, Copy, Debug)]
-struct Factor {
+pub(super) struct Factor {
     fraction: Complex64,
     exponent: i32,
 }
@@ -22,7 +22,12 @@ struct Factor {
 impl Factor {
     const ONE: Self = Self { fraction: Complex64::ONE, exponent: 0 };
 
-    fn new(phase: Complex64, wanted: Magnitude, own: Magnitude) -> Self {
+    /// The sign or phase that makes a component's `cosine` with its partner positive.
+    pub fn undoing(cosine: Complex64) -> Complex64 {
+        if cosine.norm() > 0.0 { cosine.conj() / cosine.norm() } else { Complex64::ONE }
+    }
+
+    pub fn new(phase: Complex64, wanted: Magnitude, own: Magnitude) -> Self {
         Self {
             fraction: phase * (wanted.fraction / own.fraction),
             exponent: wanted.exponent - own.exponent,
@@ -33,7 +38,7 @@ impl Factor {
         Self { fraction: self.fraction / other.fraction, exponent: self.exponent - other.exponent }
     }
 
-    fn times(self, value: Complex64) -> Complex64 {
+    pub fn times(self, value: Complex64) -> Complex64 {
         // Growing first saves the digits of a subnormal value; shrinking last, those of the result.
         let shift = |z: Complex64, by| {
             Complex64::new(times_power_of_two(z.re, by), times_power_of_two(z.im, by))
@@ -208,11 +213,10 @@ impl Context<'_> {
                 found.pairs.iter().filter(|pair| !a.is_origin(pair.a) && !b.is_origin(pair.b))
             {
                 self.check()?;
-                let cosine = left.cosine(self.backend, pair.a, right, pair.b);
-                let phase = if cosine.norm() > 0.0 && !keeps_signs {
-                    cosine.conj() / cosine.norm()
-                } else {
+                let phase = if keeps_signs {
                     Complex64::ONE
+                } else {
+                    Factor::undoing(left.cosine(self.backend, pair.a, right, pair.b))
                 };
                 let own = right.magnitude(pair.b);
                 let factor =

@@ -1,6 +1,7 @@
 //! Which component goes with which: a one-to-one matching of two sets.
 
 mod align;
+mod consensus;
 mod objective;
 mod on_demand;
 mod stored;
@@ -8,6 +9,7 @@ mod stored;
 mod tests;
 
 pub use align::Alignment;
+pub use consensus::Consensus;
 use ndarray::ArrayView2;
 use objective::Objective;
 use on_demand::OnDemand;

@@ -7,7 +7,7 @@ use crate::correlate::{Bests, Packed, Set, Sides, Sign, Sweep, product_nanosecon
 use crate::error::{Error, Result};
 use crate::input::{Components, check_shapes};
 use crate::matching::{MatchOptions, match_sets};
-use crate::memory::{filled, reserve};
+use crate::memory::{filled, try_collect};
 use crate::search::{refine_all, search_sides};
 
 /// Runs of up to this many live components are packed once, too.
@@ -55,12 +55,7 @@ impl Context<'_> {
                 .and_then(|()| Run::new(self.aside(), run, complex, measure));
             prepared.map_err(|error| error.in_runs(0, at))
         };
-        let mut prepared = Vec::new();
-        reserve(&mut prepared, runs.len())?;
-        for run in runs.iter().enumerate() {
-            prepared.push(prepare(run)?);
-        }
-        let runs = prepared;
+        let runs = try_collect(runs.iter().enumerate().map(prepare))?;
         let Some(widest) = runs.iter().map(|run| &run.set).max_by_key(|set| set.live.len()) else {
             return Ok(Vec::new());
         };

@@ -43,3 +43,13 @@ pub(crate) fn collect<T>(items: impl Iterator<Item = T>) -> Result<Vec<T>> {
     collected.extend(items);
     Ok(collected)
 }
+
+/// [`collect`], for items that may fail.
+pub(crate) fn try_collect<T>(items: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let mut collected = Vec::new();
+    for item in items {
+        reserve(&mut collected, 1)?;
+        collected.push(item?);
+    }
+    Ok(collected)
+}

@@ -1,0 +1,155 @@
+"""An array with the labels of its axes, and the one rule by which axes are joined."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._arrays import Array, as_array, as_numbers, require_finite, widened
+from ._foreign import (
+    NO_LABELS,
+    Axis,
+    Form,
+    is_dask,
+    is_labelled_vector,
+    labels_like,
+    unwrap,
+    with_levels_of,
+)
+from ._wording import listed
+
+
+class Table(NamedTuple):
+    """A matrix or a batch. A join only notes the new order, which `numbers` then applies."""
+
+    name: str
+    # As they were given: a NumPy or Dask array of any type.
+    values: Any
+    axes: list[Axis]
+    form: Form | None = None
+
+    def numbers(self, metric: str | None = None) -> Array:
+        """Return the values in joined order. `metric` is as in `as_numbers`."""
+        array = as_numbers(self.values, self.name, metric)
+        moves = [(at, axis.order) for at, axis in enumerate(self.axes) if axis.order is not None]
+        if moves:
+            # Checked first, so that an error names the cell as the caller numbers it.
+            require_finite(array, self.name)
+        for at, order in moves:
+            array = array.take(order, at)
+        return array
+
+    def finite_matrix(self, metric: str | None = None) -> Array:
+        """Return the values as one checked matrix in double precision, for NumPy to work on."""
+        matrix = widened(self.numbers(metric))
+        if matrix.ndim != 2 or not matrix.size:
+            raise ValueError(
+                f"{self.name} must be one matrix with rows and columns, not {matrix.shape}"
+            )
+        require_finite(matrix, self.name)
+        return matrix
+
+    def like(self, values: Array, names: list[Any] | None) -> Any:
+        """Return `values`, whose columns have these `names`, as this kind of table."""
+        if self.form is None or values.ndim > len(self.axes):
+            return values
+        *others, columns = self.axes[-values.ndim :]
+        labels = None if names is None else labels_like(columns.labels, names)
+        return self.form(values, [*others, columns._replace(labels=labels)])
+
+
+def read_table(value: object, name: str, *, vector_is_row: bool = False) -> Table:
+    """Read one array or table. A vector is one column, unless `vector_is_row`."""
+    values, axes, form = (value, [], None) if type(value) is np.ndarray else unwrap(value, name)
+    if isinstance(value, list | tuple) and value and is_labelled_vector(value[0]):
+        # A list of Series gives the rows, and each has its own labels for the columns.
+        rows = [read_table(row, f"row {at} of {name}") for at, row in enumerate(value)]
+        join([(row, 0) for row in rows], "column")
+        values, axes = [row.numbers()[:, 0] for row in rows], [Axis(), rows[0].axes[0]]
+    values = values if is_dask(values) else as_array(values, name)
+    axes = [*axes, *[NO_LABELS] * (max(values.ndim, 2) - len(axes))]
+    if values.ndim < 2 and vector_is_row:
+        return Table(name, values[(None,) * (2 - values.ndim)], [Axis(), axes[0]], form)
+    if values.ndim == 0:
+        as_numbers(values[None, None], name)  # raises if it is not even a number
+        raise ValueError(f"{name} must be a matrix, not a single number")
+    if values.ndim == 1:
+        values = values[:, None]
+    return Table(name, values, axes, form)
+
+
+def best_labels(axes: Sequence[Axis]) -> Any:
+    """Return the first labels that someone chose, or else the first default ones, or None."""
+    return min(axes, key=lambda axis: (axis.labels is None, axis.is_default)).labels
+
+
+def join(places: Sequence[tuple[Table, int]], what: str) -> None:
+    """Put one axis of each table in a common order: that of the first that has labels.
+
+    Wherever two tables have labels, the labels decide. Default labels, such as pandas' row
+    numbers, count only if another table has the same set. A table without labels goes by position,
+    unless that could mean two orders. `what` is the word for the axis in an error.
+    """
+    _refuse_swapped_dimensions(places, what)
+    labelled = [(table, at) for table, at in places if table.axes[at].labels is not None]
+    chosen = [table.axes[at].labels for table, at in labelled if not table.axes[at].is_default]
+    counted = [
+        (table, at)
+        for table, at in labelled
+        if not table.axes[at].is_default or any(_is_shuffle(table.axes[at], c) for c in chosen)
+    ]
+    for table, at in counted[1:]:
+        leader, axis = counted[0][0], table.axes[at]
+        wanted = leader.axes[counted[0][1]].labels
+        order = _order(wanted, axis.labels, (leader.name, table.name), what)
+        if order is None:
+            continue
+        if loose := [t for t, _ in places if not any(t is other for other, _ in counted)]:
+            raise ValueError(
+                f"{loose[0].name} has no {what} labels, and those of {leader.name} and "
+                f"{table.name} are in different orders: label all, or put them in one order"
+            )
+        order = order if axis.order is None else axis.order[order]
+        table.axes[at] = axis._replace(labels=wanted, order=order)
+
+
+def _refuse_swapped_dimensions(places: Sequence[tuple[Table, int]], what: str) -> None:
+    named = {table.axes[at].name: table for table, at in places if table.axes[at].name is not None}
+    for table, at in places if named else ():
+        for name in named.keys() & {axis.name for axis in table.axes} - {table.axes[at].name}:
+            raise ValueError(
+                f"{name!r} is the {what} dimension of {named[name].name}, but another "
+                f"dimension of {table.name}: transpose one of them"
+            )
+
+
+def _is_shuffle(default: Axis, labels: Any) -> bool:
+    own = default.labels
+    # Looking at the ends first saves reading a million dates.
+    may_be = len(own) == len(labels) > 0 and labels[0] in own and labels[-1] in own
+    return may_be and set(own) == set(labels)
+
+
+def _order(wanted: Any, own: Any, names: tuple[str, str], what: str) -> Array | None:
+    """Return the positions in `own` of the `wanted` labels, or None if none needs to move."""
+    own = with_levels_of(wanted, own)
+    if hasattr(wanted, "equals") and wanted.equals(own):
+        return None
+    wanted, own = list(wanted), list(own)
+    if wanted == own:
+        return None
+    uses = Counter(wanted), Counter(own)
+    differences = [
+        f"only {name} has {listed(extra, 3)}"
+        for name, one, other in zip(names, uses, uses[::-1], strict=True)
+        if (extra := [repr(label) for label in one if label not in other])
+    ]
+    if differences:
+        raise ValueError(f"the {what} labels differ: {'; '.join(differences)}")
+    for name, one in zip(names, uses, strict=True):
+        if repeated := [repr(label) for label, count in one.items() if count > 1]:
+            message = f"{what}s cannot be joined by label, as {name} repeats {listed(repeated, 3)}"
+            raise ValueError(message)
+    positions = {label: at for at, label in enumerate(own)}
+    return np.array([positions[label] for label in wanted])

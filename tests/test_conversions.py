@@ -1,0 +1,66 @@
+"""No value is lost on the way to float64."""
+
+from decimal import Decimal
+from fractions import Fraction
+
+import corrindex_rs as ci
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+from support import gaussian
+
+BIG = 2**60
+CLOSE = [[BIG + 1, BIG], [BIG, BIG + 1]]
+A = gaussian(np.random.default_rng(0), (5, 3))
+has_long_doubles = pytest.mark.skipif(np.finfo(np.longdouble).maxexp < 2000, reason="no wider type")
+
+
+@pytest.mark.parametrize(
+    "cost",
+    [
+        pd.DataFrame(CLOSE, dtype="Int64"),
+        pd.DataFrame(CLOSE, dtype="int64[pyarrow]"),
+        pd.DataFrame(CLOSE).astype({0: "int64", 1: "uint64"}),
+        pd.DataFrame([[BIG + 1, BIG], [BIG, BIG]]).astype({1: float}),
+        pd.DataFrame(CLOSE).astype("category"),
+        pd.DataFrame(CLOSE, dtype=object),
+        pl.DataFrame(CLOSE, {"a": pl.Int64, "b": pl.UInt64}, orient="row"),
+        [[2**90 + value for value in row] for row in CLOSE],
+    ],
+)
+def test_large_integer_costs_stay_apart(cost):
+    assert_array_equal(ci.linear_sum_assignment(cost)[1], [1, 0])
+    assert_array_equal(ci.linear_sum_assignment(cost, True)[1], [0, 1])
+    assert_array_equal(ci.assign(cost)[1], [0, 1])
+
+
+@pytest.mark.parametrize("method", ["optimal", "greedy", "greedy_global"])
+def test_assign_keeps_integers_apart_beside_small_ones(method):
+    s = np.array([[BIG, BIG + 1, 0], [BIG + 1, BIG, 0], [0, 0, 1]])
+    assert_array_equal(ci.assign(np.stack([s, s]), method)[1], [[1, 0, 2]] * 2)
+
+
+@pytest.mark.parametrize("metric", ["pearson", "spearman"])
+def test_a_large_integer_offset_does_not_make_a_column_constant(metric):
+    assert ci.corr_index(BIG + np.array([1, 3, 2]), [1, 3, 2], metric=metric) < 1e-28
+
+
+def scaled(kind, power):
+    return np.array([[kind(x) * kind(10) ** power for x in row] for row in A.tolist()])
+
+
+@pytest.mark.parametrize("power", [-400, -320, 400])
+@pytest.mark.parametrize(
+    "kind", [pytest.param(np.longdouble, marks=has_long_doubles), Fraction, Decimal]
+)
+def test_columns_outside_float64_are_compared_or_refused(kind, power):
+    b = scaled(kind, power)
+    assert ci.corr_index(A, b) < 1e-28
+    assert ci.corr_index([A, A], (b[0], [b, b])) < 1e-28
+    assert ci.match(A, b).score == pytest.approx(1)
+    assert ci.amari_index(A, b) < 1e-12
+    for call in (ci.align, lambda a, b: ci.match(a, b, metric="euclidean")):
+        with pytest.raises(ValueError, match="column 0 of B is outside the range of float64"):
+            call(A, b)
