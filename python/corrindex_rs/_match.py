@@ -29,6 +29,8 @@ class Match:
     ----------
     a, b, similarity : ndarray
         The pairs, with `a` ascending: ``B[:, m.b]`` lines up with ``A[:, m.a]``.
+    correlation : ndarray
+        Each pair's signed or complex correlation.
     score : float
         ``similarity.sum()`` over the larger number of live components, so a missing or extra
         component costs. For CP models it is the factor match score.
@@ -70,6 +72,7 @@ class Match:
     threshold: float | None = None
     skip_mode: tuple[int, ...] | None = None
     weight_penalty: bool = False
+    correlation: Any = None
 
     def to_frame(self) -> pd.DataFrame:
         """Return the pairs as a pandas DataFrame, by name where the components have names.

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import corrindex_rs as ci
+import h5py
 import numpy as np
 import pytest
 from corrindex_rs._cli import main
@@ -56,3 +57,10 @@ class Command:
 def rows_of(name, **dialect):
     with open(name, encoding="utf-8", newline="") as file:
         return list(csv.reader(file, **dialect))
+
+
+def write_v73(name, fill):
+    with h5py.File(name, "w", userblock_size=512) as file:
+        fill(file)
+    with open(name, "r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")

@@ -30,8 +30,32 @@ class TestTwoFiles:
             B, C, metric=metric.replace("euclidean", "cosine")
         )
         assert found["score"] == expected.score
-        assert found["pairs"] == expected.to_frame().to_dict("records")
+        assert found["pairs"] == expected.to_frame().assign(
+            correlation=expected.correlation
+        ).to_dict("records")
         assert found["unmatched_b"] == expected.unmatched_b.tolist()
+
+    def test_a_negative_correlation_is_shown(self, run):
+        expected = np.diag(ci.correlation(A, B[:, [1, 2, 0]]))
+        assert re.search(
+            rf"2 +0 +{-expected[2]:.4f} +{expected[2]:.4f}\n", run("a.npy b.npy --output t.csv")
+        )
+        assert pd.read_csv("t.csv").correlation.tolist() == pytest.approx(expected)
+        assert [pair["correlation"] for pair in run.json("a.npy b.npy")["pairs"]] == pytest.approx(
+            expected
+        )
+        assert "correlation" not in run("a.npy a.npy")
+
+    def test_a_phase_is_shown(self, run):
+        np.save("turned", 1j * A)
+        assert run.json("a.npy turned.npy --output t.csv")["pairs"][0][
+            "correlation"
+        ] == pytest.approx([0, 1])
+        assert complex(rows_of("t.csv")[1][3]) == pytest.approx(1j)
+
+    def test_signs_can_count(self, run):
+        found = run.json("a.npy b.npy --signed --threshold -1 --plot p.png")
+        assert found["score"] == ci.match(A, B, signed=True, threshold=-1).score < 0.9
 
     def test_the_index_alone_is_exact(self, run):
         assert run.index("a.npy b.npy") == ci.corr_index(A, B)
@@ -98,6 +122,11 @@ class TestManyFiles:
         ("a.npy b.npy --method best", "greedy"),
         ("a.npy b.npy --threshold nan", "'nan' is not a similarity"),
         ("a.npy b.npy --threshold 80", "'80' is not a similarity"),
+        ("a.npy b.npy --threshold -0.5", "only with --signed"),
+        ("a.npy b.npy --signed --index-only", "--signed"),
+        ("a.npy b.npy --rows-in 3", "from 1 to 2"),
+        ("a.npy b.npy --rows --rows-in 1", "leave it out"),
+        ("a.csv b.csv --labels some", "'some' is not a count"),
         ("a.npy b.npy --header yes", "--header is for text tables"),
         ("a.csv b.csv --labels yes,no,no", "3 answers for 2 files"),
         ("a.csv b.csv --decimal dot", "'dot' is not point, comma or auto"),
@@ -176,13 +205,13 @@ class TestJoining:
         counts = (10 * A).astype(int)
         pd.DataFrame(counts).to_csv("counts.csv", index=False)
         assert run.index("counts.csv b.npy") == pytest.approx(ci.corr_index(counts, B))
-        assert "--header yes for a header" in run.refusal("counts.csv counts.csv")
+        assert "--header 1 for a header" in run.refusal("counts.csv counts.csv")
 
     def test_an_inferred_header_settles_nothing(self, run):
         mixtures = np.array([[0, 1], [0.5, 0.5], [0.25, 0.75], [0.9, 0.1]])
         np.savetxt("a.txt", mixtures, "%g")
         np.savetxt("b.txt", mixtures[:, ::-1], "%g")
-        assert "b.txt: line 1" in run.refusal("a.txt b.txt")
+        assert "a.txt: line 1" in run.refusal("a.txt b.txt")
         assert run.index("a.txt b.txt --header no") == 0
 
     def test_the_suggested_option_leaves_other_files_alone(self, run):

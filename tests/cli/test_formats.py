@@ -13,16 +13,9 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-from cli_support import INDEX, A, B, C, posix_only
-from corrindex_rs._cli import binary
+from cli_support import INDEX, A, B, C, posix_only, write_v73
+from corrindex_rs._cli import formats
 from safetensors.numpy import save_file
-
-
-def write_v73(name, fill):
-    with h5py.File(name, "w", userblock_size=512) as file:
-        fill(file)
-    with open(name, "r+b") as file:
-        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
 
 
 class Trap:
@@ -32,8 +25,8 @@ class Trap:
 
 class TestFormats:
     def test_npy_is_memory_mapped(self):
-        (matrix,) = binary.read_matrices(Path("a.npy"), None, in_rows=False)
-        assert isinstance(matrix.base, np.memmap)
+        (matrix,) = formats.load(Path("a.npy"), None).arrays
+        assert isinstance(matrix, np.memmap)
 
     @pytest.mark.parametrize(
         ("name", "save"),
@@ -48,8 +41,8 @@ class TestFormats:
         assert run.index(f"a.npy {name}") == INDEX
         save(name, {"first": A, "second": np.ascontiguousarray(B)})
         assert run.index(f"{name}:first {name}:second") == INDEX
-        assert "first, second" in run.refusal(f"a.npy {name}")
-        assert "named 'third'; it has first, second" in run.refusal(f"a.npy {name}:third")
+        assert "first (8 x 3), second (8 x 3)." in run.refusal(f"a.npy {name}")
+        assert "named 'third'; it has first (8 x 3), second" in run.refusal(f"a.npy {name}:third")
 
         whole = Path(name).read_bytes()
         for length in (0, 5, len(whole) // 2, len(whole) - 9):
@@ -70,7 +63,9 @@ class TestFormats:
         cells[:] = A, B
         fit = {"W": B, "note": "text"}
         scipy.io.savemat("x.mat", {"fit": fit, "U": cells, "S": scipy.sparse.csc_matrix(B)})
-        assert "they are fit.W, U{1}, U{2}, S\n" in run.refusal("a.npy x.mat")
+        assert "holds fit.W (8 x 3), U{1} (8 x 3), U{2} (8 x 3), S (8 x 3)." in run.refusal(
+            "a.npy x.mat"
+        )
         for name in ("fit.W", "U{2}", "S"):
             assert run.index(f"a.npy x.mat:{name}") == INDEX
 
@@ -87,7 +82,7 @@ class TestFormats:
 
         write_v73("x.mat", fill)
         names = ["S", "U{1}", "W", "Z", "fit.W"]
-        assert f"they are {', '.join(names)}\n" in run.refusal("a.npy x.mat")
+        assert f"holds {' (8 x 3), '.join(names)} (8 x 3)." in run.refusal("a.npy x.mat")
         for name in names:
             assert run.index(f"a.npy x.mat:{name}") == INDEX
 
@@ -143,11 +138,15 @@ class TestFormats:
         [
             ("scipy.io", "x.mat"),
             ("safetensors", "x.safetensors"),
+            ("openpyxl", "x.xlsx"),
+            ("h5py", "x.h5ad"),
+            ("pyarrow.parquet", "x.parquet"),
+            ("charset_normalizer", "x.csv"),
             ("matplotlib", "b.npy --plot p.png"),
         ],
     )
     def test_a_missing_library_is_named(self, run, monkeypatch, module, line):
-        for name in ("x.mat", "x.safetensors"):
-            Path(name).write_text("anything")
+        for name in [line] * line.startswith("x."):
+            Path(name).write_bytes(b"\0")
         monkeypatch.setitem(sys.modules, module, None)
-        assert f"pip install {module.removesuffix('.io')}\n" in run.refusal(f"a.npy {line}")
+        assert f"pip install {module.partition('.')[0]}\n" in run.refusal(f"a.npy {line}")

@@ -29,7 +29,7 @@ class TestOutputs:
     def test_labels_in_a_table_are_not_formulas(self, run, name, separator):
         run(f"named.csv b.npy --output {name}")
         header, *rows = rows_of(name, delimiter=separator)
-        assert header == ["a", "b", "similarity"]
+        assert header == ["a", "b", "similarity", "correlation"]
         assert [row[0] for row in rows] == ["'=1+1", "$x$", r"'@a,\x1b[2Jé"]
         assert [float(row[2]) for row in rows] == ci.match(A, B).similarity.tolist()
 
@@ -38,7 +38,7 @@ class TestOutputs:
     def test_no_locale_finds_a_formula_in_a_label(self, run, name, separator, label):
         pd.DataFrame(A, columns=[label, "y", "z"]).to_csv("named.csv", index=False)
         run(f"named.csv named.csv --output {name}")
-        assert [len(row) for row in rows_of(name, delimiter=separator)] == [3] * 4
+        assert [len(row) for row in rows_of(name, delimiter=separator)] == [4] * 4
         for other in ",;\t":
             cells = [cell for row in rows_of(name, delimiter=other) for cell in row]
             assert not [cell for cell in cells if cell.lstrip(' "').startswith(tuple("=+@"))]
@@ -115,7 +115,7 @@ class TestOutputs:
 
 
 class TestAsAProcess:
-    def test_numpy_alone_reads_npy_and_text(self):
+    def test_npy_and_text_need_no_heavy_library(self):
         np.savetxt("b.txt", B)
         absent = ["pandas", "scipy", "matplotlib", "h5py", "safetensors", "ml_dtypes", "tqdm"]
         script = (
@@ -139,7 +139,7 @@ class TestAsAProcess:
         out = subprocess.check_output(
             [*COMMAND, *arguments], input=pd.DataFrame(B).to_csv(), text=True
         )
-        assert out.startswith("a,b,similarity\n0,1,")
+        assert out.startswith("a,b,similarity,correlation\n0,1,")
 
     @posix_only
     @pytest.mark.parametrize(
@@ -148,5 +148,5 @@ class TestAsAProcess:
     def test_a_redirection_keeps_what_its_file_held(self, ending):
         Path("log").write_text("before\n")
         subprocess.check_output(f"{shlex.join(COMMAND)} a.npy b.npy --output {ending}", shell=True)
-        assert Path("log").read_text().startswith("before\na,b,similarity\n")
+        assert Path("log").read_text().startswith("before\na,b,similarity,correlation\n")
         assert ("CorrIndex" in Path("log").read_text()) == (" >>" in ending)

@@ -2,12 +2,14 @@
 
 import csv
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from corrindex_rs._cli.errors import AmbiguityError, CommandError
-from corrindex_rs._cli.text import Answers, read_lines, read_table
+from corrindex_rs._cli.sources import File, Source
+from corrindex_rs._cli.table.sheet import Answers
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -21,9 +23,9 @@ DECAYS = np.exp(-np.outer(np.arange(20), [0.1, 0.4]))
 NOISE = np.random.default_rng(0).random((20, 3))
 
 
-def read(text, in_rows=False, length=None, **answers):
-    lines = [line + "\n" for line in text.split("\n")]
-    return read_table("table", lines, Answers(**answers), in_rows=in_rows, length=length)
+def read(text, encoding="utf-8", **answers):
+    Path("table").write_bytes(text.encode(encoding))
+    return File(Source("table", Path("table"), None, Answers())).read(Answers(**answers))
 
 
 def numbers(text, **options):
@@ -72,14 +74,23 @@ LABELLED = {
     "comments": "# by A, B; and C\n" + CLEAN.replace("\ny", "\n# checked\ny") + "# end\n",
     "empty corner": CLEAN.replace("gene", ""),
     "R's write.table": '"é" "b"\n' + CLEAN.replace(",", " ").partition("\n")[2],
+    "footnote": CLEAN + "Extraction method: PCA.,,\n",
+    "footnotes between spaces": CLEAN.replace(",", " ") + "Converged in 3 rounds.\n\nEnd\n",
+    "units": CLEAN.replace("\nw", "\n,a.u.,a.u.\nw"),
+    "labels last": each_line(CLEAN, lambda line: ",".join(np.roll(line.split(","), -1))),
+    "a column of notes": CLEAN.replace(",b", ",b,note").replace("0.125", "0.125,checked twice"),
+    "a spacer column": each_line(CLEAN, lambda line: line.replace(",", ",,")),
+    "two levels of names": ","
+    + "run," * 2
+    + "\n"
+    + CLEAN.replace("gene", "").replace("\nw", "\ngene,,\nw"),
     "row numbers too": pd.read_csv(io.StringIO(CLEAN)).to_csv(),
 }
 
 
 @pytest.mark.parametrize("text", LABELLED.values(), ids=LABELLED)
-def test_every_way_to_save_a_table_reads_the_same(text, tmp_path):
-    (path := tmp_path / "table.csv").write_bytes(text.encode())
-    table = read_table("table", read_lines(path), Answers(), in_rows=False)
+def test_every_way_to_save_a_table_reads_the_same(text):
+    table = read(text)
     assert table.components.tolist() == MATRIX
     assert (table.names, table.labels) == (["é", "b"], list("wxyz"))
 
@@ -96,13 +107,12 @@ def test_a_table_without_names(title):
         np.eye(2),
         np.eye(3)[::-1],
         np.arange(12).reshape(4, 3) + 5,
-        [[7, 2], [3, 9], [8, 8]],
+        [[7, 2], [3, 0], [8, 8]],
         [[1], [2], [3]],
         [[3, 1, 2]],
         [[0, 1], [1, 0]],
         [[1, 2], [3, 4]],
         [[1, 2, 3], [4, 5, 6], [7, 8, 10]],
-        [[1, 4], [2, 0], [3, 6]],
         (1 / (1 + np.add.outer(range(9), range(9)))).round(4),
         np.arange(20).reshape(5, 4),
         np.exp(-np.outer(np.arange(20), [0.1, 0.2, 0.4]) - 0.1).round(4),
@@ -194,23 +204,35 @@ def test_components_in_rows_swap_names_and_labels():
 
 AMBIGUOUS = [
     ("-5,16\n4,125\n", "'-5,16'", "decimal", "comma", [[-5.16], [4.125]]),
-    ("1,0\n0,.5\n.2,0\n", "line 1", "header", "yes", [[0, 0.5], [0.2, 0]]),
-    ("2068,7\n964,2\n1439,8\n", "'2068'", "labels", "yes", [[7], [2], [8]]),
+    ("1,0\n0,.5\n.2,0\n", "line 1", "header", "1", [[0, 0.5], [0.2, 0]]),
+    ("2068;7\n964;2\n1439;8\n", "'2068'", "labels", "1", [[7], [2], [8]]),
     (
         "# a b\n0 1\n.5 .5\n.2 .8\n.9 .1\n",
         "line 2",
         "header",
-        "no",
+        "0",
         [[0, 1], [0.5, 0.5], [0.2, 0.8], [0.9, 0.1]],
     ),
-    ("0,1,2\n5,3,9\n4,8,1\n", "line 1 ('0', '1', '2')", "header", "yes", [[5, 3, 9], [4, 8, 1]]),
-    ("0,1,2\n5,3,9\n", "line 1", "header", "no", [[0, 1, 2], [5, 3, 9]]),
-    ("400,410,420\n.5,.3,.9\n", "'400'", "header", "yes", [[0.5, 0.3, 0.9]]),
-    ("1,.5\n2,.1\n3,.9\n4,.2\n", "column 1", "labels", "yes", [[0.5], [0.1], [0.9], [0.2]]),
-    ("ramp,s\n1,.5\n2,.1\n3,.9\n", "'ramp'", "labels", "no", [[1, 0.5], [2, 0.1], [3, 0.9]]),
-    ("entrez,c1,c2\n71,1,2\n13,5,5\n", "'entrez'", "labels", "yes", [[1, 2], [5, 5]]),
-    ("a,b\n.5,1,2\n.9,3,4\n", "'.5'", "labels", "yes", [[1, 2], [3, 4]]),
-    ("a,id\n.5,7\n.1,3\n", "column 2, 'id'", "labels", "no", [[0.5, 7], [0.1, 3]]),
+    ("0,1,2\n5,3,9\n4,8,1\n", "line 1 ('0', '1', '2')", "header", "1", [[5, 3, 9], [4, 8, 1]]),
+    ("0,1,2\n5,3,9\n", "line 1", "header", "0", [[0, 1, 2], [5, 3, 9]]),
+    ("400,410,420\n.5,.3,.9\n", "'400'", "header", "1", [[0.5, 0.3, 0.9]]),
+    ("1,.5\n2,.1\n3,.9\n4,.2\n", "column 1", "labels", "1", [[0.5], [0.1], [0.9], [0.2]]),
+    ("ramp,s\n1,.5\n2,.1\n3,.9\n", "'ramp'", "labels", "0", [[1, 0.5], [2, 0.1], [3, 0.9]]),
+    ("entrez,c1,c2\n71,1,2\n13,5,5\n", "'entrez'", "labels", "1", [[1, 2], [5, 5]]),
+    ("a,b\n.5,1,2\n.9,3,4\n", "'.5'", "labels", "1", [[1, 2], [3, 4]]),
+    ("1,4\n2,0\n3,6\n", "column 1", "labels", "1", [[4], [0], [6]]),
+    ("1,2,3\n7,0,4\n5,5,1\n", "line 1", "header", "1", [[7, 0, 4], [5, 5, 1]]),
+    ("0\n7\n5\n", "line 1", "header", "1", [[7], [5]]),
+    ("0,1\n.5,.5\n.2,.8\n.9,.1\n", "line 1", "header", "1", [[0.5, 0.5], [0.2, 0.8], [0.9, 0.1]]),
+    ("1,5\n2,5\n", "'1,5'", "decimal", "comma", [[1.5], [2.5]]),
+    ("x 2.5 .1\nx 3.5 .2\ny 4.5 .7\n", "column 2", "labels", "2", [[0.1], [0.2], [0.7]]),
+    (
+        "2 .1 .3\n2 .2 .8\n2 .7 .5\n",
+        "column 1",
+        "labels",
+        "1",
+        [[0.1, 0.3], [0.2, 0.8], [0.7, 0.5]],
+    ),
     ("1,234;7\n9;2\n", "line 1: '1,234'", "decimal", "point", [[1234, 7], [9, 2]]),
     ("1,234;7\n9;2\n", "line 1: '1,234'", "decimal", "comma", [[1.234, 7], [9, 2]]),
     ("9;2\n1.234;7\n", "line 2: '1.234'", "decimal", "comma", [[9, 2], [1234, 7]]),
@@ -230,7 +252,9 @@ def test_a_doubt_names_the_option_that_settles_it(text, place, option, answer, e
     assert numbers(text, **{option: answer}) == expected
 
 
-@pytest.mark.parametrize("axis", [np.linspace(0, 1, 20), np.geomspace(0.1, 900, 20)])
+@pytest.mark.parametrize(
+    "axis", [np.linspace(0, 1, 20), np.geomspace(0.1, 900, 20), np.sort(NOISE[:, 1])]
+)
 @pytest.mark.parametrize("data", [DECAYS, NOISE], ids=["decays", "noise"])
 @pytest.mark.parametrize("turn", [np.asarray, np.transpose])
 def test_an_unnamed_axis_is_never_taken_for_data(axis, data, turn):
@@ -238,10 +262,10 @@ def test_an_unnamed_axis_is_never_taken_for_data(axis, data, turn):
         read(saved(turn(np.c_[axis, data])))
 
 
-@pytest.mark.parametrize("first", [DECAYS[:, 0], np.sort(NOISE[:, 0])], ids=["decay", "sorted"])
+@pytest.mark.parametrize("first", [DECAYS[:, 0], -np.sort(-NOISE[:, 0])], ids=["decay", "sorted"])
 @pytest.mark.parametrize("decimals", [3, 16])
 @pytest.mark.parametrize("turn", [np.asarray, np.transpose])
-def test_a_first_component_may_rise_or_fall(first, decimals, turn):
+def test_a_first_component_may_fall(first, decimals, turn):
     matrix = turn(np.c_[first, NOISE].round(decimals))
     assert numbers(saved(matrix)) == matrix.tolist()
 
@@ -269,16 +293,10 @@ def test_row_numbers_are_doubted_whatever_order_a_short_column_is_in(last):
 
 def test_a_second_header_of_numbers_is_not_taken_for_data():
     text = pd.DataFrame(RANDOM, columns=[["W"] * 3, [0, 1, 2]]).to_csv(index=False)
-    with pytest.raises(AmbiguityError, match="line 2 may be data or a second header"):
+    with pytest.raises(AmbiguityError, match=r"line 2 .* may be a header or data"):
         read(text)
-    assert numbers(text, header="yes") == [[0, 1, 2], *RANDOM.tolist()]
-
-
-def test_a_known_length_settles_a_doubt():
-    text = "0,1,2\n5,3,9\n4,8,1\n"
-    assert [read(text, length=length).lengths for length in (2, 3)] == [[2], [3]]
-    text = "1,.5\n2,.1\n3,.9\n4,.2\n"
-    assert [read(text, in_rows=True, length=length).lengths for length in (1, 2)] == [[1], [2]]
+    assert numbers(text, header="1") == [[0, 1, 2], *RANDOM.tolist()]
+    assert numbers(text, header="2") == RANDOM.tolist()
 
 
 @pytest.mark.parametrize(
@@ -288,8 +306,8 @@ def test_a_known_length_settles_a_doubt():
         (",,\n\n", "is empty"),
         ("gene,a,b\n", "holds no numbers"),
         ("# 1 2\n", "holds only comments"),
-        (CLEAN.replace("2.75", ""), "line 3, column 2: the value is missing"),
-        (CLEAN.replace("2.75", "NA"), "line 3, column 2: the value is missing ('NA')"),
+        (CLEAN.replace("2.75", ""), "line 3, column 2, 'é': the value is missing"),
+        (CLEAN.replace("2.75", "NA"), "the value is missing ('NA')"),
         (BARE.replace("0.5,", "nan,"), "line 1"),
         (CLEAN.replace("2.75", "-inf"), "'-inf' is not a finite number"),
         (CLEAN.replace("2.75", "1e999"), "'1e999' is not a finite number"),
@@ -300,14 +318,17 @@ def test_a_known_length_settles_a_doubt():
         (BARE.replace("2.75", "2.7S"), "line 2, column 1: '2.7S' is not a finite number"),
         (BARE.replace("0.5,", "O.5,"), "line 1 ('O.5', '-1.25') may be a header or data"),
         ("5%,1.5\n7%,2.5\n", "line 1"),
-        ("a,b\nTrue,1.5\nFalse,2.5\n", "line 2, column 1: 'True'"),
+        ("a,b\nTrue,1.5\nFalse,2.5\n", "line 2, column 1, 'a': 'True'"),
         (GERMAN.replace("1,5", "1.5"), "'1.5' is not a number in a table whose decimal mark is a"),
-        (CLEAN.replace(",0.125", ","), "line 3, which ends in '2.75', has 2 cells where"),
+        (CLEAN.replace(",0.125", ","), "line 3, column 3, 'b': the value is missing"),
         (CLEAN.replace("0.125", "0,125"), "line 3, which ends in '125', has 4 cells where"),
-        (CLEAN + "Source: a survey\n", "line 6"),
-        ("w,1.5,,\nx,2.5,1.5,3.5\ny,0.5,1.5,2.5\n", "line 1, which ends in '1.5', has 2 cells"),
-        ("a,b,c\n1.5,2.5,\n3.5,0.5,\n", "line 1, which ends in 'c', has 3 cells"),
-        ("a,b,gene\n1.5,2.5,x\n3.5,0.5,y\n", "labels must come before the numbers"),
+        (CLEAN + "v,,\n", "line 6, column 2"),
+        (CLEAN + "v,NA,NA\n", "line 6, column 2"),
+        (CLEAN.replace("0.5,-1.25", ","), "line 2, column 2"),
+        ("   RC2   RC1\na        0.8\nb  0.9      \n", "some values are blanks"),
+        ("  x   y   z\na 0.1 0.2\nb         0.3\nc 0.4 0.5\n", "values are blanks"),
+        ("w,1.5,,\nx,2.5,1.5,3.5\ny,0.5,1.5,2.5\n", "line 1, column 3: the value is missing"),
+        ("a,b,c\n1.5,2.5,\n3.5,0.5,\n", "column 3, 'c', is empty; --drop c"),
         (CLEAN.replace("x", '"x'), "line 3 has a stray quote"),
         (CLEAN + "Total,4.375,1233.625\n", "line 6, 'Total', adds up the others"),
         ("a,b,sum\n7,2,9\n3,9,12\n", "the last column, 'sum', adds up the others"),
@@ -319,11 +340,11 @@ def test_a_faulty_table_is_refused(text, message):
     assert message in str(caught.value)
 
 
-@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le"])
-def test_another_encoding_is_refused(encoding, tmp_path):
-    (path := tmp_path / "table.csv").write_text(CLEAN, encoding)
-    with pytest.raises(CommandError, match=r"not UTF-8.*save a table as CSV UTF-8"):
-        read_lines(path)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("name", ["é", "Größe", "µm €"])
+def test_every_encoding_reads_the_same(encoding, name):
+    table = read(CLEAN.replace("é", name), encoding)
+    assert (table.components.tolist(), table.names) == (MATRIX, [name, "b"])
 
 
 DIALECTS = st.sampled_from([(s, d) for s in ",;\t |" for d in ".,"])
@@ -351,7 +372,13 @@ def test_any_labelled_table_reads_back_exactly(data, matrix, dialect, quoting, t
     labels, names = (data.draw(st.lists(WORDS, min_size=n, max_size=n)) for n in matrix.shape)
     body = [[label, *row] for label, row in zip(labels, matrix.tolist(), strict=True)]
     text = title + written([["id", *names], *body], dialect, quoting=quoting)
-    table = read(text, labels="yes", decimal={".": "point", ",": "comma"}[dialect[1]])
+    table = read(
+        text,
+        labels="1",
+        header="1",
+        drop=("none",),
+        decimal={".": "point", ",": "comma"}[dialect[1]],
+    )
     assert table.components.tobytes() == matrix.tobytes()
     assert (table.names, table.labels) == (names, labels)
 
@@ -368,8 +395,8 @@ def test_measured_numbers_need_no_option(seed, shape, dialect, has_header, has_l
     st.lists(
         st.sampled_from([*'0125,,;;.\t\n\n\n "#-ej', "NA", "id", "1,000", "1e308"]), max_size=30
     ),
-    st.sampled_from(["auto", "yes", "no"]),
-    st.sampled_from(["auto", "yes", "no"]),
+    st.sampled_from(["auto", "yes", "0", "2"]),
+    st.sampled_from(["auto", "yes", "0", "2"]),
 )
 def test_any_text_gives_finite_numbers_or_a_message(pieces, header, labels):
     try:

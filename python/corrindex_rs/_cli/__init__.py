@@ -7,9 +7,10 @@ from . import export, picture, report, terminal
 from .arguments import Request, parse
 from .compare import Index, compare
 from .errors import CommandError, UsageError
+from .formats import files_of
 from .join import joined
+from .questions import read_inputs
 from .saving import check_destinations, save_all
-from .sources import read_all
 
 _BAD_INPUT, _BAD_USAGE = 1, 2
 # As a shell reports a program that SIGINT or SIGPIPE has ended.
@@ -36,13 +37,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(request: Request) -> None:
     output, plot = request.output, request.plot
     # What can be refused at once must not wait for a long comparison.
-    check_destinations(list(filter(None, (output, plot))), [one.path for one in request.sources])
+    destinations = list(filter(None, (output, plot)))
+    check_destinations(destinations, [one.path for one in request.sources])
     if plot:
         picture.check_format(plot)
 
     with terminal.progress_bar("reading") as progress:
-        inputs = read_all(request.sources, in_rows=request.in_rows, progress=progress)
-    result = compare(joined(inputs, in_rows=request.in_rows), request)
+        inputs = read_inputs(request.sources, progress)
+    check_destinations(
+        destinations, [file for one in request.sources for file in files_of(one.path)]
+    )
+    result = compare(joined(inputs, [one.answers.in_rows for one in request.sources]), request)
 
     if not isinstance(result, Index):
         makers = (output, export.as_table), (plot, picture.as_picture)

@@ -1,6 +1,7 @@
 """The command's options, and the combinations that are refused."""
 
 import argparse
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple, NoReturn, get_args
@@ -11,7 +12,7 @@ from .._match import Metric
 from .._wording import counted
 from .errors import UsageError
 from .sources import Source, locate
-from .text import Answers
+from .table.sheet import Answers
 from .wording import quoted
 
 _DESCRIPTION = """\
@@ -24,7 +25,8 @@ _EXAMPLES = """\
 examples:
   corrindex known.csv found.csv --output pairs.csv --plot pairs.png
   corrindex --rows old.safetensors:W_dec new.safetensors:W_dec
-  corrindex true.npz:A,B,C fit.mat:A,B,C    (CP models)
+  corrindex true.npz:weights,A,B,C fit.mat:K    (CP models)
+  corrindex loadings.xlsx:Sheet2 psych.csv --drop h2,u2
   corrindex run*.npy --json
 """
 
@@ -33,9 +35,9 @@ class Request(NamedTuple):
     """What the user asks for."""
 
     sources: list[Source]
-    in_rows: bool
     method: Method
     metric: Metric
+    signed: bool
     threshold: float | None
     index_only: bool
     as_json: bool
@@ -51,9 +53,9 @@ def parse(arguments: Sequence[str] | None) -> Request:
     _refuse_idle_options(given)
     return Request(
         _sources(given),
-        given.rows,
         given.method,
         given.metric,
+        given.signed,
         given.threshold,
         given.index_only,
         given.json,
@@ -81,12 +83,21 @@ def _parser() -> _Parser:
         nargs="*",
         type=_name,
         metavar="A B",
-        help=".npy, .npz, .mat, .safetensors or a text table; file:name chooses an array",
+        help="a text table, compressed or not, or .xlsx, .parquet, .feather, .npy, .npz, .mat, "
+        ".mtx, .h5, .h5ad, .safetensors or its .index.json; file:name chooses an array or sheet",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
 
     add = parser.add_argument_group("comparing").add_argument
     add("--rows", action="store_true", help="components are rows, not columns")
+    add(
+        "--rows-in",
+        type=_positions,
+        default=[],
+        metavar="2,3",
+        help="the same, in these files only",
+    )
+    add("--signed", action="store_true", help="a component is unlike its negative")
     add(
         "--metric",
         choices=get_args(Metric),
@@ -111,15 +122,34 @@ def _parser() -> _Parser:
     add("--plot", type=_path, metavar="FILE", help="draw the result, as .png, .pdf or .svg")
 
     add = parser.add_argument_group(
-        "text tables that read in two ways",
-        "Give one answer for all files, or one for each, as in --labels yes,auto.",
+        "describing a table",
+        "Give one answer for all files, or one for each, as in --labels 2,auto.",
     ).add_argument
-    for option, choices, meaning in (
-        ("--header", ("yes", "no"), "whether the first row is names"),
-        ("--labels", ("yes", "no"), "whether the first column is names"),
-        ("--decimal", ("point", "comma"), "the decimal mark"),
-    ):
-        add(option, type=_answers(choices), metavar="|".join(choices), help=meaning)
+    counts = r"yes|no|\d{1,6}", "a count, yes, no"
+    add(
+        "--header", type=_answers(*counts), metavar="N", help="how many rows are header; or yes, no"
+    )
+    add("--labels", type=_answers(*counts), metavar="N", help="how many leading columns are labels")
+    add(
+        "--decimal",
+        type=_answers("point|comma", "point, comma"),
+        metavar="point|comma",
+        help="the decimal mark",
+    )
+    add(
+        "--pivot",
+        type=_answers(".+", "a column"),
+        metavar="COLUMN",
+        help="in a long table, the column that names the components; or no",
+    )
+    add(
+        "--drop",
+        type=lambda text: text.split(","),
+        action="extend",
+        default=[],
+        metavar="NAMES",
+        help="leave out these columns, by name or by position from 1; 2:NAME is for file 2 only",
+    )
     return parser
 
 
@@ -137,20 +167,26 @@ def _path(text: str) -> Path:
 
 def _similarity(text: str) -> float:
     try:
-        if 0 <= (value := float(text)) <= 1:
+        if -1 <= (value := float(text)) <= 1:
             return value
     except ValueError:
         pass
-    raise argparse.ArgumentTypeError(f"{quoted(text)} is not a similarity from 0 to 1, like 0.8")
+    raise argparse.ArgumentTypeError(f"{quoted(text)} is not a similarity of up to 1, like 0.8")
 
 
-def _answers(choices: tuple[str, str]) -> Callable[[str], list[str]]:
+def _positions(text: str) -> list[int]:
+    if not re.fullmatch(r"\d{1,9}(,\d{1,9})*", text, re.ASCII):
+        raise argparse.ArgumentTypeError(
+            f"{quoted(text)} is not a list of positions, like 2 or 1,3"
+        )
+    return list(map(int, text.split(",")))
+
+
+def _answers(pattern: str, choices: str) -> Callable[[str], list[str]]:
     def split(text: str) -> list[str]:
         for answer in text.split(","):
-            if answer not in (*choices, "auto"):
-                raise argparse.ArgumentTypeError(
-                    f"{quoted(answer)} is not {', '.join(choices)} or auto"
-                )
+            if not re.fullmatch(f"auto|{pattern}", answer, re.ASCII):
+                raise argparse.ArgumentTypeError(f"{quoted(answer)} is not {choices} or auto")
         return text.split(",")
 
     return split
@@ -158,26 +194,38 @@ def _answers(choices: tuple[str, str]) -> Callable[[str], list[str]]:
 
 def _sources(given: argparse.Namespace) -> list[Source]:
     count, columns = len(given.files), []
-    for option in Answers._fields:
+    for option in ("header", "labels", "decimal", "pivot"):
         answers = getattr(given, option) or ["auto"]
         if len(answers) not in (1, count):
             raise UsageError(f"--{option} has {len(answers)} answers for {counted(count, 'file')}")
+        answers = ["0" if own == "no" and option != "pivot" else own for own in answers]
         columns.append(answers * (count // len(answers)))
-    sources = [
-        locate(file, Answers(*own)) for file, *own in zip(given.files, *columns, strict=True)
-    ]
-    for option in Answers._fields:
-        if getattr(given, option) and not any(source.is_text for source in sources):
-            raise UsageError(f"--{option} is for text tables, and none of the files is one")
+    if given.rows and given.rows_in:
+        raise UsageError("--rows is for every file, so leave it out beside --rows-in")
+    if not set(given.rows_in) <= set(range(1, count + 1)):
+        raise UsageError(f"--rows-in takes positions from 1 to {count}")
+    sources = []
+    for at, (file, header, labels, decimal, pivot) in enumerate(
+        zip(given.files, *columns, strict=True), 1
+    ):
+        names = (
+            name.removeprefix(f"{at}:") if re.match(r"\d+:", name) else name for name in given.drop
+        )
+        drop = tuple(name.strip() for name in names if not re.match(r"\d+:", name))
+        in_rows = given.rows or at in given.rows_in
+        sources.append(locate(file, Answers(header, labels, decimal, pivot, drop, in_rows)))
     return sources
 
 
 def _refuse_idle_options(given: argparse.Namespace) -> None:
     about_pairs = {
         "--method": given.method != "optimal",
+        "--signed": given.signed,
         "--threshold": given.threshold is not None,
         "--metric euclidean": given.metric == "euclidean",
     }
+    if (given.threshold or 0) < 0 and not given.signed:
+        raise UsageError("--threshold is negative, which a similarity can be only with --signed")
     if given.index_only:
         of_pairs = {"--output": given.output is not None, "--plot": given.plot is not None}
         for option, is_set in (about_pairs | of_pairs).items():

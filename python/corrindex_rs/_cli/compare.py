@@ -32,11 +32,16 @@ class Pairing(NamedTuple):
     corr_index: float
     match: Match
 
-    def pairs(self) -> list[tuple[Identifier, Identifier, float]]:
-        """Return each pair's components and similarity."""
+    def pairs(self) -> list[tuple[Identifier, Identifier, float, complex]]:
+        """Return each pair's components, similarity, and signed or complex correlation."""
         (of_a, of_b), found = (one.identifiers() for one in self.inputs), self.match
-        columns = found.a.tolist(), found.b.tolist(), found.similarity.tolist()
-        return [(of_a[a], of_b[b], similarity) for a, b, similarity in zip(*columns, strict=True)]
+        columns = (
+            found.a.tolist(),
+            found.b.tolist(),
+            found.similarity.tolist(),
+            found.correlation.tolist(),
+        )
+        return [(of_a[a], of_b[b], own, signed) for a, b, own, signed in zip(*columns, strict=True)]
 
     def left_out(self) -> dict[str, list[Identifier]]:
         """Return the components that are in no pair, under the names of the fields of `Match`."""
@@ -95,6 +100,7 @@ def _two(inputs: Sequence[Factors], request: Request) -> Index | Pairing:
             b,
             method=request.method,
             metric=request.metric,
+            signed=request.signed,
             threshold=request.threshold,
             progress=progress,
         )

@@ -15,9 +15,9 @@ class UsageError(CommandError):
 
 
 class AmbiguityError(CommandError):
-    """A table that reads in two ways. Each of `answers` is a value of `option` and its meaning."""
+    """A file that reads in two ways. `answers` has each value of `option`, and its meaning."""
 
-    def __init__(self, doubt: str, option: str, **answers: str) -> None:
+    def __init__(self, doubt: str, option: str, answers: dict[str, str]) -> None:
         super().__init__(doubt)
         self.option, self.answers = option, answers
 

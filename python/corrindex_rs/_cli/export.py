@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from .compare import Agreement, Pairing, Result
+from .table.cells import is_number
 from .terminal import without_controls
-from .text.cells import is_number
 
-_PAIR_FIELDS = "a", "b", "similarity"
+_PAIR_FIELDS = "a", "b", "similarity", "correlation"
 # A spreadsheet skips spaces and quotes before a formula, and takes the full-width signs too.
 _FORMULA = '[\\s"]*[-=+@\uff0d\uff1d\uff0b\uff20]'
 
 
 def as_json(result: Result) -> str:
-    """Return one JSON object, in ASCII."""
+    """Return one JSON object, in ASCII. A complex number is its two parts."""
     fields: dict[str, Any] = {
         "files": [one.source for one in result.inputs],
         "corr_index": np.asarray(result.corr_index).tolist(),
@@ -30,6 +30,7 @@ def as_json(result: Result) -> str:
             "recall": found.recall,
             "metric": request.metric,
             "method": request.method,
+            "signed": request.signed,
             "threshold": request.threshold,
             "pairs": [dict(zip(_PAIR_FIELDS, pair, strict=True)) for pair in result.pairs()],
             **result.left_out(),
@@ -41,7 +42,7 @@ def as_json(result: Result) -> str:
             "stability": [component.stability for component in result.components],
             "partners": [component.partners for component in result.components],
         }
-    return json.dumps(fields, allow_nan=False)
+    return json.dumps(fields, allow_nan=False, default=lambda number: [number.real, number.imag])
 
 
 def as_table(result: Pairing | Agreement, path: Path) -> bytes:
@@ -60,7 +61,7 @@ def as_table(result: Pairing | Agreement, path: Path) -> bytes:
 def _as_cell(value: object, separator: str) -> str:
     """Write a name so that no spreadsheet runs any part of it, whatever its list separator."""
     if not isinstance(value, str):
-        return "" if value is None else str(value)
+        return "" if value is None else str(value).strip("()")
     # A spreadsheet that expects another separator ignores our quotes, and would start a cell there.
     others = ";,".replace(separator, "")
     text = re.sub(

@@ -1,10 +1,12 @@
 """What the command knows of one input, whatever its format."""
 
+import unicodedata
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from .._arrays import Array
-from .._wording import counted
+from .._wording import counted, listed
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,10 @@ class Factors:
         What each entry of a component stands for. Files are joined on these.
     is_numbered : bool
         Whether `labels` only count the entries, as pandas and R do unasked.
-    is_length_inferred : bool
-        Whether the components' length rests on taking some numbers for a header or labels.
     notes : list of str
-        Which parts of a text table were not read as data.
+        Which parts of the file were not read as data.
+    dropped : tuple of str
+        What ``--drop`` named that this file had.
     """
 
     source: str
@@ -34,8 +36,8 @@ class Factors:
     names: list[str] | None = None
     labels: list[str] | None = None
     is_numbered: bool = False
-    is_length_inferred: bool = False
     notes: list[str] = field(default_factory=list)
+    dropped: tuple[str, ...] = ()
 
     @property
     def components(self) -> Array | list[Array]:
@@ -66,3 +68,32 @@ class Factors:
             name if name and uses[name] == 1 else f"{name} [{at}]".lstrip()
             for at, name in enumerate(self.names)
         ]
+
+
+def is_counting(labels: list[str], *, in_order: bool = True) -> bool:
+    """Return whether the labels count up from 0, as in pandas, or from 1, as in R."""
+    labels = labels if in_order else sorted(labels, key=lambda label: (len(label), label))
+    return any(all(label == str(n) for n, label in enumerate(labels, start)) for start in (0, 1))
+
+
+def labelled(
+    source: str,
+    matrix: Array,
+    rows: list[str] | None,
+    columns: list[str] | None,
+    notes: list[str],
+    dropped: Collection[str],
+    *,
+    in_rows: bool,
+    is_named: bool = False,
+) -> Factors:
+    """Return a matrix as its file lays it out. Labels that count are more if `is_named`."""
+    # macOS writes é as two characters, and Windows as one.
+    rows, columns = (
+        own and [unicodedata.normalize("NFC", n) for n in own] for own in (rows, columns)
+    )
+    names, labels = (rows, columns) if in_rows else (columns, rows)
+    is_numbered = labels is not None and not is_named and is_counting(labels)
+    notes = notes + [f"without {listed(list(dropped), 4)}"] * bool(dropped)
+    modes = [matrix.T if in_rows else matrix]
+    return Factors(source, modes, names, labels, is_numbered, notes, tuple(dropped))

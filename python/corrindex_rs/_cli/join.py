@@ -1,33 +1,34 @@
 """Checks that the files' components can be compared, and puts their entries in one order."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 
 from .._foreign import Axis
 from .._tables import Table, join
-from .._wording import listed
+from .._wording import counted, listed
 from .errors import CommandError
-from .factors import Factors
-from .text.cells import is_number
-from .text.clues import is_counting, is_shuffled_counting
+from .factors import Factors, is_counting
+from .table.cells import is_number
 
 
-def joined(inputs: Sequence[Factors], *, in_rows: bool) -> list[Factors]:
+def joined(inputs: Sequence[Factors], are_in_rows: Sequence[bool]) -> list[Factors]:
     """Return the inputs with their labelled entries in the order of the first that has labels."""
-    labels = _labels_to_join(inputs)
+    _refuse_transposed(inputs, are_in_rows)
+    in_rows, labels = all(are_in_rows), _labels_to_join(inputs)
     tables = [Table(one.source, None, [Axis(labels.get(at))]) for at, one in enumerate(inputs)]
     try:
         join([(table, 0) for table in tables], "column" if in_rows else "row")
     except ValueError as error:
         raise CommandError(str(error)) from error
     orders = {at: t.axes[0].order for at, t in enumerate(tables) if t.axes[0].order is not None}
-    for other in inputs[1:]:
-        _require_same_lengths(inputs[0], other, in_rows)
+    for at in range(1, len(inputs)):
+        _require_same_lengths(inputs, at, are_in_rows)
     if inputs[0].lengths == [1] and any(one.count > 1 for one in inputs):
         raise CommandError(
             f"{inputs[0].source} has {inputs[0].describe()}, and any two such are alike"
-            + _turn(in_rows)
+            + _turn(are_in_rows)
         )
     _refuse_shuffled_numbers(inputs)
     return [
@@ -48,7 +49,7 @@ def _refuse_shuffled_numbers(inputs: Sequence[Factors]) -> None:
 
 
 def _is_out_of_order(labels: list[str]) -> bool:
-    return is_shuffled_counting(labels) and not is_counting(labels)
+    return is_counting(labels, in_order=False) and not is_counting(labels)
 
 
 def _labels_to_join(inputs: Sequence[Factors]) -> dict[int, list[str]]:
@@ -79,28 +80,53 @@ def _plain(number: Decimal) -> str:
     return str(number) if is_identifier else f"{float(number):.15g}"
 
 
-def _require_same_lengths(a: Factors, b: Factors, in_rows: bool) -> None:
+def _refuse_transposed(inputs: Sequence[Factors], are_in_rows: Sequence[bool]) -> None:
+    """Raise if one file has as its components' names what another has as labels."""
+    for (at, one), (other_at, other) in itertools.permutations(enumerate(inputs), 2):
+        labels = other.labels or []
+        if one.count != len(labels) or other.is_numbered or {*labels} != {*(one.names or ())}:
+            continue
+        if {*labels} != {*(one.labels or ())}:
+            raise CommandError(
+                f"the components of {one.source} are named as the entries of {other.source} are "
+                f"({listed(labels, 3)}), so one is transposed"
+                + _turn_one(inputs, (at, other_at), are_in_rows)
+            )
+
+
+def _require_same_lengths(inputs: Sequence[Factors], at: int, are_in_rows: Sequence[bool]) -> None:
+    a, b, hint = inputs[0], inputs[at], ""
     if a.lengths == b.lengths:
         return
+    if len(a.modes) == len(b.modes) == 1:
+        if abs(a.lengths[0] - b.lengths[0]) == 1 and (a.notes or b.notes):
+            hint = f"; if a table was misread, pass --{'labels' if all(are_in_rows) else 'header'}"
+        hint += _turn(are_in_rows) * (a.count == b.count)
+        if one_way := _turn_one(inputs, (0, at), are_in_rows):
+            hint += f"; one of them may be transposed{one_way}"
     raise CommandError(
         f"{a.source} has {a.describe()} and {b.source} has {b.describe()}, "
-        f"but the lengths must agree{_hint(a, b, in_rows)}"
+        f"but the lengths must agree{hint}"
     )
 
 
-def _hint(a: Factors, b: Factors, in_rows: bool) -> str:
-    if len(a.modes) > 1 or len(b.modes) > 1:
+def _turn_one(inputs: Sequence[Factors], pair: tuple[int, int], are_in_rows: Sequence[bool]) -> str:
+    """Offer each way to transpose one of two files that would give both the same length."""
+    offers = []
+    # The one with more components than entries is the likelier, so it comes first.
+    for at, other in sorted((pair, pair[::-1]), key=lambda own: -inputs[own[0]].count):
+        one = inputs[at]
+        if [one.count] == inputs[other].lengths:
+            files = [str(n + 1) for n, own in enumerate(are_in_rows) if own != (n == at)]
+            option = f"pass --rows-in {','.join(files)}" if files else "leave out --rows-in"
+            size = f"{counted(one.lengths[0], 'component')} of length {one.count}"
+            offers.append(f"{option} if {one.source} has {size}")
+    return f": {', or '.join(offers)}" if offers else ""
+
+
+def _turn(are_in_rows: Sequence[bool]) -> str:
+    if any(are_in_rows) != all(are_in_rows):
         return ""
-    (length_a,), (length_b,) = a.lengths, b.lengths
-    hints = []
-    if abs(length_a - length_b) == 1 and (a.notes or b.notes):
-        hints.append(f"; if a table was misread, pass --{'labels' if in_rows else 'header'}")
-    if a.count == b.count:
-        hints.append(_turn(in_rows))
-    elif length_a == b.count or length_b == a.count:
-        hints.append("; one of them may be transposed")
-    return "".join(hints)
-
-
-def _turn(in_rows: bool) -> str:
-    return f"; if components are {'columns, leave out' if in_rows else 'rows, pass'} --rows"
+    return (
+        f"; if components are {'columns, leave out' if all(are_in_rows) else 'rows, pass'} --rows"
+    )

@@ -39,13 +39,22 @@ def _pairing(result: Pairing) -> Iterator[str]:
     yield f"Score      {_figure(result.match.score)}  ({_SCORE_SCALE})"
     if result.request.metric == "euclidean":
         yield "Pairs are chosen by distance. The index, score and similarities are by cosine."
+    if result.request.signed:
+        yield "Signs count for the score and the pairs. The index ignores them."
     yield ""
     if pairs := result.pairs():
+        # The correlations get a column only where a sign or a phase sets one apart.
+        shown = 4 if any(f"{own:.4f}" != f"{signed:.4f}" for *_, own, signed in pairs) else 3
         yield from _shortened_table(
-            ["A", "B", "similarity"],
+            ["A", "B", "similarity", "correlation"][:shown],
             pairs,
             rank=lambda pair: pair[2],
-            cells=lambda pair: [_name(pair[0]), _name(pair[1]), f"{pair[2]:.4f}"],
+            cells=lambda pair: [
+                _name(pair[0]),
+                _name(pair[1]),
+                f"{pair[2]:.4f}",
+                f"{pair[3]: .4f}",
+            ][:shown],
         )
     else:
         yield "No pairs."

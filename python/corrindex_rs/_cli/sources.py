@@ -1,30 +1,52 @@
-"""From the command's arguments to each file's components."""
+"""From the command's arguments to every way of reading each file."""
 
+import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .._wording import listed
-from . import binary
+import numpy as np
+
+from .._arrays import Array
+from . import formats
 from .errors import AmbiguityError, CommandError, about
 from .factors import Factors
-from .text import Answers, read_lines, read_table
-from .wording import quoted
+from .formats.contents import Stored
+from .stored import read_stored
+from .table import clues, read_sheet
+from .table.grid import Grid, split_text
+from .table.header import below_header
+from .table.margins import Body
+from .table.sheet import Answers, Sheet
+
+# Each doubt doubles the readings. A table with more than this many needs describing by hand.
+_MOST_DOUBTS = 4
 
 
 class Source(NamedTuple):
-    """An argument as it was typed, its file, the array that it names, and its text options."""
+    """An argument as it was typed, its file, what it names in that, and its options."""
 
     argument: str
     path: Path
     choice: str | None
     answers: Answers
 
-    @property
-    def is_text(self) -> bool:
-        """Whether the file is read as a table."""
-        return not binary.is_binary(self.path)
+
+class Choice(NamedTuple):
+    """One answer to a doubt."""
+
+    doubt: str
+    option: str
+    value: str
+    meaning: str
+
+
+class Reading(NamedTuple):
+    """A file's components, and the answers that give them. A plain file needs none."""
+
+    choices: tuple[Choice, ...]
+    factors: Factors
 
 
 def locate(argument: str, answers: Answers) -> Source:
@@ -37,67 +59,97 @@ def locate(argument: str, answers: Answers) -> Source:
     return Source(argument, Path(argument), None, answers)
 
 
+class File:
+    """A file that has been loaded once, and can be read under any answers."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        with about(source.path):
+            self.content = formats.load(source.path, source.choice)
+        self.body = functools.cache(self._body)
+
+    def _body(self, decimal: str) -> Body:
+        content = self.content
+        return Body(content if isinstance(content, Grid) else split_text(str(content), decimal))
+
+    def takes(self, option: str) -> bool:
+        """Return whether an option that describes a table can affect this file."""
+        if isinstance(self.content, Stored):
+            return option == "labels" and bool(self.content.pickled)
+        return not isinstance(self.content, Sheet) or option in ("labels", "pivot")
+
+    def read(self, answers: Answers) -> Factors:
+        """Return the components, or raise `AmbiguityError` at the first doubt."""
+        if isinstance(self.content, Stored):
+            return read_stored(self.source.argument, self.content, answers)
+        sheet = self.content
+        if not isinstance(sheet, Sheet):
+            sheet = below_header(self.body(answers.decimal), answers)
+        return read_sheet(self.source.argument, sheet, answers)
+
+    def readings(self, shared: tuple[str, ...] = ()) -> list[Reading]:
+        """Return every reading that gives components, or raise if there is none."""
+        with about(self.source.path):
+            return list(self._explore(self.source.answers._replace(shared=shared), ()))
+
+    def _explore(self, answers: Answers, choices: tuple[Choice, ...]) -> Iterator[Reading]:
+        try:
+            yield Reading(choices, self.read(answers))
+            return
+        except AmbiguityError as error:
+            doubt = error
+        if len(choices) == _MOST_DOUBTS:
+            raise CommandError(f"{doubt}; describe the table with --header, --labels and --drop")
+        failures = []
+        for value, meaning in doubt.answers.items():
+            given: Any = (*answers.drop, *value.split(",")) if doubt.option == "drop" else value
+            answered = answers._replace(**{doubt.option: given})
+            try:
+                yield from self._explore(
+                    answered, (*choices, Choice(str(doubt), doubt.option, value, meaning))
+                )
+            except CommandError as failure:
+                failures.append(failure)
+        if len(failures) == len(doubt.answers):
+            raise failures[0]
+
+
 def read_all(
-    sources: Sequence[Source], *, in_rows: bool, progress: Callable[[int, int], object]
-) -> list[Factors]:
-    """Read every source. A table that reads in two ways gets a second try, once the rest are in."""
-    read: dict[int, Factors] = {}
-    postponed: dict[int, list[str]] = {}
+    sources: Sequence[Source], progress: Callable[[int, int], object]
+) -> tuple[list[File], list[list[Reading]]]:
+    """Load every source, and return the readings of each."""
+    files, readings = [], []
     for at, source in enumerate(sources):
         progress(at, len(sources))
-        with about(source.path):
-            if source.choice is not None and not binary.holds_names(source.path):
-                raise CommandError(f"has no named arrays to choose {quoted(source.choice)} from")
-            if not source.is_text:
-                read[at] = _read_binary(source, in_rows)
-                continue
-            lines = read_lines(source.path)
-            try:
-                read[at] = read_table(source.argument, lines, source.answers, in_rows=in_rows)
-            except AmbiguityError:
-                postponed[at] = lines
-
-    length = next((one.lengths[0] for one in read.values() if not one.is_length_inferred), None)
-    doubts: dict[int, AmbiguityError] = {}
-    for at, lines in postponed.items():
-        argument, path, _, answers = sources[at]
-        try:
-            with about(path):
-                read[at] = read_table(argument, lines, answers, in_rows=in_rows, length=length)
-        except AmbiguityError as doubt:
-            doubts[at] = doubt
-    if doubts:
-        raise CommandError(_question(doubts, sources))
-    return [read[at] for at in range(len(sources))]
+        files.append(File(source))
+        readings.append(files[-1].readings())
+    # The last reading takes the most for data.
+    if shared := _shared_edges([own[-1].factors for own in readings], sources):
+        readings = [file.readings(shared) for file in files]
+    return files, readings
 
 
-def _read_binary(source: Source, in_rows: bool) -> Factors:
-    modes = binary.read_matrices(source.path, source.choice, in_rows=in_rows)
-    counts = [mode.shape[1] for mode in modes]
-    if len(set(counts)) > 1:
-        raise CommandError(f"a CP model's modes must have one rank, but have {listed(counts)}")
-    return Factors(source.argument, modes)
+def _shared_edges(inputs: Sequence[Factors], sources: Sequence[Source]) -> tuple[str, ...]:
+    """Find whether the files have the same first row or column, as names would be, and no other."""
+    if any(len(one.modes) > 1 for one in inputs):
+        return ()
+    stored = [
+        one.modes[0].T if own.answers.in_rows else one.modes[0]
+        for one, own in zip(inputs, sources, strict=True)
+    ]
+    edges = {"header": stored, "labels": [matrix.T for matrix in stored]}
+    return tuple(option for option, matrices in edges.items() if _share_first_row(matrices))
 
 
-def _question(doubts: dict[int, AmbiguityError], sources: Sequence[Source]) -> str:
-    """Word the first doubt, with options that leave alone the tables that do not share it."""
-    first = next(iter(doubts.values()))
-    asked = {
-        at
-        for at, doubt in doubts.items()
-        if (doubt.option, doubt.answers.keys()) == (first.option, first.answers.keys())
-    }
-
-    def option_for(answer: str) -> str:
-        if all(at in asked for at, source in enumerate(sources) if source.is_text):
-            return answer
-        return ",".join(
-            answer if at in asked else getattr(source.answers, first.option)
-            for at, source in enumerate(sources)
-        )
-
-    choices = (
-        f"--{first.option} {option_for(answer)} for {meaning}"
-        for answer, meaning in first.answers.items()
-    )
-    return f"{first}; pass {', or '.join(choices)}"
+def _share_first_row(matrices: list[Array]) -> bool:
+    first, *others = matrices
+    edge = first[0]
+    if edge.dtype.kind == "c" or min(len(edge) - 1, *map(len, matrices)) < 2:
+        return False
+    if not (clues.are_identifiers(edge) or clues.is_ordered(edge)):
+        return False
+    if not all(np.array_equal(np.sort(edge), np.sort(other[0])) for other in others):
+        return False
+    # A copy of a matrix, with its rows or columns in any order, has all its values in common.
+    values = np.sort(abs(first), None)
+    return not all(np.array_equal(values, np.sort(abs(other), None)) for other in others)

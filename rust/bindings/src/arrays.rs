@@ -121,6 +121,17 @@ impl Model<'_> {
         components.with_metric(metric)
     }
 
+    /// Whether a mode that is compared is complex.
+    pub fn is_complex(&self) -> bool {
+        let is_complex = |array: &Array<Ix2>| matches!(array, Array::C32(_) | Array::C64(_));
+        match self {
+            Self::Matrix(matrix) => is_complex(matrix),
+            Self::Cp(factors, _, skipped) => {
+                (0..factors.len()).any(|at| !skipped.contains(&at) && is_complex(&factors[at]))
+            }
+        }
+    }
+
     pub fn size(&self) -> usize {
         match self {
             Self::Matrix(matrix) => matrix.size(),

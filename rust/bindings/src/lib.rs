@@ -3,6 +3,7 @@
 mod arrays;
 mod assignment;
 mod call;
+mod cells;
 mod consensus;
 mod index;
 mod matching;
@@ -20,6 +21,8 @@ mod _corrindex_rs {
     #[pymodule_export]
     use crate::assignment::{assign, linear_sum_assignment};
     use crate::call::raise;
+    #[pymodule_export]
+    use crate::cells::{Cells, parse_number};
     #[pymodule_export]
     use crate::consensus::{consensus, similarity_to_others};
     #[pymodule_export]

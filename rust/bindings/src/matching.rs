@@ -74,6 +74,12 @@ pub fn match_components<'py>(
     fields.set_item("a", indices(py, found.pairs.iter().map(|pair| pair.a))?)?;
     fields.set_item("b", indices(py, found.pairs.iter().map(|pair| pair.b))?)?;
     fields.set_item("similarity", vector(py, found.pairs.iter().map(|pair| pair.similarity()))?)?;
+    let correlations = found.correlations.iter().copied();
+    if a.is_complex() || b.is_complex() {
+        fields.set_item("correlation", vector(py, correlations)?)?;
+    } else {
+        fields.set_item("correlation", vector(py, correlations.map(|value| value.re))?)?;
+    }
     fields.set_item("score", found.score)?;
     fields.set_item("error", found.error)?;
     let lists = found.unmatched.into_iter().chain(found.dead);

@@ -210,7 +210,17 @@ impl Sides<'_> {
 
     /// One minus the similarity of two live components, accurate near zero too.
     pub fn gap(&self, backend: Backend, row: usize, column: usize) -> f64 {
-        let correlation = self.correlation(backend, row, column);
+        self.gap_of(backend, (row, column), self.correlation(backend, row, column))
+    }
+
+    /// The [`gap`](Self::gap) of a pair whose `correlation` is known.
+    #[inline]
+    pub fn gap_of(
+        &self,
+        backend: Backend,
+        (row, column): (usize, usize),
+        correlation: Complex64,
+    ) -> f64 {
         let rough = 1.0 - self.sign.similarity(correlation);
         if rough >= SMALL_GAP {
             return rough;

@@ -11,6 +11,7 @@ mod tests;
 pub use align::Alignment;
 pub use consensus::Consensus;
 use ndarray::ArrayView2;
+use num_complex::Complex64;
 use objective::Objective;
 use on_demand::OnDemand;
 use stored::StoredCosts;
@@ -70,6 +71,8 @@ impl Pair {
 pub struct Match {
     /// In ascending order.
     pub pairs: Vec<Pair>,
+    /// Each pair's correlation, with its sign or phase.
+    pub correlations: Vec<Complex64>,
     /// The total similarity over the larger count of live components.
     pub score: f64,
     /// The sum of the pairs' gaps.
@@ -149,14 +152,14 @@ pub(crate) fn match_sets(
 
     let describe = |(): &mut (), &(row, column): &(usize, usize)| {
         let (i, j) = if transposed { (column, row) } else { (row, column) };
-        Ok(Pair {
-            a: a.live[i],
-            b: b.live[j],
-            gap: objective.reported_gap(context.backend, (row, column)),
-        })
+        let (gap, correlation) = objective.reported(context.backend, (row, column));
+        let correlation = if transposed { correlation.conj() } else { correlation };
+        Ok((Pair { a: a.live[i], b: b.live[j], gap }, correlation))
     };
-    let mut pairs = context.aside().map(&chosen, objective.sides.gap_nanoseconds(), describe)?;
-    pairs.sort_unstable_by_key(|pair| (pair.a, pair.b));
+    let mut described =
+        context.aside().map(&chosen, objective.sides.gap_nanoseconds(), describe)?;
+    described.sort_unstable_by_key(|(pair, _)| (pair.a, pair.b));
+    let pairs = collect(described.iter().map(|&(pair, _)| pair))?;
 
     let is_provable = options.method == Method::Optimal && options.solver.is_none();
     let mut duals = (is_provable && options.threshold.is_none() && !options.euclidean)
@@ -171,6 +174,7 @@ pub(crate) fn match_sets(
         score: sum_of(&pairs, &Pair::similarity) / a.live.len().max(b.live.len()) as f64,
         error: sum_of(&pairs, &|pair| pair.gap),
         pairs,
+        correlations: collect(described.iter().map(|&(_, correlation)| correlation))?,
         unmatched: [unmatched_a, unmatched_b],
         dead: [dead_a, dead_b],
         duals,

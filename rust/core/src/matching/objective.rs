@@ -204,8 +204,16 @@ impl<'a> Objective<'a> {
         )
     }
 
-    /// One minus the similarity that is reported for a pair.
-    pub fn reported_gap(&self, backend: Backend, pair: (usize, usize)) -> f64 {
-        self.penalised(pair, self.gap(backend, pair, self.sign))
+    /// One minus the similarity that is reported for a pair, and its correlation.
+    pub fn reported(&self, backend: Backend, pair: (usize, usize)) -> (f64, Complex64) {
+        if let Some(gap) = self.gap_at_origin(pair) {
+            return (gap, (1.0 - gap).into());
+        }
+        let sides = Sides { sign: self.sign, ..self.sides };
+        let (row, column) = (sides.rows.live[pair.0], sides.columns.live[pair.1]);
+        let correlation = sides.correlation(backend, row, column);
+        let gap = sides.gap_of(backend, (row, column), correlation);
+        // Rounding must not take it past 1.
+        (self.penalised(pair, gap), correlation / correlation.norm().max(1.0))
     }
 }

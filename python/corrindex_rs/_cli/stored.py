@@ -1,0 +1,81 @@
+"""Stored arrays as components: a matrix, or a CP model with its weights."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array, require_finite, widened
+from .._tables import read_table
+from .._wording import listed
+from .errors import AmbiguityError, CommandError
+from .factors import Factors, labelled
+from .formats.contents import Stored
+from .table import dropped_columns
+from .table.sheet import Answers, Column
+
+
+def read_stored(source: str, stored: Stored, answers: Answers) -> Factors:
+    """Return the components in arrays that a file has given."""
+    matrices = list(map(_as_matrix, stored.arrays))
+    if len(matrices) > 1:
+        return Factors(source, _modes(matrices, answers.in_rows))
+    # A vector is one component either way.
+    matrix, in_rows = matrices[0], answers.in_rows and len(stored.arrays[0].shape) > 1
+    if int(in_rows) in stored.pickled and answers.labels not in ("0", "no"):
+        raise AmbiguityError(
+            "its labels are pickled, and so are never loaded: to join by them, save them with "
+            ".astype(str) as text",
+            "labels",
+            {"no": "going by position"},
+        )
+    rows, names = (
+        _as_text(own, size)
+        for own, size in zip((stored.rows, stored.columns), matrix.shape, strict=True)
+    )
+    dropped = {}
+    if answers.drop:
+        columns = [Column(at, names[at] if names else "") for at in range(matrix.shape[1])]
+        dropped = dropped_columns(columns, answers.drop)
+        if not (kept := [own.position for own in columns if own not in dropped.values()]):
+            raise CommandError("has no column left")
+        matrix, names = matrix[:, kept], names and [names[at] for at in kept]
+    return labelled(source, matrix, rows, names, [], dropped, in_rows=in_rows)
+
+
+def _as_text(labels: Sequence[Any] | None, size: int) -> list[str] | None:
+    if labels is None:
+        return None
+    if len(labels) != size:
+        raise CommandError(f"has {len(labels)} labels for an axis of length {size}")
+    return [own.decode(errors="replace") if isinstance(own, bytes) else str(own) for own in labels]
+
+
+def _as_matrix(array: Any) -> Array:
+    try:
+        if hasattr(array, "check_format"):
+            # SciPy trusts a sparse matrix's indices, and crashes on damaged ones.
+            array.check_format()
+        matrix = read_table(array, "the array").numbers()
+        if matrix.ndim > 2 or not matrix.size:
+            raise ValueError(f"the array has shape {np.shape(array)}, which is not a matrix's")
+        require_finite(matrix, "the array")
+    except (TypeError, ValueError) as error:
+        raise CommandError(str(error)) from error
+    return matrix
+
+
+def _modes(matrices: list[Array], in_rows: bool) -> list[Array]:
+    """Return a model's factor matrices. A vector of weights goes into the last, signs and all."""
+    vectors = [own for own in matrices if 1 in own.shape]
+    modes = [own.T if in_rows else own for own in matrices if 1 not in own.shape]
+    if not modes:
+        # The model has one component, so its weight is a single number.
+        modes = [own.reshape(-1, 1) for own in vectors if own.size > 1] or [vectors.pop()]
+        vectors = [own for own in vectors if own.size == 1]
+    ranks = [mode.shape[1] for mode in modes] + [own.size for own in vectors]
+    if len(set(ranks)) > 1:
+        raise CommandError(f"a CP model's parts must have one rank, but have {listed(ranks)}")
+    for weights in vectors:
+        modes[-1] = widened(modes[-1]) * weights.ravel()
+    return modes

@@ -1,0 +1,104 @@
+"""Tables as people and programs save them: text, worksheets and data frames.
+
+`grid` splits text into cells, `margins` finds the table, `header` its names and `columns` its
+labels. Any of them raises `AmbiguityError` where a table reads in two ways.
+"""
+
+import itertools
+import re
+
+import numpy as np
+
+from ..._arrays import Array
+from ..._wording import listed
+from ..errors import CommandError
+from ..factors import Factors, is_counting, labelled
+from ..wording import quoted
+from .cells import is_integer
+from .columns import Columns
+from .numerals import checked, has_decimal_comma
+from .pivot import component_column, pivoted
+from .sheet import Answers, Column, Sheet
+
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.I)
+
+
+def read_sheet(source: str, sheet: Sheet, answers: Answers) -> Factors:
+    """Return the components in a sheet."""
+    dropped = dropped_columns(sheet.columns, answers.drop)
+    # A column with no name and no cell is a margin.
+    is_used = (
+        own.name or any(sheet.texts(own.position, slice(1))) or any(sheet.column(at))
+        for at, own in enumerate(sheet.columns)
+    )
+    kept = [
+        own for own in itertools.compress(sheet.columns, is_used) if own not in dropped.values()
+    ]
+    sheet = sheet._replace(columns=kept)
+    decimal_comma = has_decimal_comma(sheet, answers.decimal)
+    values = sheet.numbers([own.position for own in kept], slice(None), decimal_comma)
+    data = Columns(sheet, values, answers).data()
+    values = (
+        values[:, data[0] : data[-1] + 1] if data[-1] - data[0] < len(data) else values[:, data]
+    )
+    matrix = checked(sheet, [kept[at] for at in data], values, decimal_comma)
+    labels = {kept[at]: sheet.column(at) for at in sorted({*range(len(kept))} - {*data})}
+
+    # With no labels for it to leave out, a short header was a title.
+    has_header = sheet.header != [] and not (sheet.is_header_short and data[0] == 0)
+    places = {
+        "header on line": has_header and sheet.header,
+        "labels in column": [own.position + 1 for own in labels],
+    }
+    notes = [f"{what}{'s' * (len(at) > 1)} {listed(at, 4)}" for what, at in places.items() if at]
+    is_named = len(labels) == 1 and any(own.name for own in labels) and not answers.in_rows
+    labels = _without_row_numbers(labels)
+    if pivot := component_column(labels, len(data), answers.pivot):
+        notes.append(f"components named by column {pivot.position + 1}")
+        return labelled(
+            source, *pivoted(matrix[:, 0], labels, pivot), notes, dropped, in_rows=False
+        )
+    rows, names = (
+        _joined(list(labels.values())),
+        [kept[at].name for at in data] if has_header else None,
+    )
+    _refuse_total(matrix, rows, f"line {sheet.lines[-1]}", "remove it")
+    _refuse_total(matrix.T, names, "the last column", "leave it out with --drop")
+    return labelled(
+        source, matrix, rows, names, notes, dropped, in_rows=answers.in_rows, is_named=is_named
+    )
+
+
+def dropped_columns(columns: list[Column], wanted: tuple[str, ...]) -> dict[str, Column]:
+    """Find what ``--drop`` names. A number is a position, from 1, unless it is a column's name."""
+    known = {f"{own.position + 1}": own for own in columns} | {own.name: own for own in columns}
+    return {name: known[name] for name in wanted if name in known}
+
+
+def _without_row_numbers(labels: dict[Column, list[str]]) -> dict[Column, list[str]]:
+    """Pandas and R put row numbers in front even of a table that has labels of its own."""
+    while len(labels) > 1:
+        (first, cells), *others = labels.items()
+        are_numbers = is_counting(cells) or (not first.name and all(map(is_integer, cells)))
+        if not are_numbers or len(set(zip(*(own for _, own in others), strict=True))) < len(cells):
+            break
+        labels = dict(others)
+    return labels
+
+
+def _joined(columns: list[list[str]]) -> list[str] | None:
+    """Label each row by as many columns as it takes to tell the rows apart."""
+    labels = None
+    for count in range(1, len(columns) + 1):
+        labels = list(map(" ".join, zip(*columns[:count], strict=True)))
+        if len(set(labels)) == len(labels):
+            break
+    return labels
+
+
+def _refuse_total(matrix: Array, labels: list[str] | None, place: str, advice: str) -> None:
+    if labels and len(labels) > 2 and _TOTAL.fullmatch(labels[-1]):
+        # Loosely, as the entries may have been rounded after they were added up.
+        slack = 0.02 * np.abs(matrix).sum(0)
+        if (np.abs(matrix[:-1].sum(0) - matrix[-1]) <= slack).all():
+            raise CommandError(f"{place}, {quoted(labels[-1])}, adds up the others: {advice}")

@@ -1,0 +1,143 @@
+"""How many rows of a text table are its header, and the names in those."""
+
+import itertools
+import re
+
+import numpy as np
+
+from ..._wording import counted, listed
+from ..errors import AmbiguityError, CommandError
+from ..factors import is_counting
+from ..wording import quoted
+from . import clues
+from .cells import is_integer, is_number, is_word
+from .grid import SAMPLE_COLUMNS, SAMPLE_ROWS
+from .margins import Body
+from .sheet import Answers, Column, Sheet
+
+_YEARS = range(1800, 2200)
+
+
+def below_header(table: Body, answers: Answers) -> Sheet:
+    """Return the table below its header, or raise if it is ragged or reads in two ways."""
+    grid = table.grid
+    count = int(answers.header) if answers.header.isdigit() else _count_header(table, answers)
+    header, body = table.rows[:count], table.rows[count:]
+    if not body:
+        raise CommandError(f"has no rows below the header on line {grid.lines[header[-1]]}")
+    width = max([table.width, *(grid.widths[at] for at in header if not grid.is_spaced)])
+    if grid.is_spaced:
+        _refuse_blanks(table, body[:SAMPLE_ROWS])
+    for at in body:
+        if grid.widths[at] > width or (grid.widths[at] < width and grid.is_spaced):
+            raise CommandError(
+                f"line {grid.lines[at]}, which ends in {quoted(grid.row(at, 10**9)[-1])}, has "
+                f"{counted(grid.widths[at], 'cell')} where the table has {width}"
+                + "; is a value left blank?"
+                * (grid.widths[at] < width)
+            )
+    names = [grid.row(at, width) for at in header] or _names_in_comment(table)
+    is_short = [len(row) for row in names] == [width - 1]
+    rows = [([""] * is_short + row + [""] * width)[:width] for row in names or [[]]]
+    return Sheet(
+        list(itertools.starmap(Column, enumerate(_names(rows, table.numeric[0])))),
+        [grid.lines[at] for at in body],
+        lambda position, rows: grid.cells.texts(body[rows], [position]),
+        lambda positions, rows, comma: grid.cells.numbers(body[rows], positions, comma),
+        [grid.lines[at] for at in header] or [grid.lines[body[0]] - 1] * len(names),
+        is_short,
+        grid.separator,
+    )
+
+
+def _names(rows: list[list[str]], first: int) -> list[str]:
+    """Name each column after the header row that tells the columns apart, or else after all."""
+    if distinct := [row for row in rows if len({*row[first:], ""}) > len(row[first:])]:
+        # A row of units has no name above the labels.
+        return next((row for row in reversed(distinct) if row[0]), distinct[0])
+    return [" ".join(filter(None, cells)) for cells in zip(*rows, strict=True)]
+
+
+def _names_in_comment(table: Body) -> list[list[str]]:
+    """Return the names in a header such as `numpy.savetxt` writes, if there is one per column."""
+    grid, above = table.grid, table.rows[0] - 1
+    if above < 0 or grid.lines[above] + 1 < grid.lines[above + 1]:
+        return []
+    first, *others = grid.row(above, table.width + 2)
+    names = others if first == "#" and grid.is_spaced else [first.lstrip("# "), *others]
+    return [names] if first[:1] == "#" and len(names) == table.width else []
+
+
+def _count_header(table: Body, answers: Answers) -> int:
+    count = int(answers.header == "yes")
+    while (
+        count + 1 < len(table.rows) and (verdict := _is_header(table, count, answers)) is not False
+    ):
+        if verdict is None:
+            shown = listed(list(map(quoted, table.grid.row(table.rows[count]))), 4)
+            doubt = f"line {table.grid.lines[table.rows[count]]} ({shown}) may be a header or data"
+            raise AmbiguityError(doubt, "header", {f"{count + 1}": "a header", f"{count}": "data"})
+        count += 1
+    return count
+
+
+def _is_header(table: Body, count: int, answers: Answers) -> bool | None:
+    """Judge the row below `count` rows of header. None means that it could be either."""
+    texts, (row, *below) = table.grid.cells.texts, table.rows[count : count + SAMPLE_ROWS]
+    if not table.is_data(count):
+        # Below several levels of names, pandas gives the name of the index a row of its own.
+        return count != 1 or any(texts([row], table.numeric))
+    cells = table.grid.row(row)
+    is_short = table.grid.widths[row] == table.width - 1 and not count
+    cells = [""] * is_short + cells
+    # The corner is the cell above the first column that holds anything.
+    left = next((at for at in range(len(cells)) if any(texts(below, [at]))), 0)
+    has_empty_corner = cells[left] == ""
+    places = [at for at in table.numeric if at < len(cells) and is_number(cells[at])]
+    if not (names := [cells[at] for at in places]):
+        return False
+    are_integers = all(map(is_integer, names)) and len(set(names)) == len(names)
+    if count:
+        is_second_level = are_integers and len(set(texts([table.rows[count - 1]], places))) < len(
+            names
+        )
+        return are_integers or None if has_empty_corner else None if is_second_level else False
+
+    every = np.fmin(*(table.grid.cells.numbers([row, *below], places, c) for c in (False, True)))
+    values, data = np.array(names, float) if are_integers else every[0], every[1:]
+    are_ids = are_integers or (len(names) > 3 and clues.are_identifiers(values))
+    stand_out = are_ids and clues.is_fractional(data)
+    are_years = all(value in _YEARS for value in values)
+    is_numbering = are_integers and (are_years or is_counting(names, in_order=len(names) < 3))
+    is_unlike_data = (stand_out and (len(names) > 1 or are_years)) or clues.may_be_axis(
+        values, data
+    )
+    if has_empty_corner or any(is_word(cells[at]) for at in table.numeric if at < len(cells)):
+        # As data, the row would have a fault.
+        is_above_labels = has_empty_corner and left not in table.numeric and not is_short
+        return is_unlike_data or is_numbering or is_above_labels or None
+    # 0,1 is an ordinary row of data too, unless it has a label and is written unlike the others.
+    has_label = is_word(cells[left])
+    is_telling = len(names) > 2 or (has_label and not any(map(is_integer, texts(below, places))))
+    if stand_out and are_integers and (is_telling or (are_years and len(names) > 1)):
+        is_named = is_numbering or (has_label and clues.is_ordered(values))
+        return (is_named and not _names_in_comment(table)) or None
+    # pandas writes 0 above one column and 0,1 above two.
+    may_be_pandas = names[0] == "0" and is_numbering and len(below) > 1 and data[0, 0] != len(names)
+    return None if is_unlike_data or may_be_pandas or "header" in answers.shared else False
+
+
+def _refuse_blanks(table: Body, body: list[int]) -> None:
+    """Raise if numbers that spaces align sit under different names, as in R's loadings."""
+    grid, above = table.grid, body[0] - 1
+    if above < 0 or grid.widths[above] <= len(table.numeric):
+        return
+    lines = grid.text.split("\n", grid.lines[body[-1]])
+    rows = (re.finditer(r"(\s*)(\S+)", lines[grid.lines[at] - 1]) for at in body)
+    for cells in itertools.islice(zip(*rows, strict=False), table.numeric[0], SAMPLE_COLUMNS):
+        left, right = min(cells, key=lambda c: c.end()), max(cells, key=lambda c: c.start(2))
+        if left.end() <= right.start(2) and len(right[1]) > len(left[0]):
+            raise CommandError(
+                f"line {grid.lines[above]} has more names than the rows have numbers, so some "
+                "values are blanks: save every value, in R with write.csv(unclass(x))"
+            )

@@ -1,0 +1,70 @@
+"""The cells of a table's body, as exact numbers."""
+
+import cmath
+
+import numpy as np
+
+from ..._arrays import Array
+from ..errors import AmbiguityError, CommandError
+from ..wording import quoted
+from .cells import is_missing, is_number, value_of
+from .grid import SAMPLE_ROWS
+from .sheet import Column, Sheet
+
+
+def has_decimal_comma(sheet: Sheet, answer: str) -> bool:
+    """Choose the notation under which more cells are numbers. ``1,234`` is one under either."""
+    if answer != "auto":
+        return answer == "comma"
+    positions = [column.position for column in sheet.columns]
+    for rows in (slice(SAMPLE_ROWS), slice(None)):
+        point, comma = (sheet.numbers(positions, rows, mark) for mark in (False, True))
+        if (lead := np.isnan(point).sum() - np.isnan(comma).sum()) < 0:
+            return False
+    is_unclear = abs(point - comma) > 0
+    # A cell with a point is the smaller number if that is its decimal mark.
+    has_point = is_unclear & (abs(point) < abs(comma))
+    # Three decimals in every cell are a fixed format, not thousands.
+    is_fixed = (is_unclear == is_unclear.any(0)).all() and is_unclear[:, -1].all()
+    if lead > 0:
+        is_unclear = has_point
+    elif (is_unclear == has_point).all() and (is_fixed or sheet.separator not in ";\t"):
+        return False
+    elif is_fixed and sheet.separator == ";" and not has_point.any():
+        return True
+    for row, at in np.argwhere(is_unclear)[:1]:
+        (cell,) = sheet.texts(positions[at], slice(row, row + 1))
+        doubt = f"line {sheet.lines[row]}: {quoted(cell)} may have decimals or thousands"
+        meanings = {"point": f"{point[row, at]:g}", "comma": f"{comma[row, at]:g}"}
+        raise AmbiguityError(doubt, "decimal", meanings)
+    return bool(lead > 0)
+
+
+def checked(sheet: Sheet, columns: list[Column], values: Array, decimal_comma: bool) -> Array:
+    """Return `values` with any complex numbers filled in, or name a cell that is no number."""
+    rows, places = np.nonzero(np.isnan(values))
+    found = []
+    for row, at in zip(map(int, rows), map(int, places), strict=True):
+        position, name = columns[at]
+        (cell,) = sheet.texts(position, slice(row, row + 1))
+        found.append(value_of(cell, decimal_comma))
+        if cmath.isnan(found[-1]):
+            place = f"column {position + 1}" + f", {quoted(name)}" * bool(name)
+            if all(map(is_missing, sheet.texts(position, slice(None)))):
+                raise CommandError(
+                    f"{place}, is empty; --drop {name or position + 1} leaves it out"
+                )
+            raise CommandError(f"line {sheet.lines[row]}, {place}: {_fault(cell, decimal_comma)}")
+    if found:
+        values = values.astype(np.result_type(*set(map(type, found)), float))
+        values[rows, places] = found
+    return values
+
+
+def _fault(cell: str, decimal_comma: bool) -> str:
+    if is_missing(cell):
+        return f"the value is missing ({quoted(cell)})" if cell else "the value is missing"
+    if is_number(cell):
+        mark = "comma" if decimal_comma else "point"
+        return f"{quoted(cell)} is not a number in a table whose decimal mark is a {mark}"
+    return f"{quoted(cell)} is not a finite number"
