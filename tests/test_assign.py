@@ -171,6 +171,28 @@ def test_constant_rows_or_columns_do_not_change_the_other_pairs(huge, shape, lin
             assert cost[rows, columns][rows >= lines].sum() == expected
 
 
+@given(rngs, st.sampled_from([(20, 20), (21, 20), (20, 24)]), st.integers(0, 15), st.integers(0, 4))
+def test_constant_lines_of_many_sizes_are_solved_exactly(rng, shape, rows, columns):
+    cost = rng.integers(1, 100, shape).astype(float)
+    sizes = rng.choice([-1, 1, 1], 19) * 10 ** rng.choice([20.5, 30, 30.3, 38.5, 300, 308], 19)
+    cost[:rows], cost[:, :columns] = sizes[:rows, None], sizes[15 : 15 + columns]
+    rows, columns = ci.linear_sum_assignment(cost)
+    # In exact arithmetic, no cycle or path of exchanges may lower the total.
+    whole = np.frompyfunc(int, 1, 1)(cost)
+    if shape[0] > shape[1]:
+        whole, rows, columns = whole.T, columns, rows
+    prices = (
+        np.isin(range(whole.shape[1]), columns).astype(object) * 10**400 * (shape[0] != shape[1])
+    )
+    for _ in range(30):
+        before, prices = prices, prices.astype(object)
+        prices[columns] = np.minimum(
+            prices[columns], (whole[rows] + prices).min(1) - whole[rows, columns]
+        )
+    assert (before == prices).all()
+    assert shape[0] == shape[1] or prices.min() >= 0
+
+
 def test_sparse_costs_are_refused():
     with pytest.raises(ValueError, match=r"min_weight_full_bipartite_matching.*call assign"):
         ci.linear_sum_assignment(scipy.sparse.csr_array([[1.0, 0], [2, 3]]))

@@ -27,6 +27,7 @@ has_long_doubles = pytest.mark.skipif(np.finfo(np.longdouble).maxexp < 2000, rea
         pd.DataFrame(CLOSE).astype("category"),
         pd.DataFrame(CLOSE, dtype=object),
         pl.DataFrame(CLOSE, {"a": pl.Int64, "b": pl.UInt64}, orient="row"),
+        list(map(pd.Series, CLOSE)),
         [[2**90 + value for value in row] for row in CLOSE],
     ],
 )
@@ -34,6 +35,18 @@ def test_large_integer_costs_stay_apart(cost):
     assert_array_equal(ci.linear_sum_assignment(cost)[1], [1, 0])
     assert_array_equal(ci.linear_sum_assignment(cost, True)[1], [0, 1])
     assert_array_equal(ci.assign(cost)[1], [0, 1])
+
+
+@pytest.mark.parametrize(
+    "cost",
+    [
+        pd.DataFrame(CLOSE).assign(last=np.inf),
+        pd.DataFrame(CLOSE).assign(last=3.4e38),
+        [[2**63 + 1, 2**63, 2**63 + 9], [2**63, 2**63 + 1, 2**63 + 9], [2**63, 2**63, 0]],
+    ],
+)
+def test_large_integers_stay_apart_beside_other_numbers(cost):
+    assert_array_equal(ci.linear_sum_assignment(cost)[1][:2], [1, 0])
 
 
 @pytest.mark.parametrize("method", ["optimal", "greedy", "greedy_global"])
@@ -45,6 +58,8 @@ def test_assign_keeps_integers_apart_beside_small_ones(method):
 @pytest.mark.parametrize("metric", ["pearson", "spearman"])
 def test_a_large_integer_offset_does_not_make_a_column_constant(metric):
     assert ci.corr_index(BIG + np.array([1, 3, 2]), [1, 3, 2], metric=metric) < 1e-28
+    mixed = pd.DataFrame({"t": BIG + np.array([1, 3, 2]), "f": [1.5, 0, 2]})
+    assert ci.corr_index(mixed, [[1, 1.5], [3, 0], [2, 2]], metric=metric) < 1e-28
 
 
 def scaled(kind, power):

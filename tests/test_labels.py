@@ -18,6 +18,7 @@ from support import gaussian, rngs
 RNG = np.random.default_rng(0)
 PLAIN = pd.DataFrame(gaussian(RNG, (6, 3)))
 SQUARE = xr.DataArray(gaussian(RNG, (4, 4)), dims=("channel", "component"))
+STACK = xr.DataArray(gaussian(RNG, (2, 4, 4)))
 
 
 @pytest.fixture(autouse=True)
@@ -188,6 +189,7 @@ def test_polars_has_only_column_names(names):
 def test_a_list_of_series_is_joined():
     rows = [PLAIN.set_axis(list("xyz"), axis=1).iloc[at] for at in range(6)]
     assert ci.corr_index(PLAIN, [rows[0], *(row[::-1] for row in rows[1:])]) == 0
+    assert ci.corr_index(PLAIN, rows[::-1]) == 0
 
 
 def test_weights_along_one_axis():
@@ -202,6 +204,7 @@ def test_weights_along_one_axis():
         lambda: ci.corr_index(SQUARE, SQUARE.T),
         lambda: ci.match(SQUARE.to_pandas(), SQUARE.to_pandas().T),
         lambda: ci.corr_index(xr.DataArray(SQUARE.values), xr.DataArray(SQUARE.values).T),
+        lambda: ci.corr_index(STACK, STACK.transpose("dim_0", "dim_2", "dim_1")),
         lambda: ci.nearest(SQUARE.chunk(2), SQUARE.T.chunk(2)),
         lambda: ci.pairwise([SQUARE, SQUARE, SQUARE.T]),
         lambda: ci.corr_index([SQUARE, SQUARE.rename(channel="time").T], [SQUARE] * 2),
@@ -221,6 +224,20 @@ def test_swapped_modes_are_refused():
 
 def test_made_up_dimension_names_do_not_count():
     assert ci.corr_index(xr.DataArray(PLAIN.values), xr.DataArray(PLAIN.values.T).T) == 0
+    assert_array_equal(ci.corr_index(STACK, xr.DataArray(STACK.values[1])) == 0, [False, True])
+    assert ci.align(STACK, STACK).dims == STACK.dims
+    grid = xr.DataArray(gaussian(RNG, (2, 2, 5, 3)))
+    assert not ci.corr_index(grid, grid.transpose("dim_1", ...)).any()
+
+
+def test_any_index_along_a_dimension_labels_it():
+    table = SQUARE.assign_coords(gene=("channel", list("abcd"))).set_xindex("gene")
+    assert ci.corr_index(table, table[::-1]) == 0
+
+
+def test_a_missing_label_is_a_label():
+    table = PLAIN.set_axis([1.0, np.nan, 2, 3, 4, 5])
+    assert ci.corr_index(table, table[::-1]) == 0
 
 
 @given(rngs, st.permutations(["run", "subject"]))
@@ -233,6 +250,7 @@ def test_batches_are_joined_by_dimension_and_coordinate(rng, order):
     one = b.sel(subject=8, drop=True)
     assert_array_equal(ci.corr_index(a, one) == 0, [[False, True, False]] * 3)
     assert ci.align(a, one).dims == a.dims
+    assert_array_equal(ci.corr_index(a, a.isel(run=[1])).max(1) == 0, [False, True, False])
     with pytest.raises(ValueError, match="batch labels differ"):
         ci.corr_index(a, b.assign_coords(run=list("abd")))
     with pytest.raises(ValueError, match="the batches' dimensions differ"):

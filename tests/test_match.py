@@ -327,6 +327,17 @@ def test_a_point_far_out_does_not_disturb_the_other_pairs(shape, threshold):
     assert total == pytest.approx(-best_total(-distances[1:]), rel=1e-13)
 
 
+@pytest.mark.parametrize("offset", [1e9, 3.4e38, 1e300])
+@pytest.mark.parametrize("shape", [(2, 20), (256, 1030)])
+def test_a_large_shared_coordinate_does_not_hide_the_distances(shape, offset):
+    a, b = gaussian(np.random.default_rng(0), (2, *shape))
+    expected = linear_sum_assignment(cdist(a[1:].T, b[1:].T))[1]
+    a[0] = b[0] = offset
+    distances = cdist(a[1:].T, b[1:].T)
+    total = distances[range(shape[1]), ci.match(a, b, metric="euclidean").b].sum()
+    assert total == pytest.approx(distances[range(shape[1]), expected].sum(), rel=1e-13)
+
+
 def test_a_match_records_its_options():
     options = {"metric": "pearson", "signed": True, "threshold": 0.5, "weight_penalty": True}
     found = ci.match([I3] * 3, [I3] * 3, method="greedy", skip_mode=-1, **options)

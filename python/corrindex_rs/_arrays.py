@@ -31,9 +31,12 @@ def as_array(value: Any, name: str, first_column: int = 0) -> Array:
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         _refuse_cells(np.ma.getmaskarray(value), f"{name} has a masked value", first_column)
     try:
-        return np.asarray(value)
+        array = np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    # NumPy rounds a list's large integers, unless one integer type holds the whole list.
+    sizes = abs(array) if isinstance(value, list | tuple) and array.dtype == float else 0
+    return np.array(value, object) if np.any((sizes >= 2**53) & (sizes <= 2**64)) else array
 
 
 def as_numbers(value: object, name: str, metric: str | None = None) -> Array:
@@ -48,9 +51,13 @@ def as_numbers(value: object, name: str, metric: str | None = None) -> Array:
     dtype = _native_type(array, name)
     # A broadcast axis stays broadcast, so that a small array does not turn into a huge one.
     stored = array[(..., *(slice(None, None if stride else 1) for stride in array.strides))]
+    may_shift = metric in ("pearson", "spearman") and stored.size
     if not np.can_cast(stored.dtype, dtype):
         stored = _in_range(stored, name, may_rescale=metric is not None)
-    elif metric in ("pearson", "spearman") and is_wide_integer(stored) and stored.size:
+    if may_shift and stored.dtype == object:
+        is_whole = np.vectorize(lambda x: isinstance(x, int))(stored).all(-2, keepdims=True)
+        stored = stored - np.where(is_whole, stored[..., :1, :], 0)
+    elif may_shift and is_wide_integer(stored):
         stored = (stored - stored.min(-2, keepdims=True)).astype(np.uint64)
     return np.broadcast_to(stored.astype(dtype), array.shape)
 
@@ -100,11 +107,9 @@ def unit_columns(matrix: Array) -> tuple[Array, Array, Array]:
 
 def phases(values: Array) -> Array:
     """Return the sign or phase of each value, and 1 for zero."""
-    return np.asarray(
-        np.exp(1j * np.angle(values))
-        if values.dtype.kind == "c"
-        else np.where(values < 0, -1.0, 1.0)
-    )
+    if values.dtype.kind == "c":
+        return np.asarray(np.exp(1j * np.angle(values)))
+    return np.where(values < 0, -1.0, 1.0)
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
@@ -115,9 +120,8 @@ def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
 
 def _refuse_cells(mask: Array, fault: str, first_column: int) -> None:
     """Raise, naming the first true cell of `mask`, whose columns count from `first_column`."""
-    *item, row, column = (
-        int(at) for at in np.unravel_index(mask.argmax(), (*mask.shape, 1, 1)[: max(mask.ndim, 2)])
-    )
+    shape = (*mask.shape, 1, 1)[: max(mask.ndim, 2)]
+    *item, row, column = map(int, np.unravel_index(mask.argmax(), shape))
     place = f"row {row}, column {first_column + column}" + f" of batch item {item}" * bool(item)
     raise ValueError(f"{fault} at {place}")
 

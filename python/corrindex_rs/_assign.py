@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Literal, TypeAlias, get_args
+from numbers import Integral
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -78,11 +79,15 @@ def _as_costs(value: ArrayLike) -> Array:
 
 
 def _as_integers(array: Array) -> Array:
-    """Return whole Python numbers, less the least of them, as uint64 if they fit; else `array`."""
+    """Return Python numbers in a form that keeps large integers apart, where there is one."""
     with contextlib.suppress(ArithmeticError, TypeError, ValueError):
-        whole: Any = np.frompyfunc(int, 1, 1)(array)
-        if (whole == array).all():
-            return np.asarray(whole - whole.min(), np.uint64)
+        values = [int(x) if abs(x) < np.inf and x == int(x) else x for x in array.flat]
+        if all(type(x) is int for x in values) and max(values) - (least := min(values)) < 2**64:
+            return np.array([x - least for x in values], np.uint64).reshape(array.shape)
+        # Beside infinities or fractions they must be floats, so their common part is taken off.
+        least = min((int(x) for x in array.flat if isinstance(x, Integral)), key=abs)
+        if abs(least) >= 2**53:
+            return np.array([x - least for x in values], object).reshape(array.shape)
     return array
 
 

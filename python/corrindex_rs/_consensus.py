@@ -105,8 +105,6 @@ def degeneracy(model: ComponentsLike) -> float:
     if len(weights) != given.rank:
         raise ValueError(f"the model has {given.rank} components, but {len(weights)} weights")
     # The most negative congruence is the largest with the negated model. A component's own is -1.
-    own, negated = (
-        Model([*factors, flip * phases(weights)[None]], weights, []) for flip in (1, -1)
-    )
+    own, negated = (Model([*factors, s * phases(weights)[None]], weights, []) for s in (1, -1))
     (partners, similarity), _ = _rust.nearest(own, negated, "cosine", True, None)
     return -float(similarity[partners >= 0].max()) + 0.0

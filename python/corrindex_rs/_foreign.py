@@ -3,6 +3,7 @@
 None of those libraries is imported here: a caller who holds one of their objects has loaded it.
 """
 
+import re
 import sys
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
@@ -37,11 +38,6 @@ def is_dask(value: Any) -> bool:
     return type(value) is not np.ndarray and _is(value, "dask.array", "Array")
 
 
-def is_labelled_vector(value: Any) -> bool:
-    """Return whether `value` is a Series, or a DataArray of one dimension."""
-    return _is(value, "pandas", "Series") or (_is(value, "xarray", "DataArray") and value.ndim == 1)
-
-
 def is_sparse(value: Any) -> bool:
     """Return whether `value` is a sparse matrix of SciPy or torch."""
     if _is(value, "torch", "Tensor"):
@@ -53,24 +49,20 @@ def unwrap(value: Any, name: str) -> tuple[Any, list[Axis], Form | None]:
     """Take `value` apart. Its numbers come as a Dask array, or as something that NumPy reads."""
     if _is(value, "dask.dataframe", "DataFrame", "Series"):
         value = value.compute()
+    elif isinstance(value, list | tuple) and value:
+        # A list of labelled vectors gives the rows, which pandas joins by their labels.
+        if all(_is(row, "xarray", "DataArray") and row.ndim == 1 for row in value):
+            value = [row.to_series() for row in value]
+        if all(_is(row, "pandas", "Series") for row in value):
+            value = sys.modules["pandas"].DataFrame(list(value))
     if _is(value, "pandas", "Series"):
-        column = Axis() if value.name is None else Axis([value.name], is_default=True)
-        return (
-            _pandas_values(value.to_frame(), name)[:, 0],
-            [axis_of(value.index), column],
-            _as_frame,
-        )
+        own = Axis(None if value.name is None else [value.name], is_default=True)
+        return _pandas_values(value.to_frame(), name)[:, 0], [axis_of(value.index), own], _as_frame
     if _is(value, "pandas", "DataFrame"):
         return _pandas_values(value, name), list(map(axis_of, value.axes)), _as_frame
     if _is(value, "xarray", "DataArray"):
-        # xarray makes up names such as dim_0. They count only where no shape would show a swap.
-        is_square = value.ndim == 2 and value.shape[0] == value.shape[1]
-        axes = [
-            Axis(value.indexes.get(dim), dim if is_square or str(dim)[:4] != "dim_" else None)
-            for dim in value.dims
-        ]
-        values = value.data if is_dask(value.data) else value.values
-        return values, axes, partial(_as_data_array, value.dims)
+        values, dims = value.data if is_dask(value.data) else value.values, value.dims
+        return values, [_xarray_axis(value, dim) for dim in dims], partial(_as_data_array, dims)
     if _is(value, "polars", "DataFrame"):
         kinds = value.schema.items()
         _refuse_text([n for n, k in kinds if not (k.is_numeric() or k.to_python() is bool)], name)
@@ -90,6 +82,19 @@ def without_categories(value: Any) -> Any:
     return value.astype(object) if is_categorical else value
 
 
+def _xarray_axis(array: Any, dim: Any) -> Axis:
+    if array.sizes[dim] == 1 and dim not in array.dims[-2:]:
+        # A batch of one is broadcast, whatever it is called.
+        return NO_LABELS
+    own = (index for name, index in array.indexes.items() if array[name].dims == (dim,))
+    name, made_up = dim, sorted(d for d in array.dims if re.fullmatch(r"dim_\d+", str(d)))
+    if dim in made_up:
+        # Such a name says only where the axis once was. That counts if no shape would show a swap.
+        is_hidden = [array.sizes[d] for d in made_up].count(array.sizes[dim]) > 1
+        name = f"axis {made_up.index(dim) - len(made_up)}" if is_hidden else None
+    return Axis(array.indexes.get(dim, next(own, None)), name)
+
+
 def axis_of(labels: Any) -> Axis:
     """Return the axis that has these labels: a pandas Index, a list of names, or None."""
     if _is(labels, "pandas", "Index"):
@@ -105,10 +110,9 @@ def _pandas_values(frame: Any, name: str) -> Any:
     if len(set(kinds)) == 1 and isinstance(kinds.iloc[0], np.dtype):
         return frame.to_numpy()
     # In a nullable column, a missing value must become a NaN for its cell to be named.
-    columns = (
-        c.astype(float) if c.dtype.kind in "biuf" and c.hasnans else c for _, c in frame.items()
-    )
-    return _stacked([column.to_numpy() for column in columns], len(frame))
+    columns = (column for _, column in frame.items())
+    filled = (c.astype(float) if c.dtype.kind in "biuf" and c.hasnans else c for c in columns)
+    return _stacked([column.to_numpy() for column in filled], len(frame))
 
 
 def _stacked(columns: list[Any], rows: int) -> Any:
@@ -128,10 +132,8 @@ def _refuse_text(columns: list[Any], name: str) -> None:
 def with_levels_of(wanted: Any, own: Any) -> Any:
     """Return the labels `own`, with the levels of a MultiIndex in the order of `wanted`'s."""
     names = getattr(wanted, "names", ())
-    are_named = len(names) > 1 and None not in names
-    return (
-        own.reorder_levels(names) if are_named and {*names} == {*getattr(own, "names", ())} else own
-    )
+    are_alike = len(names) > 1 and None not in names and {*names} == {*getattr(own, "names", ())}
+    return own.reorder_levels(names) if are_alike else own
 
 
 def labels_like(own: Any, labels: list[Any]) -> Any:
@@ -155,9 +157,9 @@ def _as_data_array(given: tuple[Hashable, ...], values: Any, axes: Sequence[Axis
     if len(given) < values.ndim == 2:
         # A vector has no dimension for the columns of a result.
         return values
-    # A batch may have gained dimensions, which all have names.
-    given = (None,) * (len(axes) - len(given)) + given
-    dims = [axis.name or dim for axis, dim in zip(axes, given, strict=True)]
+    # A batch may have gained dimensions or changed their order. Those all have names.
+    own = zip((axis.name for axis in axes), ("",) * (len(axes) - len(given)) + given, strict=True)
+    dims = [dim if dim and (not name or str(name)[:6] == "axis -") else name for name, dim in own]
     table = xarray.DataArray(values, dims=dims)
     for dim, (labels, *_), length in zip(dims, axes, values.shape, strict=True):
         if _is(labels, "pandas", "MultiIndex"):

@@ -85,9 +85,7 @@ def residual_error(
         return _size(data, model, factors, _BETAS.get(str(measure), measure))
     if _size(data, model, factors, "fro") == np.inf:
         return np.inf
-    residual = (
-        data - model if factors is None else np.where(factors != 0, data - model, 0) * factors
-    )
+    residual = data - model if factors is None else np.where(factors, data - model, 0) * factors
     return float(np.linalg.norm(residual, 2 if measure == "spectral" else "nuc"))
 
 
@@ -172,7 +170,5 @@ def _as_weights(weights: Table, shape: tuple[int, ...]) -> Array:
 def _size(
     data: Array, model: Array, weights: Array | None = None, measure: str | float = "fro"
 ) -> float:
-    dtype = np.result_type(data, model)
-    return _rust.residual_error(
-        data.astype(dtype, copy=False), model.astype(dtype, copy=False), weights, measure
-    )
+    x, y = (own.astype(np.result_type(data, model), copy=False) for own in (data, model))
+    return _rust.residual_error(x, y, weights, measure)

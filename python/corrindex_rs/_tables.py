@@ -12,7 +12,6 @@ from ._foreign import (
     Axis,
     Form,
     is_dask,
-    is_labelled_vector,
     labels_like,
     unwrap,
     with_levels_of,
@@ -62,11 +61,6 @@ class Table(NamedTuple):
 def read_table(value: object, name: str, *, vector_is_row: bool = False) -> Table:
     """Read one array or table. A vector is one column, unless `vector_is_row`."""
     values, axes, form = (value, [], None) if type(value) is np.ndarray else unwrap(value, name)
-    if isinstance(value, list | tuple) and value and is_labelled_vector(value[0]):
-        # A list of Series gives the rows, and each has its own labels for the columns.
-        rows = [read_table(row, f"row {at} of {name}") for at, row in enumerate(value)]
-        join([(row, 0) for row in rows], "column")
-        values, axes = [row.numbers()[:, 0] for row in rows], [Axis(), rows[0].axes[0]]
     values = values if is_dask(values) else as_array(values, name)
     axes = [*axes, *[NO_LABELS] * (max(values.ndim, 2) - len(axes))]
     if values.ndim < 2 and vector_is_row:
@@ -136,7 +130,8 @@ def _order(wanted: Any, own: Any, names: tuple[str, str], what: str) -> Array | 
     own = with_levels_of(wanted, own)
     if hasattr(wanted, "equals") and wanted.equals(own):
         return None
-    wanted, own = list(wanted), list(own)
+    # Two NaNs are equal only if they are one object.
+    wanted, own = ([np.nan if type(x) is float and x != x else x for x in s] for s in (wanted, own))
     if wanted == own:
         return None
     uses = Counter(wanted), Counter(own)

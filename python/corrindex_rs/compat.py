@@ -153,9 +153,7 @@ def factor_match_score(
         return score
     n, k = congruence.shape
     if n > k and not allow_smaller_rank:
-        raise ValueError(
-            f"Cannot permute {k} components against {n} unless allow_smaller_rank=True"
-        )
+        raise ValueError(f"Cannot permute {k} components against {n} without allow_smaller_rank")
     partners = dict(zip(rows.tolist(), columns.tolist(), strict=True))
     spare = np.setdiff1d(np.arange(k), columns).tolist()
     return score, [partners.get(row, NO_COLUMN) for row in range(n)] + spare
@@ -208,9 +206,7 @@ def _require_alike(left: list[Array], right: list[Array]) -> None:
         if a.shape != b.shape:
             raise ValueError(f"the matrices must have the same shapes, not {a.shape} and {b.shape}")
         if not (a.any(0).all() and b.any(0).all()):
-            raise ValueError(
-                "Column norms must be non-zero; corrindex_rs's own functions leave such columns out"
-            )
+            raise ValueError("Column norms must be non-zero; corr_index and match allow zero ones")
 
 
 def _magnitudes(model: Argument, factors: list[Array]) -> tuple[Array, Array]:
@@ -223,11 +219,7 @@ def _magnitudes(model: Argument, factors: list[Array]) -> tuple[Array, Array]:
 
 def _weight_penalty(first: tuple[Array, Array], second: tuple[Array, Array]) -> Array:
     shift = first[1][:, None] - second[1]
-    a, b = (
-        np.ldexp(first[0][:, None], np.minimum(shift, 0)),
-        np.ldexp(second[0], np.minimum(-shift, 0)),
-    )
+    a = np.ldexp(first[0][:, None], np.minimum(shift, 0))
+    b = np.ldexp(second[0], np.minimum(-shift, 0))
     larger = np.maximum(a, b)
-    return np.asarray(
-        1 - np.divide(np.abs(a - b), larger, out=np.ones_like(larger), where=larger != 0)
-    )
+    return np.asarray(1 - np.divide(abs(a - b), larger, np.ones_like(larger), where=larger != 0))

@@ -77,6 +77,7 @@ LABELLED = {
     "footnote": CLEAN + "Extraction method: PCA.,,\n",
     "footnotes between spaces": CLEAN.replace(",", " ") + "Converged in 3 rounds.\n\nEnd\n",
     "units": CLEAN.replace("\nw", "\n,a.u.,a.u.\nw"),
+    "units as dashes": CLEAN.replace("\nw", "\n,-,-\nw"),
     "labels last": each_line(CLEAN, lambda line: ",".join(np.roll(line.split(","), -1))),
     "a column of notes": CLEAN.replace(",b", ",b,note").replace("0.125", "0.125,checked twice"),
     "a spacer column": each_line(CLEAN, lambda line: line.replace(",", ",,")),
@@ -158,6 +159,16 @@ def test_a_component_may_be_named_somewhat_like_an_axis(header):
 @pytest.mark.parametrize("comment", ["counts", "gene counts", "my own final counts"])
 def test_a_comment_of_any_length_leaves_the_numbers_alone(comment):
     assert numbers(f"# {comment}\n1 7 3\n5 2 2\n8 4 0\n") == [[1, 7, 3], [5, 2, 2], [8, 4, 0]]
+
+
+@pytest.mark.parametrize("separator", [",", ", ", ";", "\t", " | "])
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("label", ["Item {}", "Run {} of 9", "2020-01-0{} 12:00"])
+def test_numbers_within_labels_do_not_choose_the_separator(separator, step, label):
+    rows = [[label.format(at), *map(str, row)][::step] for at, row in enumerate(MATRIX, 1)]
+    table = read("".join(separator.join(row) + "\n" for row in rows))
+    assert table.components[:, ::step].tolist() == MATRIX
+    assert table.labels[0] == label.format(1)
 
 
 def test_several_columns_of_labels_are_one_label():
@@ -322,6 +333,7 @@ def test_a_second_header_of_numbers_is_not_taken_for_data():
         (GERMAN.replace("1,5", "1.5"), "'1.5' is not a number in a table whose decimal mark is a"),
         (CLEAN.replace(",0.125", ","), "line 3, column 3, 'b': the value is missing"),
         (CLEAN.replace("0.125", "0,125"), "line 3, which ends in '125', has 4 cells where"),
+        ("a,b\n,0.5\n0.1,0.2\n0.3,0.4\n", "line 2, column 1, 'a': the value is missing"),
         (CLEAN + "v,,\n", "line 6, column 2"),
         (CLEAN + "v,NA,NA\n", "line 6, column 2"),
         (CLEAN.replace("0.5,-1.25", ","), "line 2, column 2"),

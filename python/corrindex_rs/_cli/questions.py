@@ -57,7 +57,8 @@ def _question(doubtful: dict[int, list[Reading]], sources: Sequence[Source]) -> 
     doubts, offers = [], []
     for first, *_ in groups.values():
         texts = dict.fromkeys(c.doubt for reading in doubtful[first] for c in reading.choices)
-        doubts.append(f"{sources[first].path}: {', and '.join(list(texts)[:3])}")
+        fault = "".join(f" ({own})" for own in doubtful[first][0].faults[-1:])
+        doubts.append(f"{sources[first].path}: {', and '.join(list(texts)[:3])}{fault}")
     for picks in itertools.islice(
         itertools.product(*(range(len(m)) for m in groups)), _MOST_OFFERS
     ):

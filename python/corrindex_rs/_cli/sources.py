@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,6 +47,8 @@ class Reading(NamedTuple):
 
     choices: tuple[Choice, ...]
     factors: Factors
+    # Why taking a doubtful part for data was no way to read the file.
+    faults: tuple[str, ...] = ()
 
 
 def locate(argument: str, answers: Answers) -> Source:
@@ -90,28 +92,32 @@ class File:
     def readings(self, shared: tuple[str, ...] = ()) -> list[Reading]:
         """Return every reading that gives components, or raise if there is none."""
         with about(self.source.path):
-            return list(self._explore(self.source.answers._replace(shared=shared), ()))
+            return self._explore(self.source.answers._replace(shared=shared), ())
 
-    def _explore(self, answers: Answers, choices: tuple[Choice, ...]) -> Iterator[Reading]:
+    def _explore(self, answers: Answers, choices: tuple[Choice, ...]) -> list[Reading]:
         try:
-            yield Reading(choices, self.read(answers))
-            return
+            return [Reading(choices, self.read(answers))]
         except AmbiguityError as error:
             doubt = error
         if len(choices) == _MOST_DOUBTS:
             raise CommandError(f"{doubt}; describe the table with --header, --labels and --drop")
-        failures = []
+        readings, failures = [], []
         for value, meaning in doubt.answers.items():
             given: Any = (*answers.drop, *value.split(",")) if doubt.option == "drop" else value
-            answered = answers._replace(**{doubt.option: given})
+            choice = Choice(str(doubt), doubt.option, value, meaning)
             try:
-                yield from self._explore(
-                    answered, (*choices, Choice(str(doubt), doubt.option, value, meaning))
+                readings += self._explore(
+                    answers._replace(**{doubt.option: given}), (*choices, choice)
                 )
             except CommandError as failure:
-                failures.append(failure)
-        if len(failures) == len(doubt.answers):
-            raise failures[0]
+                failures.append((meaning, failure))
+        if not readings:
+            raise failures[0][1]
+        # A faulty row must not vanish as a header without a word of its fault.
+        faults = tuple(
+            f"as {meaning}, {failure}" for meaning, failure in failures if meaning == "data"
+        )
+        return [reading._replace(faults=reading.faults + faults) for reading in readings]
 
 
 def read_all(

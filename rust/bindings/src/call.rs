@@ -9,8 +9,6 @@ use pyo3::prelude::*;
 
 /// A call on fewer numbers than this is over before another thread could use the GIL.
 const LEAST_SIZE_TO_DETACH: usize = 1024;
-/// A smaller call needs little memory, and the few microseconds of the check would show in it.
-const LEAST_SIZE_TO_CHECK_MEMORY: usize = 1 << 17;
 
 pub fn raise(error: Error) -> PyErr {
     match error {
@@ -36,11 +34,9 @@ pub fn run_with_progress<T: Send>(
     job: impl FnOnce(Context) -> corrindex::Result<T> + Send,
 ) -> PyResult<T> {
     let context = Context::new().map_err(raise)?;
+    context.check_memory().map_err(raise)?;
     if size < LEAST_SIZE_TO_DETACH {
         return job(context).map_err(raise);
-    }
-    if size >= LEAST_SIZE_TO_CHECK_MEMORY {
-        context.check_memory().map_err(raise)?;
     }
     let raised = OnceLock::new();
     let tell = |py: Python, fraction: f32| {

@@ -4,7 +4,6 @@
 labels. Any of them raises `AmbiguityError` where a table reads in two ways.
 """
 
-import itertools
 import re
 
 import numpy as np
@@ -16,7 +15,7 @@ from ..factors import Factors, is_counting, labelled
 from ..wording import quoted
 from .cells import is_integer
 from .columns import Columns
-from .numerals import checked, has_decimal_comma
+from .numerals import checked, read_numbers
 from .pivot import component_column, pivoted
 from .sheet import Answers, Column, Sheet
 
@@ -27,21 +26,11 @@ def read_sheet(source: str, sheet: Sheet, answers: Answers) -> Factors:
     """Return the components in a sheet."""
     dropped = dropped_columns(sheet.columns, answers.drop)
     # A column with no name and no cell is a margin.
-    is_used = (
-        own.name or any(sheet.texts(own.position, slice(1))) or any(sheet.column(at))
-        for at, own in enumerate(sheet.columns)
-    )
-    kept = [
-        own for own in itertools.compress(sheet.columns, is_used) if own not in dropped.values()
-    ]
-    sheet = sheet._replace(columns=kept)
-    decimal_comma = has_decimal_comma(sheet, answers.decimal)
-    values = sheet.numbers([own.position for own in kept], slice(None), decimal_comma)
+    filled = (own for own in sheet.columns if own.name or sheet.is_filled(own))
+    sheet = sheet._replace(columns=(kept := [own for own in filled if own not in dropped.values()]))
+    values, decimal_comma = read_numbers(sheet, answers.decimal)
     data = Columns(sheet, values, answers).data()
-    values = (
-        values[:, data[0] : data[-1] + 1] if data[-1] - data[0] < len(data) else values[:, data]
-    )
-    matrix = checked(sheet, [kept[at] for at in data], values, decimal_comma)
+    matrix = checked(sheet, [kept[at] for at in data], values.take(data, 1), decimal_comma)
     labels = {kept[at]: sheet.column(at) for at in sorted({*range(len(kept))} - {*data})}
 
     # With no labels for it to leave out, a short header was a title.
@@ -55,13 +44,10 @@ def read_sheet(source: str, sheet: Sheet, answers: Answers) -> Factors:
     labels = _without_row_numbers(labels)
     if pivot := component_column(labels, len(data), answers.pivot):
         notes.append(f"components named by column {pivot.position + 1}")
-        return labelled(
-            source, *pivoted(matrix[:, 0], labels, pivot), notes, dropped, in_rows=False
-        )
-    rows, names = (
-        _joined(list(labels.values())),
-        [kept[at].name for at in data] if has_header else None,
-    )
+        matrix, labels_down, across = pivoted(matrix[:, 0], labels, pivot)
+        return labelled(source, matrix, labels_down, across, notes, dropped, in_rows=False)
+    rows = _joined(list(labels.values()))
+    names = [kept[at].name for at in data] if has_header else None
     _refuse_total(matrix, rows, f"line {sheet.lines[-1]}", "remove it")
     _refuse_total(matrix.T, names, "the last column", "leave it out with --drop")
     return labelled(
@@ -76,7 +62,7 @@ def dropped_columns(columns: list[Column], wanted: tuple[str, ...]) -> dict[str,
 
 
 def _without_row_numbers(labels: dict[Column, list[str]]) -> dict[Column, list[str]]:
-    """Pandas and R put row numbers in front even of a table that has labels of its own."""
+    """Leave out the row numbers that pandas and R put even before a table's own labels."""
     while len(labels) > 1:
         (first, cells), *others = labels.items()
         are_numbers = is_counting(cells) or (not first.name and all(map(is_integer, cells)))

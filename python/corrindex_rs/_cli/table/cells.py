@@ -12,12 +12,12 @@ _UNUSABLE = re.compile(
 )
 _DATE = re.compile(r"\d+\.\d+\.\d+")
 # NumPy and pandas put complex numbers in brackets. R and MATLAB write the imaginary unit as i.
-_COMPLEX = re.compile(r"\(?([-+.,\de]*\d[-+.,\de]*)[ij]\)?", re.I | re.ASCII)
+_COMPLEX = re.compile(r"\(?([-+.,\de]*[\d.])[ij]\)?", re.I | re.ASCII)
 
 
 def value_of(cell: str, decimal_comma: bool = False) -> complex:
     """Return the finite number in `cell`, or NaN."""
-    if not (parts := _COMPLEX.fullmatch(cell)):
+    if not (cell.endswith(("i", "j", "j)")) and (parts := _COMPLEX.fullmatch(cell))):
         return parse_number(cell, decimal_comma)
     try:
         value = complex((parts[1].replace(",", ".") if decimal_comma else parts[1]) + "j")

@@ -5,6 +5,7 @@ apart. In between, the user is asked.
 """
 
 import re
+from itertools import filterfalse, islice
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ..._arrays import Array
 from ..errors import AmbiguityError, CommandError
 from . import clues
 from .cells import is_missing, is_word
-from .grid import SAMPLE_ROWS
+from .grid import SAMPLE_COLUMNS, SAMPLE_ROWS
 from .sheet import Answers, Sheet
 
 # With whose it is before it, or a unit after it, as in "SampleID" and "Wavelength (nm)".
@@ -31,7 +32,7 @@ class Columns:
 
     def _is_worded(self, at: int) -> bool:
         """Tell a column of labels from one of numbers with a few typos."""
-        cells = [cell for cell in self.sheet.column(at) if not is_missing(cell)][:SAMPLE_ROWS]
+        cells = list(islice(filterfalse(is_missing, self.sheet.column(at)), SAMPLE_ROWS))
         is_index = self.sheet.columns[at].position < self.sheet.index_columns
         return is_index or 2 * sum(map(is_word, cells)) > len(cells)
 
@@ -58,7 +59,7 @@ class Columns:
     def _is_label(self, at: int, follows_labels: bool) -> bool | None:
         """Judge a leading column. None means that it could be either."""
         values, name = self.values[:, at], self.names[at]
-        later = [other for other in self.numeric if other > at][:SAMPLE_ROWS]
+        later = [other for other in self.numeric if other > at][:SAMPLE_COLUMNS]
         # Whole numbers just before a column of words are labels as well.
         if at not in self.numeric or (later[0] > at + 1 and clues.is_whole(values)):
             return True

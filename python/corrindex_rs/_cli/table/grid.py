@@ -1,20 +1,22 @@
 """Text as rows of cells, and the separator between them."""
 
+import itertools
 import re
 from collections.abc import Iterable
 
 from ..._corrindex_rs import Cells
 from ..errors import AmbiguityError, CommandError
 from ..wording import quoted
-from .cells import is_number, is_word
+from .cells import is_number
 
 # In order of preference. A space stands for any run of spaces and tabs.
 _SEPARATORS = "\t;,| "
 _EXCEL_HINT = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\n', re.I)
 _TWO_INTEGERS = re.compile(r"(?:[^,]*[^,\s]\s+|\s*)(-?\d+),(\d+)(?:[eE][-+]?\d+)?\s*")
+_UNSPLIT = re.compile(r"\d[,;|\t]|[,;|\t][-+.]?\d|(^| )[-+\d.]+ +[-+\d.]+( |$)|^[,;|]$")
 # A layout is judged on this many rows and columns. Every cell is checked when it is parsed.
 SAMPLE_ROWS, SAMPLE_COLUMNS = 200, 30
-_SAMPLE_CHARACTERS = 2000
+_SAMPLE_CHARACTERS = 400
 
 
 class Grid:
@@ -37,33 +39,34 @@ class Grid:
         return self.cells.texts([at], range(min(self.widths[at], most)))
 
 
+def first_lines(text: str, most: int) -> Iterable[tuple[int, str]]:
+    """Return the first lines that are not blank, with their numbers."""
+    numbered = enumerate((line[0].rstrip("\n") for line in re.finditer(".*\n?", text)), 1)
+    return itertools.islice(((at, line) for at, line in numbered if line.strip()), most)
+
+
 def split_text(text: str, decimal: str) -> Grid:
     """Split a text whose lines end in a line feed, at the separator that suits it best."""
     if hint := _EXCEL_HINT.match(text):
         return Grid(text[hint.end() - 1 :], hint[1])
-    numbered = enumerate(text.split("\n", 2 * SAMPLE_ROWS)[: 2 * SAMPLE_ROWS], 1)
-    lines = {at: line[:_SAMPLE_CHARACTERS] for at, line in numbered if line.strip()}
+    lines = {at: line[:_SAMPLE_CHARACTERS] for at, line in first_lines(text, SAMPLE_ROWS)}
     lines = {at: line for at, line in lines.items() if not line.startswith("#")} or lines
     # Without quotes, as a line may have been cut within them.
     sample = [re.sub(r'"[^"]*("|$)', _plain_cell, line) for line in lines.values()]
 
-    def misfit(separator: str) -> tuple[int, int, int]:
-        rows = [line.split(separator.strip(" ") or None) for line in sample]
-        rows = [
-            cells
-            for row in rows
-            if (cells := list(filter(None, map(str.strip, row[:SAMPLE_COLUMNS]))))
-        ]
-        has_number = [cells for cells in rows if any(map(is_number, cells))]
-        ends_in_number = sum(is_number(cells[-1]) for cells in has_number)
-        words = sum(is_word(cell) for cells in has_number for cell in cells)
-        # A title or a note may end in a number under any separator, but not many do.
-        return -(2 * ends_in_number > len(sample)), -len(has_number), words
-
-    used = [mark for mark in _SEPARATORS if mark == " " or any(mark in line for line in sample)]
-    separator = min(used, key=misfit)
+    fits = {mark: _fit(sample, mark) for mark in _SEPARATORS if mark in "".join(sample) + " "}
+    if fits.get("\t", 0) > 0:
+        # Splitting at spaces too would only find the numbers within labels.
+        fits[" "] = 0
+    separator = max(fits, key=lambda mark: fits[mark])
     is_one_column = separator == "," and decimal != "point" and _has_decimal_commas(lines, decimal)
     return Grid(text, " " if is_one_column else separator)
+
+
+def _fit(lines: list[str], separator: str) -> int:
+    """Count the numbers that a separator yields, less twice the cells that it leaves unsplit."""
+    cells = (cell.strip() for line in lines for cell in line.split(separator.strip(" ") or None))
+    return sum(1 if is_number(cell) else -2 * bool(_UNSPLIT.search(cell)) for cell in cells)
 
 
 def _plain_cell(quoted_cell: re.Match[str]) -> str:

@@ -11,7 +11,7 @@ from ..factors import is_counting
 from ..wording import quoted
 from . import clues
 from .cells import is_integer, is_number, is_word
-from .grid import SAMPLE_COLUMNS, SAMPLE_ROWS
+from .grid import SAMPLE_COLUMNS, SAMPLE_ROWS, first_lines
 from .margins import Body
 from .sheet import Answers, Column, Sheet
 
@@ -92,10 +92,13 @@ def _is_header(table: Body, count: int, answers: Answers) -> bool | None:
     cells = [""] * is_short + cells
     # The corner is the cell above the first column that holds anything.
     left = next((at for at in range(len(cells)) if any(texts(below, [at]))), 0)
-    has_empty_corner = cells[left] == ""
+    has_empty_corner = cells[left] == "" and not any(
+        texts(table.rows[:count], [left] * (left in table.numeric))
+    )
     places = [at for at in table.numeric if at < len(cells) and is_number(cells[at])]
     if not (names := [cells[at] for at in places]):
-        return False
+        # A row of units may have a dash for each.
+        return has_empty_corner and count > 0
     are_integers = all(map(is_integer, names)) and len(set(names)) == len(names)
     if count:
         is_second_level = are_integers and len(set(texts([table.rows[count - 1]], places))) < len(
@@ -132,8 +135,8 @@ def _refuse_blanks(table: Body, body: list[int]) -> None:
     grid, above = table.grid, body[0] - 1
     if above < 0 or grid.widths[above] <= len(table.numeric):
         return
-    lines = grid.text.split("\n", grid.lines[body[-1]])
-    rows = (re.finditer(r"(\s*)(\S+)", lines[grid.lines[at] - 1]) for at in body)
+    lines = dict(first_lines(grid.text, grid.lines[body[-1]]))
+    rows = (re.finditer(r"(\s*)(\S+)", lines[grid.lines[at]]) for at in body)
     for cells in itertools.islice(zip(*rows, strict=False), table.numeric[0], SAMPLE_COLUMNS):
         left, right = min(cells, key=lambda c: c.end()), max(cells, key=lambda c: c.start(2))
         if left.end() <= right.start(2) and len(right[1]) > len(left[0]):

@@ -1,6 +1,7 @@
 """The cells of a table's body, as exact numbers."""
 
 import cmath
+import functools
 
 import numpy as np
 
@@ -12,15 +13,26 @@ from .grid import SAMPLE_ROWS
 from .sheet import Column, Sheet
 
 
-def has_decimal_comma(sheet: Sheet, answer: str) -> bool:
-    """Choose the notation under which more cells are numbers. ``1,234`` is one under either."""
-    if answer != "auto":
-        return answer == "comma"
-    positions = [column.position for column in sheet.columns]
-    for rows in (slice(SAMPLE_ROWS), slice(None)):
-        point, comma = (sheet.numbers(positions, rows, mark) for mark in (False, True))
-        if (lead := np.isnan(point).sum() - np.isnan(comma).sum()) < 0:
-            return False
+def read_numbers(sheet: Sheet, answer: str) -> tuple[Array, bool]:
+    """Return every cell as a number or NaN, and whether the decimal mark is a comma.
+
+    The notation is that under which more cells are numbers. ``1,234`` is one under either.
+    """
+    read = functools.partial(sheet.numbers, [column.position for column in sheet.columns])
+    point, comma = (np.isnan(read(slice(SAMPLE_ROWS), mark)).sum() for mark in (False, True))
+    is_comma = bool(comma < point) if answer == "auto" else answer == "comma"
+    values = read(slice(None), is_comma)
+    # Beside decimal commas, 1.234 may be a thousand, or have been typed with the wrong mark.
+    if answer != "auto" or point < comma or (is_comma and not (abs(values) >= 1000).any()):
+        return values, is_comma
+    both = {is_comma: values, not is_comma: read(slice(None), not is_comma)}
+    is_comma = _has_decimal_comma(sheet, both[False], both[True])
+    return both[is_comma], is_comma
+
+
+def _has_decimal_comma(sheet: Sheet, point: Array, comma: Array) -> bool:
+    if (lead := np.isnan(point).sum() - np.isnan(comma).sum()) < 0:
+        return False
     is_unclear = abs(point - comma) > 0
     # A cell with a point is the smaller number if that is its decimal mark.
     has_point = is_unclear & (abs(point) < abs(comma))
@@ -33,7 +45,7 @@ def has_decimal_comma(sheet: Sheet, answer: str) -> bool:
     elif is_fixed and sheet.separator == ";" and not has_point.any():
         return True
     for row, at in np.argwhere(is_unclear)[:1]:
-        (cell,) = sheet.texts(positions[at], slice(row, row + 1))
+        (cell,) = sheet.texts(sheet.columns[at].position, slice(row, row + 1))
         doubt = f"line {sheet.lines[row]}: {quoted(cell)} may have decimals or thousands"
         meanings = {"point": f"{point[row, at]:g}", "comma": f"{comma[row, at]:g}"}
         raise AmbiguityError(doubt, "decimal", meanings)
@@ -42,7 +54,9 @@ def has_decimal_comma(sheet: Sheet, answer: str) -> bool:
 
 def checked(sheet: Sheet, columns: list[Column], values: Array, decimal_comma: bool) -> Array:
     """Return `values` with any complex numbers filled in, or name a cell that is no number."""
-    rows, places = np.nonzero(np.isnan(values))
+    if not (gaps := np.isnan(values)).any():
+        return values
+    rows, places = np.nonzero(gaps)
     found = []
     for row, at in zip(map(int, rows), map(int, places), strict=True):
         position, name = columns[at]
@@ -51,13 +65,11 @@ def checked(sheet: Sheet, columns: list[Column], values: Array, decimal_comma: b
         if cmath.isnan(found[-1]):
             place = f"column {position + 1}" + f", {quoted(name)}" * bool(name)
             if all(map(is_missing, sheet.texts(position, slice(None)))):
-                raise CommandError(
-                    f"{place}, is empty; --drop {name or position + 1} leaves it out"
-                )
+                option = columns[at].argument([own.name for own in sheet.columns])
+                raise CommandError(f"{place}, is empty; --drop {option} leaves it out")
             raise CommandError(f"line {sheet.lines[row]}, {place}: {_fault(cell, decimal_comma)}")
-    if found:
-        values = values.astype(np.result_type(*set(map(type, found)), float))
-        values[rows, places] = found
+    values = values.astype(np.result_type(*set(map(type, found)), float))
+    values[rows, places] = found
     return values
 
 

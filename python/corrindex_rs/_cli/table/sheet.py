@@ -56,6 +56,10 @@ class Sheet(NamedTuple):
         """Return all the cells of one of `columns`."""
         return self.texts(self.columns[at].position, slice(None))
 
+    def is_filled(self, column: Column) -> bool:
+        """Return whether a column holds anything. Its first cell usually tells."""
+        return any(any(self.texts(column.position, rows)) for rows in (slice(1), slice(None)))
+
     def describe(self, at: int) -> str:
         """Return one of `columns` as a message shows it."""
         column = self.columns[at]

@@ -53,7 +53,7 @@ fn largest_number(solution: &Solution) -> f64 {
 }
 
 /// The median size of the distinct chosen costs. A placeholder for NaN thus counts only once,
-/// however many rows have it, and not at all if it fills a row or a column.
+/// however many rows have it, and not at all if it fills most of a row or a column.
 fn typical_cost(table: &Table, choices: &[Edge]) -> Result<f64> {
     let is_telling = |(_, edge): &(usize, &Edge)| edge.is_some() && edge.cost != 0.0;
     let mut chosen = collect(choices.iter().enumerate().filter(is_telling))?;
@@ -62,7 +62,8 @@ fn typical_cost(table: &Table, choices: &[Edge]) -> Result<f64> {
     let (rows, columns) = table.shape();
     chosen.retain(|&(row, edge)| {
         let differs = |row, column| table.stored_row(row).edge(column).cost != edge.cost;
-        (0..columns).any(|at| differs(row, at)) && (0..rows).any(|at| differs(at, edge.column))
+        (0..columns).filter(|&at| differs(row, at)).nth(columns / 4).is_some()
+            && (0..rows).filter(|&at| differs(at, edge.column)).nth(rows / 4).is_some()
     });
     // The smallest cost of all counts as one more, in case every ordinary row has chosen a zero.
     let middle = (chosen.len() / 2).checked_sub(1);
@@ -162,14 +163,14 @@ fn subtract(
             }
             for Duals { rows, columns } in duals {
                 for ((sum, error), price) in sums.iter_mut().zip(&mut *errors).zip(columns) {
-                    let lost;
-                    (*sum, lost) = two_sum(*sum, -(rows[row] + price));
-                    *error += lost;
+                    let (rounded, lost) = two_sum(*sum, -(rows[row] + price));
+                    // Once the large terms have cancelled, what they hid must lead the sum again.
+                    (*sum, *error) = two_sum(rounded, *error + lost);
                 }
             }
             for (sum, error) in sums.iter_mut().zip(errors) {
-                // A forbidden pair stays infinite, though its error is NaN.
-                *sum += if sum.is_finite() { *error } else { 0.0 };
+                // The sums have made a NaN of a forbidden pair's infinity.
+                *sum = if sum.is_nan() { f64::INFINITY } else { *sum + *error };
             }
             Ok(())
         },

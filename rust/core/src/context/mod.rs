@@ -12,7 +12,7 @@ pub(crate) use stage::Stage;
 pub use threads::{num_threads, set_num_threads};
 
 use crate::error::Result;
-use crate::memory::check_headroom;
+use crate::memory::check_before_call;
 use crate::simd::Backend;
 
 /// The settings of a call. Every function of this crate is also a method here.
@@ -83,7 +83,7 @@ impl<'a> Context<'a> {
     /// # Errors
     /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if less than 8 MB is left.
     pub fn check_memory(&self) -> Result<()> {
-        check_headroom()
+        check_before_call()
     }
 
     /// The context for work that takes this one's progress from `start` to `end`.

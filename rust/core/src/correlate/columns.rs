@@ -5,7 +5,7 @@ use num_complex::{Complex, Complex64};
 
 use super::best::Sign;
 use super::dot::{dot, residual};
-use super::magnitude::Magnitude;
+use super::magnitude::{Magnitude, times_power_of_two};
 use super::pack::{Layout, pack_columns, turn_odd_lanes};
 use super::reader::{Measure, Reader, Store};
 use crate::context::Context;
@@ -140,6 +140,23 @@ impl<'a> Columns<'a> {
     /// The norm of the caller's column, which must not be zero.
     pub fn magnitude(&self, at: usize) -> Magnitude {
         Magnitude::new(self.measures[at].norm, self.measures[at].exponent)
+    }
+
+    /// The distance from column `i` to column `j` of `other`, in multiples of `unit`. It comes
+    /// from their differences, so it keeps its digits however much the two have in common.
+    pub fn distance(&self, (i, j): (usize, usize), other: &Columns, unit: Magnitude) -> f64 {
+        let scale = |own: &Measure| {
+            times_power_of_two(f64::from(own.norm > 0.0), own.exponent - unit.exponent)
+        };
+        let (a_scale, b_scale) = (scale(&self.measures[i]), scale(&other.measures[j]));
+        with_values!(self, |a| with_values!(other, |b| {
+            let pairs = self.column(a, i).iter().zip(other.column(b, j));
+            let differences = pairs.map(|(x, y)| x.widen().re * a_scale - y.widen().re * b_scale);
+            // Relative to the largest, as squares could underflow.
+            let largest = differences.clone().fold(f64::MIN_POSITIVE, |most, d| most.max(d.abs()));
+            let inverse = largest.recip();
+            largest * differences.map(|d| (d * inverse).powi(2)).sum::<f64>().sqrt() / unit.fraction
+        }))
     }
 
     /// The correlation of column `i` with column `j` of `other`.

@@ -23,6 +23,8 @@ pub(crate) struct Set<'a> {
     pub live: Vec<usize>,
     pub complex: bool,
     is_weighted: bool,
+    /// Whether this is one matrix, neither centred nor ranked.
+    is_plain: bool,
     density: OnceLock<f64>,
 }
 
@@ -54,6 +56,7 @@ impl<'a> Set<'a> {
             others,
             live,
             complex,
+            is_plain: components.as_matrix().is_some() && components.metric == Metric::Cosine,
             is_weighted: components.is_weighted(),
             density: OnceLock::new(),
         })
@@ -102,6 +105,11 @@ impl<'a> Set<'a> {
         }
         let factors = self.modes.iter().chain(&self.others).map(|mode| mode.magnitude(at));
         factors.reduce(Magnitude::times).expect("there is a mode")
+    }
+
+    /// The columns, if a component is just one of them as the caller gave it.
+    pub fn as_points(&self) -> Option<&Columns<'a>> {
+        self.modes.first().filter(|_| self.is_plain)
     }
 
     /// Whether a component adds nothing to its model. A constant one is dead but not zero.

@@ -9,6 +9,9 @@ use crate::error::Result;
 use crate::memory::{collect, filled};
 use crate::simd::Backend;
 
+/// Below this share of the longest point, a distance made from lengths and a cosine has lost digits.
+pub(super) const SMALL_DISTANCE: f64 = 1e-3;
+
 /// Rows and columns are numbered among the live components here.
 pub(super) struct Objective<'a> {
     /// Its gaps are those that costs are made from.
@@ -20,6 +23,8 @@ pub(super) struct Objective<'a> {
     magnitudes: Option<[Vec<Magnitude>; 2]>,
     /// If costs are distances, the magnitudes as shares of the largest.
     lengths: Option<[Vec<f64>; 2]>,
+    /// That largest magnitude, unless every point is the origin.
+    longest: Option<Magnitude>,
     /// If costs are distances and there are weights, their signs or phases, on which those depend.
     phases: Option<[Vec<Complex64>; 2]>,
     /// Whether a component is zero, which only distances allow.
@@ -32,19 +37,14 @@ impl<'a> Objective<'a> {
             let of = |set: &Set| collect(set.live.iter().map(|&at| set.magnitude(at)));
             Ok([of(rows)?, of(columns)?])
         };
-        let lengths = || -> Result<_> {
-            let [left, right] = magnitudes()?;
-            let largest = left
-                .iter()
-                .chain(&right)
-                .copied()
-                .reduce(|a, b| if b.over(a) > 1.0 { b } else { a });
-            let shares = |side: &[Magnitude]| {
-                let largest = largest.filter(|largest| largest.fraction > 0.0);
-                collect(side.iter().map(|own| largest.map_or(0.0, |largest| own.over(largest))))
-            };
-            Ok([shares(&left)?, shares(&right)?])
+        let all = options.euclidean.then(magnitudes).transpose()?;
+        let sizes = all.iter().flatten().flatten().copied().filter(|own| own.fraction > 0.0);
+        let longest = sizes.reduce(|a, b| if b.over(a) > 1.0 { b } else { a });
+        let shares = |side: &[Magnitude]| {
+            collect(side.iter().map(|own| longest.map_or(0.0, |longest| own.over(longest))))
         };
+        let lengths =
+            |[left, right]: [Vec<_>; 2]| -> Result<_> { Ok([shares(&left)?, shares(&right)?]) };
         let phases = || -> Result<_> {
             let of = |set: &Set| {
                 set.weight_phases().map_or_else(|| filled(Complex64::ONE, set.live.len()), collect)
@@ -64,7 +64,8 @@ impl<'a> Objective<'a> {
             sign: options.sign,
             threshold: options.threshold,
             magnitudes: options.weight_penalty.then(magnitudes).transpose()?,
-            lengths: options.euclidean.then(lengths).transpose()?,
+            lengths: all.map(lengths).transpose()?,
+            longest,
         })
     }
 
@@ -169,7 +170,8 @@ impl<'a> Objective<'a> {
     /// The cost for a gap, or a lower bound for a lower bound. Needs [`follows_gap`](Self::follows_gap).
     #[inline(always)]
     pub fn cost_of_gap(&self, pair: (usize, usize), gap: f64) -> f64 {
-        self.cost(pair, gap, gap)
+        // A distance made from two lengths has their rounding errors, which a bound must allow for.
+        self.cost(pair, gap, gap) - if self.is_distance() { 1e-14 } else { 0.0 }
     }
 
     #[inline(always)]
@@ -197,11 +199,13 @@ impl<'a> Objective<'a> {
             let correlation = self.with_phases(pair, self.sides.correlation(backend, row, column));
             self.gap(backend, pair, Sign::Ignored) + Sign::cost_of_phase(correlation)
         };
-        self.cost(
-            pair,
-            gap,
-            if self.follows_gap() { gap } else { self.gap(backend, pair, self.sign) },
-        )
+        let own = if self.follows_gap() { gap } else { self.gap(backend, pair, self.sign) };
+        let (cost, Sides { rows, columns, .. }) = (self.cost(pair, gap, own), self.sides);
+        match (rows.as_points(), columns.as_points(), self.longest) {
+            // Under a distance every component is live, so `pair` holds their indices.
+            (Some(a), Some(b), Some(unit)) if cost < SMALL_DISTANCE => a.distance(pair, b, unit),
+            _ => cost,
+        }
     }
 
     /// One minus the similarity that is reported for a pair, and its correlation.

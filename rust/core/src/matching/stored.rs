@@ -3,7 +3,7 @@
 use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 use num_complex::Complex64;
 
-use super::objective::Objective;
+use super::objective::{Objective, SMALL_DISTANCE};
 use crate::context::Context;
 use crate::correlate::{Sign, TELLING_GAP, store_correlation};
 use crate::error::Result;
@@ -31,7 +31,7 @@ pub(super) fn fill_costs(
         })
     }?;
     // Dot products cannot rank nearly equal columns.
-    let small = if objective.is_distance() { 1e-3 } else { TELLING_GAP };
+    let small = if objective.is_distance() { SMALL_DISTANCE } else { TELLING_GAP };
     let height = (1usize << 14).div_ceil(out.ncols());
     let context = context.aside().for_work(0.5 * out.len() as f64);
     let bands = rows.chunks(height).zip(out.axis_chunks_iter_mut(Axis(0), height));

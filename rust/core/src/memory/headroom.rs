@@ -5,6 +5,7 @@
 //! early, while there is still room for those that cannot.
 
 use std::cell::Cell;
+use std::time::{Duration, Instant};
 
 use memmap2::MmapOptions;
 
@@ -22,8 +23,20 @@ pub(crate) fn has_room_for(bytes: usize) -> bool {
 }
 
 /// Fails unless there is room for the allocations that cannot report failure.
-pub(crate) fn check_headroom() -> Result<()> {
+fn check_headroom() -> Result<()> {
     has_room_for(HEADROOM).then_some(()).ok_or(Error::OutOfMemory { bytes: HEADROOM as u128 })
+}
+
+/// The check at the start of a call. Tiny calls in a tight loop would spend most of their time on
+/// it, and reuse one another's memory, so it is made at most once a millisecond.
+pub(crate) fn check_before_call() -> Result<()> {
+    thread_local!(static LAST: Cell<Option<Instant>> = const { Cell::new(None) });
+    let now = Instant::now();
+    if LAST.get().is_none_or(|last| now - last > Duration::from_millis(1)) {
+        check_headroom()?;
+        LAST.set(Some(now));
+    }
+    Ok(())
 }
 
 /// Counts an allocation that this thread has just made, and checks the headroom when that is due.

@@ -4,7 +4,7 @@ mod buffer;
 mod headroom;
 
 pub(crate) use buffer::Buffer;
-pub(crate) use headroom::{check_headroom, has_room_for};
+pub(crate) use headroom::{check_before_call, has_room_for};
 
 use crate::error::{Error, Result};
 
