@@ -7,9 +7,9 @@ use num_complex::Complex64;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::assign::Method;
-use crate::context::{Context, Stage, lock};
-use crate::correlate::Sign;
-use crate::simd::Backend;
+use crate::kernel::simd::Backend;
+use crate::runtime::context::{Context, Stage, lock};
+use crate::sets::best::Sign;
 
 /// Forces stages on or off, and records which ran.
 #[derive(Default)]
@@ -115,8 +115,8 @@ impl Generator {
         Complex64::new(draw(), if self.complex { draw() } else { 0.0 })
     }
 
-    pub fn noise(&mut self, depth: usize, count: usize) -> Input {
-        Array2::from_shape_simple_fn((depth, count), || self.number())
+    pub fn noise(&mut self, length: usize, count: usize) -> Input {
+        Array2::from_shape_simple_fn((length, count), || self.number())
     }
 
     /// `count` columns of `source`, in random order and rescaled, each plus noise of this size.
@@ -128,10 +128,10 @@ impl Generator {
         noisy * self.noise(1, count)
     }
 
-    pub fn pair(&mut self, kind: Kind, depth: usize, (n, k): (usize, usize)) -> (Input, Input) {
-        let base = self.noise(depth, n);
+    pub fn pair(&mut self, kind: Kind, length: usize, (n, k): (usize, usize)) -> (Input, Input) {
+        let base = self.noise(length, n);
         let mut around = |centres: usize, noise| {
-            let centres = self.noise(depth, centres);
+            let centres = self.noise(length, centres);
             (self.copies(&centres, n, noise), self.copies(&centres, k, noise))
         };
         match kind {
@@ -145,12 +145,12 @@ impl Generator {
             Kind::LastDigits => around(2, 1e-13),
             Kind::NestedClumps => {
                 // They straddle the edge of the clump that is magnified first.
-                let centres = self.noise(depth, 1);
+                let centres = self.noise(length, 1);
                 let centres = self.copies(&centres, 3, 3e-11);
                 (self.copies(&centres, n, 1e-13), self.copies(&centres, k, 1e-13))
             }
             Kind::Clusters => around(3, 1e-3),
-            Kind::Unrelated => (base, self.noise(depth, k)),
+            Kind::Unrelated => (base, self.noise(length, k)),
             Kind::NoisyCopy => (self.copies(&base, n, 0.1), self.copies(&base, k, 0.1)),
             Kind::HalfShared => {
                 let mut b = self.copies(&base, k, 0.1);
@@ -164,14 +164,14 @@ impl Generator {
                 let size = if matches!(kind, Kind::Sparse) { 0.7 } else { 2.0 };
                 let round =
                     |z: Complex64| Complex64::new((size * z.re).round(), (size * z.im).round());
-                let (mut a, b) = (base.mapv(round), self.noise(depth, k).mapv(round));
+                let (mut a, b) = (base.mapv(round), self.noise(length, k).mapv(round));
                 a[[0, 0]] = Complex64::ONE;
                 (a, b)
             }
             Kind::HugeCoordinate => {
-                let (mut a, mut b) = (base, self.noise(depth, k));
+                let (mut a, mut b) = (base, self.noise(length, k));
                 for side in [&mut a, &mut b] {
-                    side.row_mut(depth / 2).iter_mut().step_by(2).for_each(|x| *x *= 1e4);
+                    side.row_mut(length / 2).iter_mut().step_by(2).for_each(|x| *x *= 1e4);
                 }
                 (a, b)
             }

@@ -7,9 +7,9 @@ use super::costs::{Costs, Edge, Ties};
 use super::lists::Lists;
 use super::state::{NO_ROW, State};
 use super::table::Table;
-use crate::context::Context;
 use crate::error::Result;
-use crate::memory::{Buffer, filled};
+use crate::runtime::context::Context;
+use crate::runtime::memory::{Buffer, filled};
 
 /// The last phase's ε, as a share of the costs' range. The total is within `n ε` of the least.
 const LAST_EPSILON: f64 = 9e-7;
@@ -18,7 +18,7 @@ const PHASES: i32 = 9;
 /// There must be no more rows than columns.
 pub(super) fn solve(context: Context, costs: &impl Costs) -> Result<Vec<Edge>> {
     let (rows, columns) = costs.shape();
-    let scaled = unit_range(context.aside(), costs)?;
+    let scaled = unit_range(context.without_progress(), costs)?;
     let view = ArrayView2::from_shape((rows, columns), &scaled).expect("the sizes agree");
     let table = Table::new(context, view, 1.0, false)?;
     let new_lists = || Lists::new(context, &table, Ties::Spread, 16);
@@ -35,17 +35,17 @@ pub(super) fn solve(context: Context, costs: &impl Costs) -> Result<Vec<Edge>> {
             spare_rows: 0,
         };
         state.release_all();
-        round.run(context.aside(), &mut lists, &mut state)?;
+        round.run(context.without_progress(), &mut lists, &mut state)?;
         if rows < columns {
             // This raises prices, which voids the lists' bounds.
-            sell_off(context.aside(), view, &mut state, epsilon)?;
+            sell_off(context.without_progress(), view, &mut state, epsilon)?;
             lists = new_lists()?;
         }
         context.report(phase as usize, PHASES as usize)?;
     }
     let mut buffer = Vec::new();
     for (row, choice) in state.choices.iter_mut().enumerate() {
-        let edge = costs.row(context.aside(), row, &mut buffer)?.edge(choice.column);
+        let edge = costs.row(context.without_progress(), row, &mut buffer)?.edge(choice.column);
         *choice = if edge.cost <= costs.unmatched_cost() { edge } else { Edge::NONE };
     }
     Ok(state.choices)

@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 use super::costs::{Costs, Edge};
 use super::lists::Lists;
 use super::state::{NO_ROW, State};
-use crate::context::Context;
 use crate::error::Result;
+use crate::runtime::context::Context;
 
 /// The rules of one round of bidding.
 #[derive(Clone, Copy)]

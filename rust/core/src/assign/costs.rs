@@ -1,9 +1,9 @@
 //! What a solver may ask about its costs.
 
 use super::row::Row;
-use crate::context::Context;
 use crate::error::Result;
-use crate::memory::filled;
+use crate::runtime::context::Context;
+use crate::runtime::memory::filled;
 
 /// A column, and what it costs some row.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -3,10 +3,10 @@
 use super::costs::Costs;
 use super::row::Row;
 use super::state::{End, NO_ROW, State};
-use crate::context::{Context, Stage};
 use crate::error::{Error, Result};
-use crate::memory::{Buffer, reserve};
-use crate::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch, set_bits, smallest};
+use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch, set_bits, smallest};
+use crate::runtime::context::{Context, Stage};
+use crate::runtime::memory::{Buffer, reserve};
 
 /// Vectors tested with one branch: which of them holds the nearest column cannot be predicted.
 const GROUP: usize = 4;
@@ -21,7 +21,7 @@ pub(super) fn match_all(context: Context, costs: &impl Costs, state: &mut State)
     let (sources, open_prices) = rest.split_at_mut(distances.len());
     let open_prices = &mut open_prices.as_flattened_mut()[..columns];
     let mut search =
-        Search { distances, sources, open_prices, closed: Vec::new(), row: Vec::new() };
+        RowSearch { distances, sources, open_prices, closed: Vec::new(), row: Vec::new() };
     reserve(&mut search.closed, state.choices.len())?;
     dispatch!(context.backend, |simd| {
         for root in 0..state.choices.len() {
@@ -34,7 +34,7 @@ pub(super) fn match_all(context: Context, costs: &impl Costs, state: &mut State)
     })
 }
 
-struct Search<'a> {
+struct RowSearch<'a> {
     /// Infinite once a column is closed.
     distances: &'a mut [Doubles],
     /// The row from which each column was reached; a float, so that vectors can select it.
@@ -45,7 +45,7 @@ struct Search<'a> {
     row: Vec<f64>,
 }
 
-impl Search<'_> {
+impl RowSearch<'_> {
     #[inline(always)]
     fn run<S: Simd>(
         &mut self,

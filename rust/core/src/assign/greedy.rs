@@ -6,9 +6,9 @@ use std::collections::BinaryHeap;
 use super::costs::{Costs, Edge, List, Ties};
 use super::lists::{BATCH, Lists};
 use super::sparse::ordered_bits;
-use crate::context::Context;
 use crate::error::Result;
-use crate::memory::{collect, filled};
+use crate::runtime::context::Context;
+use crate::runtime::memory::{collect, filled};
 
 const LIST_LENGTH: usize = 16;
 const TAKEN: f64 = f64::NEG_INFINITY;
@@ -40,7 +40,7 @@ fn choose<C: Costs>(
                 lists.request(other);
             }
         }
-        lists.renew(context.aside(), prices)?;
+        lists.renew(context.without_progress(), prices)?;
     }
 }
 

@@ -2,9 +2,9 @@
 
 use super::costs::{Costs, List, Request, Ties};
 use super::state::State;
-use crate::context::{Context, Stage};
 use crate::error::Result;
-use crate::memory::{collect, filled, reserve};
+use crate::runtime::context::{Context, Stage};
+use crate::runtime::memory::{collect, filled, reserve};
 
 /// How many rows to list together, where one alone would take nearly as long.
 pub(super) const BATCH: usize = 96;
@@ -46,7 +46,7 @@ impl<'a, C: Costs> Lists<'a, C> {
             waiting,
             histories: filled(History::default(), rows)?,
             ties,
-            first_length: if context.choose(Stage::ShortLists, false) { 1 } else { length },
+            first_length: if context.choose(Stage::ListsOfOne, false) { 1 } else { length },
             made: 0,
             size: 0,
         })

@@ -28,9 +28,9 @@ pub(crate) use row::Row;
 pub(crate) use table::Table;
 pub(crate) use tiny::solve_tiny;
 
-use crate::context::Context;
 use crate::error::Result;
-use crate::memory::collect;
+use crate::runtime::context::Context;
+use crate::runtime::memory::collect;
 
 /// A way to pair rows with columns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,12 +6,12 @@
 use super::costs::{Costs, Edge, Minima, Ties};
 use super::lists::Lists;
 use super::padded::Padded;
-use super::sparse::Search;
+use super::sparse::ListSearch;
 use super::state::{NO_ROW, State};
 use super::{Solution, dense, warm_start};
-use crate::context::{Context, Stage};
 use crate::error::{Error, Result};
-use crate::memory::{collect, filled};
+use crate::runtime::context::{Context, Stage};
+use crate::runtime::memory::{collect, filled};
 
 /// Scanning a row of fewer columns costs no more than following a list.
 const LEAST_COLUMNS_TO_LIST: usize = 384;
@@ -53,7 +53,7 @@ fn attempt<C: Costs>(context: Context, costs: &C) -> Result<Option<Solution>> {
             });
         }
     } else if fills_columns {
-        state.prices = costs.typical_costs(context.aside())?;
+        state.prices = costs.typical_costs(context.without_progress())?;
     }
     let context = context.phase(first_share, 1.0);
     if matched < rows {
@@ -123,7 +123,12 @@ fn match_by_lists<C: Costs>(
     }
     lists.renew(context.phase(0.0, 0.3), &state.prices)?;
     let context = context.phase(0.3, 1.0);
-    warm_start::reduce_rows(context.aside(), &mut lists, state, warm_start::largest_step(state))?;
+    warm_start::reduce_rows(
+        context.without_progress(),
+        &mut lists,
+        state,
+        warm_start::largest_step(state),
+    )?;
 
     // Searches that have cost as much as listing every row, with many to go, will cost far more.
     let is_long = |effort: &Effort, left: usize| {
@@ -138,7 +143,7 @@ fn match_by_lists<C: Costs>(
         } else if !fills_columns {
             return Ok(Outcome::NeedsPadding);
         }
-        warm_start::restart(context.aside(), &mut lists, state)?;
+        warm_start::restart(context.without_progress(), &mut lists, state)?;
     }
     // Costs such as `i * j` send every search through most of each list, and beyond.
     let is_wasteful = |effort: &Effort, _| {
@@ -169,7 +174,7 @@ fn search_all<C: Costs>(
     state: &mut State,
     gives_up: impl Fn(&Effort, usize) -> bool,
 ) -> Result<bool> {
-    let mut search = Search::new(lists.costs.shape())?;
+    let mut search = ListSearch::new(lists.costs.shape())?;
     let (free, made) = (state.free_rows()?, lists.made);
     for (done, &root) in free.iter().enumerate() {
         context.report(done, free.len())?;

@@ -3,9 +3,9 @@
 use super::costs::{Costs, List, Minima, Request, Ties};
 use super::row::Row;
 use super::{Duals, Solution};
-use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::memory::{collect, filled};
+use crate::runtime::context::Context;
+use crate::runtime::memory::{collect, filled};
 
 /// The costs, with rows of zeros added to take the spare columns.
 pub(super) struct Padded<'a, C> {
@@ -87,7 +87,7 @@ impl<C: Costs> Costs for Padded<'_, C> {
             let request = Request { row, length: length + prices.len() - rows };
             self.added_row().list(context.backend, request, (prices, ties), scratch)
         };
-        let added = context.aside().map(added, 1000.0 + prices.len() as f64, list)?;
+        let added = context.without_progress().map(added, 1000.0 + prices.len() as f64, list)?;
         collect(self.costs.list(context, own, prices, ties)?.into_iter().chain(added))
     }
 

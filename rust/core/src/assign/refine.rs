@@ -12,9 +12,9 @@ use super::costs::{Costs, Edge};
 use super::table::Table;
 use super::warm_start::power_of_two_under;
 use super::{Duals, Solution, optimal};
-use crate::context::{Context, Stage};
 use crate::error::Result;
-use crate::memory::{Buffer, collect, filled, reserve};
+use crate::runtime::context::{Context, Stage};
+use crate::runtime::memory::{Buffer, collect, filled, reserve};
 
 /// Prices up to this many times a cost leave it 32 of its bits, which needs no refinement.
 pub(crate) const HARMLESS_RATIO: f64 = (1 << 20) as f64;
@@ -30,7 +30,7 @@ pub(crate) fn solve_floats(context: Context, table: &Table) -> Result<Solution> 
         return Ok(solution);
     }
     let typical = typical_cost(table, &solution.choices)?;
-    refine(context.aside(), table, &|_, _| 0.0, typical, solution)
+    refine(context.without_progress(), table, &|_, _| 0.0, typical, solution)
 }
 
 /// The optimal assignment of integer costs. `table` holds them rounded to `f64`, and `remainder`
@@ -42,7 +42,7 @@ pub(crate) fn solve_integers(
 ) -> Result<Solution> {
     let solution = super::solve(context, table, super::Method::Optimal)?;
     // With 32 bits of this, the errors are far below 1, the least difference between two totals.
-    refine(context.aside(), table, remainder, HARMLESS_RATIO, solution)
+    refine(context.without_progress(), table, remainder, HARMLESS_RATIO, solution)
 }
 
 /// The size of the largest dual or chosen cost, which sets that of the solver's rounding errors.

@@ -2,8 +2,10 @@
 
 use super::costs::{Edge, List, Request, Ties};
 use crate::error::Result;
-use crate::memory::{collect, reserve};
-use crate::simd::{Backend, DOUBLES, Doubles, Floats, Simd, Vector, dispatch, padded, set_bits};
+use crate::kernel::simd::{
+    Backend, DOUBLES, Doubles, Floats, Simd, Vector, dispatch, padded, set_bits,
+};
+use crate::runtime::memory::{collect, reserve};
 
 /// The costs are `values` times `factor`, a power of two of either sign.
 #[derive(Clone, Copy)]

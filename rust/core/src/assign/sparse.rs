@@ -9,9 +9,9 @@ use std::collections::BinaryHeap;
 use super::costs::{Costs, Edge};
 use super::lists::{BATCH, Lists};
 use super::state::{End, NO_ROW, State};
-use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::memory::{filled, reserve};
+use crate::runtime::context::Context;
+use crate::runtime::memory::{filled, reserve};
 
 /// On a tie, a column comes first: it may end the path before the bound matters.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,7 +50,7 @@ pub(super) fn ordered_bits(value: f64) -> u64 {
     if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }
 }
 
-pub(super) struct Search {
+pub(super) struct ListSearch {
     /// Minus infinity once a column is closed.
     distances: Vec<f64>,
     /// The row from which each column was reached, and at what cost.
@@ -67,7 +67,7 @@ pub(super) struct Search {
     pub scans: usize,
 }
 
-impl Search {
+impl ListSearch {
     pub fn new((rows, columns): (usize, usize)) -> Result<Self> {
         let (mut reached, mut closed) = (Vec::new(), Vec::new());
         reserve(&mut reached, columns)?;
@@ -122,7 +122,7 @@ impl Search {
                             self.request_upcoming(lists, recently);
                             lists.request_others_like(row, state)?;
                         }
-                        lists.renew(context.aside(), &state.prices)?;
+                        lists.renew(context.without_progress(), &state.prices)?;
                     }
                     self.scan(lists, state, row)?;
                 }

@@ -2,7 +2,7 @@
 
 use super::costs::Edge;
 use crate::error::Result;
-use crate::memory::{collect, filled};
+use crate::runtime::memory::{collect, filled};
 
 pub(super) const NO_ROW: usize = usize::MAX;
 

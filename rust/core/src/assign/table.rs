@@ -4,10 +4,10 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis, Slice};
 
 use super::costs::{Costs, Edge, List, Minima, Request, Ties};
 use super::row::Row;
-use crate::context::{Context, spans};
 use crate::error::{Error, Result};
-use crate::memory::{Buffer, filled, reserve};
-use crate::simd::{DOUBLES, Floats, Simd, Vector, dispatch, largest, padded, smallest};
+use crate::kernel::simd::{DOUBLES, Floats, Simd, Vector, dispatch, largest, padded, smallest};
+use crate::runtime::context::{Context, spans};
+use crate::runtime::memory::{Buffer, filled, reserve};
 
 /// Sums of costs up to this size cannot overflow; larger costs are scaled by [`SHRINK`].
 pub(super) const LARGEST_COST: f64 = 1e295;
@@ -36,7 +36,7 @@ impl<'a> Table<'a> {
         transposed: bool,
     ) -> Result<Self> {
         let view = if transposed { matrix.reversed_axes() } else { matrix };
-        let context = context.aside().for_work(0.4 * view.len() as f64);
+        let context = context.without_progress().for_work(0.4 * view.len() as f64);
         let mut table = Self {
             values: view.to_slice().unwrap_or_default(),
             copy: if view.is_standard_layout() { Buffer::default() } else { copy(context, view)? },

@@ -4,22 +4,22 @@ use ndarray::{Array2, ArrayView2};
 use proptest::prelude::*;
 
 use super::*;
-use crate::context::Stage::{self, *};
-use crate::simd::Backend;
+use crate::kernel::simd::Backend;
+use crate::runtime::context::Stage::{self, *};
 use crate::testing::{GREEDY_METHODS, Probe, greedy_pairs, least_total, seeded};
 use crate::{Error, Goal};
 
 const PATHS: [&[Stage]; 6] = [
     &[],
     &[Lists],
-    &[Lists, ShortLists],
+    &[Lists, ListsOfOne],
     &[Lists, WarmStart],
-    &[Lists, ShortLists, WarmStart],
+    &[Lists, ListsOfOne, WarmStart],
     &[Tiny],
 ];
 
 fn probe(on: &[Stage]) -> Probe {
-    Probe::forcing(on, &[Lists, ShortLists, WarmStart, Tiny])
+    Probe::forcing(on, &[Lists, ListsOfOne, WarmStart, Tiny])
 }
 
 /// Kinds of costs that make other solvers hang or go wrong. The last has forbidden pairs.

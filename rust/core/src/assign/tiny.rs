@@ -9,8 +9,8 @@ use ndarray::ArrayView2;
 
 use super::refine::HARMLESS_RATIO;
 use super::table::LARGEST_COST;
-use crate::context::{Context, Stage};
-use crate::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch, smallest};
+use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch, smallest};
+use crate::runtime::context::{Context, Stage};
 
 const VECTORS: usize = 2;
 const SIDE: usize = VECTORS * DOUBLES;

@@ -4,9 +4,9 @@ use super::bidding::Round;
 use super::costs::{Costs, List};
 use super::lists::Lists;
 use super::state::State;
-use crate::context::{Context, Stage};
 use crate::error::Result;
-use crate::memory::collect;
+use crate::runtime::context::{Context, Stage};
+use crate::runtime::memory::collect;
 
 /// The most that one bid lowers a price: a modest multiple of a typical cost in the assignment,
 /// so that the prices' rounding errors stay below those of the total.

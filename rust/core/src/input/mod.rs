@@ -1,6 +1,7 @@
 //! What callers pass in: borrowed arrays of any layout, and the checks on their shapes.
 
 mod batch;
+pub(crate) mod batch_pair;
 mod components;
 mod element;
 mod view;

@@ -5,12 +5,14 @@ use num_complex::Complex64;
 
 use super::{MatchOptions, match_sets, prepare};
 use crate::assign::Method;
-use crate::batch::{BatchPair, for_each_range};
-use crate::context::Context;
-use crate::correlate::{Comparison, Magnitude, Sign, times_power_of_two};
 use crate::error::{Error, Result};
+use crate::input::batch_pair::{BatchPair, for_each_range};
 use crate::input::{Batch, Components, Element, Matrix, Metric, with_view};
-use crate::memory::{collect, filled, filled_table};
+use crate::runtime::context::Context;
+use crate::runtime::memory::{collect, filled, filled_table};
+use crate::sets::best::Sign;
+use crate::sets::magnitude::{Magnitude, times_power_of_two};
+use crate::sets::set::Comparison;
 
 /// A multiplier that may be beyond the range of `f64`.
 #[derive(Clone, Copy, Debug)]
@@ -146,7 +148,7 @@ impl Alignment {
         let is_plain = factors.iter().all(|factor| factor.exponent.abs() < 500);
         let plain = collect(factors.iter().map(|factor| factor.times(Complex64::ONE)))?;
         let height = (1usize << 16).div_ceil(self.width()).max(8);
-        let context = context.aside().for_work(2.0 * out.len() as f64);
+        let context = context.without_progress().for_work(2.0 * out.len() as f64);
         let bands =
             matrix.axis_chunks_iter(Axis(0), height).zip(out.axis_chunks_iter_mut(Axis(0), height));
         context.for_each(bands, |(): &mut (), (band, mut out)| {

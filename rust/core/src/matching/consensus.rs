@@ -5,12 +5,12 @@ use num_complex::Complex64;
 
 use super::align::Factor;
 use super::{Alignment, MatchOptions};
-use crate::context::Context;
-use crate::correlate::Set;
+use crate::api::Pairwise;
 use crate::error::{Error, Result};
 use crate::input::{Components, Element, Matrix, check_shapes, with_view};
-use crate::measures::Pairwise;
-use crate::memory::{collect, filled, filled_table, reserve, try_collect};
+use crate::runtime::context::Context;
+use crate::runtime::memory::{collect, filled, filled_table, reserve, try_collect};
+use crate::sets::set::Set;
 
 const MOST_ROUNDS: i32 = 20;
 
@@ -49,13 +49,13 @@ impl Context<'_> {
     pub fn consensus<T: Element>(self, runs: &[Components]) -> Result<Consensus<T>> {
         let medoid = self.phase(0.0, 0.5).medoid(runs)?;
         check_forms::<T>(runs)?;
-        let (context, form) = (self.aside(), &runs[medoid]);
+        let (context, form) = (self.without_progress(), &runs[medoid]);
         let alike = try_collect(runs.iter().map(|run| in_form::<T>(run, form)))?;
         let mut common = context.first_model(&alike, medoid, form)?;
         let mut mean = Vec::new();
         let mut alignments = Vec::<Alignment>::new();
         for round in 1..=MOST_ROUNDS {
-            let context = self.phase(1.0 - 0.5f32.powi(round), 1.0).aside();
+            let context = self.phase(1.0 - 0.5f32.powi(round), 1.0).without_progress();
             let runs = collect(alike.iter().map(|run| form.with_parts(run)))?;
             let before = alignments;
             alignments = context.align_all(&form.with_parts(&common), &runs)?;
@@ -110,7 +110,7 @@ impl Context<'_> {
         }))?;
         let mut each = matrix(1.0, (runs.len(), mean.count()))?;
         for (mode, common) in reference.modes.iter().enumerate() {
-            let (mut total, mut own) = (filled(0.0, common.depth)?, filled(0.0, common.depth)?);
+            let (mut total, mut own) = (filled(0.0, common.length)?, filled(0.0, common.length)?);
             for at in 0..mean.count() {
                 self.check()?;
                 // The mode that carries a model's magnitudes has kept each run's own sign.

@@ -17,12 +17,13 @@ use on_demand::OnDemand;
 use stored::StoredCosts;
 
 use crate::assign::{Duals, Method, Table, solve, solve_floats};
-use crate::context::{Context, Stage};
-use crate::correlate::{Comparison, Set, Sign};
 use crate::error::{Error, Result};
 use crate::input::{Components, check_shapes};
-use crate::memory::{collect, filled};
-use crate::sum::sum_of;
+use crate::runtime::context::{Context, Stage};
+use crate::runtime::memory::{collect, filled};
+use crate::runtime::sum::sum_of;
+use crate::sets::best::Sign;
+use crate::sets::set::{Comparison, Set};
 
 /// The most costs that are stored rather than waited for, if ties defeat the lists: 1 GB.
 const MOST_STORED_AS_LAST_RESORT: usize = 1 << 27;
@@ -157,7 +158,7 @@ pub(crate) fn match_sets(
         Ok((Pair { a: a.live[i], b: b.live[j], gap }, correlation))
     };
     let mut described =
-        context.aside().map(&chosen, objective.sides.gap_nanoseconds(), describe)?;
+        context.without_progress().map(&chosen, objective.sets.gap_nanoseconds(), describe)?;
     described.sort_unstable_by_key(|(pair, _)| (pair.a, pair.b));
     let pairs = collect(described.iter().map(|&(pair, _)| pair))?;
 
@@ -194,8 +195,8 @@ fn choose_pairs(context: Context, objective: &Objective, options: &MatchOptions)
     let may_store = rows.saturating_mul(columns) <= MOST_STORED;
     // The screen saves more than it costs once the product is a few milliseconds' work.
     let screen_pays = rows.min(columns) >= 1024
-        && objective.sides.rows.depth() >= 256
-        && objective.sides.rows.modes.len() == 1;
+        && objective.sets.rows.length() >= 256
+        && objective.sets.rows.modes.len() == 1;
     if !must_store && context.choose(Stage::Unstored, !may_store || screen_pays) {
         context.note(Stage::Unstored);
         // Where ties make rows come up again and again, storing them is quicker after all.
@@ -240,7 +241,7 @@ fn choose_among_stored(
 
 /// The duals of the gaps as those of the similarities, by index in each set.
 fn similarity_duals(objective: &Objective, duals: Option<Duals>) -> Result<[Vec<f64>; 2]> {
-    let (rows, columns) = (objective.sides.rows, objective.sides.columns);
+    let (rows, columns) = (objective.sets.rows, objective.sets.columns);
     let (mut u, mut v) = (filled(0.0, rows.count())?, filled(0.0, columns.count())?);
     if let Some(duals) = duals {
         // Zero for a rectangle. A square's duals can shift by any amount.

@@ -4,10 +4,13 @@ use num_complex::Complex64;
 
 use super::MatchOptions;
 use crate::assign::HARMLESS_RATIO;
-use crate::correlate::{Magnitude, Set, Sides, Sign, product_nanoseconds};
 use crate::error::Result;
-use crate::memory::{collect, filled};
-use crate::simd::Backend;
+use crate::kernel::simd::Backend;
+use crate::runtime::memory::{collect, filled};
+use crate::sets::best::Sign;
+use crate::sets::magnitude::Magnitude;
+use crate::sets::packed::product_nanoseconds;
+use crate::sets::set::{Set, SetPair};
 
 /// Below this share of the longest point, a distance made from lengths and a cosine has lost digits.
 pub(super) const SMALL_DISTANCE: f64 = 1e-3;
@@ -15,7 +18,7 @@ pub(super) const SMALL_DISTANCE: f64 = 1e-3;
 /// Rows and columns are numbered among the live components here.
 pub(super) struct Objective<'a> {
     /// Its gaps are those that costs are made from.
-    pub sides: Sides<'a>,
+    pub sets: SetPair<'a>,
     /// That of the similarities which are reported and held to the threshold.
     sign: Sign,
     threshold: Option<f64>,
@@ -56,7 +59,7 @@ impl<'a> Objective<'a> {
         Ok(Self {
             has_origin: options.euclidean && (has_origin(rows) || has_origin(columns)),
             phases: (options.euclidean && is_weighted).then(phases).transpose()?,
-            sides: Sides {
+            sets: SetPair {
                 rows,
                 columns,
                 sign: if options.euclidean { Sign::Kept } else { options.sign },
@@ -70,13 +73,13 @@ impl<'a> Objective<'a> {
     }
 
     pub fn shape(&self) -> (usize, usize) {
-        (self.sides.rows.live.len(), self.sides.columns.live.len())
+        (self.sets.rows.live.len(), self.sets.columns.live.len())
     }
 
     /// About how long one core takes to compute this many rows of costs.
     pub fn nanoseconds(&self, backend: Backend, rows: usize) -> f64 {
         let columns = self.shape().1;
-        product_nanoseconds(backend, self.sides.rows, rows, columns) + rows as f64 * columns as f64
+        product_nanoseconds(backend, self.sets.rows, rows, columns) + rows as f64 * columns as f64
     }
 
     /// Whether a cost is its gap, unless the threshold forbids it.
@@ -106,7 +109,7 @@ impl<'a> Objective<'a> {
     pub fn follows_gap(&self) -> bool {
         !self.has_origin
             && self.phases.is_none()
-            && (self.sign == self.sides.sign || self.threshold.is_none())
+            && (self.sign == self.sets.sign || self.threshold.is_none())
     }
 
     /// With a threshold a row may stay unmatched, which adds no similarity. For distances that
@@ -127,7 +130,7 @@ impl<'a> Objective<'a> {
             return None;
         }
         // With the origin among them, all components are live, so `i` and `j` are their indices.
-        match (self.sides.rows.is_origin(i), self.sides.columns.is_origin(j)) {
+        match (self.sets.rows.is_origin(i), self.sets.columns.is_origin(j)) {
             (false, false) => None,
             (true, true) => Some(0.0),
             _ => Some(1.0),
@@ -176,15 +179,15 @@ impl<'a> Objective<'a> {
 
     #[inline(always)]
     pub fn cost_of_correlation(&self, pair: (usize, usize), correlation: Complex64) -> f64 {
-        let gap = 1.0 - self.sides.sign.similarity(self.with_phases(pair, correlation));
+        let gap = 1.0 - self.sets.sign.similarity(self.with_phases(pair, correlation));
         self.cost(pair, gap, 1.0 - self.sign.similarity(correlation))
     }
 
     fn gap(&self, backend: Backend, (i, j): (usize, usize), sign: Sign) -> f64 {
-        Sides { sign, ..self.sides }.gap(
+        SetPair { sign, ..self.sets }.gap(
             backend,
-            self.sides.rows.live[i],
-            self.sides.columns.live[j],
+            self.sets.rows.live[i],
+            self.sets.columns.live[j],
         )
     }
 
@@ -193,14 +196,14 @@ impl<'a> Objective<'a> {
         let gap = if let Some(gap) = self.gap_at_origin(pair) {
             gap
         } else if self.phases.is_none() {
-            self.gap(backend, pair, self.sides.sign)
+            self.gap(backend, pair, self.sets.sign)
         } else {
-            let (row, column) = (self.sides.rows.live[pair.0], self.sides.columns.live[pair.1]);
-            let correlation = self.with_phases(pair, self.sides.correlation(backend, row, column));
+            let (row, column) = (self.sets.rows.live[pair.0], self.sets.columns.live[pair.1]);
+            let correlation = self.with_phases(pair, self.sets.correlation(backend, row, column));
             self.gap(backend, pair, Sign::Ignored) + Sign::cost_of_phase(correlation)
         };
         let own = if self.follows_gap() { gap } else { self.gap(backend, pair, self.sign) };
-        let (cost, Sides { rows, columns, .. }) = (self.cost(pair, gap, own), self.sides);
+        let (cost, SetPair { rows, columns, .. }) = (self.cost(pair, gap, own), self.sets);
         match (rows.as_points(), columns.as_points(), self.longest) {
             // Under a distance every component is live, so `pair` holds their indices.
             (Some(a), Some(b), Some(unit)) if cost < SMALL_DISTANCE => a.distance(pair, b, unit),
@@ -213,10 +216,10 @@ impl<'a> Objective<'a> {
         if let Some(gap) = self.gap_at_origin(pair) {
             return (gap, (1.0 - gap).into());
         }
-        let sides = Sides { sign: self.sign, ..self.sides };
-        let (row, column) = (sides.rows.live[pair.0], sides.columns.live[pair.1]);
-        let correlation = sides.correlation(backend, row, column);
-        let gap = sides.gap_of(backend, (row, column), correlation);
+        let sets = SetPair { sign: self.sign, ..self.sets };
+        let (row, column) = (sets.rows.live[pair.0], sets.columns.live[pair.1]);
+        let correlation = sets.correlation(backend, row, column);
+        let gap = sets.gap_of(backend, (row, column), correlation);
         // Rounding must not take it past 1.
         (self.penalised(pair, gap), correlation / correlation.norm().max(1.0))
     }

@@ -7,12 +7,12 @@ use ndarray::ArrayViewMut2;
 use super::objective::Objective;
 use super::stored::fill_costs;
 use crate::assign::{Costs, Edge, List, Minima, Request, Row, Ties};
-use crate::context::{Context, Stage, lock};
-use crate::correlate::{Best, ROUNDING_GAP, TELLING_GAP};
 use crate::error::{Error, Result};
-use crate::memory::{Buffer, collect, filled};
-use crate::screen::Floors;
-use crate::search::search_sides;
+use crate::runtime::context::{Context, Stage, lock};
+use crate::runtime::memory::{Buffer, collect, filled};
+use crate::search::screen::Floors;
+use crate::search::search_sets;
+use crate::sets::best::{Best, RANKABLE_GAP, ROUNDING_GAP};
 
 /// The least rows, and the usual entries, of a batch.
 const BATCH_ROWS: usize = 96;
@@ -56,10 +56,11 @@ impl<'a> OnDemand<'a> {
 
     fn floors(&self, context: Context) -> Result<Option<&Floors<'a>>> {
         if self.floors.get().is_none() {
-            let sides = self.objective.sides;
+            let sets = self.objective.sets;
             let is_useful = self.objective.follows_gap()
-                && context.choose(Stage::ScreenedLists, Floors::pay_off(context.backend, sides));
-            let floors = if is_useful { Floors::new(context.aside(), sides)? } else { None };
+                && context.choose(Stage::ScreenedLists, Floors::pay_off(context.backend, sets));
+            let floors =
+                if is_useful { Floors::new(context.without_progress(), sets)? } else { None };
             self.floors.get_or_init(|| floors);
         }
         Ok(self.floors.get().and_then(Option::as_ref))
@@ -78,7 +79,7 @@ impl<'a> OnDemand<'a> {
             // Adding this leaves no digit below the grain.
             let shift = 1.5 * GRAIN / f64::EPSILON;
             for cost in costs {
-                let is_exact = (ROUNDING_GAP..TELLING_GAP).contains(cost);
+                let is_exact = (ROUNDING_GAP..RANKABLE_GAP).contains(cost);
                 *cost = if is_exact { *cost } else { (*cost + shift) - shift };
             }
         }
@@ -92,7 +93,7 @@ impl<'a> OnDemand<'a> {
         requests: &[Request],
         choice: (&[f64], Ties),
     ) -> Result<Vec<List>> {
-        let (columns, sides) = (self.shape().1, self.objective.sides);
+        let (columns, sets) = (self.shape().1, self.objective.sets);
         let height = (BATCH_ENTRIES / columns).clamp(BATCH_ROWS, 256);
         let mut lists = filled(List::UNKNOWN, requests.len())?;
         let batch = &mut *lock(&self.batch);
@@ -100,14 +101,14 @@ impl<'a> OnDemand<'a> {
         {
             context.report(at * height, requests.len())?;
             let (context, rows) =
-                (context.aside(), collect(part.iter().map(|request| request.row))?);
+                (context.without_progress(), collect(part.iter().map(|request| request.row))?);
             let values = batch.reuse(rows.len() * columns)?;
             if let Some(floors) = floors {
                 context.note(Stage::ScreenedLists);
                 let rescored = part.iter().map(|request| request.length).sum::<usize>() as f64;
                 let bounding = self.objective.nanoseconds(context.backend, rows.len()) / 3.0;
-                self.spend(bounding + rescored * sides.gap_nanoseconds())?;
-                let lines = collect(rows.iter().map(|&row| sides.rows.live[row]))?;
+                self.spend(bounding + rescored * sets.gap_nanoseconds())?;
+                let lines = collect(rows.iter().map(|&row| sets.rows.live[row]))?;
                 let view = ArrayViewMut2::from_shape((rows.len(), columns), values)
                     .expect("the sizes agree");
                 floors.fill(context, &lines, view)?;
@@ -115,7 +116,7 @@ impl<'a> OnDemand<'a> {
                 self.fill_exactly(context, &rows, values)?;
             }
             let work = part.len() as f64
-                * (columns as f64 + part[0].length as f64 * sides.gap_nanoseconds());
+                * (columns as f64 + part[0].length as f64 * sets.gap_nanoseconds());
             let jobs = part.iter().zip(values.chunks_mut(columns)).zip(lists);
             context.for_work(work).for_each(jobs, |scratch, ((&request, values), list)| {
                 if floors.is_none() {
@@ -155,16 +156,16 @@ impl Costs for OnDemand<'_> {
 
     fn minima(&self, context: Context) -> Result<Option<&Minima>> {
         if self.objective.is_plain() && self.minima.get().is_none() {
-            let sides = self.objective.sides;
-            let bests = search_sides(context, sides)?;
+            let sets = self.objective.sets;
+            let bests = search_sets(context, sets)?;
             let edge = |(i, &row): (usize, &usize)| {
                 let Best { partner, gap } = bests.rows[row];
-                let column = sides.columns.live.partition_point(|&line| line < partner);
+                let column = sets.columns.live.partition_point(|&line| line < partner);
                 let cost = self.objective.cost_of_gap((i, column), gap);
                 if cost < f64::INFINITY { Edge { column, cost } } else { Edge::NONE }
             };
-            let rows = collect(sides.rows.live.iter().enumerate().map(edge))?;
-            let columns = collect(sides.columns.live.iter().map(|&line| bests.columns[line].gap))?;
+            let rows = collect(sets.rows.live.iter().enumerate().map(edge))?;
+            let columns = collect(sets.columns.live.iter().map(|&line| bests.columns[line].gap))?;
             self.minima.get_or_init(|| Minima { rows, columns });
         }
         Ok(self.minima.get())
@@ -218,7 +219,7 @@ impl Costs for OnDemand<'_> {
         if buffer.is_empty() {
             *buffer = filled(0.0, self.shape().1)?;
         }
-        self.fill_exactly(context.aside(), &[row], buffer)?;
+        self.fill_exactly(context.without_progress(), &[row], buffer)?;
         self.round(buffer);
         Ok(Row { values: buffer, factor: 1.0 })
     }

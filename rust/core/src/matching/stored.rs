@@ -4,10 +4,11 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 use num_complex::Complex64;
 
 use super::objective::{Objective, SMALL_DISTANCE};
-use crate::context::Context;
-use crate::correlate::{Sign, TELLING_GAP, store_correlation};
 use crate::error::Result;
-use crate::memory::{Buffer, collect};
+use crate::runtime::context::Context;
+use crate::runtime::memory::{Buffer, collect};
+use crate::sets::best::{RANKABLE_GAP, Sign};
+use crate::sets::store::store_correlation;
 
 /// Fills each row of `out` with the costs of one of `rows`.
 pub(super) fn fill_costs(
@@ -16,12 +17,12 @@ pub(super) fn fill_costs(
     rows: &[usize],
     mut out: ArrayViewMut2<f64>,
 ) -> Result<()> {
-    let sides = objective.sides;
-    let lines = collect(rows.iter().map(|&row| sides.rows.live[row]))?;
-    let (a, b) = ((sides.rows, &lines[..]), (sides.columns, &sides.columns.live[..]));
-    if objective.is_gap() && !sides.rows.complex {
+    let sets = objective.sets;
+    let lines = collect(rows.iter().map(|&row| sets.rows.live[row]))?;
+    let (a, b) = ((sets.rows, &lines[..]), (sets.columns, &sets.columns.live[..]));
+    if objective.is_gap() && !sets.rows.complex {
         // The commonest case, simple enough to be vectorised.
-        let flip = if sides.sign == Sign::Kept { 1.0 } else { -1.0 };
+        let flip = if sets.sign == Sign::Kept { 1.0 } else { -1.0 };
         store_correlation(context, a, b, out.view_mut(), |_, _, c: Complex64| {
             1.0 - c.re.max(flip * c.re)
         })
@@ -31,9 +32,9 @@ pub(super) fn fill_costs(
         })
     }?;
     // Dot products cannot rank nearly equal columns.
-    let small = if objective.is_distance() { SMALL_DISTANCE } else { TELLING_GAP };
+    let small = if objective.is_distance() { SMALL_DISTANCE } else { RANKABLE_GAP };
     let height = (1usize << 14).div_ceil(out.ncols());
-    let context = context.aside().for_work(0.5 * out.len() as f64);
+    let context = context.without_progress().for_work(0.5 * out.len() as f64);
     let bands = rows.chunks(height).zip(out.axis_chunks_iter_mut(Axis(0), height));
     context.for_each(bands, |(): &mut (), (rows, mut band)| {
         for (&row, costs) in rows.iter().zip(band.rows_mut()) {

@@ -4,8 +4,8 @@ use ndarray::Array2;
 use proptest::prelude::*;
 
 use super::*;
-use crate::context::Stage::*;
-use crate::simd::Backend;
+use crate::kernel::simd::Backend;
+use crate::runtime::context::Stage::*;
 use crate::testing::{
     GREEDY_METHODS, Generator, Input, Kind, Oracle, Owned, Probe, greedy_pairs, least_total, seeded,
 };
@@ -14,8 +14,8 @@ const PATHS: [&[Stage]; 5] = [
     &[],
     &[Unstored],
     &[Unstored, ScreenedLists],
-    &[Unstored, ShortLists, WarmStart],
-    &[Unstored, ScreenedLists, ShortLists],
+    &[Unstored, ListsOfOne, WarmStart],
+    &[Unstored, ScreenedLists, ListsOfOne],
 ];
 
 fn run(
@@ -25,7 +25,7 @@ fn run(
     backend: Backend,
     path: &[Stage],
 ) -> (Match, Probe) {
-    let probe = Probe::forcing(path, &[Unstored, ScreenedLists, ShortLists, WarmStart]);
+    let probe = Probe::forcing(path, &[Unstored, ScreenedLists, ListsOfOne, WarmStart]);
     let (a, b) = (Owned::all(a), Owned::all(b));
     let found = probe.context(backend).match_components(
         Owned::components(&a),
@@ -82,7 +82,7 @@ proptest! {
         sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
     ) {
         let generator = &mut Generator::new(seed, complex);
-        let (a, b): (Vec<_>, Vec<_>) = depths.iter().map(|&depth| generator.pair(kind, depth, counts)).unzip();
+        let (a, b): (Vec<_>, Vec<_>) = depths.iter().map(|&length| generator.pair(kind, length, counts)).unzip();
         let gaps = Oracle::new(&a, &b, sign).gaps;
         for (backend, path) in every_path() {
             let (found, _) = run(&a, &b, &MatchOptions { sign, ..Default::default() }, backend, path);
@@ -97,13 +97,13 @@ proptest! {
     #[test]
     fn every_option_and_method_keeps_its_definition(
         seed: u64,
-        depth in 3..12usize,
+        length in 3..12usize,
         counts in (1..9usize, 1..9usize),
         (complex, euclidean, weight_penalty) in any::<(bool, bool, bool)>(),
         sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
         threshold in prop::option::of(0.0..0.7),
     ) {
-        let (a, b) = Generator::new(seed, complex).pair(Kind::Unrelated, depth, counts);
+        let (a, b) = Generator::new(seed, complex).pair(Kind::Unrelated, length, counts);
         let options = MatchOptions { sign, euclidean, threshold, weight_penalty, ..Default::default() };
         let costs = costs_by_definition(&a, &b, &options);
         let exit = threshold.map_or(f64::INFINITY, |_| if euclidean { 100.0 } else { 1.0 });

@@ -1,27 +1,30 @@
 //! Every component's best partner, by whichever exact path is quickest.
 //!
 //! Few columns are multiplied as they are. Otherwise duplicates are set aside, and each stage
-//! settles the lines that it can: magnified clumps, the integer screen, then a search within
+//! settles the components that it can: magnified clumps, the integer screen, then a search within
 //! each tight cluster, and last the dense product.
 
-mod close;
-mod clumps;
-mod clusters;
-mod keys;
+mod collect;
+mod degenerate;
+pub(crate) mod dense;
+pub(crate) mod screen;
+pub(crate) mod small;
 #[cfg(test)]
 mod tests;
-mod twins;
 
-use twins::Twins;
+use degenerate::duplicates::Duplicates;
+use degenerate::{clusters, near_duplicates, near_zero};
 
-use crate::context::{Context, Stage};
-use crate::correlate::{
-    Best, Bests, Comparison, Halves, Lines, SMALL_GAP, Sides, Sign, dense_bests, fits_direct,
-};
 use crate::error::Result;
 use crate::input::{Components, Matrix, Metric, check_shapes};
-use crate::memory::collect;
-use crate::screen::{beats_direct, screen};
+use crate::runtime::context::{Context, Stage};
+use crate::runtime::memory::collect;
+use crate::search::dense::dense_bests;
+use crate::search::screen::{beats_direct, screen};
+use crate::search::small::direct::fits_direct;
+use crate::search::small::halves::Halves;
+use crate::sets::best::{Best, Bests, SMALL_GAP, Sign};
+use crate::sets::set::{Comparison, SetPair, Subsets};
 
 /// Working memory that a caller can keep from one search to the next.
 #[derive(Default)]
@@ -46,7 +49,7 @@ impl Searcher {
             }
             _ => {
                 let sets = Comparison::new(context.phase(0.0, 0.03), a, b)?;
-                self.bests = search_sides(context.phase(0.03, 1.0), sets.sides(sign))?;
+                self.bests = search_sets(context.phase(0.03, 1.0), sets.sets(sign))?;
                 Ok(&self.bests)
             }
         }
@@ -64,7 +67,8 @@ impl Searcher {
         let is_small = context
             .choose(Stage::Direct, fits_direct(a, b) && !beats_direct(context.backend, a, b));
         // Nearly equal columns need the later stages, which would make a first product a waste.
-        let looks_crowded = is_small && metric == Metric::Cosine && close::starts_parallel(a, b);
+        let looks_crowded =
+            is_small && metric == Metric::Cosine && near_zero::starts_parallel(a, b);
         let is_small = is_small && !looks_crowded;
         let mut is_found =
             is_small && metric == Metric::Cosine && direct.search(context, (a, b), sign, bests)?;
@@ -79,63 +83,70 @@ impl Searcher {
             let prepared = (sets.a.modes[0].as_matrix(), sets.b.modes[0].as_matrix());
             is_found = direct.search(context, prepared, sign, bests)?;
         }
-        let sides = sets.sides(sign);
-        if is_found && !close::is_crowded(context, sides, &bests.rows) {
-            refine_all(context.aside(), sides, bests)?;
+        let sets = sets.sets(sign);
+        if is_found && !near_zero::is_crowded(context, sets, &bests.rows) {
+            refine_all(context.without_progress(), sets, bests)?;
         } else {
-            *bests = search_in_stages(context, sides, is_found || looks_crowded)?;
+            *bests = search_in_stages(context, sets, is_found || looks_crowded)?;
         }
         Ok(bests)
     }
 }
 
-/// Makes the results of a product over all live lines exact near zero too.
-pub(crate) fn refine_all(context: Context, sides: Sides, bests: &mut Bests) -> Result<()> {
-    let (rows, columns) = (&sides.rows.live, &sides.columns.live);
-    close::refine(context, sides, (rows, columns), &[], &mut bests.rows)?;
-    close::refine(context, sides.flipped(), (columns, rows), &bests.rows, &mut bests.columns)
+/// Makes the results of a product over all live components exact near zero too.
+pub(crate) fn refine_all(context: Context, sets: SetPair, bests: &mut Bests) -> Result<()> {
+    let (rows, columns) = (&sets.rows.live, &sets.columns.live);
+    near_zero::refine(context, sets, (rows, columns), &[], &mut bests.rows)?;
+    near_zero::refine(context, sets.flipped(), (columns, rows), &bests.rows, &mut bests.columns)
 }
 
 /// The best partners of two prepared sets.
-pub(crate) fn search_sides(context: Context, sides: Sides) -> Result<Bests> {
-    search_in_stages(context, sides, false)
+pub(crate) fn search_sets(context: Context, sets: SetPair) -> Result<Bests> {
+    search_in_stages(context, sets, false)
 }
 
-fn search_in_stages(context: Context, sides: Sides, must_screen: bool) -> Result<Bests> {
-    let mut bests = Bests::none(sides.rows.count(), sides.columns.count())?;
-    if sides.rows.live.is_empty() || sides.columns.live.is_empty() {
+fn search_in_stages(context: Context, sets: SetPair, must_screen: bool) -> Result<Bests> {
+    let mut bests = Bests::none(sets.rows.count(), sets.columns.count())?;
+    if sets.rows.live.is_empty() || sets.columns.live.is_empty() {
         return Ok(bests);
     }
-    let (row_twins, rows, rows_by_key) = Twins::find(context.aside(), sides.rows, sides.sign)?;
-    let (column_twins, columns, columns_by_key) =
-        Twins::find(context.aside(), sides.columns, sides.sign)?;
-    let all = Lines { rows, columns };
+    let (row_duplicates, rows, rows_by_key) =
+        Duplicates::find(context.without_progress(), sets.rows, sets.sign)?;
+    let (column_duplicates, columns, columns_by_key) =
+        Duplicates::find(context.without_progress(), sets.columns, sets.sign)?;
+    let all = Subsets { rows, columns };
 
-    clumps::settle(context.aside(), sides, (&rows_by_key, &columns_by_key), &mut bests)?;
+    near_duplicates::settle(
+        context.without_progress(),
+        sets,
+        (&rows_by_key, &columns_by_key),
+        &mut bests,
+    )?;
     let mut open = all.try_clone()?;
     open.retain_open(&bests);
-    let open = screen(context, sides, (&all, open), must_screen, &mut bests)?;
-    let open = clusters::settle(context.aside(), sides, &all, open, &mut bests)?;
-    settle_densely(context, sides, &all, &open, &mut bests)?;
+    let open = screen(context, sets, (&all, open), must_screen, &mut bests)?;
+    let open = clusters::settle(context.without_progress(), sets, &all, open, &mut bests)?;
+    settle_densely(context, sets, &all, &open, &mut bests)?;
 
-    row_twins.share(&mut bests.rows);
-    column_twins.share(&mut bests.columns);
+    row_duplicates.share(&mut bests.rows);
+    column_duplicates.share(&mut bests.columns);
     Ok(bests)
 }
 
-/// Writes the best partners of the `open` lines, among `all`, into `bests`.
+/// Writes the best partners of the `open` components, among `all`, into `bests`.
 fn settle_densely(
     context: Context,
-    sides: Sides,
-    all: &Lines,
-    open: &Lines,
+    sets: SetPair,
+    all: &Subsets,
+    open: &Subsets,
     bests: &mut Bests,
 ) -> Result<()> {
     let found = if open.share_of(all) >= 1.0 {
-        let whole = dense_bests(context, sides, &all.rows, &all.columns)?;
+        let whole = dense_bests(context, sets, &all.rows, &all.columns)?;
         let pick = |open: &[usize], all: &[usize], found: &[Best]| {
             let mut open = open.iter().peekable();
-            let picked = all.iter().zip(found).filter(|(line, _)| open.next_if_eq(line).is_some());
+            let picked =
+                all.iter().zip(found).filter(|(component, _)| open.next_if_eq(component).is_some());
             collect(picked.map(|(_, &best)| best))
         };
         Bests {
@@ -144,16 +155,16 @@ fn settle_densely(
         }
     } else {
         Bests {
-            rows: dense_bests(context.phase(0.0, 0.5), sides, &open.rows, &all.columns)?.rows,
-            columns: dense_bests(context.phase(0.5, 1.0), sides, &all.rows, &open.columns)?.columns,
+            rows: dense_bests(context.phase(0.0, 0.5), sets, &open.rows, &all.columns)?.rows,
+            columns: dense_bests(context.phase(0.5, 1.0), sets, &all.rows, &open.columns)?.columns,
         }
     };
     bests.record((&open.rows, &open.columns), found);
-    let context = context.aside();
-    close::refine(context, sides, (&open.rows, &all.columns), &[], &mut bests.rows)?;
-    close::refine(
+    let context = context.without_progress();
+    near_zero::refine(context, sets, (&open.rows, &all.columns), &[], &mut bests.rows)?;
+    near_zero::refine(
         context,
-        sides.flipped(),
+        sets.flipped(),
         (&open.columns, &all.rows),
         &bests.rows,
         &mut bests.columns,

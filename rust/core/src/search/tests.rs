@@ -5,8 +5,8 @@ use num_complex::{Complex32, Complex64};
 use proptest::prelude::*;
 
 use super::*;
-use crate::context::Stage::{Halves, *};
-use crate::simd::Backend;
+use crate::kernel::simd::Backend;
+use crate::runtime::context::Stage::{Halves, *};
 use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded};
 
 /// The stages that each path forces on. It forces the other optional ones off.
@@ -14,33 +14,39 @@ const PATHS: [&[Stage]; 10] = [
     &[Direct],
     &[],
     &[Int8],
-    &[Int8, Head],
+    &[Int8, Prefix],
     &[Int16],
-    &[Int16, Pilot, Head],
+    &[Int16, Sample, Prefix],
     &[Clusters],
-    &[Int16, Leaders],
+    &[Int16, TopTwo],
     &[SkippedZeros],
     &[Direct, Halves],
 ];
 
 fn probe(on: &[Stage]) -> Probe {
-    Probe::forcing(on, &[Direct, Halves, SkippedZeros, Int8, Int16, Leaders, Head, Clusters])
+    Probe::forcing(on, &[Direct, Halves, SkippedZeros, Int8, Int16, TopTwo, Prefix, Clusters])
 }
 
 fn check_side(found: &[Best], gaps: ndarray::ArrayView2<f64>) {
-    for (line, (best, gaps)) in found.iter().zip(gaps.rows()).enumerate() {
+    for (component, (best, gaps)) in found.iter().zip(gaps.rows()).enumerate() {
         let least = gaps.iter().copied().fold(f64::INFINITY, f64::min);
-        assert_eq!(best.is_some(), least.is_finite(), "line {line}");
+        assert_eq!(best.is_some(), least.is_finite(), "component {component}");
         if best.is_some() {
             let (tolerance, own) = (Oracle::tolerance(least), gaps[best.partner]);
-            assert!((best.gap - least).abs() <= tolerance, "line {line}: {best:?}, not {least:e}");
+            assert!(
+                (best.gap - least).abs() <= tolerance,
+                "component {component}: {best:?}, not {least:e}"
+            );
             assert!(
                 own - least <= tolerance,
-                "line {line}: {best:?} has gap {own:e}, not {least:e}"
+                "component {component}: {best:?} has gap {own:e}, not {least:e}"
             );
             let is_tied = |&gap: &f64| gap <= own + if own > 1e-9 { 2e-15 } else { 0.0 };
             let first = gaps.iter().position(is_tied).unwrap();
-            assert!(first == best.partner || own < 1e-9, "line {line}: {first} ties with {best:?}");
+            assert!(
+                first == best.partner || own < 1e-9,
+                "component {component}: {first} ties with {best:?}"
+            );
         }
     }
 }
@@ -83,11 +89,11 @@ fn check_paths(a: &[Input], b: &[Input], sign: Sign, paths: &[&[Stage]], stages:
 
 fn pair(
     kind: Kind,
-    depth: usize,
+    length: usize,
     counts: (usize, usize),
     complex: bool,
 ) -> ([Input; 1], [Input; 1]) {
-    let (a, b) = Generator::new(7, complex).pair(kind, depth, counts);
+    let (a, b) = Generator::new(7, complex).pair(kind, length, counts);
     ([a], [b])
 }
 
@@ -98,12 +104,12 @@ proptest! {
     fn every_path_agrees_with_the_oracle_at_ragged_sizes(
         seed: u64,
         kind in prop::sample::select(&Kind::ALL),
-        depth in prop_oneof![1..10usize, 1..90usize],
+        length in prop_oneof![1..10usize, 1..90usize],
         counts in (1..60usize, 1..60usize),
         complex: bool,
         sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
     ) {
-        let (a, b) = Generator::new(seed, complex).pair(kind, depth, counts);
+        let (a, b) = Generator::new(seed, complex).pair(kind, length, counts);
         check_paths(&[a], &[b], sign, &PATHS, &[]);
     }
 
@@ -111,39 +117,39 @@ proptest! {
     fn clumps_agree_with_the_oracle(
         seed: u64,
         kind in prop::sample::select(&Kind::CLUMPS),
-        depth in 12..90usize,
+        length in 12..90usize,
         counts in (1..70usize, 50..70usize),
         complex: bool,
         sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
     ) {
-        let (a, b) = Generator::new(seed, complex).pair(kind, depth, counts);
+        let (a, b) = Generator::new(seed, complex).pair(kind, length, counts);
         let (a, b) = ([a], [b]);
         let (oracle, a, b) = (Oracle::new(&a, &b, sign), Owned::all(&a), Owned::all(&b));
         for backend in Backend::available() {
             let probe = Probe::forcing(&[], &[Direct]);
             check(probe.context(backend), &Owned::components(&a), &Owned::components(&b), sign, &oracle);
-            prop_assert!(probe.ran(Clumps) || sign == Sign::Kept || matches!(kind, Kind::NestedClumps));
+            prop_assert!(probe.ran(NearDuplicates) || sign == Sign::Kept || matches!(kind, Kind::NestedClumps));
         }
     }
 
     #[test]
     fn cp_models_agree_with_the_oracle(
         seed: u64,
-        depths in prop::collection::vec(1..12usize, 2..4),
+        lengths in prop::collection::vec(1..12usize, 2..4),
         counts in (1..30usize, 1..30usize),
         noise in prop::sample::select(&[1.0, 0.1, 1e-10]),
         complex: bool,
         sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
     ) {
         // Only the first mode is ever complex, and the second is never one-dimensional.
-        let mode = |(at, depth): (usize, &usize)| {
+        let mode = |(at, length): (usize, &usize)| {
             let mut generator = Generator::new(seed ^ at as u64, complex && at == 0);
-            let a = generator.noise(depth + at, counts.0);
+            let a = generator.noise(length + at, counts.0);
             let picks: Vec<_> = (0..counts.1).map(|j| j * 7 % counts.0).collect();
-            let b = a.select(ndarray::Axis(1), &picks) + generator.noise(depth + at, counts.1).mapv(|x| x * noise);
+            let b = a.select(ndarray::Axis(1), &picks) + generator.noise(length + at, counts.1).mapv(|x| x * noise);
             (a, b)
         };
-        let (a, b): (Vec<_>, Vec<_>) = depths.iter().enumerate().map(mode).unzip();
+        let (a, b): (Vec<_>, Vec<_>) = lengths.iter().enumerate().map(mode).unzip();
         check_paths(&a, &b, sign, &[&[]], &[Dense]);
     }
 }
@@ -158,10 +164,10 @@ fn every_path_agrees_with_the_oracle_across_blocks() {
 
 #[test]
 fn every_path_agrees_with_the_oracle_on_long_columns() {
-    for (kind, depth) in
+    for (kind, length) in
         [(Kind::CloseRunnerUp, 1100), (Kind::AlmostExactCopy, 9000), (Kind::Unrelated, 200_000)]
     {
-        let (a, b) = pair(kind, depth, (5, 3), depth == 1100);
+        let (a, b) = pair(kind, length, (5, 3), length == 1100);
         check_paths(&a, &b, Sign::Ignored, &PATHS[..5], &[]);
         check_paths(&a, &b, Sign::Ignored, &PATHS[7..9], &[]);
     }
@@ -173,19 +179,19 @@ fn each_stage_really_runs_and_is_right() {
         (Kind::Unrelated, 20, (5, 5), &[Direct], &[Direct]),
         (Kind::Unrelated, 30_000, (3, 9), &[Direct], &[Direct, Tall]),
         (Kind::Unrelated, 20, (50, 50), &[], &[Dense]),
-        (Kind::Duplicates, 20, (50, 50), &[], &[Twins]),
-        (Kind::AlmostExactCopy, 20, (50, 50), &[], &[Close]),
+        (Kind::Duplicates, 20, (50, 50), &[], &[Duplicates]),
+        (Kind::AlmostExactCopy, 20, (50, 50), &[], &[NearZero]),
         (Kind::Unrelated, 20, (50, 50), &[Direct, Halves], &[Halves]),
         (Kind::Sparse, 20, (50, 50), &[SkippedZeros], &[SkippedZeros]),
-        (Kind::Unrelated, 20, (50, 50), &[Int16], &[Int16, Shortlists]),
-        (Kind::CloseRunnerUp, 20, (50, 50), &[Int16, Leaders], &[Leaders, Shortlists]),
-        (Kind::NoisyCopy, 256, (100, 100), &[Int8, Head], &[Int8, Head]),
-        (Kind::NoisyCopy, 256, (200, 190), &[Int8, Head], &[Head, Retry]),
+        (Kind::Unrelated, 20, (50, 50), &[Int16], &[Int16, Candidates]),
+        (Kind::CloseRunnerUp, 20, (50, 50), &[Int16, TopTwo], &[TopTwo, Candidates]),
+        (Kind::NoisyCopy, 256, (100, 100), &[Int8, Prefix], &[Int8, Prefix]),
+        (Kind::NoisyCopy, 256, (200, 190), &[Int8, Prefix], &[Prefix, Retry]),
         (Kind::Clusters, 64, (300, 300), &[Clusters, Int8], &[Int8, Clusters]),
     ];
-    for (kind, depth, counts, path, stages) in cases {
+    for (kind, length, counts, path, stages) in cases {
         for complex in [false, true] {
-            let (a, b) = pair(kind, depth, counts, complex);
+            let (a, b) = pair(kind, length, counts, complex);
             check_paths(&a, &b, Sign::Ignored, &[path], stages);
         }
     }
@@ -214,13 +220,13 @@ fn leaders_alone_settle_clear_partners() {
         let a = generator.noise(40, 75);
         let (a, b) = (Owned::all(&[generator.copies(&a, 75, 0.1)]), Owned::all(&[a]));
         for backend in Backend::available() {
-            let probe = probe(&[Int16, Leaders]);
+            let probe = probe(&[Int16, TopTwo]);
             probe
                 .context(backend)
                 .corr_index(Owned::components(&a), Owned::components(&b))
                 .unwrap();
             assert!(
-                probe.ran(Leaders) && !probe.ran(Shortlists) && !probe.ran(Dense),
+                probe.ran(TopTwo) && !probe.ran(Candidates) && !probe.ran(Dense),
                 "{backend:?}"
             );
         }
@@ -234,7 +240,7 @@ fn each_shortcut_runs_unasked_on_the_input_that_needs_it() {
     let cases = [
         (generator.pair(Kind::Unrelated, 150, (100, 100)), Halves, Some(Dense)),
         ((generator.noise(400, 600), one_hot), SkippedZeros, Some(Dense)),
-        (generator.pair(Kind::LastDigits, 50, (300, 300)), Clumps, None),
+        (generator.pair(Kind::LastDigits, 50, (300, 300)), NearDuplicates, None),
         (generator.pair(Kind::Collapsed, 20, (100, 100)), Clusters, None),
         (generator.pair(Kind::Collinear, 50, (100, 100)), Int16, Some(Direct)),
     ];
@@ -257,12 +263,16 @@ fn exact_ties_in_a_clump_go_to_the_lowest_index() {
     for backend in Backend::available() {
         let probe = probe(&[]);
         let found = probe.context(backend).nearest(&a, &b, Sign::Ignored).unwrap();
-        assert_eq!((found.a_to_b[0].unwrap().index, probe.ran(Clumps)), (0, true), "{backend:?}");
+        assert_eq!(
+            (found.a_to_b[0].unwrap().index, probe.ran(NearDuplicates)),
+            (0, true),
+            "{backend:?}"
+        );
     }
 }
 
 #[test]
-fn crowded_lines_step_down_to_a_finer_product() {
+fn crowded_components_step_down_to_a_finer_product() {
     for (noise, last) in [(0.1, Int16), (1e-4, Dense)] {
         let generator = &mut Generator::new(0, false);
         let centres = generator.noise(40, 3);
@@ -286,10 +296,10 @@ fn large_input_is_screened_unasked_where_bytes_are_fast() {
 
 #[test]
 fn every_layout_and_element_type_is_read_alike() {
-    for (depth, counts) in [(3, (2, 5)), (37, (19, 11)), (300, (9, 17))] {
+    for (length, counts) in [(3, (2, 5)), (37, (19, 11)), (300, (9, 17))] {
         let round = |x: Complex64| Complex64::new((x.re as f32).into(), (x.im as f32).into());
-        let a = Generator::new(1, false).noise(depth, counts.0).mapv(round);
-        let b = Generator::new(2, true).noise(depth, counts.1).mapv(round);
+        let a = Generator::new(1, false).noise(length, counts.0).mapv(round);
+        let b = Generator::new(2, true).noise(length, counts.1).mapv(round);
         macro_rules! layouts {
             ($input:expr, $convert:expr) => {{
                 let (rows, columns) = $input.dim();
@@ -346,8 +356,8 @@ fn every_layout_and_element_type_is_read_alike() {
 fn no_bit_depends_on_the_thread_count() {
     let large = [1, 5, 7, 8].map(|path| (80, (900, 1700), path));
     let shapes = [(40_000, (20, 20), 0), (150, (100, 100), 9)].into_iter().chain(large);
-    for (kind, (depth, counts, path)) in Kind::ALL.into_iter().zip(shapes.cycle()) {
-        let (a, b) = pair(kind, depth, counts, false);
+    for (kind, (length, counts, path)) in Kind::ALL.into_iter().zip(shapes.cycle()) {
+        let (a, b) = pair(kind, length, counts, false);
         let (a, b, probe) = (Owned::all(&a), Owned::all(&b), probe(PATHS[path]));
         let found = [1, 2, 7].map(|threads| {
             let context = probe.context(Backend::selected().unwrap()).with_threads(threads);
@@ -359,11 +369,12 @@ fn no_bit_depends_on_the_thread_count() {
 
 #[test]
 fn batches_agree_with_their_items() {
-    for (depth, widths, is_across) in [(8, (4, 4), true), (3, (1, 7), true), (70, (9, 11), false)] {
+    for (length, widths, is_across) in [(8, (4, 4), true), (3, (1, 7), true), (70, (9, 11), false)]
+    {
         let mut generator = Generator::new(3, false);
         let mut stack = |width| {
-            let values = generator.noise(2 * 13 * depth, width).mapv(|x| x.re);
-            values.into_shape_with_order(vec![2, 13, depth, width]).unwrap()
+            let values = generator.noise(2 * 13 * length, width).mapv(|x| x.re);
+            values.into_shape_with_order(vec![2, 13, length, width]).unwrap()
         };
         let (mut a, mut b) = (stack(widths.0), stack(widths.1));
         // Three items that need more care than the lanes give.

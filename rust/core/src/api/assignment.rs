@@ -1,0 +1,185 @@
+//! Assignment on a matrix that the caller gives.
+
+use ndarray::{ArrayView2, ArrayViewD};
+
+use crate::assign::{Method, Table, solve, solve_floats, solve_integers, solve_tiny};
+use crate::error::{Error, Place, Result};
+use crate::input::batch_pair::for_each_range;
+use crate::input::{Batch, View};
+use crate::runtime::context::Context;
+use crate::runtime::memory::{Buffer, collect, filled_table};
+
+/// Whether the total is to be the least or the greatest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the names say it")]
+pub enum Goal {
+    Minimize = 1,
+    Maximize = -1,
+}
+
+/// The pairs `(row, column)` with the best total, one for each line of the shorter side, in
+/// ascending order. An infinite cost, of the unwanted sign, forbids a pair. A row or column of
+/// one huge value, such as a placeholder for NaN, does not disturb the others' pairs.
+///
+/// ```
+/// use corrindex::{Goal, linear_sum_assignment};
+///
+/// let cost = ndarray::array![[4.0, 1.0, 3.0], [2.0, 0.0, f64::INFINITY]];
+/// assert_eq!(linear_sum_assignment(cost.view(), Goal::Minimize)?, [(0, 1), (1, 0)]);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Error::InvalidCost`] for a NaN or an infinity of the wanted sign, and [`Error::Infeasible`].
+pub fn linear_sum_assignment(cost: ArrayView2<f64>, goal: Goal) -> Result<Vec<(usize, usize)>> {
+    Context::new()?.linear_sum_assignment(cost, goal)
+}
+
+/// The pairs `(row, column)` that `method` picks for a large total similarity, in ascending order.
+///
+/// ```
+/// use corrindex::{Method, assign};
+///
+/// let similarity = ndarray::array![[0.7, 0.6], [0.6, 0.1]];
+/// assert_eq!(assign(similarity.view(), Method::Optimal)?, [(0, 1), (1, 0)]);
+/// assert_eq!(assign(similarity.view(), Method::GreedyGlobal)?, [(0, 0), (1, 1)]);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// If the matrix is empty or a value is not finite.
+pub fn assign(similarity: ArrayView2<f64>, method: Method) -> Result<Vec<(usize, usize)>> {
+    Context::new()?.assign(similarity, method)
+}
+
+impl Context<'_> {
+    /// See [`linear_sum_assignment`].
+    pub fn linear_sum_assignment(
+        self,
+        cost: ArrayView2<f64>,
+        goal: Goal,
+    ) -> Result<Vec<(usize, usize)>> {
+        let sign = f64::from(goal as i8);
+        if let Some(pairs) = solve_tiny(self, cost, sign) {
+            return Ok(pairs);
+        }
+        // A square in column order has the same optimum transposed, and then needs no copy.
+        let saves_copy = cost.is_square() && !cost.is_standard_layout();
+        let transposed = Method::Optimal.transposes(cost.dim()) || saves_copy;
+        let table = Table::new(self, cost, sign, transposed)?;
+        solve_floats(self, &table)?.pairs(transposed)
+    }
+
+    /// [`linear_sum_assignment`] for integers of up to 64 bits. It is exact even where `f64`
+    /// cannot hold them.
+    ///
+    /// ```
+    /// let cost = ndarray::array![[2, 1], [1, 2]] + (1i64 << 60);
+    /// let pairs = corrindex::Context::new()?.integer_assignment(cost.view(), corrindex::Goal::Minimize)?;
+    /// assert_eq!(pairs, [(0, 1), (1, 0)]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    pub fn integer_assignment<T: Copy + Into<i128>>(
+        self,
+        cost: ArrayView2<T>,
+        goal: Goal,
+    ) -> Result<Vec<(usize, usize)>> {
+        let transposed = Method::Optimal.transposes(cost.dim());
+        let cost = if transposed { cost.reversed_axes() } else { cost };
+        let (mut rounded, mut largest) = (Buffer::new(cost.nrows(), cost.ncols())?, 0);
+        for (row, out) in cost.rows().into_iter().zip(rounded.chunks_mut(cost.ncols().max(1))) {
+            self.check()?;
+            for (&value, out) in row.iter().zip(out) {
+                let value: i128 = value.into();
+                // Converting from 64 bits is one instruction, and from 128 a call.
+                *out = i64::try_from(value).map_or_else(|_| value as f64, |value| value as f64);
+                largest = largest.max(value.unsigned_abs());
+            }
+        }
+        let rounded = ArrayView2::from_shape(cost.dim(), &rounded).expect("the sizes agree");
+        // Sums of these are exact as floats.
+        if largest < 1 << 40 {
+            return self.linear_sum_assignment(
+                if transposed { rounded.reversed_axes() } else { rounded },
+                goal,
+            );
+        }
+        let sign = f64::from(goal as i8);
+        let lost =
+            cost.iter().zip(rounded).map(|(&value, &near)| (value.into() - near as i128) as f32);
+        let lost = collect(lost)?;
+        let remainder = |row, column| sign * f64::from(lost[row * rounded.ncols() + column]);
+        solve_integers(self, &Table::new(self, rounded, sign, false)?, &remainder)?
+            .pairs(transposed)
+    }
+
+    /// See [`assign`].
+    pub fn assign(
+        self,
+        similarity: ArrayView2<f64>,
+        method: Method,
+    ) -> Result<Vec<(usize, usize)>> {
+        let place = Place::Argument("S");
+        if similarity.is_empty() {
+            return Err(Error::Empty { place, shape: similarity.dim() });
+        }
+        if method == Method::Optimal
+            && let Some(pairs) = solve_tiny(self, similarity, -1.0)
+            && similarity.iter().all(|value| value.is_finite())
+        {
+            return Ok(pairs);
+        }
+        let transposed = method.transposes(similarity.dim());
+        // First, so that a matrix too large to copy is refused before it is read.
+        let table = Table::new(self, similarity, -1.0, transposed);
+        if matches!(table, Ok(_) | Err(Error::InvalidCost { .. })) {
+            for (row, values) in similarity.rows().into_iter().enumerate() {
+                self.check()?;
+                if let Some(column) = values.iter().position(|value| !value.is_finite()) {
+                    return Err(Error::NotFinite { place, row, column });
+                }
+            }
+        }
+        match method {
+            Method::Optimal => solve_floats(self, &table?),
+            _ => solve(self, &table?, method),
+        }?
+        .pairs(transposed)
+    }
+
+    /// The pairs that [`assign`] finds for each matrix of a stack, in turn. Every matrix has
+    /// [`Method::pair_count`] of them.
+    ///
+    /// ```
+    /// let stack = ndarray::array![[[0.0, 1.0]], [[1.0, 0.0]]].into_dyn();
+    /// let pairs = corrindex::Context::new()?.assign_batch(stack.view(), corrindex::Method::Optimal)?;
+    /// assert_eq!(pairs, [(0, 1), (0, 0)]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    pub fn assign_batch(
+        self,
+        stack: ArrayViewD<f64>,
+        method: Method,
+    ) -> Result<Vec<(usize, usize)>> {
+        let batch = Batch::from(stack);
+        let (stack, shape) = batch.split_shape()?;
+        if shape.0 == 0 || shape.1 == 0 {
+            return Err(Error::Empty { place: Place::Argument("S"), shape });
+        }
+        let (count, each) = (stack.iter().product(), method.pair_count(shape));
+        let mut pairs = filled_table((0, 0), count, each)?;
+        let work = (count, 500.0 + 4.0 * shape.0 as f64 * shape.1 as f64);
+        for_each_range(self, work, &mut pairs, |(): &mut (), context, items, out| {
+            for ((item, matrix), out) in
+                items.clone().zip(batch.items(items)).zip(out.chunks_mut(each))
+            {
+                let View::F64(matrix) = matrix else { unreachable!("the stack is of `f64`") };
+                out.copy_from_slice(
+                    &context.assign(matrix, method).map_err(|error| batch.blame(item, error))?,
+                );
+            }
+            Ok(())
+        })?;
+        Ok(pairs)
+    }
+}

@@ -1,0 +1,97 @@
+//! The correlation matrix.
+
+use ndarray::{Array2, ArrayViewMut2};
+use num_complex::Complex64;
+
+use crate::error::{Error, Result};
+use crate::input::batch_pair::BatchPair;
+use crate::input::{Batch, Components, Element, Metric, check_shapes};
+use crate::runtime::context::Context;
+use crate::runtime::memory::{collect, filled_table};
+use crate::sets::set::Comparison;
+use crate::sets::store::store_correlation;
+
+/// The `N × K` matrix `AᴴB` of the unit components, with zeros for components that are zero.
+///
+/// It is computed in `f64` and rounded to `T`.
+///
+/// ```
+/// use ndarray::array;
+///
+/// let c = corrindex::correlation::<f64>(&array![[2.0], [0.0]], &array![[-1.0, 0.0], [0.0, 5.0]])?;
+/// assert_eq!(c, array![[-1.0, 0.0]]);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`corr_index`](crate::corr_index), and if an input is complex but `T` is not.
+pub fn correlation<'a, T: Element>(
+    a: impl Into<Components<'a>>,
+    b: impl Into<Components<'a>>,
+) -> Result<Array2<T>> {
+    let (a, b) = (a.into(), b.into());
+    check_shapes(&a, &b)?;
+    let shape = (a.count(), b.count());
+    let mut entries = filled_table(T::zeroed(), shape.0, shape.1)?;
+    Context::new()?.correlation_into(a, b, &mut entries)?;
+    Ok(Array2::from_shape_vec(shape, entries).expect("the length is the shape's"))
+}
+
+impl Context<'_> {
+    /// Writes the [`correlation`] into `out`, row by row.
+    ///
+    /// ```
+    /// let (a, mut out) = (ndarray::Array2::<f64>::eye(2), [0f32; 4]);
+    /// corrindex::Context::new()?.correlation_into(&a, &a, &mut out)?;
+    /// assert_eq!(out, [1.0, 0.0, 0.0, 1.0]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    pub fn correlation_into<'a, T: Element>(
+        self,
+        a: impl Into<Components<'a>>,
+        b: impl Into<Components<'a>>,
+        out: &mut [T],
+    ) -> Result<()> {
+        let (a, b) = (a.into(), b.into());
+        check_shapes(&a, &b)?;
+        check_length(out.len(), &[a.count(), b.count()])?;
+        if T::PARTS == 1 && (a.is_complex() || b.is_complex()) {
+            return Err(Error::InvalidArgument("complex input needs a complex result".into()));
+        }
+        let Comparison { a, b } = Comparison::new(self.without_progress(), &a, &b)?;
+        let (rows, columns) = (collect(0..a.count())?, collect(0..b.count())?);
+        let out = ArrayViewMut2::from_shape((a.count(), b.count()), out).expect("checked above");
+        // Rounding can carry a correlation just past one, where an arc cosine would be NaN.
+        let entry = |_, _, c: Complex64| T::narrow(Complex64::new(c.re.clamp(-1.0, 1.0), c.im));
+        store_correlation(self, (&a, &rows), (&b, &columns), out, entry)
+    }
+
+    /// Writes the [`correlation`] of each pair of matrices in two stacks into `out`, in turn.
+    ///
+    /// ```
+    /// let (stack, mut out) = (ndarray::Array3::<f64>::ones((3, 4, 1)).into_dyn(), [0f64; 3]);
+    /// corrindex::Context::new()?.correlation_batch_into(&stack, &stack, Default::default(), &mut out)?;
+    /// assert_eq!(out, [1.0; 3]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    pub fn correlation_batch_into<'a, T: Element>(
+        self,
+        a: impl Into<Batch<'a>>,
+        b: impl Into<Batch<'a>>,
+        metric: Metric,
+        out: &mut [T],
+    ) -> Result<()> {
+        let pairs = BatchPair::new(a.into(), b.into(), metric)?;
+        check_length(out.len(), &[pairs.count(), pairs.widths.0, pairs.widths.1])?;
+        pairs.for_each_item(self, out, |context, [a, b], out| context.correlation_into(a, b, out))
+    }
+}
+
+fn check_length(length: usize, shape: &[usize]) -> Result<()> {
+    if shape.iter().try_fold(1usize, |count, &axis| count.checked_mul(axis)) == Some(length) {
+        return Ok(());
+    }
+    Err(Error::InvalidArgument(format!(
+        "a result of shape {shape:?} does not fill {length} entries"
+    )))
+}

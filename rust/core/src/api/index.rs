@@ -1,0 +1,173 @@
+//! CorrIndex.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use ndarray::{ArrayD, ArrayView2, Axis};
+
+use crate::error::{Error, Place, Result};
+use crate::input::batch_pair::{BatchPair, for_each_range};
+use crate::input::{Batch, Components, Element, Matrix, Metric, with_view};
+use crate::kernel::simd::Doubles;
+use crate::runtime::context::Context;
+use crate::runtime::memory::{Buffer, filled};
+use crate::runtime::sum::sum_of;
+use crate::search::Searcher;
+use crate::search::small::across::{fits_across, indices_across};
+use crate::sets::best::{Best, Bests, Sign};
+
+/// How far two sets of components are from being the same, up to order, scale and sign.
+///
+/// With `C` the correlations of `a`'s `N` components with `b`'s `K`, this is the mean of
+/// `1 - max |C|` over the `N` rows and `K` columns of `C`. It lies in `[0, 1]`, and a small value
+/// keeps its relative accuracy. Components that are zero are left out. `C` is never stored.
+///
+/// ```
+/// use ndarray::array;
+///
+/// let a = array![[1.0, 0.0], [0.0, 1.0]];
+/// assert_eq!(corrindex::corr_index(&a, &array![[0.0, 2.0], [-3.0, 0.0]])?, 0.0);
+/// assert_eq!(corrindex::corr_index(&a, &array![[1.0, 1.0], [0.0, 0.0]])?, 0.25);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// If the shapes do not fit, a value is not finite, every component is zero, or memory runs out.
+pub fn corr_index<'a>(a: impl Into<Components<'a>>, b: impl Into<Components<'a>>) -> Result<f64> {
+    Context::new()?.corr_index(a, b)
+}
+
+/// The index of a given correlation matrix: the mean of `|max |C| - 1|` over its rows and columns.
+///
+/// ```
+/// let c = ndarray::array![[0.8, 0.3, 0.1], [0.85, 0.9, 0.5], [0.5, 0.2, 0.7]];
+/// assert!((corrindex::corr_index_from_correlation(&c)? - 0.1916667).abs() < 1e-7);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// If the matrix is empty or a value is not finite.
+pub fn corr_index_from_correlation<'a>(correlation: impl Into<Matrix<'a>>) -> Result<f64> {
+    Context::new()?.corr_index_from_correlation(correlation)
+}
+
+impl Context<'_> {
+    /// See [`corr_index`].
+    pub fn corr_index<'a>(
+        self,
+        a: impl Into<Components<'a>>,
+        b: impl Into<Components<'a>>,
+    ) -> Result<f64> {
+        with_bests(self, &a.into(), &b.into(), Sign::Ignored, |bests| Ok(index_of(bests)))
+    }
+
+    /// The [`corr_index`] of each pair of matrices in two stacks of the same shape.
+    ///
+    /// ```
+    /// let stack = ndarray::Array3::<f64>::ones((5, 4, 2)).into_dyn();
+    /// let indices = corrindex::Context::new()?.corr_index_batch(&stack, &stack, Default::default())?;
+    /// assert_eq!(indices, ndarray::ArrayD::<f64>::zeros(vec![5]));
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    pub fn corr_index_batch<'a>(
+        self,
+        a: impl Into<Batch<'a>>,
+        b: impl Into<Batch<'a>>,
+        metric: Metric,
+    ) -> Result<ArrayD<f64>> {
+        let pairs = BatchPair::new(a.into(), b.into(), metric)?;
+        let mut indices = filled(f64::NAN, pairs.count())?;
+        let work = (pairs.count(), pairs.item_nanoseconds());
+        for_each_range(self, work, &mut indices, |scratch, context, items, indices| {
+            fill_indices(context, &pairs, items, scratch, indices)
+        })?;
+        Ok(ArrayD::from_shape_vec(pairs.a.stack_shape(), indices).expect("one index for each item"))
+    }
+
+    /// See [`corr_index_from_correlation`].
+    pub fn corr_index_from_correlation<'a>(
+        self,
+        correlation: impl Into<Matrix<'a>>,
+    ) -> Result<f64> {
+        let maxima = with_view!(correlation.into(), |view| line_maxima(self, view))?;
+        let count = maxima.len() as f64;
+        Ok(sum_of(&maxima, &|largest| (largest - 1.0).abs() / count))
+    }
+}
+
+fn fill_indices(
+    context: Context,
+    pairs: &BatchPair,
+    items: Range<usize>,
+    (searcher, scratch): &mut (Searcher, Buffer<Doubles>),
+    mut indices: &mut [f64],
+) -> Result<()> {
+    let mut first = items.start;
+    for (a, b) in pairs.a.runs(items.clone()).zip(pairs.b.runs(items)) {
+        let run = indices.split_off_mut(..a.shape()[0]).expect("the runs cover the items");
+        if pairs.metric == Metric::Cosine && fits_across(pairs.length, pairs.widths) {
+            indices_across(context, (a, b), scratch, run)?;
+        }
+        for (at, index) in run.iter_mut().enumerate().filter(|(_, index)| index.is_nan()) {
+            let bests = searcher.search_matrices(
+                context,
+                (a.item(at), b.item(at)),
+                pairs.metric,
+                Sign::Ignored,
+            );
+            *index = index_of(bests.map_err(|error| pairs.a.blame(first + at, error))?);
+        }
+        first += run.len();
+    }
+    Ok(())
+}
+
+/// Searches with this thread's working memory, which saves a tiny call most of its time.
+pub(super) fn with_bests<T>(
+    context: Context,
+    a: &Components,
+    b: &Components,
+    sign: Sign,
+    read: impl FnOnce(&Bests) -> Result<T>,
+) -> Result<T> {
+    thread_local!(static SEARCHER: Cell<Option<Box<Searcher>>> = const { Cell::new(None) });
+    let mut searcher = SEARCHER.take().unwrap_or_default();
+    let result = read(searcher.search(context, a, b, sign)?);
+    if a.count() + b.count() <= 1024 {
+        SEARCHER.set(Some(searcher));
+    }
+    result
+}
+
+pub(super) fn index_of(bests: &Bests) -> f64 {
+    let count = |side: &[Best]| side.iter().filter(|best| best.is_some()).count();
+    let total = |side| sum_of(side, &|best: &Best| if best.is_some() { best.gap } else { 0.0 });
+    match count(&bests.rows) + count(&bests.columns) {
+        0 => 1.0,
+        live => (total(&bests.rows) + total(&bests.columns)) / live as f64,
+    }
+}
+
+/// The largest modulus in each row and in each column.
+fn line_maxima<T: Element>(context: Context, view: ArrayView2<T>) -> Result<Vec<f64>> {
+    let place = Place::Argument("C");
+    if view.is_empty() {
+        return Err(Error::Empty { place, shape: view.dim() });
+    }
+    let outer = Axis(usize::from(view.strides()[0].abs() < view.strides()[1].abs()));
+    let mut maxima = filled(0.0, view.nrows().saturating_add(view.ncols()))?;
+    let (along, across) = maxima.split_at_mut(view.len_of(outer));
+    for (at, (line, largest)) in view.axis_iter(outer).zip(along).enumerate() {
+        context.check()?;
+        for (within, (value, other)) in line.iter().zip(&mut *across).enumerate() {
+            let value = value.widen();
+            let modulus = if T::PARTS == 1 { value.re.abs() } else { value.norm() };
+            if !modulus.is_finite() {
+                let (row, column) = if outer == Axis(0) { (at, within) } else { (within, at) };
+                return Err(Error::NotFinite { place, row, column });
+            }
+            (*largest, *other) = (modulus.max(*largest), modulus.max(*other));
+        }
+    }
+    Ok(maxima)
+}

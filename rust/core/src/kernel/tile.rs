@@ -1,0 +1,133 @@
+//! The register tile, and the loop that runs it over two packed operands.
+
+use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector};
+
+/// Columns packed side by side. A panel has one column in each lane, and one vector per step
+/// of length.
+#[derive(Clone, Copy)]
+pub(crate) struct Panels<'a, Lanes> {
+    pub vectors: &'a [Lanes],
+    /// The distance from one panel to the next.
+    pub stride: usize,
+    /// How many steps of each panel to multiply.
+    pub length: usize,
+    /// The lanes in use, over all panels.
+    pub width: usize,
+}
+
+impl<'a, Lanes> Panels<'a, Lanes> {
+    #[inline(always)]
+    pub fn panel(&self, at: usize) -> &'a [Lanes] {
+        &self.vectors[at * self.stride..][..self.length]
+    }
+}
+
+/// The number type that a tile multiplies.
+pub(crate) trait Arithmetic<S: Simd> {
+    const LANES: usize;
+    type Lanes: Copy;
+    type Sum: Vector;
+
+    /// What the sums of a column panel start from.
+    fn start(&self, simd: S, panel: usize) -> Self::Sum;
+    fn load(simd: S, lanes: &Self::Lanes) -> Self::Sum;
+    fn broadcast(simd: S, lanes: &Self::Lanes, lane: usize) -> Self::Sum;
+    fn step(simd: S, sum: Self::Sum, row: Self::Sum, column: Self::Sum) -> Self::Sum;
+}
+
+pub(crate) struct Float64;
+
+impl<S: Simd> Arithmetic<S> for Float64 {
+    const LANES: usize = DOUBLES;
+    type Lanes = Doubles;
+    type Sum = S::F64;
+
+    #[inline(always)]
+    fn start(&self, simd: S, _: usize) -> S::F64 {
+        simd.double(0.0)
+    }
+
+    #[inline(always)]
+    fn load(simd: S, lanes: &Doubles) -> S::F64 {
+        simd.doubles(*lanes)
+    }
+
+    #[inline(always)]
+    fn broadcast(simd: S, lanes: &Doubles, lane: usize) -> S::F64 {
+        simd.double(lanes[lane])
+    }
+
+    #[inline(always)]
+    fn step(_: S, sum: S::F64, row: S::F64, column: S::F64) -> S::F64 {
+        row.mul_add(column, sum)
+    }
+}
+
+/// Where finished sums go while they are still in registers.
+pub(crate) trait Sink<S: Simd, Sum> {
+    /// Takes `ROWS` rows, from `row` on, of a column panel. Rows and panels come in ascending
+    /// order. `ROWS` divides 8, and the last rows and lanes may be padding.
+    fn take<const ROWS: usize>(&mut self, simd: S, row: usize, panel: usize, sums: [Sum; ROWS]);
+}
+
+/// Sends `sink` the dot product of every lane of `rows` with every lane of `columns`.
+#[inline(always)]
+pub(crate) fn multiply<S: Simd, A: Arithmetic<S>>(
+    simd: S,
+    arithmetic: &A,
+    rows: Panels<A::Lanes>,
+    columns: Panels<A::Lanes>,
+    sink: &mut impl Sink<S, A::Sum>,
+) {
+    let panels = columns.width.div_ceil(A::LANES);
+    let mut panel = 0;
+    while panel < panels {
+        panel += match panels - panel {
+            _ if !S::WIDE_TILE => sweep::<S, A, 4, 1>(simd, arithmetic, rows, columns, panel, sink),
+            1 => sweep::<S, A, 8, 1>(simd, arithmetic, rows, columns, panel, sink),
+            2 | 4 => sweep::<S, A, 8, 2>(simd, arithmetic, rows, columns, panel, sink),
+            _ => sweep::<S, A, 8, 3>(simd, arithmetic, rows, columns, panel, sink),
+        };
+    }
+}
+
+/// Runs a tile down all rows, for `PANELS` column panels from `first` on. Returns `PANELS`.
+#[inline(always)]
+fn sweep<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
+    simd: S,
+    arithmetic: &A,
+    rows: Panels<A::Lanes>,
+    columns: Panels<A::Lanes>,
+    first: usize,
+    sink: &mut impl Sink<S, A::Sum>,
+) -> usize {
+    for tile_row in 0..rows.width.div_ceil(ROWS) {
+        let row = tile_row * ROWS;
+        let (left, lane) = (rows.panel(row / A::LANES), tile_row % (A::LANES / ROWS) * ROWS);
+        let mut right = [left; PANELS];
+        let mut sums = [[arithmetic.start(simd, first); ROWS]; PANELS];
+        for panel in 0..PANELS {
+            right[panel] = &columns.panel(first + panel)[..left.len()];
+            sums[panel] = [arithmetic.start(simd, first + panel); ROWS];
+        }
+        for step in 0..left.len() {
+            #[allow(clippy::needless_range_loop, reason = "`at` is the inner index of `sums`")]
+            for at in 0..ROWS {
+                let factor = A::broadcast(simd, &left[step], lane + at);
+                for panel in 0..PANELS {
+                    let column = A::load(simd, &right[panel][step]);
+                    sums[panel][at] = A::step(simd, sums[panel][at], factor, column);
+                }
+            }
+        }
+        // Spelled out, because the sums leave the registers if a loop here is not unrolled.
+        sink.take(simd, row, first, sums[0]);
+        if let Some(&second) = sums.get(1) {
+            sink.take(simd, row, first + 1, second);
+        }
+        if let Some(&third) = sums.get(2) {
+            sink.take(simd, row, first + 2, third);
+        }
+    }
+    PANELS
+}

@@ -1,0 +1,5 @@
+//! What every call needs to run: threads, progress, interrupts and memory.
+
+pub(crate) mod context;
+pub(crate) mod memory;
+pub(crate) mod sum;

@@ -1,0 +1,4 @@
+//! What a scan keeps of the pairs that it sees.
+
+pub(crate) mod candidates;
+pub(crate) mod top_two;

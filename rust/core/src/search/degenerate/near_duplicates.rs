@@ -1,0 +1,156 @@
+//! Many components that differ only in their last few digits.
+//!
+//! Rounding hides their differences from any product. But magnifying a clump about one of its
+//! members multiplies all distances by one factor, so the best partners stay the same.
+
+use num_complex::Complex64;
+
+use super::keys::ByKey;
+use crate::error::Result;
+use crate::input::Components;
+use crate::runtime::context::{Context, Stage};
+use crate::runtime::memory::{Buffer, collect, filled};
+use crate::search::search_in_stages;
+use crate::sets::best::{Best, Bests, Sign};
+use crate::sets::columns::column_major;
+use crate::sets::set::{Comparison, SetPair};
+
+/// A clump is every component within this distance of its pivot.
+const RADIUS: f64 = 1e-10;
+/// What a clump's radius becomes: wide enough for the screen, and too flat for the sphere's
+/// curvature to break a tie.
+const MAGNIFIED_RADIUS: f64 = 1e-6;
+/// Fewer columns are quickly compared pair by pair.
+const LEAST_SIZE: usize = 12;
+/// Tried for each run of close keys, which may hold a clump and its negative, or none.
+const MOST_PIVOTS: usize = 4;
+
+/// Writes into `bests` the best partners of the components that are in clumps.
+pub(crate) fn settle(
+    context: Context,
+    sets: SetPair,
+    (rows, columns): (&ByKey, &ByKey),
+    bests: &mut Bests,
+) -> Result<()> {
+    if sets.rows.modes.len() > 1 {
+        return Ok(());
+    }
+    let among_columns = SetPair { rows: sets.columns, ..sets };
+    for run in columns.runs(RADIUS / 10.0).filter(|run| run.len() >= LEAST_SIZE) {
+        let mut is_tried = filled(false, run.len())?;
+        for _ in 0..MOST_PIVOTS {
+            let Some(at) = is_tried.iter().position(|&is_tried| !is_tried) else { break };
+            let (key, pivot) = run[at];
+            let columns = Members::find(context, among_columns, pivot, columns.near(key, RADIUS))?;
+            for (is_tried, (_, component)) in is_tried.iter_mut().zip(run) {
+                *is_tried |= columns.components.binary_search(component).is_ok();
+            }
+            if columns.components.len() >= LEAST_SIZE {
+                let rows = Members::find(context, sets, pivot, rows.near(key, RADIUS))?;
+                settle_clump(context, sets, pivot, (rows, columns), bests)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The components of one side that are in a clump, in ascending order.
+struct Members {
+    components: Vec<usize>,
+    /// From the pivot.
+    distances: Vec<f64>,
+}
+
+impl Members {
+    fn find(context: Context, sets: SetPair, pivot: usize, rows: &[(f64, usize)]) -> Result<Self> {
+        let mut members =
+            context.map(rows, 2.0 * sets.gap_nanoseconds(), |(): &mut (), &(_, row)| {
+                Ok((row, sets.candidate(context.backend, row, pivot).distance()))
+            })?;
+        members.retain(|&(_, distance)| distance <= RADIUS);
+        members.sort_unstable_by_key(|&(row, _)| row);
+        Ok(Self {
+            components: collect(members.iter().map(|member| member.0))?,
+            distances: collect(members.iter().map(|member| member.1))?,
+        })
+    }
+
+    /// The unit columns, each moved `factor` times as far from the pivot.
+    fn magnified(
+        &self,
+        context: Context,
+        sets: SetPair,
+        pivot: usize,
+        factor: f64,
+    ) -> Result<Buffer<f64>> {
+        let (own, length) = (&sets.rows.modes[0], sets.rows.length());
+        let mut centre = filled(0.0, length)?;
+        sets.columns.modes[0].write_unit(pivot, Complex64::ONE, &mut centre);
+        let mut values = Buffer::new(length, self.components.len())?;
+        let context = context.for_work(2.0 * values.len() as f64);
+        let groups = values.chunks_mut(16 * length).zip(self.components.chunks(16));
+        context.for_each(groups, |(): &mut (), (values, components)| {
+            for (column, &component) in values.chunks_mut(length).zip(components) {
+                let turn = sets.correlation(context.backend, component, pivot);
+                let phase =
+                    if sets.sign == Sign::Kept { Complex64::ONE } else { turn / turn.norm() };
+                own.write_unit(component, phase, column);
+                column.iter_mut().zip(&centre).for_each(|(x, c)| *x = c + factor * (*x - c));
+            }
+            Ok(())
+        })?;
+        Ok(values)
+    }
+
+    /// Takes the partners that were `found` among `others`, by their places there.
+    fn record(
+        &self,
+        context: Context,
+        sets: SetPair,
+        (found, others): (&[Best], &Self),
+        bests: &mut [Best],
+    ) -> Result<()> {
+        let pairs = collect(self.components.iter().zip(found))?;
+        let exact = context.map(
+            &pairs,
+            2.0 * sets.gap_nanoseconds(),
+            |(): &mut (), &(&component, found)| {
+                Ok(sets.candidate(context.backend, component, others.components[found.partner]))
+            },
+        )?;
+        for ((&component, distance), best) in self.components.iter().zip(&self.distances).zip(exact)
+        {
+            // By the triangle inequality, a closer partner would be in the clump as well.
+            if distance + best.distance() <= 0.99 * RADIUS {
+                bests[component] = best;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn settle_clump(
+    context: Context,
+    sets: SetPair,
+    pivot: usize,
+    (rows, columns): (Members, Members),
+    bests: &mut Bests,
+) -> Result<()> {
+    if rows.components.is_empty() {
+        return Ok(());
+    }
+    context.note(Stage::NearDuplicates);
+    let radius = rows.distances.iter().chain(&columns.distances).fold(1e-15, |a, &b| b.max(a));
+    let (factor, among_columns) =
+        (MAGNIFIED_RADIUS / radius, SetPair { rows: sets.columns, ..sets });
+    let values = [
+        rows.magnified(context, sets, pivot, factor)?,
+        columns.magnified(context, among_columns, pivot, factor)?,
+    ];
+    let [a, b] = values.each_ref().map(|values| {
+        Components::from(column_major(values, sets.rows.length(), sets.rows.complex))
+    });
+    let found = search_in_stages(context, Comparison::new(context, &a, &b)?.sets(sets.sign), true)?;
+    rows.record(context, sets, (&found.rows, &columns), &mut bests.rows)?;
+    columns.record(context, sets.flipped(), (&found.columns, &rows), &mut bests.columns)
+}

@@ -1,0 +1,122 @@
+//! Best partners from the whole `f64` product, which is never stored.
+
+pub(crate) mod maxima;
+mod sparse;
+
+use super::dense::maxima::Maxima;
+use super::dense::sparse::{SPARSE_HEIGHT, SparseStrip, can_skip_zeros, sparse_share};
+use crate::error::Result;
+use crate::kernel::simd::{Backend, dispatch};
+use crate::runtime::context::{Context, Stage};
+use crate::sets::best::{Best, Bests, Sign, TIE};
+use crate::sets::packed::{Packed, Strip, product_nanoseconds, strip_height};
+use crate::sets::set::{Set, SetPair};
+
+/// The best partner of each of `rows` among `columns`, and the reverse. Both lists ascend.
+/// The gaps are right only to rounding: small ones have lost their digits.
+pub(crate) fn dense_bests(
+    context: Context,
+    sets: SetPair,
+    rows: &[usize],
+    columns: &[usize],
+) -> Result<Bests> {
+    if rows.is_empty() || columns.is_empty() {
+        return Bests::none(rows.len(), columns.len());
+    }
+    let shape = (rows.len(), columns.len());
+    if is_quicker_flipped(sets, shape) {
+        return dense_bests(context, sets.flipped(), columns, rows).map(Bests::flipped);
+    }
+    let is_sparse = can_skip_zeros(sets.rows)
+        && context.choose(Stage::SkippedZeros, share_of_time(sets.rows, shape) < 1.0);
+    context.note(if is_sparse { Stage::SkippedZeros } else { Stage::Dense });
+    let packed = Packed::columns(context.without_progress(), sets.columns, columns)?;
+    let search_strip = |sweep: &mut Sweep, rows: &[usize]| {
+        if is_sparse {
+            sweep.sparse.get_or_insert_default().load(context, sets.rows, rows)?;
+        } else {
+            sweep.load(context, sets.rows, rows)?;
+        }
+        sweep.run(context, sets.sign, rows, (&packed, columns))
+    };
+
+    let mut bests = Bests::none(rows.len(), columns.len())?;
+    let mut next_rows = bests.rows.iter_mut();
+    let merge = |strip: Bests| {
+        strip.rows.into_iter().zip(&mut next_rows).for_each(|(best, slot)| *slot = best);
+        for (best, other) in bests.columns.iter_mut().zip(strip.columns) {
+            best.offer_within(other, TIE);
+        }
+    };
+    let sparse_height =
+        rows.len().div_ceil(8).clamp(64, SPARSE_HEIGHT >> usize::from(packed.complex));
+    let height = if is_sparse { sparse_height } else { strip_height(sets.rows, rows.len()) };
+    let context = context.for_work(dense_nanoseconds(context.backend, sets, shape));
+    context.fold_in_order(rows.chunks(height), search_strip, merge)?;
+    Ok(bests)
+}
+
+/// About how long one core takes over [`dense_bests`], for this many rows and columns.
+pub(crate) fn dense_nanoseconds(backend: Backend, sets: SetPair, shape: (usize, usize)) -> f64 {
+    let share = share_of_time(sets.rows, shape).min(share_of_time(sets.columns, shape));
+    let packing = product_nanoseconds(backend, sets.rows, shape.0 + shape.1, 0);
+    packing + share * (product_nanoseconds(backend, sets.rows, shape.0, shape.1) - packing)
+}
+
+/// What is left of the product's time once the zeros of `set` are skipped, if that pays.
+fn share_of_time(set: &Set, shape: (usize, usize)) -> f64 {
+    if shape.0.min(shape.1) < 64 { 1.0 } else { sparse_share(set).unwrap_or(1.0) }
+}
+
+/// The rows should be the sparser side, or else the larger: only the columns are packed whole.
+fn is_quicker_flipped(sets: SetPair, shape: (usize, usize)) -> bool {
+    let (own, other) = (share_of_time(sets.rows, shape), share_of_time(sets.columns, shape));
+    other < own / 2.0 || other <= 2.0 * own && shape.0 < shape.1
+}
+
+/// One strip of rows, and its maxima as it passes over packed columns.
+#[derive(Default)]
+pub(crate) struct Sweep {
+    strip: Strip,
+    /// Stands in for `strip`.
+    sparse: Option<SparseStrip>,
+    maxima: Maxima,
+}
+
+impl Sweep {
+    pub fn load(&mut self, context: Context, set: &Set, rows: &[usize]) -> Result<()> {
+        self.strip.load(context, set, rows)
+    }
+
+    /// The best partners of the loaded `rows` and of the packed `columns`, in their order.
+    pub fn run(
+        &mut self,
+        context: Context,
+        sign: Sign,
+        rows: &[usize],
+        (packed, columns): (&Packed, &[usize]),
+    ) -> Result<Bests> {
+        let Self { strip, sparse, maxima } = self;
+        maxima.reset((rows.len(), columns.len()), sign, packed.complex)?;
+        for panels in packed.blocks() {
+            maxima.first_panel = panels.start;
+            dispatch!(context.backend, |simd| match sparse {
+                Some(sparse) => {
+                    sparse.feed(simd, packed.whole(panels), maxima);
+                    context.check()
+                }
+                None => strip.feed(simd, context, packed, panels, maxima),
+            })?;
+        }
+        let among =
+            |components: &[usize], best: Best| Best { partner: components[best.partner], ..best };
+        let mut found = Bests::none(rows.len(), columns.len())?;
+        dispatch!(context.backend, |simd| for (at, best) in found.rows.iter_mut().enumerate() {
+            *best = among(columns, maxima.of_row(simd, at));
+        });
+        for (at, best) in found.columns.iter_mut().enumerate() {
+            *best = among(rows, maxima.of_column(at));
+        }
+        Ok(found)
+    }
+}

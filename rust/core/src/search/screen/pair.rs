@@ -1,0 +1,56 @@
+//! The two sides of a screen.
+
+use super::bound::Form;
+use super::quantise::{Precision, Quantised, Role};
+use super::rotation::Rotation;
+use super::sample::sample_first;
+use crate::error::Result;
+use crate::runtime::context::Context;
+use crate::sets::set::{SetPair, Subsets};
+
+/// Both sides, quantised in one rotation.
+pub(crate) struct QuantisedPair<'a> {
+    pub sets: SetPair<'a>,
+    pub all: &'a Subsets,
+    pub rotation: Rotation,
+    pub rows: Quantised,
+    pub columns: Quantised,
+}
+
+impl<'a> QuantisedPair<'a> {
+    pub fn new(
+        context: Context,
+        sets: SetPair<'a>,
+        all: &'a Subsets,
+        precision: Precision,
+    ) -> Result<Self> {
+        let (rows, columns) = (sample_first(&all.rows)?, sample_first(&all.columns)?);
+        let rotation = Rotation::new(context.backend, sets, &rows, &columns)?;
+        let quantise = |source, role| Quantised::new(context, &rotation, source, precision, role);
+        let rows = quantise((&sets.rows.modes[0], &rows), Role::Rows)?;
+        let columns = quantise((&sets.columns.modes[0], &columns), Role::Columns)?;
+        Ok(Self { sets, all, rotation, rows, columns })
+    }
+
+    pub fn precision(&self) -> Precision {
+        self.rows.precision
+    }
+
+    pub fn form(&self) -> Form {
+        Form::of(&self.rotation)
+    }
+
+    pub fn operand(&self, role: Role) -> &Quantised {
+        if role == Role::Rows { &self.rows } else { &self.columns }
+    }
+
+    /// Quantises some components of one side anew.
+    pub fn subset(&self, context: Context, role: Role, components: &[usize]) -> Result<Quantised> {
+        let source = (&self.seen_from(role).rows.modes[0], components);
+        Quantised::new(context.without_progress(), &self.rotation, source, self.precision(), role)
+    }
+
+    pub fn seen_from(&self, role: Role) -> SetPair<'a> {
+        if role == Role::Rows { self.sets } else { self.sets.flipped() }
+    }
+}

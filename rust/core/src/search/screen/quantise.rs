@@ -1,0 +1,309 @@
+//! Unit columns as panels of small integers.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use super::bound::{SPLITTING_ERROR, Stretch, Terms};
+use super::rotation::{Rotation, Split};
+use crate::error::Result;
+use crate::kernel::pack::{Layout, turn_odd_lanes};
+use crate::kernel::simd::{
+    Backend, DOUBLES, Doubles, Floats, SINGLES, Simd, Singles, Vector, Words, dispatch,
+};
+use crate::kernel::tile::{Arithmetic, Panels, Sink, multiply};
+use crate::runtime::context::{Context, Stage};
+use crate::runtime::memory::{Buffer, collect};
+use crate::sets::columns::Columns;
+
+/// The deepest column for which the bound's allowances for rounding hold.
+pub(crate) const MOST_LENGTH: usize = 1 << 21;
+
+/// With rounding, a quantised column's norm stays under the root of `i32::MAX`. Sums may wrap on
+/// the way, but a finished dot product is then exact.
+const LARGEST_NORM: f32 = 45_000.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Precision {
+    Int8,
+    Int16,
+}
+
+impl Precision {
+    pub fn stage(self) -> Stage {
+        match self {
+            Self::Int8 => Stage::Int8,
+            Self::Int16 => Stage::Int16,
+        }
+    }
+
+    fn per_word(self) -> usize {
+        match self {
+            Self::Int8 => 4,
+            Self::Int16 => 2,
+        }
+    }
+}
+
+/// `PER_WORD` integers in each lane, for a product with these columns.
+struct Integers<'a, const PER_WORD: usize>(Window<'a>);
+
+impl<S: Simd, const PER_WORD: usize> Arithmetic<S> for Integers<'_, PER_WORD> {
+    const LANES: usize = SINGLES;
+    type Lanes = Words;
+    type Sum = S::I32;
+
+    #[inline(always)]
+    fn start(&self, simd: S, panel: usize) -> S::I32 {
+        simd.words(self.0.terms(panel).start)
+    }
+
+    #[inline(always)]
+    fn load(simd: S, lanes: &Words) -> S::I32 {
+        simd.words(*lanes)
+    }
+
+    #[inline(always)]
+    fn broadcast(simd: S, lanes: &Words, lane: usize) -> S::I32 {
+        simd.words([lanes[lane]; SINGLES])
+    }
+
+    #[inline(always)]
+    fn step(simd: S, sum: S::I32, row: S::I32, column: S::I32) -> S::I32 {
+        if PER_WORD == 4 { simd.dot_i8(sum, row, column) } else { simd.dot_i16(sum, row, column) }
+    }
+}
+
+/// Which operand of the tile some components will be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Rows,
+    Columns,
+}
+
+impl Role {
+    pub fn other(self) -> Self {
+        if self == Self::Rows { Self::Columns } else { Self::Rows }
+    }
+}
+
+/// Spare lanes repeat the last component.
+pub(crate) struct Quantised {
+    words: Buffer<Words>,
+    /// For each panel, one for each of `cuts`.
+    terms: Buffer<Terms>,
+    /// The lengths, in words, at which a product can stop. The last is the whole length.
+    pub cuts: Vec<usize>,
+    pub components: Vec<usize>,
+    pub precision: Precision,
+    /// Lanes for each component.
+    pub lanes: usize,
+}
+
+/// Some whole panels of a [`Quantised`], down to one of its cuts.
+#[derive(Clone, Copy)]
+pub(crate) struct Window<'a> {
+    panels: Panels<'a, Words>,
+    terms: &'a [Terms],
+    cuts: usize,
+    precision: Precision,
+}
+
+impl<'a> Window<'a> {
+    pub fn panels(&self) -> usize {
+        self.panels.width.div_ceil(SINGLES)
+    }
+
+    #[inline(always)]
+    pub fn terms(&self, panel: usize) -> &'a Terms {
+        &self.terms[panel * self.cuts]
+    }
+
+    #[inline(always)]
+    pub fn multiply<S: Simd>(self, simd: S, columns: Self, sink: &mut impl Sink<S, S::I32>) {
+        match self.precision {
+            Precision::Int8 => {
+                multiply(simd, &Integers::<4>(columns), self.panels, columns.panels, sink)
+            }
+            Precision::Int16 => {
+                multiply(simd, &Integers::<2>(columns), self.panels, columns.panels, sink)
+            }
+        }
+    }
+}
+
+impl Quantised {
+    pub fn new(
+        context: Context,
+        rotation: &Rotation,
+        (columns, components): (&Columns, &[usize]),
+        precision: Precision,
+        role: Role,
+    ) -> Result<Self> {
+        let lanes = if role == Role::Rows { rotation.parts() } else { 1 };
+        let steps = rotation.length().div_ceil(precision.per_word());
+        // A prefix much shorter than the tile's epilogue saves nothing.
+        let prefixes = [16, 12, 8, 6, 4, 3, 2].map(|part| steps / part).into_iter();
+        let cuts: Vec<_> = prefixes.filter(|&prefix| prefix >= 8).chain([steps]).collect();
+        let per_panel = SINGLES / lanes;
+        let panels = components.len().div_ceil(per_panel);
+        let mut words = Buffer::new(steps, panels)?;
+        let mut terms = Buffer::new(cuts.len(), panels)?;
+
+        let quantiser = Quantiser { rotation, columns, cuts: &cuts, precision, role, lanes };
+        let group = 2048usize.div_ceil(rotation.length());
+        let outputs = words.chunks_mut(group * steps).zip(terms.chunks_mut(group * cuts.len()));
+        let groups = components.chunks(group * per_panel).zip(outputs);
+        let context = context.for_work(12.0 * panels as f64 * rotation.length() as f64);
+        context.for_each(groups, |scratch, (components, (words, terms))| {
+            let outputs = words.chunks_mut(steps).zip(terms.chunks_mut(cuts.len()));
+            for (components, (words, terms)) in components.chunks(per_panel).zip(outputs) {
+                quantiser.fill(context.backend, components, scratch, words, terms)?;
+            }
+            Ok(())
+        })?;
+        Ok(Self {
+            words,
+            terms,
+            cuts,
+            components: collect(components.iter().copied())?,
+            precision,
+            lanes,
+        })
+    }
+
+    /// The words down to the cut `prefix`, or else the whole length.
+    pub fn steps_to(&self, prefix: Option<usize>) -> usize {
+        self.cuts[prefix.unwrap_or(self.cuts.len() - 1)]
+    }
+
+    /// These components, which start a panel, down to the cut `prefix` or else the whole length.
+    pub fn window(&self, components: Range<usize>, prefix: Option<usize>) -> Window<'_> {
+        let (panel, cut) =
+            (components.start * self.lanes / SINGLES, prefix.unwrap_or(self.cuts.len() - 1));
+        Window {
+            panels: Panels {
+                vectors: &self.words[panel * self.steps_to(None)..],
+                stride: self.steps_to(None),
+                length: self.cuts[cut],
+                width: components.len() * self.lanes,
+            },
+            terms: &self.terms[panel * self.cuts.len() + cut..],
+            cuts: self.cuts.len(),
+            precision: self.precision,
+        }
+    }
+}
+
+struct Quantiser<'a> {
+    rotation: &'a Rotation,
+    columns: &'a Columns<'a>,
+    cuts: &'a [usize],
+    precision: Precision,
+    role: Role,
+    lanes: usize,
+}
+
+impl Quantiser<'_> {
+    /// Fills one panel.
+    fn fill(
+        &self,
+        backend: Backend,
+        components: &[usize],
+        (wide, narrow): &mut (Buffer<Doubles>, Buffer<Singles>),
+        words: &mut [Words],
+        terms: &mut [Terms],
+    ) -> Result<()> {
+        let wide = wide.reuse(self.rotation.length())?;
+        let narrow = narrow.reuse(words.len() * self.precision.per_word())?;
+        narrow[wide.len()..].fill([0.0; SINGLES]);
+        let mut splits = [Split::default(); SINGLES];
+        for (half, splits) in splits.as_chunks_mut::<DOUBLES>().0.iter_mut().enumerate() {
+            let component = |lane: usize| {
+                components[((half * DOUBLES + lane) / self.lanes).min(components.len() - 1)]
+            };
+            self.columns.pack(backend, &from_fn::<_, DOUBLES, _>(component), Layout::Real, wide);
+            dispatch!(backend, |simd| {
+                *splits = self.rotation.split(simd, wide);
+                if self.lanes == 2 {
+                    turn_odd_lanes(simd, wide);
+                }
+                for (singles, doubles) in narrow.iter_mut().zip(&*wide) {
+                    singles.as_chunks_mut::<DOUBLES>().0[half] = from_fn(|l| doubles[l] as f32);
+                }
+            });
+        }
+        dispatch!(backend, |simd| match self.precision {
+            Precision::Int8 => {
+                self.rotation.rotate(simd, narrow);
+                self.round::<_, 4>(simd, narrow, &splits, words, terms);
+            }
+            // Here the norm limits the scale before any one coordinate does.
+            Precision::Int16 => self.round::<_, 2>(simd, narrow, &splits, words, terms),
+        });
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn round<S: Simd, const PER_WORD: usize>(
+        &self,
+        simd: S,
+        values: &[Singles],
+        splits: &[Split; SINGLES],
+        words: &mut [Words],
+        terms: &mut [Terms],
+    ) {
+        /// Adding this rounds a small `f32` to an integer, and leaves that in the low bits.
+        const SHIFT: f32 = 12_582_912.0;
+        let row_bias = if PER_WORD == 4 { S::ROW_BYTES.bias } else { 0 };
+        let (limit, bias) = match self.role {
+            Role::Rows if PER_WORD == 4 => (S::ROW_BYTES.limit, row_bias),
+            _ => ((1 << (32 / PER_WORD - 1)) - 1, 0),
+        };
+        let epsilon = SPLITTING_ERROR;
+        let mut largest = simd.single(epsilon as f32);
+        for step in values {
+            largest = largest.max(simd.singles(*step).abs());
+        }
+        let rest = simd.singles(splits.map(|split| (split.rest + epsilon) as f32));
+        let factor = (simd.single(limit as f32) / largest).min(simd.single(LARGEST_NORM) / rest);
+        let scale = (simd.single(1.0) / factor).lanes();
+
+        let (values, bits) = (values.as_chunks::<PER_WORD>().0, 32 / PER_WORD);
+        let mut stretches = [(Stretch::default(), [0; SINGLES]); 8];
+        let (mut first, mut total) = (0, [0i32; SINGLES]);
+        for (&cut, stretch) in self.cuts.iter().zip(&mut stretches) {
+            let (mut squares, mut errors) = (simd.single(0.0), simd.single(0.0));
+            for (word, steps) in words[first..cut].iter_mut().zip(&values[first..cut]) {
+                let mut packed = [0; SINGLES];
+                for (at, step) in steps.iter().enumerate() {
+                    let exact = simd.singles(*step) * factor;
+                    let shifted = exact + simd.single(SHIFT);
+                    let rounded = shifted - simd.single(SHIFT);
+                    squares = squares + rounded * rounded;
+                    errors = errors + (exact - rounded) * (exact - rounded);
+                    let shifted = shifted.lanes();
+                    for lane in 0..SINGLES {
+                        let integer = shifted[lane].to_bits().wrapping_sub(SHIFT.to_bits()) as i32;
+                        total[lane] = total[lane].wrapping_add(integer);
+                        packed[lane] |=
+                            (integer.wrapping_add(bias) & ((1 << bits) - 1)) << (at * bits);
+                    }
+                }
+                *word = packed;
+            }
+            let start = total.map(|total| total.wrapping_mul(-row_bias));
+            (*stretch, first) =
+                ((Stretch { values: squares.lanes(), errors: errors.lanes() }, start), cut);
+        }
+
+        let stretches = &stretches[..self.cuts.len()];
+        for (cut, terms) in terms.iter_mut().enumerate() {
+            let mut parts = [Stretch::default(); 2];
+            for (at, (stretch, _)) in stretches.iter().enumerate() {
+                parts[usize::from(at > cut)] = parts[usize::from(at > cut)].join(*stretch);
+            }
+            *terms =
+                Terms::new(simd, self.rotation.length(), splits, scale, parts, stretches[cut].1);
+        }
+    }
+}

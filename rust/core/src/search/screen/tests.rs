@@ -1,0 +1,119 @@
+//! No similarity ever falls outside its interval.
+
+use proptest::prelude::*;
+
+use super::bound::{Form, intervals};
+use super::quantise::{Precision, Window};
+use super::*;
+use crate::kernel::simd::{Backend, SINGLES, Simd, Vector, dispatch};
+use crate::kernel::tile::Sink;
+use crate::sets::best::Sign;
+use crate::sets::set::Comparison;
+use crate::testing::{Generator, Kind, Oracle, Owned, Probe, seeded};
+
+/// Collects `(row, column, lower, upper)` for every pair.
+struct Everything<'a> {
+    form: Form,
+    rows: Window<'a>,
+    columns: Window<'a>,
+    found: Vec<(usize, usize, f32, f32)>,
+}
+
+impl<S: Simd> Sink<S, S::I32> for Everything<'_> {
+    fn take<const ROWS: usize>(
+        &mut self,
+        simd: S,
+        first: usize,
+        panel: usize,
+        sums: [S::I32; ROWS],
+    ) {
+        let lanes = self.form.lanes();
+        for at in (0..ROWS).step_by(lanes) {
+            let row = (self.rows.terms((first + at) / SINGLES), (first + at) % SINGLES);
+            let pairs = intervals(simd, self.form, row, self.columns.terms(panel), &sums[at..]);
+            let (lower, upper) = (pairs.centre - pairs.margin, pairs.centre + pairs.margin);
+            let ends = lower.lanes().into_iter().zip(upper.lanes()).enumerate();
+            let row = (first + at) / lanes;
+            self.found.extend(
+                ends.map(|(lane, (lower, upper))| (row, panel * SINGLES + lane, lower, upper)),
+            );
+        }
+    }
+}
+
+/// Checks every pair at every cut, and returns the widest interval at the whole length.
+fn check_bounds(
+    seed: u64,
+    kind: Kind,
+    length: usize,
+    complex: bool,
+    sign: Sign,
+    precision: Precision,
+) -> f32 {
+    let (a, b) = Generator::new(seed, complex).pair(kind, length, (11, 19));
+    let (a, b) = ([a], [b]);
+    let oracle = Oracle::new(&a, &b, sign);
+    let (a, b, probe) = (Owned::all(&a), Owned::all(&b), Probe::default());
+    let mut widest = 0f32;
+    for backend in Backend::available() {
+        let context = probe.context(backend);
+        let sets =
+            Comparison::new(context, &Owned::components(&a), &Owned::components(&b)).unwrap();
+        let all = Subsets { rows: sets.a.live.clone(), columns: sets.b.live.clone() };
+        if all.columns.is_empty() {
+            continue;
+        }
+        let quantised = QuantisedPair::new(context, sets.sets(sign), &all, precision).unwrap();
+        for prefix in (0..quantised.rows.cuts.len() - 1).map(Some).chain([None]) {
+            let rows = quantised.rows.window(0..all.rows.len(), prefix);
+            let columns = quantised.columns.window(0..all.columns.len(), prefix);
+            let mut sink = Everything { form: quantised.form(), rows, columns, found: Vec::new() };
+            dispatch!(backend, |simd| rows.multiply(simd, columns, &mut sink));
+            sink.found
+                .retain(|&(row, column, ..)| row < all.rows.len() && column < all.columns.len());
+            assert_eq!(sink.found.len(), all.rows.len() * all.columns.len());
+            for (row, column, lower, upper) in sink.found {
+                let exact = -oracle.gaps[[all.rows[row], all.columns[column]]];
+                assert!(
+                    (lower.into()..=upper.into()).contains(&exact),
+                    "{exact:e} ∉ {lower:e}..{upper:e}"
+                );
+                widest = widest.max(if prefix.is_none() { upper - lower } else { 0.0 });
+            }
+        }
+    }
+    widest
+}
+
+proptest! {
+    #![proptest_config(seeded(400))]
+
+    #[test]
+    fn every_similarity_is_within_its_interval(
+        seed: u64,
+        kind in prop::sample::select(&Kind::ALL),
+        length in prop_oneof![1..6usize, 1..100usize, 500..1300usize],
+        complex: bool,
+        sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
+        precision in prop::sample::select(&[Precision::Int8, Precision::Int16]),
+    ) {
+        check_bounds(seed, kind, length, complex, sign, precision);
+    }
+}
+
+#[test]
+fn sums_that_wrap_on_the_way_come_out_right() {
+    for precision in [Precision::Int8, Precision::Int16] {
+        check_bounds(0, Kind::NoisyCopy, 150_000, false, Sign::Ignored, precision);
+    }
+}
+
+/// An interval of infinite width would pass every other test.
+#[test]
+fn intervals_are_narrow_whatever_the_data() {
+    let widest = |kind, precision| check_bounds(0, kind, 768, false, Sign::Ignored, precision);
+    assert!(widest(Kind::Unrelated, Precision::Int8) < 0.07);
+    assert!(widest(Kind::HugeCoordinate, Precision::Int8) < 0.07);
+    assert!(widest(Kind::Unrelated, Precision::Int16) < 0.001);
+    assert!(widest(Kind::Collinear, Precision::Int8) < 1e-10);
+}

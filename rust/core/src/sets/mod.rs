@@ -1,0 +1,12 @@
+//! Sets of components that have been checked and measured, and their correlations in `f64`.
+
+pub(crate) mod best;
+pub(crate) mod columns;
+pub(crate) mod magnitude;
+pub(crate) mod metric;
+pub(crate) mod packed;
+pub(crate) mod reader;
+pub(crate) mod set;
+pub(crate) mod store;
+#[cfg(test)]
+mod tests;

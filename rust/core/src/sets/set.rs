@@ -1,0 +1,261 @@
+//! Components ready to be compared, and the exact similarity of one pair of them.
+
+use std::sync::OnceLock;
+
+use num_complex::Complex64;
+
+use super::best::{Best, Bests, SMALL_GAP, Sign};
+use super::columns::Columns;
+use super::magnitude::Magnitude;
+use crate::error::{Error, Result};
+use crate::input::{Components, Metric, Number, with_view};
+use crate::kernel::simd::Backend;
+use crate::runtime::context::Context;
+use crate::runtime::memory::{collect, reserve};
+
+pub(crate) struct Set<'a> {
+    /// The modes that are compared; a plain matrix has one.
+    pub modes: Vec<Columns<'a>>,
+    /// Skipped modes and weights, which count only towards a component's magnitude.
+    others: Vec<Columns<'a>>,
+    /// The components that take part, in ascending order: those that are not zero, or after
+    /// [`keep_zeros`](Self::keep_zeros) all.
+    pub live: Vec<usize>,
+    pub complex: bool,
+    is_weighted: bool,
+    /// Whether this is one matrix, neither centred nor ranked.
+    is_plain: bool,
+    density: OnceLock<f64>,
+}
+
+impl<'a> Set<'a> {
+    pub fn new(
+        context: Context,
+        components: &Components<'a>,
+        name: &'static str,
+        complex: bool,
+    ) -> Result<Self> {
+        let (mut modes, mut others) = (Vec::new(), Vec::new());
+        for part in components.parts(name) {
+            let complex = if part.compared { complex } else { part.matrix.is_complex() };
+            let metric = if part.compared { components.metric } else { Metric::Cosine };
+            let columns = Columns::new(context, part.matrix, (complex, metric), part.place)?;
+            let list = if part.compared { &mut modes } else { &mut others };
+            reserve(list, 1)?;
+            list.push(columns);
+        }
+        let is_live = |&at: &usize| modes.iter().chain(&others).all(|m| m.measures[at].scale > 0.0);
+        let live = collect((0..components.count()).filter(is_live))?;
+        if live.len() < components.count() {
+            // So that a component that is dead in any array is packed as zeros.
+            let dead = (0..components.count()).filter(|at| live.binary_search(at).is_err());
+            dead.for_each(|at| modes[0].measures[at].scale = 0.0);
+        }
+        Ok(Self {
+            modes,
+            others,
+            live,
+            complex,
+            is_plain: components.as_matrix().is_some() && components.metric == Metric::Cosine,
+            is_weighted: components.is_weighted(),
+            density: OnceLock::new(),
+        })
+    }
+
+    /// Lets the zero components take part. Under a distance they are points like any other.
+    pub fn keep_zeros(&mut self) -> Result<()> {
+        self.live = collect(0..self.count())?;
+        Ok(())
+    }
+
+    /// Whether a component has no direction, and so no correlation with any other.
+    #[inline]
+    pub fn is_origin(&self, at: usize) -> bool {
+        self.modes[0].measures[at].scale == 0.0
+    }
+
+    /// The number of components, dead ones included.
+    pub fn count(&self) -> usize {
+        self.modes[0].measures.len()
+    }
+
+    /// The real numbers in one component, over the compared modes.
+    pub fn length(&self) -> usize {
+        self.modes.iter().map(|mode| mode.length).sum()
+    }
+
+    /// About what share of the first mode's numbers are not zero.
+    pub fn density(&self) -> f64 {
+        *self.density.get_or_init(|| {
+            let sample = self.live.iter().step_by(self.live.len().div_ceil(16).max(1));
+            let size = (sample.len() * self.modes[0].length).max(1);
+            sample.map(|&at| self.modes[0].non_zeros(at)).sum::<usize>() as f64 / size as f64
+        })
+    }
+
+    /// Two components' keys differ by no more than the distance between them.
+    pub fn key(&self, at: usize) -> f64 {
+        self.modes.iter().map(|mode| mode.measures[at].key).sum::<f64>() / self.modes.len() as f64
+    }
+
+    /// A component's weight times the norms of all its modes.
+    pub fn magnitude(&self, at: usize) -> Magnitude {
+        if self.is_origin(at) {
+            return Magnitude::ZERO;
+        }
+        let factors = self.modes.iter().chain(&self.others).map(|mode| mode.magnitude(at));
+        factors.reduce(Magnitude::times).expect("there is a mode")
+    }
+
+    /// The columns, if a component is just one of them as the caller gave it.
+    pub fn as_points(&self) -> Option<&Columns<'a>> {
+        self.modes.first().filter(|_| self.is_plain)
+    }
+
+    /// Whether a component adds nothing to its model. A constant one is dead but not zero.
+    pub fn is_zero(&self, at: usize) -> bool {
+        self.modes.iter().chain(&self.others).any(|mode| mode.measures[at].norm == 0.0)
+    }
+
+    /// The sign or phase of each live component's weight, if there are weights.
+    pub fn weight_phases(&self) -> Option<impl Iterator<Item = Complex64>> {
+        let weights = self.others.last().filter(|_| self.is_weighted)?;
+        let value = |at| with_view!(weights.as_matrix(), |view| view[[0, at]].widen());
+        Some(self.live.iter().map(move |&at| value(at) * weights.measures[at].scale))
+    }
+
+    pub fn dead(&self) -> impl Iterator<Item = usize> {
+        (0..self.count()).filter(|&at| self.is_origin(at) && self.live.len() < self.count())
+    }
+}
+
+/// The two sets of a call, whose shapes have been checked.
+pub(crate) struct Comparison<'a> {
+    pub a: Set<'a>,
+    pub b: Set<'a>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(context: Context, a: &Components<'a>, b: &Components<'a>) -> Result<Self> {
+        let Self { a, b } = Self::read(context, a, b)?;
+        if a.live.is_empty() && b.live.is_empty() { Err(Error::AllDead) } else { Ok(Self { a, b }) }
+    }
+
+    /// The sets as points, of which the origin may be one.
+    pub fn of_points(context: Context, a: &Components<'a>, b: &Components<'a>) -> Result<Self> {
+        let mut sets = Self::read(context, a, b)?;
+        sets.a.keep_zeros()?;
+        sets.b.keep_zeros()?;
+        Ok(sets)
+    }
+
+    fn read(context: Context, a: &Components<'a>, b: &Components<'a>) -> Result<Self> {
+        let complex = a.is_complex() || b.is_complex();
+        let a = Set::new(context.phase(0.0, 0.5), a, "A", complex)?;
+        let b = Set::new(context.phase(0.5, 1.0), b, "B", complex)?;
+        Ok(Self { a, b })
+    }
+
+    pub fn sets(&self, sign: Sign) -> SetPair<'_> {
+        SetPair { rows: &self.a, columns: &self.b, sign }
+    }
+}
+
+/// Some rows and some columns, by their indices in their sets.
+#[derive(Default)]
+pub(crate) struct Subsets {
+    pub rows: Vec<usize>,
+    pub columns: Vec<usize>,
+}
+
+impl Subsets {
+    pub fn try_clone(&self) -> Result<Self> {
+        let copy = |components: &[usize]| collect(components.iter().copied());
+        Ok(Self { rows: copy(&self.rows)?, columns: copy(&self.columns)? })
+    }
+
+    /// Keeps those that have no partner yet.
+    pub fn retain_open(&mut self, bests: &Bests) {
+        self.rows.retain(|&row| !bests.rows[row].is_some());
+        self.columns.retain(|&column| !bests.columns[column].is_some());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty() && self.columns.is_empty()
+    }
+
+    /// The work to search these components among `all`, one side after the other, as a share of the
+    /// whole product. From one on, a single pass over the whole product is cheaper.
+    pub fn share_of(&self, all: &Self) -> f64 {
+        self.rows.len() as f64 / all.rows.len() as f64
+            + self.columns.len() as f64 / all.columns.len() as f64
+    }
+}
+
+/// Two sets as the rows and columns of a similarity matrix. A "component" is a row or a column.
+#[derive(Clone, Copy)]
+pub(crate) struct SetPair<'a> {
+    pub rows: &'a Set<'a>,
+    pub columns: &'a Set<'a>,
+    pub sign: Sign,
+}
+
+impl SetPair<'_> {
+    /// The transposed matrix: similarity is symmetric.
+    pub fn flipped(self) -> Self {
+        Self { rows: self.columns, columns: self.rows, ..self }
+    }
+
+    /// About how long one core takes over one [`gap`](Self::gap).
+    pub fn gap_nanoseconds(&self) -> f64 {
+        30.0 + 0.4 * self.rows.length() as f64
+    }
+
+    pub fn correlation(&self, backend: Backend, row: usize, column: usize) -> Complex64 {
+        let modes = self.rows.modes.iter().zip(&self.columns.modes);
+        modes.map(|(a, b)| a.cosine(backend, row, b, column)).product()
+    }
+
+    /// One minus the similarity of two live components, accurate near zero too.
+    pub fn gap(&self, backend: Backend, row: usize, column: usize) -> f64 {
+        self.gap_of(backend, (row, column), self.correlation(backend, row, column))
+    }
+
+    /// The [`gap`](Self::gap) of a pair whose `correlation` is known.
+    #[inline]
+    pub fn gap_of(
+        &self,
+        backend: Backend,
+        (row, column): (usize, usize),
+        correlation: Complex64,
+    ) -> f64 {
+        let rough = 1.0 - self.sign.similarity(correlation);
+        if rough >= SMALL_GAP {
+            return rough;
+        }
+        let mut gap = 0.0;
+        for (a, b) in self.rows.modes.iter().zip(&self.columns.modes) {
+            let is_only_mode = self.rows.modes.len() == 1;
+            let cosine = if is_only_mode { correlation } else { a.cosine(backend, row, b, column) };
+            gap += (1.0 - gap) * a.small_gap(backend, (row, column), b, cosine);
+        }
+        match self.sign {
+            Sign::Ignored => gap,
+            Sign::Kept => gap + Sign::cost_of_phase(correlation),
+        }
+    }
+
+    /// `column` as a candidate for the best partner of `row`.
+    pub fn candidate(&self, backend: Backend, row: usize, column: usize) -> Best {
+        Best { partner: column, gap: self.gap(backend, row, column) }
+    }
+
+    /// Like [`candidate`](Self::candidate). `known` may hold the exact best partners of the
+    /// columns, which saves computing a mutual pair twice.
+    pub fn recall(&self, backend: Backend, (row, column): (usize, usize), known: &[Best]) -> Best {
+        match known.get(column) {
+            Some(mutual) if mutual.partner == row => Best { partner: column, gap: mutual.gap },
+            _ => self.candidate(backend, row, column),
+        }
+    }
+}
