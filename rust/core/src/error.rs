@@ -57,6 +57,9 @@ pub enum Error {
     #[error("cannot allocate {:.3} GB", *bytes as f64 / 1e9)]
     OutOfMemory { bytes: u128 },
 
+    #[error("cannot allocate {:.3} GB for the pairs: set a smaller k, or a higher threshold", *bytes as f64 / 1e9)]
+    TooManyPairs { bytes: u128 },
+
     #[error("the call was interrupted")]
     Interrupted,
 }

@@ -79,12 +79,12 @@ pub(crate) enum Kind {
     MixedScales,
     Collapsed,
     LastDigits,
-    NestedClumps,
+    NestedGroups,
 }
 
 impl Kind {
     /// In these, rounding may choose between two partners.
-    pub const CLUMPS: [Self; 2] = [Self::LastDigits, Self::NestedClumps];
+    pub const NEAR_DUPLICATES: [Self; 2] = [Self::LastDigits, Self::NestedGroups];
     /// The others.
     pub const ALL: [Self; 15] = [
         Self::Unrelated,
@@ -143,8 +143,8 @@ impl Generator {
             Kind::TightClusters => around(2, 1e-11),
             Kind::Collapsed => around(2, 1e-7),
             Kind::LastDigits => around(2, 1e-13),
-            Kind::NestedClumps => {
-                // They straddle the edge of the clump that is magnified first.
+            Kind::NestedGroups => {
+                // They straddle the edge of the group that is magnified first.
                 let centres = self.noise(length, 1);
                 let centres = self.copies(&centres, 3, 3e-11);
                 (self.copies(&centres, n, 1e-13), self.copies(&centres, k, 1e-13))

@@ -12,8 +12,8 @@ use crate::kernel::simd::Doubles;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{Buffer, filled};
 use crate::runtime::sum::sum_of;
-use crate::search::Searcher;
-use crate::search::small::across::{fits_across, indices_across};
+use crate::search::small::across::indices_across;
+use crate::search::{Searcher, plan};
 use crate::sets::best::{Best, Bests, Sign};
 
 /// How far two sets of components are from being the same, up to order, scale and sign.
@@ -105,7 +105,7 @@ fn fill_indices(
     let mut first = items.start;
     for (a, b) in pairs.a.runs(items.clone()).zip(pairs.b.runs(items)) {
         let run = indices.split_off_mut(..a.shape()[0]).expect("the runs cover the items");
-        if pairs.metric == Metric::Cosine && fits_across(pairs.length, pairs.widths) {
+        if pairs.metric == Metric::Cosine && plan::takes_lanes(pairs.length, pairs.widths) {
             indices_across(context, (a, b), scratch, run)?;
         }
         for (at, index) in run.iter_mut().enumerate().filter(|(_, index)| index.is_nan()) {

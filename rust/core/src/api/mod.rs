@@ -6,6 +6,7 @@ mod correlation;
 mod index;
 mod mixing;
 mod nearest;
+mod neighbors;
 mod pairwise;
 mod residual;
 
@@ -14,5 +15,6 @@ pub use correlation::correlation;
 pub use index::{corr_index, corr_index_from_correlation};
 pub use mixing::MixingIndex;
 pub use nearest::{Nearest, Partner, nearest};
+pub use neighbors::{Neighbor, NeighborOptions, neighbors};
 pub use pairwise::Pairwise;
 pub use residual::Residual;

@@ -8,6 +8,7 @@ use crate::matching::{MatchOptions, match_sets};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{filled, try_collect};
 use crate::search::dense::Sweep;
+use crate::search::plan::Goal;
 use crate::search::{refine_all, search_sets};
 use crate::sets::best::{Bests, Sign};
 use crate::sets::packed::{Packed, product_nanoseconds};
@@ -127,6 +128,6 @@ fn compare(
             refine_all(context, sets, &mut bests)?;
             Ok(index_of(&bests))
         }
-        _ => Ok(index_of(&search_sets(context, sets)?)),
+        _ => Ok(index_of(&search_sets(context, sets, Goal::Speed)?)),
     }
 }

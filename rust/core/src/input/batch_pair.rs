@@ -73,6 +73,8 @@ pub(crate) fn for_each_range<T: Send, Scratch: Default>(
         (context.with_threads(1), context)
     };
     outer.for_each(out.chunks_mut(size * share).enumerate(), |scratch, (job, out)| {
-        work(scratch, inner.without_progress(), job * size..job * size + out.len() / share, out)
+        let items = job * size..job * size + out.len() / share;
+        work(scratch, inner.for_item(job == 0), items.clone(), out)?;
+        context.advance(items.len() as f64 / count as f64)
     })
 }

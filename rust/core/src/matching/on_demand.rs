@@ -10,6 +10,7 @@ use crate::assign::{Costs, Edge, List, Minima, Request, Row, Ties};
 use crate::error::{Error, Result};
 use crate::runtime::context::{Context, Stage, lock};
 use crate::runtime::memory::{Buffer, collect, filled};
+use crate::search::plan::Goal;
 use crate::search::screen::Floors;
 use crate::search::search_sets;
 use crate::sets::best::{Best, RANKABLE_GAP, ROUNDING_GAP};
@@ -157,7 +158,7 @@ impl Costs for OnDemand<'_> {
     fn minima(&self, context: Context) -> Result<Option<&Minima>> {
         if self.objective.is_plain() && self.minima.get().is_none() {
             let sets = self.objective.sets;
-            let bests = search_sets(context, sets)?;
+            let bests = search_sets(context, sets, Goal::Speed)?;
             let edge = |(i, &row): (usize, &usize)| {
                 let Best { partner, gap } = bests.rows[row];
                 let column = sets.columns.live.partition_point(|&line| line < partner);

@@ -1,12 +1,40 @@
-//! Every component's best partner, by whichever exact path is quickest.
+//! The search: each component's most similar partners in the other set, found exactly.
 //!
-//! Few columns are multiplied as they are. Otherwise duplicates are set aside, and each stage
-//! settles the components that it can: magnified clumps, the integer screen, then a search within
-//! each tight cluster, and last the dense product.
+//! The first set's components are *rows* and the second's are *columns*, as in the `N × K` matrix
+//! of similarities, which is never stored. A pair's *gap* is one minus its similarity. A component
+//! is *open* until its best partner has been proved.
+//!
+//! Every path keeps one contract. It finds a few *candidates* for a component, with a bound on
+//! every pair that it left out, and computes the candidates in `f64`. If the best of them beats the
+//! bound, the answer is proved. Otherwise the component stays open for the next path. The last path
+//! is the whole `f64` product, which leaves nothing out.
+//!
+//! ```text
+//! two small matrices? ── yes ──> small: the f64 product, in place ───────────┐
+//!   │ no                                                                     │
+//! set duplicates aside; search near duplicates apart          (degenerate)   │
+//!   │                                                                        │
+//! screen in 8-bit, then 16-bit integers, where that pays      (screen)   <─┐ │
+//!   │ still open                                                           │ │
+//! screen each tight cluster alone                             (degenerate) │ │
+//!   │ still open                                                           │ │
+//! the f64 product of the open components                      (dense)      │ │
+//!   │                                                                      │ │
+//! many partners too close for that product to rank? <──────────────────────│─┘
+//!   │ no                 └── yes, once: screen whatever it costs ──────────┘
+//! recompute gaps near zero from distances                     (degenerate)
+//! ```
+//!
+//! [`plan`] makes every choice above. [`collect`] holds what a scan keeps of each tile of the
+//! screen, and [`rescore`] computes the candidates. [`neighbors`] uses the same screen and product
+//! to find several partners of each row.
 
 mod collect;
 mod degenerate;
 pub(crate) mod dense;
+mod neighbors;
+pub(crate) mod plan;
+pub(crate) mod rescore;
 pub(crate) mod screen;
 pub(crate) mod small;
 #[cfg(test)]
@@ -14,15 +42,16 @@ mod tests;
 
 use degenerate::duplicates::Duplicates;
 use degenerate::{clusters, near_duplicates, near_zero};
+use dense::dense_bests;
+pub(crate) use neighbors::{Query, neighbors};
+use plan::Goal;
+use screen::screen;
+use small::halves::Halves;
 
 use crate::error::Result;
 use crate::input::{Components, Matrix, Metric, check_shapes};
-use crate::runtime::context::{Context, Stage};
+use crate::runtime::context::Context;
 use crate::runtime::memory::collect;
-use crate::search::dense::dense_bests;
-use crate::search::screen::{beats_direct, screen};
-use crate::search::small::direct::fits_direct;
-use crate::search::small::halves::Halves;
 use crate::sets::best::{Best, Bests, SMALL_GAP, Sign};
 use crate::sets::set::{Comparison, SetPair, Subsets};
 
@@ -34,7 +63,8 @@ pub(crate) struct Searcher {
 }
 
 impl Searcher {
-    /// Dead components, and those that face only dead ones, get [`Best::NONE`].
+    /// The best partner of every component, in both directions. Dead components, and those that
+    /// face only dead ones, get [`Best::NONE`].
     pub fn search(
         &mut self,
         context: Context,
@@ -43,16 +73,11 @@ impl Searcher {
         sign: Sign,
     ) -> Result<&Bests> {
         check_shapes(a, b)?;
-        match (a.as_matrix(), b.as_matrix()) {
-            (Some(left), Some(right)) => {
-                self.search_matrices(context, (left, right), a.metric, sign)
-            }
-            _ => {
-                let sets = Comparison::new(context.phase(0.0, 0.03), a, b)?;
-                self.bests = search_sets(context.phase(0.03, 1.0), sets.sets(sign))?;
-                Ok(&self.bests)
-            }
+        if let (Some(left), Some(right)) = (a.as_matrix(), b.as_matrix()) {
+            return self.search_matrices(context, (left, right), a.metric, sign);
         }
+        self.bests = search_sets(context, Comparison::new(context, a, b)?.sets(sign), Goal::Speed)?;
+        Ok(&self.bests)
     }
 
     /// [`search`](Self::search), for matrices whose shapes have been checked.
@@ -64,30 +89,26 @@ impl Searcher {
         sign: Sign,
     ) -> Result<&Bests> {
         let Self { direct, bests } = self;
-        let is_small = context
-            .choose(Stage::Direct, fits_direct(a, b) && !beats_direct(context.backend, a, b));
-        // Nearly equal columns need the later stages, which would make a first product a waste.
-        let looks_crowded =
-            is_small && metric == Metric::Cosine && near_zero::starts_parallel(a, b);
-        let is_small = is_small && !looks_crowded;
+        let is_small = plan::multiplies_in_place(context, a, b);
+        // The product in place gives up on numbers whose squares leave the range of `f64`.
         let mut is_found =
             is_small && metric == Metric::Cosine && direct.search(context, (a, b), sign, bests)?;
         if is_found && bests.rows.iter().all(|best| best.gap >= SMALL_GAP) {
             return Ok(bests);
         }
-        let (a, b) =
-            (Components::from(a).with_metric(metric), Components::from(b).with_metric(metric));
-        let sets = Comparison::new(context.phase(0.0, 0.03), &a, &b)?;
-        let context = context.phase(0.03, 1.0);
+        let [a, b] = [a, b].map(|matrix| Components::from(matrix).with_metric(metric));
+        let sets = Comparison::new(context, &a, &b)?;
         if is_small && !is_found {
             let prepared = (sets.a.modes[0].as_matrix(), sets.b.modes[0].as_matrix());
             is_found = direct.search(context, prepared, sign, bests)?;
         }
         let sets = sets.sets(sign);
-        if is_found && !near_zero::is_crowded(context, sets, &bests.rows) {
-            refine_all(context.without_progress(), sets, bests)?;
+        if !is_found {
+            *bests = search_sets(context, sets, Goal::Speed)?;
+        } else if near_zero::needs_resolution(context, sets, sets.live(), sets.live(), bests) {
+            *bests = search_sets(context, sets, Goal::Resolution)?;
         } else {
-            *bests = search_in_stages(context, sets, is_found || looks_crowded)?;
+            refine_all(context, sets, bests)?;
         }
         Ok(bests)
     }
@@ -95,38 +116,24 @@ impl Searcher {
 
 /// Makes the results of a product over all live components exact near zero too.
 pub(crate) fn refine_all(context: Context, sets: SetPair, bests: &mut Bests) -> Result<()> {
-    let (rows, columns) = (&sets.rows.live, &sets.columns.live);
-    near_zero::refine(context, sets, (rows, columns), &[], &mut bests.rows)?;
-    near_zero::refine(context, sets.flipped(), (columns, rows), &bests.rows, &mut bests.columns)
+    near_zero::refine(context, sets, sets.live(), sets.live(), bests)
 }
 
 /// The best partners of two prepared sets.
-pub(crate) fn search_sets(context: Context, sets: SetPair) -> Result<Bests> {
-    search_in_stages(context, sets, false)
-}
-
-fn search_in_stages(context: Context, sets: SetPair, must_screen: bool) -> Result<Bests> {
+pub(crate) fn search_sets(context: Context, sets: SetPair, goal: Goal) -> Result<Bests> {
     let mut bests = Bests::none(sets.rows.count(), sets.columns.count())?;
     if sets.rows.live.is_empty() || sets.columns.live.is_empty() {
         return Ok(bests);
     }
-    let (row_duplicates, rows, rows_by_key) =
-        Duplicates::find(context.without_progress(), sets.rows, sets.sign)?;
+    let (row_duplicates, rows, rows_by_key) = Duplicates::find(context, sets.rows, sets.sign)?;
     let (column_duplicates, columns, columns_by_key) =
-        Duplicates::find(context.without_progress(), sets.columns, sets.sign)?;
+        Duplicates::find(context, sets.columns, sets.sign)?;
     let all = Subsets { rows, columns };
+    near_duplicates::search(context, sets, (&rows_by_key, &columns_by_key), &mut bests)?;
 
-    near_duplicates::settle(
-        context.without_progress(),
-        sets,
-        (&rows_by_key, &columns_by_key),
-        &mut bests,
-    )?;
     let mut open = all.try_clone()?;
     open.retain_open(&bests);
-    let open = screen(context, sets, (&all, open), must_screen, &mut bests)?;
-    let open = clusters::settle(context.without_progress(), sets, &all, open, &mut bests)?;
-    settle_densely(context, sets, &all, &open, &mut bests)?;
+    search_open(context, sets, &all, open, goal, &mut bests)?;
 
     row_duplicates.share(&mut bests.rows);
     column_duplicates.share(&mut bests.columns);
@@ -134,13 +141,36 @@ fn search_in_stages(context: Context, sets: SetPair, must_screen: bool) -> Resul
 }
 
 /// Writes the best partners of the `open` components, among `all`, into `bests`.
-fn settle_densely(
+fn search_open(
+    context: Context,
+    sets: SetPair,
+    all: &Subsets,
+    open: Subsets,
+    goal: Goal,
+    bests: &mut Bests,
+) -> Result<()> {
+    let open = screen(context, sets, all, open, goal, bests)?;
+    let open = clusters::search(context, sets, all, open, goal, bests)?;
+    multiply(context, sets, all, &open, bests)?;
+    if goal == Goal::Speed
+        && near_zero::needs_resolution(context, sets, all.as_slices(), open.as_slices(), bests)
+    {
+        open.rows.iter().for_each(|&row| bests.rows[row] = Best::NONE);
+        open.columns.iter().for_each(|&column| bests.columns[column] = Best::NONE);
+        return search_open(context, sets, all, open, Goal::Resolution, bests);
+    }
+    near_zero::refine(context, sets, all.as_slices(), open.as_slices(), bests)
+}
+
+/// Writes into `bests` what the `f64` product finds for the `open` components, among `all`.
+fn multiply(
     context: Context,
     sets: SetPair,
     all: &Subsets,
     open: &Subsets,
     bests: &mut Bests,
 ) -> Result<()> {
+    // One product of everything serves both directions, so it can be less work than two parts.
     let found = if open.share_of(all) >= 1.0 {
         let whole = dense_bests(context, sets, &all.rows, &all.columns)?;
         let pick = |open: &[usize], all: &[usize], found: &[Best]| {
@@ -155,18 +185,10 @@ fn settle_densely(
         }
     } else {
         Bests {
-            rows: dense_bests(context.phase(0.0, 0.5), sets, &open.rows, &all.columns)?.rows,
-            columns: dense_bests(context.phase(0.5, 1.0), sets, &all.rows, &open.columns)?.columns,
+            rows: dense_bests(context, sets, &open.rows, &all.columns)?.rows,
+            columns: dense_bests(context, sets, &all.rows, &open.columns)?.columns,
         }
     };
-    bests.record((&open.rows, &open.columns), found);
-    let context = context.without_progress();
-    near_zero::refine(context, sets, (&open.rows, &all.columns), &[], &mut bests.rows)?;
-    near_zero::refine(
-        context,
-        sets.flipped(),
-        (&open.columns, &all.rows),
-        &bests.rows,
-        &mut bests.columns,
-    )
+    bests.record(open.as_slices(), found);
+    Ok(())
 }

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::kernel::simd::Backend;
-use crate::runtime::context::Stage::{Halves, *};
+use crate::runtime::context::Stage::{self, Halves, *};
 use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded};
 
 /// The stages that each path forces on. It forces the other optional ones off.
@@ -114,9 +114,9 @@ proptest! {
     }
 
     #[test]
-    fn clumps_agree_with_the_oracle(
+    fn near_duplicates_agree_with_the_oracle(
         seed: u64,
-        kind in prop::sample::select(&Kind::CLUMPS),
+        kind in prop::sample::select(&Kind::NEAR_DUPLICATES),
         length in 12..90usize,
         counts in (1..70usize, 50..70usize),
         complex: bool,
@@ -128,7 +128,7 @@ proptest! {
         for backend in Backend::available() {
             let probe = Probe::forcing(&[], &[Direct]);
             check(probe.context(backend), &Owned::components(&a), &Owned::components(&b), sign, &oracle);
-            prop_assert!(probe.ran(NearDuplicates) || sign == Sign::Kept || matches!(kind, Kind::NestedClumps));
+            prop_assert!(probe.ran(NearDuplicates) || sign == Sign::Kept || matches!(kind, Kind::NestedGroups));
         }
     }
 
@@ -214,7 +214,7 @@ fn the_screen_needs_no_dense_product_on_awkward_data() {
 }
 
 #[test]
-fn leaders_alone_settle_clear_partners() {
+fn the_top_two_alone_prove_clear_partners() {
     for complex in [false, true] {
         let mut generator = Generator::new(0, complex);
         let a = generator.noise(40, 75);
@@ -242,7 +242,8 @@ fn each_shortcut_runs_unasked_on_the_input_that_needs_it() {
         ((generator.noise(400, 600), one_hot), SkippedZeros, Some(Dense)),
         (generator.pair(Kind::LastDigits, 50, (300, 300)), NearDuplicates, None),
         (generator.pair(Kind::Collapsed, 20, (100, 100)), Clusters, None),
-        (generator.pair(Kind::Collinear, 50, (100, 100)), Int16, Some(Direct)),
+        (generator.pair(Kind::Collinear, 50, (100, 100)), Resolution, None),
+        (generator.pair(Kind::Collinear, 24, (40, 30_000)), Int16, None),
     ];
     for ((a, b), stage, avoided) in cases {
         let (a, b, probe) = ([a], [b], Probe::default());
@@ -255,7 +256,7 @@ fn each_shortcut_runs_unasked_on_the_input_that_needs_it() {
 }
 
 #[test]
-fn exact_ties_in_a_clump_go_to_the_lowest_index() {
+fn exact_ties_among_near_duplicates_go_to_the_lowest_index() {
     let a = Array2::from_shape_fn((21, 1), |(i, _)| f64::from(i == 0));
     let b = Array2::from_shape_fn((21, 20), |(i, j)| {
         if i == 0 { 1.0 } else { f64::from(i == j + 1) * 2f64.powi(-42) }
@@ -272,7 +273,7 @@ fn exact_ties_in_a_clump_go_to_the_lowest_index() {
 }
 
 #[test]
-fn crowded_components_step_down_to_a_finer_product() {
+fn components_with_many_close_partners_step_down_to_a_finer_product() {
     for (noise, last) in [(0.1, Int16), (1e-4, Dense)] {
         let generator = &mut Generator::new(0, false);
         let centres = generator.noise(40, 3);

@@ -64,12 +64,13 @@ impl Best {
     /// Takes `other` if it is clearly closer, or tied and has the lower index.
     #[inline]
     pub fn offer(&mut self, other: Self) {
-        let tie = if other.gap < RANKABLE_GAP {
-            f64::EPSILON * other.distance() + ROUNDING_GAP
-        } else {
-            TIE
-        };
-        self.offer_within(other, tie);
+        self.offer_within(other, other.tie());
+    }
+
+    /// How close another gap must be to this one to tie with it.
+    #[inline]
+    pub fn tie(&self) -> f64 {
+        if self.gap < RANKABLE_GAP { f64::EPSILON * self.distance() + ROUNDING_GAP } else { TIE }
     }
 
     /// Like [`offer`](Self::offer), where gaps within `tie` of each other are tied.

@@ -106,7 +106,7 @@ pub(crate) struct Strip {
 impl Strip {
     pub fn load(&mut self, context: Context, set: &Set, components: &[usize]) -> Result<()> {
         let layout = Layout::of_product(set.complex).0;
-        self.rows.fill(context.without_progress().with_threads(1), set, components, layout)
+        self.rows.fill(context.with_threads(1), set, components, layout)
     }
 
     fn rows(rows: &Packed, steps: Range<usize>) -> Panels<'_, Doubles> {

@@ -93,6 +93,11 @@ impl<'a> Set<'a> {
         })
     }
 
+    /// Whether the set can be packed without its zeros.
+    pub fn can_skip_zeros(&self) -> bool {
+        self.modes.len() == 1 && u16::try_from(self.length()).is_ok()
+    }
+
     /// Two components' keys differ by no more than the distance between them.
     pub fn key(&self, at: usize) -> f64 {
         self.modes.iter().map(|mode| mode.measures[at].key).sum::<f64>() / self.modes.len() as f64
@@ -151,8 +156,8 @@ impl<'a> Comparison<'a> {
 
     fn read(context: Context, a: &Components<'a>, b: &Components<'a>) -> Result<Self> {
         let complex = a.is_complex() || b.is_complex();
-        let a = Set::new(context.phase(0.0, 0.5), a, "A", complex)?;
-        let b = Set::new(context.phase(0.5, 1.0), b, "B", complex)?;
+        let a = Set::new(context, a, "A", complex)?;
+        let b = Set::new(context, b, "B", complex)?;
         Ok(Self { a, b })
     }
 
@@ -169,6 +174,10 @@ pub(crate) struct Subsets {
 }
 
 impl Subsets {
+    pub fn as_slices(&self) -> (&[usize], &[usize]) {
+        (&self.rows, &self.columns)
+    }
+
     pub fn try_clone(&self) -> Result<Self> {
         let copy = |components: &[usize]| collect(components.iter().copied());
         Ok(Self { rows: copy(&self.rows)?, columns: copy(&self.columns)? })
@@ -200,10 +209,20 @@ pub(crate) struct SetPair<'a> {
     pub sign: Sign,
 }
 
-impl SetPair<'_> {
+impl<'a> SetPair<'a> {
+    /// The rows and the columns that are not dead.
+    pub fn live(self) -> (&'a [usize], &'a [usize]) {
+        (&self.rows.live, &self.columns.live)
+    }
+
     /// The transposed matrix: similarity is symmetric.
     pub fn flipped(self) -> Self {
         Self { rows: self.columns, columns: self.rows, ..self }
+    }
+
+    /// The number of live pairs, by which a search measures its progress.
+    pub fn pairs(&self) -> f64 {
+        self.rows.live.len() as f64 * self.columns.live.len() as f64
     }
 
     /// About how long one core takes over one [`gap`](Self::gap).

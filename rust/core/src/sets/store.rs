@@ -24,8 +24,9 @@ pub(crate) fn store_correlation<T: Send>(
     // Strips of one side sweep the other, which is packed whole and so should not be much larger.
     let is_flipped = 8 * a.1.len() < b.1.len();
     let ((swept, components), (whole, others)) = if is_flipped { (b, a) } else { (a, b) };
-    let packed = Packed::columns(context.without_progress(), whole, others)?;
+    let packed = Packed::columns(context, whole, others)?;
 
+    let total = components.len() as f64;
     let height = strip_height(swept, components.len());
     let shares = out.axis_chunks_iter_mut(Axis(usize::from(is_flipped)), height);
     context.for_each(
@@ -43,7 +44,7 @@ pub(crate) fn store_correlation<T: Send>(
                     write(block, whole.complex, first, &mut out, |i, j, c| entry(offset + i, j, c));
                 });
             }
-            Ok(())
+            context.advance(components.len() as f64 / total)
         },
     )
 }

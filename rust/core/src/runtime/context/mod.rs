@@ -1,5 +1,6 @@
 //! How a call runs: its back end, its threads, and who may watch or stop it.
 
+mod explain;
 mod monitor;
 mod parallel;
 mod pool;
@@ -34,6 +35,7 @@ pub struct Context<'a> {
     monitor: Option<&'a Monitor<'a>>,
     /// The stretch of the whole call's progress, from 0 to 1, that this context's work covers.
     progress: (f32, f32),
+    explains: bool,
     #[cfg(test)]
     pub(crate) probe: Option<&'a crate::testing::Probe>,
 }
@@ -49,6 +51,7 @@ impl<'a> Context<'a> {
             threads: num_threads(),
             monitor: None,
             progress: (0.0, 1.0),
+            explains: explain::start(),
             #[cfg(test)]
             probe: None,
         })
@@ -106,16 +109,40 @@ impl<'a> Context<'a> {
         self.monitor.map_or(Ok(()), |monitor| monitor.poll(self.overall(fraction)))
     }
 
+    /// Records that this `share` more of the work is done, and fails if the call is to stop. Only
+    /// the few loops that take most of a call's time say so.
+    pub(crate) fn advance(&self, share: f64) -> Result<()> {
+        let (start, end) = self.progress;
+        self.monitor
+            .map_or(Ok(()), |monitor| monitor.advance(share as f32 * (end - start), self.progress))
+    }
+
     /// Fails if the call is to stop. A long job calls this every few milliseconds.
     pub(crate) fn check(&self) -> Result<()> {
         self.report(0, 1)
     }
 
-    /// Lets a test see that `stage` ran.
+    /// Lets a test, or a user who has asked, see that `stage` ran.
     #[inline]
-    pub(crate) fn note(&self, _stage: Stage) {
+    pub(crate) fn note(&self, stage: Stage) {
         #[cfg(test)]
-        self.probe.inspect(|probe| probe.note(_stage));
+        self.probe.inspect(|probe| probe.note(stage));
+        if self.explains {
+            explain::stage(stage);
+        }
+    }
+
+    /// Tells a user who has asked the figures behind a choice.
+    #[inline]
+    pub(crate) fn explain(&self, detail: std::fmt::Arguments) {
+        if self.explains {
+            explain::detail(detail);
+        }
+    }
+
+    /// The context for one of many like items, which says nothing of its progress or its plan.
+    pub(crate) fn for_item(self, is_first: bool) -> Self {
+        Self { explains: self.explains && is_first, ..self.without_progress() }
     }
 
     /// Whether to run `stage`: as `by_default` says, unless a test forces the choice.

@@ -54,6 +54,14 @@ impl<'a> Monitor<'a> {
         self.started.elapsed().as_millis() as u64
     }
 
+    /// Adds `step` to the fraction, within a stretch of it, and polls.
+    pub(super) fn advance(&self, step: f32, (start, end): (f32, f32)) -> Result<()> {
+        let add =
+            |bits: u32| Some(bits.max((f32::from_bits(bits).max(start) + step).min(end).to_bits()));
+        let _ = self.fraction.fetch_update(Relaxed, Relaxed, add);
+        self.poll(start)
+    }
+
     pub(super) fn poll(&self, fraction: f32) -> Result<()> {
         if fraction.to_bits() > self.fraction.load(Relaxed) {
             self.fraction.fetch_max(fraction.to_bits(), Relaxed);

@@ -59,7 +59,7 @@ impl Context<'_> {
         self.on_threads(self.threads.min(total), &|| {
             let mut scratch = Scratch::default();
             while let Some((at, job)) = next_job() {
-                if let Err(error) = self.report(at, total).and_then(|()| work(&mut scratch, job)) {
+                if let Err(error) = self.check().and_then(|()| work(&mut scratch, job)) {
                     let failure = &mut lock(&queue).1;
                     if failure.as_ref().is_none_or(|(earliest, _)| at < *earliest) {
                         *failure = Some((at, error));

@@ -1,66 +1,54 @@
 //! The paths of a call, by name.
 
-/// A stage that tests can force or look for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stage {
-    /// The product of few columns, read in place.
-    Direct,
-    /// The same, in bands of rows.
-    Tall,
-    /// The same, in two halves of the columns.
-    Halves,
-    /// A batch, with one item in each lane.
-    Across,
-    /// The whole `f64` product.
-    Dense,
-    /// The same, without the zeros of one side.
-    SkippedZeros,
-    /// Runs that are packed once for all their pairs.
-    PackedRuns,
-    /// Duplicates set aside.
-    Duplicates,
-    /// Nearly equal components, magnified.
-    NearDuplicates,
-    /// Small gaps recomputed from distances.
-    NearZero,
-    /// A sample that chooses the screen.
-    Sample,
-    /// The screen in bytes.
-    Int8,
-    /// The screen in 16-bit integers.
-    Int16,
-    /// A screen that keeps two intervals for each line.
-    TopTwo,
-    /// A screen that keeps shortlists.
-    Candidates,
-    /// A screen of only part of the length.
-    Prefix,
-    /// A second round, for lines that the pilot misjudged.
-    Retry,
-    /// A screen of each cluster alone.
-    Clusters,
-    /// An assignment in registers.
-    Tiny,
-    /// Augmenting paths over candidate lists.
-    Lists,
-    /// Lists of one column.
-    ListsOfOne,
-    /// A row listed again.
-    Rescan,
-    /// A restart from an auction's prices.
-    WarmStart,
-    /// A rectangle solved as a square.
-    Padded,
-    /// Augmenting paths over whole rows.
-    DenseScan,
-    /// An assignment solved again, as huge costs had hidden the others.
-    Refined,
-    /// A matching that stores its costs.
-    Stored,
-    /// A matching that computes them on demand.
-    Unstored,
-    /// Lists chosen by integer bounds.
-    ScreenedLists,
-    /// Lists chosen by exact costs.
-    ExactLists,
+macro_rules! stages {
+    ($($name:ident: $description:literal,)*) => {
+        /// A stage that tests can force or look for, and that a user can have printed.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Stage {
+            $($name,)*
+        }
+
+        impl Stage {
+            pub(super) fn description(self) -> &'static str {
+                match self {
+                    $(Self::$name => $description,)*
+                }
+            }
+        }
+    };
+}
+
+stages! {
+    Direct: "the float64 product, from the matrices where they lie",
+    Tall: "in bands of rows",
+    Halves: "in two halves of the first matrix",
+    Across: "a batch, with one item in each vector lane",
+    Dense: "the float64 product of prepared sets",
+    SkippedZeros: "the float64 product, skipping one side's zeros",
+    PackedRuns: "runs packed once for all their pairs",
+    Duplicates: "duplicates set aside",
+    NearDuplicates: "near duplicates magnified, and searched apart",
+    NearZero: "small gaps recomputed from distances",
+    Resolution: "searching again, as the product cannot rank the closest partners",
+    Sample: "a sample chooses the screen",
+    Int8: "the 8-bit screen",
+    Int16: "the 16-bit screen",
+    TopTwo: "a scan for each component's two highest intervals",
+    Candidates: "a scan for candidate lists",
+    Triangle: "a scan of each pair of one set once",
+    Prefix: "multiplying only a prefix of the length",
+    Retry: "a second scan, for components unlike the sample",
+    Clusters: "each cluster screened alone",
+    Tiny: "an assignment in registers",
+    Lists: "augmenting paths over short lists",
+    ListsOfOne: "lists of one column",
+    Rescan: "rows listed again",
+    WarmStart: "a restart from an auction's prices",
+    Padded: "a rectangle solved as a square",
+    DenseScan: "augmenting paths over whole rows",
+    Refined: "solving again, as huge costs hid the others",
+    Stored: "a matching that stores its costs",
+    Unstored: "a matching that computes its costs on demand",
+    ScreenedLists: "lists chosen by 16-bit bounds",
+    ExactLists: "lists chosen by exact costs",
 }

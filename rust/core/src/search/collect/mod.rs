@@ -1,4 +1,5 @@
 //! What a scan keeps of the pairs that it sees.
 
+pub(crate) mod above_cutoff;
 pub(crate) mod candidates;
 pub(crate) mod top_two;

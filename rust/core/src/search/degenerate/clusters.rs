@@ -3,37 +3,31 @@
 use crate::error::Result;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled, reserve};
+use crate::search::degenerate::{is_proved_within, near_zero};
 use crate::search::dense::dense_bests;
+use crate::search::multiply;
+use crate::search::plan::{self, Goal, LEAST_CLUSTER, MOST_CLUSTERS};
 use crate::search::screen::screen;
-use crate::search::settle_densely;
-use crate::sets::best::{Best, Bests, RANKABLE_GAP};
+use crate::sets::best::{Best, Bests};
 use crate::sets::set::{SetPair, Subsets};
 
-/// A cluster is every component within this distance of its pivot.
+/// A cluster is every component within this distance of one member, its pivot.
 const RADIUS: f64 = 0.3;
-/// A smaller cluster does not crowd the screen.
-const LEAST_SIZE: usize = 32;
-const MOST_PIVOTS: usize = 256;
 
-/// Settles the `open` components whose best partner is provably in their own cluster, and returns the
-/// rest.
-pub(crate) fn settle(
+/// Writes into `bests` the best partner of each `open` component that provably has it in its own
+/// cluster, and returns the rest.
+pub(crate) fn search(
     context: Context,
     sets: SetPair,
     all: &Subsets,
     open: Subsets,
+    goal: Goal,
     bests: &mut Bests,
 ) -> Result<Subsets> {
-    let count = open.rows.len().min(all.columns.len());
-    let is_possible = count >= LEAST_SIZE && sets.rows.modes.len() == 1;
-    if open.rows.is_empty() || !context.choose(Stage::Clusters, is_possible) {
+    if !plan::seeks_clusters(context, sets, open.rows.len().min(all.columns.len()), goal) {
         return Ok(open);
     }
-    // On less, the dense product is quicker, unless it cannot tell a cluster's members apart.
-    let is_large =
-        context.choose(Stage::Clusters, count >= 16 * LEAST_SIZE && sets.rows.length() >= 64);
-    let spread = if is_large { RADIUS / 2.0 } else { (2.0 * RANKABLE_GAP).sqrt() };
-    let Some(pivots) = choose_pivots(context, sets, &open.rows, spread)? else { return Ok(open) };
+    let Some(pivots) = choose_pivots(context, sets, &open.rows)? else { return Ok(open) };
     context.note(Stage::Clusters);
     let homes = Bests {
         rows: homes(context, SetPair { columns: sets.rows, ..sets }, &all.rows, &pivots)?,
@@ -49,36 +43,31 @@ pub(crate) fn settle(
     for &pivot in &pivots {
         let (cluster, open) = (within(all, pivot)?, within(&open, pivot)?);
         if !cluster.rows.is_empty() && !cluster.columns.is_empty() {
-            let open = screen(context, sets, (&cluster, open), true, bests)?;
-            settle_densely(context, sets, &cluster, &open, bests)?;
+            let open = screen(context, sets, &cluster, open, Goal::Resolution, bests)?;
+            multiply(context, sets, &cluster, &open, bests)?;
+            near_zero::refine(context, sets, cluster.as_slices(), open.as_slices(), bests)?;
         }
     }
 
-    // By the triangle inequality, a closer partner would be in the cluster as well.
-    let unsettled = |open: Vec<usize>, homes: &[Best], bests: &mut [Best]| {
+    let unproved = |open: Vec<usize>, homes: &[Best], bests: &mut [Best]| {
         let is_open = |&component: &usize| {
-            homes[component].distance() + bests[component].distance() > 0.99 * RADIUS
+            !is_proved_within(RADIUS, homes[component].distance(), bests[component])
         };
         let open = collect(open.into_iter().filter(is_open))?;
         open.iter().for_each(|&component| bests[component] = Best::NONE);
         Ok(open)
     };
     Ok(Subsets {
-        rows: unsettled(open.rows, &homes.rows, &mut bests.rows)?,
-        columns: unsettled(open.columns, &homes.columns, &mut bests.columns)?,
+        rows: unproved(open.rows, &homes.rows, &mut bests.rows)?,
+        columns: unproved(open.columns, &homes.columns, &mut bests.columns)?,
     })
 }
 
 /// Rows so far apart that no component is in two clusters, or `None` if too few of a sample lie
-/// within `spread` of one.
-fn choose_pivots(
-    context: Context,
-    sets: SetPair,
-    rows: &[usize],
-    spread: f64,
-) -> Result<Option<Vec<usize>>> {
+/// close to one.
+fn choose_pivots(context: Context, sets: SetPair, rows: &[usize]) -> Result<Option<Vec<usize>>> {
     let among_rows = SetPair { columns: sets.rows, ..sets };
-    let draws = (rows.len() / LEAST_SIZE).clamp(8, MOST_PIVOTS);
+    let draws = (rows.len() / LEAST_CLUSTER).clamp(8, MOST_CLUSTERS);
     let (mut rng, mut pivots, mut repeats) = (fastrand::Rng::with_seed(0), Vec::new(), 0);
     for _ in 0..draws {
         context.check()?;
@@ -86,7 +75,7 @@ fn choose_pivots(
         let distance =
             |&pivot: &usize| among_rows.candidate(context.backend, row, pivot).distance();
         match pivots.iter().map(distance).find(|&distance| distance <= 2.01 * RADIUS) {
-            Some(distance) => repeats += usize::from(distance < spread),
+            Some(distance) => repeats += usize::from(distance < RADIUS / 2.0),
             None => {
                 reserve(&mut pivots, 1)?;
                 pivots.push(row);
@@ -94,7 +83,7 @@ fn choose_pivots(
         }
     }
     pivots.sort_unstable();
-    Ok(((pivots.len() > 1 || spread < RADIUS / 2.0) && repeats >= draws / 8).then_some(pivots))
+    Ok((pivots.len() > 1 && repeats >= draws / 8).then_some(pivots))
 }
 
 /// By index in its set, each component's pivot and the gap to it, if it is in a cluster.

@@ -1,32 +1,32 @@
 //! Many components that differ only in their last few digits.
 //!
-//! Rounding hides their differences from any product. But magnifying a clump about one of its
+//! Rounding hides their differences from any product. But magnifying a group about one of its
 //! members multiplies all distances by one factor, so the best partners stay the same.
 
 use num_complex::Complex64;
 
+use super::is_proved_within;
 use super::keys::ByKey;
 use crate::error::Result;
 use crate::input::Components;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{Buffer, collect, filled};
-use crate::search::search_in_stages;
+use crate::search::plan::{Goal, LEAST_NEAR_DUPLICATES};
+use crate::search::search_sets;
 use crate::sets::best::{Best, Bests, Sign};
 use crate::sets::columns::column_major;
 use crate::sets::set::{Comparison, SetPair};
 
-/// A clump is every component within this distance of its pivot.
+/// A group is every component within this distance of its pivot.
 const RADIUS: f64 = 1e-10;
-/// What a clump's radius becomes: wide enough for the screen, and too flat for the sphere's
+/// What a group's radius becomes: wide enough for the screen, and too flat for the sphere's
 /// curvature to break a tie.
 const MAGNIFIED_RADIUS: f64 = 1e-6;
-/// Fewer columns are quickly compared pair by pair.
-const LEAST_SIZE: usize = 12;
-/// Tried for each run of close keys, which may hold a clump and its negative, or none.
+/// Tried for each run of close keys, which may hold a group and its negative, or none.
 const MOST_PIVOTS: usize = 4;
 
-/// Writes into `bests` the best partners of the components that are in clumps.
-pub(crate) fn settle(
+/// Writes into `bests` the best partners of the components that are in groups.
+pub(crate) fn search(
     context: Context,
     sets: SetPair,
     (rows, columns): (&ByKey, &ByKey),
@@ -36,7 +36,7 @@ pub(crate) fn settle(
         return Ok(());
     }
     let among_columns = SetPair { rows: sets.columns, ..sets };
-    for run in columns.runs(RADIUS / 10.0).filter(|run| run.len() >= LEAST_SIZE) {
+    for run in columns.runs(RADIUS / 10.0).filter(|run| run.len() >= LEAST_NEAR_DUPLICATES) {
         let mut is_tried = filled(false, run.len())?;
         for _ in 0..MOST_PIVOTS {
             let Some(at) = is_tried.iter().position(|&is_tried| !is_tried) else { break };
@@ -45,16 +45,16 @@ pub(crate) fn settle(
             for (is_tried, (_, component)) in is_tried.iter_mut().zip(run) {
                 *is_tried |= columns.components.binary_search(component).is_ok();
             }
-            if columns.components.len() >= LEAST_SIZE {
+            if columns.components.len() >= LEAST_NEAR_DUPLICATES {
                 let rows = Members::find(context, sets, pivot, rows.near(key, RADIUS))?;
-                settle_clump(context, sets, pivot, (rows, columns), bests)?;
+                search_group(context, sets, pivot, (rows, columns), bests)?;
             }
         }
     }
     Ok(())
 }
 
-/// The components of one side that are in a clump, in ascending order.
+/// The components of one side that are in a group, in ascending order.
 struct Members {
     components: Vec<usize>,
     /// From the pivot.
@@ -120,8 +120,7 @@ impl Members {
         )?;
         for ((&component, distance), best) in self.components.iter().zip(&self.distances).zip(exact)
         {
-            // By the triangle inequality, a closer partner would be in the clump as well.
-            if distance + best.distance() <= 0.99 * RADIUS {
+            if is_proved_within(RADIUS, *distance, best) {
                 bests[component] = best;
             }
         }
@@ -129,7 +128,7 @@ impl Members {
     }
 }
 
-fn settle_clump(
+fn search_group(
     context: Context,
     sets: SetPair,
     pivot: usize,
@@ -150,7 +149,11 @@ fn settle_clump(
     let [a, b] = values.each_ref().map(|values| {
         Components::from(column_major(values, sets.rows.length(), sets.rows.complex))
     });
-    let found = search_in_stages(context, Comparison::new(context, &a, &b)?.sets(sets.sign), true)?;
+    let found = search_sets(
+        context.without_progress(),
+        Comparison::new(context, &a, &b)?.sets(sets.sign),
+        Goal::Resolution,
+    )?;
     rows.record(context, sets, (&found.rows, &columns), &mut bests.rows)?;
     columns.record(context, sets.flipped(), (&found.columns, &rows), &mut bests.columns)
 }

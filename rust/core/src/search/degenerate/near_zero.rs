@@ -1,23 +1,34 @@
 //! Best partners so close that a dot product cannot tell how close, or which is closest.
 
-use std::array::from_fn;
-
-use num_complex::Complex64;
-
 use super::keys::{ByKey, reach};
 use crate::error::Result;
-use crate::input::{Matrix, Number, with_view};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::collect;
-use crate::sets::best::{Best, RANKABLE_GAP, ROUNDING_GAP, SMALL_GAP};
+use crate::search::plan;
+use crate::sets::best::{Best, Bests, RANKABLE_GAP, ROUNDING_GAP, SMALL_GAP};
 use crate::sets::set::SetPair;
 
-/// Recomputes the small gaps of `rows` from distances, and looks among `columns` for a closer
-/// partner wherever rounding could have hidden one. `known` is as in [`SetPair::recall`].
+/// Some rows and some columns.
+type Sides<'a> = (&'a [usize], &'a [usize]);
+
+/// Recomputes the small gaps of the `open` components from distances, and looks among `all` for a
+/// closer partner wherever rounding could have hidden one.
 pub(crate) fn refine(
     context: Context,
     sets: SetPair,
-    (rows, columns): (&[usize], &[usize]),
+    all: Sides,
+    open: Sides,
+    bests: &mut Bests,
+) -> Result<()> {
+    refine_rows(context, sets, (open.0, all.1), &[], &mut bests.rows)?;
+    refine_rows(context, sets.flipped(), (open.1, all.0), &bests.rows, &mut bests.columns)
+}
+
+/// [`refine`], for one side. `known` is as in [`SetPair::recall`].
+fn refine_rows(
+    context: Context,
+    sets: SetPair,
+    (rows, columns): Sides,
     known: &[Best],
     bests: &mut [Best],
 ) -> Result<()> {
@@ -29,40 +40,45 @@ pub(crate) fn refine(
     let by_key = ByKey::new(sets.columns, columns)?;
     let refined = context.map(&close, 2.0 * sets.gap_nanoseconds(), |(): &mut (), &row| {
         let best = sets.recall(context.backend, (row, bests[row].partner), known);
-        // Of the partners tied in the dot product this is the first, so it wins any real tie.
-        let is_final = best.gap <= ROUNDING_GAP || best.gap >= RANKABLE_GAP;
-        if is_final { Ok(best) } else { closest(context, sets, row, best, &by_key) }
+        if is_final(best) { Ok(best) } else { closest(context, sets, row, best, &by_key) }
     })?;
     close.into_iter().zip(refined).for_each(|(row, best)| bests[row] = best);
     Ok(())
 }
 
-/// Whether the first close row has so many possible partners that a screen is the quicker way.
-pub(crate) fn is_crowded(context: Context, sets: SetPair, bests: &[Best]) -> bool {
-    let Some(row) = bests.iter().position(|best| best.gap < RANKABLE_GAP) else { return false };
-    let best = sets.candidate(context.backend, row, bests[row].partner);
-    let is_near = |&&column: &&usize| {
-        (sets.columns.key(column) - sets.rows.key(row)).abs() <= reach(best.distance())
-    };
-    best.gap > ROUNDING_GAP && sets.columns.live.iter().filter(is_near).count() > 16
+/// Whether the product's choice stands. Of the partners that it cannot tell apart it takes the
+/// first, which wins any real tie.
+fn is_final(best: Best) -> bool {
+    best.gap <= ROUNDING_GAP || best.gap >= RANKABLE_GAP
 }
 
-/// Whether many columns start as if they were all parallel, by a glance at a few numbers.
-pub(crate) fn starts_parallel(a: Matrix, b: Matrix) -> bool {
-    const ROWS: usize = 16;
-    let start = |matrix: Matrix, column: usize| -> [Complex64; ROWS] {
-        with_view!(matrix, |view| from_fn(|row| view[[row, column]].widen()))
+/// Whether [`refine`] would compare so many pairs that a screen is the quicker way to rank them.
+pub(crate) fn needs_resolution(
+    context: Context,
+    sets: SetPair,
+    all: Sides,
+    open: Sides,
+    bests: &Bests,
+) -> bool {
+    let comparisons = |sets: SetPair, (rows, columns): Sides, bests: &[Best]| {
+        let close = || rows.iter().copied().filter(|&row| bests[row].gap < RANKABLE_GAP);
+        let step = close().count().div_ceil(plan::UNRANKED_SAMPLE).max(1);
+        let of_row = |row: usize| {
+            let best = sets.candidate(context.backend, row, bests[row].partner);
+            let is_near = |&&column: &&usize| {
+                (sets.columns.key(column) - sets.rows.key(row)).abs() <= reach(best.distance())
+            };
+            if is_final(best) { 0 } else { columns.iter().filter(is_near).count() }
+        };
+        step * close().step_by(step).map(of_row).sum::<usize>()
     };
-    let dot = |x: &[Complex64], y: &[Complex64]| -> Complex64 {
-        x.iter().zip(y).map(|(x, y)| x.conj() * y).sum()
-    };
-    let is_parallel = |matrix: Matrix, quarter: usize| {
-        let (x, y) = (start(a, 0), start(matrix, matrix.dim().1 * quarter / 4));
-        dot(&x, &y).norm_sqr() > (1.0 - RANKABLE_GAP) * dot(&x, &x).re * dot(&y, &y).re
-    };
-    a.dim().0 >= ROWS
-        && a.dim().1.min(b.dim().1) >= 32
-        && (1..4).all(|quarter| is_parallel(a, quarter) && is_parallel(b, quarter))
+    let comparisons = comparisons(sets, (open.0, all.1), &bests.rows)
+        + comparisons(sets.flipped(), (open.1, all.0), &bests.columns);
+    let is_needed = plan::needs_resolution(sets, comparisons, all.0.len() + all.1.len());
+    if is_needed {
+        context.note(Stage::Resolution);
+    }
+    is_needed
 }
 
 fn closest(

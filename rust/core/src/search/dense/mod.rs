@@ -1,16 +1,18 @@
 //! Best partners from the whole `f64` product, which is never stored.
 
 pub(crate) mod maxima;
+pub(crate) mod neighbors;
 mod sparse;
 
 use super::dense::maxima::Maxima;
-use super::dense::sparse::{SPARSE_HEIGHT, SparseStrip, can_skip_zeros, sparse_share};
+use super::plan;
 use crate::error::Result;
 use crate::kernel::simd::{Backend, dispatch};
 use crate::runtime::context::{Context, Stage};
 use crate::sets::best::{Best, Bests, Sign, TIE};
 use crate::sets::packed::{Packed, Strip, product_nanoseconds, strip_height};
 use crate::sets::set::{Set, SetPair};
+use sparse::{SPARSE_HEIGHT, SparseStrip};
 
 /// The best partner of each of `rows` among `columns`, and the reverse. Both lists ascend.
 /// The gaps are right only to rounding: small ones have lost their digits.
@@ -24,19 +26,19 @@ pub(crate) fn dense_bests(
         return Bests::none(rows.len(), columns.len());
     }
     let shape = (rows.len(), columns.len());
-    if is_quicker_flipped(sets, shape) {
+    if plan::swaps_sides(sets, shape) {
         return dense_bests(context, sets.flipped(), columns, rows).map(Bests::flipped);
     }
-    let is_sparse = can_skip_zeros(sets.rows)
-        && context.choose(Stage::SkippedZeros, share_of_time(sets.rows, shape) < 1.0);
+    let is_sparse = plan::skips_zeros(context, sets.rows, shape);
     context.note(if is_sparse { Stage::SkippedZeros } else { Stage::Dense });
-    let packed = Packed::columns(context.without_progress(), sets.columns, columns)?;
+    let packed = Packed::columns(context, sets.columns, columns)?;
     let search_strip = |sweep: &mut Sweep, rows: &[usize]| {
         if is_sparse {
             sweep.sparse.get_or_insert_default().load(context, sets.rows, rows)?;
         } else {
             sweep.load(context, sets.rows, rows)?;
         }
+        context.advance((rows.len() * columns.len()) as f64 / sets.pairs())?;
         sweep.run(context, sets.sign, rows, (&packed, columns))
     };
 
@@ -58,20 +60,10 @@ pub(crate) fn dense_bests(
 
 /// About how long one core takes over [`dense_bests`], for this many rows and columns.
 pub(crate) fn dense_nanoseconds(backend: Backend, sets: SetPair, shape: (usize, usize)) -> f64 {
-    let share = share_of_time(sets.rows, shape).min(share_of_time(sets.columns, shape));
+    let share = plan::time_without_zeros(sets.rows, shape)
+        .min(plan::time_without_zeros(sets.columns, shape));
     let packing = product_nanoseconds(backend, sets.rows, shape.0 + shape.1, 0);
     packing + share * (product_nanoseconds(backend, sets.rows, shape.0, shape.1) - packing)
-}
-
-/// What is left of the product's time once the zeros of `set` are skipped, if that pays.
-fn share_of_time(set: &Set, shape: (usize, usize)) -> f64 {
-    if shape.0.min(shape.1) < 64 { 1.0 } else { sparse_share(set).unwrap_or(1.0) }
-}
-
-/// The rows should be the sparser side, or else the larger: only the columns are packed whole.
-fn is_quicker_flipped(sets: SetPair, shape: (usize, usize)) -> bool {
-    let (own, other) = (share_of_time(sets.rows, shape), share_of_time(sets.columns, shape));
-    other < own / 2.0 || other <= 2.0 * own && shape.0 < shape.1
 }
 
 /// One strip of rows, and its maxima as it passes over packed columns.

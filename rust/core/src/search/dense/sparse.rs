@@ -10,24 +10,9 @@ use crate::runtime::context::Context;
 use crate::runtime::memory::{Buffer, reserve};
 use crate::sets::set::Set;
 
-/// A multiplication here takes as long as this many in the dense tile, with its padding.
-const SLOWDOWN: f64 = 5.0;
 /// The lanes of a strip. Each strip reads all the columns, so it should be much taller than a
 /// dense one.
 pub(crate) const SPARSE_HEIGHT: usize = 1024;
-
-/// Whether `set` can be a [`SparseStrip`].
-pub(crate) fn can_skip_zeros(set: &Set) -> bool {
-    set.modes.len() == 1 && u16::try_from(set.length()).is_ok()
-}
-
-/// The time to multiply `set` by its non-zero values alone, as a share of the dense time, if that
-/// is shorter.
-pub(crate) fn sparse_share(set: &Set) -> Option<f64> {
-    can_skip_zeros(set)
-        .then(|| SLOWDOWN * set.density() + 8.0 / set.length() as f64)
-        .filter(|&share| share < 0.8)
-}
 
 /// A non-zero value for each lane, and its step of length. Lanes that have run out hold zero.
 #[derive(Clone, Copy, Default)]

@@ -133,7 +133,7 @@ impl Envelope {
         Self { along, norm, error, suffix, slack }
     }
 
-    /// The [`strongest`] sum under which no row's interval with these columns reaches `cutoffs`.
+    /// The [`largest_sums`] sum under which no row's interval with these columns reaches `cutoffs`.
     #[inline(always)]
     pub fn tile_cutoffs<S: Simd>(&self, simd: S, columns: &Terms, cutoffs: S::F32) -> S::F32 {
         // The interval's top is at most `|x̂ᴴŷ| + |α β| - 1` plus the margin, and rounding.
@@ -153,7 +153,7 @@ impl Envelope {
 
 /// For each column, the largest size of its sums with the rows from `lane` on, in their scales.
 #[inline(always)]
-pub(crate) fn strongest<S: Simd, const ROWS: usize>(
+pub(crate) fn largest_sums<S: Simd, const ROWS: usize>(
     simd: S,
     form: Form,
     (rows, lane): (&Terms, usize),

@@ -2,12 +2,12 @@
 
 use ndarray::{ArrayViewMut2, Axis};
 
-use super::bound::{Form, intervals};
-use super::quantise::{MOST_LENGTH, Precision, Quantised, Role, Window};
+use super::bound::Form;
+use super::quantise::{MOST_LENGTH, Precision, Quantised, Role};
 use super::rotation::Rotation;
+use super::scan::{Scan, Tile, TileSink};
 use crate::error::Result;
 use crate::kernel::simd::{Backend, Floats, SINGLES, Simd, Vector, dispatch};
-use crate::kernel::tile::Sink;
 use crate::runtime::context::{Context, spans};
 use crate::sets::set::SetPair;
 
@@ -49,48 +49,41 @@ impl<'a> Floors<'a> {
         let source = (&self.sets.rows.modes[0], rows);
         let quantised =
             Quantised::new(context, &self.rotation, source, Precision::Int16, Role::Rows)?;
-        let (form, left) = (Form::of(&self.rotation), quantised.window(0..rows.len(), None));
+        let form = Form::of(&self.rotation);
+        let scan = Scan {
+            form,
+            rows: &quantised,
+            columns: &self.columns,
+            prefix: None,
+            is_triangle: false,
+            all_pairs: 1.0,
+        };
         let work = (rows.len() + 16) as f64
             * out.ncols() as f64
             * (0.5 + self.rotation.length() as f64 / 160.0);
         let jobs = spans(out.ncols(), JOB_WIDTH).zip(out.axis_chunks_iter_mut(Axis(1), JOB_WIDTH));
         context.for_work(work).for_each(jobs, |(): &mut (), (components, mut out)| {
-            let right = self.columns.window(components, None);
-            let out = out
-                .rows_mut()
-                .into_iter()
-                .map(|row| row.into_slice().expect("rows are contiguous"));
-            let mut sink = Store { form, rows: left, columns: right, out: out.collect() };
-            dispatch!(context.backend, |simd| left.multiply(simd, right, &mut sink));
+            let out = out.rows_mut().into_iter();
+            let mut sink =
+                FloorRows(out.map(|row| row.into_slice().expect("rows are contiguous")).collect());
+            let block = scan.block(0..rows.len(), components);
+            dispatch!(context.backend, |simd| block.multiply(simd, &mut sink));
             Ok(())
         })
     }
 }
 
-struct Store<'a> {
-    form: Form,
-    rows: Window<'a>,
-    columns: Window<'a>,
-    out: Vec<&'a mut [f64]>,
-}
+/// Where each row of a block has its bounds written.
+struct FloorRows<'a>(Vec<&'a mut [f64]>);
 
-impl<S: Simd> Sink<S, S::I32> for Store<'_> {
+impl TileSink for FloorRows<'_> {
     #[inline(always)]
-    fn take<const ROWS: usize>(
-        &mut self,
-        simd: S,
-        first: usize,
-        panel: usize,
-        sums: [S::I32; ROWS],
-    ) {
-        let (terms, lanes) = (self.rows.terms(first / SINGLES), self.form.lanes());
-        for (at, out) in self.out.iter_mut().skip(first / lanes).take(ROWS / lanes).enumerate() {
-            let row = (terms, first % SINGLES + at * lanes);
-            let pairs =
-                intervals(simd, self.form, row, self.columns.terms(panel), &sums[at * lanes..]);
-            let uppers = (pairs.centre + pairs.margin).min(simd.single(0.0)).lanes();
+    fn take<S: Simd, const LANES: usize>(&mut self, tile: Tile<S, LANES>) {
+        for (at, out) in self.0.iter_mut().skip(tile.row).take(tile.rows()).enumerate() {
+            let pairs = tile.intervals(at);
+            let uppers = (pairs.centre + pairs.margin).min(tile.simd.single(0.0)).lanes();
             let (floors, out) =
-                (uppers.map(|upper| -f64::from(upper)), &mut out[panel * SINGLES..]);
+                (uppers.map(|upper| -f64::from(upper)), &mut out[tile.panel * SINGLES..]);
             match out.first_chunk_mut() {
                 Some(whole) => *whole = floors,
                 None => out.copy_from_slice(&floors[..out.len()]),

@@ -1,78 +1,68 @@
-//! Best partners without the `f64` product: bound every similarity with integer arithmetic, and
-//! compute exactly only those that could be the largest of their row or column.
+//! The screen: it bounds every similarity with integer arithmetic, so that only a few pairs of
+//! each component need to be computed in `f64`.
+//!
+//! `rotation` and `quantise` turn the components into small integers, `bound` turns their dot
+//! products into intervals, and `scan` feeds those to a collector. `round` and `neighbors` put
+//! these together, for best partners and for several.
 
-pub(crate) mod blocks;
 pub(crate) mod bound;
-pub(crate) mod costs;
-pub(crate) mod floors;
-pub(crate) mod hint;
+mod floors;
+mod neighbors;
 pub(crate) mod pair;
-pub(crate) mod pilot;
 pub(crate) mod quantise;
-pub(crate) mod rotation;
+mod rotation;
 pub(crate) mod round;
 pub(crate) mod sample;
 pub(crate) mod scan;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use costs::beats_direct;
 pub(crate) use floors::Floors;
-use hint::Hint;
-use pair::QuantisedPair;
-use pilot::{Plan, is_worth_listing, plan};
 
+use super::plan::hint::Hint;
+use super::plan::{self, Goal, ScreenPlan};
 use crate::error::Result;
 use crate::runtime::context::{Context, Stage};
 use crate::sets::best::Bests;
 use crate::sets::set::{SetPair, Subsets};
 
-/// Writes into `bests` the exact best partners, among `all`, of as many `open` components as a screen
-/// can settle cheaply. Returns the rest, in ascending order. With `insist`, it does not matter
-/// that the dense product would be quicker.
+/// Writes into `bests` the exact best partners, among `all`, of as many `open` components as the
+/// screen can prove cheaply. Returns the rest, in ascending order.
 pub(crate) fn screen(
     context: Context,
     sets: SetPair,
-    (all, mut open): (&Subsets, Subsets),
-    insist: bool,
+    all: &Subsets,
+    mut open: Subsets,
+    goal: Goal,
     bests: &mut Bests,
 ) -> Result<Subsets> {
     let mut tried = None;
-    while let Some(Plan { quantised, hint, has_leaders }) =
-        plan(context.without_progress(), sets, (all, &open), tried, insist)?
+    while let Some(ScreenPlan { quantised, hint, starts_with_top_two }) =
+        plan::screen(context, sets, all, &open, tried, goal)?
     {
         tried = Some(quantised.precision());
         context.note(quantised.precision().stage());
-        let share = if has_leaders { 0.9 } else { 0.0 };
-        if has_leaders {
-            quantised.settle_leaders(context.phase(0.0, share), bests)?;
+        if starts_with_top_two {
+            quantised.top_two_round(context, bests)?;
             open.retain_open(bests);
-            if open.is_empty()
-                || !insist && !is_worth_listing(context.without_progress(), &quantised, &open)?
-            {
+            if !plan::lists_the_rest(context, &quantised, &open, goal)? {
                 continue;
             }
         }
-        settle_candidate_lists(context.phase(share, 1.0), &quantised, &open, hint, bests)?;
+        if hint.prefix.is_some() {
+            context.note(Stage::Prefix);
+        }
+        let misled = quantised.round(context, &open, hint, bests)?;
+        if !misled.is_empty() {
+            context.note(Stage::Retry);
+            quantised.round(context, &misled, Hint::NONE, bests)?;
+        }
         open.retain_open(bests);
+        context.explain(format_args!(
+            "left {} rows and {} columns open",
+            open.rows.len(),
+            open.columns.len()
+        ));
     }
     Ok(open)
-}
-
-fn settle_candidate_lists(
-    context: Context,
-    quantised: &QuantisedPair,
-    open: &Subsets,
-    hint: Hint,
-    bests: &mut Bests,
-) -> Result<()> {
-    if hint.prefix.is_some() {
-        context.note(Stage::Prefix);
-    }
-    let hinted_wrong = quantised.round(context.phase(0.0, 0.9), open, hint, bests)?;
-    if !hinted_wrong.is_empty() {
-        context.note(Stage::Retry);
-        quantised.round(context.phase(0.9, 1.0), &hinted_wrong, Hint::NONE, bests)?;
-    }
-    Ok(())
 }

@@ -4,6 +4,7 @@ use super::bound::Form;
 use super::quantise::{Precision, Quantised, Role};
 use super::rotation::Rotation;
 use super::sample::sample_first;
+use super::scan::Scan;
 use crate::error::Result;
 use crate::runtime::context::Context;
 use crate::sets::set::{SetPair, Subsets};
@@ -12,7 +13,7 @@ use crate::sets::set::{SetPair, Subsets};
 pub(crate) struct QuantisedPair<'a> {
     pub sets: SetPair<'a>,
     pub all: &'a Subsets,
-    pub rotation: Rotation,
+    rotation: Rotation,
     pub rows: Quantised,
     pub columns: Quantised,
 }
@@ -36,8 +37,10 @@ impl<'a> QuantisedPair<'a> {
         self.rows.precision
     }
 
-    pub fn form(&self) -> Form {
-        Form::of(&self.rotation)
+    /// The whole product, down to the cut `prefix` or else the whole length.
+    pub fn scan(&self, prefix: Option<usize>) -> Scan<'_> {
+        let (form, Self { rows, columns, sets, .. }) = (Form::of(&self.rotation), self);
+        Scan { form, rows, columns, prefix, is_triangle: false, all_pairs: sets.pairs() }
     }
 
     pub fn operand(&self, role: Role) -> &Quantised {
@@ -47,7 +50,7 @@ impl<'a> QuantisedPair<'a> {
     /// Quantises some components of one side anew.
     pub fn subset(&self, context: Context, role: Role, components: &[usize]) -> Result<Quantised> {
         let source = (&self.seen_from(role).rows.modes[0], components);
-        Quantised::new(context.without_progress(), &self.rotation, source, self.precision(), role)
+        Quantised::new(context, &self.rotation, source, self.precision(), role)
     }
 
     pub fn seen_from(&self, role: Role) -> SetPair<'a> {

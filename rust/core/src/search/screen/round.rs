@@ -1,26 +1,49 @@
-//! One round of the screen: scan the product for some components, then rescore their candidate lists.
+//! One round of the screen for best partners: a scan, and the rescoring of its candidates.
 
-use std::mem::take;
-
-use super::hint::Hint;
 use super::pair::QuantisedPair;
 use super::quantise::{Quantised, Role};
-use super::scan::{Side, scan};
+use super::scan::Scan;
 use crate::error::Result;
-use crate::runtime::context::Context;
-use crate::runtime::memory::{collect, filled, reserve};
-use crate::search::collect::candidates::{Outcome, rescore};
+use crate::runtime::context::{Context, Stage};
+use crate::runtime::memory::{collect, filled};
+use crate::search::collect::above_cutoff::AboveCutoff;
+use crate::search::collect::candidates::{Candidate, CandidateLists};
+use crate::search::collect::top_two::TopTwo;
+use crate::search::plan::{self, hint::Hint};
+use crate::search::rescore::{self, Outcome};
 use crate::sets::best::{Best, Bests};
 use crate::sets::set::Subsets;
 
+/// Components, and what rescoring found for each.
+pub(crate) type Outcomes = Vec<(usize, Outcome<Best>)>;
+
 impl QuantisedPair<'_> {
-    /// Beyond this many candidates for a component, a finer product is cheaper than rescoring.
-    fn capacity(&self, role: Role) -> usize {
-        (self.operand(role.other()).components.len() / 32).clamp(24, 128)
+    /// Writes into `bests` the best partner of each open component that has only one candidate.
+    pub fn top_two_round(&self, context: Context, bests: &mut Bests) -> Result<()> {
+        context.note(Stage::TopTwo);
+        let found = TopTwo::find(context, self.scan(None))?;
+        for (role, found) in [Role::Rows, Role::Columns].into_iter().zip(found) {
+            let (sets, partners) = (self.seen_from(role), &self.operand(role.other()).components);
+            let (own, known) = role.split(bests);
+            let components = self.operand(role).components.iter().copied().zip(found);
+            let open = collect(components.filter(|&(component, _)| !own[component].is_some()))?;
+            let outcomes =
+                context.map(&open, sets.gap_nanoseconds(), |(): &mut (), &(component, top)| {
+                    let candidate =
+                        Candidate { partner: partners[top.place] as u32, upper: top.first };
+                    let candidates = (&[candidate][..], top.second.next_up());
+                    Ok((
+                        component,
+                        rescore::best(context.backend, sets, component, candidates, known),
+                    ))
+                })?;
+            record(&outcomes, own);
+        }
+        Ok(())
     }
 
-    /// Writes the best partners of the `open` components that it settles into `bests`. Returns those
-    /// that a round without the hint might settle.
+    /// Writes into `bests` the best partners of the `open` components that it can prove. Returns
+    /// those for which the hint was wrong. The others have more candidates than a list holds.
     pub fn round(
         &self,
         context: Context,
@@ -28,128 +51,116 @@ impl QuantisedPair<'_> {
         hint: Hint,
         bests: &mut Bests,
     ) -> Result<Subsets> {
-        let subsets;
-        let (rows, columns) = if open.share_of(self.all) >= 1.0 {
-            let mut rows = self.open_side(Role::Rows, &open.rows, hint)?;
-            let mut columns = self.open_side(Role::Columns, &open.columns, hint)?;
-            scan(context.phase(0.0, 0.9), self.form(), hint.prefix, &mut rows, &mut columns)?;
-            (rows, columns)
-        } else {
-            subsets = [
-                self.subset(context, Role::Rows, &open.rows)?,
-                self.subset(context, Role::Columns, &open.columns)?,
+        context.note(Stage::Candidates);
+        let mut whole = None;
+        if open.share_of(self.all) >= 1.0 {
+            let lists = [
+                self.lists_of(Role::Rows, &open.rows, hint)?,
+                self.lists_of(Role::Columns, &open.columns, hint)?,
             ];
-            let [rows, columns] = &subsets;
-            (
-                self.scan_one(
-                    context.phase(0.0, 0.45),
-                    Role::Rows,
-                    rows,
-                    rows.components.len(),
-                    hint,
-                )?,
-                self.scan_one(
-                    context.phase(0.45, 0.9),
-                    Role::Columns,
-                    columns,
-                    columns.components.len(),
-                    hint,
-                )?,
-            )
+            let scan = self.scan(hint.prefix);
+            scan.run(
+                context,
+                &AboveCutoff { scan, rows: Some(&lists[0]), columns: Some(&lists[1]) },
+            )?;
+            whole = Some(lists);
+        }
+        let mut side = |role: Role, open: &[usize]| {
+            let (own, known) = role.split(bests);
+            let outcomes = match &whole {
+                Some(lists) => {
+                    self.rescore(context, role, self.operand(role), &lists[role as usize], known)
+                }
+                None => self.search_some(context, role, open, hint, known),
+            }?;
+            record(&outcomes, own);
+            let was_misled = |outcome: &Outcome<Best>| {
+                !outcome.is_proved
+                    && (hint.prefix.is_some() || outcome.cutoff <= hint.cutoffs[role as usize])
+            };
+            collect(outcomes.iter().filter(|(_, outcome)| was_misled(outcome)).map(|own| own.0))
         };
-
-        let context = context.phase(0.9, 1.0);
-        let rows = self.outcomes(context.phase(0.0, 0.5), Role::Rows, rows, &[])?;
-        let rows = record(rows, hint, Role::Rows, &mut bests.rows)?;
-        let columns =
-            self.outcomes(context.phase(0.5, 1.0), Role::Columns, columns, &bests.rows)?;
-        Ok(Subsets { rows, columns: record(columns, hint, Role::Columns, &mut bests.columns)? })
+        Ok(Subsets {
+            rows: side(Role::Rows, &open.rows)?,
+            columns: side(Role::Columns, &open.columns)?,
+        })
     }
 
-    /// A whole operand, of which only the `open` components want partners.
-    fn open_side(&self, role: Role, open: &[usize], hint: Hint) -> Result<Side<'_>> {
+    /// Scans a few `components` of one side against the whole other side.
+    pub fn search_some(
+        &self,
+        context: Context,
+        role: Role,
+        components: &[usize],
+        hint: Hint,
+        known: &[Best],
+    ) -> Result<Outcomes> {
+        if components.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (part, others) = (self.subset(context, role, components)?, self.operand(role.other()));
+        let cutoffs = components.iter().map(|_| hint.cutoffs[role as usize]);
+        let lists = CandidateLists::new(cutoffs, plan::limits(1, others.components.len()))?;
+        let whole = self.scan(hint.prefix);
+        let collector = match role {
+            Role::Rows => AboveCutoff {
+                scan: Scan { rows: &part, ..whole },
+                rows: Some(&lists),
+                columns: None,
+            },
+            Role::Columns => AboveCutoff {
+                scan: Scan { columns: &part, ..whole },
+                rows: None,
+                columns: Some(&lists),
+            },
+        };
+        collector.scan.run(context, &collector)?;
+        self.rescore(context, role, &part, &lists, known)
+    }
+
+    /// Lists for a whole operand, of which only the `open` components want partners.
+    fn lists_of(&self, role: Role, open: &[usize], hint: Hint) -> Result<CandidateLists> {
         let mut cutoffs = filled(f32::INFINITY, self.seen_from(role).rows.count())?;
         open.iter().for_each(|&component| cutoffs[component] = hint.cutoffs[role as usize]);
-        let operand = self.operand(role);
-        Side::new(
-            operand,
-            collect(operand.components.iter().map(|&component| cutoffs[component]))?,
-            self.capacity(role),
-        )
+        let limits = plan::limits(1, self.operand(role.other()).components.len());
+        CandidateLists::new(self.operand(role).components.iter().map(|&at| cutoffs[at]), limits)
     }
 
-    /// Scans the first `count` components of `part` against the whole other side.
-    pub fn scan_one<'p>(
+    /// Rescores the candidates of each component of `operand` that wanted a partner.
+    fn rescore(
         &self,
         context: Context,
         role: Role,
-        part: &'p Quantised,
-        count: usize,
-        hint: Hint,
-    ) -> Result<Side<'p>> {
-        let mut side =
-            Side::new(part, filled(hint.cutoffs[role as usize], count)?, self.capacity(role))?;
-        if count > 0 {
-            let mut other = Side::passive(self.operand(role.other()))?;
-            match role {
-                Role::Rows => scan(context, self.form(), hint.prefix, &mut side, &mut other)?,
-                Role::Columns => scan(context, self.form(), hint.prefix, &mut other, &mut side)?,
-            }
-        }
-        Ok(side)
-    }
-
-    /// Rescores the candidate list of each component that wanted a partner.
-    pub fn outcomes(
-        &self,
-        context: Context,
-        role: Role,
-        mut side: Side,
+        operand: &Quantised,
+        lists: &CandidateLists,
         known: &[Best],
-    ) -> Result<Vec<(usize, Outcome)>> {
-        let sets = self.seen_from(role);
-        let listed: usize = side.lists.iter().map(|list| list.len()).sum();
-        let context = context.for_work(listed as f64 * sets.gap_nanoseconds() / 2.0);
-        let size = (20_000.0 / sets.gap_nanoseconds()).ceil() as usize;
-        let mut outcomes = Vec::new();
-        reserve(&mut outcomes, side.cutoffs.len())?;
-        let components = side.quantised.components.chunks(size).zip(side.cutoffs.chunks(size));
-        context.fold_in_order(
-            side.lists.chunks_mut(size).zip(components),
-            |(): &mut (), (lists, (components, cutoffs))| {
-                let wanted = lists
-                    .iter_mut()
-                    .zip(components)
-                    .zip(cutoffs)
-                    .filter(|(_, cutoff)| **cutoff < f32::INFINITY);
-                collect(wanted.map(|((list, &component), &cutoff)| {
-                    let (candidates, cutoff) = take(list).finish(cutoff, side.capacity);
-                    (
-                        component,
-                        rescore(context.backend, sets, component, (&candidates, cutoff), known),
-                    )
-                }))
-            },
-            |part| outcomes.extend(part),
-        )?;
-        Ok(outcomes)
+    ) -> Result<Outcomes> {
+        let (sets, places) = (self.seen_from(role), operand.components.iter().copied().enumerate());
+        let wanted = collect(places.filter(|&(place, _)| lists.cutoff(place) < f32::INFINITY))?;
+        let each = (1 + lists.listed() / (2 * wanted.len()).max(1)) as f64 * sets.gap_nanoseconds();
+        context.map(&wanted, each, |(): &mut (), &(place, component)| {
+            let found = lists.take(place);
+            Ok((
+                component,
+                rescore::best(context.backend, sets, component, (&found.list, found.cutoff), known),
+            ))
+        })
     }
 }
 
-/// Stores the settled outcomes, and returns the components for which the hint was wrong. The rest
-/// are crowded: they have more possible partners than a candidate list holds.
-fn record(
-    mut outcomes: Vec<(usize, Outcome)>,
-    hint: Hint,
-    role: Role,
-    bests: &mut [Best],
-) -> Result<Vec<usize>> {
-    outcomes.retain(|&(component, outcome)| {
-        if outcome.is_settled() {
-            bests[component] = outcome.best;
+impl Role {
+    /// This side's best partners, and those that [`SetPair::recall`](crate::sets::set::SetPair::recall)
+    /// may use: the rows are rescored first, so a column can reuse a pair that its row has computed.
+    fn split(self, bests: &mut Bests) -> (&mut [Best], &[Best]) {
+        match self {
+            Self::Rows => (&mut bests.rows, &[]),
+            Self::Columns => (&mut bests.columns, &bests.rows),
         }
-        !outcome.is_settled()
-            && (hint.prefix.is_some() || outcome.cutoff <= hint.cutoffs[role as usize])
-    });
-    collect(outcomes.into_iter().map(|(component, _)| component))
+    }
+}
+
+fn record(outcomes: &Outcomes, bests: &mut [Best]) {
+    for (component, outcome) in outcomes.iter().filter(|(_, outcome)| outcome.is_proved) {
+        bests[*component] = outcome.found;
+    }
 }

@@ -2,9 +2,7 @@
 
 use crate::error::Result;
 use crate::runtime::memory::collect;
-
-/// Subsets in a sample.
-pub(crate) const SAMPLE: usize = 32;
+use crate::search::plan::SAMPLE;
 
 /// `components`, with an evenly spread sample of them moved to the front.
 pub(crate) fn sample_first(components: &[usize]) -> Result<Vec<usize>> {

@@ -1,264 +1,173 @@
-//! The integer product, block by block, keeping only the pairs that reach a component's cutoff.
+//! The one loop over the integer product. It hands each block to a collector, and each tile of a
+//! block to that collector's sink.
 
 use std::ops::Range;
-use std::sync::Mutex;
 
-use super::blocks::block_shape;
-use super::bound::{Envelope, Form, intervals, strongest};
+use super::bound::{Form, Intervals, Terms, intervals, largest_sums};
 use super::quantise::{Quantised, Window};
 use crate::error::Result;
-use crate::kernel::simd::{Backend, Floats, SINGLES, Simd, Singles, Vector, dispatch};
+use crate::kernel::simd::{Backend, SINGLES, Simd};
 use crate::kernel::tile::Sink;
-use crate::runtime::context::{Context, Stage, lock, spans};
-use crate::runtime::memory::{collect, filled, reserve};
-use crate::search::collect::candidates::{Candidate, Candidates};
+use crate::runtime::context::Context;
+use crate::runtime::memory::collect;
+use crate::search::plan::blocks::BlockShape;
 
-/// The first components of an operand, and what is known so far of their partners.
-pub(crate) struct Side<'a> {
-    pub quantised: &'a Quantised,
-    /// Infinite for a component that needs no partner.
-    pub cutoffs: Vec<f32>,
-    pub lists: Vec<Candidates>,
-    pub capacity: usize,
-}
+/// Keeps what a search needs of the pairs. Several threads give it blocks at once, in any order.
+pub(crate) trait Collector: Sync {
+    /// Working memory, of which each thread has its own.
+    type Scratch: Default;
 
-impl<'a> Side<'a> {
-    pub fn new(quantised: &'a Quantised, cutoffs: Vec<f32>, capacity: usize) -> Result<Self> {
-        let lists = filled(Candidates::default(), cutoffs.len())?;
-        Ok(Self { quantised, cutoffs, lists, capacity })
+    /// Whether its cutoffs rise only between blocks, so that the first blocks should be small.
+    fn needs_small_start(&self) -> bool {
+        false
     }
 
-    /// A whole operand whose components need no partners.
-    pub fn passive(quantised: &'a Quantised) -> Result<Self> {
-        Self::new(quantised, filled(f32::INFINITY, quantised.components.len())?, 0)
-    }
-
-    fn shares(&mut self, size: usize) -> Result<Vec<Share<'_>>> {
-        let parts = self.cutoffs.chunks_mut(size).zip(self.lists.chunks_mut(size));
-        collect(spans(self.quantised.components.len(), size).zip(parts).map(
-            |(components, state)| Share {
-                quantised: self.quantised,
-                components: components.start..components.start + state.0.len(),
-                capacity: self.capacity,
-                state: Mutex::new(state),
-            },
-        ))
-    }
-}
-
-/// One block's worth of a [`Side`].
-struct Share<'a> {
-    quantised: &'a Quantised,
-    components: Range<usize>,
-    capacity: usize,
-    state: Mutex<(&'a mut [f32], &'a mut [Candidates])>,
-}
-
-impl Share<'_> {
-    fn window(&self, prefix: Option<usize>) -> Window<'_> {
-        self.quantised.window(self.components.clone(), prefix)
-    }
-
-    fn copy_cutoffs(&self, cutoffs: &mut Vec<f32>) {
-        cutoffs.clear();
-        cutoffs.extend_from_slice(lock(&self.state).0);
-        cutoffs.resize(cutoffs.len().next_multiple_of(SINGLES), f32::INFINITY);
-    }
-
-    /// Takes a block's raised cutoffs, and its hits as `(component, component of other, upper)`.
-    fn merge(
+    fn collect(
         &self,
-        raised: &[f32],
-        other: &Self,
-        hits: impl Iterator<Item = (usize, usize, f32)>,
-    ) -> Result<()> {
-        let partners = &other.quantised.components[other.components.clone()];
-        let (cutoffs, lists) = &mut *lock(&self.state);
-        cutoffs.iter_mut().zip(raised).for_each(|(cutoff, &raised)| *cutoff = cutoff.max(raised));
-        for (component, partner, upper) in hits {
-            // Spare lanes have no cutoff and no partner.
-            if let (Some(cutoff), Some(&partner)) =
-                (cutoffs.get_mut(component), partners.get(partner))
-                && upper >= *cutoff
-            {
-                lists[component].push(
-                    Candidate { partner: partner as u32, upper },
-                    cutoff,
-                    self.capacity,
-                )?;
-            }
-        }
-        Ok(())
-    }
+        backend: Backend,
+        block: &ScanBlock,
+        scratch: &mut Self::Scratch,
+    ) -> Result<()>;
 }
 
-/// Fills both sides' candidate lists from the product down to the cut `prefix`, or the whole length.
-pub(crate) fn scan(
-    context: Context,
-    form: Form,
-    prefix: Option<usize>,
-    rows: &mut Side,
-    columns: &mut Side,
-) -> Result<()> {
-    context.note(Stage::Candidates);
-    let counts = (rows.cutoffs.len(), columns.cutoffs.len());
-    let (context, (height, width)) = block_shape(context, rows.quantised, counts, prefix);
-    let (rows, columns) = (rows.shares(height)?, columns.shares(width)?);
+/// A product to scan.
+#[derive(Clone, Copy)]
+pub(crate) struct Scan<'a> {
+    pub form: Form,
+    pub rows: &'a Quantised,
+    pub columns: &'a Quantised,
+    /// The cut at which the product stops, if not at the whole length.
+    pub prefix: Option<usize>,
+    /// Whether both operands are the same components, so that only half of the pairs are needed.
+    pub is_triangle: bool,
+    /// The number of pairs in the whole call, by which progress is measured.
+    pub all_pairs: f64,
+}
 
-    context.for_each(0..rows.len() * columns.len(), |block: &mut Block, at| {
-        let (rows, columns) = (&rows[at / columns.len()], &columns[at % columns.len()]);
-        rows.copy_cutoffs(&mut block.row_cutoffs);
-        columns.copy_cutoffs(&mut block.column_cutoffs);
-        block.hits.clear();
-        reserve(&mut block.hits, block.row_cutoffs.len() * block.column_cutoffs.len())?;
-        let (left, right) = (rows.window(prefix), columns.window(prefix));
-        Sieve { form, rows: left, columns: right, block }.run(context.backend);
+impl Scan<'_> {
+    pub fn run<C: Collector>(self, context: Context, collector: &C) -> Result<()> {
+        let shape = BlockShape::of(&self, collector.needs_small_start());
+        let (strips, bands) = (collect(shape.strips())?, collect(shape.bands())?);
+        // Neighbouring jobs have different rows, so that each sees the cutoffs of the band before.
+        let jobs = 0..strips.len() * bands.len();
+        context.for_work(shape.nanoseconds).for_each(jobs, |scratch, at| {
+            let (strip, mut band) =
+                (strips[at % strips.len()].clone(), bands[at / strips.len()].clone());
+            if self.is_triangle {
+                band.start = band.start.max(strip.start / SINGLES * SINGLES);
+            }
+            if band.is_empty() {
+                return Ok(());
+            }
+            let pairs = (strip.len() * band.len()) as f64;
+            collector.collect(context.backend, &self.block(strip, band), scratch)?;
+            context.advance(pairs / self.all_pairs)
+        })
+    }
 
-        let hits = block.hits.iter().map(|hit| (hit.row.into(), hit.column.into(), hit.upper));
-        rows.merge(&block.row_cutoffs, columns, hits.clone())?;
-        columns.merge(
-            &block.column_cutoffs,
+    /// The block of these rows and columns, each of which must start a panel.
+    pub fn block(&self, strip: Range<usize>, band: Range<usize>) -> ScanBlock<'_> {
+        let rows = self.rows.window(strip.clone(), self.prefix);
+        ScanBlock {
+            form: self.form,
             rows,
-            hits.map(|(row, column, upper)| (column, row, upper)),
-        )
-    })
-}
-
-/// How many pairs of these rows, with any column, reach `cutoff` when the product stops at `prefix`.
-/// Gives up, with some larger number, once there are more than `most`.
-pub(crate) fn count_hits(
-    backend: Backend,
-    form: Form,
-    (rows, count): (&Quantised, usize),
-    columns: &Quantised,
-    (prefix, cutoff): (usize, f32),
-    most: usize,
-) -> usize {
-    let (rows, mut block) = (rows.window(0..count, Some(prefix)), Block::default());
-    for components in spans(columns.components.len(), 6 * SINGLES) {
-        block.row_cutoffs = vec![f32::INFINITY; count.next_multiple_of(SINGLES)];
-        block.column_cutoffs = vec![cutoff; components.len()];
-        block.column_cutoffs.resize(components.len().next_multiple_of(SINGLES), f32::INFINITY);
-        let columns = columns.window(components, Some(prefix));
-        Sieve { form, rows, columns, block: &mut block }.run(backend);
-        if block.hits.len() > most {
-            break;
+            columns: self.columns.window(band.clone(), self.prefix),
+            strip,
+            band,
         }
     }
-    block.hits.len()
 }
 
-struct Hit {
-    row: u16,
-    column: u16,
-    upper: f32,
-}
-
-/// A thread's own copy of a block's cutoffs, and the pairs that reached them.
-#[derive(Default)]
-struct Block {
-    row_cutoffs: Vec<f32>,
-    column_cutoffs: Vec<f32>,
-    /// For each panel of columns; see [`Envelope::tile_cutoffs`].
-    tile_cutoffs: Vec<Singles>,
-    hits: Vec<Hit>,
-}
-
-struct Sieve<'a> {
+/// A strip of rows against a band of columns, both by their places in the operands.
+pub(crate) struct ScanBlock<'a> {
     form: Form,
-    rows: Window<'a>,
-    columns: Window<'a>,
-    block: &'a mut Block,
+    pub rows: Window<'a>,
+    pub columns: Window<'a>,
+    pub strip: Range<usize>,
+    pub band: Range<usize>,
 }
 
-impl Sieve<'_> {
-    fn run(mut self, backend: Backend) {
-        let lowest_cutoff = self.block.row_cutoffs.iter().copied().fold(f32::INFINITY, f32::min);
-        self.block.tile_cutoffs.clear();
-        dispatch!(backend, |simd| {
-            let envelope =
-                Envelope::of(simd, (0..self.rows.panels()).map(|at| self.rows.terms(at)));
-            for (panel, &cutoffs) in self.block.column_cutoffs.as_chunks().0.iter().enumerate() {
-                let cutoffs = simd.singles(cutoffs).min(simd.single(lowest_cutoff));
-                self.block
-                    .tile_cutoffs
-                    .push(envelope.tile_cutoffs(simd, self.columns.terms(panel), cutoffs).lanes());
-            }
-            self.rows.multiply(simd, self.columns, &mut self);
-        });
+impl ScanBlock<'_> {
+    /// Sends `sink` every tile.
+    #[inline(always)]
+    pub fn multiply<S: Simd>(&self, simd: S, sink: &mut impl TileSink) {
+        self.rows.multiply(simd, self.columns, &mut Tiles { block: self, sink });
+    }
+}
+
+/// Takes tiles while their sums are still in registers.
+pub(crate) trait TileSink {
+    fn take<S: Simd, const LANES: usize>(&mut self, tile: Tile<S, LANES>);
+}
+
+/// A few rows against one panel of 16 columns. At the edges of a block some are padding.
+pub(crate) struct Tile<'a, S: Simd, const LANES: usize> {
+    pub simd: S,
+    /// The first row's place in the block.
+    pub row: usize,
+    /// The panel's place in the block.
+    pub panel: usize,
+    form: Form,
+    /// The terms of the rows' panel, and the first row's lane in that.
+    row_terms: (&'a Terms, usize),
+    column_terms: &'a Terms,
+    sums: [S::I32; LANES],
+}
+
+impl<S: Simd, const LANES: usize> Tile<'_, S, LANES> {
+    #[inline(always)]
+    pub fn rows(&self) -> usize {
+        LANES / self.form.lanes()
     }
 
+    /// The intervals of one of its rows with each column.
     #[inline(always)]
-    fn test<S: Simd, const ROWS: usize>(
+    pub fn intervals(&self, row: usize) -> Intervals<S::F32> {
+        let (lane, (terms, first)) = (row * self.form.lanes(), self.row_terms);
+        intervals(
+            self.simd,
+            self.form,
+            (terms, first + lane),
+            self.column_terms,
+            &self.sums[lane..],
+        )
+    }
+
+    /// See [`largest_sums`].
+    #[inline(always)]
+    pub fn largest_sums(&self) -> S::F32 {
+        largest_sums(self.simd, self.form, self.row_terms, &self.sums)
+    }
+}
+
+/// Turns the kernel's bare sums into tiles.
+struct Tiles<'a, T> {
+    block: &'a ScanBlock<'a>,
+    sink: &'a mut T,
+}
+
+impl<S: Simd, T: TileSink> Sink<S, S::I32> for Tiles<'_, T> {
+    #[inline(always)]
+    fn take<const LANES: usize>(
         &mut self,
         simd: S,
-        form: Form,
-        (lane, panel): (usize, usize),
-        sums: [S::I32; ROWS],
+        lane: usize,
+        panel: usize,
+        sums: [S::I32; LANES],
     ) {
-        let lanes = form.lanes();
-        let (row, first) = (lane / lanes, lane % SINGLES / ROWS * ROWS);
-        let (row_terms, column_terms) =
-            (self.rows.terms(lane / SINGLES), self.columns.terms(panel));
-        let tile_cutoffs = simd.singles(self.block.tile_cutoffs[panel]);
-        if strongest(simd, form, (row_terms, first), &sums).at_least(tile_cutoffs) == 0 {
-            return;
+        let row_terms = (self.block.rows.terms(lane / SINGLES), lane % SINGLES / LANES * LANES);
+        let column_terms = self.block.columns.terms(panel);
+        macro_rules! send {
+            ($form:expr) => {{
+                let (form, row) = ($form, lane / $form.lanes());
+                self.sink.take(Tile { simd, row, panel, form, row_terms, column_terms, sums })
+            }};
         }
-        let row_cutoffs = &mut self.block.row_cutoffs[row..][..ROWS / lanes];
-        let column_cutoffs: &mut Singles = &mut self.block.column_cutoffs.as_chunks_mut().0[panel];
-
-        let (mut uppers, mut lowers) = ([[0.0; SINGLES]; ROWS], [[0.0; SINGLES]; ROWS]);
-        let mut reached = 0u128;
-        for at in 0..ROWS / lanes {
-            let terms = (row_terms, first + at * lanes);
-            let pairs = intervals(simd, form, terms, column_terms, &sums[at * lanes..]);
-            let upper = pairs.centre + pairs.margin;
-            let cutoff = simd.singles(*column_cutoffs).min(simd.single(row_cutoffs[at]));
-            reached |= u128::from(upper.at_least(cutoff)) << (at * SINGLES);
-            (uppers[at], lowers[at]) = (upper.lanes(), (pairs.centre - pairs.margin).lanes());
-        }
-        if reached.count_ones() > ROWS as u32 {
-            // The cutoffs are far too low, as at the start. Raising them first spares most hits.
-            let mut cutoffs = simd.singles(*column_cutoffs);
-            for lower in &lowers[..ROWS / lanes] {
-                cutoffs = cutoffs.max(simd.singles(*lower));
-            }
-            (*column_cutoffs, reached) = (cutoffs.lanes(), 0);
-            for at in 0..ROWS / lanes {
-                if simd.singles(lowers[at]).at_least(simd.single(row_cutoffs[at])) != 0 {
-                    row_cutoffs[at] = lowers[at].into_iter().fold(row_cutoffs[at], higher);
-                }
-                let cutoff = cutoffs.min(simd.single(row_cutoffs[at]));
-                reached |= u128::from(simd.singles(uppers[at]).at_least(cutoff)) << (at * SINGLES);
-            }
-        }
-        while reached != 0 {
-            let bit = reached.trailing_zeros() as usize;
-            reached &= reached - 1;
-            let (at, column) = (bit / SINGLES % (ROWS / lanes), bit % SINGLES);
-            let (upper, lower) = (uppers[at][column], lowers[at][column]);
-            row_cutoffs[at] = higher(row_cutoffs[at], lower);
-            column_cutoffs[column] = higher(column_cutoffs[column], lower);
-            let (row, column) = ((row + at) as u16, (panel * SINGLES + column) as u16);
-            self.block.hits.push(Hit { row, column, upper });
-        }
-    }
-}
-
-/// `f32::max` without its care for NaN.
-#[inline(always)]
-fn higher(a: f32, b: f32) -> f32 {
-    if a > b { a } else { b }
-}
-
-impl<S: Simd> Sink<S, S::I32> for Sieve<'_> {
-    #[inline(always)]
-    fn take<const ROWS: usize>(&mut self, simd: S, row: usize, panel: usize, sums: [S::I32; ROWS]) {
-        // One arm each, so that the test is compiled for a known form.
-        match self.form {
-            Form::RealPart => self.test(simd, Form::RealPart, (row, panel), sums),
-            Form::Absolute => self.test(simd, Form::Absolute, (row, panel), sums),
-            Form::Modulus => self.test(simd, Form::Modulus, (row, panel), sums),
+        // One arm each, so that the sink is compiled for a known form.
+        match self.block.form {
+            Form::RealPart => send!(Form::RealPart),
+            Form::Absolute => send!(Form::Absolute),
+            Form::Modulus => send!(Form::Modulus),
         }
     }
 }

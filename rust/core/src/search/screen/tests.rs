@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 
 use super::bound::{Form, intervals};
+use super::pair::QuantisedPair;
 use super::quantise::{Precision, Window};
 use super::*;
 use crate::kernel::simd::{Backend, SINGLES, Simd, Vector, dispatch};
@@ -67,7 +68,8 @@ fn check_bounds(
         for prefix in (0..quantised.rows.cuts.len() - 1).map(Some).chain([None]) {
             let rows = quantised.rows.window(0..all.rows.len(), prefix);
             let columns = quantised.columns.window(0..all.columns.len(), prefix);
-            let mut sink = Everything { form: quantised.form(), rows, columns, found: Vec::new() };
+            let mut sink =
+                Everything { form: quantised.scan(None).form, rows, columns, found: Vec::new() };
             dispatch!(backend, |simd| rows.multiply(simd, columns, &mut sink));
             sink.found
                 .retain(|&(row, column, ..)| row < all.rows.len() && column < all.columns.len());

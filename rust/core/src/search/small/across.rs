@@ -13,11 +13,6 @@ use crate::runtime::memory::Buffer;
 use crate::sets::best::SMALL_GAP;
 use crate::sets::reader::SAFE_SQUARES;
 
-/// Whether pairs of this shape are quicker side by side than one at a time.
-pub(crate) fn fits_across(length: usize, (n, k): (usize, usize)) -> bool {
-    length.saturating_mul(n.saturating_add(k)) <= 1024 && length * n * k <= 4096
-}
-
 /// Writes each pair's index into `indices`, but leaves NaN where a pair needs more care: it is
 /// complex, or has a dead column, a value out of range or a close partner.
 pub(crate) fn indices_across(

@@ -21,16 +21,8 @@ use crate::search::dense::maxima::{Maxima, NO_SIMILARITY};
 use crate::sets::best::{Bests, Sign};
 use crate::sets::reader::SAFE_SQUARES;
 
-/// The most entries of a product that is kept whole.
-const MOST_ENTRIES: usize = 1 << 16;
 /// Multiplications in one thread's job. Fixed, so that rounding does not depend on the threads.
 const JOB_SIZE: usize = 1 << 22;
-
-/// Whether the product of these matrices is small enough for [`Direct`].
-pub(crate) fn fits_direct(a: Matrix, b: Matrix) -> bool {
-    let operands = MatrixPair::new(a, b);
-    operands.panels.0.saturating_mul(operands.panels.1) <= MOST_ENTRIES / (DOUBLES * DOUBLES)
-}
 
 #[derive(Clone, Copy)]
 struct MatrixPair<'a> {
@@ -186,9 +178,11 @@ impl Direct {
             return self.sums.compute(context, operands, 0..rows);
         }
         context.note(Stage::Tall);
-        let compute = |(): &mut (), rows| {
-            let mut sums = lock(&self.spare).pop().unwrap_or_default();
-            sums.compute(context, operands, rows).map(|()| sums)
+        let compute = |(): &mut (), band: Range<usize>| {
+            let (mut sums, share) =
+                (lock(&self.spare).pop().unwrap_or_default(), band.len() as f64 / rows as f64);
+            sums.compute(context, operands, band)?;
+            context.advance(share).map(|()| sums)
         };
         // Adding in pairs, like carries in a binary counter, keeps the rounding error small.
         let (mut stack, mut count) = (Vec::<Sums>::new(), 0u64);
@@ -231,7 +225,10 @@ fn squares_to_scales(squares: &mut [f64], matrix: Matrix, lanes: usize) -> Optio
 /// Squares can vanish by underflow too.
 #[cold]
 fn is_zero(matrix: Matrix, column: usize) -> bool {
-    with_view!(matrix, |view| view.column(column).iter().all(|&x| x == Default::default()))
+    with_view!(matrix, |view| view
+        .column(column)
+        .iter()
+        .all(|&x| crate::input::Number::widen(x) == Default::default()))
 }
 
 /// Scales raw sums into correlations, and keeps lanes of scale zero from winning.

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::input::{Matrix, with_view};
 use crate::kernel::simd::DOUBLES;
 use crate::runtime::context::{Context, Stage, spans};
+use crate::search::plan;
 use crate::sets::best::{Best, Bests, Sign, TIE};
 
 /// Working memory that a caller can keep.
@@ -31,9 +32,7 @@ impl Halves {
     ) -> Result<bool> {
         let ((length, count), others) = (a.dim(), b.dim().1);
         let nanoseconds = (count * others) as f64 * (length + 16) as f64 / 40.0;
-        // Longer columns are better cut into bands, which reads the second matrix only once.
-        let pays = nanoseconds > 30_000.0 && count >= 8 * DOUBLES && length <= 4 * count;
-        if !context.choose(Stage::Halves, pays) {
+        if !plan::splits_in_halves(context, a.dim(), nanoseconds) {
             return self.0[0].direct.search(context, (a, b), sign, bests);
         }
         context.note(Stage::Halves);
@@ -45,7 +44,7 @@ impl Halves {
             |(): &mut (), (half, columns)| {
                 let part =
                     with_view!(a, |view| view.slice_axis_move(Axis(1), columns.into()).into());
-                let context = context.without_progress().with_threads(1);
+                let context = context.with_threads(1);
                 half.is_found = half.direct.search(context, (part, b), sign, &mut half.bests)?;
                 Ok(())
             },

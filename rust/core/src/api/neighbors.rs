@@ -1,0 +1,130 @@
+//! Each component's several most similar partners.
+
+use num_complex::Complex64;
+
+use crate::error::{Error, Result};
+use crate::input::{Components, check_shapes};
+use crate::runtime::context::Context;
+use crate::runtime::memory::reserve;
+use crate::search::rescore::Ranked;
+use crate::search::{self, Query};
+use crate::sets::best::Sign;
+use crate::sets::set::{Comparison, Set, SetPair};
+
+/// Which pairs [`neighbors`] returns. By default, each component's best five.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct NeighborOptions {
+    /// The most partners of each component. With a threshold there is otherwise no limit.
+    pub k: Option<usize>,
+    /// The least similarity.
+    pub threshold: Option<f64>,
+    /// Keeps a pair only if each is among the other's `k` best.
+    pub mutual: bool,
+    /// Whether similarity is the correlation's absolute value or its real part.
+    pub sign: Sign,
+}
+
+/// A component, and one of its partners.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Neighbor {
+    /// The index in the first set.
+    pub a: usize,
+    /// The partner's index in the set that was searched.
+    pub b: usize,
+    /// At most one.
+    pub similarity: f64,
+    /// With its sign or phase.
+    pub correlation: Complex64,
+}
+
+/// The most similar live components of `b` for each live one of `a`: by `a`, then the best first,
+/// then the lowest `b`. Without `b`, the partners come from `a` itself: a component is never its own
+/// neighbor, but its duplicate is. No `N × K` matrix is stored.
+///
+/// ```
+/// use corrindex::{NeighborOptions, neighbors};
+///
+/// let a = ndarray::array![[1.0, -2.0, 0.0], [0.0, 0.0, 1.0]];
+/// let found = neighbors(&a, None, NeighborOptions { threshold: Some(0.5), ..Default::default() })?;
+/// assert!(found.iter().map(|pair| (pair.a, pair.b, pair.correlation.re)).eq([(0, 1, -1.0), (1, 0, -1.0)]));
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`corr_index`](crate::corr_index); if `k` is zero or the threshold is NaN; and
+/// [`Error::TooManyPairs`] if the result would not fit in memory.
+pub fn neighbors<'a>(
+    a: impl Into<Components<'a>>,
+    b: Option<Components<'a>>,
+    options: NeighborOptions,
+) -> Result<Vec<Neighbor>> {
+    Context::new()?.neighbors(a, b, options)
+}
+
+impl Context<'_> {
+    /// See [`neighbors`].
+    pub fn neighbors<'a>(
+        self,
+        a: impl Into<Components<'a>>,
+        b: Option<Components<'a>>,
+        options: NeighborOptions,
+    ) -> Result<Vec<Neighbor>> {
+        let (a, NeighborOptions { k, threshold, mutual, sign }) = (a.into(), options);
+        if k == Some(0) || threshold.is_some_and(f64::is_nan) {
+            return Err(Error::InvalidArgument(
+                "k must be at least 1, and the threshold a number".into(),
+            ));
+        }
+        let query = Query {
+            count: k.unwrap_or(if threshold.is_some() { usize::MAX } else { 5 }),
+            // A pair exactly at the threshold counts, whichever way its similarity was rounded.
+            largest_gap: threshold.map_or(f64::INFINITY, |threshold| 1.0 - threshold + 1e-15),
+            is_one_set: b.is_none(),
+        };
+        check_shapes(&a, b.as_ref().unwrap_or(&a))?;
+        let (both, only);
+        let sets = if let Some(b) = &b {
+            both = Comparison::new(self, &a, b)?;
+            both.sets(sign)
+        } else {
+            only = Set::new(self, &a, "A", a.is_complex())?;
+            if only.live.is_empty() {
+                return Err(Error::AllDead);
+            }
+            SetPair { rows: &only, columns: &only, sign }
+        };
+        // Under a threshold alone, every pair is mutual.
+        pairs(self, sets, query, mutual && query.count < usize::MAX).map_err(|error| match error {
+            Error::OutOfMemory { bytes } => Error::TooManyPairs { bytes },
+            _ => error,
+        })
+    }
+}
+
+fn pairs(context: Context, sets: SetPair, query: Query, mutual: bool) -> Result<Vec<Neighbor>> {
+    let searches_back = mutual && !query.is_one_set;
+    let half = if searches_back { 0.5 } else { 1.0 };
+    let found = search::neighbors(context.phase(0.0, half), sets, query)?;
+    let back =
+        searches_back.then(|| search::neighbors(context.phase(half, 1.0), sets.flipped(), query));
+    let back = back.transpose()?;
+    let mut pairs = Vec::new();
+    reserve(&mut pairs, found.iter().map(Vec::len).sum())?;
+    for (a, partners) in found.iter().enumerate() {
+        context.check()?;
+        for &Ranked { best, correlation } in partners {
+            let theirs = || back.as_ref().unwrap_or(&found)[best.partner].iter();
+            if !mutual || theirs().any(|other| other.best.partner == a) {
+                // Rounding must take neither past 1.
+                let correlation = correlation / correlation.norm_sqr().max(1.0).sqrt();
+                pairs.push(Neighbor {
+                    a,
+                    b: best.partner,
+                    similarity: (1.0 - best.gap).clamp(-1.0, 1.0),
+                    correlation,
+                });
+            }
+        }
+    }
+    Ok(pairs)
+}

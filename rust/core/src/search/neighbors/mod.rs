@@ -1,0 +1,92 @@
+//! Several partners for each component: the best few, or all above a threshold.
+
+#[cfg(test)]
+mod tests;
+
+use super::dense::neighbors::dense_neighbors;
+use super::plan::{self, SAMPLE};
+use super::rescore::Ranked;
+use super::screen::quantise::Precision;
+use super::screen::sample::sample_first;
+use crate::error::Result;
+use crate::runtime::context::{Context, Stage};
+use crate::runtime::memory::{collect, reserve};
+use crate::sets::set::{SetPair, Subsets};
+
+/// Which partners are wanted.
+#[derive(Clone, Copy)]
+pub(crate) struct Query {
+    /// At most this many; at least one, and `usize::MAX` for no limit.
+    pub count: usize,
+    /// One minus the least similarity; infinite for no limit.
+    pub largest_gap: f64,
+    /// Whether the rows and the columns are one set, in which no component is its own partner.
+    pub is_one_set: bool,
+}
+
+impl Query {
+    pub fn has_threshold(&self) -> bool {
+        self.largest_gap.is_finite()
+    }
+
+    /// Where the cutoffs of a scan start.
+    pub fn cutoff(&self) -> f32 {
+        (-self.largest_gap as f32).next_down()
+    }
+}
+
+/// The partners of each row, by its index in its set, and the best first.
+pub(crate) fn neighbors(context: Context, sets: SetPair, query: Query) -> Result<Vec<Vec<Ranked>>> {
+    let mut found = collect((0..sets.rows.count()).map(|_| Vec::new()))?;
+    let copy = |set: &[usize]| collect(set.iter().copied());
+    let mut open = Subsets { rows: copy(&sets.rows.live)?, columns: copy(&sets.columns.live)? };
+    if open.rows.is_empty() || open.columns.is_empty() {
+        return Ok(found);
+    }
+    check_room(context, sets, query)?;
+    for precision in [Precision::Int8, Precision::Int16] {
+        let Some((quantised, prefix)) =
+            plan::screen_for_neighbors(context, sets, &open, query, precision)?
+        else {
+            continue;
+        };
+        context.note(precision.stage());
+        if prefix.is_some() {
+            context.note(Stage::Prefix);
+        }
+        let outcomes = quantised.neighbors(context, &quantised.rows, query, prefix)?;
+        let mut unproved = Vec::new();
+        reserve(&mut unproved, outcomes.len())?;
+        for (&row, outcome) in quantised.rows.components.iter().zip(outcomes) {
+            if outcome.is_proved { found[row] = outcome.found } else { unproved.push(row) }
+        }
+        context.explain(format_args!("left {} rows open", unproved.len()));
+        unproved.sort_unstable();
+        open.rows = unproved;
+    }
+    if !open.rows.is_empty() {
+        let partners = dense_neighbors(context, sets, &open.rows, query)?;
+        open.rows.iter().zip(partners).for_each(|(&row, partners)| found[row] = partners);
+    }
+    Ok(found)
+}
+
+/// Fails at once if the result is unlikely to fit. The system would grant its many small lists one
+/// by one, and then kill the process.
+fn check_room(context: Context, sets: SetPair, query: Query) -> Result<()> {
+    /// The lists, the result, and a caller's copy of that.
+    type PerPair = [Ranked; 4];
+    // So many pairs take 9 GB at the very worst. Sampling them first would slow every call.
+    const MOST_UNCHECKED: usize = 1 << 26;
+    let (rows, columns) = (&sets.rows.live, &sets.columns.live);
+    let mut each = query.count.min(columns.len());
+    if rows.len().saturating_mul(each) <= MOST_UNCHECKED {
+        return Ok(());
+    }
+    if query.has_threshold() {
+        let sample = &sample_first(rows)?[..rows.len().min(SAMPLE)];
+        let partners = dense_neighbors(context, sets, sample, query)?;
+        each = partners.iter().map(Vec::len).sum::<usize>() / sample.len();
+    }
+    reserve(&mut Vec::<PerPair>::new(), rows.len().saturating_mul(each))
+}

@@ -1,0 +1,97 @@
+//! What a sample suggests about all the other components.
+
+use super::{PREFIX_MUST_BEAT, SAMPLE};
+use crate::error::Result;
+use crate::kernel::simd::SINGLES;
+use crate::runtime::context::{Context, Stage, spans};
+use crate::search::collect::above_cutoff::Hits;
+use crate::search::rescore::Outcome;
+use crate::search::screen::pair::QuantisedPair;
+use crate::sets::best::Best;
+
+/// Starting cutoffs and a prefix length, estimated from 32 sampled components of each side. A
+/// component whose best partner falls below its cutoff is searched again without them.
+#[derive(Clone, Copy)]
+pub(crate) struct Hint {
+    /// For the rows and for the columns.
+    pub cutoffs: [f32; 2],
+    /// The cut at which the product stops.
+    pub prefix: Option<usize>,
+}
+
+impl Hint {
+    pub const NONE: Self = Self { cutoffs: [f32::NEG_INFINITY; 2], prefix: None };
+
+    /// The cheapest hint that the samples support. Each goes from its largest gap to its smallest.
+    pub fn new(
+        context: Context,
+        quantised: &QuantisedPair,
+        samples: &[Vec<Outcome<Best>>; 2],
+    ) -> Result<Self> {
+        // A little under the lowest best similarity, once the lowest `outliers` are set aside.
+        let cutoffs = |outliers: usize| {
+            samples.each_ref().map(|sample| {
+                // A list of nothing but ties is trimmed to nothing, and so has no best.
+                let sample = &sample[sample.partition_point(|outcome| !outcome.found.is_some())..];
+                let kept = &sample[outliers * sample.len() / SAMPLE..];
+                kept.first().map_or(f32::NEG_INFINITY, |lowest| {
+                    let spread = lowest.found.gap - kept[kept.len() / 2].found.gap;
+                    (-(lowest.found.gap + spread / 2.0) as f32).next_down()
+                })
+            })
+        };
+        let mut cheapest = Self { cutoffs: cutoffs(0), prefix: None };
+        let (mut to_beat, mut shortest) = (PREFIX_MUST_BEAT, 0);
+        // From the highest cutoffs on, as lower ones need at least as long a prefix.
+        for outliers in [8, 4, 2, 0] {
+            let cutoffs = cutoffs(outliers);
+            let sampled = cutoffs.into_iter().zip(samples).filter(|(_, sample)| !sample.is_empty());
+            let lowest = sampled.fold(0.0, |lowest, (cutoff, _)| cutoff.min(lowest));
+            let Some(prefix) = shortest_prefix(context, quantised, shortest, lowest, 2)? else {
+                break;
+            };
+            shortest = prefix;
+            // Outliers on both sides need a second round, at the whole length.
+            let share =
+                quantised.rows.steps_to(Some(prefix)) as f64 / quantised.rows.steps_to(None) as f64;
+            let cost = share + 2.0 * outliers as f64 / SAMPLE as f64;
+            if cost < to_beat {
+                (cheapest, to_beat) = (Self { cutoffs, prefix: Some(prefix) }, cost);
+            }
+        }
+        Ok(cheapest)
+    }
+}
+
+/// The first cut, from `first` on, at which a sampled row has on average at most `most` pairs whose
+/// intervals reach `cutoff`.
+pub(super) fn shortest_prefix(
+    context: Context,
+    quantised: &QuantisedPair,
+    first: usize,
+    cutoff: f32,
+    most: usize,
+) -> Result<Option<usize>> {
+    if !context.choose(Stage::Prefix, true) {
+        return Ok(None);
+    }
+    // The sample is at the front of the operand.
+    let (rows, mut hits) = (quantised.rows.components.len().min(SAMPLE), Hits::default());
+    'cuts: for prefix in first..quantised.rows.cuts.len() - 1 {
+        let (scan, mut count) = (quantised.scan(Some(prefix)), 0);
+        // In narrow bands, so that too short a prefix shows at once.
+        for band in spans(quantised.columns.components.len(), 6 * SINGLES) {
+            count += hits.find(
+                context.backend,
+                &scan.block(0..rows, band),
+                |_| cutoff,
+                |_| f32::INFINITY,
+            )?;
+            if count > most * rows {
+                continue 'cuts;
+            }
+        }
+        return Ok(Some(prefix));
+    }
+    Ok(None)
+}
