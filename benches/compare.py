@@ -7,7 +7,7 @@ import corrindex_rs as ci
 import numpy  # noqa: F401  (loads the BLAS that threadpoolctl is to find)
 from threadpoolctl import threadpool_info, threadpool_limits
 
-TABLES = ["index", "solver", "matching", "runs", "reading", "scaling", "cluster"]
+TABLES = ["index", "neighbors", "solver", "matching", "runs", "reading", "scaling", "cluster"]
 # These take minutes, and run only when named.
 LONG = ["dictionary"]
 

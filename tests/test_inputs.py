@@ -8,6 +8,7 @@ from support import I2, cosines, gaussian, index_of
 
 A, B = np.random.default_rng(0).integers(0, 100, (2, 11, 5))
 EVERY_FUNCTION = [ci.corr_index, ci.correlation, ci.nearest, ci.match, ci.align, ci.amari_index]
+EVERY_FUNCTION += [ci.neighbors]
 
 
 def record_field(x):

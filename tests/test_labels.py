@@ -87,6 +87,7 @@ def cp(weights, *factors):
 CALLS = {
     "corr_index": ("mn mk", ci.corr_index),
     "correlation": ("mn mk", lambda a, b: np.sort(ci.correlation(a, b), None)),
+    "neighbors": ("mn mk", lambda a, b: np.sort(ci.neighbors(a, b, k=2).similarity)),
     "nearest": ("mn mk", lambda a, b: np.sort(ci.nearest(a, b)[1::2])),
     "match": ("mn mk", lambda a, b: pairs_of(ci.match(a, b, metric="euclidean"))),
     "align": ("mn mk", lambda a, b: frame_of(ci.align(a, b))),

@@ -42,6 +42,8 @@ def test_calls_from_several_threads():
 ENDLESS = {
     "screen": "a, b = rng.random((2, 64, 2_000_000), 'f4'); call = lambda: ci.corr_index(a, b)",
     "dense": "a, b = rng.random((2, 3, 5_000_000)); call = lambda: ci.nearest([a, a], [b, b])",
+    "neighbors": "a = rng.random((64, 2_000_000), 'f4'); call = lambda: ci.neighbors(a)",
+    "cp neighbors": "a = rng.random((3, 2_000_000)); call = lambda: ci.neighbors([a, a])",
     "tall": "a = np.broadcast_to(1.0, (10**12, 4)); call = lambda: ci.corr_index(a, a)",
     "batch": "a = rng.random((99, 99)); b = np.broadcast_to(a.T, (10**8, 99, 99));"
     "call = lambda: ci.corr_index(a, b)",
@@ -82,6 +84,7 @@ def test_work_too_large_for_memory_is_refused():
 CAPPED = {
     "align": "a, b = rng.random((2, 40000, 6, 3)); call = lambda: ci.align(a, b)",
     "index": "a, b = rng.random((2, 300, 6000)); call = lambda: ci.nearest(a, b)[1]",
+    "neighbors": "a = rng.random((200, 3000)); call = lambda: ci.neighbors(a, k=40).b",
     "match": "a, b = rng.random((2, 256, 1500)); call = lambda: ci.match(a, b).b",
     "solver": "c = rng.random((1500, 1500)).T; c[0] = 1e30; call = lambda: ci.assign(c)",
     "small": "a, b = map(list, rng.random((2, 3, 30, 200))); call = lambda: ci.match(a, b).b",
@@ -174,7 +177,7 @@ def test_a_back_end_can_be_forced():
     assert "CORRINDEX_SIMD can be one of" in run_python(code, CORRINDEX_SIMD="abacus")
 
 
-@pytest.mark.parametrize("function", [ci.corr_index, ci.nearest, ci.match])
+@pytest.mark.parametrize("function", [ci.corr_index, ci.nearest, ci.match, ci.neighbors])
 def test_progress_rises_to_its_total(function, capsys):
     a, b = gaussian(np.random.default_rng(0), (2, 40, 1200))
     calls = []
@@ -185,7 +188,7 @@ def test_progress_rises_to_its_total(function, capsys):
     assert "100%" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("function", [ci.corr_index, ci.nearest, ci.match])
+@pytest.mark.parametrize("function", [ci.corr_index, ci.nearest, ci.match, ci.neighbors])
 def test_progress_is_reported_on_the_way_and_can_stop_the_call(function):
     def stop_once_under_way(done, total):
         if 30 < done < total:
@@ -194,3 +197,14 @@ def test_progress_is_reported_on_the_way_and_can_stop_the_call(function):
     a, b = gaussian(np.random.default_rng(0), (2, 48, 100_000))
     with pytest.raises(LookupError):
         function(a, b, progress=stop_once_under_way)
+
+
+def test_the_plan_is_printed_on_request():
+    code = """
+        import os
+        os.dup2(1, 2)
+        a = 1 + 5e-5 * rng.standard_normal((24, 30_000))
+        ci.corr_index(a[:, :40], a[:, 40:])
+    """
+    assert "screen" in run_python(code, CORRINDEX_EXPLAIN="1")
+    assert run_python(code) == ""

@@ -18,6 +18,7 @@ from ._corrindex_rs import VERSION as __version__  # noqa: N811
 from ._index import Nearest, corr_index, corr_index_from_correlation, correlation, nearest
 from ._inverse import amari_index, comon_index, minimum_distance_index, moreau_macchi_index
 from ._match import Match, match
+from ._neighbors import Pairs, neighbors
 from ._residual import FactorizationErrors, factorization_errors, residual_error
 from ._runs import pairwise
 
@@ -30,6 +31,7 @@ __all__ = [
     "FactorizationErrors",
     "Match",
     "Nearest",
+    "Pairs",
     "__version__",
     "align",
     "amari_index",
@@ -47,6 +49,7 @@ __all__ = [
     "minimum_distance_index",
     "moreau_macchi_index",
     "nearest",
+    "neighbors",
     "pairwise",
     "residual_error",
     "set_num_threads",

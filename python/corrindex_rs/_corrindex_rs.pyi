@@ -21,6 +21,13 @@ def correlation(a: Components, b: Components, metric: str, out: Array) -> None: 
 def nearest(
     a: Components, b: Components, metric: str, signed: bool, progress: Report
 ) -> tuple[_Partners, _Partners]: ...
+def neighbors(
+    a: Components,
+    b: Components | None,
+    metric: str,
+    options: tuple[int | None, float | None, bool, bool],
+    progress: Report,
+) -> tuple[Indices, Indices, Floats, Array]: ...
 def nearest_gaps(
     a: Components, b: Components, metric: str, signed: bool
 ) -> list[_Partners] | None: ...

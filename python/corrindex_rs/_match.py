@@ -11,14 +11,13 @@ from ._arrays import Floats, Indices, check_choice
 from ._assign import METHODS, Method
 from ._inputs import ComponentsLike, SkipMode, read_pair
 from ._linprog import cheapest_pairs
+from ._pairs import as_frame, first_few
 from ._progress import Progress, with_progress
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Metric: TypeAlias = Literal["cosine", "pearson", "spearman", "euclidean"]
-
-_PAIRS_IN_REPR = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,20 +83,10 @@ class Match:
         0  0  1         1.0
         1  1  0         1.0
         """
-        import pandas as pd
-
-        a, b = (
-            at if names is None else [names[one] for one in at]
-            for at, names in ((self.a, self.names_a), (self.b, self.names_b))
-        )
-        return pd.DataFrame({"a": a, "b": b, "similarity": self.similarity})
+        return as_frame(self)
 
     def __repr__(self) -> str:
-        shown = zip(self.a[:_PAIRS_IN_REPR], self.b, self.similarity, strict=False)
-        pairs = [f"{a}-{b}: {similarity:.4f}" for a, b, similarity in shown]
-        if len(self.a) > _PAIRS_IN_REPR:
-            pairs.append(f"... {len(self.a) - _PAIRS_IN_REPR} more")
-        fields = [f"score={self.score:.4f}", f"pairs=[{', '.join(pairs)}]"]
+        fields = [f"score={self.score:.4f}", f"pairs={first_few(self)}"]
         for name in ("unmatched_a", "unmatched_b", "dead_a", "dead_b"):
             if size := len(getattr(self, name)):
                 fields.append(f"{size} {name}")
@@ -116,20 +105,25 @@ class Options(NamedTuple):
     solver: Callable[[Floats], list[tuple[int, int]]] | None
 
 
+def as_threshold(threshold: float | None) -> float | None:
+    """Check a least similarity."""
+    if threshold is not None and not -1 <= threshold <= 1:
+        raise ValueError(f"threshold is a similarity, from -1 to 1, not {threshold}")
+    return None if threshold is None else float(threshold)
+
+
 def as_options(
     method: Method, metric: Metric, signed: bool, threshold: float | None, weight_penalty: bool
 ) -> Options:
     """Check the arguments that `match` and `align` share."""
     check_choice("method", method, METHODS)
     check_choice("metric", metric, get_args(Metric))
-    if threshold is not None and not -1 <= threshold <= 1:
-        raise ValueError(f"threshold is a similarity, from -1 to 1, not {threshold}")
     return Options(
         "optimal" if method == "linprog" else method,
         "cosine" if metric == "euclidean" else metric,
         bool(signed),
         metric == "euclidean",
-        None if threshold is None else float(threshold),
+        as_threshold(threshold),
         bool(weight_penalty),
         cheapest_pairs if method == "linprog" else None,
     )

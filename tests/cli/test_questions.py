@@ -125,3 +125,82 @@ class TestLongTables:
         expected = ci.corr_index(A, B * (B > -1))
         assert "--labels" not in run.refusal("b.csv b.csv")
         assert run.index("a.csv b.csv --pivot auto,factor") == pytest.approx(expected)
+
+
+def table(header, left, matrix):
+    return f"{header}\n" + lines(beside(left, matrix), ",")
+
+
+def melted(matrix, row):
+    return "".join(row(i, j, value) + "\n" for (j, i), value in np.ndenumerate(matrix.T))
+
+
+NUMBERED = [(at, 0.5 + at) for at in range(8)]
+TOKENS = ["", "#", "the", "a", "cat", "dog", "of", "in"]
+COUNTS = {id(A): np.rint(40 * abs(A)).astype(int), id(B): np.rint(40 * abs(B)).astype(int)}
+MISTAKABLE = {
+    "an axis after row numbers": lambda m: (m, table(",ppm,F1,F2,F3", NUMBERED, m)),
+    "an unknown axis after them": lambda m: (m, table(",shift,F1,F2,F3", NUMBERED, m)),
+    "measurements before a series": lambda m: (
+        m,
+        table("name,mz,rt,C1,C2,C3", zip(GENES, A[:, 0] + 9, B[:, 1] + 3, strict=True), m),
+    ),
+    "1,2 above counts": lambda m: (c := COUNTS[id(m)][:, :2], table("gene,1,2", GENES, c)),
+    "# as a label": lambda m: (m, table(",F1,F2,F3", [*TOKENS[1:], "it"], m)),
+    "two named levels": lambda m: (
+        c := np.c_[m, m[:, 0] ** 2],
+        table("run,a,a,b,b\nk,1,2,1,2", GENES, c),
+    ),
+    "melted without labels": lambda m: (
+        m,
+        "variable,value\n" + melted(m, lambda i, j, v: f"F{j},{v}"),
+    ),
+    "melted with errors": lambda m: (
+        m,
+        "item,factor,est,se\n" + melted(m, lambda i, j, v: f"{TOKENS[i]}x,F{j},{v},{v * v}"),
+    ),
+    "melted in R": lambda m: (
+        c := COUNTS[id(m)],
+        '"",Var1,Var2,value\n' + melted(c, lambda i, j, v: f"{8 * j + i + 1},{i + 1},{j + 1},{v}"),
+    ),
+    "one factor and its statistics": lambda m: (m[:, :1], table(",PC1,h2,u2", GENES, m)),
+}
+
+
+@pytest.mark.parametrize("name", MISTAKABLE)
+def test_a_table_is_read_rightly_or_the_first_offer_is_right(run, name):
+    (a, first), (b, second) = MISTAKABLE[name](A), MISTAKABLE[name](B)
+    Path("a.csv").write_text(first)
+    Path("b.csv").write_text(second)
+    is_clear = name in ("an axis after row numbers", "# as a label")
+    options = "" if is_clear else offers(run.refusal("a.csv b.csv"))[0]
+    assert run.index(f"a.csv b.csv {options}") == pytest.approx(ci.corr_index(a, b), abs=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("text", "offer"),
+    [
+        (table(",F1,F2,F3", TOKENS, COUNTS[id(A)]), "--header 1"),
+        (
+            "type,context,SBS1\n" + melted(A, lambda i, j, v: f"C>{'AGT'[j]},{TOKENS[i]}x,{v}"),
+            "--pivot no",
+        ),
+        ("channel,ic,value\n" + melted(A, lambda i, j, v: f"ch{j},IC{i},{v}"), "--pivot ic"),
+    ],
+)
+def test_these_tables_get_a_question(run, text, offer):
+    Path("a.csv").write_text(text)
+    assert offer in offers(run.refusal("a.csv a.csv"))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        ("item,F1,F2\nx,.81,.12\ny,.20,.75*\nz,.10,<.10\n", "", "'.75*' is not a finite number"),
+        (table("item,F1,F2,F3", GENES, A) + "\nEigenvalue,9,8,7\n", "", "line 11 may be a summary"),
+        (table("item,F1,F2,F3", GENES, A), "--drop 1,2,3,4", "leaves no column"),
+    ],
+)
+def test_these_tables_are_refused(run, text, options, cause):
+    Path("a.csv").write_text(text)
+    assert cause in run.refusal(f"a.csv a.csv {options}")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from . import export, picture, report, terminal
 from .arguments import Request, parse
-from .compare import Index, compare
+from .compare import Index, Lookup, compare
 from .errors import CommandError, UsageError
 from .formats import files_of
 from .join import joined
@@ -49,7 +49,10 @@ def _run(request: Request) -> None:
     )
     result = compare(joined(inputs, [one.answers.in_rows for one in request.sources]), request)
 
-    if not isinstance(result, Index):
-        makers = (output, export.as_table), (plot, picture.as_picture)
-        save_all({path: make(result, path) for path, make in makers if path})
+    files = {}
+    if output and not isinstance(result, Index):
+        files[output] = export.as_table(result, output)
+    if plot and not isinstance(result, Index | Lookup):
+        files[plot] = picture.as_picture(result, plot)
+    save_all(files)
     terminal.show([export.as_json(result)] if request.as_json else report.as_lines(result))

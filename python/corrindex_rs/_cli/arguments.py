@@ -19,7 +19,8 @@ _DESCRIPTION = """\
 Say whether sets of components are the same up to order, scale and sign, and
 which goes with which. Two files give CorrIndex (0 for the same, 1 for
 orthogonal), the score (1 for the same) and the pairs. Three or more give the
-pairwise tables and each component's stability.
+pairwise tables and each component's stability. --top lists each component's
+neighbors in the second file, or in its own if there is only one.
 """
 _EXAMPLES = """\
 examples:
@@ -27,6 +28,7 @@ examples:
   corrindex --rows old.safetensors:W_dec new.safetensors:W_dec
   corrindex true.npz:weights,A,B,C fit.mat:K    (CP models)
   corrindex loadings.xlsx:Sheet2 psych.csv --drop h2,u2
+  corrindex found.csv catalogue.tsv --top 3
   corrindex run*.npy --json
 """
 
@@ -39,6 +41,7 @@ class Request(NamedTuple):
     metric: Metric
     signed: bool
     threshold: float | None
+    top: int | None
     index_only: bool
     as_json: bool
     output: Path | None
@@ -48,8 +51,10 @@ class Request(NamedTuple):
 def parse(arguments: Sequence[str] | None) -> Request:
     """Return the request, or raise if an option would have no effect."""
     given = _parser().parse_intermixed_args(arguments)
-    if len(given.files) < 2:
-        raise UsageError("give two or more files to compare; see corrindex --help")
+    if len(given.files) < (1 if given.top else 2):
+        raise UsageError(
+            "give two or more files to compare, or one with --top; see corrindex --help"
+        )
     _refuse_idle_options(given)
     return Request(
         _sources(given),
@@ -57,6 +62,7 @@ def parse(arguments: Sequence[str] | None) -> Request:
         given.metric,
         given.signed,
         given.threshold,
+        given.top,
         given.index_only,
         given.json,
         given.output,
@@ -72,7 +78,7 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> _Parser:
     parser = _Parser(
         prog="corrindex",
-        usage="%(prog)s [options] A B [C ...]",
+        usage="%(prog)s [options] A [B ...]",
         description=_DESCRIPTION,
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -116,6 +122,7 @@ def _parser() -> _Parser:
     add("--threshold", type=_similarity, metavar="T", help="forbid pairs less similar than T")
 
     add = parser.add_argument_group("results").add_argument
+    add("--top", type=_count, metavar="K", help="list each component's K most similar ones")
     add("--index-only", action="store_true", help="print only the index, in full")
     add("--json", action="store_true", help="print everything as JSON")
     add("--output", type=_path, metavar="FILE", help="write every pair to a CSV or .tsv file")
@@ -174,6 +181,12 @@ def _similarity(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{quoted(text)} is not a similarity of up to 1, like 0.8")
 
 
+def _count(text: str) -> int:
+    if not re.fullmatch(r"0*[1-9]\d{0,17}", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"{quoted(text)} is not a count of at least 1, like 5")
+    return int(text)
+
+
 def _positions(text: str) -> list[int]:
     if not re.fullmatch(r"\d{1,9}(,\d{1,9})*", text, re.ASCII):
         raise argparse.ArgumentTypeError(
@@ -226,7 +239,19 @@ def _refuse_idle_options(given: argparse.Namespace) -> None:
     }
     if (given.threshold or 0) < 0 and not given.signed:
         raise UsageError("--threshold is negative, which a similarity can be only with --signed")
-    if given.index_only:
+    if given.top:
+        of_matching = {
+            "--method": about_pairs["--method"],
+            "--metric euclidean": about_pairs["--metric euclidean"],
+            "--index-only": given.index_only,
+            "--plot": given.plot is not None,
+            "a third file": len(given.files) > 2,
+        }
+        for option in filter(of_matching.get, of_matching):
+            raise UsageError(
+                f"--top lists the neighbors in one or two files, so leave out {option}"
+            )
+    elif given.index_only:
         of_pairs = {"--output": given.output is not None, "--plot": given.plot is not None}
         for option, is_set in (about_pairs | of_pairs).items():
             if is_set:

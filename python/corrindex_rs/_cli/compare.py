@@ -1,4 +1,4 @@
-"""The calls into the library, and the three kinds of result."""
+"""The calls into the library, and the four kinds of result."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -7,6 +7,7 @@ from .._arrays import Floats
 from .._consensus import Consensus, consensus
 from .._index import Metric, corr_index
 from .._match import Match, match
+from .._neighbors import Pairs, neighbors
 from .._runs import pairwise
 from .._wording import listed
 from .arguments import Request
@@ -15,6 +16,8 @@ from .factors import Factors
 from .terminal import progress_bar
 
 Identifier: TypeAlias = str | int
+# Two components, their similarity, and their signed or complex correlation.
+Pair: TypeAlias = tuple[Identifier, Identifier, float, complex]
 
 
 class Index(NamedTuple):
@@ -32,16 +35,9 @@ class Pairing(NamedTuple):
     corr_index: float
     match: Match
 
-    def pairs(self) -> list[tuple[Identifier, Identifier, float, complex]]:
-        """Return each pair's components, similarity, and signed or complex correlation."""
-        (of_a, of_b), found = (one.identifiers() for one in self.inputs), self.match
-        columns = (
-            found.a.tolist(),
-            found.b.tolist(),
-            found.similarity.tolist(),
-            found.correlation.tolist(),
-        )
-        return [(of_a[a], of_b[b], own, signed) for a, b, own, signed in zip(*columns, strict=True)]
+    def pairs(self) -> list[Pair]:
+        """Return every pair, by name."""
+        return _by_name(self.inputs, self.match)
 
     def left_out(self) -> dict[str, list[Identifier]]:
         """Return the components that are in no pair, under the names of the fields of `Match`."""
@@ -51,6 +47,29 @@ class Pairing(NamedTuple):
             for why in ("unmatched", "dead")
             for side, own in sides.items()
         }
+
+
+class Lookup(NamedTuple):
+    """The neighbors of the first file's components in the last file."""
+
+    inputs: Sequence[Factors]
+    request: Request
+    found: Pairs
+
+    def pairs(self) -> list[Pair]:
+        """Return every pair, by name."""
+        return _by_name(self.inputs, self.found)
+
+    def without_neighbors(self) -> list[Identifier]:
+        """Return the components that are dead, or have no partner above the threshold."""
+        paired, names = set(self.found.a.tolist()), self.inputs[0].identifiers()
+        return [names[at] for at in range(len(names)) if at not in paired]
+
+
+def _by_name(inputs: Sequence[Factors], found: Match | Pairs) -> list[Pair]:
+    of_a, of_b = inputs[0].identifiers(), inputs[-1].identifiers()
+    columns = (own.tolist() for own in (found.a, found.b, found.similarity, found.correlation))
+    return [(of_a[a], of_b[b], own, signed) for a, b, own, signed in zip(*columns, strict=True)]
 
 
 class Component(NamedTuple):
@@ -71,14 +90,16 @@ class Agreement(NamedTuple):
     components: list[Component]
 
 
-Result: TypeAlias = Index | Pairing | Agreement
+Result: TypeAlias = Index | Pairing | Lookup | Agreement
 
 
 def compare(inputs: Sequence[Factors], request: Request) -> Result:
     """Compute what `request` asks for."""
     with about(listed([one.source for one in inputs], 3)):
         try:
-            return _two(inputs, request) if len(inputs) == 2 else _many(inputs, request)
+            return (_look_up if request.top else _two if len(inputs) == 2 else _many)(
+                inputs, request
+            )
         except (ValueError, ImportError, RuntimeError) as error:
             raise CommandError(str(error)) from error
 
@@ -105,6 +126,19 @@ def _two(inputs: Sequence[Factors], request: Request) -> Index | Pairing:
             progress=progress,
         )
     return Pairing(inputs, request, index, found)
+
+
+def _look_up(inputs: Sequence[Factors], request: Request) -> Lookup:
+    with progress_bar("neighbors") as progress:
+        found = neighbors(
+            *(one.components for one in inputs),
+            k=request.top,
+            threshold=request.threshold,
+            metric=_index_metric(request),
+            signed=request.signed,
+            progress=progress,
+        )
+    return Lookup(inputs, request, found)
 
 
 def _many(inputs: Sequence[Factors], request: Request) -> Index | Agreement:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .compare import Agreement, Pairing, Result
+from .compare import Agreement, Lookup, Pairing, Result
 from .table.cells import is_number
 from .terminal import without_controls
 
@@ -18,10 +18,15 @@ _FORMULA = '[\\s"]*[-=+@\uff0d\uff1d\uff0b\uff20]'
 
 def as_json(result: Result) -> str:
     """Return one JSON object, in ASCII. A complex number is its two parts."""
-    fields: dict[str, Any] = {
-        "files": [one.source for one in result.inputs],
-        "corr_index": np.asarray(result.corr_index).tolist(),
-    }
+    fields: dict[str, Any] = {"files": [one.source for one in result.inputs]}
+    if isinstance(result, Lookup):
+        fields |= {
+            name: getattr(result.request, name) for name in ("top", "metric", "signed", "threshold")
+        }
+        fields["pairs"] = [dict(zip(_PAIR_FIELDS, pair, strict=True)) for pair in result.pairs()]
+        fields["without_neighbors"] = result.without_neighbors()
+    else:
+        fields["corr_index"] = np.asarray(result.corr_index).tolist()
     if isinstance(result, Pairing):
         request, found = result.request, result.match
         fields |= {
@@ -45,10 +50,10 @@ def as_json(result: Result) -> str:
     return json.dumps(fields, allow_nan=False, default=lambda number: [number.real, number.imag])
 
 
-def as_table(result: Pairing | Agreement, path: Path) -> bytes:
+def as_table(result: Pairing | Lookup | Agreement, path: Path) -> bytes:
     """Return every pair, or every component's stability and partners, as CSV or TSV."""
     rows: list[Any]
-    if isinstance(result, Pairing):
+    if isinstance(result, Pairing | Lookup):
         rows = [_PAIR_FIELDS, *result.pairs()]
     else:
         rows = [["stability", *(one.source for one in result.inputs)]]

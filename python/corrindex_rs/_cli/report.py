@@ -7,7 +7,7 @@ import numpy as np
 
 from .._arrays import Floats
 from .._wording import listed
-from .compare import Agreement, Identifier, Index, Pairing, Result
+from .compare import Agreement, Identifier, Index, Lookup, Pair, Pairing, Result
 from .factors import Factors
 from .terminal import displayable, width_of
 from .wording import shortened
@@ -15,6 +15,9 @@ from .wording import shortened
 _Item = TypeVar("_Item")
 
 _MOST_ROWS, _ROWS_AT_EACH_END = 25, 10
+_MOST_NEIGHBORS = 200
+# A file with this many times the other's components is taken for a catalogue.
+_CATALOGUE_RATIO = 3
 _INDEX_SCALE, _SCORE_SCALE = "0 for the same, 1 for orthogonal", "1 for the same"
 _LEFT_OUT = {
     "unmatched_a": "Unmatched in A",
@@ -29,40 +32,73 @@ def as_lines(result: Result) -> list[str]:
     if isinstance(result, Index):
         # Bare and exact, for a script to read.
         return [" ".join(map(repr, row)) for row in np.atleast_2d(result.corr_index).tolist()]
+    if isinstance(result, Lookup):
+        return list(_lookup(result))
     return list(_pairing(result) if isinstance(result, Pairing) else _agreement(result))
 
 
 def _pairing(result: Pairing) -> Iterator[str]:
     yield from _legend("AB", result.inputs)
-    yield ""
+    table = ["No pairs."]
+    if pairs := result.pairs():
+        header, cells = _pair_columns(pairs, "B")
+        table = list(_shortened_table(header, pairs, rank=lambda pair: pair[2], cells=cells))
+    few, many = sorted(one.count for one in result.inputs)
+    if pairs and many >= _CATALOGUE_RATIO * few:
+        yield from ("", *table, "")
+        yield f"Mean similarity  {result.match.similarity.mean():.4f}  (--top K lists neighbors)"
+        yield from (
+            "",
+            "The index and the score also count every unmatched component:",
+            *_figures(result),
+        )
+    else:
+        yield from ("", *_figures(result), "", *table)
+    left_out = {why: own for why, own in result.left_out().items() if own}
+    if left_out:
+        yield ""
+    for why, own in left_out.items():
+        yield f"{_LEFT_OUT[why]}: {listed(list(map(_name, own)))}"
+
+
+def _figures(result: Pairing) -> Iterator[str]:
     yield f"CorrIndex  {_figure(result.corr_index)}  ({_INDEX_SCALE})"
     yield f"Score      {_figure(result.match.score)}  ({_SCORE_SCALE})"
     if result.request.metric == "euclidean":
         yield "Pairs are chosen by distance. The index, score and similarities are by cosine."
     if result.request.signed:
         yield "Signs count for the score and the pairs. The index ignores them."
-    yield ""
-    if pairs := result.pairs():
-        # The correlations get a column only where a sign or a phase sets one apart.
-        shown = 4 if any(f"{own:.4f}" != f"{signed:.4f}" for *_, own, signed in pairs) else 3
-        yield from _shortened_table(
-            ["A", "B", "similarity", "correlation"][:shown],
-            pairs,
-            rank=lambda pair: pair[2],
-            cells=lambda pair: [
-                _name(pair[0]),
-                _name(pair[1]),
-                f"{pair[2]:.4f}",
-                f"{pair[3]: .4f}",
-            ][:shown],
-        )
-    else:
-        yield "No pairs."
-    left_out = {why: own for why, own in result.left_out().items() if own}
-    if left_out:
-        yield ""
-    for why, own in left_out.items():
-        yield f"{_LEFT_OUT[why]}: {listed(list(map(_name, own)))}"
+
+
+def _lookup(result: Lookup) -> Iterator[str]:
+    keys, pairs = "AB"[: len(result.inputs)], result.pairs()
+    yield from (*_legend(keys, result.inputs), "")
+    shown = pairs
+    if len(pairs) > _MOST_NEIGHBORS:
+        found = result.found
+        closest: dict[object, Pair] = {}
+        for at in np.argsort(-found.similarity, kind="stable")[: 2 * _MOST_ROWS]:
+            # Within one file a pair may be listed from both its ends.
+            ends = found.a[at], found.b[at]
+            closest.setdefault(frozenset(ends) if keys == "A" else ends, pairs[at])
+        shown = list(closest.values())[:_MOST_ROWS]
+    header, cells = _pair_columns(shown, "neighbor" if keys == "A" else "B")
+    yield from _table([header, *map(cells, shown)]) if pairs else ["No pairs."]
+    if shown is not pairs:
+        yield f"... these are the closest of {len(pairs)} pairs; --output writes all"
+    if pairs and (alone := result.without_neighbors()):
+        yield from ("", f"Without neighbors: {listed(list(map(_name, alone)))}")
+
+
+def _pair_columns(pairs: list[Pair], partner: str) -> tuple[list[str], Callable[[Pair], list[str]]]:
+    """Return a header, and what makes a pair's cells."""
+    # The correlations get a column only where a sign or a phase sets one apart.
+    shown = 4 if any(f"{own:.4f}" != f"{signed:.4f}" for *_, own, signed in pairs) else 3
+
+    def cells(pair: Pair) -> list[str]:
+        return [_name(pair[0]), _name(pair[1]), f"{pair[2]:.4f}", f"{pair[3]: .4f}"][:shown]
+
+    return ["A", partner, "similarity", "correlation"][:shown], cells
 
 
 def _agreement(result: Agreement) -> Iterator[str]:

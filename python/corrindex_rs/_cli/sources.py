@@ -137,7 +137,7 @@ def read_all(
 
 def _shared_edges(inputs: Sequence[Factors], sources: Sequence[Source]) -> tuple[str, ...]:
     """Find whether the files have the same first row or column, as names would be, and no other."""
-    if any(len(one.modes) > 1 for one in inputs):
+    if len(inputs) < 2 or any(len(one.modes) > 1 for one in inputs):
         return ()
     stored = [
         one.modes[0].T if own.answers.in_rows else one.modes[0]

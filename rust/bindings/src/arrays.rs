@@ -170,3 +170,16 @@ impl FromPyObject<'_, '_> for Named {
         }
     }
 }
+
+/// A vector of `values`, or of their real parts unless `is_complex`.
+pub fn real_or_complex(
+    py: Python<'_>,
+    values: impl ExactSizeIterator<Item = Complex64>,
+    is_complex: bool,
+) -> PyResult<Bound<'_, PyAny>> {
+    Ok(if is_complex {
+        vector(py, values)?.into_any()
+    } else {
+        vector(py, values.map(|value| value.re))?.into_any()
+    })
+}

@@ -12,7 +12,9 @@ const LEAST_SIZE_TO_DETACH: usize = 1024;
 
 pub fn raise(error: Error) -> PyErr {
     match error {
-        Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
+        Error::OutOfMemory { .. } | Error::TooManyPairs { .. } => {
+            PyMemoryError::new_err(error.to_string())
+        }
         _ => PyValueError::new_err(error.to_string()),
     }
 }

@@ -7,6 +7,7 @@ mod cells;
 mod consensus;
 mod index;
 mod matching;
+mod neighbors;
 mod scores;
 
 use pyo3::prelude::*;
@@ -32,6 +33,8 @@ mod _corrindex_rs {
     };
     #[pymodule_export]
     use crate::matching::{Alignments, match_components};
+    #[pymodule_export]
+    use crate::neighbors::neighbors;
     #[pymodule_export]
     use crate::scores::{mixing_index, residual_error};
 

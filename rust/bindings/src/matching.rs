@@ -9,7 +9,7 @@ use numpy::prelude::*;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arrays::{Array, Model, Named, collected, vector, with_output};
+use crate::arrays::{Array, Model, Named, collected, real_or_complex, vector, with_output};
 use crate::assignment::{Indices, indices, method_named};
 use crate::call::{run, run_with_progress};
 use crate::index::sign;
@@ -74,12 +74,11 @@ pub fn match_components<'py>(
     fields.set_item("a", indices(py, found.pairs.iter().map(|pair| pair.a))?)?;
     fields.set_item("b", indices(py, found.pairs.iter().map(|pair| pair.b))?)?;
     fields.set_item("similarity", vector(py, found.pairs.iter().map(|pair| pair.similarity()))?)?;
-    let correlations = found.correlations.iter().copied();
-    if a.is_complex() || b.is_complex() {
-        fields.set_item("correlation", vector(py, correlations)?)?;
-    } else {
-        fields.set_item("correlation", vector(py, correlations.map(|value| value.re))?)?;
-    }
+    let is_complex = a.is_complex() || b.is_complex();
+    fields.set_item(
+        "correlation",
+        real_or_complex(py, found.correlations.iter().copied(), is_complex)?,
+    )?;
     fields.set_item("score", found.score)?;
     fields.set_item("error", found.error)?;
     let lists = found.unmatched.into_iter().chain(found.dead);

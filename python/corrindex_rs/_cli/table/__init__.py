@@ -5,6 +5,7 @@ labels. Any of them raises `AmbiguityError` where a table reads in two ways.
 """
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -28,6 +29,8 @@ def read_sheet(source: str, sheet: Sheet, answers: Answers) -> Factors:
     # A column with no name and no cell is a margin.
     filled = (own for own in sheet.columns if own.name or sheet.is_filled(own))
     sheet = sheet._replace(columns=(kept := [own for own in filled if own not in dropped.values()]))
+    if not kept:
+        raise CommandError("--drop leaves no column")
     values, decimal_comma = read_numbers(sheet, answers.decimal)
     data = Columns(sheet, values, answers).data()
     matrix = checked(sheet, [kept[at] for at in data], values.take(data, 1), decimal_comma)
@@ -48,6 +51,7 @@ def read_sheet(source: str, sheet: Sheet, answers: Answers) -> Factors:
         return labelled(source, matrix, labels_down, across, notes, dropped, in_rows=False)
     rows = _joined(list(labels.values()))
     names = [kept[at].name for at in data] if has_header else None
+    _refuse_summary(matrix, sheet.lines)
     _refuse_total(matrix, rows, f"line {sheet.lines[-1]}", "remove it")
     _refuse_total(matrix.T, names, "the last column", "leave it out with --drop")
     return labelled(
@@ -88,3 +92,11 @@ def _refuse_total(matrix: Array, labels: list[str] | None, place: str, advice: s
         slack = 0.02 * np.abs(matrix).sum(0)
         if (np.abs(matrix[:-1].sum(0) - matrix[-1]) <= slack).all():
             raise CommandError(f"{place}, {quoted(labels[-1])}, adds up the others: {advice}")
+
+
+def _refuse_summary(matrix: Array, lines: Sequence[int]) -> None:
+    """Raise if a row that outweighs the table, such as its eigenvalues, follows its only gap."""
+    first, *others = *(np.flatnonzero(np.diff(lines) > 1) + 1).tolist(), 0
+    is_near_end = len(others) == 1 and first > 2 and len(lines) - first <= 3
+    if is_near_end and (abs(matrix[first]) > abs(matrix[:first]).max(0)).all():
+        raise CommandError(f"line {lines[first]} may be a summary: remove it, or the gap above it")

@@ -8,7 +8,7 @@ from ..._corrindex_rs import parse_number
 _MISSING = re.compile(r"|[-?.]|--|n/?a|<na>|[-+]?nan|null|none|missing|#[a-z/0]+[!?]|#n/a", re.I)
 # Infinities, truth values, and numbers with a sign such as %, $, < or brackets.
 _UNUSABLE = re.compile(
-    r"[-+]?inf(inity)?|true|false|[-+(<>$€£ ]*\d+([.,]\d+)*(e\d+)?[ %$€£)*]*", re.I
+    r"[-+]?inf(inity)?|true|false|[-+(<>$€£ ]*[.,]?\d+([.,]\d+)*(e\d+)?[ %$€£)*]*", re.I
 )
 _DATE = re.compile(r"\d+\.\d+\.\d+")
 # NumPy and pandas put complex numbers in brackets. R and MATLAB write the imaginary unit as i.

@@ -5,7 +5,7 @@ apart. In between, the user is asked.
 """
 
 import re
-from itertools import filterfalse, islice
+from itertools import dropwhile, filterfalse, islice
 
 import numpy as np
 
@@ -17,7 +17,8 @@ from .grid import SAMPLE_COLUMNS, SAMPLE_ROWS
 from .sheet import Answers, Sheet
 
 # With whose it is before it, or a unit after it, as in "SampleID" and "Wavelength (nm)".
-_AXIS_NAME = re.compile(r"(.*[ _]|.*(?=[A-Z]))?(?i:id|index|year|time|wavelength|nm)( ?[(\[].*)?")
+_AXES = "id|index|year|time|wavelength|wavenumber|freq|frequency|nm|ppm"
+_AXIS_NAME = re.compile(rf"(.*[ _]|.*(?=[A-Z]))?(?i:{_AXES})( ?[(\[].*)?")
 
 
 class Columns:
@@ -67,7 +68,10 @@ class Columns:
         are_ids, is_axis = clues.are_identifiers(values), clues.may_be_axis(values, others)
         stands_out = are_ids and len(values) > 2 and clues.is_fractional(others[:, :SAMPLE_ROWS])
         is_in_series = clues.is_series([name, later_names[0]])
+        # A few columns whose names have no number, before C1, C2 and so on.
+        rest = list(dropwhile(lambda own: clues.stem(own) is None, later_names))
         is_odd_name = bool(name) and not is_in_series and clues.is_series(later_names)
+        is_prefix = bool(name) and clues.stem(name) is None and len(later) - len(rest) < 3
         is_unnamed = any(self.names) and not any(self.names[: at + 1])
         if is_unnamed and self.sheet.is_header_short:
             # One cell above two columns of data is a title.
@@ -81,22 +85,27 @@ class Columns:
         has_word = are_ids and any(map(is_word, self.sheet.column(at)))
         if stands_out and (is_odd_name or has_word):
             return True
-        if self._is_odd(at) or has_word or self._is_long(at):
+        if (
+            self._is_odd(at)
+            or has_word
+            or self._is_long(at)
+            or (is_prefix and clues.is_series(rest))
+        ):
             return None
         if is_in_series or not follows_labels:
             return False
-        if at:
-            # Labels that repeat may need this column to tell the rows apart.
-            do_repeat = len(set(zip(*map(self.sheet.column, range(at)), strict=True))) < len(values)
-            return (
-                None
-                if do_repeat or (is_axis and len(values) >= clues.FEWEST_ORDERED and are_ids)
-                else False
-            )
+        # Labels that repeat may need this column to tell the rows apart.
+        do_repeat = 0 < len(set(zip(*map(self.sheet.column, range(at)), strict=True))) < len(values)
+        if at > sum(other < at for other in self.numeric) and len(values) < clues.FEWEST_ORDERED:
+            return None if do_repeat else False
         is_unlike = is_axis or (
-            are_ids and (is_odd_name or clues.are_unlike_counts(values, others))
+            are_ids and (is_odd_name or (not at and clues.are_unlike_counts(values, others)))
         )
-        return None if is_unlike or "labels" in self.answers.shared else False
+        return (
+            None
+            if do_repeat or is_unlike or (not at and "labels" in self.answers.shared)
+            else False
+        )
 
     def _is_odd(self, at: int) -> bool:
         """Return whether a column is constant, or whole beside fractions. Zeros are just dead."""
@@ -110,31 +119,47 @@ class Columns:
         return bool(self.has_fractions and is_telling and clues.is_whole(values))
 
     def _is_long(self, at: int) -> bool:
-        """Return whether the first two of three columns hold every pair of their values once."""
-        if at > 1 or len(self.names) != 3:
+        """Return whether the two columns before the last hold every pair of their values once."""
+        if not 3 <= len(self.names) <= min(4, at + 3):
             return False
-        first, second = self.sheet.column(0), self.sheet.column(1)
+        first, second = self.sheet.column(-3), self.sheet.column(-2)
         sizes, pairs = (len(set(first)), len(set(second))), set(zip(first, second, strict=True))
         return min(sizes) > 1 and sizes[0] * sizes[1] == len(pairs) == len(first) > 4
+
+    def _repeats_series(self, at: int) -> bool:
+        kinds = set(self.sheet.column(at))
+        return 2 * len(kinds) <= len(self.values) and clues.is_series([*kinds])
 
     def _doubt_later_ones(self, data: list[int]) -> None:
         """Raise if a column is unlike the components before it."""
         odd = list(filter(self._is_odd, data[-1:] if self.answers.in_rows else data))
         # The leading ones have been settled as labels or data already.
         odd = [at for place, at in enumerate(odd) if at != data[place]]
-        if not self.answers.in_rows and clues.is_series([self.names[at] for at in data[:2]]):
-            # After F1 and F2 may come a few statistics of each row, as in R's psych.
-            stems = [clues.stem(self.names[at]) for at in data]
-            rest = stems[stems.count(stems[0]) :]
-            if (
-                len(rest) <= 3
-                and stems[0] not in rest
-                and all(rest.count(s) == 1 for s in rest if s)
-            ):
-                odd = sorted({*odd, *data[len(data) - len(rest) :]})
+        names = [self.names[at] for at in data]
+        stems = list(map(clues.stem, names))
+        rest = stems[stems.count(stems[0]) :]
+        # After F1, F2 and so on may come a few statistics of each row, as in R's psych.
+        starts_series = clues.is_series(names[:2]) or [n[-1:] for n in names[:2]].count(
+            "1"
+        ) == 1 == names[0].count("1")
+        are_statistics = (
+            starts_series and stems[0] not in rest and all(rest.count(s) == 1 for s in rest if s)
+        )
+        # So may they after the values of a long table, whose labels name the series.
+        if (
+            not clues.is_series(names)
+            and len(data) < 5
+            and any(map(self._repeats_series, range(data[0])))
+        ):
+            odd = data[1:]
+        elif are_statistics and len(rest) <= 3 and not self.answers.in_rows:
+            odd = sorted({*odd, *data[len(data) - len(rest) :]})
         if odd:
-            names = ",".join(self.sheet.columns[at].argument(self.names) for at in odd)
-            meanings = {names: f"leaving {'it' if len(odd) == 1 else 'those'} out", "none": "data"}
+            dropped = ",".join(self.sheet.columns[at].argument(self.names) for at in odd)
+            meanings = {
+                dropped: f"leaving {'it' if len(odd) == 1 else 'those'} out",
+                "none": "data",
+            }
             raise AmbiguityError(
                 f"{self.sheet.describe(odd[0])} may be no component", "drop", meanings
             )

@@ -101,10 +101,13 @@ def _is_header(table: Body, count: int, answers: Answers) -> bool | None:
         return has_empty_corner and count > 0
     are_integers = all(map(is_integer, names)) and len(set(names)) == len(names)
     if count:
-        is_second_level = are_integers and len(set(texts([table.rows[count - 1]], places))) < len(
-            names
+        # Only a header whose names repeat needs a second level.
+        is_second_level = all(map(is_integer, names)) and len(
+            set(texts([table.rows[count - 1]], places))
+        ) < len(names)
+        return (is_second_level and has_empty_corner) or (
+            None if is_second_level or has_empty_corner else False
         )
-        return are_integers or None if has_empty_corner else None if is_second_level else False
 
     every = np.fmin(*(table.grid.cells.numbers([row, *below], places, c) for c in (False, True)))
     values, data = np.array(names, float) if are_integers else every[0], every[1:]
@@ -125,9 +128,10 @@ def _is_header(table: Body, count: int, answers: Answers) -> bool | None:
     if stand_out and are_integers and (is_telling or (are_years and len(names) > 1)):
         is_named = is_numbering or (has_label and clues.is_ordered(values))
         return (is_named and not _names_in_comment(table)) or None
-    # pandas writes 0 above one column and 0,1 above two.
-    may_be_pandas = names[0] == "0" and is_numbering and len(below) > 1 and data[0, 0] != len(names)
-    return None if is_unlike_data or may_be_pandas or "header" in answers.shared else False
+    # pandas writes 0 above one column and 0,1 above two, and people write 1,2 after a name.
+    may_number = is_numbering and (names[0] == "0" or (has_label and len(names) > 1))
+    may_number = may_number and len(below) > 1 and data[0, 0] != values[-1] + 1
+    return None if is_unlike_data or may_number or "header" in answers.shared else False
 
 
 def _refuse_blanks(table: Body, body: list[int]) -> None:

@@ -30,7 +30,9 @@ class Body:
         self.width = max(sizes, key=lambda width: (sizes[width], width))
         counts = np.sum([own for width, own in sample if width == self.width], 0)
         self.numeric: list[int] = np.flatnonzero(2 * counts >= counts.max()).tolist()
-        self.rows = [at for at in every if at not in marked or not self._is_comment(at)]
+        self.rows = [
+            at for at in every if at not in marked or not self._is_comment(at, rows is every)
+        ]
         full = (
             n for n, at in enumerate(self.rows) if grid.widths[at] >= self.width and self.is_data(n)
         )
@@ -45,10 +47,14 @@ class Body:
         cells = list(filter(None, self.grid.cells.texts([self.rows[at]], self.numeric)))
         return 2 * sum(map(is_word, cells)) <= len(cells) > 0
 
-    def _is_comment(self, row: int) -> bool:
+    def _is_comment(self, row: int, are_all_marked: bool) -> bool:
         """Tell a comment from a row whose label starts with #, as in ``#1,0.5,0.3``."""
         first, *others = self.grid.row(row)
-        is_label = first != "#" and not (first.startswith("# ") and is_number(first[2:]))
+        is_label = (
+            self.numeric[0] > 0 and not are_all_marked
+            if first == "#"
+            else not (first[1] == " " and is_number(first[2:]))
+        )
         return not (is_label and self.grid.widths[row] == self.width > 1 and is_number(others[-1]))
 
     def _touches_next(self, at: int) -> bool:

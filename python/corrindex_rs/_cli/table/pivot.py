@@ -1,5 +1,8 @@
 """A long table, which has one row for each entry of each component."""
 
+from collections import Counter, defaultdict
+from itertools import count
+
 import numpy as np
 
 from ..._arrays import Array
@@ -14,29 +17,26 @@ def component_column(labels: dict[Column, list[str]], values: int, answer: str) 
     """Return the column of `labels` that names the components, if the table is a long one."""
     if answer not in ("auto", "no"):
         known = {f"{own.position + 1}": own for own in labels} | {own.name: own for own in labels}
-        if answer not in known or len(labels) < 2 or values > 1:
+        if answer not in known or values > 1:
             raise CommandError(
-                f"--pivot needs a column of labels {quoted(answer)}, another of labels and one of "
-                "values; --labels and --drop can describe the table"
+                f"--pivot needs a column of labels {quoted(answer)} and a single one of values;"
+                " --labels and --drop can describe the table"
             )
         return known[answer]
-    if values > 1:
-        return None
     kinds = {own: sorted(set(cells)) for own, cells in labels.items() if len(set(cells)) > 1}
-    rows = max(map(len, labels.values()), default=0)
-    if answer == "no" or len(kinds) < 2 or any(len(own) == rows for own in kinds.values()):
+    rows, sizes = max(map(len, labels.values()), default=0), sorted(map(len, kinds.values()))
+    if values > 1 or answer == "no" or not kinds or rows in sizes:
         return None
-    fewer, more, *others = sorted(kinds, key=lambda own: len(kinds[own]))
-    is_complete = not others and len(kinds[fewer]) * len(kinds[more]) == rows
-    # Components are far fewer than their entries, and at least as likely to be numbered.
-    if (
-        is_complete
-        and 2 * len(kinds[fewer]) <= len(kinds[more])
-        and is_series(kinds[fewer]) >= is_series(kinds[more])
-    ):
-        return fewer
+    ranked = sorted(kinds, key=lambda own: len(kinds[own]))
+    if len(ranked) == 1 and len(set(Counter(labels[ranked[0]]).values())) > 1:
+        return None
+    is_complete = len(sizes) == 1 or (len(sizes) == 2 and sizes[0] * sizes[1] == rows)
+    # Components are numbered and fewer than their entries; far fewer, if those are numbered too.
+    fewest = sizes[0] * (4 if is_series(kinds[ranked[-1]]) else 2)
+    if is_complete and is_series(kinds[ranked[0]]) and fewest <= sizes[-1]:
+        return ranked[0]
     meanings, zeros = {}, " with zeros for absent rows" * (not is_complete)
-    for own in (fewer, more, *others):
+    for own in ranked:
         shown = listed(list(map(quoted, kinds[own])), 2)
         meanings[own.argument([other.name for other in labels])] = f"components {shown}{zeros}"
     doubt = "the labels repeat, so one of their columns may name the components"
@@ -49,6 +49,9 @@ def pivoted(
     """Return the matrix with a column for each name in `pivot`, and its labels and those names."""
     others = (cells for own, cells in columns_of_labels.items() if own != pivot)
     names, labels = columns_of_labels[pivot], list(map(" ".join, zip(*others, strict=True)))
+    # With no other labels, each component's entries go by position.
+    places: dict[str, count[int]] = defaultdict(count)
+    labels = labels or [f"{next(places[name])}" for name in names]
     columns, rows = (
         {key: at for at, key in enumerate(dict.fromkeys(own))} for own in (names, labels)
     )

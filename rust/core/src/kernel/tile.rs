@@ -28,8 +28,16 @@ pub(crate) trait Arithmetic<S: Simd> {
     type Lanes: Copy;
     type Sum: Vector;
 
-    /// What the sums of a column panel start from.
-    fn start(&self, simd: S, panel: usize) -> Self::Sum;
+    /// If sums are too narrow for the whole length, the steps after which they are widened.
+    const SEGMENT: Option<usize> = None;
+
+    /// What the sums of a column panel start from, in this segment.
+    fn start(&self, simd: S, panel: usize, segment: usize) -> Self::Sum;
+    /// Adds a segment's sums to the total of the segments before it, if there are any.
+    #[inline(always)]
+    fn widen(_: S, _total: Option<Self::Sum>, sum: Self::Sum) -> Self::Sum {
+        sum
+    }
     fn load(simd: S, lanes: &Self::Lanes) -> Self::Sum;
     fn broadcast(simd: S, lanes: &Self::Lanes, lane: usize) -> Self::Sum;
     fn step(simd: S, sum: Self::Sum, row: Self::Sum, column: Self::Sum) -> Self::Sum;
@@ -43,7 +51,7 @@ impl<S: Simd> Arithmetic<S> for Float64 {
     type Sum = S::F64;
 
     #[inline(always)]
-    fn start(&self, simd: S, _: usize) -> S::F64 {
+    fn start(&self, simd: S, _: usize, _: usize) -> S::F64 {
         simd.double(0.0)
     }
 
@@ -105,18 +113,25 @@ fn sweep<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
         let row = tile_row * ROWS;
         let (left, lane) = (rows.panel(row / A::LANES), tile_row % (A::LANES / ROWS) * ROWS);
         let mut right = [left; PANELS];
-        let mut sums = [[arithmetic.start(simd, first); ROWS]; PANELS];
-        for panel in 0..PANELS {
-            right[panel] = &columns.panel(first + panel)[..left.len()];
-            sums[panel] = [arithmetic.start(simd, first + panel); ROWS];
+        for (panel, right) in right.iter_mut().enumerate() {
+            *right = &columns.panel(first + panel)[..left.len()];
         }
-        for step in 0..left.len() {
-            #[allow(clippy::needless_range_loop, reason = "`at` is the inner index of `sums`")]
-            for at in 0..ROWS {
-                let factor = A::broadcast(simd, &left[step], lane + at);
-                for panel in 0..PANELS {
-                    let column = A::load(simd, &right[panel][step]);
-                    sums[panel][at] = A::step(simd, sums[panel][at], factor, column);
+        let mut sums =
+            tile::<S, A, ROWS, PANELS>(simd, arithmetic, (left, lane), (right, first), 0);
+        if let Some(steps) = A::SEGMENT {
+            for sum in sums.as_flattened_mut() {
+                *sum = A::widen(simd, None, *sum);
+            }
+            for segment in 1..left.len().div_ceil(steps) {
+                let more = tile::<S, A, ROWS, PANELS>(
+                    simd,
+                    arithmetic,
+                    (left, lane),
+                    (right, first),
+                    segment,
+                );
+                for (sum, &more) in sums.as_flattened_mut().iter_mut().zip(more.as_flattened()) {
+                    *sum = A::widen(simd, Some(*sum), more);
                 }
             }
         }
@@ -130,4 +145,34 @@ fn sweep<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
         }
     }
     PANELS
+}
+
+/// The sums, over one segment, of the rows from `lane` on with the panels from `first` on.
+#[inline(always)]
+fn tile<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
+    simd: S,
+    arithmetic: &A,
+    (mut left, lane): (&[A::Lanes], usize),
+    (mut right, first): ([&[A::Lanes]; PANELS], usize),
+    segment: usize,
+) -> [[A::Sum; ROWS]; PANELS] {
+    let mut sums = [[arithmetic.start(simd, first, segment); ROWS]; PANELS];
+    let skipped = segment * A::SEGMENT.unwrap_or(0);
+    left = &left[skipped..];
+    left = &left[..left.len().min(A::SEGMENT.unwrap_or(usize::MAX))];
+    for panel in 0..PANELS {
+        right[panel] = &right[panel][skipped..][..left.len()];
+        sums[panel] = [arithmetic.start(simd, first + panel, segment); ROWS];
+    }
+    for step in 0..left.len() {
+        #[allow(clippy::needless_range_loop, reason = "`at` is the inner index of `sums`")]
+        for at in 0..ROWS {
+            let factor = A::broadcast(simd, &left[step], lane + at);
+            for panel in 0..PANELS {
+                let column = A::load(simd, &right[panel][step]);
+                sums[panel][at] = A::step(simd, sums[panel][at], factor, column);
+            }
+        }
+    }
+    sums
 }

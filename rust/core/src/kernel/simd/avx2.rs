@@ -118,8 +118,7 @@ unsafe impl<const VNNI: bool> Simd for Avx2<VNNI> {
         each_register!(|sum, row, column| if VNNI {
             _mm256_dpbusd_avx_epi32(sum, row, column)
         } else {
-            let pairs = _mm256_maddubs_epi16(row, column);
-            _mm256_add_epi32(sum, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
+            _mm256_add_epi16(sum, _mm256_maddubs_epi16(row, column))
         })
     }
 }

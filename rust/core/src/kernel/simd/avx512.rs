@@ -115,8 +115,7 @@ unsafe impl<const VNNI: bool> Simd for Avx512<VNNI> {
         each_register!(|sum, row, column| if VNNI {
             _mm512_dpbusd_epi32(sum, row, column)
         } else {
-            let pairs = _mm512_maddubs_epi16(row, column);
-            _mm512_add_epi32(sum, _mm512_madd_epi16(pairs, _mm512_set1_epi16(1)))
+            _mm512_add_epi16(sum, _mm512_maddubs_epi16(row, column))
         })
     }
 }

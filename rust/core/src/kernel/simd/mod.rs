@@ -41,16 +41,19 @@ pub(crate) type Words = [i32; SINGLES];
 pub(crate) struct RowBytes {
     pub limit: i32,
     pub bias: i32,
+    /// Whether each half of a lane keeps a 16-bit sum of its own two bytes' products.
+    pub sums_in_halves: bool,
 }
 
 impl RowBytes {
-    const SIGNED: Self = Self { limit: 127, bias: 0 };
+    const SIGNED: Self = Self { limit: 127, bias: 0, sums_in_halves: false };
 
     /// x86 multiplies unsigned by signed bytes. Without VNNI it adds two products in a
     /// saturating 16-bit lane, which is safe only if one side keeps to seven bits.
     #[cfg(target_arch = "x86_64")]
     const fn unsigned(vnni: bool) -> Self {
-        if vnni { Self { limit: 127, bias: 128 } } else { Self { limit: 63, bias: 64 } }
+        let limit = if vnni { 127 } else { 63 };
+        Self { limit, bias: limit + 1, sums_in_halves: !vnni }
     }
 }
 
@@ -75,7 +78,8 @@ pub(crate) unsafe trait Simd: Copy + Send + Sync {
     /// Adds to each lane of `sum` the dot product of the lanes' two 16-bit integers, wrapping.
     fn dot_i16(self, sum: Self::I32, row: Self::I32, column: Self::I32) -> Self::I32;
 
-    /// Adds to each lane of `sum` the dot product of the lanes' four bytes, wrapping.
+    /// Adds to each lane of `sum` the dot product of the lanes' four bytes, wrapping. But
+    /// see [`RowBytes::sums_in_halves`].
     fn dot_i8(self, sum: Self::I32, row: Self::I32, column: Self::I32) -> Self::I32;
 
     #[inline(always)]

@@ -43,7 +43,13 @@ fn check_integers<S: Simd>(simd: S, rng: &mut fastrand::Rng) {
     let a: [i32; 64] = from_fn(|_| draw(S::ROW_BYTES.limit) + S::ROW_BYTES.bias);
     let b: [i32; 64] = from_fn(|_| draw(127));
     let [row, column] = [a, b].map(|x| simd.words(bytemuck::cast(x.map(|x| x as u8))));
-    assert_eq!(simd.dot_i8(simd.words(start), row, column).lanes(), expected(&a, &b));
+    let halves: [i16; 32] = bytemuck::cast(start);
+    let halves: [i16; 32] = from_fn(|at| {
+        halves[at].wrapping_add((a[2 * at] * b[2 * at] + a[2 * at + 1] * b[2 * at + 1]) as i16)
+    });
+    let expected =
+        if S::ROW_BYTES.sums_in_halves { bytemuck::cast(halves) } else { expected(&a, &b) };
+    assert_eq!(simd.dot_i8(simd.words(start), row, column).lanes(), expected);
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod rotation;
 pub(crate) mod round;
 pub(crate) mod sample;
 pub(crate) mod scan;
+mod segments;
 #[cfg(test)]
 mod tests;
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::bound::{SPLITTING_ERROR, Stretch, Terms};
 use super::rotation::{Rotation, Split};
+use super::segments;
 use crate::error::Result;
 use crate::kernel::pack::{Layout, turn_odd_lanes};
 use crate::kernel::simd::{
@@ -15,7 +16,7 @@ use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{Buffer, collect};
 use crate::sets::columns::Columns;
 
-/// The deepest column for which the bound's allowances for rounding hold.
+/// The longest column for which the bound's allowances for rounding hold.
 pub(crate) const MOST_LENGTH: usize = 1 << 21;
 
 /// With rounding, a quantised column's norm stays under the root of `i32::MAX`. Sums may wrap on
@@ -52,9 +53,26 @@ impl<S: Simd, const PER_WORD: usize> Arithmetic<S> for Integers<'_, PER_WORD> {
     type Lanes = Words;
     type Sum = S::I32;
 
+    const SEGMENT: Option<usize> =
+        if PER_WORD == 4 && S::ROW_BYTES.sums_in_halves { Some(segments::STEPS) } else { None };
+
     #[inline(always)]
-    fn start(&self, simd: S, panel: usize) -> S::I32 {
-        simd.words(self.0.terms(panel).start)
+    fn start(&self, simd: S, panel: usize, segment: usize) -> S::I32 {
+        let Window { panels, starts, segments, .. } = self.0;
+        // The last segment ends where the window does, so its start is among the window's terms.
+        let is_last = <Self as Arithmetic<S>>::SEGMENT
+            .is_none_or(|steps| (segment + 1) * steps >= panels.length);
+        simd.words(if is_last {
+            self.0.terms(panel).start
+        } else {
+            starts[panel * segments + segment]
+        })
+    }
+
+    #[inline(always)]
+    fn widen(simd: S, total: Option<S::I32>, sum: S::I32) -> S::I32 {
+        let ones = simd.words([0x0001_0001; SINGLES]);
+        simd.dot_i16(total.unwrap_or(simd.words([0; SINGLES])), sum, ones)
     }
 
     #[inline(always)]
@@ -91,6 +109,8 @@ pub(crate) struct Quantised {
     words: Buffer<Words>,
     /// For each panel, one for each of `cuts`.
     terms: Buffer<Terms>,
+    /// For each panel, what each segment's sums start from, if the back end has segments.
+    starts: Buffer<Words>,
     /// The lengths, in words, at which a product can stop. The last is the whole length.
     pub cuts: Vec<usize>,
     pub components: Vec<usize>,
@@ -105,6 +125,8 @@ pub(crate) struct Window<'a> {
     panels: Panels<'a, Words>,
     terms: &'a [Terms],
     cuts: usize,
+    starts: &'a [Words],
+    segments: usize,
     precision: Precision,
 }
 
@@ -149,21 +171,32 @@ impl Quantised {
         let mut words = Buffer::new(steps, panels)?;
         let mut terms = Buffer::new(cuts.len(), panels)?;
 
+        let segments = steps.div_ceil(segments::STEPS);
+        let mut starts = Buffer::new(segments, panels)?;
+
         let quantiser = Quantiser { rotation, columns, cuts: &cuts, precision, role, lanes };
         let group = 2048usize.div_ceil(rotation.length());
-        let outputs = words.chunks_mut(group * steps).zip(terms.chunks_mut(group * cuts.len()));
+        let outputs = words
+            .chunks_mut(group * steps)
+            .zip(terms.chunks_mut(group * cuts.len()))
+            .zip(starts.chunks_mut(group * segments));
         let groups = components.chunks(group * per_panel).zip(outputs);
         let context = context.for_work(12.0 * panels as f64 * rotation.length() as f64);
-        context.for_each(groups, |scratch, (components, (words, terms))| {
-            let outputs = words.chunks_mut(steps).zip(terms.chunks_mut(cuts.len()));
-            for (components, (words, terms)) in components.chunks(per_panel).zip(outputs) {
-                quantiser.fill(context.backend, components, scratch, words, terms)?;
+        context.for_each(groups, |scratch, (components, ((words, terms), starts))| {
+            let outputs = words
+                .chunks_mut(steps)
+                .zip(terms.chunks_mut(cuts.len()))
+                .zip(starts.chunks_mut(segments));
+            for (components, ((words, terms), starts)) in components.chunks(per_panel).zip(outputs)
+            {
+                quantiser.fill(context.backend, components, scratch, (words, terms, starts))?;
             }
             Ok(())
         })?;
         Ok(Self {
             words,
             terms,
+            starts,
             cuts,
             components: collect(components.iter().copied())?,
             precision,
@@ -180,7 +213,10 @@ impl Quantised {
     pub fn window(&self, components: Range<usize>, prefix: Option<usize>) -> Window<'_> {
         let (panel, cut) =
             (components.start * self.lanes / SINGLES, prefix.unwrap_or(self.cuts.len() - 1));
+        let segments = self.steps_to(None).div_ceil(segments::STEPS);
         Window {
+            starts: &self.starts[panel * segments..],
+            segments,
             panels: Panels {
                 vectors: &self.words[panel * self.steps_to(None)..],
                 stride: self.steps_to(None),
@@ -210,8 +246,7 @@ impl Quantiser<'_> {
         backend: Backend,
         components: &[usize],
         (wide, narrow): &mut (Buffer<Doubles>, Buffer<Singles>),
-        words: &mut [Words],
-        terms: &mut [Terms],
+        (words, terms, starts): (&mut [Words], &mut [Terms], &mut [Words]),
     ) -> Result<()> {
         let wide = wide.reuse(self.rotation.length())?;
         let narrow = narrow.reuse(words.len() * self.precision.per_word())?;
@@ -236,11 +271,32 @@ impl Quantiser<'_> {
             Precision::Int8 => {
                 self.rotation.rotate(simd, narrow);
                 self.round::<_, 4>(simd, narrow, &splits, words, terms);
+                self.start_segments(simd, words, terms, starts);
             }
             // Here the norm limits the scale before any one coordinate does.
             Precision::Int16 => self.round::<_, 2>(simd, narrow, &splits, words, terms),
         });
         Ok(())
+    }
+
+    /// Cancels the rows' bias in each segment, rather than over the whole length.
+    #[inline(always)]
+    fn start_segments<S: Simd>(
+        &self,
+        simd: S,
+        words: &[Words],
+        terms: &mut [Terms],
+        starts: &mut [Words],
+    ) {
+        if S::ROW_BYTES.sums_in_halves && self.role == Role::Columns {
+            for (start, segment) in starts.iter_mut().zip(words.chunks(segments::STEPS)) {
+                *start = segments::start(simd, segment);
+            }
+            for (terms, &cut) in terms.iter_mut().zip(self.cuts) {
+                let last = (cut - 1) / segments::STEPS * segments::STEPS;
+                terms.start = segments::start(simd, &words[last..cut]);
+            }
+        }
     }
 
     #[inline(always)]
@@ -265,7 +321,11 @@ impl Quantiser<'_> {
             largest = largest.max(simd.singles(*step).abs());
         }
         let rest = simd.singles(splits.map(|split| (split.rest + epsilon) as f32));
-        let factor = (simd.single(limit as f32) / largest).min(simd.single(LARGEST_NORM) / rest);
+        let mut factor =
+            (simd.single(limit as f32) / largest).min(simd.single(LARGEST_NORM) / rest);
+        if PER_WORD == 4 && S::ROW_BYTES.sums_in_halves {
+            factor = factor.min(segments::largest_factor(simd, values));
+        }
         let scale = (simd.single(1.0) / factor).lanes();
 
         let (values, bits) = (values.as_chunks::<PER_WORD>().0, 32 / PER_WORD);

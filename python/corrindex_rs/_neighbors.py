@@ -1,0 +1,132 @@
+"""Each component's several most similar partners."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from . import _corrindex_rs as _rust
+from ._arrays import Array, Floats, Indices
+from ._index import Metric
+from ._inputs import ComponentsLike, SkipMode, read_all
+from ._match import as_threshold
+from ._pairs import as_frame, first_few
+from ._progress import Progress, with_progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Pairs:
+    """What `neighbors` finds. Its `len` is the number of pairs.
+
+    Attributes
+    ----------
+    a, b, similarity : ndarray
+        One entry a pair: `a` ascending, then the best first, then the lowest `b`.
+    correlation : ndarray
+        Each pair's signed or complex correlation.
+    shape : tuple of int
+        The numbers of components, N and K, dead ones included.
+    names_a, names_b : sequence, or None
+        The names of all the components, if they were given as tables.
+    """
+
+    a: Indices
+    b: Indices
+    similarity: Floats
+    correlation: Array
+    shape: tuple[int, int]
+    names_a: Sequence[Any] | None
+    names_b: Sequence[Any] | None
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the pairs as a pandas DataFrame, by name where the components have names.
+
+        Examples
+        --------
+        >>> neighbors([[1], [0]], [[-3, 0], [4, 1]], k=1).to_frame()
+           a  b  similarity  correlation
+        0  0  0         0.6         -0.6
+        """
+        return as_frame(self, correlation=self.correlation)
+
+    def to_sparse(self) -> Any:
+        """Return the similarities as an N x K `scipy.sparse.csr_array`.
+
+        Examples
+        --------
+        >>> neighbors([[1], [0]], [[-3, 0], [4, 1]], k=1).to_sparse().toarray()
+        array([[0.6, 0. ]])
+        """
+        from scipy.sparse import csr_array
+
+        return csr_array((self.similarity, (self.a, self.b)), shape=self.shape)
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+    def __repr__(self) -> str:
+        return f"Pairs({first_few(self)})"
+
+
+def neighbors(
+    A: ComponentsLike,
+    B: ComponentsLike | None = None,
+    *,
+    k: int | None = None,
+    threshold: float | None = None,
+    mutual: bool = False,
+    metric: Metric = "cosine",
+    signed: bool = False,
+    skip_mode: SkipMode = None,
+    progress: Progress = None,
+) -> Pairs:
+    """Find each component's most similar partners, exactly.
+
+    The correlation matrix is never stored. Dead components are in no pair.
+
+    Parameters
+    ----------
+    A, B, metric, skip_mode, progress
+        As in `corr_index`, but not batches, and Dask arrays are computed into memory. Without
+        `B`, the partners come from `A`: a component is never its own neighbor, but its
+        duplicate is.
+    k : int, optional
+        The most partners of each component of `A`. It is 5 unless there is a `threshold`.
+    threshold : float, optional
+        The least similarity of a pair.
+    mutual : bool, default False
+        Keeps a pair only if each is among the other's `k` best.
+    signed : bool, default False
+        Whether similarity is the correlation's real part, rather than its absolute value.
+
+    Returns
+    -------
+    Pairs
+
+    Raises
+    ------
+    MemoryError
+        If so many pairs reach the threshold that they would not fit. Give `k` too.
+
+    Examples
+    --------
+    >>> neighbors([[1, 0], [0, 1]], [[0, 4, 3], [-2, 3, 4]], k=2)
+    Pairs([0-1: 0.8000, 0-2: 0.6000, 1-0: 1.0000, 1-2: 0.8000])
+    >>> neighbors([[1, -2, 0], [0, 0, 1]], threshold=0.9)
+    Pairs([0-1: 1.0000, 1-0: 1.0000])
+    """
+    if k is not None and (k := min(operator.index(k), sys.maxsize)) < 1:
+        raise ValueError(f"k must be at least 1, not {k}")
+    options = k, as_threshold(threshold), bool(mutual), bool(signed)
+    named: dict[str, object] = {"A": A} if B is None else {"A": A, "B": B}
+    sides = read_all(named, skip_mode, "neighbors", "correlation")
+    a, b = sides[0], sides[-1]
+    left, right = a.components(metric), None if B is None else b.components(metric)
+    found = with_progress(progress, _rust.neighbors, left, right, metric, options)
+    return Pairs(*found, (a.rank, b.rank), a.names, b.names)

@@ -1,0 +1,34 @@
+//! Each component's several most similar partners.
+
+use corrindex::NeighborOptions;
+use pyo3::prelude::*;
+
+use crate::arrays::{Model, Named, real_or_complex, vector};
+use crate::call::run_with_progress;
+use crate::index::sign;
+
+/// The arrays `a`, `b`, `similarity` and `correlation`.
+#[pyfunction]
+pub fn neighbors<'py>(
+    py: Python<'py>,
+    a: Model,
+    b: Option<Model>,
+    metric: Named,
+    options: (Option<usize>, Option<f64>, bool, bool),
+    progress: Option<Py<PyAny>>,
+) -> PyResult<[Bound<'py, PyAny>; 4]> {
+    let (k, threshold, mutual, signed) = options;
+    let options = NeighborOptions { k, threshold, mutual, sign: sign(signed) };
+    let searched = b.as_ref().unwrap_or(&a);
+    let (left, right) = (a.components(metric), b.as_ref().map(|b| b.components(metric)));
+    let pairs = run_with_progress(py, a.size() + searched.size(), progress, |context| {
+        context.neighbors(left, right, options)
+    })?;
+    let is_complex = a.is_complex() || searched.is_complex();
+    Ok([
+        vector(py, pairs.iter().map(|pair| pair.a as i64))?.into_any(),
+        vector(py, pairs.iter().map(|pair| pair.b as i64))?.into_any(),
+        vector(py, pairs.iter().map(|pair| pair.similarity))?.into_any(),
+        real_or_complex(py, pairs.iter().map(|pair| pair.correlation), is_complex)?,
+    ])
+}
