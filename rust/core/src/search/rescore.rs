@@ -60,9 +60,13 @@ pub(crate) fn neighbors(
     reserve(&mut found, candidates.len())?;
     // The largest gap that is still wanted, known once there are enough partners.
     let last_gap = |found: &[Ranked]| found.get(query.count - 1).map(|last| last.best.gap);
-    for &Candidate { partner, upper } in candidates {
+    for (at, &Candidate { partner, upper }) in candidates.iter().enumerate() {
         if last_gap(&found).is_some_and(|gap| f64::from(upper) < -gap) {
             break;
+        }
+        // Partners lie anywhere in memory, and waiting for one takes longer than its product.
+        if let Some(next) = candidates.get(at + 1) {
+            sets.columns.modes[0].prefetch(next.partner as usize);
         }
         let (partner, correlation) =
             (partner as usize, sets.correlation(backend, row, partner as usize));

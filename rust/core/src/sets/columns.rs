@@ -10,6 +10,7 @@ use crate::error::{Error, Place, Result};
 use crate::input::{Element, Matrix, Metric, Number, Real, with_view};
 use crate::kernel::dot::{dot, residual};
 use crate::kernel::pack::{Layout, pack_columns, turn_odd_lanes};
+use crate::kernel::prefetch::fetch;
 use crate::kernel::simd::{Backend, DOUBLES, Doubles, dispatch};
 use crate::runtime::context::Context;
 use crate::runtime::memory::filled;
@@ -97,6 +98,11 @@ impl<'a> Columns<'a> {
     #[inline(always)]
     fn column<'v, T>(&self, values: &'v [T], at: usize) -> &'v [T] {
         &values[at * self.length..][..self.length]
+    }
+
+    /// Hints that a column will be read soon.
+    pub fn prefetch(&self, at: usize) {
+        with_values!(self, |values| fetch(self.column(values, at)));
     }
 
     /// Fills one panel with the unit columns at the front of `components`. Spare lanes repeat the last.

@@ -43,30 +43,27 @@ impl Collector for AboveCutoff<'_> {
             |lists: Option<&CandidateLists>, at| lists.map_or(f32::INFINITY, |own| own.cutoff(at));
         hits.raises_cutoffs = self.raises_in_tiles();
         hits.find(backend, block, |at| cutoff(self.rows, at), |at| cutoff(self.columns, at))?;
-        let sides = [
-            (self.rows, &block.strip, &hits.row_cutoffs),
-            (self.columns, &block.band, &hits.column_cutoffs),
-        ];
-        for (lists, places, raised) in sides {
-            if let Some(lists) = lists.filter(|_| hits.raises_cutoffs) {
-                places.clone().zip(raised).for_each(|(place, &cutoff)| lists.raise(place, cutoff));
-            }
+        let Self { scan, rows, columns } = self;
+        let (strip, band) = (&block.strip, &block.band);
+        let places =
+            |hit: &Hit| (strip.start + usize::from(hit.row), band.start + usize::from(hit.column));
+        hits.found.retain(|hit| {
+            let (row, column) = places(hit);
+            // Padding repeats a component, and a triangle takes each pair on one side only.
+            row < strip.end && column < band.end && (!scan.is_triangle || row < column)
+        });
+        let offer = |hit: &Hit, place: usize, partner: usize| {
+            (place, Candidate { partner: partner as u32, upper: hit.upper }, hit.lower)
+        };
+        if let Some(lists) = rows {
+            lists.raise(strip.clone().zip(hits.row_cutoffs.iter().copied()))?;
+            let for_row = |hit| offer(hit, places(hit).0, scan.columns.components[places(hit).1]);
+            lists.offer(strip.clone(), hits.found.iter().map(for_row))?;
         }
-        for &Hit { row, column, lower, upper } in &hits.found {
-            let (row, column) =
-                (block.strip.start + usize::from(row), block.band.start + usize::from(column));
-            let is_padding = row >= block.strip.end || column >= block.band.end;
-            if is_padding || self.scan.is_triangle && column <= row {
-                continue;
-            }
-            let partners = [self.scan.columns.components[column], self.scan.rows.components[row]];
-            for ((lists, place), partner) in
-                [(self.rows, row), (self.columns, column)].into_iter().zip(partners)
-            {
-                if let Some(lists) = lists {
-                    lists.offer(place, Candidate { partner: partner as u32, upper }, lower)?;
-                }
-            }
+        if let Some(lists) = columns {
+            lists.raise(band.clone().zip(hits.column_cutoffs.iter().copied()))?;
+            let for_column = |hit| offer(hit, places(hit).1, scan.rows.components[places(hit).0]);
+            lists.offer(band.clone(), hits.found.iter().map(for_column))?;
         }
         Ok(())
     }

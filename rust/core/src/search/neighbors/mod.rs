@@ -44,6 +44,10 @@ pub(crate) fn neighbors(context: Context, sets: SetPair, query: Query) -> Result
         return Ok(found);
     }
     check_room(context, sets, query)?;
+    // Sets are often sorted. In random order, cutoffs rise early wherever the best partners are.
+    for side in [&mut open.rows, &mut open.columns] {
+        fastrand::Rng::with_seed(0).shuffle(side);
+    }
     for precision in [Precision::Int8, Precision::Int16] {
         let Some((quantised, prefix)) =
             plan::screen_for_neighbors(context, sets, &open, query, precision)?

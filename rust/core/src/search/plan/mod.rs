@@ -41,6 +41,8 @@ const PREFIX_MUST_BEAT: f64 = 0.8;
 const BLOCK_WORDS: usize = 96 * 1024;
 /// The columns of a block, which stream past its rows (`unrelated`).
 const BLOCK_WIDTH: usize = 1536;
+/// Taking a lock for each candidate would cost more than listing it (`half_shared`).
+pub(crate) const LISTS_PER_LOCK: usize = 256;
 /// Skipping zeros makes each remaining multiplication this many times slower (`sparse`).
 const SPARSE_SLOWDOWN: f64 = 5.0;
 /// Fewer near duplicates are quickly compared pair by pair (`last_digits`).
@@ -132,10 +134,17 @@ pub(crate) fn seeks_clusters(context: Context, sets: SetPair, open: usize, goal:
 /// The limits of a list, for this many `wanted` partners out of `others`. Beyond its capacity, a
 /// finer product is cheaper than rescoring (`gpt2`).
 pub(crate) fn limits(wanted: usize, others: usize) -> Limits {
-    Limits {
-        wanted,
-        capacity: (others / 32).clamp(24, 128).saturating_add((wanted - 1).saturating_mul(4)),
-    }
+    let capacity = (others / 32).clamp(24, 128).saturating_add((wanted - 1).saturating_mul(4));
+    Limits { wanted, capacity, trust: 0.0 }
+}
+
+/// The [`Limits::trust`] in a search for neighbors (`gpt2`). The bound allows for rounding errors
+/// that all point one way. After a rotation they are random, and add up to about one part in the
+/// root of the length of that.
+pub(crate) fn trust(quantised: &QuantisedPair, prefix: Option<usize>) -> f32 {
+    let is_random = quantised.precision() == Precision::Int8 && prefix.is_none();
+    let likely = 5.0 / (quantised.sets.rows.length() as f32).sqrt();
+    if is_random { (1.0 - likely).max(0.0) / 2.0 } else { 0.0 }
 }
 
 fn can_screen(sets: SetPair) -> bool {

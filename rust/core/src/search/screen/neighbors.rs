@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::collect;
 use crate::search::collect::above_cutoff::AboveCutoff;
-use crate::search::collect::candidates::CandidateLists;
+use crate::search::collect::candidates::{CandidateLists, Limits};
 use crate::search::rescore::{self, Outcome, Ranked};
 use crate::search::{Query, plan};
 
@@ -28,6 +28,7 @@ impl QuantisedPair<'_> {
         // Outside a triangle, a component meets itself and lists that pair too.
         let wanted = query.count.saturating_add((query.is_one_set && !is_triangle).into());
         let limits = plan::limits(wanted, self.columns.components.len());
+        let limits = Limits { trust: plan::trust(self, prefix), ..limits };
         let lists = CandidateLists::new(rows.components.iter().map(|_| query.cutoff()), limits)?;
         let columns = is_triangle.then_some(&lists);
         scan.run(context, &AboveCutoff { scan, rows: Some(&lists), columns })?;
