@@ -33,7 +33,7 @@ pub(crate) trait Arithmetic<S: Simd> {
 
     /// What the sums of a column panel start from, in this segment.
     fn start(&self, simd: S, panel: usize, segment: usize) -> Self::Sum;
-    /// Adds a segment's sums to the total of the segments before it, if there are any.
+    /// Adds a segment's sums to the total of the other segments, if there are any.
     #[inline(always)]
     fn widen(_: S, _total: Option<Self::Sum>, sum: Self::Sum) -> Self::Sum {
         sum
@@ -116,20 +116,23 @@ fn sweep<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
         for (panel, right) in right.iter_mut().enumerate() {
             *right = &columns.panel(first + panel)[..left.len()];
         }
-        let mut sums =
-            tile::<S, A, ROWS, PANELS>(simd, arithmetic, (left, lane), (right, first), 0);
-        if let Some(steps) = A::SEGMENT {
+        // The last segment may be short. The others have a known length, so their loop is tighter.
+        let (steps, whole) = A::SEGMENT.map_or((0, 0), |steps| (steps, (left.len() - 1) / steps));
+        let (rows, columns) = ((left, lane), (right, first));
+        let mut sums = tile::<S, A, ROWS, PANELS>(
+            simd,
+            arithmetic,
+            rows,
+            columns,
+            (whole, left.len() - whole * steps),
+        );
+        if A::SEGMENT.is_some() {
             for sum in sums.as_flattened_mut() {
                 *sum = A::widen(simd, None, *sum);
             }
-            for segment in 1..left.len().div_ceil(steps) {
-                let more = tile::<S, A, ROWS, PANELS>(
-                    simd,
-                    arithmetic,
-                    (left, lane),
-                    (right, first),
-                    segment,
-                );
+            for segment in 0..whole {
+                let more =
+                    tile::<S, A, ROWS, PANELS>(simd, arithmetic, rows, columns, (segment, steps));
                 for (sum, &more) in sums.as_flattened_mut().iter_mut().zip(more.as_flattened()) {
                     *sum = A::widen(simd, Some(*sum), more);
                 }
@@ -147,19 +150,18 @@ fn sweep<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
     PANELS
 }
 
-/// The sums, over one segment, of the rows from `lane` on with the panels from `first` on.
+/// The sums, over the `steps` of one segment, of the rows from `lane` on with the panels from `first` on.
 #[inline(always)]
 fn tile<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
     simd: S,
     arithmetic: &A,
     (mut left, lane): (&[A::Lanes], usize),
     (mut right, first): ([&[A::Lanes]; PANELS], usize),
-    segment: usize,
+    (segment, steps): (usize, usize),
 ) -> [[A::Sum; ROWS]; PANELS] {
     let mut sums = [[arithmetic.start(simd, first, segment); ROWS]; PANELS];
     let skipped = segment * A::SEGMENT.unwrap_or(0);
-    left = &left[skipped..];
-    left = &left[..left.len().min(A::SEGMENT.unwrap_or(usize::MAX))];
+    left = &left[skipped..][..steps];
     for panel in 0..PANELS {
         right[panel] = &right[panel][skipped..][..left.len()];
         sums[panel] = [arithmetic.start(simd, first + panel, segment); ROWS];

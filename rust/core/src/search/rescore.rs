@@ -63,6 +63,8 @@ pub(crate) fn neighbors(
     for (at, &Candidate { partner, upper }) in candidates.iter().enumerate() {
         if last_gap(&found).is_some_and(|gap| f64::from(upper) < -gap) {
             break;
+        } else if query.is_one_set && partner as usize == row {
+            continue;
         }
         // Partners lie anywhere in memory, and waiting for one takes longer than its product.
         if let Some(next) = candidates.get(at + 1) {

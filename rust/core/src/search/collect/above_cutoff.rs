@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::candidates::{Candidate, CandidateLists};
+use super::candidates::{Candidate, CandidateLists, Offer, higher};
 use crate::error::Result;
 use crate::kernel::simd::{Backend, Floats, SINGLES, Simd, Singles, Vector, dispatch};
 use crate::runtime::memory::reserve;
@@ -41,7 +41,7 @@ impl Collector for AboveCutoff<'_> {
     fn collect(&self, backend: Backend, block: &ScanBlock, hits: &mut Hits) -> Result<()> {
         let cutoff =
             |lists: Option<&CandidateLists>, at| lists.map_or(f32::INFINITY, |own| own.cutoff(at));
-        hits.raises_cutoffs = self.raises_in_tiles();
+        (hits.raises_cutoffs, hits.likely_error) = (self.raises_in_tiles(), self.scan.likely_error);
         hits.find(backend, block, |at| cutoff(self.rows, at), |at| cutoff(self.columns, at))?;
         let Self { scan, rows, columns } = self;
         let (strip, band) = (&block.strip, &block.band);
@@ -52,24 +52,32 @@ impl Collector for AboveCutoff<'_> {
             // Padding repeats a component, and a triangle takes each pair on one side only.
             row < strip.end && column < band.end && (!scan.is_triangle || row < column)
         });
-        let offer = |hit: &Hit, place: usize, partner: usize| {
-            (place, Candidate { partner: partner as u32, upper: hit.upper }, hit.lower)
-        };
-        if let Some(lists) = rows {
-            lists.raise(strip.clone().zip(hits.row_cutoffs.iter().copied()))?;
-            let for_row = |hit| offer(hit, places(hit).0, scan.columns.components[places(hit).1]);
-            lists.offer(strip.clone(), hits.found.iter().map(for_row))?;
-        }
-        if let Some(lists) = columns {
-            lists.raise(band.clone().zip(hits.column_cutoffs.iter().copied()))?;
-            let for_column = |hit| offer(hit, places(hit).1, scan.rows.components[places(hit).0]);
-            lists.offer(band.clone(), hits.found.iter().map(for_column))?;
+        let Hits { found, offers, row_cutoffs, column_cutoffs, .. } = hits;
+        let sides =
+            [(rows, strip, row_cutoffs, scan.columns), (columns, band, column_cutoffs, scan.rows)];
+        for (side, (lists, own, raised, others)) in sides.into_iter().enumerate() {
+            let Some(lists) = lists else { continue };
+            lists.raise(own.clone().zip(raised.iter().copied()))?;
+            offers.clear();
+            reserve(offers, found.len())?;
+            offers.extend(found.iter().map(|hit| {
+                let (row, column) = places(hit);
+                let (place, other) = if side == 0 { (row, column) } else { (column, row) };
+                let candidate =
+                    Candidate { partner: others.components[other] as u32, upper: hit.upper };
+                Offer { place: place as u32, candidate, lower: hit.lower }
+            }));
+            if self.needs_small_start() {
+                lists.raise_by(offers)?;
+            }
+            lists.offer(offers)?;
         }
         Ok(())
     }
 }
 
-/// A pair that reached a cutoff, by its place in a block, and its interval.
+/// A pair that reached a cutoff, by its place in a block. Its similarity is at most `upper`, and
+/// very likely at least `lower`.
 #[derive(Clone, Copy)]
 struct Hit {
     row: u16,
@@ -87,7 +95,10 @@ pub(crate) struct Hits {
     tile_cutoffs: Vec<Singles>,
     /// Whether only the best partner is wanted, so that the bottom of any interval is a cutoff.
     raises_cutoffs: bool,
+    /// See [`Scan::likely_error`].
+    likely_error: f32,
     found: Vec<Hit>,
+    offers: Vec<Offer>,
 }
 
 impl Hits {
@@ -150,7 +161,8 @@ impl TileSink for Hits {
             let upper = pairs.centre + pairs.margin;
             let cutoff = simd.singles(*column_cutoffs).min(simd.single(row_cutoffs[at]));
             reached |= u128::from(upper.at_least(cutoff)) << (at * SINGLES);
-            (uppers[at], lowers[at]) = (upper.lanes(), (pairs.centre - pairs.margin).lanes());
+            let lower = pairs.margin.mul_add(simd.single(-self.likely_error), pairs.centre);
+            (uppers[at], lowers[at]) = (upper.lanes(), lower.lanes());
         }
         if self.raises_cutoffs && reached.count_ones() > LANES as u32 {
             // The cutoffs are far too low, as at the start. Raising them first spares most hits.
@@ -180,10 +192,4 @@ impl TileSink for Hits {
             self.found.push(Hit { row, column, lower, upper });
         }
     }
-}
-
-/// `f32::max` without its care for NaN.
-#[inline(always)]
-fn higher(a: f32, b: f32) -> f32 {
-    if a > b { a } else { b }
 }

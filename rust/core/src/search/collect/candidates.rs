@@ -1,12 +1,12 @@
-//! Each component's candidates, and the cutoff that all its other partners stay under.
+//! Each component's candidates. This is the contract between a scan and whatever uses it: **the
+//! top of every unlisted partner's interval is under the component's cutoff.**
 
-use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::error::Result;
-use crate::runtime::context::lock;
-use crate::runtime::memory::{collect, reserve};
+use crate::runtime::context::{Context, lock};
+use crate::runtime::memory::{collect, filled, reserve};
 use crate::search::plan::LISTS_PER_LOCK;
 
 #[derive(Clone, Copy)]
@@ -16,14 +16,6 @@ pub(crate) struct Candidate {
     pub upper: f32,
 }
 
-/// What a scan has found for one component. This is the contract between a scan and whatever
-/// uses it: **the top of every other partner's interval is under `cutoff`.**
-pub(crate) struct Candidates {
-    /// Highest first.
-    pub list: Vec<Candidate>,
-    pub cutoff: f32,
-}
-
 /// How many partners of a component are wanted, and how many candidates it may keep.
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
@@ -31,19 +23,20 @@ pub(crate) struct Limits {
     pub wanted: usize,
     /// A list that outgrows this raises its cutoff, and may then prove nothing.
     pub capacity: usize,
-    /// How far up its interval a similarity is trusted to be, from 0 to a half. Misplaced trust
-    /// raises a cutoff too far, and the list then proves nothing.
-    pub trust: f32,
 }
 
-/// A pair that reached a cutoff: the place of the component whose list it is for, the partner, and
-/// the bottom of their interval.
-pub(crate) type Offer = (usize, Candidate, f32);
+/// A candidate for the list at `place`, and a value that its similarity should reach.
+#[derive(Clone, Copy)]
+pub(crate) struct Offer {
+    pub place: u32,
+    pub candidate: Candidate,
+    pub lower: f32,
+}
 
 #[derive(Default)]
 struct List {
     candidates: Vec<Candidate>,
-    /// The highest bottoms of intervals so far, if several partners are wanted.
+    /// The highest [`Offer::lower`] values so far, if several partners are wanted.
     bottoms: Vec<f32>,
 }
 
@@ -72,13 +65,6 @@ impl CandidateLists {
         f32::from_bits(self.cutoffs[place].load(Relaxed))
     }
 
-    /// The candidates of all components together.
-    pub fn listed(&self) -> usize {
-        let in_group =
-            |group| lock::<Vec<List>>(group).iter().map(|own| own.candidates.len()).sum::<usize>();
-        self.lists.iter().map(in_group).sum()
-    }
-
     /// Calls `change` on the list and the cutoff at each item's place, under its lock.
     #[inline(always)]
     fn update<T>(
@@ -92,11 +78,9 @@ impl CandidateLists {
             while let Some((place, item)) =
                 items.next_if(|(place, _)| place / LISTS_PER_LOCK == group)
             {
-                let (before, mut cutoff) = (self.cutoff(place), self.cutoff(place));
+                let mut cutoff = self.cutoff(place);
                 change(&mut lists[place % LISTS_PER_LOCK], &mut cutoff, item)?;
-                if cutoff > before {
-                    self.cutoffs[place].store(cutoff.to_bits(), Relaxed);
-                }
+                self.cutoffs[place].store(cutoff.to_bits(), Relaxed);
             }
         }
         Ok(())
@@ -113,44 +97,30 @@ impl CandidateLists {
         )
     }
 
-    /// Takes the `offers` of one block, which are all for `places`.
-    pub fn offer(
-        &self,
-        places: Range<usize>,
-        offers: impl Iterator<Item = Offer> + Clone,
-    ) -> Result<()> {
-        // Once enough partners are surely above some value, no partner under it is wanted. Raising
-        // the cutoffs first saves listing most of the offers.
-        let Limits { wanted, capacity, trust } = self.limits;
-        let bottoms =
-            offers.clone().map(|(place, own, lower)| (place, lower + trust * (own.upper - lower)));
-        if wanted == 1 {
-            self.raise(bottoms)?;
-        } else if wanted < usize::MAX {
-            let higher = bottoms.filter(|&(place, lower)| lower > self.cutoff(place));
-            self.update(higher, |List { bottoms, .. }, _, lower| {
-                reserve(bottoms, if bottoms.capacity() == 0 { 64 } else { 1 })?;
-                bottoms.push(lower);
-                Ok(())
-            })?;
-            self.update(places.map(|place| (place, ())), |List { bottoms, .. }, cutoff, ()| {
-                if bottoms.len() >= wanted {
-                    let last = bottoms.select_nth_unstable_by(wanted - 1, |a, b| b.total_cmp(a)).1;
-                    *cutoff = cutoff.max(*last);
-                    // Without the last, a list that gets no new bottom is skipped next time.
-                    bottoms.truncate(wanted - 1);
-                }
-                Ok(())
-            })?;
-        }
-        let reaching =
-            offers.filter(|&(place, candidate, _)| candidate.upper >= self.cutoff(place));
-        let reaching = reaching.map(|(place, candidate, _)| (place, candidate));
-        self.update(reaching, |List { candidates, .. }, cutoff, candidate| {
+    /// Once enough partners are above some value, no partner under it is wanted. Raising the
+    /// cutoffs before listing saves listing about half of the `offers`.
+    pub fn raise_by(&self, offers: &mut [Offer]) -> Result<()> {
+        let count = partition(offers, |offer| offer.lower > self.cutoff(offer.place as usize));
+        let bottoms = offers[..count].iter().map(|offer| (offer.place as usize, offer.lower));
+        self.update(bottoms, |list, cutoff, bottom| {
+            *cutoff = higher(*cutoff, last_wanted(&mut list.bottoms, self.limits.wanted, bottom)?);
+            Ok(())
+        })
+    }
+
+    /// Lists those of `offers` that reach their cutoffs.
+    pub fn offer(&self, offers: &mut Vec<Offer>) -> Result<()> {
+        let Limits { wanted, capacity } = self.limits;
+        retain(offers, |offer| offer.candidate.upper >= self.cutoff(offer.place as usize));
+        let offers = offers.iter().map(|offer| (offer.place as usize, offer.candidate));
+        self.update(offers, |List { candidates, .. }, cutoff, candidate| {
             if candidates.len() == candidates.capacity() {
                 // The cutoff has probably risen past enough of them to save growing.
-                candidates.retain(|listed| listed.upper >= *cutoff);
-                reserve(candidates, if wanted == 1 { 1 } else { candidates.len().max(64) })?;
+                retain(candidates, |listed| listed.upper >= *cutoff);
+                reserve(
+                    candidates,
+                    if wanted == 1 { 1 } else { 64usize.saturating_sub(candidates.len()).max(16) },
+                )?;
             }
             candidates.push(candidate);
             if candidates.len() / 2 >= capacity {
@@ -160,23 +130,93 @@ impl CandidateLists {
         })
     }
 
-    /// Takes a component's final candidates, which do not depend on the order of their arrival.
-    pub fn take(&self, place: usize) -> Candidates {
-        let own =
-            std::mem::take(&mut lock(&self.lists[place / LISTS_PER_LOCK])[place % LISTS_PER_LOCK]);
-        let (mut list, mut cutoff) = (own.candidates, self.cutoff(place));
-        trim(&mut list, &mut cutoff, self.limits.capacity);
-        list.sort_unstable_by(highest_first);
-        Candidates { list, cutoff }
+    /// Calls `rescore` with the place and the final candidates of each component that wanted a
+    /// partner. Those do not depend on the order in which they arrived.
+    pub fn finish<T: Send>(
+        self,
+        context: Context,
+        pair_nanoseconds: f64,
+        rescore: impl Fn(usize, (&[Candidate], f32)) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        reserve(&mut all, self.cutoffs.len())?;
+        let lists = self.lists.iter().flat_map(|group| std::mem::take(&mut *lock(group)));
+        all.extend(
+            lists.enumerate().map(|(place, list)| (place, list.candidates, self.cutoff(place))),
+        );
+        all.retain(|&(.., cutoff)| cutoff < f32::INFINITY);
+        let listed: usize = all.iter().map(|(_, list, _)| list.len()).sum();
+        let each = (1 + listed / (2 * all.len()).max(1)) as f64 * pair_nanoseconds;
+
+        let mut found = Vec::new();
+        reserve(&mut found, all.len())?;
+        context.for_work(each * all.len() as f64).fold_in_order(
+            all.chunks_mut((20_000.0 / each).ceil() as usize),
+            |(): &mut (), part| {
+                let mut found = Vec::new();
+                reserve(&mut found, part.len())?;
+                for (place, list, cutoff) in part {
+                    trim(list, cutoff, self.limits.capacity);
+                    list.sort_unstable_by(highest_first);
+                    found.push(rescore(*place, (list, *cutoff))?);
+                }
+                Ok(found)
+            },
+            |part| found.extend(part),
+        )?;
+        Ok(found)
     }
 }
 
+/// Moves the items that pass a `test` to the front, and counts them. It has no branch, which would
+/// be mispredicted about as often as not.
+#[inline(always)]
+fn partition<T>(items: &mut [T], test: impl Fn(&T) -> bool) -> usize {
+    let mut count = 0;
+    for at in 0..items.len() {
+        let passes = test(&items[at]);
+        items.swap(count, at);
+        count += usize::from(passes);
+    }
+    count
+}
+
+#[inline(always)]
+fn retain<T>(items: &mut Vec<T>, keeps: impl Fn(&T) -> bool) {
+    let count = partition(items, keeps);
+    items.truncate(count);
+}
+
+/// Adds `value` to the `wanted` highest so far, which descend, and returns the last of them.
+#[inline(always)]
+fn last_wanted(highest: &mut Vec<f32>, wanted: usize, mut value: f32) -> Result<f32> {
+    if highest.is_empty() {
+        *highest = filled(f32::NEG_INFINITY, wanted)?;
+    }
+    if wanted <= 32 {
+        // Passing the lower one down a short list takes less time than one mispredicted branch.
+        for own in &mut *highest {
+            (*own, value) = (higher(*own, value), if *own < value { *own } else { value });
+        }
+    } else if value > highest[wanted - 1] {
+        highest.pop();
+        highest.insert(highest.partition_point(|&own| own >= value), value);
+    }
+    Ok(highest[wanted - 1])
+}
+
+/// `f32::max` without its care for NaN.
+#[inline(always)]
+pub(super) fn higher(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
+}
+
 fn trim(candidates: &mut Vec<Candidate>, cutoff: &mut f32, capacity: usize) {
-    candidates.retain(|candidate| candidate.upper >= *cutoff);
+    retain(candidates, |candidate| candidate.upper >= *cutoff);
     if candidates.len() > capacity {
         let (_, first_out, _) = candidates.select_nth_unstable_by(capacity, highest_first);
         *cutoff = first_out.upper.next_up();
-        candidates.retain(|candidate| candidate.upper >= *cutoff);
+        retain(candidates, |candidate| candidate.upper >= *cutoff);
     }
 }
 

@@ -135,16 +135,15 @@ pub(crate) fn seeks_clusters(context: Context, sets: SetPair, open: usize, goal:
 /// finer product is cheaper than rescoring (`gpt2`).
 pub(crate) fn limits(wanted: usize, others: usize) -> Limits {
     let capacity = (others / 32).clamp(24, 128).saturating_add((wanted - 1).saturating_mul(4));
-    Limits { wanted, capacity, trust: 0.0 }
+    Limits { wanted, capacity }
 }
 
-/// The [`Limits::trust`] in a search for neighbors (`gpt2`). The bound allows for rounding errors
-/// that all point one way. After a rotation they are random, and add up to about one part in the
-/// root of the length of that.
-pub(crate) fn trust(quantised: &QuantisedPair, prefix: Option<usize>) -> f32 {
+/// See [`Scan::likely_error`](super::screen::scan::Scan::likely_error) (`gpt2`). A margin allows
+/// for rounding errors that all point one way. After a rotation they point anywhere, and this is
+/// some seven standard deviations of their sum.
+pub(crate) fn likely_error(quantised: &QuantisedPair, prefix: Option<usize>) -> f32 {
     let is_random = quantised.precision() == Precision::Int8 && prefix.is_none();
-    let likely = 5.0 / (quantised.sets.rows.length() as f32).sqrt();
-    if is_random { (1.0 - likely).max(0.0) / 2.0 } else { 0.0 }
+    if is_random { (5.0 / (quantised.sets.rows.length() as f32).sqrt()).min(1.0) } else { 1.0 }
 }
 
 fn can_screen(sets: SetPair) -> bool {

@@ -51,6 +51,7 @@ impl<'a> Floors<'a> {
             Quantised::new(context, &self.rotation, source, Precision::Int16, Role::Rows)?;
         let form = Form::of(&self.rotation);
         let scan = Scan {
+            likely_error: 1.0,
             form,
             rows: &quantised,
             columns: &self.columns,

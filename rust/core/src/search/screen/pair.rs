@@ -7,6 +7,7 @@ use super::sample::sample_first;
 use super::scan::Scan;
 use crate::error::Result;
 use crate::runtime::context::Context;
+use crate::search::plan;
 use crate::sets::set::{SetPair, Subsets};
 
 /// Both sides, quantised in one rotation.
@@ -40,7 +41,16 @@ impl<'a> QuantisedPair<'a> {
     /// The whole product, down to the cut `prefix` or else the whole length.
     pub fn scan(&self, prefix: Option<usize>) -> Scan<'_> {
         let (form, Self { rows, columns, sets, .. }) = (Form::of(&self.rotation), self);
-        Scan { form, rows, columns, prefix, is_triangle: false, all_pairs: sets.pairs() }
+        let likely_error = plan::likely_error(self, prefix);
+        Scan {
+            form,
+            rows,
+            columns,
+            prefix,
+            likely_error,
+            is_triangle: false,
+            all_pairs: sets.pairs(),
+        }
     }
 
     pub fn operand(&self, role: Role) -> &Quantised {

@@ -52,7 +52,7 @@ impl QuantisedPair<'_> {
         bests: &mut Bests,
     ) -> Result<Subsets> {
         context.note(Stage::Candidates);
-        let mut whole = None;
+        let mut whole = [None, None];
         if open.share_of(self.all) >= 1.0 {
             let lists = [
                 self.lists_of(Role::Rows, &open.rows, hint)?,
@@ -63,14 +63,12 @@ impl QuantisedPair<'_> {
                 context,
                 &AboveCutoff { scan, rows: Some(&lists[0]), columns: Some(&lists[1]) },
             )?;
-            whole = Some(lists);
+            whole = lists.map(Some);
         }
         let mut side = |role: Role, open: &[usize]| {
             let (own, known) = role.split(bests);
-            let outcomes = match &whole {
-                Some(lists) => {
-                    self.rescore(context, role, self.operand(role), &lists[role as usize], known)
-                }
+            let outcomes = match whole[role as usize].take() {
+                Some(lists) => self.rescore(context, role, self.operand(role), lists, known),
                 None => self.search_some(context, role, open, hint, known),
             }?;
             record(&outcomes, own);
@@ -115,7 +113,7 @@ impl QuantisedPair<'_> {
             },
         };
         collector.scan.run(context, &collector)?;
-        self.rescore(context, role, &part, &lists, known)
+        self.rescore(context, role, &part, lists, known)
     }
 
     /// Lists for a whole operand, of which only the `open` components want partners.
@@ -132,18 +130,13 @@ impl QuantisedPair<'_> {
         context: Context,
         role: Role,
         operand: &Quantised,
-        lists: &CandidateLists,
+        lists: CandidateLists,
         known: &[Best],
     ) -> Result<Outcomes> {
-        let (sets, places) = (self.seen_from(role), operand.components.iter().copied().enumerate());
-        let wanted = collect(places.filter(|&(place, _)| lists.cutoff(place) < f32::INFINITY))?;
-        let each = (1 + lists.listed() / (2 * wanted.len()).max(1)) as f64 * sets.gap_nanoseconds();
-        context.map(&wanted, each, |(): &mut (), &(place, component)| {
-            let found = lists.take(place);
-            Ok((
-                component,
-                rescore::best(context.backend, sets, component, (&found.list, found.cutoff), known),
-            ))
+        let sets = self.seen_from(role);
+        lists.finish(context, sets.gap_nanoseconds(), |place, candidates| {
+            let component = operand.components[place];
+            Ok((component, rescore::best(context.backend, sets, component, candidates, known)))
         })
     }
 }

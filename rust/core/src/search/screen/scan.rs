@@ -40,6 +40,9 @@ pub(crate) struct Scan<'a> {
     pub prefix: Option<usize>,
     /// Whether both operands are the same components, so that only half of the pairs are needed.
     pub is_triangle: bool,
+    /// The share of a margin that an error is very unlikely to exceed. Cutoffs rise as if none did.
+    /// If one does, a cutoff may rise too far, and its component stays open.
+    pub likely_error: f32,
     /// The number of pairs in the whole call, by which progress is measured.
     pub all_pairs: f64,
 }
@@ -48,11 +51,16 @@ impl Scan<'_> {
     pub fn run<C: Collector>(self, context: Context, collector: &C) -> Result<()> {
         let shape = BlockShape::of(&self, collector.needs_small_start());
         let (strips, bands) = (collect(shape.strips())?, collect(shape.bands())?);
-        // Neighbouring jobs have different rows, so that each sees the cutoffs of the band before.
+        // Where only the rows have cutoffs, a band should see what all the bands before it found.
+        let is_by_bands = collector.needs_small_start() && !self.is_triangle;
         let jobs = 0..strips.len() * bands.len();
         context.for_work(shape.nanoseconds).for_each(jobs, |scratch, at| {
-            let (strip, mut band) =
-                (strips[at % strips.len()].clone(), bands[at / strips.len()].clone());
+            let (strip, band) = if !is_by_bands {
+                (at / bands.len(), at % bands.len())
+            } else {
+                (at % strips.len(), at / strips.len())
+            };
+            let (strip, mut band) = (strips[strip].clone(), bands[band].clone());
             if self.is_triangle {
                 band.start = band.start.max(strip.start / SINGLES * SINGLES);
             }
