@@ -140,7 +140,8 @@ impl Alignments {
         self.0.iter().map(Alignment::width).max().unwrap_or(0)
     }
 
-    /// Fills `out`, a new array of zeros, with the aligned `source`: a batch, or this part of a set.
+    /// Fills `out`, a new array of zeros, with the aligned `source`: a batch, or this part of a
+    /// set.
     fn apply(&self, part: usize, source: &Bound<PyAny>, out: &Bound<PyAny>) -> PyResult<()> {
         with_output!(out, |out| self.fill(part, source, out))
     }

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use corrindex::ndarray::{Array2, Array3, Axis};
-use corrindex::{Context, MatchOptions, Method, Metric};
+use corrindex::{Context, MatchOptions, Method, Metric, NeighborOptions};
 use criterion::{Criterion, criterion_group, criterion_main};
 use fastrand::Rng;
 
@@ -41,6 +41,15 @@ fn index(criterion: &mut Criterion) {
     });
 }
 
+fn neighbors(criterion: &mut Criterion) {
+    let [a, b] = pair(&mut Rng::with_seed(0), (768, 8192), 1e3);
+    let options = NeighborOptions { k: Some(10), ..Default::default() };
+    for (name, b) in [("neighbors/two_sets", Some(&b)), ("neighbors/one_set", None)] {
+        let search = || corrindex::neighbors(&a, b.map(Into::into), options).unwrap();
+        criterion.bench_function(name, |bench| bench.iter(search));
+    }
+}
+
 fn assignment(criterion: &mut Criterion) {
     let (rng, mut group) = (&mut Rng::with_seed(0), criterion.benchmark_group("assign"));
     for size in [100, 2000] {
@@ -73,6 +82,6 @@ criterion_group! {
         .sample_size(10)
         .warm_up_time(Duration::from_millis(300))
         .measurement_time(Duration::from_secs(2));
-    targets = index, assignment, matching
+    targets = index, neighbors, assignment, matching
 }
 criterion_main!(benches);

@@ -38,8 +38,8 @@ pub struct Neighbor {
 }
 
 /// The most similar live components of `b` for each live one of `a`: by `a`, then the best first,
-/// then the lowest `b`. Without `b`, the partners come from `a` itself: a component is never its own
-/// neighbor, but its duplicate is. No `N × K` matrix is stored.
+/// then the lowest `b`. Without `b`, the partners come from `a` itself: a component is never its
+/// own neighbor, but its duplicate is. No `N × K` matrix is stored.
 ///
 /// ```
 /// use corrindex::{NeighborOptions, neighbors};

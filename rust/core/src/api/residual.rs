@@ -34,7 +34,8 @@ impl Context<'_> {
     /// ```
     ///
     /// # Errors
-    /// If the shapes differ, a value that counts is not finite, or the measure is not defined for it.
+    /// If the shapes differ, a value that counts is not finite, or the measure is not defined for
+    /// it.
     pub fn residual_error<T: Element>(
         self,
         data: ArrayView2<T>,

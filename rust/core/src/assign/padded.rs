@@ -14,7 +14,8 @@ pub(super) struct Padded<'a, C> {
 }
 
 impl<'a, C: Costs> Padded<'a, C> {
-    /// The added rows all list the same columns, so a search through them takes their number squared.
+    /// The added rows all list the same columns, so a search through them takes their number
+    /// squared.
     pub fn is_worthwhile(costs: &C) -> bool {
         let (rows, columns) = costs.shape();
         (1..=(rows / 4).min(1024)).contains(&(columns - rows))

@@ -150,7 +150,8 @@ fn sweep<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
     PANELS
 }
 
-/// The sums, over the `steps` of one segment, of the rows from `lane` on with the panels from `first` on.
+/// The sums, over the `steps` of one segment, of the rows from `lane` on with the panels from
+/// `first` on.
 #[inline(always)]
 fn tile<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
     simd: S,

@@ -12,7 +12,8 @@ use crate::sets::magnitude::Magnitude;
 use crate::sets::packed::product_nanoseconds;
 use crate::sets::set::{Set, SetPair};
 
-/// Below this share of the longest point, a distance made from lengths and a cosine has lost digits.
+/// Below this share of the longest point, a distance made from lengths and a cosine has lost
+/// digits.
 pub(super) const SMALL_DISTANCE: f64 = 1e-3;
 
 /// Rows and columns are numbered among the live components here.
@@ -170,7 +171,8 @@ impl<'a> Objective<'a> {
             .map_or(correlation, |[rows, columns]| rows[i].conj() * correlation * columns[j])
     }
 
-    /// The cost for a gap, or a lower bound for a lower bound. Needs [`follows_gap`](Self::follows_gap).
+    /// The cost for a gap, or a lower bound for a lower bound. Needs
+    /// [`follows_gap`](Self::follows_gap).
     #[inline(always)]
     pub fn cost_of_gap(&self, pair: (usize, usize), gap: f64) -> f64 {
         // A distance made from two lengths has their rounding errors, which a bound must allow for.

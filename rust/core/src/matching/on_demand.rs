@@ -109,10 +109,10 @@ impl<'a> OnDemand<'a> {
                 let rescored = part.iter().map(|request| request.length).sum::<usize>() as f64;
                 let bounding = self.objective.nanoseconds(context.backend, rows.len()) / 3.0;
                 self.spend(bounding + rescored * sets.gap_nanoseconds())?;
-                let lines = collect(rows.iter().map(|&row| sets.rows.live[row]))?;
+                let components = collect(rows.iter().map(|&row| sets.rows.live[row]))?;
                 let view = ArrayViewMut2::from_shape((rows.len(), columns), values)
                     .expect("the sizes agree");
-                floors.fill(context, &lines, view)?;
+                floors.fill(context, &components, view)?;
             } else {
                 self.fill_exactly(context, &rows, values)?;
             }
@@ -161,12 +161,13 @@ impl Costs for OnDemand<'_> {
             let bests = search_sets(context, sets, Goal::Speed)?;
             let edge = |(i, &row): (usize, &usize)| {
                 let Best { partner, gap } = bests.rows[row];
-                let column = sets.columns.live.partition_point(|&line| line < partner);
+                let column = sets.columns.live.partition_point(|&component| component < partner);
                 let cost = self.objective.cost_of_gap((i, column), gap);
                 if cost < f64::INFINITY { Edge { column, cost } } else { Edge::NONE }
             };
             let rows = collect(sets.rows.live.iter().enumerate().map(edge))?;
-            let columns = collect(sets.columns.live.iter().map(|&line| bests.columns[line].gap))?;
+            let columns =
+                collect(sets.columns.live.iter().map(|&component| bests.columns[component].gap))?;
             self.minima.get_or_init(|| Minima { rows, columns });
         }
         Ok(self.minima.get())

@@ -18,8 +18,8 @@ pub(super) fn fill_costs(
     mut out: ArrayViewMut2<f64>,
 ) -> Result<()> {
     let sets = objective.sets;
-    let lines = collect(rows.iter().map(|&row| sets.rows.live[row]))?;
-    let (a, b) = ((sets.rows, &lines[..]), (sets.columns, &sets.columns.live[..]));
+    let components = collect(rows.iter().map(|&row| sets.rows.live[row]))?;
+    let (a, b) = ((sets.rows, &components[..]), (sets.columns, &sets.columns.live[..]));
     if objective.is_gap() && !sets.rows.complex {
         // The commonest case, simple enough to be vectorised.
         let flip = if sets.sign == Sign::Kept { 1.0 } else { -1.0 };

@@ -76,13 +76,13 @@ proptest! {
     fn every_path_is_certified_by_its_duals(
         seed: u64,
         kind in prop::sample::select(&Kind::ALL),
-        depths in prop_oneof![4 => prop::collection::vec(1..40usize, 1), 1 => prop::collection::vec(4..9usize, 3)],
+        lengths in prop_oneof![4 => prop::collection::vec(1..40usize, 1), 1 => prop::collection::vec(4..9usize, 3)],
         counts in prop_oneof![(1..70usize, 1..70usize), (1..70usize).prop_map(|n| (n, n))],
         complex: bool,
         sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
     ) {
         let generator = &mut Generator::new(seed, complex);
-        let (a, b): (Vec<_>, Vec<_>) = depths.iter().map(|&length| generator.pair(kind, length, counts)).unzip();
+        let (a, b): (Vec<_>, Vec<_>) = lengths.iter().map(|&length| generator.pair(kind, length, counts)).unzip();
         let gaps = Oracle::new(&a, &b, sign).gaps;
         for (backend, path) in every_path() {
             let (found, _) = run(&a, &b, &MatchOptions { sign, ..Default::default() }, backend, path);

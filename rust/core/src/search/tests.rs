@@ -65,7 +65,8 @@ fn check(
     bests.rows.iter().chain(&bests.columns).map(|best| best.partner).collect()
 }
 
-/// Checks these paths on all back ends, and that each ran `stages`. All must pick the same partners.
+/// Checks these paths on all back ends, and that each ran `stages`. All must pick the same
+/// partners.
 fn check_paths(a: &[Input], b: &[Input], sign: Sign, paths: &[&[Stage]], stages: &[Stage]) {
     let oracle = Oracle::new(a, b, sign);
     let (a, b) = (Owned::all(a), Owned::all(b));

@@ -105,7 +105,8 @@ impl<'a> Columns<'a> {
         with_values!(self, |values| fetch(self.column(values, at)));
     }
 
-    /// Fills one panel with the unit columns at the front of `components`. Spare lanes repeat the last.
+    /// Fills one panel with the unit columns at the front of `components`. Spare lanes repeat the
+    /// last.
     pub fn pack(
         &self,
         backend: Backend,

@@ -10,8 +10,8 @@ use crate::kernel::block::Block;
 use crate::kernel::simd::{DOUBLES, dispatch};
 use crate::runtime::context::Context;
 
-/// Fills `out[[i, j]]` with `entry(i, j, c)`, where `c` is the correlation of the `i`th component of
-/// `a` with the `j`th component of `b`. The rows of `out` must be contiguous.
+/// Fills `out[[i, j]]` with `entry(i, j, c)`, where `c` is the correlation of the `i`th component
+/// of `a` with the `j`th component of `b`. The rows of `out` must be contiguous.
 pub(crate) fn store_correlation<T: Send>(
     context: Context,
     a: (&Set, &[usize]),

@@ -1,4 +1,4 @@
-//! Components in tight clusters, which crowd the screen until each cluster is screened alone.
+//! Components in tight clusters, whose intervals all overlap until each cluster is screened alone.
 
 use crate::error::Result;
 use crate::runtime::context::{Context, Stage};

@@ -10,14 +10,16 @@ use crate::sets::set::{Set, SetPair};
 /// Duplicates' keys differ by less than this.
 const KEY_TOLERANCE: f64 = 4e-15;
 
-/// A component is compared with this many earlier ones of its key. A missed duplicate costs only time.
+/// A component is compared with this many earlier ones of its key. A missed duplicate costs only
+/// time.
 const MOST_ORIGINALS: usize = 4;
 
 /// For each component, the first that is the same.
 pub(crate) struct Duplicates(Vec<usize>);
 
 impl Duplicates {
-    /// Also returns the live components that are no one's duplicate: in ascending order, and by key.
+    /// Also returns the live components that are no one's duplicate: in ascending order, and by
+    /// key.
     pub fn find(context: Context, set: &Set, sign: Sign) -> Result<(Self, Vec<usize>, ByKey)> {
         let mut by_key = ByKey::new(set, &set.live)?;
         let mut firsts = collect(0..set.count())?;

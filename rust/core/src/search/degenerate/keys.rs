@@ -1,10 +1,12 @@
-//! Subsets in the order of their keys, in which close ones are neighbours.
+//! Components in the order of their keys. A key is the size of one fixed projection, so close
+//! components have close keys.
 
 use crate::error::Result;
 use crate::runtime::memory::collect;
 use crate::sets::set::Set;
 
-/// `(key, component)`, in ascending order. Two keys differ by no more than their components' distance.
+/// `(key, component)`, in ascending order. Two keys differ by no more than their components'
+/// distance.
 pub(crate) struct ByKey(Vec<(f64, usize)>);
 
 impl ByKey {

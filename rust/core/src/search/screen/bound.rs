@@ -3,8 +3,8 @@
 //! Write unit columns as `a = α r + x` and `b = β r + y`, with `x` and `y` orthogonal to the shared
 //! direction `r`, and `g = 1 - α`. Then `aᴴb - 1 = xᴴy - g β - (1 - β)`. Cut `x` and `y` into a
 //! prefix, which is multiplied, and a suffix, which is not. Let `x̂` be the quantised prefix, `p` a
-//! bound on `‖x̂ - prefix‖`, `m` one on both their norms, and `t` one on the suffix's; likewise `ŷ`,
-//! `q`, `n` and `u`. The integer product gives `x̂ᴴŷ` exactly, and by Cauchy-Schwarz
+//! bound on `‖x̂ - prefix‖`, `m` one on both their norms, and `t` one on the suffix's; likewise
+//! `ŷ`, `q`, `n` and `u`. The integer product gives `x̂ᴴŷ` exactly, and by Cauchy-Schwarz
 //!
 //! ```text
 //! |xᴴy - x̂ᴴŷ| = |(prefix - x̂)ᴴprefix' + x̂ᴴ(prefix' - ŷ) + suffixᴴsuffix'| ≤ p n + m q + t u.

@@ -11,8 +11,8 @@ use crate::search::rescore::{self, Outcome, Ranked};
 use crate::search::{Query, plan};
 
 impl QuantisedPair<'_> {
-    /// Scans `rows`, which are this pair's own or a subset of them, against all the columns. Returns
-    /// each one's outcome, in their order.
+    /// Scans `rows`, which are this pair's own or a subset of them, against all the columns.
+    /// Returns each one's outcome, in their order.
     pub fn neighbors(
         &self,
         context: Context,

@@ -142,8 +142,9 @@ impl QuantisedPair<'_> {
 }
 
 impl Role {
-    /// This side's best partners, and those that [`SetPair::recall`](crate::sets::set::SetPair::recall)
-    /// may use: the rows are rescored first, so a column can reuse a pair that its row has computed.
+    /// This side's best partners, and those that
+    /// [`SetPair::recall`](crate::sets::set::SetPair::recall) may use: the rows are rescored first,
+    /// so a column can reuse a pair that its row has computed.
     fn split(self, bests: &mut Bests) -> (&mut [Best], &[Best]) {
         match self {
             Self::Rows => (&mut bests.rows, &[]),
