@@ -5,7 +5,7 @@ apart. In between, the user is asked.
 """
 
 import re
-from itertools import dropwhile, filterfalse, islice
+from itertools import filterfalse, islice
 
 import numpy as np
 
@@ -68,10 +68,7 @@ class Columns:
         are_ids, is_axis = clues.are_identifiers(values), clues.may_be_axis(values, others)
         stands_out = are_ids and len(values) > 2 and clues.is_fractional(others[:, :SAMPLE_ROWS])
         is_in_series = clues.is_series([name, later_names[0]])
-        # A few columns whose names have no number, before C1, C2 and so on.
-        rest = list(dropwhile(lambda own: clues.stem(own) is None, later_names))
         is_odd_name = bool(name) and not is_in_series and clues.is_series(later_names)
-        is_prefix = bool(name) and clues.stem(name) is None and len(later) - len(rest) < 3
         is_unnamed = any(self.names) and not any(self.names[: at + 1])
         if is_unnamed and self.sheet.is_header_short:
             # One cell above two columns of data is a title.
@@ -85,27 +82,21 @@ class Columns:
         has_word = are_ids and any(map(is_word, self.sheet.column(at)))
         if stands_out and (is_odd_name or has_word):
             return True
-        if (
-            self._is_odd(at)
-            or has_word
-            or self._is_long(at)
-            or (is_prefix and clues.is_series(rest))
-        ):
+        # Up to three names without a number may come before C1, C2 and so on.
+        precedes_series = any(clues.is_series(later_names[skipped:]) for skipped in range(3))
+        is_extra = name and clues.stem(name) is None and precedes_series
+        if self._is_odd(at) or has_word or self._is_long(at) or is_extra:
             return None
         if is_in_series or not follows_labels:
             return False
+        is_unlike = is_axis or (are_ids and is_odd_name)
+        if not at:
+            is_unlike |= are_ids and clues.are_unlike_counts(values, others)
+            return None if is_unlike or "labels" in self.answers.shared else False
         # Labels that repeat may need this column to tell the rows apart.
-        do_repeat = 0 < len(set(zip(*map(self.sheet.column, range(at)), strict=True))) < len(values)
-        if at > sum(other < at for other in self.numeric) and len(values) < clues.FEWEST_ORDERED:
-            return None if do_repeat else False
-        is_unlike = is_axis or (
-            are_ids and (is_odd_name or (not at and clues.are_unlike_counts(values, others)))
-        )
-        return (
-            None
-            if do_repeat or is_unlike or (not at and "labels" in self.answers.shared)
-            else False
-        )
+        do_repeat = len(set(zip(*map(self.sheet.column, range(at)), strict=True))) < len(values)
+        is_telling = self.numeric[0] == 0 or len(values) >= clues.FEWEST_ORDERED
+        return None if do_repeat or (is_unlike and is_telling) else False
 
     def _is_odd(self, at: int) -> bool:
         """Return whether a column is constant, or whole beside fractions. Zeros are just dead."""
@@ -139,27 +130,15 @@ class Columns:
         stems = list(map(clues.stem, names))
         rest = stems[stems.count(stems[0]) :]
         # After F1, F2 and so on may come a few statistics of each row, as in R's psych.
-        starts_series = clues.is_series(names[:2]) or [n[-1:] for n in names[:2]].count(
-            "1"
-        ) == 1 == names[0].count("1")
-        are_statistics = (
-            starts_series and stems[0] not in rest and all(rest.count(s) == 1 for s in rest if s)
-        )
-        # So may they after the values of a long table, whose labels name the series.
-        if (
-            not clues.is_series(names)
-            and len(data) < 5
-            and any(map(self._repeats_series, range(data[0])))
-        ):
-            odd = data[1:]
-        elif are_statistics and len(rest) <= 3 and not self.answers.in_rows:
+        is_lone_first = re.fullmatch(r"\D*1", names[0]) and not names[1 % len(names)].endswith("1")
+        is_series = (clues.is_series(names[:2]) or is_lone_first) and not self.answers.in_rows
+        if is_series and len(rest) <= 3 and all(stems.count(own) == 1 for own in rest if own):
             odd = sorted({*odd, *data[len(data) - len(rest) :]})
+        # So may they after the values of a long table, whose labels name the series.
+        elif not is_series and len(data) < 5 and any(map(self._repeats_series, range(data[0]))):
+            odd = data[1:]
         if odd:
             dropped = ",".join(self.sheet.columns[at].argument(self.names) for at in odd)
-            meanings = {
-                dropped: f"leaving {'it' if len(odd) == 1 else 'those'} out",
-                "none": "data",
-            }
-            raise AmbiguityError(
-                f"{self.sheet.describe(odd[0])} may be no component", "drop", meanings
-            )
+            leaving = f"leaving {'it' if len(odd) == 1 else 'those'} out"
+            doubt = f"{self.sheet.describe(odd[0])} may be no component"
+            raise AmbiguityError(doubt, "drop", {dropped: leaving, "none": "data"})

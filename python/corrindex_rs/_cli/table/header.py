@@ -70,9 +70,8 @@ def _names_in_comment(table: Body) -> list[list[str]]:
 
 def _count_header(table: Body, answers: Answers) -> int:
     count = int(answers.header == "yes")
-    while (
-        count + 1 < len(table.rows) and (verdict := _is_header(table, count, answers)) is not False
-    ):
+    last = len(table.rows) - 1
+    while count < last and (verdict := _is_header(table, count, answers)) is not False:
         if verdict is None:
             shown = listed(list(map(quoted, table.grid.row(table.rows[count]))), 4)
             doubt = f"line {table.grid.lines[table.rows[count]]} ({shown}) may be a header or data"
@@ -92,9 +91,8 @@ def _is_header(table: Body, count: int, answers: Answers) -> bool | None:
     cells = [""] * is_short + cells
     # The corner is the cell above the first column that holds anything.
     left = next((at for at in range(len(cells)) if any(texts(below, [at]))), 0)
-    has_empty_corner = cells[left] == "" and not any(
-        texts(table.rows[:count], [left] * (left in table.numeric))
-    )
+    over_corner = texts(table.rows[:count], [left] * (left in table.numeric))
+    has_empty_corner = cells[left] == "" and not any(over_corner)
     places = [at for at in table.numeric if at < len(cells) and is_number(cells[at])]
     if not (names := [cells[at] for at in places]):
         # A row of units may have a dash for each.
@@ -102,12 +100,9 @@ def _is_header(table: Body, count: int, answers: Answers) -> bool | None:
     are_integers = all(map(is_integer, names)) and len(set(names)) == len(names)
     if count:
         # Only a header whose names repeat needs a second level.
-        is_second_level = all(map(is_integer, names)) and len(
-            set(texts([table.rows[count - 1]], places))
-        ) < len(names)
-        return (is_second_level and has_empty_corner) or (
-            None if is_second_level or has_empty_corner else False
-        )
+        above = set(texts([table.rows[count - 1]], places))
+        signs = has_empty_corner, all(map(is_integer, names)) and len(above) < len(names)
+        return all(signs) or (None if any(signs) else False)
 
     every = np.fmin(*(table.grid.cells.numbers([row, *below], places, c) for c in (False, True)))
     values, data = np.array(names, float) if are_integers else every[0], every[1:]
@@ -115,9 +110,8 @@ def _is_header(table: Body, count: int, answers: Answers) -> bool | None:
     stand_out = are_ids and clues.is_fractional(data)
     are_years = all(value in _YEARS for value in values)
     is_numbering = are_integers and (are_years or is_counting(names, in_order=len(names) < 3))
-    is_unlike_data = (stand_out and (len(names) > 1 or are_years)) or clues.may_be_axis(
-        values, data
-    )
+    is_unlike_data = clues.may_be_axis(values, data)
+    is_unlike_data |= stand_out and (len(names) > 1 or are_years)
     if has_empty_corner or any(is_word(cells[at]) for at in table.numeric if at < len(cells)):
         # As data, the row would have a fault.
         is_above_labels = has_empty_corner and left not in table.numeric and not is_short

@@ -134,7 +134,7 @@ pub(crate) fn seeks_clusters(context: Context, sets: SetPair, open: usize, goal:
 /// The limits of a list, for this many `wanted` partners out of `others`. Beyond its capacity, a
 /// finer product is cheaper than rescoring (`gpt2`).
 pub(crate) fn limits(wanted: usize, others: usize) -> Limits {
-    let capacity = (others / 32).clamp(24, 128).saturating_add((wanted - 1).saturating_mul(4));
+    let capacity = (others / 32).clamp(24, 128).saturating_add((wanted - 1).saturating_mul(6));
     Limits { wanted, capacity }
 }
 
@@ -279,7 +279,11 @@ pub(crate) fn screen_for_neighbors<'a>(
         None,
     )?;
     let listed = sample.iter().map(|outcome| outcome.listed).sum::<usize>().div_ceil(sample.len());
-    let cost = estimates.as_sampled(precision, &[sample, Vec::new()]);
+    let unproved =
+        sample.iter().filter(|outcome| !outcome.is_proved).count() as f64 / sample.len() as f64;
+    // An open row then takes the product for neighbors, which is slower than that for best partners.
+    let cost = estimates.as_sampled(precision, &[sample, Vec::new()])
+        + unproved * (dense - estimates.dense()).max(0.0);
     estimates.explain(context, precision, cost);
     if !context.choose(precision.stage(), cost < dense) {
         return Ok(None);
