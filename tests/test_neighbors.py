@@ -58,6 +58,13 @@ def test_the_pairs_are_the_best_of_the_stored_matrix(seed, k, threshold, signed,
     np.testing.assert_allclose(found.similarity, similarity[found.a, found.b], rtol=0, atol=1e-14)
 
 
+def test_a_pair_exactly_at_the_threshold_counts():
+    for quarter in [*range(1, 750, 5), 2047, 25_000, 333_333]:
+        a, b = np.repeat([[1.0, 1, 0, 0], [0, 1, 1, 0]], quarter, 1)[..., None]
+        assert len(ci.neighbors(a, b, threshold=0.5)) == len(ci.match(a, b, threshold=0.5).a) == 1
+        assert len(ci.neighbors(a, b, threshold=0.5 + 1e-12)) == 0
+
+
 def test_tables_are_joined_by_label_and_named():
     a = pd.DataFrame(FAN, ["x", "y"], list("pqrs"))
     found = ci.neighbors(a[["p"]], a.iloc[::-1, 1:], k=1)

@@ -51,6 +51,10 @@ def test_one_large_file_shows_its_near_duplicates_first_and_once(run):
     assert report[-1] == "Without neighbors: 9"
 
 
+def test_dropping_from_a_file_that_is_not_there_is_refused(run):
+    assert "not there" in run.refusal("a.npy --top 1 --drop 2:1", status=2)
+
+
 def test_against_a_catalogue_the_pairs_come_before_the_score(run):
     np.save("catalogue.npy", np.c_[np.random.default_rng(1).standard_normal((8, 30)), A])
     report = run("a.npy catalogue.npy")

@@ -182,7 +182,7 @@ def _similarity(text: str) -> float:
 
 
 def _count(text: str) -> int:
-    if not re.fullmatch(r"0*[1-9]\d{0,17}", text, re.ASCII):
+    if not re.fullmatch(r"0{0,9}[1-9]\d{0,99}", text, re.ASCII):
         raise argparse.ArgumentTypeError(f"{quoted(text)} is not a count of at least 1, like 5")
     return int(text)
 
@@ -217,6 +217,10 @@ def _sources(given: argparse.Namespace) -> list[Source]:
         raise UsageError("--rows is for every file, so leave it out beside --rows-in")
     if not set(given.rows_in) <= set(range(1, count + 1)):
         raise UsageError(f"--rows-in takes positions from 1 to {count}")
+    files = {f"{at}" for at in range(1, count + 1)}
+    for name in given.drop:
+        if re.match(r"\d+:", name) and name.split(":")[0] not in files:
+            raise UsageError(f"--drop {quoted(name)} is for a file that is not there")
     sources = []
     for at, (file, header, labels, decimal, pivot) in enumerate(
         zip(given.files, *columns, strict=True), 1

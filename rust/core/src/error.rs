@@ -32,7 +32,7 @@ pub enum Error {
     NoModes,
 
     #[error(
-        "every component of both A and B is zero (or constant, where means are removed), so there is nothing to compare"
+        "every component given is zero (or constant, where means are removed), so there is nothing to compare"
     )]
     AllDead,
 

@@ -8,7 +8,7 @@ use crate::runtime::context::Context;
 use crate::runtime::memory::reserve;
 use crate::search::rescore::Ranked;
 use crate::search::{self, Query};
-use crate::sets::best::Sign;
+use crate::sets::best::{Sign, THRESHOLD_SLACK};
 use crate::sets::set::{Comparison, Set, SetPair};
 
 /// Which pairs [`neighbors`] returns. By default, each component's best five.
@@ -77,8 +77,8 @@ impl Context<'_> {
         }
         let query = Query {
             count: k.unwrap_or(if threshold.is_some() { usize::MAX } else { 5 }),
-            // A pair exactly at the threshold counts, whichever way its similarity was rounded.
-            largest_gap: threshold.map_or(f64::INFINITY, |threshold| 1.0 - threshold + 1e-15),
+            largest_gap: threshold
+                .map_or(f64::INFINITY, |threshold| 1.0 - threshold + THRESHOLD_SLACK),
             is_one_set: b.is_none(),
         };
         check_shapes(&a, b.as_ref().unwrap_or(&a))?;

@@ -7,7 +7,7 @@ use crate::assign::HARMLESS_RATIO;
 use crate::error::Result;
 use crate::kernel::simd::Backend;
 use crate::runtime::memory::{collect, filled};
-use crate::sets::best::Sign;
+use crate::sets::best::{Sign, THRESHOLD_SLACK};
 use crate::sets::magnitude::Magnitude;
 use crate::sets::packed::product_nanoseconds;
 use crate::sets::set::{Set, SetPair};
@@ -153,8 +153,7 @@ impl<'a> Objective<'a> {
     #[inline(always)]
     fn cost(&self, (i, j): (usize, usize), gap: f64, own: f64) -> f64 {
         let own = self.penalised((i, j), own);
-        // A pair exactly at the threshold is allowed, whichever way its similarity was rounded.
-        if self.threshold.is_some_and(|threshold| 1.0 - own < threshold - 1e-15) {
+        if self.threshold.is_some_and(|threshold| 1.0 - own < threshold - THRESHOLD_SLACK) {
             return f64::INFINITY;
         }
         let Some([rows, columns]) = &self.lengths else { return own };

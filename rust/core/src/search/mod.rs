@@ -2,32 +2,36 @@
 //!
 //! The first set's components are *rows* and the second's are *columns*, as in the `N × K` matrix
 //! of similarities, which is never stored. A pair's *gap* is one minus its similarity. A component
-//! is *open* until its best partner has been proved.
+//! is *dead* if it is zero, and else *live*. It is *open* until its best partner has been proved.
+//! A set is *prepared* once its values have been checked and its norms measured.
 //!
-//! Every path keeps one contract. It finds a few *candidates* for a component, with a bound on
-//! every pair that it left out, and computes the candidates in `f64`. If the best of them beats the
-//! bound, the answer is proved. Otherwise the component stays open for the next path. The last path
-//! is the whole `f64` product, which leaves nothing out.
+//! Every screen keeps one contract. It lists a few *candidates* for a component, with a *cutoff*
+//! that all the other partners are under, and computes the candidates in `f64`. If the best of them
+//! reaches the cutoff, it is proved. Otherwise the component stays open for the next step. The
+//! `f64` product leaves no pair out, so it always gives an answer.
 //!
 //! ```text
-//! two small matrices? ── yes ──> small: the f64 product, in place ───────────┐
-//!   │ no                                                                     │
-//! set duplicates aside; search near duplicates apart          (degenerate)   │
-//!   │                                                                        │
-//! screen in 8-bit, then 16-bit integers, where that pays      (screen)   <─┐ │
-//!   │ still open                                                           │ │
-//! screen each tight cluster alone                             (degenerate) │ │
-//!   │ still open                                                           │ │
-//! the f64 product of the open components                      (dense)      │ │
-//!   │                                                                      │ │
-//! many partners too close for that product to rank? <──────────────────────│─┘
-//!   │ no                 └── yes, once: screen whatever it costs ──────────┘
-//! recompute gaps near zero from distances                     (degenerate)
+//! two small matrices             anything else
+//!   |                              |
+//!   |                            1. duplicates and near duplicates          degenerate
+//!   |                            2. the 8-bit screen                        screen
+//!   |                            3. the 16-bit screen                       screen
+//!   |                            4. a screen of each tight cluster          degenerate
+//! the f64 product, in place      5. the f64 product of what is still open   small, dense
+//!   |                              |
+//!   +------------------------------+
+//!   |
+//! 6. gaps near zero, from distances                                         degenerate
 //! ```
 //!
-//! [`plan`] makes every choice above. [`collect`] holds what a scan keeps of each tile of the
-//! screen, and [`rescore`] computes the candidates. [`neighbors`] uses the same screen and product
-//! to find several partners of each row.
+//! Steps 2 to 4 run only where they save time ([`Goal::Speed`]), and never for CP models. If step 6
+//! would have to compare many pairs, the open components first go through the steps once more, and
+//! are screened whatever it costs ([`Goal::Resolution`]).
+//!
+//! [`plan`] makes those choices. [`collect`](mod@collect) holds what a scan keeps of each tile of
+//! the screen, and [`rescore`] computes the candidates. [`neighbors()`] uses the same screen and
+//! product to find several partners of each row. A batch of tiny matrices skips all this, and goes
+//! to [`small::across`].
 
 mod collect;
 mod degenerate;
@@ -58,7 +62,7 @@ use crate::sets::set::{Comparison, SetPair, Subsets};
 /// Working memory that a caller can keep from one search to the next.
 #[derive(Default)]
 pub(crate) struct Searcher {
-    direct: Halves,
+    small: Halves,
     bests: Bests,
 }
 
@@ -88,11 +92,11 @@ impl Searcher {
         metric: Metric,
         sign: Sign,
     ) -> Result<&Bests> {
-        let Self { direct, bests } = self;
+        let Self { small, bests } = self;
         let is_small = plan::multiplies_in_place(context, a, b);
         // The product in place gives up on numbers whose squares leave the range of `f64`.
         let mut is_found =
-            is_small && metric == Metric::Cosine && direct.search(context, (a, b), sign, bests)?;
+            is_small && metric == Metric::Cosine && small.search(context, (a, b), sign, bests)?;
         if is_found && bests.rows.iter().all(|best| best.gap >= SMALL_GAP) {
             return Ok(bests);
         }
@@ -100,7 +104,7 @@ impl Searcher {
         let sets = Comparison::new(context, &a, &b)?;
         if is_small && !is_found {
             let prepared = (sets.a.modes[0].as_matrix(), sets.b.modes[0].as_matrix());
-            is_found = direct.search(context, prepared, sign, bests)?;
+            is_found = small.search(context, prepared, sign, bests)?;
         }
         let sets = sets.sets(sign);
         if !is_found {
@@ -170,8 +174,7 @@ fn multiply(
     open: &Subsets,
     bests: &mut Bests,
 ) -> Result<()> {
-    // One product of everything serves both directions, so it can be less work than two parts.
-    let found = if open.share_of(all) >= 1.0 {
+    let found = if plan::multiplies_whole(open, all) {
         let whole = dense_bests(context, sets, &all.rows, &all.columns)?;
         let pick = |open: &[usize], all: &[usize], found: &[Best]| {
             let mut open = open.iter().peekable();

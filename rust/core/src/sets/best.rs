@@ -7,6 +7,9 @@ use crate::runtime::memory::filled;
 
 /// Similarities this close count as tied: rounding could order them either way.
 pub(crate) const TIE: f64 = 1e-14;
+/// A pair exactly at a threshold must count, whichever way its similarity was rounded. In long
+/// components of equal entries, rounding errors all point one way and add up to more than a tie.
+pub(crate) const THRESHOLD_SLACK: f64 = 5.0 * TIE;
 
 /// Below this, `1 - similarity` has lost too many digits, and a gap is computed from distances.
 pub(crate) const SMALL_GAP: f64 = 1e-6;

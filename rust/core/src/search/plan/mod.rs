@@ -123,6 +123,12 @@ pub(crate) fn needs_resolution(sets: SetPair, comparisons: usize, components: us
     can_screen(sets) && comparisons > components * MOST_PAIR_BY_PAIR
 }
 
+/// Whether one product of `all` rows and columns, which serves both directions, is less work than
+/// one for the `open` rows and another for the `open` columns.
+pub(crate) fn multiplies_whole(open: &Subsets, all: &Subsets) -> bool {
+    open.share_of(all) >= 1.0
+}
+
 /// Whether to look for clusters among this many open components.
 pub(crate) fn seeks_clusters(context: Context, sets: SetPair, open: usize, goal: Goal) -> bool {
     // On less, the `f64` product is quicker.
@@ -175,7 +181,7 @@ pub(crate) fn screen<'a>(
     let estimates = Estimates { backend: context.backend, sets, all, open };
     let must_screen = goal == Goal::Resolution && tried.is_none();
     let mut to_beat = if must_screen { f64::INFINITY } else { 0.9 * estimates.dense() };
-    let suits_top_two = open.share_of(all) >= 1.0
+    let suits_top_two = multiplies_whole(open, all)
         && sets.rows.length() <= MOST_LENGTH_FOR_TOP_TWO
         && all.rows.len().saturating_mul(all.columns.len()) <= MOST_PAIRS_FOR_TOP_TWO;
     // On few components a sample costs more than the rare failure of the 16-bit screen. A failure

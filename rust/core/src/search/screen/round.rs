@@ -53,7 +53,7 @@ impl QuantisedPair<'_> {
     ) -> Result<Subsets> {
         context.note(Stage::Candidates);
         let mut whole = [None, None];
-        if open.share_of(self.all) >= 1.0 {
+        if plan::multiplies_whole(open, self.all) {
             let lists = [
                 self.lists_of(Role::Rows, &open.rows, hint)?,
                 self.lists_of(Role::Columns, &open.columns, hint)?,
