@@ -97,9 +97,9 @@ def compare(inputs: Sequence[Factors], request: Request) -> Result:
     """Compute what `request` asks for."""
     with about(listed([one.source for one in inputs], 3)):
         try:
-            return (_look_up if request.top else _two if len(inputs) == 2 else _many)(
-                inputs, request
-            )
+            if request.top:
+                return _look_up(inputs, request)
+            return _two(inputs, request) if len(inputs) == 2 else _many(inputs, request)
         except (ValueError, ImportError, RuntimeError) as error:
             raise CommandError(str(error)) from error
 

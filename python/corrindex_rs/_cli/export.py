@@ -23,7 +23,7 @@ def as_json(result: Result) -> str:
         fields |= {
             name: getattr(result.request, name) for name in ("top", "metric", "signed", "threshold")
         }
-        fields["pairs"] = [dict(zip(_PAIR_FIELDS, pair, strict=True)) for pair in result.pairs()]
+        fields["pairs"] = _as_records(result)
         fields["without_neighbors"] = result.without_neighbors()
     else:
         fields["corr_index"] = np.asarray(result.corr_index).tolist()
@@ -37,7 +37,7 @@ def as_json(result: Result) -> str:
             "method": request.method,
             "signed": request.signed,
             "threshold": request.threshold,
-            "pairs": [dict(zip(_PAIR_FIELDS, pair, strict=True)) for pair in result.pairs()],
+            "pairs": _as_records(result),
             **result.left_out(),
         }
     elif isinstance(result, Agreement):
@@ -48,6 +48,10 @@ def as_json(result: Result) -> str:
             "partners": [component.partners for component in result.components],
         }
     return json.dumps(fields, allow_nan=False, default=lambda number: [number.real, number.imag])
+
+
+def _as_records(result: Pairing | Lookup) -> list[dict[str, Any]]:
+    return [dict(zip(_PAIR_FIELDS, pair, strict=True)) for pair in result.pairs()]
 
 
 def as_table(result: Pairing | Lookup | Agreement, path: Path) -> bytes:

@@ -11,8 +11,7 @@ from .._wording import listed
 from .errors import AmbiguityError, CommandError
 from .factors import Factors, labelled
 from .formats.contents import Stored
-from .table import dropped_columns
-from .table.sheet import Answers, Column
+from .table.sheet import Answers, Column, find_columns
 
 
 def read_stored(source: str, stored: Stored, answers: Answers) -> Factors:
@@ -36,7 +35,7 @@ def read_stored(source: str, stored: Stored, answers: Answers) -> Factors:
     dropped = {}
     if answers.drop:
         columns = [Column(at, names[at] if names else "") for at in range(matrix.shape[1])]
-        dropped = dropped_columns(columns, answers.drop)
+        dropped = find_columns(columns, answers.drop)
         if not (kept := [own.position for own in columns if own not in dropped.values()]):
             raise CommandError("has no column left")
         matrix, names = matrix[:, kept], names and [names[at] for at in kept]

@@ -18,14 +18,14 @@ from .cells import is_integer
 from .columns import Columns
 from .numerals import checked, read_numbers
 from .pivot import component_column, pivoted
-from .sheet import Answers, Column, Sheet
+from .sheet import Answers, Column, Sheet, find_columns
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.I)
 
 
 def read_sheet(source: str, sheet: Sheet, answers: Answers) -> Factors:
     """Return the components in a sheet."""
-    dropped = dropped_columns(sheet.columns, answers.drop)
+    dropped = find_columns(sheet.columns, answers.drop)
     # A column with no name and no cell is a margin.
     filled = (own for own in sheet.columns if own.name or sheet.is_filled(own))
     sheet = sheet._replace(columns=(kept := [own for own in filled if own not in dropped.values()]))
@@ -57,12 +57,6 @@ def read_sheet(source: str, sheet: Sheet, answers: Answers) -> Factors:
     return labelled(
         source, matrix, rows, names, notes, dropped, in_rows=answers.in_rows, is_named=is_named
     )
-
-
-def dropped_columns(columns: list[Column], wanted: tuple[str, ...]) -> dict[str, Column]:
-    """Find what ``--drop`` names. A number is a position, from 1, unless it is a column's name."""
-    known = {f"{own.position + 1}": own for own in columns} | {own.name: own for own in columns}
-    return {name: known[name] for name in wanted if name in known}
 
 
 def _without_row_numbers(labels: dict[Column, list[str]]) -> dict[Column, list[str]]:

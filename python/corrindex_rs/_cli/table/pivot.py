@@ -10,13 +10,13 @@ from ..._wording import listed
 from ..errors import AmbiguityError, CommandError
 from ..wording import quoted
 from .clues import is_series
-from .sheet import Column
+from .sheet import Column, find_columns
 
 
 def component_column(labels: dict[Column, list[str]], values: int, answer: str) -> Column | None:
     """Return the column of `labels` that names the components, if the table is a long one."""
     if answer not in ("auto", "no"):
-        known = {f"{own.position + 1}": own for own in labels} | {own.name: own for own in labels}
+        known = find_columns(labels, [answer])
         if answer not in known or values > 1:
             raise CommandError(
                 f"--pivot needs a column of labels {quoted(answer)} and a single one of values;"

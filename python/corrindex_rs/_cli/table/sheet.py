@@ -1,7 +1,7 @@
 """A table whose header is known, whatever its file, and what the user has said of it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from ..._arrays import Array
@@ -33,6 +33,12 @@ class Column(NamedTuple):
             re.fullmatch(r"(?!none$|no$|auto$|-)[^,:]+", self.name) and names.count(self.name) == 1
         )
         return self.name if is_clear else f"{self.position + 1}"
+
+
+def find_columns(columns: Collection[Column], wanted: Sequence[str]) -> dict[str, Column]:
+    """Find what an option names. A number is a position, from 1, unless it is a column's name."""
+    known = {f"{own.position + 1}": own for own in columns} | {own.name: own for own in columns}
+    return {name: known[name] for name in wanted if name in known}
 
 
 class Sheet(NamedTuple):

@@ -12,8 +12,9 @@ use crate::runtime::memory::reserve;
 use crate::search::screen::bound::Envelope;
 use crate::search::screen::scan::{Collector, Scan, ScanBlock, Tile, TileSink};
 
-/// Fills the lists of a scan's rows and columns. A side without lists needs no partners. In a
-/// triangle both sides have the same lists.
+/// Fills the lists of a scan's rows and columns. A side without lists needs no partners. When
+/// one set is searched against itself, the scan covers only the upper triangle of the matrix, and
+/// both sides have the same lists.
 pub(crate) struct AboveCutoff<'a> {
     pub scan: Scan<'a>,
     pub rows: Option<&'a CandidateLists>,
@@ -93,7 +94,7 @@ pub(crate) struct Hits {
     column_cutoffs: Vec<f32>,
     /// For each panel of columns; see [`Envelope::tile_cutoffs`].
     tile_cutoffs: Vec<Singles>,
-    /// Whether only the best partner is wanted, so that the bottom of any interval is a cutoff.
+    /// Whether only the best partner is wanted, so that any pair's [`Hit::lower`] is a cutoff.
     raises_cutoffs: bool,
     /// See [`Scan::likely_error`].
     likely_error: f32,
