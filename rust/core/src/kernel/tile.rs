@@ -91,6 +91,7 @@ pub(crate) fn multiply<S: Simd, A: Arithmetic<S>>(
     let mut panel = 0;
     while panel < panels {
         panel += match panels - panel {
+            // Two rows by two panels is no faster, and overflows a first-level cache of 32 kB.
             _ if !S::WIDE_TILE => sweep::<S, A, 4, 1>(simd, arithmetic, rows, columns, panel, sink),
             1 => sweep::<S, A, 8, 1>(simd, arithmetic, rows, columns, panel, sink),
             2 | 4 => sweep::<S, A, 8, 2>(simd, arithmetic, rows, columns, panel, sink),
@@ -116,21 +117,14 @@ fn sweep<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
         for (panel, right) in right.iter_mut().enumerate() {
             *right = &columns.panel(first + panel)[..left.len()];
         }
-        // The last segment may be short. The others have a known length, so their loop is tighter.
-        let (steps, whole) = A::SEGMENT.map_or((0, 0), |steps| (steps, (left.len() - 1) / steps));
         let (rows, columns) = ((left, lane), (right, first));
-        let mut sums = tile::<S, A, ROWS, PANELS>(
-            simd,
-            arithmetic,
-            rows,
-            columns,
-            (whole, left.len() - whole * steps),
-        );
+        let steps = A::SEGMENT.unwrap_or(left.len());
+        let mut sums = tile::<S, A, ROWS, PANELS>(simd, arithmetic, rows, columns, (0, steps));
         if A::SEGMENT.is_some() {
             for sum in sums.as_flattened_mut() {
                 *sum = A::widen(simd, None, *sum);
             }
-            for segment in 0..whole {
+            for segment in 1..left.len().div_ceil(steps) {
                 let more =
                     tile::<S, A, ROWS, PANELS>(simd, arithmetic, rows, columns, (segment, steps));
                 for (sum, &more) in sums.as_flattened_mut().iter_mut().zip(more.as_flattened()) {
@@ -150,7 +144,7 @@ fn sweep<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
     PANELS
 }
 
-/// The sums, over the `steps` of one segment, of the rows from `lane` on with the panels from
+/// The sums, over one segment of up to `steps`, of the rows from `lane` on with the panels from
 /// `first` on.
 #[inline(always)]
 fn tile<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
@@ -162,7 +156,7 @@ fn tile<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
 ) -> [[A::Sum; ROWS]; PANELS] {
     let mut sums = [[arithmetic.start(simd, first, segment); ROWS]; PANELS];
     let skipped = segment * A::SEGMENT.unwrap_or(0);
-    left = &left[skipped..][..steps];
+    left = &left[skipped..left.len().min(skipped + steps)];
     for panel in 0..PANELS {
         right[panel] = &right[panel][skipped..][..left.len()];
         sums[panel] = [arithmetic.start(simd, first + panel, segment); ROWS];

@@ -37,10 +37,11 @@ pub(crate) fn best(
     known: &[Best],
 ) -> Outcome<Best> {
     let (mut best, mut rescored) = (Best::NONE, 0);
-    for candidate in candidates {
+    for (at, candidate) in candidates.iter().enumerate() {
         if f64::from(candidate.upper) < -best.gap {
             break;
         }
+        prefetch_after(sets, candidates, at);
         best.offer(sets.recall(backend, (row, candidate.partner as usize), known));
         rescored += 1;
     }
@@ -66,10 +67,7 @@ pub(crate) fn neighbors(
         } else if query.is_one_set && partner as usize == row {
             continue;
         }
-        // Partners lie anywhere in memory, and waiting for one takes longer than its product.
-        if let Some(next) = candidates.get(at + 1) {
-            sets.columns.modes[0].prefetch(next.partner as usize);
-        }
+        prefetch_after(sets, candidates, at);
         let (partner, correlation) =
             (partner as usize, sets.correlation(backend, row, partner as usize));
         let gap = sets.gap_of(backend, (row, partner), correlation);
@@ -86,6 +84,13 @@ pub(crate) fn neighbors(
     rank(&mut found, query.count);
     found.shrink_to_fit();
     Ok(Outcome { found, is_proved, cutoff, listed: candidates.len(), rescored })
+}
+
+/// Partners lie anywhere in memory, and waiting for one takes longer than its product.
+fn prefetch_after(sets: SetPair, candidates: &[Candidate], at: usize) {
+    if let Some(next) = candidates.get(at + 1) {
+        sets.columns.modes[0].prefetch(next.partner as usize);
+    }
 }
 
 /// Keeps the first `count` partners: the best first, and among tied ones the lowest index.

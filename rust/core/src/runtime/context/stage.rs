@@ -35,7 +35,7 @@ stages! {
     Int16: "the 16-bit screen",
     TopTwo: "a scan for each component's two highest intervals",
     Candidates: "a scan for candidate lists",
-    Triangle: "a scan of each pair of one set once",
+    Triangle: "each pair of one set only once",
     Prefix: "multiplying only a prefix of the length",
     Retry: "a second scan, for components unlike the sample",
     Clusters: "each cluster screened alone",

@@ -35,7 +35,7 @@ impl AboveCutoff<'_> {
 impl Collector for AboveCutoff<'_> {
     type Scratch = Hits;
 
-    fn needs_small_start(&self) -> bool {
+    fn raises_after_blocks(&self) -> bool {
         !self.raises_in_tiles() && self.wanted() < usize::MAX
     }
 
@@ -68,7 +68,7 @@ impl Collector for AboveCutoff<'_> {
                     Candidate { partner: others.components[other] as u32, upper: hit.upper };
                 Offer { place: place as u32, candidate, lower: hit.lower }
             }));
-            if self.needs_small_start() {
+            if self.raises_after_blocks() {
                 lists.raise_by(offers)?;
             }
             lists.offer(offers)?;

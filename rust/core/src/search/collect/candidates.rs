@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use crate::error::Result;
 use crate::runtime::context::{Context, lock};
 use crate::runtime::memory::{collect, filled, reserve};
-use crate::search::plan::LISTS_PER_LOCK;
+use crate::search::plan::{self, LISTS_PER_LOCK, MOST_WITHOUT_BRANCHES};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Candidate {
@@ -117,10 +117,7 @@ impl CandidateLists {
             if candidates.len() == candidates.capacity() {
                 // The cutoff has probably risen past enough of them to save growing.
                 retain(candidates, |listed| listed.upper >= *cutoff);
-                reserve(
-                    candidates,
-                    if wanted == 1 { 1 } else { 64usize.saturating_sub(candidates.len()).max(16) },
-                )?;
+                reserve(candidates, plan::list_growth(wanted, candidates.len()))?;
             }
             candidates.push(candidate);
             if candidates.len() / 2 >= capacity {
@@ -193,8 +190,7 @@ fn last_wanted(highest: &mut Vec<f32>, wanted: usize, mut value: f32) -> Result<
     if highest.is_empty() {
         *highest = filled(f32::NEG_INFINITY, wanted)?;
     }
-    if wanted <= 32 {
-        // Passing the lower one down a short list takes less time than one mispredicted branch.
+    if wanted <= MOST_WITHOUT_BRANCHES {
         for own in &mut *highest {
             (*own, value) = (higher(*own, value), if *own < value { *own } else { value });
         }

@@ -4,7 +4,7 @@
 mod tests;
 
 use super::dense::neighbors::dense_neighbors;
-use super::plan::{self, SAMPLE};
+use super::plan::{self, MOST_PAIRS_UNCHECKED, SAMPLE};
 use super::rescore::Ranked;
 use super::screen::quantise::Precision;
 use super::screen::sample::sample_first;
@@ -68,6 +68,9 @@ pub(crate) fn neighbors(context: Context, sets: SetPair, query: Query) -> Result
         unproved.sort_unstable();
         open.rows = unproved;
     }
+    if query.is_one_set && plan::multiplies_triangle(&open) {
+        open.rows = copy(&sets.rows.live)?;
+    }
     if !open.rows.is_empty() {
         let partners = dense_neighbors(context, sets, &open.rows, query)?;
         open.rows.iter().zip(partners).for_each(|(&row, partners)| found[row] = partners);
@@ -80,11 +83,9 @@ pub(crate) fn neighbors(context: Context, sets: SetPair, query: Query) -> Result
 fn check_room(context: Context, sets: SetPair, query: Query) -> Result<()> {
     /// The lists, the result, and a caller's copy of that.
     type PerPair = [Ranked; 4];
-    // So many pairs take 9 GB at the very worst. Sampling them first would slow every call.
-    const MOST_UNCHECKED: usize = 1 << 26;
     let (rows, columns) = (&sets.rows.live, &sets.columns.live);
     let mut each = query.count.min(columns.len());
-    if rows.len().saturating_mul(each) <= MOST_UNCHECKED {
+    if rows.len().saturating_mul(each) <= MOST_PAIRS_UNCHECKED {
         return Ok(());
     }
     if query.has_threshold() {

@@ -143,7 +143,9 @@ fn every_path_agrees_with_the_oracle_across_blocks() {
         let options = [best(10), above(0.45), best(1)][at % 3];
         let (a, b) = Generator::new(7, at % 4 == 0).pair(kind, 40, (90, 1700));
         check(&[a], Some(std::slice::from_ref(&b)), options, &PATHS[3..4], &[Int8]);
-        check(&[b.slice(s![.., ..600]).to_owned()], None, options, &PATHS[3..4], &[Triangle]);
+        let one_set = [b.slice(s![.., ..600]).to_owned()];
+        check(&one_set, None, options, &PATHS[3..4], &[Triangle]);
+        check(&one_set, None, options, &PATHS[..1], &[Dense, Triangle]);
     }
 }
 

@@ -30,7 +30,7 @@ impl Estimates<'_> {
     pub fn dense_for_neighbors(&self) -> f64 {
         let (rows, columns) = (self.all.rows.len(), self.all.columns.len());
         product_nanoseconds(self.backend, self.sets.rows, rows, columns)
-            + rows as f64 * columns as f64
+            + 0.3 * rows as f64 * columns as f64
     }
 
     fn quantising(&self) -> f64 {

@@ -24,6 +24,7 @@ use crate::kernel::simd::DOUBLES;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::collect;
 use crate::sets::best::Best;
+use crate::sets::packed::strip_height;
 use crate::sets::set::{Set, SetPair, Subsets};
 
 /// The most entries of a product that is computed in place and kept whole (`middle_f32`).
@@ -43,6 +44,10 @@ const BLOCK_WORDS: usize = 96 * 1024;
 const BLOCK_WIDTH: usize = 1536;
 /// Taking a lock for each candidate would cost more than listing it (`half_shared`).
 pub(crate) const LISTS_PER_LOCK: usize = 256;
+/// Passing a value down a sorted list this short is quicker than one mispredicted branch (`gpt2`).
+pub(crate) const MOST_WITHOUT_BRANCHES: usize = 32;
+/// So many neighbors take 9 GB at the very worst. Beyond that, a sample predicts the result's size.
+pub(crate) const MOST_PAIRS_UNCHECKED: usize = 1 << 26;
 /// Skipping zeros makes each remaining multiplication this many times slower (`sparse`).
 const SPARSE_SLOWDOWN: f64 = 5.0;
 /// Fewer near duplicates are quickly compared pair by pair (`last_digits`).
@@ -129,6 +134,18 @@ pub(crate) fn multiplies_whole(open: &Subsets, all: &Subsets) -> bool {
     open.share_of(all) >= 1.0
 }
 
+/// Whether the `f64` product of one set with itself, which takes each pair once, is less work than
+/// that of the `open` rows alone.
+pub(crate) fn multiplies_triangle(open: &Subsets) -> bool {
+    2 * open.rows.len() > open.columns.len()
+}
+
+/// The side of the square blocks in which the `f64` product compares one set of `count` components
+/// with itself. Smaller ones keep more threads busy, and larger ones are packed less often.
+pub(crate) fn triangle_side(set: &Set, count: usize) -> usize {
+    strip_height(set, count).next_multiple_of(DOUBLES).min(32 * DOUBLES)
+}
+
 /// Whether to look for clusters among this many open components.
 pub(crate) fn seeks_clusters(context: Context, sets: SetPair, open: usize, goal: Goal) -> bool {
     // On less, the `f64` product is quicker.
@@ -142,6 +159,12 @@ pub(crate) fn seeks_clusters(context: Context, sets: SetPair, open: usize, goal:
 pub(crate) fn limits(wanted: usize, others: usize) -> Limits {
     let capacity = (others / 32).clamp(24, 128).saturating_add((wanted - 1).saturating_mul(6));
     Limits { wanted, capacity }
+}
+
+/// The least room that a full list of this `length` gains. One for several partners soon holds
+/// dozens, and growing it by small steps would be slow (`gpt2`).
+pub(crate) fn list_growth(wanted: usize, length: usize) -> usize {
+    if wanted == 1 { 1 } else { 64usize.saturating_sub(length).max(16) }
 }
 
 /// See [`Scan::likely_error`](super::screen::scan::Scan::likely_error) (`gpt2`). A margin allows

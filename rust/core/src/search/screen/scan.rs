@@ -17,8 +17,9 @@ pub(crate) trait Collector: Sync {
     /// Working memory, of which each thread has its own.
     type Scratch: Default;
 
-    /// Whether its cutoffs rise only between blocks, so that the first blocks should be small.
-    fn needs_small_start(&self) -> bool {
+    /// Whether its cutoffs rise only after each block. The first blocks, which meet the lowest
+    /// cutoffs, are then made small.
+    fn raises_after_blocks(&self) -> bool {
         false
     }
 
@@ -49,10 +50,10 @@ pub(crate) struct Scan<'a> {
 
 impl Scan<'_> {
     pub fn run<C: Collector>(self, context: Context, collector: &C) -> Result<()> {
-        let shape = BlockShape::of(&self, collector.needs_small_start());
+        let shape = BlockShape::of(&self, collector.raises_after_blocks());
         let (strips, bands) = (collect(shape.strips())?, collect(shape.bands())?);
         // Where only the rows have cutoffs, a band should see what all the bands before it found.
-        let is_by_bands = collector.needs_small_start() && !self.is_triangle;
+        let is_by_bands = collector.raises_after_blocks() && !self.is_triangle;
         let jobs = 0..strips.len() * bands.len();
         context.for_work(shape.nanoseconds).for_each(jobs, |scratch, at| {
             let (strip, band) = if !is_by_bands {
