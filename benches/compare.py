@@ -7,15 +7,26 @@ import corrindex_rs as ci
 import numpy  # noqa: F401  (loads the BLAS that threadpoolctl is to find)
 from threadpoolctl import threadpool_info, threadpool_limits
 
-TABLES = ["index", "neighbors", "solver", "matching", "runs", "reading", "scaling", "cluster"]
+TABLES = [
+    "index",
+    "neighbors",
+    "solver",
+    "graphs",
+    "greedy",
+    "matching",
+    "runs",
+    "reading",
+    "scaling",
+    "cluster",
+]
 # These take minutes, and run only when named.
-LONG = ["dictionary"]
+LONG = ["losses", "dictionary"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "table", nargs="?", choices=TABLES + LONG, help="default: all but dictionary"
+        "table", nargs="?", choices=TABLES + LONG, help="default: all but losses and dictionary"
     )
     parser.add_argument("workloads", nargs="*", help="default: all that the table has")
     parser.add_argument("--rounds", type=int, default=5)

@@ -194,7 +194,9 @@ def test_constant_lines_of_many_sizes_are_solved_exactly(rng, shape, rows, colum
 
 
 def test_sparse_costs_are_refused():
-    with pytest.raises(ValueError, match=r"min_weight_full_bipartite_matching.*call assign"):
+    with pytest.raises(
+        ValueError, match=r"min_weight_full_bipartite_matching.*corrindex_rs.assign"
+    ):
         ci.linear_sum_assignment(scipy.sparse.csr_array([[1.0, 0], [2, 3]]))
 
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-from numbers import Integral
-from typing import Literal, TypeAlias, get_args
+from fractions import Fraction
+from numbers import Integral, Real
+from typing import Any, Literal, TypeAlias, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _corrindex_rs as _rust
 from ._arrays import Array, Indices, as_array, as_numbers, check_axes, check_choice, is_wide_integer
-from ._foreign import is_sparse, unwrap, without_categories
+from ._foreign import is_sparse, sparse_entries, unwrap, without_categories
 from ._linprog import cheapest_pairs
 from ._tables import read_table
 
@@ -22,7 +23,7 @@ METHODS: tuple[Method, ...] = get_args(Method)
 
 
 def linear_sum_assignment(
-    cost_matrix: ArrayLike, maximize: bool = False
+    cost_matrix: ArrayLike, maximize: bool = False, *, cost_limit: float | None = None
 ) -> tuple[Indices, Indices]:
     """Solve the linear sum assignment problem, as `scipy.optimize.linear_sum_assignment` does.
 
@@ -35,11 +36,15 @@ def linear_sum_assignment(
         ``+inf``, or ``-inf`` when maximising, forbids a pair.
     maximize : bool, default False
         Whether to seek the greatest total.
+    cost_limit : float, optional
+        Makes a pair only if it is strictly better than this, and seeks the best total of
+        ``cost - cost_limit``, as `lap.lapjv` does. Rows may then stay unmatched, so nothing is
+        infeasible. An infinite limit gives as many pairs as the forbidden ones allow.
 
     Returns
     -------
     row_ind, col_ind : ndarray of int64
-        ``min(N, K)`` pairs, with the rows in ascending order.
+        ``min(N, K)`` pairs, or fewer under a limit, with the rows in ascending order.
 
     Raises
     ------
@@ -52,43 +57,82 @@ def linear_sum_assignment(
     --------
     >>> linear_sum_assignment([[4, 1, 3], [2, 0, 5], [3, 2, 2]])
     (array([0, 1, 2]), array([1, 0, 2]))
+    >>> linear_sum_assignment([[1, 2], [3, 9]], cost_limit=3.5)
+    (array([0]), array([0]))
     """
+    if cost_limit is not None:
+        return _within_limit(cost_matrix, maximize, cost_limit)
     # Rust looks first, as checking the type here would take as long as solving a small problem.
-    return _rust.linear_sum_assignment(cost_matrix, maximize) or linear_sum_assignment(
-        _as_costs(cost_matrix), maximize
+    return _rust.linear_sum_assignment(cost_matrix, maximize, None) or linear_sum_assignment(
+        _as_costs(cost_matrix)[0], maximize
     )
 
 
-def _as_costs(value: ArrayLike) -> Array:
-    """Return `value` as a matrix of float64 or of 64-bit integers, by SciPy's casting rules."""
+def _within_limit(value: ArrayLike, maximize: bool, limit: object) -> tuple[Indices, Indices]:
+    if not isinstance(limit, Real) or isinstance(limit, bool):
+        raise TypeError(f"cost_limit must be a real number, not {type(limit).__name__}")
+    cost, offset = _as_costs(value)
+    exact: Any = int(limit) if isinstance(limit, Integral) else float(limit)
+    exact = Fraction(exact) - offset if offset and abs(exact) < np.inf else exact
+    if (
+        float(exact) != exact
+        and cost.dtype.kind in "iu"
+        and int(cost.min(initial=0)) <= exact <= int(cost.max(initial=0))
+    ):
+        # No float is this limit. A pair at the limit adds nothing, so capping there has its effect.
+        cap = cost.dtype.type(round(exact))
+        capped = np.maximum(cost, cap) if maximize else np.minimum(cost, cap)
+        rows, columns = linear_sum_assignment(capped, maximize)
+        is_better = capped[rows, columns] != cap
+        return rows[is_better], columns[is_better]
+    return cast(tuple[Indices, Indices], _rust.linear_sum_assignment(cost, maximize, float(exact)))
+
+
+def sparse_assignment(
+    shape: tuple[int, int],
+    entries: tuple[Indices, Indices, Array],
+    maximize: bool,
+    *,
+    forbids_absent: bool,
+) -> tuple[Indices, Indices]:
+    """Solve a sparse matrix of real `entries`, whose absent pairs are forbidden or else 0."""
+    rows, columns, values = entries
+    kind = values.dtype.newbyteorder("=") if is_wide_integer(values) else np.float64
+    values = np.ascontiguousarray(values, kind)
+    return _rust.sparse_assignment(shape, rows, columns, values, maximize, forbids_absent)
+
+
+def _as_costs(value: ArrayLike) -> tuple[Array, int]:
+    """Return `value` as float64 or 64-bit integers, by SciPy's rules, and any offset taken off."""
     if is_sparse(value):
         raise ValueError(
             "expected a matrix (2-D array), got a sparse one, whose absent entries could be 0 or "
-            "forbidden: for forbidden, call scipy.sparse.csgraph."
-            "min_weight_full_bipartite_matching; for similarities of 0, call assign"
+            "forbidden: for forbidden, call corrindex_rs.compat.min_weight_full_bipartite_matching;"
+            " for similarities of 0, call corrindex_rs.assign"
         )
     cost = as_array(unwrap(without_categories(value), "cost_matrix")[0], "cost_matrix")
     if cost.ndim != 2:
         raise ValueError(f"expected a matrix (2-D array), got a {cost.ndim} array")
+    offset = 0
     if cost.dtype == object and not isinstance(value, np.ndarray):
-        cost = _as_integers(cost)
+        cost, offset = _as_integers(cost)
         cost = as_numbers(cost, "cost_matrix") if cost.dtype == object else cost
     if is_wide_integer(cost):
-        return cost.astype(cost.dtype.newbyteorder("="), copy=False)
-    return cost.astype(np.float64, casting="safe", copy=False)
+        return cost.astype(cost.dtype.newbyteorder("="), copy=False), offset
+    return cost.astype(np.float64, casting="safe", copy=False), offset
 
 
-def _as_integers(array: Array) -> Array:
-    """Return Python numbers in a form that keeps large integers apart, where there is one."""
+def _as_integers(array: Array) -> tuple[Array, int]:
+    """Return Python numbers, less an offset that keeps large integers apart, and that offset."""
     with contextlib.suppress(ArithmeticError, TypeError, ValueError):
         values = [int(x) if abs(x) < np.inf and x == int(x) else x for x in array.flat]
         if all(type(x) is int for x in values) and max(values) - (least := min(values)) < 2**64:
-            return np.array([x - least for x in values], np.uint64).reshape(array.shape)
+            return np.array([x - least for x in values], np.uint64).reshape(array.shape), least
         # Beside infinities or fractions they must be floats, so their common part is taken off.
         least = min((int(x) for x in array.flat if isinstance(x, Integral)), key=abs)
         if abs(least) >= 2**53:
-            return np.array([x - least for x in values], object).reshape(array.shape)
-    return array
+            return np.array([x - least for x in values], object).reshape(array.shape), least
+    return array, 0
 
 
 def assign(S: ArrayLike, method: Method = "optimal") -> tuple[Indices, Indices]:
@@ -97,7 +141,8 @@ def assign(S: ArrayLike, method: Method = "optimal") -> tuple[Indices, Indices]:
     Parameters
     ----------
     S : array_like of shape (..., N, K)
-        Finite, real similarities; or a batch of such matrices.
+        Finite, real similarities; or a batch of such matrices. In a sparse matrix, absent
+        entries are 0, and the optimal method takes memory only for the others.
     method : str, default "optimal"
         - ``"optimal"``: the greatest total, by Jonker and Volgenant's method.
         - ``"greedy"``: columns from left to right, each taking its best free row.
@@ -120,8 +165,12 @@ def assign(S: ArrayLike, method: Method = "optimal") -> tuple[Indices, Indices]:
     (array([0, 1]), array([0, 1]))
     """
     check_choice("method", method, METHODS)
+    if method == "optimal" and is_sparse(S) and len(shape := tuple(cast(Any, S).shape)) == 2:
+        entries = sparse_entries(S)
+        _refuse_complex(entries[2])
+        return sparse_assignment(shape, entries, True, forbids_absent=False)
     given = as_array(read_table(without_categories(S), "S").values, "S")
-    given = _as_integers(given) if given.dtype == object else given
+    given = _as_integers(given)[0] if given.dtype == object else given
     if is_wide_integer(given) and given.size:
         # Large integers that lie close together would be equal as floats.
         given = (given - given.min((-2, -1), keepdims=True)).astype(np.uint64)
@@ -130,20 +179,24 @@ def assign(S: ArrayLike, method: Method = "optimal") -> tuple[Indices, Indices]:
         # These methods ask only which of two entries is the larger.
         given = np.unique(given, return_inverse=True)[1].reshape(given.shape)
     matrix = as_numbers(given, "S")
-    if matrix.dtype.kind == "c":
-        raise TypeError("S is complex, so its entries have no order: pass abs(S) or S.real")
+    _refuse_complex(matrix)
     check_axes(matrix.ndim)
     matrix = matrix.astype(np.float64, copy=False)
     stack, (n, k) = matrix.shape[:-2], matrix.shape[-2:]
     is_solved_apart = method == "linprog" or (is_inexact and method == "optimal")
     # For those, the cheapest method checks the input and shapes the result.
     pairs = _rust.assign(matrix, "greedy" if is_solved_apart else method)
-    shape = (*stack, k if method == "column_max" else min(n, k))
+    shape = (*stack, k if method == "column_max" and n else min(n, k))
     rows, columns = (side.reshape(shape) for side in pairs)
-    for item in np.ndindex(stack) if is_solved_apart else ():
+    for item in np.ndindex(stack) if is_solved_apart and n and k else ():
         rows[item], columns[item] = (
             np.transpose(cheapest_pairs(-matrix[item]))
             if method == "linprog"
             else linear_sum_assignment(given[item], maximize=True)
         )
     return rows, columns
+
+
+def _refuse_complex(values: Array) -> None:
+    if values.dtype.kind == "c":
+        raise TypeError("S is complex, so its entries have no order: pass abs(S) or S.real")

@@ -34,7 +34,17 @@ def nearest_gaps(
 def pairwise(
     runs: list[Components], pairs: Array, metric: str, score: bool, progress: Report
 ) -> Floats: ...
-def linear_sum_assignment(cost: object, maximize: object) -> tuple[Indices, Indices] | None: ...
+def linear_sum_assignment(
+    cost: object, maximize: object, limit: float | None
+) -> tuple[Indices, Indices] | None: ...
+def sparse_assignment(
+    shape: tuple[int, int],
+    rows: Indices,
+    columns: Indices,
+    values: object,
+    maximize: object,
+    forbids_absent: bool,
+) -> tuple[Indices, Indices]: ...
 def assign(similarity: Floats, method: str) -> tuple[Indices, Indices]: ...
 def match_components(
     a: Components, b: Components, options: Options, progress: Report

@@ -45,6 +45,20 @@ def is_sparse(value: Any) -> bool:
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value)
 
 
+def sparse_entries(matrix: Any) -> tuple[Any, Any, Any]:
+    """Return the rows, columns and values of a sparse matrix, with each pair at most once."""
+    if _is(matrix, "torch", "Tensor"):
+        entries = matrix.detach().to_sparse(2).coalesce()
+        rows, columns = entries.indices().numpy(force=True)
+        return rows, columns, unwrap(entries.values(), "S")[0]
+    matrix = matrix.tocsr()
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    entries = matrix.tocoo(copy=False)
+    return entries.row.astype("int64"), entries.col.astype("int64"), entries.data
+
+
 def unwrap(value: Any, name: str) -> tuple[Any, list[Axis], Form | None]:
     """Take `value` apart. Its numbers come as a Dask array, or as something that NumPy reads."""
     if _is(value, "dask.dataframe", "DataFrame", "Series"):

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from . import _corrindex_rs as _rust
-from ._arrays import Array, phases, product, unit_columns
-from ._assign import linear_sum_assignment
+from ._arrays import Array, Indices, phases, product, unit_columns
+from ._assign import linear_sum_assignment, sparse_assignment
+from ._foreign import is_sparse, sparse_entries
 from ._index import corr_index, correlation
 from ._inputs import Argument, join_rows, model_parts, read_model
 from ._match import match
@@ -25,6 +26,7 @@ __all__ = [
     "congruence_coefficient",
     "correlation_index",
     "factor_match_score",
+    "min_weight_full_bipartite_matching",
 ]
 
 NO_COLUMN = slice(0, 0, 1)
@@ -157,6 +159,49 @@ def factor_match_score(
     partners = dict(zip(rows.tolist(), columns.tolist(), strict=True))
     spare = np.setdiff1d(np.arange(k), columns).tolist()
     return score, [partners.get(row, NO_COLUMN) for row in range(n)] + spare
+
+
+def min_weight_full_bipartite_matching(
+    biadjacency: Any, maximize: bool = False
+) -> tuple[Indices, Indices]:
+    """Replace `scipy.sparse.csgraph.min_weight_full_bipartite_matching`.
+
+    Parameters
+    ----------
+    biadjacency : sparse matrix of shape (N, K)
+        The weights of the allowed pairs. As in SciPy, a stored zero counts as absent, with a
+        warning; adding one constant to all the weights avoids that, and changes no pair.
+    maximize : bool, default False
+        Whether to seek the greatest total.
+
+    Returns
+    -------
+    row_ind, col_ind : ndarray of int64
+        ``min(N, K)`` pairs, with the rows in ascending order.
+
+    Raises
+    ------
+    ValueError
+        If no full matching exists, or a weight is NaN.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_array
+    >>> min_weight_full_bipartite_matching(csr_array([[1.0, 0], [2, 3]]))
+    (array([0, 1]), array([0, 1]))
+    """
+    if not is_sparse(biadjacency):
+        raise TypeError("graph must be sparse; for a dense one, call linear_sum_assignment")
+    if biadjacency.ndim != 2:
+        raise ValueError(f"expected a matrix (2-D array), got a {biadjacency.ndim} array")
+    rows, columns, weights = sparse_entries(biadjacency)
+    if weights.dtype.kind == "c":
+        raise TypeError("the weights are complex, so they have no order")
+    if not (kept := weights != 0).all():
+        warnings.warn("explicit zero weights are removed before matching", stacklevel=2)
+        rows, columns, weights = rows[kept], columns[kept], weights[kept]
+    entries = rows, columns, weights
+    return sparse_assignment(tuple(biadjacency.shape), entries, maximize, forbids_absent=True)
 
 
 def amari_distance(W: Any, A: Any) -> float:

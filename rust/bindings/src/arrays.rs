@@ -29,14 +29,20 @@ pub fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> PyResult<Vec<T>>
     Ok(all)
 }
 
-/// A new one-dimensional array.
+/// A new one-dimensional array that owns its memory. SciPy's sparse matrices take no other as an
+/// index.
 pub fn vector<T: Element>(
     py: Python<'_>,
     items: impl ExactSizeIterator<Item = T>,
 ) -> PyResult<Bound<'_, PyArray1<T>>> {
-    let items = collected(items)?;
-    // Copying is quicker for a short one, but rust-numpy panics if NumPy has no room for the copy.
-    Ok(if items.len() <= 256 { PyArray1::from_slice(py, &items) } else { items.into_pyarray(py) })
+    // This is quicker for a short one, but rust-numpy panics if NumPy has no room.
+    if items.len() <= 256 {
+        return Ok(PyArray1::from_slice(py, &collected(items)?));
+    }
+    let array = py.import("numpy")?.call_method1("empty", (items.len(), T::get_dtype(py)))?;
+    let array = array.cast_into::<PyArray1<T>>()?;
+    array.readwrite().as_slice_mut()?.iter_mut().zip(items).for_each(|(out, item)| *out = item);
+    Ok(array)
 }
 
 /// An array of one of the four types that the core crate reads.

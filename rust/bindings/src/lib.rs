@@ -20,7 +20,7 @@ mod _corrindex_rs {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::assignment::{assign, linear_sum_assignment};
+    use crate::assignment::{assign, linear_sum_assignment, sparse_assignment};
     use crate::call::raise;
     #[pymodule_export]
     use crate::cells::{Cells, parse_number};

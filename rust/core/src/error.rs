@@ -39,7 +39,7 @@ pub enum Error {
     #[error("matrix contains invalid numeric entries: {value} at row {row}, column {column}")]
     InvalidCost { value: f64, row: usize, column: usize },
 
-    #[error("cost matrix is infeasible: every complete assignment has a forbidden pair")]
+    #[error("cost matrix is infeasible: no full matching exists without a forbidden pair")]
     Infeasible,
 
     #[error("{0}")]

@@ -1,11 +1,12 @@
 //! Assignment on a matrix that the caller gives.
 
-use ndarray::{ArrayView2, ArrayViewD};
+use ndarray::{ArrayView2, ArrayViewD, Axis};
 
-use crate::assign::{Method, Table, solve, solve_floats, solve_integers, solve_tiny};
+use crate::assign::{Method, Table, solve, solve_floats, solve_integers, solve_tiny, sweep};
 use crate::error::{Error, Place, Result};
 use crate::input::batch_pair::for_each_range;
 use crate::input::{Batch, View};
+use crate::kernel::simd::dispatch;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{Buffer, collect, filled_table};
 
@@ -16,6 +17,16 @@ pub enum Goal {
     Minimize = 1,
     Maximize = -1,
 }
+
+impl Goal {
+    /// What turns the given values into costs.
+    pub(super) fn sign(self) -> f64 {
+        f64::from(self as i8)
+    }
+}
+
+/// Sums of integers under this are exact as floats.
+pub(super) const EXACT_INTEGERS: u128 = 1 << 40;
 
 /// The pairs `(row, column)` with the best total, one for each line of the shorter side, in
 /// ascending order. An infinite cost, of the unwanted sign, forbids a pair. A row or column of
@@ -47,7 +58,7 @@ pub fn linear_sum_assignment(cost: ArrayView2<f64>, goal: Goal) -> Result<Vec<(u
 /// ```
 ///
 /// # Errors
-/// If the matrix is empty or a value is not finite.
+/// If a value is not finite.
 pub fn assign(similarity: ArrayView2<f64>, method: Method) -> Result<Vec<(usize, usize)>> {
     Context::new()?.assign(similarity, method)
 }
@@ -59,15 +70,40 @@ impl Context<'_> {
         cost: ArrayView2<f64>,
         goal: Goal,
     ) -> Result<Vec<(usize, usize)>> {
-        let sign = f64::from(goal as i8);
-        if let Some(pairs) = solve_tiny(self, cost, sign) {
-            return Ok(pairs);
-        }
+        let tiny = solve_tiny(self, cost, goal.sign());
+        tiny.map_or_else(|| self.solve_floats(cost, goal, None), Ok)
+    }
+
+    /// [`linear_sum_assignment`] where rows and columns may stay unmatched. A pair is made only if
+    /// it is strictly better than `limit`, and the pairs have the best total of `cost - limit`.
+    ///
+    /// ```
+    /// let (cost, goal) = (ndarray::array![[1.0, 2.0], [3.0, 9.0]], corrindex::Goal::Minimize);
+    /// let context = corrindex::Context::new()?;
+    /// assert_eq!(context.limited_assignment(cost.view(), goal, 3.5)?, [(0, 0)]);
+    /// assert_eq!(context.limited_assignment(cost.view(), goal, 5.0)?, [(0, 1), (1, 0)]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    pub fn limited_assignment(
+        self,
+        cost: ArrayView2<f64>,
+        goal: Goal,
+        limit: f64,
+    ) -> Result<Vec<(usize, usize)>> {
+        self.solve_floats(cost, goal, Some(limit))
+    }
+
+    fn solve_floats(
+        self,
+        cost: ArrayView2<f64>,
+        goal: Goal,
+        limit: Option<f64>,
+    ) -> Result<Vec<(usize, usize)>> {
         // A square in column order has the same optimum transposed, and then needs no copy.
         let saves_copy = cost.is_square() && !cost.is_standard_layout();
         let transposed = Method::Optimal.transposes(cost.dim()) || saves_copy;
-        let table = Table::new(self, cost, sign, transposed)?;
-        solve_floats(self, &table)?.pairs(transposed)
+        let table = Table::new(self, cost, goal.sign(), transposed)?;
+        solve_floats(self, &table, table.exit(limit)?, table.smallest())?.pairs(transposed)
     }
 
     /// [`linear_sum_assignment`] for integers of up to 64 bits. It is exact even where `f64`
@@ -84,6 +120,32 @@ impl Context<'_> {
         cost: ArrayView2<T>,
         goal: Goal,
     ) -> Result<Vec<(usize, usize)>> {
+        self.solve_integers(cost, goal, None)
+    }
+
+    /// [`limited_assignment`](Self::limited_assignment) for integers of up to 64 bits.
+    ///
+    /// ```
+    /// let (cost, goal) = (ndarray::array![[-1, 0], [0, 1]] + (1i64 << 60), corrindex::Goal::Minimize);
+    /// let pairs = corrindex::Context::new()?.limited_integer_assignment(cost.view(), goal, 2f64.powi(60))?;
+    /// assert_eq!(pairs, [(0, 0)]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    pub fn limited_integer_assignment<T: Copy + Into<i128>>(
+        self,
+        cost: ArrayView2<T>,
+        goal: Goal,
+        limit: f64,
+    ) -> Result<Vec<(usize, usize)>> {
+        self.solve_integers(cost, goal, Some(limit))
+    }
+
+    fn solve_integers<T: Copy + Into<i128>>(
+        self,
+        cost: ArrayView2<T>,
+        goal: Goal,
+        limit: Option<f64>,
+    ) -> Result<Vec<(usize, usize)>> {
         let transposed = Method::Optimal.transposes(cost.dim());
         let cost = if transposed { cost.reversed_axes() } else { cost };
         let (mut rounded, mut largest) = (Buffer::new(cost.nrows(), cost.ncols())?, 0);
@@ -97,20 +159,20 @@ impl Context<'_> {
             }
         }
         let rounded = ArrayView2::from_shape(cost.dim(), &rounded).expect("the sizes agree");
-        // Sums of these are exact as floats.
-        if largest < 1 << 40 {
-            return self.linear_sum_assignment(
-                if transposed { rounded.reversed_axes() } else { rounded },
-                goal,
-            );
+        if largest < EXACT_INTEGERS {
+            let cost = if transposed { rounded.reversed_axes() } else { rounded };
+            return match limit {
+                Some(limit) => self.limited_assignment(cost, goal, limit),
+                None => self.linear_sum_assignment(cost, goal),
+            };
         }
-        let sign = f64::from(goal as i8);
+        let sign = goal.sign();
         let lost =
             cost.iter().zip(rounded).map(|(&value, &near)| (value.into() - near as i128) as f32);
         let lost = collect(lost)?;
         let remainder = |row, column| sign * f64::from(lost[row * rounded.ncols() + column]);
-        solve_integers(self, &Table::new(self, rounded, sign, false)?, &remainder)?
-            .pairs(transposed)
+        let table = Table::new(self, rounded, sign, false)?;
+        solve_integers(self, &table, table.exit(limit)?, &remainder)?.pairs(transposed)
     }
 
     /// See [`assign`].
@@ -121,7 +183,7 @@ impl Context<'_> {
     ) -> Result<Vec<(usize, usize)>> {
         let place = Place::Argument("S");
         if similarity.is_empty() {
-            return Err(Error::Empty { place, shape: similarity.dim() });
+            return Ok(Vec::new());
         }
         if method == Method::Optimal
             && let Some(pairs) = solve_tiny(self, similarity, -1.0)
@@ -129,20 +191,22 @@ impl Context<'_> {
         {
             return Ok(pairs);
         }
-        let transposed = method.transposes(similarity.dim());
-        // First, so that a matrix too large to copy is refused before it is read.
-        let table = Table::new(self, similarity, -1.0, transposed);
-        if matches!(table, Ok(_) | Err(Error::InvalidCost { .. })) {
-            for (row, values) in similarity.rows().into_iter().enumerate() {
-                self.check()?;
-                if let Some(column) = values.iter().position(|value| !value.is_finite()) {
-                    return Err(Error::NotFinite { place, row, column });
-                }
-            }
+        if matches!(method, Method::Greedy | Method::GreedyReverse) {
+            check_finite(self, similarity, place)?;
+            return sweep(self, similarity, method == Method::GreedyReverse);
         }
+        let transposed = method.transposes(similarity.dim());
+        let table = Table::new(self, similarity, -1.0, transposed);
+        if table
+            .as_ref()
+            .map_or_else(|error| matches!(error, Error::InvalidCost { .. }), Table::forbids_pairs)
+        {
+            check_finite(self, similarity, place)?;
+        }
+        let table = table?;
         match method {
-            Method::Optimal => solve_floats(self, &table?),
-            _ => solve(self, &table?, method),
+            Method::Optimal => solve_floats(self, &table, f64::INFINITY, table.smallest()),
+            _ => solve(self, &table, method, f64::INFINITY),
         }?
         .pairs(transposed)
     }
@@ -164,7 +228,7 @@ impl Context<'_> {
         let batch = Batch::from(stack);
         let (stack, shape) = batch.split_shape()?;
         if shape.0 == 0 || shape.1 == 0 {
-            return Err(Error::Empty { place: Place::Argument("S"), shape });
+            return Ok(Vec::new());
         }
         let (count, each) = (stack.iter().product(), method.pair_count(shape));
         let mut pairs = filled_table((0, 0), count, each)?;
@@ -182,4 +246,17 @@ impl Context<'_> {
         })?;
         Ok(pairs)
     }
+}
+
+fn check_finite(context: Context, matrix: ArrayView2<f64>, place: Place) -> Result<()> {
+    let by_memory = if matrix.t().is_standard_layout() { matrix.t() } else { matrix.view() };
+    let bands = by_memory.axis_chunks_iter(Axis(0), (1usize << 16).div_ceil(by_memory.ncols()));
+    let context = context.for_work(0.3 * matrix.len() as f64);
+    context.for_each(bands, |(): &mut (), band| {
+        if dispatch!(context.backend, |_simd| band.fold(true, |all, x| all & x.is_finite())) {
+            return Ok(());
+        }
+        let first = matrix.indexed_iter().find(|(_, value)| !value.is_finite());
+        first.map_or(Ok(()), |((row, column), _)| Err(Error::NotFinite { place, row, column }))
+    })
 }

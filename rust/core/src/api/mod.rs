@@ -9,6 +9,7 @@ mod nearest;
 mod neighbors;
 mod pairwise;
 mod residual;
+mod sparse;
 
 pub use assignment::{Goal, assign, linear_sum_assignment};
 pub use correlation::correlation;
@@ -18,3 +19,4 @@ pub use nearest::{Nearest, Partner, nearest};
 pub use neighbors::{Neighbor, NeighborOptions, neighbors};
 pub use pairwise::Pairwise;
 pub use residual::Residual;
+pub use sparse::{Absent, Sparse, sparse_assignment};

@@ -16,9 +16,9 @@ const LAST_EPSILON: f64 = 9e-7;
 const PHASES: i32 = 9;
 
 /// There must be no more rows than columns.
-pub(super) fn solve(context: Context, costs: &impl Costs) -> Result<Vec<Edge>> {
+pub(super) fn solve(context: Context, costs: &impl Costs, exit: f64) -> Result<Vec<Edge>> {
     let (rows, columns) = costs.shape();
-    let scaled = unit_range(context.without_progress(), costs)?;
+    let scaled = unit_range(context.without_progress(), costs, exit)?;
     let view = ArrayView2::from_shape((rows, columns), &scaled).expect("the sizes agree");
     let table = Table::new(context, view, 1.0, false)?;
     let new_lists = || Lists::new(context, &table, Ties::Spread, 16);
@@ -46,17 +46,17 @@ pub(super) fn solve(context: Context, costs: &impl Costs) -> Result<Vec<Edge>> {
     let mut buffer = Vec::new();
     for (row, choice) in state.choices.iter_mut().enumerate() {
         let edge = costs.row(context.without_progress(), row, &mut buffer)?.edge(choice.column);
-        *choice = if edge.cost <= costs.unmatched_cost() { edge } else { Edge::NONE };
+        *choice = if edge.cost <= exit { edge } else { Edge::NONE };
     }
     Ok(state.choices)
 }
 
 /// The costs scaled to lie in `[0, 1]`, so that no ε is lost in rounding. Pairs dearer than staying
 /// unmatched are lowered to that.
-fn unit_range(context: Context, costs: &impl Costs) -> Result<Buffer<f64>> {
+fn unit_range(context: Context, costs: &impl Costs, exit: f64) -> Result<Buffer<f64>> {
     let (rows, columns) = costs.shape();
     let (mut scaled, mut buffer) = (Buffer::new(rows, columns)?, Vec::new());
-    let (mut least, mut most, exit) = (f64::INFINITY, f64::NEG_INFINITY, costs.unmatched_cost());
+    let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
     for (at, out) in scaled.chunks_mut(columns).enumerate() {
         context.check()?;
         let row = costs.row(context, at, &mut buffer)?;

@@ -81,10 +81,13 @@ impl Round {
                 }
             }
         }
-        if least > list.bound + self.epsilon / 2.0 {
+        if state.exit <= least.min(list.bound) && state.exit < f64::INFINITY {
+            state.choices[row].cost = state.exit;
+            return Some(None);
+        } else if least > list.bound + self.epsilon / 2.0 {
             return None;
         }
-        let second = second.min(list.bound).min(lists.costs.unmatched_cost());
+        let second = second.min(list.bound).min(state.exit);
         let step = (second - least).min(self.largest_step) + self.epsilon;
         let price = state.prices.get(best.column).map(|price| price - step);
         // What cannot be won by a bid is left to the path search.
@@ -99,4 +102,24 @@ impl Round {
             _ => Some(None),
         }
     }
+}
+
+/// Matches most rows by bids that keep the state optimal, far more cheaply than by searches.
+pub(super) fn reduce_rows<C: Costs>(
+    context: Context,
+    lists: &mut Lists<C>,
+    state: &mut State,
+    largest_step: f64,
+) -> Result<()> {
+    let rows = state.choices.len();
+    let round = Round {
+        epsilon: 0.0,
+        largest_step,
+        most_bids: 8 * rows,
+        most_lists: lists.made + rows,
+        // The last few rows would each need a batch of their own.
+        spare_rows: lists.rates.batch / 6,
+    };
+    round.run(context, lists, state)?;
+    lists.renew(context, &state.prices).map(drop)
 }

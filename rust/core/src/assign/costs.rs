@@ -1,5 +1,6 @@
 //! What a solver may ask about its costs.
 
+use super::plan::Rates;
 use super::row::Row;
 use crate::error::Result;
 use crate::runtime::context::Context;
@@ -45,6 +46,9 @@ impl List {
 pub(crate) struct Request {
     pub row: usize,
     pub length: usize,
+    /// No column with this reduced cost, or a higher one, is wanted. It may be finite only if no
+    /// price is above zero.
+    pub ceiling: f64,
 }
 
 /// Which columns a list takes when too many are tied.
@@ -64,13 +68,11 @@ pub(crate) struct Minima {
 
 /// A matrix of costs. An infinite one forbids a pair; none is NaN or so large that sums overflow.
 pub(crate) trait Costs: Sync {
-    /// Whether listing one row takes no longer than its share of many.
-    const IS_STORED: bool;
-
     fn shape(&self) -> (usize, usize);
 
-    /// What a row pays to take no column; infinite if it must take one.
-    fn unmatched_cost(&self) -> f64;
+    fn rates(&self) -> Rates;
+
+    fn entry(&self, context: Context, row: usize, column: usize) -> f64;
 
     /// The minima, if they are cheaper to find than lists are.
     fn minima(&self, context: Context) -> Result<Option<&Minima>>;

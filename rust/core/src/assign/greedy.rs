@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::costs::{Costs, Edge, List, Ties};
-use super::lists::{BATCH, Lists};
-use super::sparse::ordered_bits;
+use super::list_search::ordered_bits;
+use super::lists::Lists;
+use super::plan;
 use crate::error::Result;
 use crate::runtime::context::Context;
-use crate::runtime::memory::{collect, filled};
+use crate::runtime::memory::{collect, filled, try_collect};
 
 const LIST_LENGTH: usize = 16;
 const TAKEN: f64 = f64::NEG_INFINITY;
@@ -20,8 +21,8 @@ fn cheapest(list: &List, prices: &[f64]) -> Option<Edge> {
     (best.cost <= list.bound).then_some(best)
 }
 
-/// Lists `row` until it can tell its cheapest free column, along with those of `upcoming` that
-/// cannot either.
+/// The first cheapest free column of `row`. Unless scanning the row is as quick, it is listed until
+/// that shows, along with those of `upcoming` whose lists have run out too.
 fn choose<C: Costs>(
     context: Context,
     lists: &mut Lists<C>,
@@ -29,14 +30,20 @@ fn choose<C: Costs>(
     row: usize,
     upcoming: &[usize],
 ) -> Result<Edge> {
-    let recently = lists.made.saturating_sub(if C::IS_STORED { 0 } else { BATCH });
+    if lists.rates.has_cheap_rows() && lists.lists[row].edges.is_empty() {
+        return Ok(lists
+            .costs
+            .row(context, row, &mut Vec::new())?
+            .cheapest(context.backend, prices));
+    }
+    let recently = lists.made.saturating_sub(lists.rates.batch - 1);
     loop {
         if let Some(edge) = cheapest(&lists.lists[row], prices) {
             return Ok(edge);
         }
         lists.request_more(row, if lists.is_overgrown() { lists.made } else { recently });
-        for &other in upcoming.iter().take(if C::IS_STORED { 0 } else { 4 * BATCH }) {
-            if lists.waiting() < BATCH && cheapest(&lists.lists[other], prices).is_none() {
+        for &other in upcoming.iter().take(4 * (lists.rates.batch - 1)) {
+            if lists.spare_places() > 0 && cheapest(&lists.lists[other], prices).is_none() {
                 lists.request(other);
             }
         }
@@ -46,8 +53,7 @@ fn choose<C: Costs>(
 
 /// The rows in this order, each taking its cheapest free column.
 pub(super) fn sweep<C: Costs>(context: Context, costs: &C, order: &[usize]) -> Result<Vec<Edge>> {
-    let length = if C::IS_STORED { 1 } else { LIST_LENGTH };
-    let mut lists = Lists::new(context, costs, Ties::Lowest, length)?;
+    let mut lists = Lists::new(context, costs, Ties::Lowest, LIST_LENGTH)?;
     let mut prices = filled(0.0, costs.shape().1)?;
     let (mut choices, mut free_columns) = (filled(Edge::NONE, order.len())?, prices.len());
     for (at, &row) in order.iter().enumerate() {
@@ -68,21 +74,28 @@ pub(super) fn cheapest_first<C: Costs>(context: Context, costs: &C) -> Result<Ve
     let (rows, columns) = costs.shape();
     let mut lists = Lists::new(context, costs, Ties::Lowest, LIST_LENGTH)?;
     let (mut prices, mut choices) = (filled(0.0, columns)?, filled(Edge::NONE, rows)?);
-    (0..rows).for_each(|row| lists.request(row));
-    lists.renew(context.phase(0.0, 0.7), &prices)?;
+    if plan::starts_with_lists(context, costs) {
+        (0..rows).for_each(|row| lists.request(row));
+        lists.renew(context.phase(0.0, 0.7), &prices)?;
+    }
 
     // Each row is queued at a cost that its cheapest free column cannot be under.
-    let mut queue = BinaryHeap::from(collect((0..rows).map(|row| Reverse((0, row))))?);
+    let mut queue = BinaryHeap::from(try_collect((0..rows).map(|row| {
+        let edge = choose(context, &mut lists, &prices, row, &[])?;
+        Ok(Reverse((ordered_bits(edge.cost), row)))
+    }))?);
     let (context, mut matched) = (context.phase(0.7, 1.0), 0);
     while matched < columns
         && let Some(Reverse((key, row))) = queue.pop()
     {
         context.report(matched, rows.min(columns))?;
         let mut run_out = Vec::new();
-        if !C::IS_STORED && cheapest(&lists.lists[row], &prices).is_none() {
+        if lists.rates.is_batched() && cheapest(&lists.lists[row], &prices).is_none() {
             let others = queue.iter().map(|&Reverse((_, row))| row);
             run_out.extend(
-                others.filter(|&row| cheapest(&lists.lists[row], &prices).is_none()).take(BATCH),
+                others
+                    .filter(|&row| cheapest(&lists.lists[row], &prices).is_none())
+                    .take(lists.rates.batch),
             );
         }
         let edge = choose(context, &mut lists, &prices, row, &run_out)?;

@@ -1,22 +1,22 @@
 //! Every row's candidate list, and the policy for renewing one that has run out.
 
 use super::costs::{Costs, List, Request, Ties};
+use super::plan::Rates;
 use super::state::State;
 use crate::error::Result;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled, reserve};
 
-/// How many rows to list together, where one alone would take nearly as long.
-pub(super) const BATCH: usize = 96;
-
 pub(super) struct Lists<'a, C> {
     pub costs: &'a C,
+    pub rates: Rates,
     pub lists: Vec<List>,
     /// Rows to list at the next [`renew`](Self::renew).
     waiting: Vec<usize>,
     histories: Vec<History>,
     ties: Ties,
     first_length: usize,
+    ceiling: f64,
     /// Lists made so far.
     pub made: usize,
     /// The edges in all lists.
@@ -42,6 +42,8 @@ impl<'a, C: Costs> Lists<'a, C> {
         reserve(&mut waiting, rows)?;
         Ok(Self {
             costs,
+            rates: costs.rates(),
+            ceiling: f64::INFINITY,
             lists: filled(List::UNKNOWN, rows)?,
             waiting,
             histories: filled(History::default(), rows)?,
@@ -52,15 +54,23 @@ impl<'a, C: Costs> Lists<'a, C> {
         })
     }
 
+    /// Leaves out the columns whose reduced costs reach `ceiling`.
+    pub fn under(self, ceiling: f64) -> Self {
+        Self { ceiling, ..self }
+    }
+
     /// Whether there are more edges than are worth keeping, or than memory allows.
     pub fn is_overgrown(&self) -> bool {
-        let (rows, columns) = self.costs.shape();
-        self.size
-            > rows * if C::IS_STORED { (columns / 8).max(96) } else { ((1 << 24) / rows).max(160) }
+        self.size > self.lists.len().saturating_mul(self.rates.room)
     }
 
     pub fn waiting(&self) -> usize {
         self.waiting.len()
+    }
+
+    /// How many more rows could be listed at little cost along with those that are waiting.
+    pub fn spare_places(&self) -> usize {
+        self.rates.batch.saturating_sub(self.waiting.len())
     }
 
     /// Queues `row` for renewal.
@@ -82,6 +92,10 @@ impl<'a, C: Costs> Lists<'a, C> {
 
     /// Fills up the batch with the matched rows that will probably run out next, as `row` has.
     pub fn request_others_like(&mut self, row: usize, state: &State) -> Result<()> {
+        let room = self.spare_places();
+        if room == 0 {
+            return Ok(());
+        }
         let is_listed = |row: usize| self.histories[row].length > 0;
         let urgency = |other: usize| {
             let (choice, history) = (state.choices[other], self.histories[other]);
@@ -94,7 +108,6 @@ impl<'a, C: Costs> Lists<'a, C> {
         };
         let mut others =
             collect((0..self.lists.len()).filter_map(|other| Some((urgency(other)?, other))))?;
-        let room = BATCH.saturating_sub(self.waiting.len());
         if others.len() > room {
             others.select_nth_unstable_by(room, |a, b| b.0.total_cmp(&a.0));
         }
@@ -124,10 +137,11 @@ impl<'a, C: Costs> Lists<'a, C> {
             if length > 0 {
                 context.note(Stage::Rescan);
             }
-            Request { row, length: length.max(self.first_length).min(prices.len()) }
+            let length = length.max(self.first_length).min(prices.len());
+            Request { row, length, ceiling: self.ceiling }
         }))?;
         let lists = self.costs.list(context, &requests, prices, self.ties)?;
-        for (&Request { row, length }, list) in requests.iter().zip(lists) {
+        for (&Request { row, length, .. }, list) in requests.iter().zip(lists) {
             let slack = list.bound - list.least(prices);
             self.histories[row] = History { length, made_at: self.made, slack, is_waiting: false };
             self.size = self.size + list.edges.len() - self.lists[row].edges.len();

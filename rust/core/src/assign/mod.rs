@@ -6,25 +6,36 @@
 mod auction;
 mod bidding;
 mod costs;
-mod dense;
+mod feasible;
+mod graph;
 mod greedy;
+mod list_search;
 mod lists;
 mod optimal;
 mod padded;
+mod paths;
+mod plan;
+mod plateau;
 mod refine;
+mod restart;
 mod row;
-mod sparse;
+mod row_search;
+mod sample;
 mod state;
+mod survey;
+mod sweep;
 mod table;
 #[cfg(test)]
 mod tests;
 mod tiny;
-mod warm_start;
 
 pub(crate) use costs::{Costs, Edge, List, Minima, Request, Ties};
+pub(crate) use graph::Graph;
 pub(crate) use optimal::Duals;
+pub(crate) use plan::Rates;
 pub(crate) use refine::{HARMLESS_RATIO, solve_floats, solve_integers};
 pub(crate) use row::Row;
+pub(crate) use sweep::sweep;
 pub(crate) use table::Table;
 pub(crate) use tiny::solve_tiny;
 
@@ -58,7 +69,7 @@ impl Method {
     /// assert_eq!(corrindex::Method::ColumnMax.pair_count((2, 5)), 5);
     /// ```
     pub fn pair_count(self, (rows, columns): (usize, usize)) -> usize {
-        if self == Self::ColumnMax { columns } else { rows.min(columns) }
+        if self == Self::ColumnMax && rows > 0 { columns } else { rows.min(columns) }
     }
 
     /// Whether to solve the transpose of a matrix of this shape: the solvers' rows choose.
@@ -75,9 +86,16 @@ impl Method {
 pub(crate) struct Solution {
     pub choices: Vec<Edge>,
     pub duals: Option<Duals>,
+    /// If the duals would also prove the optimum where rows may stay unmatched at some cost, and
+    /// the pairs of that cost were made only afterwards, that cost.
+    plateau: Option<f64>,
 }
 
 impl Solution {
+    fn of(choices: Vec<Edge>) -> Self {
+        Self { choices, duals: None, plateau: None }
+    }
+
     /// `(row, column)` in ascending order, for the matrix or, if it was `transposed`, for the
     /// original.
     pub fn pairs(&self, transposed: bool) -> Result<Vec<(usize, usize)>> {
@@ -93,17 +111,23 @@ impl Solution {
     }
 }
 
-/// `costs` must be oriented as [`Method::transposes`] says.
-pub(crate) fn solve(context: Context, costs: &impl Costs, method: Method) -> Result<Solution> {
+/// `costs` must be oriented as [`Method::transposes`] says. A row pays `exit` to take no column, and
+/// does so on a tie. If that is infinite, it must take one.
+pub(crate) fn solve(
+    context: Context,
+    costs: &impl Costs,
+    method: Method,
+    exit: f64,
+) -> Result<Solution> {
     let rows = costs.shape().0;
     let choices = match method {
+        Method::Optimal => return optimal::solve(context, costs, exit),
         _ if rows == 0 || costs.shape().1 == 0 => Vec::new(),
-        Method::Optimal => return optimal::solve(context, costs),
         Method::Greedy => greedy::sweep(context, costs, &collect(0..rows)?)?,
         Method::GreedyReverse => greedy::sweep(context, costs, &collect((0..rows).rev())?)?,
         Method::GreedyGlobal => greedy::cheapest_first(context, costs)?,
         Method::ColumnMax => greedy::row_minima(context, costs)?,
-        Method::Auction => auction::solve(context, costs)?,
+        Method::Auction => auction::solve(context, costs, exit)?,
     };
-    Ok(Solution { choices, duals: None })
+    Ok(Solution::of(choices))
 }

@@ -1,20 +1,27 @@
 //! The optimal assignment, by Jonker and Volgenant's shortest augmenting paths.
 //!
-//! Paths are sought over short candidate lists. If the searches grow long, an auction finds
-//! better prices to start from; if the lists grow long, whole rows are scanned instead.
+//! Each column has a *price*, and a cost minus its column's price is a *reduced* cost. Every
+//! matched row holds a column of its least reduced cost, which proves the final matching optimal.
+//! The searches in `paths` keep that true from any starting prices, but they are short only if
+//! those are nearly right. This module chooses the start:
+//!
+//! ```text
+//! the rows' cheapest columns all differ  ->  done
+//! most costs have one value              ->  the sparse problem under that plateau
+//! many ties, or rows may stay unmatched  ->  prices of zero
+//! all rows want the same few columns     ->  the prices of a sample
+//! anything else                          ->  each column's least cost, or zero in a rectangle
+//!     and if the searches grow long      ->  the prices of a sample, or of an auction
+//! ```
 
-use super::costs::{Costs, Edge, Minima, Ties};
-use super::lists::Lists;
+use super::costs::{Costs, Edge};
 use super::padded::Padded;
-use super::sparse::ListSearch;
+use super::paths::Paths;
 use super::state::{NO_ROW, State};
-use super::{Solution, dense, warm_start};
+use super::{Solution, plan, plateau, restart, sample};
 use crate::error::{Error, Result};
 use crate::runtime::context::{Context, Stage};
-use crate::runtime::memory::{collect, filled};
-
-/// Scanning a row of fewer columns costs no more than following a list.
-const LEAST_COLUMNS_TO_LIST: usize = 384;
+use crate::runtime::memory::reserve;
 
 /// `rows[i] + columns[j]` is at most the cost of `(i, j)`, and all of them sum to the total.
 pub(crate) struct Duals {
@@ -23,167 +30,126 @@ pub(crate) struct Duals {
 }
 
 /// There must be no more rows than columns.
-pub(super) fn solve(context: Context, costs: &impl Costs) -> Result<Solution> {
-    if let Some(solution) = attempt(context, costs)? {
+pub(super) fn solve(context: Context, costs: &impl Costs, exit: f64) -> Result<Solution> {
+    let mut state = State::unpriced(costs.shape(), exit)?;
+    let minima = costs.minima(context.phase(0.0, 0.3))?;
+    let matched = minima.map_or(0, |minima| state.take_minima(minima, |_| true));
+    if matched == costs.shape().0 {
+        return state.into_solution();
+    }
+    let context = context.phase(0.3, 1.0);
+    let probe = plan::probe(context, costs, exit);
+    if let Some(level) = probe.plateau {
+        state = State { exit, ..plateau::match_rows(context, costs, level)? };
+        if !state.choices.contains(&Edge::NONE) {
+            return Ok(Solution { plateau: Some(level), ..state.into_solution()? });
+        }
+    }
+    if exit < f64::INFINITY {
+        // Any column may stay free, and those that do must have the price zero.
+        return finish(context, costs, state)?.into_solution();
+    } else if probe.is_tied {
+        return among_ties(context, costs, state)?.into_solution();
+    }
+    let is_crowded = plan::is_crowded(context, costs, matched)?;
+    if is_crowded && let Some(solution) = from_sample(context, costs)? {
         return Ok(solution);
     }
-    context.note(Stage::Padded);
-    let padded = Padded::new(costs)?;
-    Ok(padded.unpad(attempt(context, &padded)?.expect("a square needs no padding")))
-}
-
-/// `None` if the searches grow long, and the costs should be made square.
-fn attempt<C: Costs>(context: Context, costs: &C) -> Result<Option<Solution>> {
-    let (rows, columns) = costs.shape();
-    let fills_columns = rows == columns && costs.unmatched_cost() == f64::INFINITY;
-    let mut state = State::new(rows, filled(0.0, columns)?)?;
-    let first_share = if C::IS_STORED { 0.0 } else { 0.3 };
-    let mut matched = 0;
-    if let Some(minima) = costs.minima(context.phase(0.0, first_share))? {
-        matched = take_minima(&mut state, minima, costs.unmatched_cost(), |_| true);
-        if matched < rows && fills_columns {
-            if minima.columns.contains(&f64::INFINITY) {
-                return Err(Error::Infeasible);
-            }
-            // Pricing each column at its least cost evens out columns that every row wants.
-            state.release_all();
-            state.prices.copy_from_slice(&minima.columns);
-            take_minima(&mut state, minima, f64::INFINITY, |edge| {
-                edge.cost <= minima.columns[edge.column]
-            });
-        }
-    } else if fills_columns {
-        state.prices = costs.typical_costs(context.without_progress())?;
-    }
-    let context = context.phase(first_share, 1.0);
-    if matched < rows {
-        let is_listed = context
-            .choose(Stage::Lists, !C::IS_STORED || columns >= LEAST_COLUMNS_TO_LIST && rows >= 32);
-        let outcome = if is_listed {
-            match_by_lists(context, costs, &mut state, fills_columns)?
-        } else {
-            Outcome::NeedsScans
-        };
-        match outcome {
-            Outcome::Done => {}
-            Outcome::NeedsPadding => return Ok(None),
-            Outcome::NeedsScans => dense::match_all(context, costs, &mut state)?,
+    if state.fills_columns() {
+        let reduced = by_columns(context, costs)?;
+        if plan::prices_by_columns(context, costs, &reduced.prices, matched)? {
+            state = reduced;
         }
     }
-    let dual = |&edge: &Edge| if edge.is_some() { state.reduced(edge) } else { edge.cost };
-    let duals = Duals { rows: collect(state.choices.iter().map(dual))?, columns: state.prices };
-    Ok(Some(Solution { choices: state.choices, duals: Some(duals) }))
-}
-
-/// Gives each row its cheapest column, if that is free and `is_tight`. Returns how many are done.
-fn take_minima(
-    state: &mut State,
-    minima: &Minima,
-    exit: f64,
-    is_tight: impl Fn(Edge) -> bool,
-) -> usize {
-    let mut done = 0;
-    for (row, &edge) in minima.rows.iter().enumerate() {
-        if exit < edge.cost {
-            state.choices[row].cost = exit;
-        } else if edge.is_some() && state.owners[edge.column] == NO_ROW && is_tight(edge) {
-            state.take(row, edge);
-        } else {
-            continue;
-        }
-        done += 1;
+    let mut paths = Paths::start(context.phase(0.0, 0.3), costs, state)?;
+    if paths.search(context.phase(0.3, 0.5), Some(plan::patience(costs)))? {
+        return paths.state.into_solution();
     }
-    done
-}
-
-enum Outcome {
-    Done,
-    NeedsPadding,
-    NeedsScans,
-}
-
-fn match_by_lists<C: Costs>(
-    context: Context,
-    costs: &C,
-    state: &mut State,
-    fills_columns: bool,
-) -> Result<Outcome> {
-    context.note(Stage::Lists);
-    let (rows, columns) = costs.shape();
-    let length = if C::IS_STORED { 32 } else { 64 };
-    let mut lists = Lists::new(context, costs, Ties::Spread, length)?;
-    for (row, &choice) in state.choices.iter().enumerate() {
-        if choice.is_some() {
-            lists.lists[row].bound = state.reduced(choice);
-        }
-        // Where listing is dear, a matched row waits until a search comes to it.
-        if choice == Edge::NONE || C::IS_STORED && fills_columns {
-            lists.request(row);
-        }
+    let context = context.phase(0.5, 1.0);
+    if !is_crowded
+        && plan::restarts_from_sample(context, &paths)
+        && let Some(solution) = from_sample(context, costs)?
+    {
+        return Ok(solution);
     }
-    lists.renew(context.phase(0.0, 0.3), &state.prices)?;
-    let context = context.phase(0.3, 1.0);
-    warm_start::reduce_rows(
-        context.without_progress(),
-        &mut lists,
-        state,
-        warm_start::largest_step(state),
-    )?;
+    from_auction(context, paths)
+}
 
-    // Searches that have cost as much as listing every row, with many to go, will cost far more.
-    let is_long = |effort: &Effort, left: usize| {
-        let budget = rows as f64 * listing_nanoseconds(costs);
-        context.choose(Stage::WarmStart, effort.nanoseconds > budget && left > 20)
+fn finish(context: Context, costs: &impl Costs, state: State) -> Result<State> {
+    Paths::start(context.phase(0.0, 0.3), costs, state)?.finish(context.phase(0.3, 1.0))
+}
+
+fn among_ties(context: Context, costs: &impl Costs, state: State) -> Result<State> {
+    context.note(Stage::Tied);
+    let mut paths = Paths::start(context.phase(0.0, 0.3), costs, state)?;
+    if costs.rates().has_cheap_rows() {
+        paths.search(context.phase(0.3, 0.4), Some(plan::patience(costs)))?;
+        // A whole row shows at once whether a free column is among those tied. A list may not.
+        paths.lists = None;
+    }
+    paths.finish(context.phase(0.4, 1.0))
+}
+
+/// Goes on from an auction's prices, where that is possible.
+fn from_auction<C: Costs>(context: Context, mut paths: Paths<C>) -> Result<Solution> {
+    let (costs, quiet) = (paths.costs, context.without_progress());
+    let Some(lists) = &mut paths.lists else { return paths.finish(context)?.into_solution() };
+    if paths.state.fills_columns() {
+        restart::by_auction(quiet, lists, &mut paths.state)?;
+    } else if plan::can_pad(costs) {
+        // An auction can leave a column free at a low price, which only a square can put right.
+        drop(paths);
+        let padded = Padded::new(context, costs, costs.shape().1)?;
+        let mut paths = Paths::start(quiet, &padded, by_columns(quiet, &padded)?)?;
+        if let Some(lists) = &mut paths.lists {
+            restart::by_auction(quiet, lists, &mut paths.state)?;
+        }
+        return padded.unpad(paths.finish(context)?).into_solution();
+    }
+    paths.finish(context)?.into_solution()
+}
+
+/// Prices each column at its least cost, which evens out columns that every row wants.
+fn by_columns(context: Context, costs: &impl Costs) -> Result<State> {
+    let (rows, context) = (costs.shape().0, context.without_progress());
+    let Some(minima) = costs.minima(context)? else {
+        return State::new(rows, costs.typical_costs(context)?);
     };
-    // An auction can leave a column free at a low price, which only a square can put right.
-    let may_restart = fills_columns || Padded::is_worthwhile(costs);
-    if may_restart {
-        if search_all(context.phase(0.0, 0.5), &mut lists, state, is_long)? {
-            return Ok(Outcome::Done);
-        } else if !fills_columns {
-            return Ok(Outcome::NeedsPadding);
-        }
-        warm_start::restart(context.without_progress(), &mut lists, state)?;
+    if minima.columns.contains(&f64::INFINITY) {
+        return Err(Error::Infeasible);
     }
-    // Costs such as `i * j` send every search through most of each list, and beyond.
-    let is_wasteful = |effort: &Effort, _| {
-        C::IS_STORED && effort.nanoseconds > 0.3 * columns as f64 * (effort.scans + 8 * rows) as f64
-    };
-    let context = context.phase(if may_restart { 0.5 } else { 0.0 }, 1.0);
-    let is_done = search_all(context, &mut lists, state, is_wasteful)?;
-    Ok(if is_done { Outcome::Done } else { Outcome::NeedsScans })
+    let mut state = State::unpriced(costs.shape(), f64::INFINITY)?;
+    state.prices.copy_from_slice(&minima.columns);
+    state.take_minima(minima, |edge| edge.cost <= minima.columns[edge.column]);
+    Ok(state)
 }
 
-/// What the searches have taken so far.
-struct Effort {
-    /// An estimate, from the edges followed and the lists made.
-    nanoseconds: f64,
-    /// The rows that a dense search would have scanned.
-    scans: usize,
+/// Solves from the prices of a sample, unless it has none that will do.
+fn from_sample(context: Context, costs: &impl Costs) -> Result<Option<Solution>> {
+    let Some(prices) = sample::prices(context.without_progress(), costs)? else { return Ok(None) };
+    let mut state = finish(context.phase(0.0, 0.9), costs, State::new(costs.shape().0, prices)?)?;
+    let largest = state.prices.iter().fold(0.0, |largest: f64, price| largest.max(price.abs()));
+    if !state.fills_columns() {
+        state = free_the_dearest(context.phase(0.9, 1.0), costs, state)?;
+    }
+    // A sample may have needed far dearer pairs than the whole does. Its prices would then have
+    // hidden the costs that matter in their rounding errors.
+    let total: f64 = state.choices.iter().map(|edge| edge.cost.abs()).sum();
+    (largest <= 4.0 * total).then(|| state.into_solution()).transpose()
 }
 
-fn listing_nanoseconds<C: Costs>(costs: &C) -> f64 {
-    1000.0 + costs.shape().1 as f64 * if C::IS_STORED { 0.5 } else { 4.0 }
-}
-
-/// Matches the free rows. Returns `false` as soon as the lists outgrow their room, or `gives_up`
-/// says so, given the effort and the rows left.
-fn search_all<C: Costs>(
-    context: Context,
-    lists: &mut Lists<C>,
-    state: &mut State,
-    gives_up: impl Fn(&Effort, usize) -> bool,
-) -> Result<bool> {
-    let mut search = ListSearch::new(lists.costs.shape())?;
-    let (free, made) = (state.free_rows()?, lists.made);
-    for (done, &root) in free.iter().enumerate() {
-        context.report(done, free.len())?;
-        let listing = (lists.made - made) as f64 * listing_nanoseconds(lists.costs);
-        let effort =
-            Effort { nanoseconds: listing + 4.0 * search.edges as f64, scans: search.scans };
-        if gives_up(&effort, free.len() - done) || !search.run(context, lists, state, root)? {
-            return Ok(false);
+/// The optimum of a rectangle leaves only columns of the highest price free, and that is zero. For
+/// each other free column, this adds a row of zeros, whose path frees the right column instead.
+fn free_the_dearest(context: Context, costs: &impl Costs, mut state: State) -> Result<State> {
+    let mut rows = state.prices.len();
+    for (price, &owner) in state.prices.iter_mut().zip(&state.owners) {
+        if owner == NO_ROW && *price == 0.0 {
+            // It is rightly free, so no path needs it.
+            (*price, rows) = (f64::NEG_INFINITY, rows - 1);
         }
     }
-    Ok(true)
+    let padded = Padded::new(context, costs, rows)?;
+    reserve(&mut state.choices, rows - costs.shape().0)?;
+    state.choices.resize(rows, Edge::NONE);
+    Ok(padded.unpad(finish(context, &padded, state)?))
 }

@@ -1,43 +1,36 @@
-//! A nearly square problem as a square one, which can be priced and restarted freely.
+//! A rectangle with rows of zeros added, which take the spare columns. Prices may then start anywhere.
 
 use super::costs::{Costs, List, Minima, Request, Ties};
+use super::plan::Rates;
 use super::row::Row;
-use super::{Duals, Solution};
+use super::state::{NO_ROW, State};
 use crate::error::{Error, Result};
-use crate::runtime::context::Context;
+use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled};
 
-/// The costs, with rows of zeros added to take the spare columns.
 pub(super) struct Padded<'a, C> {
     costs: &'a C,
+    /// With the added ones.
+    rows: usize,
     zeros: Vec<f64>,
 }
 
 impl<'a, C: Costs> Padded<'a, C> {
-    /// The added rows all list the same columns, so a search through them takes their number
-    /// squared.
-    pub fn is_worthwhile(costs: &C) -> bool {
-        let (rows, columns) = costs.shape();
-        (1..=(rows / 4).min(1024)).contains(&(columns - rows))
-            && costs.unmatched_cost() == f64::INFINITY
-    }
-
-    pub fn new(costs: &'a C) -> Result<Self> {
-        Ok(Self { costs, zeros: filled(0.0, costs.shape().1)? })
+    pub fn new(context: Context, costs: &'a C, rows: usize) -> Result<Self> {
+        context.note(Stage::Padded);
+        Ok(Self { costs, rows, zeros: filled(0.0, costs.shape().1)? })
     }
 
     /// Drops the added rows. Their columns have the highest price, which becomes zero.
-    pub fn unpad(&self, mut solution: Solution) -> Solution {
+    pub fn unpad(&self, mut state: State) -> State {
         let rows = self.costs.shape().0;
-        if let Some(Duals { rows: of_rows, columns }) = &mut solution.duals {
-            let highest = columns.iter().copied().fold(f64::MIN, f64::max);
-            of_rows.truncate(rows);
-            of_rows.iter_mut().for_each(|dual| *dual += highest);
-            columns.iter_mut().for_each(|dual| *dual -= highest);
-            solution.choices[rows..].iter().for_each(|spare| columns[spare.column] = 0.0);
+        let highest = state.prices.iter().copied().fold(f64::MIN, f64::max);
+        let shift = if rows < self.rows { highest } else { 0.0 };
+        for (price, owner) in state.prices.iter_mut().zip(&mut state.owners) {
+            (*price, *owner) = if *owner < rows { (*price - shift, *owner) } else { (0.0, NO_ROW) };
         }
-        solution.choices.truncate(rows);
-        solution
+        state.choices.truncate(rows);
+        state
     }
 
     fn added_row(&self) -> Row<'_> {
@@ -46,14 +39,16 @@ impl<'a, C: Costs> Padded<'a, C> {
 }
 
 impl<C: Costs> Costs for Padded<'_, C> {
-    const IS_STORED: bool = C::IS_STORED;
-
     fn shape(&self) -> (usize, usize) {
-        (self.zeros.len(), self.zeros.len())
+        (self.rows, self.zeros.len())
     }
 
-    fn unmatched_cost(&self) -> f64 {
-        f64::INFINITY
+    fn rates(&self) -> Rates {
+        self.costs.rates()
+    }
+
+    fn entry(&self, context: Context, row: usize, column: usize) -> f64 {
+        if row < self.costs.shape().0 { self.costs.entry(context, row, column) } else { 0.0 }
     }
 
     fn minima(&self, _: Context) -> Result<Option<&Minima>> {
@@ -84,8 +79,8 @@ impl<C: Costs> Costs for Padded<'_, C> {
         let rows = self.costs.shape().0;
         let (own, added) =
             requests.split_at(requests.partition_point(|request| request.row < rows));
-        let list = |scratch: &mut _, &Request { row, length }: &Request| {
-            let request = Request { row, length: length + prices.len() - rows };
+        let list = |scratch: &mut _, &request: &Request| {
+            let request = Request { length: request.length + self.rows - rows, ..request };
             self.added_row().list(context.backend, request, (prices, ties), scratch)
         };
         let added = context.without_progress().map(added, 1000.0 + prices.len() as f64, list)?;

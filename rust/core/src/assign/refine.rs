@@ -3,46 +3,61 @@
 //! Once a price is near 3.4e38, adding a cost of 37 to it changes nothing, so the solver's answer
 //! is right only for the huge costs. But subtracting the duals from the costs does not change which
 //! assignment is best, and it leaves small numbers wherever a pair could be in that assignment. So
-//! the duals are subtracted without rounding, and the problem is solved again. Each round gains
-//! about 40 bits.
+//! the duals are subtracted without rounding, and the graph of those pairs is solved again. Each
+//! round gains about 40 bits.
 
-use ndarray::ArrayView2;
-
-use super::costs::{Costs, Edge};
-use super::table::Table;
-use super::warm_start::power_of_two_under;
-use super::{Duals, Solution, optimal};
+use super::costs::{Costs, Edge, List, Request, Ties};
+use super::graph::Graph;
+use super::state::power_of_two_under;
+use super::{Duals, Solution, optimal, plateau};
 use crate::error::Result;
 use crate::runtime::context::{Context, Stage};
-use crate::runtime::memory::{Buffer, collect, filled, reserve};
+use crate::runtime::memory::{collect, filled, reserve};
 
 /// Prices up to this many times a cost leave it 32 of its bits, which needs no refinement.
 pub(crate) const HARMLESS_RATIO: f64 = (1 << 20) as f64;
 /// Duals are rounded to this share of the largest, so that sums of them are exact.
 const GRID: f64 = 1.0 / (1u64 << 44) as f64;
 
-/// The optimal assignment of floating-point costs. It has no duals if it had to be refined.
-pub(crate) fn solve_floats(context: Context, table: &Table) -> Result<Solution> {
-    let solution = super::solve(context, table, super::Method::Optimal)?;
-    if largest_number(&solution) <= HARMLESS_RATIO * table.smallest()
-        || table.are_row_minima(&solution.choices)
-    {
+/// What rounding to `f64` took off the cost at a row and column.
+pub(crate) type Remainder<'a> = &'a (dyn Fn(usize, usize) -> f64 + Sync);
+
+/// The optimal assignment of floating-point costs, of which none but zero is smaller than
+/// `smallest`. It has no duals if it had to be refined.
+pub(crate) fn solve_floats(
+    context: Context,
+    costs: &impl Costs,
+    exit: f64,
+    smallest: f64,
+) -> Result<Solution> {
+    let solution = optimal::solve(context, costs, exit)?;
+    if largest_number(&solution) <= HARMLESS_RATIO * smallest {
         return Ok(solution);
     }
-    let typical = typical_cost(table, &solution.choices)?;
-    refine(context.without_progress(), table, &|_, _| 0.0, typical, solution)
+    // No rounding can have spoilt the choice of a row's cheapest column.
+    let minima = costs.minima(context)?.into_iter().flat_map(|minima| &minima.rows);
+    if minima.map(|edge| edge.cost.min(exit)).eq(solution.choices.iter().map(|edge| edge.cost)) {
+        return Ok(solution);
+    }
+    let entry = |row, column| costs.entry(context, row, column);
+    let typical = typical_cost(costs.shape().1, entry, &solution.choices)?.unwrap_or(smallest);
+    Problem { costs, remainder: &|_, _| 0.0, exit, ceiling: exit, typical }
+        .refined(context, solution)
 }
 
-/// The optimal assignment of integer costs. `table` holds them rounded to `f64`, and `remainder`
-/// gives what the rounding took off the cost at a row and column.
+/// The optimal assignment of integers, which `costs` holds rounded.
 pub(crate) fn solve_integers(
     context: Context,
-    table: &Table,
-    remainder: &(dyn Fn(usize, usize) -> f64 + Sync),
+    costs: &impl Costs,
+    exit: f64,
+    remainder: Remainder,
 ) -> Result<Solution> {
-    let solution = super::solve(context, table, super::Method::Optimal)?;
+    let mut solution = optimal::solve(context, costs, exit)?;
+    // A plateau of large costs may be there only because they were rounded.
+    solution.plateau = solution.plateau.filter(|level| level.abs() < 2f64.powi(53));
     // With 32 bits of this, the errors are far below 1, the least difference between two totals.
-    refine(context.without_progress(), table, remainder, HARMLESS_RATIO, solution)
+    let (ceiling, typical) = (exit.next_up(), HARMLESS_RATIO);
+    Problem { costs, remainder, exit, ceiling, typical }.refined(context, solution)
 }
 
 /// The size of the largest dual or chosen cost, which sets that of the solver's rounding errors.
@@ -54,82 +69,184 @@ fn largest_number(solution: &Solution) -> f64 {
 
 /// The median size of the distinct chosen costs. A placeholder for NaN thus counts only once,
 /// however many rows have it, and not at all if it fills most of a row or a column.
-fn typical_cost(table: &Table, choices: &[Edge]) -> Result<f64> {
+pub(super) fn typical_cost(
+    columns: usize,
+    entry: impl Fn(usize, usize) -> f64,
+    choices: &[Edge],
+) -> Result<Option<f64>> {
     let is_telling = |(_, edge): &(usize, &Edge)| edge.is_some() && edge.cost != 0.0;
     let mut chosen = collect(choices.iter().enumerate().filter(is_telling))?;
     chosen.sort_unstable_by(|a, b| a.1.cost.abs().total_cmp(&b.1.cost.abs()));
     chosen.dedup_by_key(|(_, edge)| edge.cost.abs());
-    let (rows, columns) = table.shape();
+    // Up to 64 evenly spaced entries stand for a row or a column.
+    let varies = |count: usize, differs: &dyn Fn(usize) -> bool| {
+        let places = (0..count).step_by(count.div_ceil(64));
+        let quarter = places.len() / 4;
+        places.filter(|&at| differs(at)).nth(quarter).is_some()
+    };
     chosen.retain(|&(row, edge)| {
-        let differs = |row, column| table.stored_row(row).edge(column).cost != edge.cost;
-        (0..columns).filter(|&at| differs(row, at)).nth(columns / 4).is_some()
-            && (0..rows).filter(|&at| differs(at, edge.column)).nth(rows / 4).is_some()
+        varies(columns, &|at| entry(row, at) != edge.cost)
+            && varies(choices.len(), &|at| entry(at, edge.column) != edge.cost)
     });
     // The smallest cost of all counts as one more, in case every ordinary row has chosen a zero.
-    let middle = (chosen.len() / 2).checked_sub(1);
-    Ok(middle.map_or(table.smallest(), |at| chosen[at].1.cost.abs()))
+    Ok((chosen.len() / 2).checked_sub(1).map(|at| chosen[at].1.cost.abs()))
 }
 
-/// Solves again until the rounding errors are small beside a `typical` cost.
-fn refine(
-    context: Context,
-    table: &Table,
-    remainder: &(dyn Fn(usize, usize) -> f64 + Sync),
+struct Problem<'a, C> {
+    costs: &'a C,
+    remainder: Remainder<'a>,
+    /// If this is finite, each row gets a further column of its own, which stands for taking none.
+    exit: f64,
+    /// No pair that costs this much can be better than taking none.
+    ceiling: f64,
+    /// The rounding errors must become small beside this.
     typical: f64,
-    mut solution: Solution,
-) -> Result<Solution> {
-    let mut largest = largest_number(&solution);
-    if largest <= HARMLESS_RATIO * typical {
-        return Ok(solution);
+}
+
+impl<C: Costs> Problem<'_, C> {
+    fn refined(self, context: Context, solution: Solution) -> Result<Solution> {
+        if largest_number(&solution) <= HARMLESS_RATIO * self.typical {
+            return Ok(solution);
+        }
+        context.note(Stage::Refined);
+        let context = context.without_progress();
+        // The pairs on a plateau are all tied, and there are too many to list.
+        if let Some(level) = solution.plateau {
+            let mut choices =
+                Self { exit: level, ceiling: level, ..self }.choices(context, &solution)?;
+            if plateau::pair_leftovers(context, self.costs, level, &mut choices)? {
+                return Ok(Solution::of(choices));
+            }
+        }
+        self.choices(context, &solution).map(Solution::of)
     }
-    context.note(Stage::Refined);
-    let (rows, real_columns) = table.shape();
-    // Where rows may stay unmatched, each gets a further column that stands for doing so.
-    let columns = real_columns + if table.unmatched_cost().is_finite() { rows } else { 0 };
-    let unmatched = solution.choices.iter_mut().filter(|edge| !edge.is_some());
-    unmatched.zip(real_columns..).for_each(|(edge, column)| edge.column = column);
 
-    let mut reduced = Buffer::new(rows, columns)?;
-    let mut subtracted = Vec::new();
-    while largest > HARMLESS_RATIO * typical {
-        let duals = solution.duals.take().expect("the optimal method gives duals");
-        reserve(&mut subtracted, 2)?;
-        subtracted.push(on_grid(&duals, largest, columns)?);
-        subtract(context, table, remainder, &subtracted, &mut reduced)?;
-        let excess = excess(&reduced, &solution.choices);
-        if excess <= HARMLESS_RATIO * typical * f64::EPSILON {
-            break;
-        }
+    /// Solves again and again, from a `rough` solution.
+    fn choices(&self, context: Context, rough: &Solution) -> Result<Vec<Edge>> {
+        let (rows, real_columns) = self.costs.shape();
+        let columns = real_columns + if self.exit.is_finite() { rows } else { 0 };
+        let place = |(row, edge): (usize, &Edge)| {
+            if edge.is_some() && edge.cost < self.exit { edge.column } else { real_columns + row }
+        };
+        let mut chosen = collect(rough.choices.iter().enumerate().map(place))?;
+        let (mut largest, mut subtracted) = (largest_number(rough), Vec::new());
+        let mut last_round: Option<(Graph, Solution)> = None;
+        while largest > HARMLESS_RATIO * self.typical {
+            let solution = last_round.as_ref().map_or(rough, |(_, solution)| solution);
+            let duals = solution.duals.as_ref().expect("the optimal method gives duals");
+            reserve(&mut subtracted, 2)?;
+            subtracted.push(on_grid(duals, largest, columns)?);
 
-        // A pair that is this much dearer than its row's best is in no optimal assignment.
-        let cap = power_of_two_under(4.0 * excess).max(f64::MIN_POSITIVE);
-        // In a rectangle, a column's dual is also what it costs to leave that column free. This
-        // part of it goes back into the costs: the cap is enough to keep the column in use.
-        let prices = subtracted.last().expect("it was just added").columns.iter();
-        let rebates = collect(prices.map(|&v| if rows < columns { cap.min(-v) } else { 0.0 }))?;
-        for row in reduced.chunks_mut(columns) {
-            context.check()?;
-            let most = least(row) + cap;
-            row.iter_mut().zip(&rebates).for_each(|(cost, less)| *cost = cost.min(most) - less);
-        }
-        subtracted.push(Duals { rows: filled(0.0, rows)?, columns: rebates });
+            // A pair that is `excess` dearer than its row's best is in no optimal assignment. That
+            // is known only once the near pairs are listed, so the first `slack` is a guess.
+            let mut slack = (64.0 * rows as f64 * GRID * largest).max(f64::MIN_POSITIVE);
+            let (mut lists, excess) = loop {
+                let mut lists = match &last_round {
+                    Some((graph, _)) => near_pairs(context, graph, duals, slack),
+                    None if self.exit.is_finite() => self.pairs_and_exits(context),
+                    None => near_pairs(context, self.costs, duals, slack),
+                }?;
+                self.subtract(context, &subtracted, &mut lists)?;
+                match excess(&lists, &chosen) {
+                    excess if 2.0 * excess <= slack => break (lists, excess),
+                    excess => slack = 4.0 * excess,
+                }
+            };
+            if excess <= HARMLESS_RATIO * self.typical * f64::EPSILON {
+                break;
+            }
 
-        let view = ArrayView2::from_shape((rows, columns), &reduced).expect("the sizes agree");
-        solution = optimal::solve(context, &Table::new(context, view, 1.0, false)?)?;
-        let before = std::mem::replace(&mut largest, largest_number(&solution));
-        if largest >= before {
-            // Only subnormal numbers stop shrinking, and sums of those are exact.
-            break;
+            let cap = power_of_two_under(4.0 * excess).max(f64::MIN_POSITIVE);
+            // In a rectangle, a column's dual is also what it costs to leave that column free. This
+            // part of it goes back into the costs: the cap is enough to keep the column in use.
+            let prices = subtracted.last().expect("it was just added").columns.iter();
+            let rebates = collect(prices.map(|&v| if rows < columns { cap.min(-v) } else { 0.0 }))?;
+            for List { edges, .. } in &mut lists {
+                let most = least(edges) + cap;
+                edges.retain(|edge| edge.cost <= most);
+                edges.iter_mut().for_each(|edge| edge.cost -= rebates[edge.column]);
+            }
+            subtracted.push(Duals { rows: filled(0.0, rows)?, columns: rebates });
+
+            let graph = Graph::of_lists(&lists, columns)?;
+            drop(lists);
+            let solution = optimal::solve(context, &graph, f64::INFINITY)?;
+            chosen = collect(solution.choices.iter().map(|edge| edge.column))?;
+            let before = std::mem::replace(&mut largest, largest_number(&solution));
+            if largest >= before {
+                // Only subnormal numbers stop shrinking, and sums of those are exact.
+                break;
+            }
+            last_round = Some((graph, solution));
         }
+        collect(chosen.into_iter().enumerate().map(|(row, column)| {
+            let cost = (column < real_columns).then(|| self.costs.entry(context, row, column));
+            let beats_exit = |&cost: &f64| cost - self.exit + (self.remainder)(row, column) < 0.0;
+            cost.filter(beats_exit).map_or(Edge::NONE, |cost| Edge { column, cost })
+        }))
     }
-    let original = |(row, edge): (usize, &Edge)| match edge.column {
-        column if column < real_columns => table.stored_row(row).edge(column),
-        _ => Edge::NONE,
+
+    /// Each row's pairs under the ceiling, by ascending column, and its further column.
+    fn pairs_and_exits(&self, context: Context) -> Result<Vec<List>> {
+        let ((rows, columns), ceiling) = (self.costs.shape(), self.ceiling);
+        let requests = collect((0..rows).map(|row| Request { row, length: columns, ceiling }))?;
+        let mut lists =
+            self.costs.list(context, &requests, &filled(0.0, columns)?, Ties::Lowest)?;
+        for (List { edges, .. }, column) in lists.iter_mut().zip(columns..) {
+            reserve(edges, 1)?;
+            edges.push(Edge { column, cost: self.exit });
+        }
+        Ok(lists)
+    }
+
+    /// Gives each listed pair its cost minus all the duals. A result that is small is rounded only
+    /// once.
+    fn subtract(&self, context: Context, duals: &[Duals], lists: &mut [List]) -> Result<()> {
+        let pairs: usize = lists.iter().map(|list| list.edges.len()).sum();
+        let context = context.for_work((2 * pairs * (1 + duals.len())) as f64);
+        context.for_each(lists.chunks_mut(32).enumerate(), |(): &mut (), (group, lists)| {
+            for (row, list) in (32 * group..).zip(lists) {
+                for Edge { column, cost } in &mut list.edges {
+                    let (mut sum, mut error) = match *column < self.costs.shape().1 {
+                        true => (
+                            self.costs.entry(context, row, *column),
+                            (self.remainder)(row, *column),
+                        ),
+                        false => (self.exit, 0.0),
+                    };
+                    for Duals { rows, columns } in duals {
+                        let (rounded, lost) = two_sum(sum, -(rows[row] + columns[*column]));
+                        // Once the large terms have cancelled, what they hid must lead the sum again.
+                        (sum, error) = two_sum(rounded, error + lost);
+                    }
+                    *cost = sum + error;
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Each row's pairs whose costs are within `slack` of their duals, by ascending column.
+fn near_pairs(
+    context: Context,
+    costs: &impl Costs,
+    duals: &Duals,
+    slack: f64,
+) -> Result<Vec<List>> {
+    let highest = duals.columns.iter().copied().fold(0.0, f64::max);
+    let prices = collect(duals.columns.iter().map(|price| price - highest))?;
+    let request = |(row, dual): (usize, &f64)| Request {
+        row,
+        length: prices.len(),
+        ceiling: dual + highest + slack,
     };
-    Ok(Solution {
-        choices: collect(solution.choices.iter().enumerate().map(original))?,
-        duals: None,
-    })
+    costs.list(
+        context,
+        &collect(duals.rows.iter().enumerate().map(request))?,
+        &prices,
+        Ties::Lowest,
+    )
 }
 
 /// The duals as multiples of one power of two, with zeros for any further columns.
@@ -142,41 +259,6 @@ fn on_grid(duals: &Duals, largest: f64, columns: usize) -> Result<Duals> {
     })
 }
 
-/// Fills `out` with the costs minus all the duals. A result that is small is rounded only once.
-fn subtract(
-    context: Context,
-    table: &Table,
-    remainder: &(dyn Fn(usize, usize) -> f64 + Sync),
-    duals: &[Duals],
-    out: &mut [f64],
-) -> Result<()> {
-    let columns = duals[0].columns.len();
-    let context = context.for_work((out.len() * (1 + duals.len())) as f64);
-    context.for_each(
-        out.chunks_mut(columns).enumerate(),
-        |errors: &mut Buffer<f64>, (row, sums)| {
-            let (costs, errors) = (table.stored_row(row), errors.reuse(columns)?);
-            sums.fill(table.unmatched_cost());
-            errors.fill(0.0);
-            for column in 0..costs.values.len() {
-                (sums[column], errors[column]) = (costs.edge(column).cost, remainder(row, column));
-            }
-            for Duals { rows, columns } in duals {
-                for ((sum, error), price) in sums.iter_mut().zip(&mut *errors).zip(columns) {
-                    let (rounded, lost) = two_sum(*sum, -(rows[row] + price));
-                    // Once the large terms have cancelled, what they hid must lead the sum again.
-                    (*sum, *error) = two_sum(rounded, *error + lost);
-                }
-            }
-            for (sum, error) in sums.iter_mut().zip(errors) {
-                // The sums have made a NaN of a forbidden pair's infinity.
-                *sum = if sum.is_nan() { f64::INFINITY } else { *sum + *error };
-            }
-            Ok(())
-        },
-    )
-}
-
 /// Knuth's error-free addition: the rounded sum, and what the rounding took off.
 #[inline(always)]
 fn two_sum(a: f64, b: f64) -> (f64, f64) {
@@ -185,16 +267,18 @@ fn two_sum(a: f64, b: f64) -> (f64, f64) {
     (sum, (a - (sum - part_of_b)) + (b - part_of_b))
 }
 
-/// A bound on how far the total of `choices` is above the least one.
-fn excess(reduced: &[f64], choices: &[Edge]) -> f64 {
-    let rows = reduced.chunks(reduced.len() / choices.len()).zip(choices);
-    let of_row = |(row, edge): (&[f64], &Edge)| {
-        let (chosen, least) = (row[edge.column], least(row));
+/// A bound on how far the total of the `chosen` columns is above the least one.
+fn excess(lists: &[List], chosen: &[usize]) -> f64 {
+    let of_row = |(List { edges, .. }, &column): (&List, &usize)| {
+        let Ok(at) = edges.binary_search_by_key(&column, |edge| edge.column) else {
+            return f64::INFINITY;
+        };
+        let (chosen, least) = (edges[at].cost, least(edges));
         chosen - least + f64::EPSILON * (chosen.abs() + least.abs())
     };
-    rows.map(of_row).sum()
+    lists.iter().zip(chosen).map(of_row).sum()
 }
 
-fn least(values: &[f64]) -> f64 {
-    values.iter().copied().fold(f64::INFINITY, f64::min)
+fn least(edges: &[Edge]) -> f64 {
+    edges.iter().map(|edge| edge.cost).fold(f64::INFINITY, f64::min)
 }

@@ -3,9 +3,12 @@
 use super::costs::{Edge, List, Request, Ties};
 use crate::error::Result;
 use crate::kernel::simd::{
-    Backend, DOUBLES, Doubles, Floats, Simd, Vector, dispatch, padded, set_bits,
+    Backend, DOUBLES, Doubles, Floats, Simd, Vector, dispatch, padded, set_bits, smallest,
 };
 use crate::runtime::memory::{collect, reserve};
+
+/// The columns that one comparison of their minima can rule out.
+const BLOCK: usize = 4 * DOUBLES;
 
 /// The costs are `values` times `factor`, a power of two of either sign.
 #[derive(Clone, Copy)]
@@ -37,6 +40,72 @@ impl Row<'_> {
         simd.doubles(values) * simd.double(self.factor) - simd.doubles(prices)
     }
 
+    /// The reduced costs of the `at`th block of columns; infinite past the end.
+    #[inline(always)]
+    fn block<S: Simd>(&self, simd: S, prices: &[f64], at: usize) -> [S::F64; BLOCK / DOUBLES] {
+        let mut reduced = [simd.double(f64::INFINITY); BLOCK / DOUBLES];
+        match (self.values.as_chunks::<BLOCK>().0.get(at), prices.as_chunks::<BLOCK>().0.get(at)) {
+            (Some(values), Some(prices)) => {
+                let vectors = values.as_chunks().0.iter().zip(prices.as_chunks().0);
+                for (reduced, (&values, &prices)) in reduced.iter_mut().zip(vectors) {
+                    *reduced =
+                        simd.doubles(values) * simd.double(self.factor) - simd.doubles(prices);
+                }
+            }
+            _ => {
+                let mut costs = [f64::INFINITY; BLOCK];
+                let rest = self.values[at * BLOCK..].iter().zip(&prices[at * BLOCK..]);
+                for (cost, (value, price)) in costs.iter_mut().zip(rest) {
+                    *cost = value * self.factor - price;
+                }
+                for (reduced, &costs) in reduced.iter_mut().zip(costs.as_chunks().0) {
+                    *reduced = simd.doubles(costs);
+                }
+            }
+        }
+        reduced
+    }
+
+    /// The least reduced costs in each lane of a block.
+    #[inline(always)]
+    fn block_minima<S: Simd>(&self, simd: S, prices: &[f64], at: usize) -> S::F64 {
+        let [a, b, c, d] = self.block(simd, prices, at);
+        a.min(b).min(c.min(d))
+    }
+
+    /// One bit for each column of a block whose reduced cost is at most `most`.
+    #[inline(always)]
+    fn within<S: Simd>(&self, simd: S, prices: &[f64], at: usize, most: f64) -> u32 {
+        let mut bits = 0;
+        for (vector, reduced) in self.block(simd, prices, at).into_iter().enumerate() {
+            bits |= simd.double(most).at_least(reduced) << (vector * DOUBLES);
+        }
+        bits
+    }
+
+    /// The first column of the least reduced cost, unless that is infinite.
+    pub fn cheapest(&self, backend: Backend, prices: &[f64]) -> Edge {
+        dispatch!(backend, |simd| {
+            let (mut least, mut block) = (f64::INFINITY, None);
+            for at in 0..self.values.len().div_ceil(BLOCK) {
+                let minima = self.block_minima(simd, prices, at);
+                if minima.at_least(simd.double(least)) != (1 << DOUBLES) - 1 {
+                    (least, block) = (smallest(minima.lanes()), Some(at));
+                }
+            }
+            let Some(at) = block else { return Edge::NONE };
+            self.edge(at * BLOCK + self.within(simd, prices, at, least).trailing_zeros() as usize)
+        })
+    }
+
+    /// Lowers each of `prices` to its column's cost minus `dual`, if that is less.
+    pub fn lower(&self, backend: Backend, prices: &mut [f64], dual: f64) {
+        dispatch!(backend, |_simd| for (price, value) in prices.iter_mut().zip(self.values) {
+            let limit = value * self.factor - dual;
+            *price = if limit < *price { limit } else { *price };
+        });
+    }
+
     /// The list that `request` asks for, in the order that `ties` gives.
     pub fn list(
         &self,
@@ -45,35 +114,41 @@ impl Row<'_> {
         (prices, ties): (&[f64], Ties),
         scratch: &mut Vec<Doubles>,
     ) -> Result<List> {
-        let vectors = self.values.len().div_ceil(DOUBLES);
-        let length = request.length.min(self.values.len());
-        let first = if ties == Ties::Spread { request.row / DOUBLES % vectors } else { 0 };
+        let (blocks, length) = (self.values.len().div_ceil(BLOCK), request.length);
         // The `length`th lowest of many groups' minima has a few more than `length` under it.
-        let groups = (3 * length).div_ceil(DOUBLES).max(4).min(vectors);
+        let groups = (3 * length).div_ceil(DOUBLES).max(4).min(blocks);
         scratch.clear();
-        reserve(scratch, groups)?;
-        scratch.resize(groups, [f64::INFINITY; DOUBLES]);
-        dispatch!(backend, |simd| for start in (0..vectors).step_by(groups) {
-            for (at, least) in (start..vectors).zip(scratch.iter_mut()) {
-                *least = simd.doubles(*least).min(self.reduced(simd, prices, at)).lanes();
+        reserve(scratch, blocks + groups)?;
+        scratch.resize(blocks + groups, [f64::INFINITY; DOUBLES]);
+        let (of_blocks, of_groups) = scratch.split_at_mut(blocks);
+        dispatch!(
+            backend,
+            |simd| for (part, of_blocks) in of_blocks.chunks_mut(groups).enumerate() {
+                for (at, (block, group)) in of_blocks.iter_mut().zip(&mut *of_groups).enumerate() {
+                    let least = self.block_minima(simd, prices, part * groups + at);
+                    (*block, *group) = (least.lanes(), least.min(simd.doubles(*group)).lanes());
+                }
             }
-        });
-        let bound = nth_lowest(scratch.as_flattened_mut(), length);
+        );
+        let bound = nth_lowest(of_groups.as_flattened_mut(), length).min(request.ceiling);
 
         let mut edges = Vec::new();
-        reserve(&mut edges, length + length / 2)?;
-        let mut room_for_ties = if bound < f64::INFINITY { length } else { 0 };
+        let mut room_for_ties = if bound < request.ceiling { length } else { 0 };
+        reserve(&mut edges, room_for_ties + room_for_ties / 2)?;
+        let first = if ties == Ties::Spread { request.row / BLOCK % blocks } else { 0 };
         dispatch!(backend, |simd| {
-            for at in (first..vectors).chain(0..first) {
-                let (reduced, bound) = (self.reduced(simd, prices, at), simd.double(bound));
-                let within = bound.at_least(reduced);
-                if within != 0 {
-                    let tied = reduced.at_least(bound);
-                    reserve(&mut edges, DOUBLES)?;
-                    for lane in set_bits(if room_for_ties > 0 { within } else { within & !tied }) {
-                        room_for_ties = room_for_ties.saturating_sub((tied >> lane & 1) as usize);
-                        edges.push(self.edge(at * DOUBLES + lane));
-                    }
+            let under = bound.next_down();
+            for block in (first..blocks).chain(0..first) {
+                let most = if room_for_ties > 0 { bound } else { under };
+                if simd.double(most).at_least(simd.doubles(of_blocks[block])) == 0 {
+                    continue;
+                }
+                let wanted = self.within(simd, prices, block, most);
+                reserve(&mut edges, wanted.count_ones() as usize)?;
+                for edge in set_bits(wanted).map(|bit| self.edge(block * BLOCK + bit)) {
+                    let is_tied = edge.cost - prices[edge.column] == bound;
+                    room_for_ties = room_for_ties.saturating_sub(is_tied.into());
+                    edges.push(edge);
                 }
             }
             Ok(())

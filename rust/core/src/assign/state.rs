@@ -1,6 +1,7 @@
 //! A partial assignment, and the prices that prove it the cheapest for its rows.
 
-use super::costs::Edge;
+use super::costs::{Edge, Minima};
+use super::{Duals, Solution};
 use crate::error::Result;
 use crate::runtime::memory::{collect, filled};
 
@@ -14,6 +15,8 @@ pub(super) struct State {
     pub owners: Vec<usize>,
     /// For each row.
     pub choices: Vec<Edge>,
+    /// What a row pays to take no column; infinite if it must take one.
+    pub exit: f64,
 }
 
 impl State {
@@ -22,7 +25,53 @@ impl State {
             owners: filled(NO_ROW, prices.len())?,
             choices: filled(Edge::NONE, rows)?,
             prices,
+            exit: f64::INFINITY,
         })
+    }
+
+    /// With prices of zero.
+    pub fn unpriced((rows, columns): (usize, usize), exit: f64) -> Result<Self> {
+        Ok(Self { exit, ..Self::new(rows, filled(0.0, columns)?)? })
+    }
+
+    /// Whether every column must be matched.
+    pub fn fills_columns(&self) -> bool {
+        self.choices.len() == self.prices.len() && self.exit == f64::INFINITY
+    }
+
+    /// Gives each row its cheapest column, if that is free and `is_tight`. Returns how many are done.
+    pub fn take_minima(&mut self, minima: &Minima, is_tight: impl Fn(Edge) -> bool) -> usize {
+        let mut done = 0;
+        for (row, &edge) in minima.rows.iter().enumerate() {
+            if self.exit <= edge.cost && self.exit < f64::INFINITY {
+                self.choices[row].cost = self.exit;
+            } else if edge.is_some() && self.owners[edge.column] == NO_ROW && is_tight(edge) {
+                self.take(row, edge);
+            } else {
+                continue;
+            }
+            done += 1;
+        }
+        done
+    }
+
+    /// The most that one bid may lower a price: a modest multiple of a typical cost in the
+    /// assignment, so that the prices' rounding errors stay below those of the total.
+    pub fn largest_step(&self) -> f64 {
+        let taken = self.choices.iter().filter(|edge| edge.is_some());
+        let total: f64 = taken.clone().map(|edge| edge.cost.abs()).sum();
+        power_of_two_under(16.0 * total / taken.count().max(1) as f64)
+    }
+
+    /// Every row must be done.
+    pub fn into_solution(mut self) -> Result<Solution> {
+        // Rounding can make a path prefer a pair that is no better than taking none.
+        for edge in self.choices.iter_mut().filter(|edge| edge.cost >= self.exit) {
+            *edge = Edge { cost: self.exit, ..Edge::NONE };
+        }
+        let dual = |&edge: &Edge| if edge.is_some() { self.reduced(edge) } else { edge.cost };
+        let duals = Duals { rows: collect(self.choices.iter().map(dual))?, columns: self.prices };
+        Ok(Solution { duals: Some(duals), ..Solution::of(self.choices) })
     }
 
     pub fn free_rows(&self) -> Result<Vec<usize>> {
@@ -77,6 +126,11 @@ impl State {
             (row, edge) = step_to(left.column)?;
         }
     }
+}
+
+/// Steps that are powers of two keep integer costs exact.
+pub(super) fn power_of_two_under(value: f64) -> f64 {
+    f64::from_bits(value.to_bits() & 0x7ff << 52)
 }
 
 /// The best way found so far to end a path: at a free column, or by leaving a row unmatched.

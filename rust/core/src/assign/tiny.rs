@@ -1,4 +1,4 @@
-//! The optimal assignment of a matrix whose rows fit in two vectors.
+//! The optimal assignment of a matrix whose rows fit in a few vectors.
 //!
 //! At this size the general solver spends most of its time setting up. Here a search's state
 //! stays in registers, and only the result is allocated.
@@ -7,16 +7,16 @@ use std::array::from_fn;
 
 use ndarray::ArrayView2;
 
-use super::refine::HARMLESS_RATIO;
+use super::costs::Edge;
+use super::refine::{HARMLESS_RATIO, typical_cost};
+use super::state::power_of_two_under;
 use super::table::LARGEST_COST;
-use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch, smallest};
+use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch, largest, smallest};
 use crate::runtime::context::{Context, Stage};
 
-const VECTORS: usize = 2;
-const SIDE: usize = VECTORS * DOUBLES;
+/// The most rows and columns.
+const SIDE: usize = 48;
 const UNMATCHED: usize = usize::MAX;
-
-type Line = [Doubles; VECTORS];
 
 /// Each window of [`SIDE`] values is plus infinity in one place, and minus infinity elsewhere.
 static SPIKE: [f64; 2 * SIDE] = {
@@ -33,13 +33,26 @@ pub(crate) fn solve_tiny(
     matrix: ArrayView2<f64>,
     sign: f64,
 ) -> Option<Vec<(usize, usize)>> {
-    let (rows, columns) = matrix.dim();
-    if rows.max(columns) > SIDE || !context.choose(Stage::Tiny, true) {
-        return None;
+    match matrix.nrows().max(matrix.ncols()) {
+        _ if !context.choose(Stage::Tiny, true) => None,
+        ..=16 => solve::<2, 16>(context, matrix, sign),
+        17..=32 => solve::<4, 32>(context, matrix, sign),
+        33..=SIDE => solve::<6, SIDE>(context, matrix, sign),
+        _ => None,
     }
+}
+
+/// A row takes this many `VECTORS`, which hold `MOST` costs.
+#[inline(never)]
+fn solve<const VECTORS: usize, const MOST: usize>(
+    context: Context,
+    matrix: ArrayView2<f64>,
+    sign: f64,
+) -> Option<Vec<(usize, usize)>> {
+    let (rows, columns) = matrix.dim();
     let transposed = rows > columns;
     let view = if transposed { matrix.reversed_axes() } else { matrix };
-    let mut costs = [[[f64::INFINITY * sign; DOUBLES]; VECTORS]; SIDE];
+    let mut costs = [[[f64::INFINITY * sign; DOUBLES]; VECTORS]; MOST];
     for (line, row) in costs.iter_mut().zip(view.rows()) {
         let line = &mut line.as_flattened_mut()[..row.len()];
         match row.as_slice() {
@@ -48,13 +61,16 @@ pub(crate) fn solve_tiny(
         }
     }
     let costs = &mut costs[..view.nrows()];
-    let mut matching = Matching::EMPTY;
+    let mut matching = Matching::<VECTORS, MOST>::EMPTY;
     dispatch!(context.backend, |simd| {
-        let smallest = apply_sign(simd, costs, sign)?;
+        let (smallest, highest) = apply_sign(simd, costs.as_flattened_mut(), sign)?;
+        if highest > HARMLESS_RATIO * smallest {
+            lower_placeholders(simd, costs.as_flattened_mut(), highest, view.nrows());
+        }
         for root in 0..costs.len() {
             matching.add(simd, costs, root)?;
         }
-        matching.is_within(costs, HARMLESS_RATIO * smallest).then_some(())
+        matching.is_accurate(costs, view.ncols(), smallest).then_some(())
     })?;
     context.note(Stage::Tiny);
 
@@ -64,54 +80,78 @@ pub(crate) fn solve_tiny(
     Some(pairs)
 }
 
-/// Returns the size of the smallest cost that is not zero; `None` unless every cost is plus
-/// infinity, or small enough to sum.
+/// Returns the size of the smallest cost that is not zero, and the highest finite cost or zero;
+/// `None` unless every cost is plus infinity, or small enough to sum.
 #[inline(always)]
-fn apply_sign<S: Simd>(simd: S, costs: &mut [Line], sign: f64) -> Option<f64> {
+fn apply_sign<S: Simd>(simd: S, costs: &mut [Doubles], sign: f64) -> Option<(f64, f64)> {
     let (zero, infinity) = (simd.double(0.0), simd.double(f64::INFINITY));
-    let (mut valid, mut least) = (u32::MAX, infinity);
-    for lanes in costs.as_flattened_mut() {
+    let (mut valid, mut least, mut highest) = (u32::MAX, infinity, zero);
+    for lanes in costs {
         let cost = simd.doubles(*lanes) * simd.double(sign);
         let is_forbidden = cost.at_least(infinity);
         valid &= simd.double(LARGEST_COST).at_least(cost.abs()) | is_forbidden;
         least = least.min(zero.if_less(cost.abs(), cost.abs(), infinity));
+        highest = highest.max(cost.if_less(infinity, cost, zero));
         *lanes = cost.lanes();
     }
-    (valid.trailing_ones() as usize >= DOUBLES).then_some(smallest(least.lanes()))
+    let is_valid = valid.trailing_ones() as usize >= DOUBLES;
+    is_valid.then(|| (smallest(least.lanes()), largest(highest.lanes())))
+}
+
+/// A tracker gives one huge cost to all the pairs that are out of reach. Any value that outweighs
+/// the other costs of all `rows` has the same optimum, and a low one hides none of their digits.
+#[inline(always)]
+fn lower_placeholders<S: Simd>(simd: S, costs: &mut [Doubles], highest: f64, rows: usize) {
+    let (zero, highest) = (simd.double(0.0), simd.double(highest));
+    let mut others = simd.double(f64::MIN_POSITIVE);
+    for &lanes in &*costs {
+        others = others.max(simd.doubles(lanes).if_less(highest, simd.doubles(lanes).abs(), zero));
+    }
+    let enough = simd.double(power_of_two_under(4.0 * rows as f64 * largest(others.lanes())));
+    for lanes in costs {
+        let cost = simd.doubles(*lanes);
+        *lanes = highest.if_less(cost, cost, cost.min(enough)).lanes();
+    }
 }
 
 /// The cheapest assignment of the rows added so far.
-struct Matching {
-    prices: Line,
+struct Matching<const VECTORS: usize, const MOST: usize> {
+    prices: [Doubles; VECTORS],
     /// For each column.
-    owners: [usize; SIDE],
+    owners: [usize; MOST],
     /// For each row.
-    choices: [usize; SIDE],
+    choices: [usize; MOST],
     /// One bit for each column that has an owner.
-    taken: u32,
+    taken: u64,
 }
 
-impl Matching {
+impl<const VECTORS: usize, const MOST: usize> Matching<VECTORS, MOST> {
     const EMPTY: Self = Self {
         prices: [[0.0; DOUBLES]; VECTORS],
-        owners: [UNMATCHED; SIDE],
-        choices: [UNMATCHED; SIDE],
+        owners: [UNMATCHED; MOST],
+        choices: [UNMATCHED; MOST],
         taken: 0,
     };
 
-    /// Whether no chosen cost, and no price of a chosen column, is larger than `limit`.
+    /// Whether rounding has left enough digits of a typical cost, given the `smallest` of all.
     #[inline(always)]
-    fn is_within(&self, costs: &[Line], limit: f64) -> bool {
-        let prices = self.prices.as_flattened();
-        let chosen = costs.iter().zip(self.choices);
-        chosen.fold(true, |all, (row, at)| {
-            all & (row.as_flattened()[at].abs() <= limit) & (-prices[at] <= limit)
-        })
+    fn is_accurate(&self, costs: &[[Doubles; VECTORS]], columns: usize, smallest: f64) -> bool {
+        let entry = |row: usize, column: usize| costs[row].as_flattened()[column];
+        let edge =
+            |row: usize| Edge { column: self.choices[row], cost: entry(row, self.choices[row]) };
+        let chosen = (0..costs.len()).map(edge);
+        let sizes = chosen
+            .clone()
+            .map(|edge| edge.cost.abs().max(-self.prices.as_flattened()[edge.column]));
+        let least = sizes.fold(0.0, f64::max) / HARMLESS_RATIO;
+        least <= smallest
+            || typical_cost(columns, entry, &Vec::from_iter(chosen))
+                .is_ok_and(|typical| Some(least) <= typical)
     }
 
     /// Matches `root` by its shortest augmenting path, if it has one.
     #[inline(always)]
-    fn add<S: Simd>(&mut self, simd: S, costs: &[Line], root: usize) -> Option<()> {
+    fn add<S: Simd>(&mut self, simd: S, costs: &[[Doubles; VECTORS]], root: usize) -> Option<()> {
         let mut distances = [simd.double(f64::INFINITY); VECTORS];
         let mut sources = [simd.double(0.0); VECTORS];
         // Plus infinity for a closed column, so that a maximum puts it out of reach.
@@ -126,12 +166,18 @@ impl Matching {
                 distances[at] = distances[at].min(through);
                 open[at] = distances[at].max(closed[at]);
             }
-            let nearest = smallest(open[0].min(open[1]).lanes());
+            let mut least = open[0].min(open[1]);
+            for at in 1..VECTORS / 2 {
+                least = least.min(open[2 * at].min(open[2 * at + 1]));
+            }
+            let nearest = smallest(least.lanes());
             if nearest == f64::INFINITY {
                 return None;
             }
-            let least = simd.double(nearest);
-            let tied = least.at_least(open[0]) | least.at_least(open[1]) << DOUBLES;
+            let mut tied = 0;
+            for (at, &open) in open.iter().enumerate() {
+                tied |= u64::from(simd.double(nearest).at_least(open)) << (at * DOUBLES);
+            }
             // A free column wins a tie, so that a constant matrix gives the identity.
             if tied & !self.taken != 0 {
                 break ((tied & !self.taken).trailing_zeros() as usize, nearest);
@@ -151,7 +197,7 @@ impl Matching {
             *prices = (simd.doubles(*prices) - shortfall).lanes();
         }
         self.taken |= 1 << column;
-        let sources: Line = from_fn(|at| sources[at].lanes());
+        let sources: [Doubles; VECTORS] = from_fn(|at| sources[at].lanes());
         while column != UNMATCHED {
             let row = sources.as_flattened()[column] as usize;
             self.owners[column] = row;

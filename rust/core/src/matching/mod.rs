@@ -207,7 +207,7 @@ fn choose_pairs(context: Context, objective: &Objective, options: &MatchOptions)
         };
         let allowance = passes * objective.nanoseconds(context.backend, rows);
         let costs = OnDemand::new(objective, allowance);
-        let solution = solve(context, &costs, options.method);
+        let solution = solve(context, &costs, options.method, objective.unmatched_cost());
         if !costs.is_spent() {
             return solution.and_then(|solution| Ok((solution.pairs(false)?, solution.duals)));
         }
@@ -230,11 +230,14 @@ fn choose_among_stored(
         pairs.retain(|&pair| costs.get(pair).is_some_and(|&cost| cost <= exit));
         return Ok((pairs, None));
     }
-    let table = Table::new(context, costs, 1.0, false)?.with_unmatched_cost(exit);
+    let table = Table::new(context, costs, 1.0, false)?;
+    let context = context.phase(0.5, 1.0);
     let solution = match options.method {
         // Similarities are at most 1, so only a distance can be large enough to hide the others.
-        Method::Optimal if objective.is_distance() => solve_floats(context.phase(0.5, 1.0), &table),
-        method => solve(context.phase(0.5, 1.0), &table, method),
+        Method::Optimal if objective.is_distance() => {
+            solve_floats(context, &table, exit, table.smallest())
+        }
+        method => solve(context, &table, method, exit),
     }?;
     Ok((solution.pairs(false)?, solution.duals))
 }

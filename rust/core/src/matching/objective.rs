@@ -119,6 +119,8 @@ impl<'a> Objective<'a> {
         match self.threshold {
             None => f64::INFINITY,
             Some(_) if self.is_distance() => 2.0 * (self.shape().0 + 1) as f64,
+            // A pair of similarity zero is allowed, and is better than none.
+            Some(threshold) if threshold <= THRESHOLD_SLACK => 1f64.next_up(),
             Some(_) => 1.0,
         }
     }

@@ -6,7 +6,7 @@ use ndarray::ArrayViewMut2;
 
 use super::objective::Objective;
 use super::stored::fill_costs;
-use crate::assign::{Costs, Edge, List, Minima, Request, Row, Ties};
+use crate::assign::{Costs, Edge, List, Minima, Rates, Request, Row, Ties};
 use crate::error::{Error, Result};
 use crate::runtime::context::{Context, Stage, lock};
 use crate::runtime::memory::{Buffer, collect, filled};
@@ -145,14 +145,24 @@ impl<'a> OnDemand<'a> {
 }
 
 impl Costs for OnDemand<'_> {
-    const IS_STORED: bool = false;
-
     fn shape(&self) -> (usize, usize) {
         self.objective.shape()
     }
 
-    fn unmatched_cost(&self) -> f64 {
-        self.objective.unmatched_cost()
+    fn rates(&self) -> Rates {
+        let (rows, columns) = self.shape();
+        Rates {
+            listing: 1000.0 + 4.0 * columns as f64,
+            // A row alone has to read all the columns from memory.
+            scanning: 2000.0 + columns as f64 * (4.0 + self.objective.sets.rows.length() as f64),
+            batch: BATCH_ROWS,
+            length: 64,
+            room: ((1 << 24) / rows).max(160),
+        }
+    }
+
+    fn entry(&self, context: Context, row: usize, column: usize) -> f64 {
+        self.objective.exact_cost(context.backend, (row, column))
     }
 
     fn minima(&self, context: Context) -> Result<Option<&Minima>> {
@@ -199,9 +209,10 @@ impl Costs for OnDemand<'_> {
         let mut lists = filled(List::UNKNOWN, requests.len())?;
         for floors in self.floors(context)?.into_iter().map(Some).chain([None]) {
             // Among many near ties, bounds cannot even show which column is the cheapest.
-            let is_telling = |list: &List| list.least(prices) <= list.bound;
+            let is_telling =
+                |at: usize| lists[at].least(prices).min(requests[at].ceiling) <= lists[at].bound;
             let is_due = |&at: &usize| {
-                !is_telling(&lists[at])
+                !is_telling(at)
                     && (floors.is_none() || requests[at].length <= LONGEST_SCREENED_LIST)
             };
             let due = collect((0..requests.len()).filter(is_due))?;

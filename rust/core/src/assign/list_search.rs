@@ -7,7 +7,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::costs::{Costs, Edge};
-use super::lists::{BATCH, Lists};
+use super::lists::Lists;
+use super::plan;
 use super::state::{End, NO_ROW, State};
 use crate::error::{Error, Result};
 use crate::runtime::context::Context;
@@ -61,10 +62,9 @@ pub(super) struct ListSearch {
     closed: Vec<(usize, f64)>,
     events: BinaryHeap<Reverse<Event>>,
     end: End,
-    /// Edges followed so far, in all searches.
-    pub edges: usize,
-    /// Columns closed so far.
-    pub scans: usize,
+    /// The edges that the last search followed, and those that it queued.
+    edges: usize,
+    queued: usize,
 }
 
 impl ListSearch {
@@ -81,8 +81,18 @@ impl ListSearch {
             events: BinaryHeap::new(),
             end: End::NONE,
             edges: 0,
-            scans: 0,
+            queued: 0,
         })
+    }
+
+    /// About how long the last search took, apart from listing rows.
+    pub fn nanoseconds(&self) -> f64 {
+        plan::following_nanoseconds(self.edges, self.queued)
+    }
+
+    /// The rows that the last search came to.
+    pub fn scans(&self) -> usize {
+        self.closed.len() + 1
     }
 
     /// Matches `root`. Returns `false`, with nothing changed, if the lists outgrow their room.
@@ -96,7 +106,7 @@ impl ListSearch {
         self.reached.drain(..).for_each(|column| self.distances[column] = f64::INFINITY);
         self.closed.clear();
         self.events.clear();
-        (self.end, self.offsets[root]) = (End::NONE, 0.0);
+        (self.end, self.offsets[root], self.edges, self.queued) = (End::NONE, 0.0, 0, 0);
         self.scan(lists, state, root)?;
         let recently = lists.made.saturating_sub(state.choices.len() / 8);
         while let Some(Reverse(event)) = self.events.pop() {
@@ -118,17 +128,14 @@ impl ListSearch {
                     // The list may have been renewed along with another since it was scanned.
                     if lists.lists[row].bound + self.offsets[row] <= distance {
                         lists.request_more(row, recently);
-                        if !C::IS_STORED {
-                            self.request_upcoming(lists, recently);
-                            lists.request_others_like(row, state)?;
-                        }
+                        self.request_upcoming(lists, recently);
+                        lists.request_others_like(row, state)?;
                         lists.renew(context.without_progress(), &state.prices)?;
                     }
                     self.scan(lists, state, row)?;
                 }
             }
         }
-        self.scans += self.closed.len();
         if self.end.length == f64::INFINITY {
             return Err(Error::Infeasible);
         }
@@ -144,14 +151,14 @@ impl ListSearch {
     fn request_upcoming<C: Costs>(&self, lists: &mut Lists<C>, recently: usize) {
         // A heap's array is roughly in order.
         for &Reverse(event) in &self.events {
+            if lists.spare_places() <= lists.rates.batch / 2 {
+                break;
+            }
             if let (distance, Kind::Bound(row)) = event.parts()
                 && distance < self.end.length
                 && lists.lists[row].bound + self.offsets[row] <= distance
             {
                 lists.request_more(row, recently);
-            }
-            if lists.waiting() >= BATCH / 2 {
-                break;
             }
         }
     }
@@ -162,6 +169,7 @@ impl ListSearch {
         let bytes = (list.edges.len() * size_of::<Event>()) as u128;
         self.events.try_reserve(list.edges.len() + 1).map_err(|_| Error::OutOfMemory { bytes })?;
         self.edges += list.edges.len();
+        self.end.offer_exit(row, offset, state.exit);
         for &edge in &list.edges {
             let (distance, known) = (state.reduced(edge) + offset, self.distances[edge.column]);
             if distance >= known.min(self.end.length) {
@@ -176,8 +184,8 @@ impl ListSearch {
             }
             (self.distances[edge.column], self.sources[edge.column]) = (distance, (row, edge.cost));
             self.events.push(Reverse(Event::new(distance, Kind::Column(edge.column))));
+            self.queued += 1;
         }
-        self.end.offer_exit(row, offset, lists.costs.unmatched_cost());
         if list.bound + offset < self.end.length {
             self.events.push(Reverse(Event::new(list.bound + offset, Kind::Bound(row))));
         }
