@@ -7,6 +7,7 @@ import pytest
 import scipy.optimize
 import scipy.sparse
 import workloads
+from families import FAMILIES
 from hard_inputs import ASSIGNMENT, optimum, total
 from hypothesis import given
 from hypothesis import strategies as st
@@ -52,7 +53,7 @@ def can_be_tiled(name):
 @pytest.mark.parametrize("name", list(filter(can_be_tiled, ASSIGNMENT)))
 def test_hard_inputs_tiled_until_lists_are_used(name):
     arguments, expected = ASSIGNMENT[name]()
-    times = 500 // min(np.shape(arguments["cost_matrix"])) + 1
+    times = 600 // min(np.shape(arguments["cost_matrix"])) + 1
     cost = np.tile(arguments["cost_matrix"], (times, times))
     assert_optimal(cost, *ci.linear_sum_assignment(cost, arguments["maximize"]), times * expected)
 
@@ -126,6 +127,17 @@ def test_equals_scipy_on_structured_costs(name):
     cost = STRUCTURED[name](np.random.default_rng(0))
     expected = cost[scipy.optimize.linear_sum_assignment(cost)].sum()
     assert cost[ci.linear_sum_assignment(cost)].sum() == pytest.approx(expected, rel=1e-13)
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_equals_scipy_on_every_family(name):
+    for shape in [(30, 30), (30, 45), (120, 120), (120, 124), (120, 180), (530, 530), (360, 540)]:
+        cost = FAMILIES[name](np.random.default_rng(0), *shape)
+        expected = total(cost, *scipy.optimize.linear_sum_assignment(cost))
+        pairs = ci.linear_sum_assignment(cost)
+        assert len(set(pairs[1])) == len(cost)
+        # SciPy's own rounding can leave its total a little too high.
+        assert total(cost, *pairs) - expected <= 1e-14 * np.abs(cost[pairs]).sum()
 
 
 @given(
@@ -218,6 +230,25 @@ def test_the_methods_are_ordered(rng, n, k, values):
 
 
 @pytest.mark.parametrize("method", ERRORS_ON_C0)
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0), (0, 0), (2, 0, 3)])
+def test_an_empty_matrix_has_no_pairs(method, shape):
+    for side in ci.assign(np.zeros(shape, int), method):
+        assert (side.shape, side.dtype) == ((*shape[:-2], 0), np.int64)
+
+
+@pytest.mark.parametrize("method", ["greedy", "greedy_reverse"])
+@given(rngs, st.integers(1, 150), st.integers(1, 150), st.sampled_from([3, 10**6]))
+def test_a_sweep_follows_its_definition_in_any_layout(method, rng, n, k, values):
+    s = rng.integers(0, values, (n, k)).astype(float)
+    left, expected = s.copy(), {}
+    for column in range(k)[:: 1 if method == "greedy" else -1][:n]:
+        row = left[:, column].argmax()
+        expected[row], left[row] = column, -np.inf
+    for layout in (s, np.asfortranarray(s), s[::-1].copy()[::-1], np.repeat(s, 2, 1)[:, ::2]):
+        assert dict(zip(*ci.assign(layout, method), strict=True)) == expected
+
+
+@pytest.mark.parametrize("method", ERRORS_ON_C0)
 def test_a_batch_gives_each_items_pairs(method):
     s = np.random.default_rng(0).random((2, 3, 4, 6))
     rows, cols = ci.assign(s, method)
@@ -232,7 +263,8 @@ def test_a_batch_gives_each_items_pairs(method):
         (C0 + 0j, "optimal", TypeError, "complex"),
         ([[1, -np.inf]], "greedy", ValueError, "S has .* row 0, column 1"),
         ([[[1.0]], [[np.nan]]], "linprog", ValueError, r"item \[1\]"),
-        (np.ones((0, 3)), "optimal", ValueError, "at least one row"),
+        (scipy.sparse.csr_array([[1j]]), "optimal", TypeError, "complex"),
+        (scipy.sparse.csr_array([[0, -np.inf]]), "optimal", ValueError, "S has .* row 0, column 1"),
     ],
 )
 def test_bad_similarities(s, method, error, message):

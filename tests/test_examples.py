@@ -10,6 +10,7 @@ CONCLUSIONS = {
     "match_dictionaries": "shared atoms: 50%",
     "plot_spectra": "Score 0.8",
     "score_ica": "mean correlation coefficient: 0.99",
+    "track_points": "followed correctly: 9",
 }
 
 

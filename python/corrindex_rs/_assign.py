@@ -74,11 +74,8 @@ def _within_limit(value: ArrayLike, maximize: bool, limit: object) -> tuple[Indi
     cost, offset = _as_costs(value)
     exact: Any = int(limit) if isinstance(limit, Integral) else float(limit)
     exact = Fraction(exact) - offset if offset and abs(exact) < np.inf else exact
-    if (
-        float(exact) != exact
-        and cost.dtype.kind in "iu"
-        and int(cost.min(initial=0)) <= exact <= int(cost.max(initial=0))
-    ):
+    span = np.iinfo(cost.dtype) if is_wide_integer(cost) else None
+    if span and span.min <= exact <= span.max and float(exact) != exact:
         # No float is this limit. A pair at the limit adds nothing, so capping there has its effect.
         cap = cost.dtype.type(round(exact))
         capped = np.maximum(cost, cap) if maximize else np.minimum(cost, cap)

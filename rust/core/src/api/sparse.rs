@@ -32,7 +32,7 @@ impl<T: Copy> Sparse<'_, T> {
     }
 
     /// The graph of each entry's `cost`, with no more rows than columns.
-    fn graph(&self, absent: Absent, cost: impl Fn(T) -> f64) -> Result<Graph> {
+    fn graph(&self, context: Context, absent: Absent, cost: impl Fn(T) -> f64) -> Result<Graph> {
         let (rows, columns) = self.shape;
         if let Some((row, column, _)) = self.entries.iter().find(|e| e.0 >= rows || e.1 >= columns)
         {
@@ -47,7 +47,7 @@ impl<T: Copy> Sparse<'_, T> {
             (row, column, cost(value))
         });
         let absent = if absent == Absent::Zero { 0.0 } else { f64::INFINITY };
-        Graph::new(orient(rows, columns), entries, absent)
+        Graph::new(context, orient(rows, columns), entries, absent)
     }
 }
 
@@ -82,7 +82,7 @@ impl Context<'_> {
                 return Err(Error::InvalidCost { value, row, column });
             }
         }
-        let graph = matrix.graph(matrix.absent, |value| value * goal.sign())?;
+        let graph = matrix.graph(self, matrix.absent, |value| value * goal.sign())?;
         graph.check_feasible(self)?;
         solve_floats(self, &graph, f64::INFINITY, graph.smallest())?.pairs(matrix.transposes())
     }
@@ -104,13 +104,14 @@ impl Context<'_> {
         goal: Goal,
     ) -> Result<Vec<(usize, usize)>> {
         let cost = |value: T| value.into() * goal as i128;
-        let graph = matrix.graph(matrix.absent, |value| cost(value) as f64)?;
+        let graph = matrix.graph(self, matrix.absent, |value| cost(value) as f64)?;
         graph.check_feasible(self)?;
         if matrix.entries.iter().all(|entry| cost(entry.2).unsigned_abs() < EXACT_INTEGERS) {
             solve_floats(self, &graph, f64::INFINITY, graph.smallest())
         } else {
             let lost = |value| (cost(value) - cost(value) as f64 as i128) as f64;
-            let (lost, context) = (matrix.graph(Absent::Zero, lost)?, self.without_progress());
+            let (lost, context) =
+                (matrix.graph(self, Absent::Zero, lost)?, self.without_progress());
             solve_integers(self, &graph, f64::INFINITY, &|row, column| {
                 lost.entry(context, row, column)
             })

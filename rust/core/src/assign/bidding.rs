@@ -2,6 +2,7 @@
 //! until its second choice is as good.
 
 use std::collections::VecDeque;
+use std::hint::select_unpredictable;
 
 use super::costs::{Costs, Edge};
 use super::lists::Lists;
@@ -51,6 +52,9 @@ impl Round {
                     .extend(lists.renew(context, &state.prices)?.iter().map(|request| request.row));
             }
             let row = bidders.pop_front().expect("some row is free");
+            if let Some(&soon) = bidders.get(2) {
+                lists.prefetch(soon);
+            }
             match self.bid(lists, state, row) {
                 Some(loser) => bidders.extend(loser),
                 None => lists.request(row),
@@ -68,18 +72,21 @@ impl Round {
         row: usize,
     ) -> Option<Option<usize>> {
         let list = &lists.lists[row];
-        let (mut best, mut least, mut second) = (Edge::NONE, f64::INFINITY, f64::INFINITY);
-        for &edge in &list.edges {
+        // No branch here, as none could be predicted.
+        let (mut place, mut least, mut second) = (usize::MAX, f64::INFINITY, f64::INFINITY);
+        for (at, &edge) in list.edges.iter().enumerate() {
             let reduced = state.reduced(edge);
-            if reduced <= second {
-                let wins_tie =
-                    || state.owners[edge.column] == NO_ROW && state.owners[best.column] != NO_ROW;
-                if reduced < least || (reduced == least && wins_tie()) {
-                    (best, least, second) = (edge, reduced, least);
-                } else {
-                    second = reduced;
-                }
-            }
+            let higher = if reduced < least { least } else { reduced };
+            place = select_unpredictable(reduced < least, at, place);
+            least = if reduced < least { reduced } else { least };
+            second = if higher < second { higher } else { second };
+        }
+        let mut best = list.edges.get(place).copied().unwrap_or(Edge::NONE);
+        if least == second && best.is_some() {
+            let wins_tie = |edge: &&Edge| {
+                state.reduced(**edge) == least && state.owners[edge.column] == NO_ROW
+            };
+            best = *list.edges[place..].iter().find(wins_tie).unwrap_or(&best);
         }
         if state.exit <= least.min(list.bound) && state.exit < f64::INFINITY {
             state.choices[row].cost = state.exit;

@@ -24,6 +24,7 @@ impl Graph {
     /// The graph of these `(row, column, cost)` entries, which must lie within `shape`. Those of one
     /// pair are added up.
     pub fn new(
+        context: Context,
         (height, width): (usize, usize),
         entries: impl Iterator<Item = (usize, usize, f64)> + Clone,
         absent: f64,
@@ -41,6 +42,7 @@ impl Graph {
 
         let (mut graph, mut start) = (Self::with_room((height, width), edges.len(), absent)?, 0);
         for &end in &ends[..height] {
+            context.check()?;
             let row = &mut edges[std::mem::replace(&mut start, end)..end];
             row.sort_by_key(|edge| edge.column);
             graph.push_row(row.chunk_by(|a, b| a.column == b.column).map(|same| Edge {

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use super::costs::{Costs, Edge, List, Ties};
 use super::list_search::ordered_bits;
 use super::lists::Lists;
-use super::plan;
+use super::plan::{self, Start};
 use crate::error::Result;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, try_collect};
@@ -74,7 +74,7 @@ pub(super) fn cheapest_first<C: Costs>(context: Context, costs: &C) -> Result<Ve
     let (rows, columns) = costs.shape();
     let mut lists = Lists::new(context, costs, Ties::Lowest, LIST_LENGTH)?;
     let (mut prices, mut choices) = (filled(0.0, columns)?, filled(Edge::NONE, rows)?);
-    if plan::starts_with_lists(context, costs) {
+    if plan::starts_with_lists(context, costs, Start::Cold) {
         (0..rows).for_each(|row| lists.request(row));
         lists.renew(context.phase(0.0, 0.7), &prices)?;
     }

@@ -4,6 +4,7 @@ use super::costs::{Costs, List, Request, Ties};
 use super::plan::Rates;
 use super::state::State;
 use crate::error::Result;
+use crate::kernel::simd::prefetch;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled, reserve};
 
@@ -62,6 +63,13 @@ impl<'a, C: Costs> Lists<'a, C> {
     /// Whether there are more edges than are worth keeping, or than memory allows.
     pub fn is_overgrown(&self) -> bool {
         self.size > self.lists.len().saturating_mul(self.rates.room)
+    }
+
+    /// Hints that the list of `row` will be read soon. On a large graph, waiting for it would take
+    /// longer than reading it.
+    #[inline]
+    pub fn prefetch(&self, row: usize) {
+        self.lists[row].edges.iter().step_by(4).take(4).for_each(prefetch);
     }
 
     pub fn waiting(&self) -> usize {

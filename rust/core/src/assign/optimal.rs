@@ -17,6 +17,7 @@
 use super::costs::{Costs, Edge};
 use super::padded::Padded;
 use super::paths::Paths;
+use super::plan::Start;
 use super::state::{NO_ROW, State};
 use super::{Solution, plan, plateau, restart, sample};
 use crate::error::{Error, Result};
@@ -47,13 +48,16 @@ pub(super) fn solve(context: Context, costs: &impl Costs, exit: f64) -> Result<S
     }
     if exit < f64::INFINITY {
         // Any column may stay free, and those that do must have the price zero.
-        return finish(context, costs, state)?.into_solution();
+        return Paths::solve(context, costs, state, Start::Cold)?.into_solution();
     } else if probe.is_tied {
         return among_ties(context, costs, state)?.into_solution();
     }
     let is_crowded = plan::is_crowded(context, costs, matched)?;
-    if is_crowded && let Some(solution) = from_sample(context, costs)? {
-        return Ok(solution);
+    if is_crowded {
+        context.note(Stage::Crowded);
+        if let Some(solution) = from_sample(context, costs)? {
+            return Ok(solution);
+        }
     }
     if state.fills_columns() {
         let reduced = by_columns(context, costs)?;
@@ -61,7 +65,7 @@ pub(super) fn solve(context: Context, costs: &impl Costs, exit: f64) -> Result<S
             state = reduced;
         }
     }
-    let mut paths = Paths::start(context.phase(0.0, 0.3), costs, state)?;
+    let mut paths = Paths::start(context.phase(0.0, 0.3), costs, state, Start::Cold)?;
     if paths.search(context.phase(0.3, 0.5), Some(plan::patience(costs)))? {
         return paths.state.into_solution();
     }
@@ -75,13 +79,9 @@ pub(super) fn solve(context: Context, costs: &impl Costs, exit: f64) -> Result<S
     from_auction(context, paths)
 }
 
-fn finish(context: Context, costs: &impl Costs, state: State) -> Result<State> {
-    Paths::start(context.phase(0.0, 0.3), costs, state)?.finish(context.phase(0.3, 1.0))
-}
-
 fn among_ties(context: Context, costs: &impl Costs, state: State) -> Result<State> {
     context.note(Stage::Tied);
-    let mut paths = Paths::start(context.phase(0.0, 0.3), costs, state)?;
+    let mut paths = Paths::start(context.phase(0.0, 0.3), costs, state, Start::Cold)?;
     if costs.rates().has_cheap_rows() {
         paths.search(context.phase(0.3, 0.4), Some(plan::patience(costs)))?;
         // A whole row shows at once whether a free column is among those tied. A list may not.
@@ -100,7 +100,7 @@ fn from_auction<C: Costs>(context: Context, mut paths: Paths<C>) -> Result<Solut
         // An auction can leave a column free at a low price, which only a square can put right.
         drop(paths);
         let padded = Padded::new(context, costs, costs.shape().1)?;
-        let mut paths = Paths::start(quiet, &padded, by_columns(quiet, &padded)?)?;
+        let mut paths = Paths::start(quiet, &padded, by_columns(quiet, &padded)?, Start::Cold)?;
         if let Some(lists) = &mut paths.lists {
             restart::by_auction(quiet, lists, &mut paths.state)?;
         }
@@ -127,7 +127,12 @@ fn by_columns(context: Context, costs: &impl Costs) -> Result<State> {
 /// Solves from the prices of a sample, unless it has none that will do.
 fn from_sample(context: Context, costs: &impl Costs) -> Result<Option<Solution>> {
     let Some(prices) = sample::prices(context.without_progress(), costs)? else { return Ok(None) };
-    let mut state = finish(context.phase(0.0, 0.9), costs, State::new(costs.shape().0, prices)?)?;
+    let mut state = Paths::solve(
+        context.phase(0.0, 0.9),
+        costs,
+        State::new(costs.shape().0, prices)?,
+        Start::Sampled,
+    )?;
     let largest = state.prices.iter().fold(0.0, |largest: f64, price| largest.max(price.abs()));
     if !state.fills_columns() {
         state = free_the_dearest(context.phase(0.9, 1.0), costs, state)?;
@@ -151,5 +156,5 @@ fn free_the_dearest(context: Context, costs: &impl Costs, mut state: State) -> R
     let padded = Padded::new(context, costs, rows)?;
     reserve(&mut state.choices, rows - costs.shape().0)?;
     state.choices.resize(rows, Edge::NONE);
-    Ok(padded.unpad(finish(context, &padded, state)?))
+    Ok(padded.unpad(Paths::solve(context, &padded, state, Start::Sampled)?))
 }

@@ -4,7 +4,7 @@ use super::bidding::reduce_rows;
 use super::costs::{Costs, Edge, Ties};
 use super::list_search::ListSearch;
 use super::lists::Lists;
-use super::plan::{self, LEAST_ROWS_TO_RESTART};
+use super::plan::{self, LEAST_ROWS_TO_RESTART, Start};
 use super::row_search::RowSearch;
 use super::state::State;
 use crate::error::Result;
@@ -18,8 +18,8 @@ pub(super) struct Paths<'a, C> {
 
 impl<'a, C: Costs> Paths<'a, C> {
     /// Lists the rows, if that pays, and matches most of them by bids.
-    pub fn start(context: Context, costs: &'a C, mut state: State) -> Result<Self> {
-        if !plan::starts_with_lists(context, costs) {
+    pub fn start(context: Context, costs: &'a C, mut state: State, start: Start) -> Result<Self> {
+        if !plan::starts_with_lists(context, costs, start) {
             return Ok(Self { costs, state, lists: None });
         }
         context.note(Stage::Lists);
@@ -39,6 +39,11 @@ impl<'a, C: Costs> Paths<'a, C> {
         let largest_step = state.largest_step();
         reduce_rows(context.without_progress(), &mut lists, &mut state, largest_step)?;
         Ok(Self { costs, state, lists: Some(lists) })
+    }
+
+    /// The optimal state that follows from this one.
+    pub fn solve(context: Context, costs: &'a C, state: State, start: Start) -> Result<State> {
+        Self::start(context.phase(0.0, 0.3), costs, state, start)?.finish(context.phase(0.3, 1.0))
     }
 
     pub fn finish(mut self, context: Context) -> Result<State> {

@@ -11,7 +11,10 @@ use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled};
 
 /// Scanning a row of fewer columns costs no more than following a list (`medium`).
-const LEAST_COLUMNS_TO_LIST: usize = 384;
+const LEAST_COLUMNS_TO_LIST: usize = 512;
+/// From a sample's prices, searches are short but lists soon go stale, so rows must be longer for
+/// lists to pay (`product` against `colours`).
+const LEAST_COLUMNS_TO_LIST_SAMPLED: usize = 1536;
 /// A smaller problem is solved from any start in less time than a sample takes (`product`).
 const LEAST_ROWS_TO_SAMPLE: usize = 48;
 /// The pairs of costs, or the rows, that are looked at to choose a start.
@@ -78,7 +81,7 @@ pub(super) struct Probe {
 pub(super) fn probe(context: Context, costs: &impl Costs, exit: f64) -> Probe {
     let ((rows, columns), mut rng) = (costs.shape(), fastrand::Rng::with_seed(0));
     let mut pairs = [[0.0; 2]; PROBES];
-    let pairs = &mut pairs[..PROBES.min(rows)];
+    let pairs = &mut pairs[..PROBES.min(rows.div_ceil(4))];
     for pair in &mut *pairs {
         let (row, first) = (rng.usize(..rows), rng.usize(..columns));
         let second = (first + rng.usize(1..columns.max(2))) % columns;
@@ -102,31 +105,41 @@ pub(super) fn probe(context: Context, costs: &impl Costs, exit: f64) -> Probe {
     }
 }
 
+/// Where the starting prices come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Start {
+    /// Zero, or the columns' minima.
+    Cold,
+    Sampled,
+}
+
 /// Whether paths are first sought over lists, rather than whole rows.
-pub(super) fn starts_with_lists(context: Context, costs: &impl Costs) -> bool {
+pub(super) fn starts_with_lists(context: Context, costs: &impl Costs, start: Start) -> bool {
     let (rows, columns) = costs.shape();
-    let is_large = columns >= LEAST_COLUMNS_TO_LIST && rows >= 32;
-    context.choose(Stage::Lists, is_large || !costs.rates().has_cheap_rows())
+    let least =
+        if start == Start::Cold { LEAST_COLUMNS_TO_LIST } else { LEAST_COLUMNS_TO_LIST_SAMPLED };
+    context.choose(Stage::Lists, columns >= least && rows >= 32 || !costs.rates().has_cheap_rows())
 }
 
 /// Whether a sample can give starting prices for less than they save.
 pub(super) fn can_sample(context: Context, costs: &impl Costs) -> bool {
     let pays = costs.shape().0 >= LEAST_ROWS_TO_SAMPLE && costs.rates().has_cheap_rows();
-    context.choose(Stage::SampledPrices, pays)
+    // A sample of one row would be no smaller than the whole.
+    context.choose(Stage::SampledPrices, pays) && costs.shape().0 > 1
 }
 
 /// Whether nearly all rows want the same few columns, so that no cheap start will do (`shifted`).
 /// Only `matched` rows could each take their first cheapest column.
 pub(super) fn is_crowded(context: Context, costs: &impl Costs, matched: usize) -> Result<bool> {
     let (rows, columns) = costs.shape();
-    if 8 * matched > rows || !can_sample(context, costs) {
+    if !context.choose(Stage::Crowded, 8 * matched <= rows) || !can_sample(context, costs) {
         return Ok(false);
     }
     // Rows that have many cheapest columns need not all take the first (`few_values`).
     let prices = filled(0.0, columns)?;
     let lists = some_lists(context, costs, &prices, 1)?;
     let tied = lists.iter().filter(|list| list.least(&prices) >= list.bound).count();
-    Ok(2 * tied < lists.len())
+    Ok(context.choose(Stage::Crowded, 2 * tied < lists.len()))
 }
 
 /// Whether a square starts from its columns' minima, these `prices`, rather than from zero, at which

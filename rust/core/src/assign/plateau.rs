@@ -6,6 +6,7 @@
 
 use super::costs::{Costs, Edge};
 use super::paths::Paths;
+use super::plan::Start;
 use super::state::State;
 use crate::error::Result;
 use crate::runtime::context::{Context, Stage};
@@ -19,8 +20,7 @@ pub(super) fn match_rows(context: Context, costs: &impl Costs, level: f64) -> Re
     if let Some(minima) = costs.minima(context)? {
         state.take_minima(minima, |_| true);
     }
-    let mut state =
-        Paths::start(context.phase(0.0, 0.5), costs, state)?.finish(context.phase(0.5, 1.0))?;
+    let mut state = Paths::solve(context, costs, state, Start::Cold)?;
     pair_leftovers(context, costs, level, &mut state.choices)?;
     for (row, edge) in state.choices.iter().enumerate().filter(|(_, edge)| edge.is_some()) {
         state.owners[edge.column] = row;

@@ -7,23 +7,30 @@ use super::*;
 use crate::kernel::simd::Backend;
 use crate::runtime::context::Stage::{self, *};
 use crate::testing::{GREEDY_METHODS, Probe, greedy_pairs, least_total, seeded};
-use crate::{Error, Goal};
+use crate::{Absent, Error, Goal, Sparse};
 
-const PATHS: [&[Stage]; 6] = [
+const PATHS: [&[Stage]; 13] = [
     &[],
     &[Lists],
     &[Lists, ListsOfOne],
-    &[Lists, WarmStart],
-    &[Lists, ListsOfOne, WarmStart],
+    &[Lists, Restart],
+    &[Lists, ListsOfOne, Restart],
     &[Tiny],
+    &[Plateau],
+    &[Plateau, Lists, ListsOfOne],
+    &[Tied, Lists, Restart],
+    &[SampledPrices, Crowded],
+    &[SampledPrices, Crowded, Lists, ListsOfOne],
+    &[SampledPrices, Restart],
+    &[SampledPrices, Restart, Lists],
 ];
 
 fn probe(on: &[Stage]) -> Probe {
-    Probe::forcing(on, &[Lists, ListsOfOne, WarmStart, Tiny])
+    Probe::forcing(on, &[Lists, ListsOfOne, Restart, Tiny, Plateau, Tied, SampledPrices, Crowded])
 }
 
 /// Kinds of costs that make other solvers hang or go wrong. The last has forbidden pairs.
-const KINDS: usize = 15;
+const KINDS: usize = 18;
 
 fn costs(kind: usize, seed: u64, shape: (usize, usize)) -> Array2<f64> {
     let mut rng = fastrand::Rng::with_seed(seed);
@@ -51,6 +58,16 @@ fn costs(kind: usize, seed: u64, shape: (usize, usize)) -> Array2<f64> {
             11 => (2.0 * x - 1.0) * 1.7e308,
             12 => 1e-300 * x,
             13 => 2.5,
+            14 => (p[0] - q[0]).hypot(p[1] - q[1]).min(0.2),
+            // A plateau with costs on both sides of it.
+            15 => {
+                if (0.1..0.8).contains(&x) {
+                    0.1
+                } else {
+                    x
+                }
+            }
+            16 => (p[0] - q[0] + 1.0).powi(2) + (p[1] - q[1]).powi(2),
             _ => {
                 if rng.f64() < 0.6 {
                     f64::INFINITY
@@ -81,7 +98,7 @@ fn total(costs: ArrayView2<f64>, pairs: &[(usize, usize)]) -> (f64, f64) {
 /// Solves, checks that the duals prove the answer, and returns its total and rounding.
 fn certified(context: Context, costs: &Array2<f64>) -> (f64, f64) {
     let table = Table::new(context, costs.view(), 1.0, false).unwrap();
-    let solution = solve(context, &table, Method::Optimal).unwrap();
+    let solution = solve(context, &table, Method::Optimal, f64::INFINITY).unwrap();
     let (pairs, costs) = (solution.pairs(false).unwrap(), shrunk(costs));
     let (Duals { rows, columns }, (total, rounding)) =
         (solution.duals.unwrap(), total(costs.view(), &pairs));
@@ -127,7 +144,7 @@ proptest! {
     #[test]
     fn rows_that_may_stay_unmatched_find_the_brute_force_optimum(
         seed: u64,
-        kind in prop::sample::select(&[0, 1, 3, KINDS - 1]),
+        kind in prop::sample::select(&[0, 1, 3, 10, 14, 15, KINDS - 1]),
         shape in (1..7usize, 6..10usize),
         exit in prop::sample::select(&[0.0, 0.2, 1.0]),
     ) {
@@ -135,8 +152,8 @@ proptest! {
         for path in PATHS {
             let probe = probe(path);
             let context = probe.context(Backend::selected().unwrap());
-            let table = Table::new(context, costs.view(), 1.0, false).unwrap().with_unmatched_cost(exit);
-            let pairs = solve(context, &table, Method::Optimal).unwrap().pairs(false).unwrap();
+            let pairs = context.limited_assignment(costs.view(), Goal::Minimize, exit).unwrap();
+            prop_assert!(pairs.iter().all(|&pair| costs[pair] < exit));
             let total = pairs.iter().map(|&pair| costs[pair] - exit).sum::<f64>() + exit * shape.0 as f64;
             prop_assert!((total - least_total(costs.view(), exit)).abs() < 1e-14, "{path:?}");
         }
@@ -162,7 +179,7 @@ proptest! {
     }
 
     #[test]
-    fn the_tiny_solver_takes_all_that_fits_it(seed: u64, kind in 0..KINDS, shape in (12..18usize, 12..18usize)) {
+    fn the_tiny_solver_takes_all_that_fits_it(seed: u64, kind in 0..KINDS, shape in (12..52usize, 12..52usize)) {
         let costs = costs(kind, seed, shape);
         let wide = if shape.0 <= shape.1 { costs.clone() } else { costs.t().to_owned() };
         let general = probe(&[]).context(Backend::named("portable").unwrap()).linear_sum_assignment(wide.view(), Goal::Minimize);
@@ -170,9 +187,9 @@ proptest! {
             let probe = Probe::default();
             let found = probe.context(backend).linear_sum_assignment(costs.view(), Goal::Minimize);
             prop_assert_eq!(found.is_ok(), general.is_ok());
-            let fits = found.is_ok() && wide.ncols() <= 16 && shrunk(&costs) == costs;
+            let fits = found.is_ok() && wide.ncols() <= 48 && shrunk(&costs) == costs;
             // It leaves costs of very different sizes to the solver that can refine them.
-            prop_assert!(probe.ran(Tiny) == fits || fits && [5, 6, 7, 9, 10].contains(&kind));
+            prop_assert!(probe.ran(Tiny) == fits || fits && [5, 6, 7, 9].contains(&kind));
             if let Ok(pairs) = found {
                 let (total, rounding) = total(shrunk(&costs).view(), &pairs);
                 prop_assert!((total - certified(probe.context(backend), &wide).0).abs() <= 4.0 * rounding);
@@ -268,15 +285,19 @@ fn only_costs_that_need_it_are_refined() {
 
 #[test]
 fn each_stage_runs_unasked_on_the_costs_that_need_it() {
-    let cases: [(usize, usize, &[Stage], &[Stage]); 4] = [
-        (0, 50, &[DenseScan], &[Lists]),
-        (0, 600, &[Lists], &[WarmStart, DenseScan]),
-        (3, 2000, &[Lists, Rescan, WarmStart], &[DenseScan]),
-        (2, 400, &[Lists, DenseScan], &[]),
+    let cases: [(usize, _, &[Stage], &[Stage]); 8] = [
+        (0, (60, 60), &[DenseScan], &[Lists, Plateau, Tied, SampledPrices]),
+        (0, (600, 600), &[Lists], &[Restart, DenseScan, SampledPrices]),
+        (1, (600, 600), &[Tied, Lists], &[Plateau]),
+        (2, (400, 400), &[Crowded, SampledPrices, DenseScan], &[Lists]),
+        (3, (2000, 2000), &[Lists, Rescan, SampledPrices], &[Crowded]),
+        (14, (600, 600), &[Plateau, Lists], &[DenseScan, Tied]),
+        (15, (600, 600), &[Plateau], &[]),
+        (16, (400, 600), &[Crowded, SampledPrices, Padded], &[]),
     ];
-    for (kind, size, ran, not_run) in cases {
+    for (kind, shape, ran, not_run) in cases {
         let probe = Probe::default();
-        certified(probe.context(Backend::selected().unwrap()), &costs(kind, 1, (size, size)));
+        certified(probe.context(Backend::selected().unwrap()), &costs(kind, 1, shape));
         assert!(ran.iter().all(|&stage| probe.ran(stage)), "kind {kind}");
         assert!(!not_run.iter().any(|&stage| probe.ran(stage)), "kind {kind}");
     }
@@ -284,11 +305,21 @@ fn each_stage_runs_unasked_on_the_costs_that_need_it() {
 
 #[test]
 fn forced_paths_really_run() {
-    let probe = probe(PATHS[4]);
-    certified(probe.context(Backend::selected().unwrap()), &costs(3, 1, (40, 40)));
-    assert!(!probe.ran(Padded));
-    certified(probe.context(Backend::selected().unwrap()), &costs(3, 1, (40, 43)));
-    assert!([Lists, Rescan, WarmStart, Padded].into_iter().all(|stage| probe.ran(stage)));
+    let cases: [(usize, _, &[Stage]); 7] = [
+        (4, (40, 40), &[Lists, Rescan, Restart]),
+        (4, (40, 43), &[Lists, Rescan, Restart, Padded]),
+        (6, (9, 9), &[Plateau, DenseScan]),
+        (8, (9, 9), &[Tied, Lists]),
+        (9, (9, 9), &[Crowded, SampledPrices, DenseScan]),
+        (10, (9, 20), &[Crowded, SampledPrices, Lists, Padded]),
+        (11, (9, 9), &[SampledPrices, DenseScan]),
+    ];
+    for (path, shape, ran) in cases {
+        let probe = probe(PATHS[path]);
+        certified(probe.context(Backend::selected().unwrap()), &costs(16, 1, shape));
+        assert!(ran.iter().all(|&stage| probe.ran(stage)), "{:?}", PATHS[path]);
+        assert_eq!(probe.ran(Padded), ran.contains(&Padded));
+    }
 }
 
 #[test]
@@ -302,12 +333,90 @@ fn a_constant_matrix_gives_the_identity() {
 
 #[test]
 fn the_pairs_do_not_depend_on_the_thread_count() {
-    let costs = costs(1, 1, (1200, 1200));
-    let solve = |threads| {
-        Context::new()
-            .unwrap()
-            .with_threads(threads)
-            .linear_sum_assignment(costs.view(), Goal::Minimize)
+    // Whole numbers, so that many assignments are optimal.
+    for (kind, scale) in [(1, 1.0), (14, 50.0), (16, 300.0)] {
+        let costs = costs(kind, 1, (1600, 1600)).mapv(|cost| (cost * scale).round());
+        let solve = |threads| {
+            let context = Context::new().unwrap().with_threads(threads);
+            context.linear_sum_assignment(costs.view(), Goal::Minimize)
+        };
+        assert_eq!(solve(1), solve(5));
+    }
+}
+
+/// The entries of `costs` that differ from `absent`, in random order.
+fn entries(costs: &Array2<f64>, absent: f64) -> Vec<(usize, usize, f64)> {
+    let given = costs.indexed_iter().filter(|(_, cost)| **cost != absent);
+    let mut entries: Vec<_> = given.map(|((row, column), &cost)| (row, column, cost)).collect();
+    fastrand::Rng::with_seed(0).shuffle(&mut entries);
+    entries
+}
+
+proptest! {
+    #![proptest_config(seeded(400))]
+
+    #[test]
+    fn a_sparse_matrix_has_the_optimum_of_its_dense_form(
+        seed: u64,
+        kind in 0..KINDS - 1,
+        shape in prop_oneof![(1..9usize, 1..9usize), (1..100usize, 1..100usize), (1..100usize).prop_map(|n| (n, n))],
+        density in prop::sample::select(&[0.03, 0.2, 0.6, 0.95]),
+        absent in prop::sample::select(&[Absent::Forbidden, Absent::Zero]),
+        sign in prop::sample::select(&[1.0, -1.0]),
+    ) {
+        let (mut rng, filler) = (fastrand::Rng::with_seed(!seed), if absent == Absent::Zero { 0.0 } else { f64::INFINITY });
+        let costs = costs(kind, seed, shape).mapv(|cost| if rng.f64() < density { sign * cost } else { filler });
+        let sum = |pairs: Vec<_>| total(shrunk(&costs).view(), &pairs);
+        let expected = probe(&[]).context(Backend::named("portable").unwrap()).linear_sum_assignment(costs.view(), Goal::Minimize).map(sum);
+        let matrix = Sparse { shape, entries: &entries(&costs, filler), absent };
+        for (backend, path) in Backend::available().flat_map(|backend| PATHS.map(|path| (backend, path))) {
+            match (probe(path).context(backend).sparse_assignment(matrix, Goal::Minimize).map(sum), &expected) {
+                (Ok((found, rounding)), Ok((least, _))) => prop_assert!((found - least).abs() <= 4.0 * rounding, "{backend:?} {path:?}"),
+                (found, _) => prop_assert_eq!(&found, &expected),
+            }
+        }
+    }
+
+    #[test]
+    fn a_limit_acts_as_a_cap_even_beside_huge_placeholders(
+        seed: u64,
+        shape in (1..45usize, 1..45usize),
+        size in prop::sample::select(&[1e15, 1e30, f64::MAX, -1e18, f64::MIN]),
+        limit in prop::sample::select(&[-7.5, 0.0, 20.0]),
+    ) {
+        let [costs, modest] = with_placeholders(seed, shape, size);
+        let gains = modest.mapv(|cost| (cost - limit).min(0.0));
+        let least = total(gains.view(), &crate::linear_sum_assignment(gains.view(), Goal::Minimize).unwrap()).0;
+        for path in PATHS {
+            let pairs = probe(path).context(Backend::selected().unwrap()).limited_assignment(costs.view(), Goal::Minimize, limit).unwrap();
+            prop_assert!(pairs.iter().all(|&pair| costs[pair] < limit));
+            prop_assert_eq!(pairs.iter().map(|&pair| gains[pair]).sum::<f64>(), least, "{:?}", path);
+        }
+    }
+
+    #[test]
+    fn huge_entries_of_a_sparse_matrix_hide_no_others(
+        seed: u64,
+        shape in (1..45usize, 1..45usize),
+        size in prop::sample::select(&[1e15, 1e30, -1e18, f64::MIN]),
+    ) {
+        let mut rng = fastrand::Rng::with_seed(!seed);
+        let kept = Array2::from_shape_simple_fn(shape, || f64::from(rng.u8(..4) == 0));
+        let [costs, modest] = with_placeholders(seed, shape, size).map(|costs| costs * &kept);
+        let least = total(modest.view(), &crate::linear_sum_assignment(modest.view(), Goal::Minimize).unwrap()).0;
+        let matrix = Sparse { shape, entries: &entries(&costs, 0.0), absent: Absent::Zero };
+        prop_assert_eq!(total(modest.view(), &crate::sparse_assignment(matrix, Goal::Minimize).unwrap()).0, least);
+    }
+}
+
+#[test]
+fn sparse_entries_are_checked_and_added_up() {
+    let solve = |entries: &[_]| {
+        let matrix = Sparse { shape: (1, 2), entries, absent: Absent::Forbidden };
+        crate::sparse_assignment(matrix, Goal::Minimize)
     };
-    assert_eq!(solve(1), solve(5));
+    assert_eq!(solve(&[(0, 0, 2.0), (0, 1, 3.0), (0, 0, 2.0)]), Ok(vec![(0, 1)]));
+    assert_eq!(solve(&[(0, 0, f64::INFINITY)]), Err(Error::Infeasible));
+    assert!(matches!(solve(&[(0, 2, 1.0)]), Err(Error::InvalidArgument(_))));
+    assert!(matches!(solve(&[(0, 1, f64::NAN)]), Err(Error::InvalidCost { column: 1, .. })));
 }

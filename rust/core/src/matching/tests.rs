@@ -14,7 +14,7 @@ const PATHS: [&[Stage]; 5] = [
     &[],
     &[Unstored],
     &[Unstored, ScreenedLists],
-    &[Unstored, ListsOfOne, WarmStart],
+    &[Unstored, ListsOfOne, Restart],
     &[Unstored, ScreenedLists, ListsOfOne],
 ];
 
@@ -25,7 +25,7 @@ fn run(
     backend: Backend,
     path: &[Stage],
 ) -> (Match, Probe) {
-    let probe = Probe::forcing(path, &[Unstored, ScreenedLists, ListsOfOne, WarmStart]);
+    let probe = Probe::forcing(path, &[Unstored, ScreenedLists, ListsOfOne, Restart]);
     let (a, b) = (Owned::all(a), Owned::all(b));
     let found = probe.context(backend).match_components(
         Owned::components(&a),
@@ -130,11 +130,11 @@ proptest! {
 
 #[test]
 fn each_unstored_stage_really_runs() {
-    let (a, b) = Generator::new(1, false).pair(Kind::HalfShared, 30, (500, 500));
+    let (a, b) = Generator::new(1, false).pair(Kind::HalfShared, 30, (520, 520));
     let (a, b) = ([a], [b]);
     let gaps = Oracle::new(&a, &b, Sign::Ignored).gaps;
     let stages: [&[Stage]; 5] =
-        [&[Lists], &[ExactLists], &[ScreenedLists], &[Rescan, WarmStart], &[Rescan, ExactLists]];
+        [&[Lists], &[ExactLists], &[ScreenedLists], &[Rescan, Restart], &[Rescan, ExactLists]];
     for (path, stages) in PATHS.into_iter().zip(stages) {
         let (found, probe) =
             run(&a, &b, &MatchOptions::default(), Backend::selected().unwrap(), path);

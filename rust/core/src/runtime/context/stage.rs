@@ -44,6 +44,7 @@ stages! {
     ListsOfOne: "lists of one column",
     Rescan: "rows listed again",
     Plateau: "only the costs under a plateau",
+    Crowded: "most rows want the same few columns",
     SampledPrices: "starting prices from a sample",
     Tied: "starting prices of zero, which keep the many ties",
     Restart: "a restart from an auction's prices",
