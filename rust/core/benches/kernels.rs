@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use corrindex::ndarray::{Array2, Array3, Axis};
-use corrindex::{Context, MatchOptions, Method, Metric, NeighborOptions};
+use corrindex::{Absent, Context, Goal, MatchOptions, Method, Metric, NeighborOptions, Sparse};
 use criterion::{Criterion, criterion_group, criterion_main};
 use fastrand::Rng;
 
@@ -59,12 +59,33 @@ fn assignment(criterion: &mut Criterion) {
             Method::Greedy,
             Method::GreedyReverse,
             Method::GreedyGlobal,
+            Method::ColumnMax,
             Method::Auction,
         ] {
             let solve = || corrindex::assign(similarity.view(), method).unwrap();
             group.bench_function(format!("{method:?}/{size}"), |bench| bench.iter(solve));
         }
     }
+}
+
+/// Costs that each need a start of their own.
+fn structured_costs(criterion: &mut Criterion) {
+    let (rng, mut group) =
+        (&mut Rng::with_seed(0), criterion.benchmark_group("linear_sum_assignment"));
+    let [from, to] = [0, 1].map(|_| noise(rng, 2000, 2));
+    let squared = |shift: f64| {
+        let square = |i, j, axis| (from[[i, axis]] - to[[j, axis]] - shift).powi(2);
+        Array2::from_shape_fn((2000, 2000), |(i, j)| square(i, j, 0) + square(i, j, 1))
+    };
+    for (name, cost) in [("shifted", squared(2.0)), ("gated", squared(0.0).mapv(|d| d.min(1e-3)))] {
+        let solve = || corrindex::linear_sum_assignment(cost.view(), Goal::Minimize).unwrap();
+        group.bench_function(name, |bench| bench.iter(solve));
+    }
+    let entry = |at| (at / 10, if at % 10 == 0 { at / 10 } else { rng.usize(..30_000) }, rng.f64());
+    let entries = &Vec::from_iter((0..300_000).map(entry));
+    let graph = Sparse { shape: (30_000, 30_000), entries, absent: Absent::Forbidden };
+    let solve = || corrindex::sparse_assignment(graph, Goal::Minimize).unwrap();
+    group.bench_function("sparse", |bench| bench.iter(solve));
 }
 
 fn matching(criterion: &mut Criterion) {
@@ -82,6 +103,6 @@ criterion_group! {
         .sample_size(10)
         .warm_up_time(Duration::from_millis(300))
         .measurement_time(Duration::from_secs(2));
-    targets = index, neighbors, assignment, matching
+    targets = index, neighbors, assignment, structured_costs, matching
 }
 criterion_main!(benches);

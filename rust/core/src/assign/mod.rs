@@ -1,7 +1,7 @@
 //! Assignment: each row takes a column of its own, at the least total cost.
 //!
-//! The solvers see costs only through [`Costs`], so a stored matrix and rows that are computed
-//! on demand share them.
+//! The solvers see costs only through [`Costs`], so a dense matrix, a sparse one and rows that are
+//! computed on demand share them. [`optimal`] is the place to start reading.
 
 mod auction;
 mod bidding;
