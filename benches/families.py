@@ -136,5 +136,7 @@ FAMILIES: dict[str, Family] = {
     "rankings": rankings,
     "duplicate_rows": duplicated(10, 1),
     "duplicate_columns": duplicated(1, 10),
+    "dummy_rows": within(lambda i, _: 2 * i < len(i), 1e5),
+    "dummy_columns": within(lambda _, j: 3 * j < 2 * len(j), 1e5),
     "few_kinds": duplicated(100, 100),
 }

@@ -44,7 +44,7 @@ def test_equals_lap(rng, family, shape, share):
     assert (cost[rows, columns] - limit).sum() == pytest.approx(expected, rel=1e-12)
 
 
-@pytest.mark.parametrize("limit", [1e9, 1e308, np.inf])
+@pytest.mark.parametrize("limit", [1e9, 1e308, np.inf, pytest.param(10**400, id="10**400")])
 @given(rngs, st.integers(1, 40), st.integers(1, 40))
 def test_a_huge_limit_gives_the_cheapest_of_the_largest_matchings(limit, rng, n, k):
     cost = np.where(rng.random((n, k)) < 0.06, rng.integers(1, 9, (n, k)), np.inf)
@@ -61,6 +61,13 @@ def test_large_integers_and_limits_are_exact(offset, rng, n, k, limit, maximize)
     gains = (small - limit) * (1 if maximize else -1)
     assert all(gains[pair] > 0 for pair in found)
     assert sum(gains[p] for p in found) == sum(gains[p] for p in pairs(small, limit, maximize))
+
+
+def test_a_limit_just_outside_the_integers():
+    assert (
+        pairs([[-(2**63)]], -(2**63) - 1, maximize=True) == pairs([[2**63 - 1]], 2**63) == [(0, 0)]
+    )
+    assert pairs(np.zeros((1, 1), np.uint64), -1, maximize=True) == [(0, 0)]
 
 
 @pytest.mark.parametrize("shape", [(0, 3), (3, 0)])

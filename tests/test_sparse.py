@@ -122,6 +122,12 @@ def test_large_integers_are_exact(dtype, rng, n, k):
     assert small[ci.assign(sparse.csr_array(large))].sum() == small[ci.assign(small)].sum()
 
 
+@pytest.mark.parametrize(("a", "b"), [(1e20, 2e20), (3.4e38, 1e308)])
+def test_two_huge_values_hide_no_others(a, b):
+    matrix = np.array([[a, 0, 81, 0], [0, 0, a, 0], [0, 0, b, b], [0, 240, a, 259]])
+    assert_array_equal(ci.assign(sparse.csr_array(matrix))[1], [0, 2, 3, 1])
+
+
 @pytest.mark.parametrize("layout", ["to_sparse", "to_sparse_csr", "to_sparse_csc"])
 @pytest.mark.filterwarnings("ignore:Sparse .* beta")
 def test_torch(layout):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, cast, get_args
@@ -82,6 +83,11 @@ def _within_limit(value: ArrayLike, maximize: bool, limit: object) -> tuple[Indi
         rows, columns = linear_sum_assignment(capped, maximize)
         is_better = capped[rows, columns] != cap
         return rows[is_better], columns[is_better]
+    if span and exact < span.min:
+        # Rounding must not take it up to the lowest integer.
+        exact = min(exact, np.nextafter(float(span.min), -np.inf).item())
+    if abs(exact) > sys.float_info.max:
+        exact = np.inf if exact > 0 else -np.inf
     return cast(tuple[Indices, Indices], _rust.linear_sum_assignment(cost, maximize, float(exact)))
 
 

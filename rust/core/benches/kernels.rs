@@ -81,8 +81,9 @@ fn structured_costs(criterion: &mut Criterion) {
         let solve = || corrindex::linear_sum_assignment(cost.view(), Goal::Minimize).unwrap();
         group.bench_function(name, |bench| bench.iter(solve));
     }
-    let entry =
-        |at: usize| (at / 10, if at % 10 == 0 { at / 10 } else { rng.usize(..30_000) }, rng.f64());
+    let entry = |at: usize| {
+        (at / 10, if at.is_multiple_of(10) { at / 10 } else { rng.usize(..30_000) }, rng.f64())
+    };
     let entries = &Vec::from_iter((0..300_000).map(entry));
     let graph = Sparse { shape: (30_000, 30_000), entries, absent: Absent::Forbidden };
     let solve = || corrindex::sparse_assignment(graph, Goal::Minimize).unwrap();

@@ -2,7 +2,9 @@
 
 use ndarray::{ArrayView2, ArrayViewD, Axis};
 
-use crate::assign::{Method, Table, solve, solve_floats, solve_integers, solve_tiny, sweep};
+use crate::assign::{
+    Method, Table, solve, solve_floats, solve_integers, solve_table, solve_tiny, sweep,
+};
 use crate::error::{Error, Place, Result};
 use crate::input::batch_pair::for_each_range;
 use crate::input::{Batch, View};
@@ -103,7 +105,11 @@ impl Context<'_> {
         let saves_copy = cost.is_square() && !cost.is_standard_layout();
         let transposed = Method::Optimal.transposes(cost.dim()) || saves_copy;
         let table = Table::new(self, cost, goal.sign(), transposed)?;
-        solve_floats(self, &table, table.exit(limit)?, table.smallest())?.pairs(transposed)
+        match limit {
+            None if !cost.is_empty() => solve_table(self, &table),
+            _ => solve_floats(self, &table, table.exit(limit)?, table.smallest()),
+        }?
+        .pairs(transposed)
     }
 
     /// [`linear_sum_assignment`] for integers of up to 64 bits. It is exact even where `f64`
@@ -205,7 +211,7 @@ impl Context<'_> {
         }
         let table = table?;
         match method {
-            Method::Optimal => solve_floats(self, &table, f64::INFINITY, table.smallest()),
+            Method::Optimal => solve_table(self, &table),
             _ => solve(self, &table, method, f64::INFINITY),
         }?
         .pairs(transposed)

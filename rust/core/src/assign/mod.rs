@@ -6,6 +6,7 @@
 mod auction;
 mod bidding;
 mod costs;
+mod dummies;
 mod feasible;
 mod graph;
 mod greedy;
@@ -30,6 +31,7 @@ mod tests;
 mod tiny;
 
 pub(crate) use costs::{Costs, Edge, List, Minima, Request, Ties};
+pub(crate) use dummies::solve_table;
 pub(crate) use graph::Graph;
 pub(crate) use optimal::Duals;
 pub(crate) use plan::Rates;

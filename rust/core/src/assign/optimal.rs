@@ -30,7 +30,7 @@ pub(crate) struct Duals {
     pub columns: Vec<f64>,
 }
 
-/// There must be no more rows than columns.
+/// There must be no more rows than columns. A row pays `exit` to take no column.
 pub(super) fn solve(context: Context, costs: &impl Costs, exit: f64) -> Result<Solution> {
     let mut state = State::unpriced(costs.shape(), exit)?;
     let minima = costs.minima(context.phase(0.0, 0.3))?;
@@ -135,7 +135,7 @@ fn from_sample(context: Context, costs: &impl Costs) -> Result<Option<Solution>>
     )?;
     let largest = state.prices.iter().fold(0.0, |largest: f64, price| largest.max(price.abs()));
     if !state.fills_columns() {
-        state = free_the_dearest(context.phase(0.9, 1.0), costs, state)?;
+        state = free_the_right_columns(context.phase(0.9, 1.0), costs, state)?;
     }
     // A sample may have needed far dearer pairs than the whole does. Its prices would then have
     // hidden the costs that matter in their rounding errors.
@@ -145,11 +145,11 @@ fn from_sample(context: Context, costs: &impl Costs) -> Result<Option<Solution>>
 
 /// The optimum of a rectangle leaves only columns of the highest price free, and that is zero. For
 /// each other free column, this adds a row of zeros, whose path frees the right column instead.
-fn free_the_dearest(context: Context, costs: &impl Costs, mut state: State) -> Result<State> {
+fn free_the_right_columns(context: Context, costs: &impl Costs, mut state: State) -> Result<State> {
     let mut rows = state.prices.len();
     for (price, &owner) in state.prices.iter_mut().zip(&state.owners) {
         if owner == NO_ROW && *price == 0.0 {
-            // It is rightly free, so no path needs it.
+            // It is rightly free. This price puts it out of every path's reach, until `unpad`.
             (*price, rows) = (f64::NEG_INFINITY, rows - 1);
         }
     }

@@ -25,6 +25,7 @@ impl<'a, C: Costs> Padded<'a, C> {
     pub fn unpad(&self, mut state: State) -> State {
         let rows = self.costs.shape().0;
         let highest = state.prices.iter().copied().fold(f64::MIN, f64::max);
+        // With no added row, the free columns were at zero all along.
         let shift = if rows < self.rows { highest } else { 0.0 };
         for (price, owner) in state.prices.iter_mut().zip(&mut state.owners) {
             (*price, *owner) = if *owner < rows { (*price - shift, *owner) } else { (0.0, NO_ROW) };

@@ -6,6 +6,8 @@
 //! the duals are subtracted without rounding, and the graph of those pairs is solved again. Each
 //! round gains about 40 bits.
 
+use std::iter::once;
+
 use super::costs::{Costs, Edge, List, Request, Ties};
 use super::graph::Graph;
 use super::state::power_of_two_under;
@@ -18,6 +20,9 @@ use crate::runtime::memory::{collect, filled, reserve};
 pub(crate) const HARMLESS_RATIO: f64 = (1 << 20) as f64;
 /// Duals are rounded to this share of the largest, so that sums of them are exact.
 const GRID: f64 = 1.0 / (1u64 << 44) as f64;
+
+/// Among more distinct huge values than this, a median decides what is ordinary.
+const MOST_PLACEHOLDERS: usize = 8;
 
 /// What rounding to `f64` took off the cost at a row and column.
 pub(crate) type Remainder<'a> = &'a (dyn Fn(usize, usize) -> f64 + Sync);
@@ -40,7 +45,7 @@ pub(crate) fn solve_floats(
         return Ok(solution);
     }
     let entry = |row, column| costs.entry(context, row, column);
-    let typical = typical_cost(costs.shape().1, entry, &solution.choices)?.unwrap_or(smallest);
+    let typical = typical_cost(costs.shape().1, entry, &solution.choices, smallest)?;
     Problem { costs, remainder: &|_, _| 0.0, exit, ceiling: exit, typical }
         .refined(context, solution)
 }
@@ -55,8 +60,9 @@ pub(crate) fn solve_integers(
     let mut solution = optimal::solve(context, costs, exit)?;
     // A plateau of large costs may be there only because they were rounded.
     solution.plateau = solution.plateau.filter(|level| level.abs() < 2f64.powi(53));
-    // With 32 bits of this, the errors are far below 1, the least difference between two totals.
-    let (ceiling, typical) = (exit.next_up(), HARMLESS_RATIO);
+    // Refining leaves 32 bits of a typical cost. For one of 2²⁰, the errors are then far below 1,
+    // the least difference between two totals.
+    let (ceiling, typical) = (exit.next_up(), 2f64.powi(20));
     Problem { costs, remainder, exit, ceiling, typical }.refined(context, solution)
 }
 
@@ -67,18 +73,20 @@ fn largest_number(solution: &Solution) -> f64 {
     duals.chain(costs).fold(0.0, |largest, value| largest.max(value.abs()))
 }
 
-/// The median size of the distinct chosen costs. A placeholder for NaN thus counts only once,
-/// however many rows have it, and not at all if it fills most of a row or a column.
+/// The size of an ordinary cost: the median of the distinct chosen ones, without any placeholders.
+/// The `smallest` cost of all counts as one more, in case every ordinary row has chosen a zero.
 pub(super) fn typical_cost(
     columns: usize,
     entry: impl Fn(usize, usize) -> f64,
     choices: &[Edge],
-) -> Result<Option<f64>> {
+    smallest: f64,
+) -> Result<f64> {
     let is_telling = |(_, edge): &(usize, &Edge)| edge.is_some() && edge.cost != 0.0;
     let mut chosen = collect(choices.iter().enumerate().filter(is_telling))?;
     chosen.sort_unstable_by(|a, b| a.1.cost.abs().total_cmp(&b.1.cost.abs()));
     chosen.dedup_by_key(|(_, edge)| edge.cost.abs());
-    // Up to 64 evenly spaced entries stand for a row or a column.
+    // A value that fills most of its row or its column is a placeholder. Up to 64 evenly spaced
+    // entries stand for such a line.
     let varies = |count: usize, differs: &dyn Fn(usize) -> bool| {
         let places = (0..count).step_by(count.div_ceil(64));
         let quarter = places.len() / 4;
@@ -88,8 +96,13 @@ pub(super) fn typical_cost(
         varies(columns, &|at| entry(row, at) != edge.cost)
             && varies(choices.len(), &|at| entry(at, edge.column) != edge.cost)
     });
-    // The smallest cost of all counts as one more, in case every ordinary row has chosen a zero.
-    Ok((chosen.len() / 2).checked_sub(1).map(|at| chosen[at].1.cost.abs()))
+    let mut sizes = collect(once(smallest).chain(chosen.iter().map(|(_, edge)| edge.cost.abs())))?;
+    // A few values that are far above all the rest are placeholders too.
+    let mut few = sizes.len().saturating_sub(MOST_PLACEHOLDERS).max(1)..sizes.len();
+    if let Some(first) = few.find(|&at| sizes[at] > HARMLESS_RATIO * sizes[at - 1]) {
+        sizes.truncate(first);
+    }
+    Ok(sizes[(sizes.len() - 1) / 2])
 }
 
 struct Problem<'a, C> {
@@ -138,7 +151,8 @@ impl<C: Costs> Problem<'_, C> {
             subtracted.push(on_grid(duals, largest, columns)?);
 
             // A pair that is `excess` dearer than its row's best is in no optimal assignment. That
-            // is known only once the near pairs are listed, so the first `slack` is a guess.
+            // is known only once the near pairs are listed, so the first `slack` is a generous guess:
+            // each row's excess is a few steps of the grid. If it proves too small, it is widened.
             let mut slack = (64.0 * rows as f64 * GRID * largest).max(f64::MIN_POSITIVE);
             let (mut lists, excess) = loop {
                 let mut lists = match &last_round {
@@ -156,16 +170,8 @@ impl<C: Costs> Problem<'_, C> {
                 break;
             }
 
-            let cap = power_of_two_under(4.0 * excess).max(f64::MIN_POSITIVE);
-            // In a rectangle, a column's dual is also what it costs to leave that column free. This
-            // part of it goes back into the costs: the cap is enough to keep the column in use.
-            let prices = subtracted.last().expect("it was just added").columns.iter();
-            let rebates = collect(prices.map(|&v| if rows < columns { cap.min(-v) } else { 0.0 }))?;
-            for List { edges, .. } in &mut lists {
-                let most = least(edges) + cap;
-                edges.retain(|edge| edge.cost <= most);
-                edges.iter_mut().for_each(|edge| edge.cost -= rebates[edge.column]);
-            }
+            let prices = &subtracted.last().expect("it was just added").columns;
+            let rebates = narrow(&mut lists, prices, excess)?;
             subtracted.push(Duals { rows: filled(0.0, rows)?, columns: rebates });
 
             let graph = Graph::of_lists(&lists, columns)?;
@@ -225,6 +231,26 @@ impl<C: Costs> Problem<'_, C> {
             Ok(())
         })
     }
+}
+
+/// Drops the pairs that are too dear for an assignment within `excess` of the best, and returns
+/// what it then takes off each column's costs.
+///
+/// Subtracting a column's price changes no optimum only if that column is sure to be matched. In a
+/// rectangle, the optimum has it matched wherever its price is well below zero. So each such column
+/// gets its price back as a rebate, but no more than outweighs `excess`, to keep the numbers small.
+fn narrow(lists: &mut [List], prices: &[f64], excess: f64) -> Result<Vec<f64>> {
+    // A power of two that is at least twice the excess.
+    let cap = power_of_two_under(4.0 * excess).max(f64::MIN_POSITIVE);
+    let is_rectangle = lists.len() < prices.len();
+    let rebates =
+        collect(prices.iter().map(|&price| if is_rectangle { cap.min(-price) } else { 0.0 }))?;
+    for List { edges, .. } in lists {
+        let most = least(edges) + cap;
+        edges.retain(|edge| edge.cost <= most);
+        edges.iter_mut().for_each(|edge| edge.cost -= rebates[edge.column]);
+    }
+    Ok(rebates)
 }
 
 /// Each row's pairs whose costs are within `slack` of their duals, by ascending column.

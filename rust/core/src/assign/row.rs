@@ -115,7 +115,9 @@ impl Row<'_> {
         scratch: &mut Vec<Doubles>,
     ) -> Result<List> {
         let (blocks, length) = (self.values.len().div_ceil(BLOCK), request.length);
-        // The `length`th lowest of many groups' minima has a few more than `length` under it.
+        // The columns are dealt into three times as many groups as are wanted, a lane for each. At
+        // least `length` columns reach the `length`th lowest of the groups' minima, and seldom many
+        // more, as few of the cheapest share a group.
         let groups = (3 * length).div_ceil(DOUBLES).max(4).min(blocks);
         scratch.clear();
         reserve(scratch, blocks + groups)?;

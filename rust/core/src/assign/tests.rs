@@ -9,7 +9,7 @@ use crate::runtime::context::Stage::{self, *};
 use crate::testing::{GREEDY_METHODS, Probe, greedy_pairs, least_total, seeded};
 use crate::{Absent, Error, Goal, Sparse};
 
-const PATHS: [&[Stage]; 13] = [
+const PATHS: [&[Stage]; 14] = [
     &[],
     &[Lists],
     &[Lists, ListsOfOne],
@@ -23,10 +23,14 @@ const PATHS: [&[Stage]; 13] = [
     &[SampledPrices, Crowded, Lists, ListsOfOne],
     &[SampledPrices, Restart],
     &[SampledPrices, Restart, Lists],
+    &[Dummies],
 ];
 
 fn probe(on: &[Stage]) -> Probe {
-    Probe::forcing(on, &[Lists, ListsOfOne, Restart, Tiny, Plateau, Tied, SampledPrices, Crowded])
+    Probe::forcing(
+        on,
+        &[Lists, ListsOfOne, Restart, Tiny, Plateau, Tied, SampledPrices, Crowded, Dummies],
+    )
 }
 
 /// Kinds of costs that make other solvers hang or go wrong. The last has forbidden pairs.
@@ -319,6 +323,27 @@ fn forced_paths_really_run() {
         certified(probe.context(Backend::selected().unwrap()), &costs(16, 1, shape));
         assert!(ran.iter().all(|&stage| probe.ran(stage)), "{:?}", PATHS[path]);
         assert_eq!(probe.ran(Padded), ran.contains(&Padded));
+    }
+}
+
+#[test]
+fn dummy_rows_and_columns_are_set_aside() {
+    let real = costs(0, 1, (70, 100));
+    let least = certified(Context::new().unwrap(), &real).0;
+    let mut padded = Array2::from_elem((100, 100), 1e30);
+    padded.slice_mut(ndarray::s![..70, ..]).assign(&real);
+    for (costs, is_transposed) in
+        [(padded.clone(), false), (padded.t().as_standard_layout().into_owned(), true)]
+    {
+        let probe = Probe::default();
+        let pairs = probe
+            .context(Backend::selected().unwrap())
+            .linear_sum_assignment(costs.view(), Goal::Minimize)
+            .unwrap();
+        total(costs.view(), &pairs);
+        let pairs = pairs.into_iter().map(|(i, j)| if is_transposed { (j, i) } else { (i, j) });
+        assert!((pairs.filter_map(|pair| real.get(pair)).sum::<f64>() - least).abs() < 1e-14);
+        assert!(probe.ran(Dummies) && !probe.ran(Refined));
     }
 }
 

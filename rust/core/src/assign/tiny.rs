@@ -63,14 +63,14 @@ fn solve<const VECTORS: usize, const MOST: usize>(
     let costs = &mut costs[..view.nrows()];
     let mut matching = Matching::<VECTORS, MOST>::EMPTY;
     dispatch!(context.backend, |simd| {
-        let (smallest, highest) = apply_sign(simd, costs.as_flattened_mut(), sign)?;
-        if highest > HARMLESS_RATIO * smallest {
+        let (tiniest, highest) = apply_sign(simd, costs.as_flattened_mut(), sign)?;
+        if highest > HARMLESS_RATIO * tiniest {
             lower_placeholders(simd, costs.as_flattened_mut(), highest, view.nrows());
         }
         for root in 0..costs.len() {
             matching.add(simd, costs, root)?;
         }
-        matching.is_accurate(costs, view.ncols(), smallest).then_some(())
+        matching.is_accurate(costs, view.ncols(), tiniest).then_some(())
     })?;
     context.note(Stage::Tiny);
 
@@ -133,9 +133,9 @@ impl<const VECTORS: usize, const MOST: usize> Matching<VECTORS, MOST> {
         taken: 0,
     };
 
-    /// Whether rounding has left enough digits of a typical cost, given the `smallest` of all.
+    /// Whether rounding has left enough digits of a typical cost, given the `tiniest` of all.
     #[inline(always)]
-    fn is_accurate(&self, costs: &[[Doubles; VECTORS]], columns: usize, smallest: f64) -> bool {
+    fn is_accurate(&self, costs: &[[Doubles; VECTORS]], columns: usize, tiniest: f64) -> bool {
         let entry = |row: usize, column: usize| costs[row].as_flattened()[column];
         let edge =
             |row: usize| Edge { column: self.choices[row], cost: entry(row, self.choices[row]) };
@@ -143,10 +143,10 @@ impl<const VECTORS: usize, const MOST: usize> Matching<VECTORS, MOST> {
         let sizes = chosen
             .clone()
             .map(|edge| edge.cost.abs().max(-self.prices.as_flattened()[edge.column]));
-        let least = sizes.fold(0.0, f64::max) / HARMLESS_RATIO;
-        least <= smallest
-            || typical_cost(columns, entry, &Vec::from_iter(chosen))
-                .is_ok_and(|typical| Some(least) <= typical)
+        let size = sizes.fold(0.0, f64::max);
+        let is_harmless = |cost: f64| size <= HARMLESS_RATIO * cost;
+        is_harmless(tiniest)
+            || typical_cost(columns, entry, &Vec::from_iter(chosen), tiniest).is_ok_and(is_harmless)
     }
 
     /// Matches `root` by its shortest augmenting path, if it has one.

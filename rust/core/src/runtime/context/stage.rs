@@ -43,6 +43,7 @@ stages! {
     Lists: "augmenting paths over short lists",
     ListsOfOne: "lists of one column",
     Rescan: "rows listed again",
+    Dummies: "rows or columns of one value set aside",
     Plateau: "only the costs under a plateau",
     Crowded: "most rows want the same few columns",
     SampledPrices: "starting prices from a sample",
