@@ -6,7 +6,6 @@
 mod auction;
 mod bidding;
 mod costs;
-mod dummies;
 mod feasible;
 mod graph;
 mod greedy;
@@ -15,6 +14,7 @@ mod lists;
 mod optimal;
 mod padded;
 mod paths;
+mod placeholders;
 mod plan;
 mod plateau;
 mod refine;
@@ -31,9 +31,9 @@ mod tests;
 mod tiny;
 
 pub(crate) use costs::{Costs, Edge, List, Minima, Request, Ties};
-pub(crate) use dummies::solve_table;
 pub(crate) use graph::Graph;
 pub(crate) use optimal::Duals;
+pub(crate) use placeholders::solve_table;
 pub(crate) use plan::Rates;
 pub(crate) use refine::{HARMLESS_RATIO, solve_floats, solve_integers};
 pub(crate) use row::Row;

@@ -8,8 +8,9 @@ use super::row::Row;
 use super::state::power_of_two_under;
 use super::survey::{Sizes, survey};
 use crate::error::{Error, Result};
+use crate::kernel::simd::dispatch;
 use crate::runtime::context::{Context, spans};
-use crate::runtime::memory::Buffer;
+use crate::runtime::memory::{Buffer, collect};
 
 /// Sums of costs up to this size cannot overflow.
 pub(super) const LARGEST_COST: f64 = 1e295;
@@ -17,6 +18,12 @@ pub(super) const LARGEST_COST: f64 = 1e295;
 /// The power of two that brings costs of this `size` within [`LARGEST_COST`].
 pub(super) fn shrinking(size: f64) -> f64 {
     if size > LARGEST_COST { 1.0 / (1u64 << 44) as f64 } else { 1.0 }
+}
+
+/// A cost that outweighs any change in the total of this many `rows`, whose other costs have at most
+/// this `size`. Any higher one, even infinity, gives the same optimum.
+pub(super) fn outweighing(rows: usize, size: f64) -> f64 {
+    power_of_two_under(4.0 * (rows + 1) as f64 * size).max(f64::MIN_POSITIVE)
 }
 
 pub(crate) struct Table<'a> {
@@ -73,6 +80,23 @@ impl<'a> Table<'a> {
         self.sizes.smallest
     }
 
+    /// The size of the largest finite cost.
+    pub(super) fn largest(&self) -> f64 {
+        self.sizes.largest
+    }
+
+    /// The size of the largest cost under `level`.
+    pub(super) fn largest_under(&self, context: Context, level: f64) -> Result<f64> {
+        let of_row = |(): &mut (), &row: &usize| {
+            let Row { values, factor } = self.stored_row(row);
+            // Bits order as sizes do, and unlike floats, the compiler can vectorise their maximum.
+            let bits = |value: &f64| if value * factor < level { value.abs().to_bits() } else { 0 };
+            Ok(dispatch!(context.backend, |_simd| values.iter().map(bits).max().unwrap_or(0)))
+        };
+        let sizes = context.map(&collect(0..self.shape.0)?, self.rates().scanning, of_row)?;
+        Ok(f64::from_bits(sizes.into_iter().max().unwrap_or(0)) * self.factor.abs())
+    }
+
     pub fn forbids_pairs(&self) -> bool {
         self.sizes.has_infinity
     }
@@ -83,9 +107,7 @@ impl<'a> Table<'a> {
         if limit.is_nan() {
             return Err(Error::InvalidArgument("the cost limit must not be NaN".into()));
         }
-        // This outweighs any change in the total, so a larger size, even infinity, acts alike.
-        let most = power_of_two_under(4.0 * (self.shape.0 + 1) as f64 * self.sizes.largest);
-        let most = most.max(f64::MIN_POSITIVE);
+        let most = outweighing(self.shape.0, self.sizes.largest);
         Ok((limit * self.factor).clamp(-most, most))
     }
 

@@ -183,7 +183,7 @@ proptest! {
     }
 
     #[test]
-    fn the_tiny_solver_takes_all_that_fits_it(seed: u64, kind in 0..KINDS, shape in (12..52usize, 12..52usize)) {
+    fn the_tiny_solver_takes_all_that_fits_it(seed: u64, kind in 0..KINDS, shape in (12..68usize, 12..68usize)) {
         let costs = costs(kind, seed, shape);
         let wide = if shape.0 <= shape.1 { costs.clone() } else { costs.t().to_owned() };
         let general = probe(&[]).context(Backend::named("portable").unwrap()).linear_sum_assignment(wide.view(), Goal::Minimize);
@@ -191,7 +191,7 @@ proptest! {
             let probe = Probe::default();
             let found = probe.context(backend).linear_sum_assignment(costs.view(), Goal::Minimize);
             prop_assert_eq!(found.is_ok(), general.is_ok());
-            let fits = found.is_ok() && wide.ncols() <= 48 && shrunk(&costs) == costs;
+            let fits = found.is_ok() && wide.ncols() <= 64 && shrunk(&costs) == costs;
             // It leaves costs of very different sizes to the solver that can refine them.
             prop_assert!(probe.ran(Tiny) == fits || fits && [5, 6, 7, 9].contains(&kind));
             if let Ok(pairs) = found {
@@ -290,7 +290,7 @@ fn only_costs_that_need_it_are_refined() {
 #[test]
 fn each_stage_runs_unasked_on_the_costs_that_need_it() {
     let cases: [(usize, _, &[Stage], &[Stage]); 8] = [
-        (0, (60, 60), &[DenseScan], &[Lists, Plateau, Tied, SampledPrices]),
+        (0, (70, 70), &[DenseScan], &[Lists, Plateau, Tied, SampledPrices]),
         (0, (600, 600), &[Lists], &[Restart, DenseScan, SampledPrices]),
         (1, (600, 600), &[Tied, Lists], &[Plateau]),
         (2, (400, 400), &[Crowded, SampledPrices, DenseScan], &[Lists]),
@@ -323,6 +323,21 @@ fn forced_paths_really_run() {
         certified(probe.context(Backend::selected().unwrap()), &costs(16, 1, shape));
         assert!(ran.iter().all(|&stage| probe.ran(stage)), "{:?}", PATHS[path]);
         assert_eq!(probe.ran(Padded), ran.contains(&Padded));
+    }
+}
+
+#[test]
+fn a_huge_plateau_needs_no_refining() {
+    for size in [30, 300] {
+        let gated =
+            |outside| costs(3, 1, (size, size)).mapv(|d| if d < 0.05 { d } else { outside });
+        let (probe, modest) = (Probe::default(), gated(100.0));
+        let pairs = probe
+            .context(Backend::selected().unwrap())
+            .linear_sum_assignment(gated(1e30).view(), Goal::Minimize);
+        let (least, rounding) = certified(Context::new().unwrap(), &modest);
+        assert!(total(modest.view(), &pairs.unwrap()).0 - least <= rounding);
+        assert!(probe.ran(if size == 30 { Tiny } else { Plateau }) && !probe.ran(Refined));
     }
 }
 

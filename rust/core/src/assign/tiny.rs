@@ -9,13 +9,12 @@ use ndarray::ArrayView2;
 
 use super::costs::Edge;
 use super::refine::{HARMLESS_RATIO, typical_cost};
-use super::state::power_of_two_under;
-use super::table::LARGEST_COST;
+use super::table::{LARGEST_COST, outweighing};
 use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch, largest, smallest};
 use crate::runtime::context::{Context, Stage};
 
 /// The most rows and columns.
-const SIDE: usize = 48;
+const SIDE: usize = 64;
 const UNMATCHED: usize = usize::MAX;
 
 /// Each window of [`SIDE`] values is plus infinity in one place, and minus infinity elsewhere.
@@ -37,7 +36,8 @@ pub(crate) fn solve_tiny(
         _ if !context.choose(Stage::Tiny, true) => None,
         ..=16 => solve::<2, 16>(context, matrix, sign),
         17..=32 => solve::<4, 32>(context, matrix, sign),
-        33..=SIDE => solve::<6, SIDE>(context, matrix, sign),
+        33..=48 => solve::<6, 48>(context, matrix, sign),
+        49..=SIDE => solve::<8, SIDE>(context, matrix, sign),
         _ => None,
     }
 }
@@ -98,16 +98,15 @@ fn apply_sign<S: Simd>(simd: S, costs: &mut [Doubles], sign: f64) -> Option<(f64
     is_valid.then(|| (smallest(least.lanes()), largest(highest.lanes())))
 }
 
-/// A tracker gives one huge cost to all the pairs that are out of reach. Any value that outweighs
-/// the other costs of all `rows` has the same optimum, and a low one hides none of their digits.
+/// Lowers the `highest` cost to one that still outweighs the others, and hides none of their digits.
 #[inline(always)]
 fn lower_placeholders<S: Simd>(simd: S, costs: &mut [Doubles], highest: f64, rows: usize) {
     let (zero, highest) = (simd.double(0.0), simd.double(highest));
-    let mut others = simd.double(f64::MIN_POSITIVE);
+    let mut others = zero;
     for &lanes in &*costs {
         others = others.max(simd.doubles(lanes).if_less(highest, simd.doubles(lanes).abs(), zero));
     }
-    let enough = simd.double(power_of_two_under(4.0 * rows as f64 * largest(others.lanes())));
+    let enough = simd.double(outweighing(rows, largest(others.lanes())));
     for lanes in costs {
         let cost = simd.doubles(*lanes);
         *lanes = highest.if_less(cost, cost, cost.min(enough)).lanes();

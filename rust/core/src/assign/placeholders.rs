@@ -1,13 +1,14 @@
-//! Dummy rows or columns: lines of one value, which users add to make a matrix square.
+//! Costs that stand for "no pair", which are taken out of a matrix before it is solved.
 //!
-//! A dummy costs the same whatever its partner, so the other lines are solved alone, and the dummies
-//! take what is left. That also keeps a huge dummy cost out of the prices.
+//! Users add *dummy* rows or columns of one value to make a matrix square, and give one huge cost to
+//! all the pairs that are out of reach. Left in, either would make the prices huge, and the result
+//! would need refining.
 
 use ndarray::ArrayView2;
 
 use super::costs::{Costs, Edge};
-use super::table::Table;
-use super::{Solution, plateau, solve_floats};
+use super::table::{Table, outweighing};
+use super::{HARMLESS_RATIO, Solution, plan, plateau, solve_floats};
 use crate::error::Result;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{Buffer, filled, reserve};
@@ -25,8 +26,11 @@ pub(crate) fn solve_table(context: Context, table: &Table) -> Result<Solution> {
         kept = without_dummies(context, columns, rows, least, |column, row| entry(row, column))?;
     }
     let Some(kept) = kept else {
-        return solve_floats(context, table, f64::INFINITY, table.smallest());
+        let solution = with_lower_plateau(context, table)?;
+        return solution
+            .map_or_else(|| solve_floats(context, table, f64::INFINITY, table.smallest()), Ok);
     };
+    // A dummy costs the same whatever its partner, so the dummies take what the others leave.
     context.note(Stage::Dummies);
     let place = |at: usize, other| if by_columns { (other, kept[at]) } else { (kept[at], other) };
     let mut values = Buffer::new(kept.len(), columns)?;
@@ -47,6 +51,21 @@ pub(crate) fn solve_table(context: Context, table: &Table) -> Result<Solution> {
     }
     plateau::pair_leftovers(context, table, f64::INFINITY, &mut choices)?;
     Ok(Solution::of(choices))
+}
+
+/// Solves costs of which most are one huge value, by letting rows stay unmatched at a far lower one.
+fn with_lower_plateau(context: Context, table: &Table) -> Result<Option<Solution>> {
+    let level = table.largest();
+    if level <= HARMLESS_RATIO * table.smallest()
+        || plan::probe(context, table, f64::INFINITY).plateau != Some(level)
+    {
+        return Ok(None);
+    }
+    let exit = outweighing(table.shape().0, table.largest_under(context, level)?).min(level);
+    context.note(Stage::Plateau);
+    let mut choices = solve_floats(context, table, exit, table.smallest())?.choices;
+    let is_complete = plateau::pair_leftovers(context, table, level, &mut choices)?;
+    Ok(is_complete.then(|| Solution::of(choices)))
 }
 
 /// Those of `count` lines of this `length` that are no dummies, if so many are that a copy pays.
