@@ -16,6 +16,11 @@ use crate::runtime::memory::{Buffer, filled, reserve};
 /// The optimal assignment of all the rows of `table`.
 pub(crate) fn solve_table(context: Context, table: &Table) -> Result<Solution> {
     let (rows, columns) = table.shape();
+    let solve = || solve_floats(context, table, f64::INFINITY, table.smallest());
+    if let Some(level) = plan::probe(context, table, f64::INFINITY).plateau {
+        // Any dummies lie on it, and cost nothing more to leave in.
+        return with_lower_plateau(context, table, level)?.map_or_else(solve, Ok);
+    }
     let minima = table.minima(context)?.expect("a table has minima");
     let entry = |row, column| table.entry(context, row, column);
     let mut kept = without_dummies(context, rows, columns, |row| minima.rows[row].cost, entry)?;
@@ -25,11 +30,7 @@ pub(crate) fn solve_table(context: Context, table: &Table) -> Result<Solution> {
         let least = |column| minima.columns[column];
         kept = without_dummies(context, columns, rows, least, |column, row| entry(row, column))?;
     }
-    let Some(kept) = kept else {
-        let solution = with_lower_plateau(context, table)?;
-        return solution
-            .map_or_else(|| solve_floats(context, table, f64::INFINITY, table.smallest()), Ok);
-    };
+    let Some(kept) = kept else { return solve() };
     // A dummy costs the same whatever its partner, so the dummies take what the others leave.
     context.note(Stage::Dummies);
     let place = |at: usize, other| if by_columns { (other, kept[at]) } else { (kept[at], other) };
@@ -53,12 +54,9 @@ pub(crate) fn solve_table(context: Context, table: &Table) -> Result<Solution> {
     Ok(Solution::of(choices))
 }
 
-/// Solves costs of which most are one huge value, by letting rows stay unmatched at a far lower one.
-fn with_lower_plateau(context: Context, table: &Table) -> Result<Option<Solution>> {
-    let level = table.largest();
-    if level <= HARMLESS_RATIO * table.smallest()
-        || plan::probe(context, table, f64::INFINITY).plateau != Some(level)
-    {
+/// If the plateau at `level` is huge, solves by letting rows stay unmatched at a far lower cost.
+fn with_lower_plateau(context: Context, table: &Table, level: f64) -> Result<Option<Solution>> {
+    if level < table.largest() || level <= HARMLESS_RATIO * table.smallest() {
         return Ok(None);
     }
     let exit = outweighing(table.shape().0, table.largest_under(context, level)?).min(level);
