@@ -28,6 +28,7 @@ mod sweep;
 mod table;
 #[cfg(test)]
 mod tests;
+mod ties;
 mod tiny;
 
 pub(crate) use costs::{Costs, Edge, List, Minima, Request, Ties};

@@ -19,7 +19,7 @@ use super::padded::Padded;
 use super::paths::Paths;
 use super::plan::Start;
 use super::state::{NO_ROW, State};
-use super::{Solution, plan, plateau, restart, sample};
+use super::{Solution, plan, plateau, restart, sample, ties};
 use crate::error::{Error, Result};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::reserve;
@@ -50,7 +50,7 @@ pub(super) fn solve(context: Context, costs: &impl Costs, exit: f64) -> Result<S
         // Any column may stay free, and those that do must have the price zero.
         return Paths::solve(context, costs, state, Start::Cold)?.into_solution();
     } else if probe.is_tied {
-        return among_ties(context, costs, state)?.into_solution();
+        return ties::match_rows(context, costs, state)?.into_solution();
     }
     let is_crowded = plan::is_crowded(context, costs, matched)?;
     if is_crowded {
@@ -77,17 +77,6 @@ pub(super) fn solve(context: Context, costs: &impl Costs, exit: f64) -> Result<S
         return Ok(solution);
     }
     from_auction(context, paths)
-}
-
-fn among_ties(context: Context, costs: &impl Costs, state: State) -> Result<State> {
-    context.note(Stage::Tied);
-    let mut paths = Paths::start(context.phase(0.0, 0.3), costs, state, Start::Cold)?;
-    if costs.rates().has_cheap_rows() {
-        paths.search(context.phase(0.3, 0.4), Some(plan::patience(costs)))?;
-        // A whole row shows at once whether a free column is among those tied. A list may not.
-        paths.lists = None;
-    }
-    paths.finish(context.phase(0.4, 1.0))
 }
 
 /// Goes on from an auction's prices, where that is possible.

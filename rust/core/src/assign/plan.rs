@@ -72,8 +72,7 @@ impl Rates {
 pub(super) struct Probe {
     /// The value of most costs, if they have one and it is finite.
     pub plateau: Option<f64>,
-    /// Whether many costs equal others in their row. A search ends as soon as it meets a free
-    /// column among tied ones, and any starting prices but zero would break those ties (`kernel`).
+    /// Whether many costs equal others in their row, or all but equal them (`kernel`).
     pub is_tied: bool,
 }
 
@@ -203,6 +202,11 @@ pub(super) fn restarts_from_sample<C: Costs>(context: Context, paths: &Paths<C>)
 /// much as listing every row, with many to go, will cost far more (`plane`).
 pub(super) fn patience(costs: &impl Costs) -> f64 {
     costs.shape().0 as f64 * costs.rates().listing
+}
+
+/// Among ties, lists that do not finish almost at once are of little use (`tardiness`).
+pub(super) fn patience_among_ties(costs: &impl Costs) -> f64 {
+    patience(costs) / 4.0
 }
 
 /// With fewer free rows than this, going on is quicker than starting again.

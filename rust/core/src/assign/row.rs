@@ -98,6 +98,28 @@ impl Row<'_> {
         })
     }
 
+    /// How many columns have a reduced cost of at most `most`.
+    pub fn count_within(&self, backend: Backend, prices: &[f64], most: f64) -> u32 {
+        let mut count = 0;
+        dispatch!(backend, |simd| for at in 0..self.values.len().div_ceil(BLOCK) {
+            count += self.within(simd, prices, at, most).count_ones();
+        });
+        count
+    }
+
+    /// The first column whose reduced cost is finite and at most `most`, if there is one.
+    pub fn first_within(&self, backend: Backend, prices: &[f64], most: f64) -> Edge {
+        dispatch!(backend, |simd| {
+            for at in 0..self.values.len().div_ceil(BLOCK) {
+                let bits = self.within(simd, prices, at, most.min(f64::MAX));
+                if bits != 0 {
+                    return self.edge(at * BLOCK + bits.trailing_zeros() as usize);
+                }
+            }
+            Edge::NONE
+        })
+    }
+
     /// Lowers each of `prices` to its column's cost minus `dual`, if that is less.
     pub fn lower(&self, backend: Backend, prices: &mut [f64], dual: f64) {
         dispatch!(backend, |_simd| for (price, value) in prices.iter_mut().zip(self.values) {

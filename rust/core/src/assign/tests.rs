@@ -313,7 +313,7 @@ fn forced_paths_really_run() {
         (4, (40, 40), &[Lists, Rescan, Restart]),
         (4, (40, 43), &[Lists, Rescan, Restart, Padded]),
         (6, (9, 9), &[Plateau, DenseScan]),
-        (8, (9, 9), &[Tied, Lists]),
+        (8, (9, 9), &[Tied, Lists, FewestChoicesFirst]),
         (9, (9, 9), &[Crowded, SampledPrices, DenseScan]),
         (10, (9, 20), &[Crowded, SampledPrices, Lists, Padded]),
         (11, (9, 9), &[SampledPrices, DenseScan]),

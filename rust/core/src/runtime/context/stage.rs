@@ -45,6 +45,7 @@ stages! {
     Rescan: "rows listed again",
     Dummies: "rows or columns of one value set aside",
     Plateau: "only the costs under a plateau",
+    FewestChoicesFirst: "starting again, with the rows that have the fewest cheapest columns",
     Crowded: "most rows want the same few columns",
     SampledPrices: "starting prices from a sample",
     Tied: "starting prices of zero, which keep the many ties",
