@@ -16,10 +16,18 @@ use crate::runtime::memory::{Buffer, filled, reserve};
 /// The optimal assignment of all the rows of `table`.
 pub(crate) fn solve_table(context: Context, table: &Table) -> Result<Solution> {
     let (rows, columns) = table.shape();
-    let solve = || solve_floats(context, table, f64::INFINITY, table.smallest());
-    if let Some(level) = plan::probe(context, table, f64::INFINITY).plateau {
-        // Any dummies lie on it, and cost nothing more to leave in.
-        return with_lower_plateau(context, table, level)?.map_or_else(solve, Ok);
+    let probe = plan::probe(context, table, f64::INFINITY);
+    let solve = || {
+        if let Some(level) = probe.plateau
+            && let Some(solution) = with_lower_plateau(context, table, level)?
+        {
+            return Ok(solution);
+        }
+        solve_floats(context, table, f64::INFINITY, table.smallest())
+    };
+    if probe.is_sparse {
+        // Solving what lies under the plateau takes less time than a copy would (`box_overlap`).
+        return solve();
     }
     let minima = table.minima(context)?.expect("a table has minima");
     let entry = |row, column| table.entry(context, row, column);

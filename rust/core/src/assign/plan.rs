@@ -72,6 +72,8 @@ impl Rates {
 pub(super) struct Probe {
     /// The value of most costs, if they have one and it is finite.
     pub plateau: Option<f64>,
+    /// Whether nearly all costs have that value.
+    pub is_sparse: bool,
     /// Whether many costs equal others in their row, or all but equal them (`kernel`).
     pub is_tied: bool,
 }
@@ -92,7 +94,8 @@ pub(super) fn probe(context: Context, costs: &impl Costs, exit: f64) -> Probe {
         0 => (value, 1),
         _ => (leader, lead + if value == leader { 1 } else { -1 }),
     });
-    let has_majority = 2 * values.iter().filter(|&&value| value == level).count() > values.len();
+    let others = values.iter().filter(|&&value| value != level).count();
+    let has_majority = 2 * others < values.len();
     let is_plateau = context.choose(Stage::Plateau, has_majority) && level < exit;
 
     let finite = values.iter().filter(|value| value.is_finite());
@@ -100,6 +103,7 @@ pub(super) fn probe(context: Context, costs: &impl Costs, exit: f64) -> Probe {
     let tied = pairs.iter().filter(|[a, b]| (a - b).abs() <= 1e-9 * (most - least)).count();
     Probe {
         plateau: is_plateau.then_some(level),
+        is_sparse: is_plateau && 16 * others <= values.len(),
         is_tied: is_plateau || context.choose(Stage::Tied, 16 * tied > pairs.len()),
     }
 }
