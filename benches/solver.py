@@ -9,7 +9,7 @@ from timing import duration, print_table, race, ratio, require
 from workloads import COSTS
 
 NAMES = list(COSTS)
-# `lap` can take minutes over these.
+# `lap` would make the table too slow to run on these.
 WITHOUT_LAP = {"plane", "gpt2", "shifted", "far_apart"}
 
 
