@@ -124,8 +124,7 @@ pub(super) fn reduce_rows<C: Costs>(
         largest_step,
         most_bids: 8 * rows,
         most_lists: lists.made + rows,
-        // The last few rows would each need a batch of their own.
-        spare_rows: lists.rates.batch / 6,
+        spare_rows: 0,
     };
     round.run(context, lists, state)?;
     lists.renew(context, &state.prices).map(drop)

@@ -4,7 +4,6 @@ use super::plan::Rates;
 use super::row::Row;
 use crate::error::Result;
 use crate::runtime::context::Context;
-use crate::runtime::memory::filled;
 
 /// A column, and what it costs some row.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -74,13 +73,7 @@ pub(crate) trait Costs: Sync {
 
     fn entry(&self, context: Context, row: usize, column: usize) -> f64;
 
-    /// The minima, if they are cheaper to find than lists are.
-    fn minima(&self, context: Context) -> Result<Option<&Minima>>;
-
-    /// Where there are no minima, a cheap guess at how dear each column is.
-    fn typical_costs(&self, _: Context) -> Result<Vec<f64>> {
-        filled(0.0, self.shape().1)
-    }
+    fn minima(&self) -> &Minima;
 
     /// A column whose price is minus infinity is in no list.
     fn list(

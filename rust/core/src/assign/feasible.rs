@@ -11,7 +11,8 @@ use crate::runtime::memory::{collect, filled, reserve};
 
 const UNREACHED: usize = usize::MAX;
 
-pub(super) fn is_feasible(context: Context, graph: &Graph) -> Result<bool> {
+/// The rows, and the columns, that some largest matching leaves out.
+pub(crate) fn leftovers(context: Context, graph: &Graph) -> Result<[Vec<usize>; 2]> {
     let (rows, columns) = graph.shape();
     let (mut owners, mut free) = (filled(NO_ROW, columns)?, collect(0..rows)?);
     let (mut depths, mut queue, mut path) = (filled(UNREACHED, rows)?, Vec::new(), Vec::new());
@@ -36,10 +37,10 @@ pub(super) fn is_feasible(context: Context, graph: &Graph) -> Result<bool> {
         let before = free.len();
         free.retain(|&root| !augment(graph, root, &mut depths, &mut owners, &mut path));
         if free.len() == before {
-            return Ok(false);
+            break;
         }
     }
-    Ok(true)
+    Ok([free, collect((0..columns).filter(|&column| owners[column] == NO_ROW))?])
 }
 
 /// Seeks a free column along ever deeper rows, and shifts the matching along the path to it. `path`

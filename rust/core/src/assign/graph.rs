@@ -54,11 +54,20 @@ impl Graph {
     }
 
     /// The graph of these rows, whose columns must ascend. Absent pairs are forbidden.
-    pub(super) fn of_lists(lists: &[List], width: usize) -> Result<Self> {
-        let entries = lists.iter().map(|list| list.edges.len()).sum();
-        let mut graph = Self::with_room((lists.len(), width), entries, f64::INFINITY)?;
-        lists.iter().for_each(|list| graph.push_row(list.edges.iter().copied()));
+    pub fn of_rows<'a>(
+        rows: impl ExactSizeIterator<Item = &'a [Edge]> + Clone,
+        width: usize,
+    ) -> Result<Self> {
+        let entries = rows.clone().map(<[_]>::len).sum();
+        let mut graph = Self::with_room((rows.len(), width), entries, f64::INFINITY)?;
+        rows.for_each(|edges| graph.push_row(edges.iter().copied()));
         graph.with_minima()
+    }
+
+    pub(super) fn transposed(&self, context: Context) -> Result<Self> {
+        let (height, width) = self.shape();
+        let flip = |row| self.edges(row).map(move |edge| (edge.column, row, edge.cost));
+        Self::new(context, (width, height), (0..height).flat_map(flip), self.absent)
     }
 
     fn with_room((height, width): (usize, usize), entries: usize, absent: f64) -> Result<Self> {
@@ -110,10 +119,15 @@ impl Graph {
             .fold(f64::INFINITY, f64::min)
     }
 
+    /// The size of the largest cost.
+    pub(super) fn largest(&self) -> f64 {
+        self.costs.iter().fold(0.0, |largest, cost| cost.abs().max(largest))
+    }
+
     /// Fails unless every row can have a column of its own.
     pub fn check_feasible(&self, context: Context) -> Result<()> {
         let is_feasible =
-            self.absent < f64::INFINITY || super::feasible::is_feasible(context, self)?;
+            self.absent < f64::INFINITY || super::leftovers(context, self)?[0].is_empty();
         if is_feasible { Ok(()) } else { Err(Error::Infeasible) }
     }
 
@@ -124,7 +138,7 @@ impl Graph {
     }
 
     #[inline]
-    fn edges(&self, row: usize) -> impl Iterator<Item = Edge> {
+    pub(super) fn edges(&self, row: usize) -> impl Iterator<Item = Edge> + Clone {
         let entries = self.neighbors(row).iter().zip(&self.costs[self.starts[row]..]);
         entries.map(|(&column, &cost)| Edge { column, cost })
     }
@@ -144,8 +158,8 @@ impl Costs for Graph {
         found.map_or(self.absent, |at| self.costs[self.starts[row] + at])
     }
 
-    fn minima(&self, _: Context) -> Result<Option<&Minima>> {
-        Ok(Some(&self.minima))
+    fn minima(&self) -> &Minima {
+        &self.minima
     }
 
     fn list(

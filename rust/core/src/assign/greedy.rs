@@ -9,7 +9,7 @@ use super::lists::Lists;
 use super::plan::{self, Start};
 use crate::error::Result;
 use crate::runtime::context::Context;
-use crate::runtime::memory::{collect, filled, try_collect};
+use crate::runtime::memory::{filled, try_collect};
 
 const LIST_LENGTH: usize = 16;
 const TAKEN: f64 = f64::NEG_INFINITY;
@@ -22,13 +22,12 @@ fn cheapest(list: &List, prices: &[f64]) -> Option<Edge> {
 }
 
 /// The first cheapest free column of `row`. Unless scanning the row is as quick, it is listed until
-/// that shows, along with those of `upcoming` whose lists have run out too.
+/// that shows.
 fn choose<C: Costs>(
     context: Context,
     lists: &mut Lists<C>,
     prices: &[f64],
     row: usize,
-    upcoming: &[usize],
 ) -> Result<Edge> {
     if lists.rates.has_cheap_rows() && lists.lists[row].edges.is_empty() {
         return Ok(lists
@@ -36,17 +35,11 @@ fn choose<C: Costs>(
             .row(context, row, &mut Vec::new())?
             .cheapest(context.backend, prices));
     }
-    let recently = lists.made.saturating_sub(lists.rates.batch - 1);
     loop {
         if let Some(edge) = cheapest(&lists.lists[row], prices) {
             return Ok(edge);
         }
-        lists.request_more(row, if lists.is_overgrown() { lists.made } else { recently });
-        for &other in upcoming.iter().take(4 * (lists.rates.batch - 1)) {
-            if lists.spare_places() > 0 && cheapest(&lists.lists[other], prices).is_none() {
-                lists.request(other);
-            }
-        }
+        lists.request(row);
         lists.renew(context.without_progress(), prices)?;
     }
 }
@@ -58,7 +51,7 @@ pub(super) fn sweep<C: Costs>(context: Context, costs: &C, order: &[usize]) -> R
     let (mut choices, mut free_columns) = (filled(Edge::NONE, order.len())?, prices.len());
     for (at, &row) in order.iter().enumerate() {
         context.report(at, order.len())?;
-        choices[row] = choose(context, &mut lists, &prices, row, &order[at..])?;
+        choices[row] = choose(context, &mut lists, &prices, row)?;
         if choices[row].is_some() {
             (prices[choices[row].column], free_columns) = (TAKEN, free_columns - 1);
         }
@@ -81,7 +74,7 @@ pub(super) fn cheapest_first<C: Costs>(context: Context, costs: &C) -> Result<Ve
 
     // Each row is queued at a cost that its cheapest free column cannot be under.
     let mut queue = BinaryHeap::from(try_collect((0..rows).map(|row| {
-        let edge = choose(context, &mut lists, &prices, row, &[])?;
+        let edge = choose(context, &mut lists, &prices, row)?;
         Ok(Reverse((ordered_bits(edge.cost), row)))
     }))?);
     let (context, mut matched) = (context.phase(0.7, 1.0), 0);
@@ -89,36 +82,12 @@ pub(super) fn cheapest_first<C: Costs>(context: Context, costs: &C) -> Result<Ve
         && let Some(Reverse((key, row))) = queue.pop()
     {
         context.report(matched, rows.min(columns))?;
-        let mut run_out = Vec::new();
-        if lists.rates.is_batched() && cheapest(&lists.lists[row], &prices).is_none() {
-            let others = queue.iter().map(|&Reverse((_, row))| row);
-            run_out.extend(
-                others
-                    .filter(|&row| cheapest(&lists.lists[row], &prices).is_none())
-                    .take(lists.rates.batch),
-            );
-        }
-        let edge = choose(context, &mut lists, &prices, row, &run_out)?;
+        let edge = choose(context, &mut lists, &prices, row)?;
         if edge.is_some() && ordered_bits(edge.cost) <= key {
             (choices[row], prices[edge.column], matched) = (edge, TAKEN, matched + 1);
         } else if edge.is_some() {
             queue.push(Reverse((ordered_bits(edge.cost), row)));
         }
-    }
-    Ok(choices)
-}
-
-/// Each row's cheapest column, taken or not.
-pub(super) fn row_minima<C: Costs>(context: Context, costs: &C) -> Result<Vec<Edge>> {
-    if let Some(minima) = costs.minima(context)? {
-        return collect(minima.rows.iter().copied());
-    }
-    let mut lists = Lists::new(context, costs, Ties::Lowest, LIST_LENGTH)?;
-    let (order, prices) = (collect(0..costs.shape().0)?, filled(0.0, costs.shape().1)?);
-    let mut choices = filled(Edge::NONE, order.len())?;
-    for (row, choice) in choices.iter_mut().enumerate() {
-        context.report(row, order.len())?;
-        *choice = choose(context, &mut lists, &prices, row, &order[row..])?;
     }
     Ok(choices)
 }

@@ -38,7 +38,7 @@ impl Event {
     #[inline]
     fn parts(self) -> (f64, Kind) {
         let (bits, id) = ((self.0 >> 64) as u64, self.0 as u64);
-        let distance = f64::from_bits(if bits >> 63 == 1 { bits ^ 1 << 63 } else { !bits });
+        let distance = from_ordered_bits(bits);
         let at = (id & !Self::BOUND) as usize;
         (distance, if id < Self::BOUND { Kind::Column(at) } else { Kind::Bound(at) })
     }
@@ -46,9 +46,14 @@ impl Event {
 
 /// Bits that order as the numbers do.
 #[inline]
-pub(super) fn ordered_bits(value: f64) -> u64 {
+pub(crate) fn ordered_bits(value: f64) -> u64 {
     let bits = (value + 0.0).to_bits();
     if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }
+}
+
+#[inline]
+pub(crate) fn from_ordered_bits(bits: u64) -> f64 {
+    f64::from_bits(if bits >> 63 == 1 { bits ^ 1 << 63 } else { !bits })
 }
 
 pub(super) struct ListSearch {
@@ -124,14 +129,9 @@ impl ListSearch {
                 }
                 (_, Kind::Column(_)) => {}
                 (_, Kind::Bound(_)) if lists.is_overgrown() => return Ok(false),
-                (distance, Kind::Bound(row)) => {
-                    // The list may have been renewed along with another since it was scanned.
-                    if lists.lists[row].bound + self.offsets[row] <= distance {
-                        lists.request_more(row, recently);
-                        self.request_upcoming(lists, recently);
-                        lists.request_others_like(row, state)?;
-                        lists.renew(context.without_progress(), &state.prices)?;
-                    }
+                (_, Kind::Bound(row)) => {
+                    lists.request_more(row, recently);
+                    lists.renew(context.without_progress(), &state.prices)?;
                     self.scan(lists, state, row)?;
                 }
             }
@@ -145,22 +145,6 @@ impl ListSearch {
             Ok((row, Edge { column, cost }))
         };
         state.augment(self.end.step, step_to).map(|()| true)
-    }
-
-    /// Queues the rows whose bounds this search will come to next.
-    fn request_upcoming<C: Costs>(&self, lists: &mut Lists<C>, recently: usize) {
-        // A heap's array is roughly in order.
-        for &Reverse(event) in &self.events {
-            if lists.spare_places() <= lists.rates.batch / 2 {
-                break;
-            }
-            if let (distance, Kind::Bound(row)) = event.parts()
-                && distance < self.end.length
-                && lists.lists[row].bound + self.offsets[row] <= distance
-            {
-                lists.request_more(row, recently);
-            }
-        }
     }
 
     #[inline]

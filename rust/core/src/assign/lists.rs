@@ -2,7 +2,6 @@
 
 use super::costs::{Costs, List, Request, Ties};
 use super::plan::Rates;
-use super::state::State;
 use crate::error::Result;
 use crate::kernel::simd::prefetch;
 use crate::runtime::context::{Context, Stage};
@@ -30,8 +29,6 @@ struct History {
     length: usize,
     /// The count of lists made before this one's batch.
     made_at: usize,
-    /// How far the bound lay beyond the cheapest column.
-    slack: f64,
     is_waiting: bool,
 }
 
@@ -76,11 +73,6 @@ impl<'a, C: Costs> Lists<'a, C> {
         self.waiting.len()
     }
 
-    /// How many more rows could be listed at little cost along with those that are waiting.
-    pub fn spare_places(&self) -> usize {
-        self.rates.batch.saturating_sub(self.waiting.len())
-    }
-
     /// Queues `row` for renewal.
     pub fn request(&mut self, row: usize) {
         if !std::mem::replace(&mut self.histories[row].is_waiting, true) {
@@ -96,31 +88,6 @@ impl<'a, C: Costs> Lists<'a, C> {
             history.length *= 2;
         }
         self.request(row);
-    }
-
-    /// Fills up the batch with the matched rows that will probably run out next, as `row` has.
-    pub fn request_others_like(&mut self, row: usize, state: &State) -> Result<()> {
-        let room = self.spare_places();
-        if room == 0 {
-            return Ok(());
-        }
-        let is_listed = |row: usize| self.histories[row].length > 0;
-        let urgency = |other: usize| {
-            let (choice, history) = (state.choices[other], self.histories[other]);
-            if !choice.is_some() || history.is_waiting || is_listed(other) != is_listed(row) {
-                return None;
-            }
-            // Of the rows without a list, searches come first to those with a poor partner.
-            let used = 1.0 - (self.lists[other].bound - state.reduced(choice)) / history.slack;
-            if is_listed(other) { (used > 0.5).then_some(used) } else { Some(choice.cost) }
-        };
-        let mut others =
-            collect((0..self.lists.len()).filter_map(|other| Some((urgency(other)?, other))))?;
-        if others.len() > room {
-            others.select_nth_unstable_by(room, |a, b| b.0.total_cmp(&a.0));
-        }
-        others.into_iter().take(room).for_each(|(_, other)| self.request(other));
-        Ok(())
     }
 
     pub fn cancel_requests(&mut self) {
@@ -150,8 +117,7 @@ impl<'a, C: Costs> Lists<'a, C> {
         }))?;
         let lists = self.costs.list(context, &requests, prices, self.ties)?;
         for (&Request { row, length, .. }, list) in requests.iter().zip(lists) {
-            let slack = list.bound - list.least(prices);
-            self.histories[row] = History { length, made_at: self.made, slack, is_waiting: false };
+            self.histories[row] = History { length, made_at: self.made, is_waiting: false };
             self.size = self.size + list.edges.len() - self.lists[row].edges.len();
             self.lists[row] = list;
         }

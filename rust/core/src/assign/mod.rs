@@ -1,7 +1,7 @@
 //! Assignment: each row takes a column of its own, at the least total cost.
 //!
-//! The solvers see costs only through [`Costs`], so a dense matrix, a sparse one and rows that are
-//! computed on demand share them. [`optimal`] is the place to start reading.
+//! The solvers see costs only through [`Costs`], so a dense matrix and a sparse one share them.
+//! [`optimal`] is the place to start reading.
 
 mod auction;
 mod bidding;
@@ -9,6 +9,7 @@ mod costs;
 mod feasible;
 mod graph;
 mod greedy;
+mod highest;
 mod list_search;
 mod lists;
 mod optimal;
@@ -19,9 +20,11 @@ mod plan;
 mod plateau;
 mod refine;
 mod restart;
+mod resume;
 mod row;
 mod row_search;
 mod sample;
+mod scaling;
 mod state;
 mod survey;
 mod sweep;
@@ -31,13 +34,16 @@ mod tests;
 mod ties;
 mod tiny;
 
-pub(crate) use costs::{Costs, Edge, List, Minima, Request, Ties};
+pub(crate) use costs::{Costs, Edge, Minima, Ties};
+pub(crate) use feasible::leftovers;
 pub(crate) use graph::Graph;
+pub(crate) use highest::raise_prices;
+pub(crate) use list_search::{from_ordered_bits, ordered_bits};
 pub(crate) use optimal::Duals;
 pub(crate) use placeholders::solve_table;
-pub(crate) use plan::Rates;
 pub(crate) use refine::{HARMLESS_RATIO, solve_floats, solve_integers};
-pub(crate) use row::Row;
+pub(crate) use resume::resume;
+pub(crate) use state::State;
 pub(crate) use sweep::sweep;
 pub(crate) use table::Table;
 pub(crate) use tiny::solve_tiny;
@@ -95,7 +101,7 @@ pub(crate) struct Solution {
 }
 
 impl Solution {
-    fn of(choices: Vec<Edge>) -> Self {
+    pub fn of(choices: Vec<Edge>) -> Self {
         Self { choices, duals: None, plateau: None }
     }
 
@@ -129,7 +135,7 @@ pub(crate) fn solve(
         Method::Greedy => greedy::sweep(context, costs, &collect(0..rows)?)?,
         Method::GreedyReverse => greedy::sweep(context, costs, &collect((0..rows).rev())?)?,
         Method::GreedyGlobal => greedy::cheapest_first(context, costs)?,
-        Method::ColumnMax => greedy::row_minima(context, costs)?,
+        Method::ColumnMax => collect(costs.minima().rows.iter().copied())?,
         Method::Auction => auction::solve(context, costs, exit)?,
     };
     Ok(Solution::of(choices))

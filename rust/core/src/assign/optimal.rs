@@ -33,12 +33,11 @@ pub(crate) struct Duals {
 /// There must be no more rows than columns. A row pays `exit` to take no column.
 pub(super) fn solve(context: Context, costs: &impl Costs, exit: f64) -> Result<Solution> {
     let mut state = State::unpriced(costs.shape(), exit)?;
-    let minima = costs.minima(context.phase(0.0, 0.3))?;
-    let matched = minima.map_or(0, |minima| state.take_minima(minima, |_| true));
+    let minima = costs.minima();
+    let matched = state.take_minima(minima, |_| true);
     if matched == costs.shape().0 {
         return state.into_solution();
     }
-    let context = context.phase(0.3, 1.0);
     let probe = plan::probe(context, costs, exit);
     if let Some(level) = probe.plateau {
         state = State { exit, ..plateau::match_rows(context, costs, level)? };
@@ -60,7 +59,7 @@ pub(super) fn solve(context: Context, costs: &impl Costs, exit: f64) -> Result<S
         }
     }
     if state.fills_columns() {
-        let reduced = by_columns(context, costs)?;
+        let reduced = by_columns(costs)?;
         if plan::prices_by_columns(context, costs, &reduced.prices, matched)? {
             state = reduced;
         }
@@ -89,7 +88,8 @@ fn from_auction<C: Costs>(context: Context, mut paths: Paths<C>) -> Result<Solut
         // An auction can leave a column free at a low price, which only a square can put right.
         drop(paths);
         let padded = Padded::new(context, costs, costs.shape().1)?;
-        let mut paths = Paths::start(quiet, &padded, by_columns(quiet, &padded)?, Start::Cold)?;
+        let state = State::new(costs.shape().1, padded.starting_prices()?)?;
+        let mut paths = Paths::start(quiet, &padded, state, Start::Cold)?;
         if let Some(lists) = &mut paths.lists {
             restart::by_auction(quiet, lists, &mut paths.state)?;
         }
@@ -99,11 +99,8 @@ fn from_auction<C: Costs>(context: Context, mut paths: Paths<C>) -> Result<Solut
 }
 
 /// Prices each column at its least cost, which evens out columns that every row wants.
-fn by_columns(context: Context, costs: &impl Costs) -> Result<State> {
-    let (rows, context) = (costs.shape().0, context.without_progress());
-    let Some(minima) = costs.minima(context)? else {
-        return State::new(rows, costs.typical_costs(context)?);
-    };
+fn by_columns(costs: &impl Costs) -> Result<State> {
+    let minima = costs.minima();
     if minima.columns.contains(&f64::INFINITY) {
         return Err(Error::Infeasible);
     }

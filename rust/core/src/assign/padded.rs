@@ -1,6 +1,6 @@
 //! A rectangle with rows of zeros added, which take the spare columns. Prices may then start anywhere.
 
-use super::costs::{Costs, List, Minima, Request, Ties};
+use super::costs::{Costs, Edge, List, Minima, Request, Ties};
 use super::plan::Rates;
 use super::row::Row;
 use super::state::{NO_ROW, State};
@@ -13,12 +13,32 @@ pub(super) struct Padded<'a, C> {
     /// With the added ones.
     rows: usize,
     zeros: Vec<f64>,
+    minima: Minima,
 }
 
 impl<'a, C: Costs> Padded<'a, C> {
     pub fn new(context: Context, costs: &'a C, rows: usize) -> Result<Self> {
         context.note(Stage::Padded);
-        Ok(Self { costs, rows, zeros: filled(0.0, costs.shape().1)? })
+        let (own, added) = (costs.minima(), rows - costs.shape().0);
+        let zero = std::iter::repeat_n(Edge { column: 0, cost: 0.0 }, added);
+        let least = |&cost: &f64| if added > 0 { cost.min(0.0) } else { cost };
+        let minima = Minima {
+            rows: collect(own.rows.iter().copied().chain(zero))?,
+            columns: collect(own.columns.iter().map(least))?,
+        };
+        Ok(Self { costs, rows, zeros: filled(0.0, costs.shape().1)?, minima })
+    }
+
+    /// Each column's least cost, not counting the added rows.
+    pub fn starting_prices(&self) -> Result<Vec<f64>> {
+        let minima = &self.costs.minima().columns;
+        // A column that is far dearer than any in use must not set the size of all prices.
+        let mut sorted = collect(minima.iter().copied())?;
+        let ceiling = *sorted.select_nth_unstable_by(self.costs.shape().0 - 1, f64::total_cmp).1;
+        if ceiling == f64::INFINITY {
+            return Err(Error::Infeasible);
+        }
+        collect(minima.iter().map(|least| least.min(ceiling)))
     }
 
     /// Drops the added rows. Their columns have the highest price, which becomes zero.
@@ -52,21 +72,8 @@ impl<C: Costs> Costs for Padded<'_, C> {
         if row < self.costs.shape().0 { self.costs.entry(context, row, column) } else { 0.0 }
     }
 
-    fn minima(&self, _: Context) -> Result<Option<&Minima>> {
-        Ok(None)
-    }
-
-    fn typical_costs(&self, context: Context) -> Result<Vec<f64>> {
-        let Some(minima) = self.costs.minima(context)? else {
-            return self.costs.typical_costs(context);
-        };
-        // A column that is far dearer than any in use must not set the size of all prices.
-        let mut sorted = collect(minima.columns.iter().copied())?;
-        let ceiling = *sorted.select_nth_unstable_by(self.costs.shape().0 - 1, f64::total_cmp).1;
-        if ceiling == f64::INFINITY {
-            return Err(Error::Infeasible);
-        }
-        collect(minima.columns.iter().map(|least| least.min(ceiling)))
+    fn minima(&self) -> &Minima {
+        &self.minima
     }
 
     /// The requests must ascend.

@@ -26,7 +26,7 @@ impl<'a, C: Costs> Paths<'a, C> {
         let rates = costs.rates();
         let mut lists = Lists::new(context, costs, Ties::Spread, rates.length)?.under(state.exit);
         // In a square that must be filled, searches come to nearly every row.
-        let lists_all = !rates.is_batched() && state.fills_columns();
+        let lists_all = state.fills_columns();
         for (row, &choice) in state.choices.iter().enumerate() {
             if choice.is_some() {
                 lists.lists[row].bound = state.reduced(choice);

@@ -29,7 +29,7 @@ pub(crate) fn solve_table(context: Context, table: &Table) -> Result<Solution> {
         // Solving what lies under the plateau takes less time than a copy would (`box_overlap`).
         return solve();
     }
-    let minima = table.minima(context)?.expect("a table has minima");
+    let minima = table.minima();
     let entry = |row, column| table.entry(context, row, column);
     let mut kept = without_dummies(context, rows, columns, |row| minima.rows[row].cost, entry)?;
     // In a rectangle a dummy column may stay free, so its cost matters.

@@ -23,12 +23,10 @@ const PROBES: usize = 48;
 /// What it takes to read some costs. This is all that the solver knows of where they come from.
 #[derive(Clone, Copy)]
 pub(crate) struct Rates {
-    /// The nanoseconds to list one row of a batch.
+    /// The nanoseconds to list one row.
     pub listing: f64,
     /// The nanoseconds to scan one whole row.
     pub scanning: f64,
-    /// How many rows to list together, where one alone would take nearly as long.
-    pub batch: usize,
     /// The length of a row's first list.
     pub length: usize,
     /// The mean length beyond which lists are not worth their memory.
@@ -41,7 +39,6 @@ impl Rates {
         Self {
             listing: 1000.0 + 0.5 * columns as f64,
             scanning: 30.0 + 0.3 * columns as f64,
-            batch: 1,
             length: 32,
             room: (columns / 8).max(96),
         }
@@ -52,7 +49,6 @@ impl Rates {
         Self {
             listing: 100.0 + 3.0 * entries as f64,
             scanning: 200.0 + 0.4 * columns as f64 + entries as f64,
-            batch: 1,
             length: 32,
             room: 96 + 4 * entries,
         }
@@ -61,10 +57,6 @@ impl Rates {
     /// Whether a whole row comes as quickly as a list of it.
     pub fn has_cheap_rows(&self) -> bool {
         self.scanning <= self.listing
-    }
-
-    pub fn is_batched(&self) -> bool {
-        self.batch > 1
     }
 }
 
@@ -154,10 +146,7 @@ pub(super) fn prices_by_columns(
     prices: &[f64],
     matched: usize,
 ) -> Result<bool> {
-    if 2 * matched < prices.len()
-        || prices.len() < LEAST_COLUMNS_TO_LIST
-        || costs.rates().is_batched()
-    {
+    if 2 * matched < prices.len() || prices.len() < LEAST_COLUMNS_TO_LIST {
         return Ok(true);
     }
     let lists = some_lists(context, costs, prices, 8)?;
@@ -232,4 +221,16 @@ pub(super) fn following_nanoseconds(edges: usize, queued: usize) -> f64 {
 pub(super) fn can_pad(costs: &impl Costs) -> bool {
     let (rows, columns) = costs.shape();
     (1..=(rows / 4).min(1024)).contains(&(columns - rows))
+}
+
+/// Each auction on a graph ends with bids that are 64 times finer. After this many they would be
+/// lost in the rounding of the prices.
+pub(super) const MOST_AUCTIONS: u32 = 7;
+
+/// The phases of those auctions that may run out of bids before the searches take over for good.
+pub(super) const MOST_LONG_PHASES: usize = 16;
+
+/// Whether to search for the `free` rows of a graph, rather than start with an auction (`gpt2`).
+pub(super) fn searches_first(context: Context, free: usize, rows: usize) -> bool {
+    !context.choose(Stage::Restart, 10 * free > rows)
 }

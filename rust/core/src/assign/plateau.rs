@@ -17,9 +17,7 @@ use crate::runtime::memory::{collect, filled};
 pub(super) fn match_rows(context: Context, costs: &impl Costs, level: f64) -> Result<State> {
     context.note(Stage::Plateau);
     let mut state = State::unpriced(costs.shape(), level)?;
-    if let Some(minima) = costs.minima(context)? {
-        state.take_minima(minima, |_| true);
-    }
+    state.take_minima(costs.minima(), |_| true);
     let mut state = Paths::solve(context, costs, state, Start::Cold)?;
     pair_leftovers(context, costs, level, &mut state.choices)?;
     for (row, edge) in state.choices.iter().enumerate().filter(|(_, edge)| edge.is_some()) {

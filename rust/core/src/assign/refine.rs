@@ -40,7 +40,7 @@ pub(crate) fn solve_floats(
         return Ok(solution);
     }
     // No rounding can have spoilt the choice of a row's cheapest column.
-    let minima = costs.minima(context)?.into_iter().flat_map(|minima| &minima.rows);
+    let minima = costs.minima().rows.iter();
     if minima.map(|edge| edge.cost.min(exit)).eq(solution.choices.iter().map(|edge| edge.cost)) {
         return Ok(solution);
     }
@@ -174,7 +174,7 @@ impl<C: Costs> Problem<'_, C> {
             let rebates = narrow(&mut lists, prices, excess)?;
             subtracted.push(Duals { rows: filled(0.0, rows)?, columns: rebates });
 
-            let graph = Graph::of_lists(&lists, columns)?;
+            let graph = Graph::of_rows(lists.iter().map(|list| &list.edges[..]), columns)?;
             drop(lists);
             let solution = optimal::solve(context, &graph, f64::INFINITY)?;
             chosen = collect(solution.choices.iter().map(|edge| edge.column))?;

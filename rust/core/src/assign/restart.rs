@@ -16,14 +16,7 @@ pub(super) fn by_auction<C: Costs>(
 ) -> Result<()> {
     context.note(Stage::Restart);
     let (rows, largest_step) = (state.choices.len(), state.largest_step());
-    // How far apart a row's cheapest few columns are sets the scale of a useful bid.
-    let spread = |list: &List| {
-        let most = list.edges.iter().map(|&edge| state.reduced(edge)).fold(f64::MIN, f64::max);
-        most - list.least(&state.prices)
-    };
-    let mut spreads = collect(lists.lists.iter().filter(|list| list.edges.len() > 1).map(spread))?;
-    spreads.sort_unstable_by(f64::total_cmp);
-    let scale = spreads.get(spreads.len() / 2).map_or(largest_step, |s| s.min(largest_step));
+    let scale = spread(lists, state)?.min(largest_step);
     lists.discard_grown();
     let mut round = Round {
         epsilon: power_of_two_under(scale / 4.0),
@@ -31,7 +24,7 @@ pub(super) fn by_auction<C: Costs>(
         most_bids: 200 * rows,
         most_lists: lists.made + 16 * rows,
         // The last rows take most of a phase's bids, and change the prices little.
-        spare_rows: rows / if lists.rates.is_batched() { 64 } else { 256 },
+        spare_rows: rows / 256,
     };
     for _ in 0..4 {
         state.release_all();
@@ -42,4 +35,15 @@ pub(super) fn by_auction<C: Costs>(
     }
     state.release_all();
     reduce_rows(context, lists, state, largest_step)
+}
+
+/// How far apart a typical row's cheapest few columns are, which sets the scale of a useful bid.
+pub(super) fn spread<C>(lists: &Lists<C>, state: &State) -> Result<f64> {
+    let spread = |list: &List| {
+        let most = list.edges.iter().map(|&edge| state.reduced(edge)).fold(f64::MIN, f64::max);
+        most - list.least(&state.prices)
+    };
+    let mut spreads = collect(lists.lists.iter().filter(|list| list.edges.len() > 1).map(spread))?;
+    spreads.sort_unstable_by(f64::total_cmp);
+    Ok(spreads.get(spreads.len() / 2).copied().unwrap_or(f64::INFINITY))
 }

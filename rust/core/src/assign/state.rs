@@ -9,7 +9,7 @@ pub(super) const NO_ROW: usize = usize::MAX;
 
 /// Every matched row has a column of the least reduced cost. Unless all columns will be matched,
 /// free columns keep the highest price, zero.
-pub(super) struct State {
+pub(crate) struct State {
     pub prices: Vec<f64>,
     /// For each column.
     pub owners: Vec<usize>,
@@ -69,13 +69,32 @@ impl State {
         for edge in self.choices.iter_mut().filter(|edge| edge.cost >= self.exit) {
             *edge = Edge { cost: self.exit, ..Edge::NONE };
         }
-        let dual = |&edge: &Edge| if edge.is_some() { self.reduced(edge) } else { edge.cost };
-        let duals = Duals { rows: collect(self.choices.iter().map(dual))?, columns: self.prices };
+        let rows = collect((0..self.choices.len()).map(|row| self.dual(row)))?;
+        let duals = Duals { rows, columns: self.prices };
         Ok(Solution { duals: Some(duals), ..Solution::of(self.choices) })
     }
 
     pub fn free_rows(&self) -> Result<Vec<usize>> {
         collect((0..self.choices.len()).filter(|&row| self.choices[row] == Edge::NONE))
+    }
+
+    /// What a row that is done pays: the reduced cost of its column, or else the exit.
+    #[inline]
+    pub fn dual(&self, row: usize) -> f64 {
+        let edge = self.choices[row];
+        if edge.is_some() { self.reduced(edge) } else { edge.cost }
+    }
+
+    pub fn is_free(&self, column: usize) -> bool {
+        self.owners[column] == NO_ROW
+    }
+
+    /// Frees a row, and keeps the price of its column.
+    pub fn release(&mut self, row: usize) {
+        let edge = std::mem::replace(&mut self.choices[row], Edge::NONE);
+        if edge.is_some() {
+            self.owners[edge.column] = NO_ROW;
+        }
     }
 
     /// Frees every row, and keeps the prices.

@@ -152,8 +152,8 @@ impl Costs for Table<'_> {
         self.stored_row(row).edge(column).cost
     }
 
-    fn minima(&self, _: Context) -> Result<Option<&Minima>> {
-        Ok(Some(&self.minima))
+    fn minima(&self) -> &Minima {
+        &self.minima
     }
 
     fn list(

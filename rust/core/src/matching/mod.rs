@@ -1,9 +1,14 @@
 //! Which component goes with which: a one-to-one matching of two sets.
 
 mod align;
+mod candidates;
 mod consensus;
+mod greedy;
 mod objective;
-mod on_demand;
+mod pass;
+mod plan;
+mod pricing;
+mod proof;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -12,11 +17,10 @@ pub use align::Alignment;
 pub use consensus::Consensus;
 use ndarray::ArrayView2;
 use num_complex::Complex64;
-use objective::Objective;
-use on_demand::OnDemand;
-use stored::StoredCosts;
+use objective::{Objective, Terms};
+use pass::{Local, Source};
 
-use crate::assign::{Duals, Method, Table, solve, solve_floats};
+use crate::assign::{Duals, Method, Solution, Table, solve, solve_floats};
 use crate::error::{Error, Result};
 use crate::input::{Components, check_shapes};
 use crate::runtime::context::{Context, Stage};
@@ -24,11 +28,6 @@ use crate::runtime::memory::{collect, filled};
 use crate::runtime::sum::sum_of;
 use crate::sets::best::Sign;
 use crate::sets::set::{Comparison, Set};
-
-/// The most costs that are stored rather than waited for, if ties defeat the lists: 1 GB.
-const MOST_STORED_AS_LAST_RESORT: usize = 1 << 27;
-/// The most costs that are stored just because that is quicker: 268 MB.
-const MOST_STORED: usize = 1 << 25;
 
 /// How [`match_components`] chooses pairs. The default is the largest total `|C|`.
 #[derive(Clone, Copy, Default)]
@@ -189,40 +188,30 @@ fn choose_pairs(context: Context, objective: &Objective, options: &MatchOptions)
     if rows == 0 || columns == 0 {
         return Ok((Vec::new(), None));
     }
+    let (source, terms) = (Local::new(context, objective), Terms::new(options, rows));
     let must_store = options.method == Method::Auction
         || options.solver.is_some()
         || options.method == Method::Optimal && objective.has_outliers()?;
-    let may_store = rows.saturating_mul(columns) <= MOST_STORED;
-    // The screen saves more than it costs once the product is a few milliseconds' work.
-    let screen_pays = rows.min(columns) >= 1024
-        && objective.sets.rows.length() >= 256
-        && objective.sets.rows.modes.len() == 1;
-    if !must_store && context.choose(Stage::Unstored, !may_store || screen_pays) {
-        context.note(Stage::Unstored);
-        // Where ties make rows come up again and again, storing them is quicker after all.
-        let passes = match rows.saturating_mul(columns) {
-            ..=MOST_STORED if screen_pays => 1.0,
-            entries if !may_store && entries <= MOST_STORED_AS_LAST_RESORT => 16.0,
-            _ => f64::INFINITY,
+    if !must_store && let Some(effort) = plan::passes(context, objective, &source)? {
+        context.note(Stage::Passes);
+        let solution = match options.method {
+            Method::Optimal => pricing::solve(context, &source, terms, effort)?.into_solution()?,
+            method => Solution::of(greedy::solve(context, &source, method, effort)?),
         };
-        let allowance = passes * objective.nanoseconds(context.backend, rows);
-        let costs = OnDemand::new(objective, allowance);
-        let solution = solve(context, &costs, options.method, objective.unmatched_cost());
-        if !costs.is_spent() {
-            return solution.and_then(|solution| Ok((solution.pairs(false)?, solution.duals)));
-        }
+        return Ok((solution.pairs(false)?, solution.duals));
     }
-    choose_among_stored(context, objective, options)
+    choose_among_stored(context, &source, terms, options)
 }
 
 fn choose_among_stored(
     context: Context,
-    objective: &Objective,
+    source: &dyn Source,
+    terms: Terms,
     options: &MatchOptions,
 ) -> Result<Chosen> {
     context.note(Stage::Stored);
-    let costs = StoredCosts::new(context.phase(0.0, 0.5), objective)?;
-    let (costs, exit) = (costs.view(), objective.unmatched_cost());
+    let costs = source.matrix(context.phase(0.0, 0.5))?;
+    let (costs, exit) = (costs.view(), terms.exit);
     if let Some(solver) = options.solver {
         let capped = collect(costs.iter().map(|cost| cost.min(exit)))?;
         let mut pairs =
@@ -234,7 +223,7 @@ fn choose_among_stored(
     let context = context.phase(0.5, 1.0);
     let solution = match options.method {
         // Similarities are at most 1, so only a distance can be large enough to hide the others.
-        Method::Optimal if objective.is_distance() => {
+        Method::Optimal if terms.is_distance => {
             solve_floats(context, &table, exit, table.smallest())
         }
         method => solve(context, &table, method, exit),

@@ -1,23 +1,63 @@
 //! What a pair of components costs a matching.
 
+use std::array::from_fn;
+
 use num_complex::Complex64;
 
 use super::MatchOptions;
-use crate::assign::HARMLESS_RATIO;
+use crate::assign::{HARMLESS_RATIO, State};
 use crate::error::Result;
-use crate::kernel::simd::Backend;
+use crate::kernel::simd::{Backend, DOUBLES, Floats, Simd};
 use crate::runtime::memory::{collect, filled};
-use crate::sets::best::{Sign, THRESHOLD_SLACK};
+use crate::sets::best::{RANKABLE_GAP, ROUNDING_GAP, Sign, THRESHOLD_SLACK};
 use crate::sets::magnitude::Magnitude;
-use crate::sets::packed::product_nanoseconds;
 use crate::sets::set::{Set, SetPair};
 
 /// Below this share of the longest point, a distance made from lengths and a cosine has lost
 /// digits.
-pub(super) const SMALL_DISTANCE: f64 = 1e-3;
+const SMALL_DISTANCE: f64 = 1e-3;
+/// Adding this and taking it off again rounds a cost to a multiple of 2⁻⁴⁶. Rounding noise then
+/// becomes a tie, which the solver spreads, rather than a preference that all rows share.
+pub(super) const GRAIN_SHIFT: f64 = 1.5 * 64.0;
+
+/// What a solver must know of the costs, apart from their values.
+#[derive(Clone, Copy)]
+pub(super) struct Terms {
+    /// What a row pays to stay unmatched; infinite if it may not.
+    pub exit: f64,
+    pub is_distance: bool,
+}
+
+impl Terms {
+    /// With a threshold a row may stay unmatched, which adds no similarity. For distances that
+    /// is dearer than any set of pairs, so that as many of the `rows` as possible are matched.
+    pub fn new(options: &MatchOptions, rows: usize) -> Self {
+        let exit = match options.threshold {
+            None => f64::INFINITY,
+            Some(_) if options.euclidean => 2.0 * (rows + 1) as f64,
+            // A pair of similarity zero is allowed, and is better than none.
+            Some(threshold) if threshold <= THRESHOLD_SLACK => 1f64.next_up(),
+            Some(_) => 1.0,
+        };
+        Self { exit, is_distance: options.euclidean }
+    }
+
+    /// The slack that rounding alone can take from the pairs of a `row` that is done. The smallest
+    /// costs are computed to all their digits.
+    pub fn tolerance(&self, state: &State, row: usize) -> f64 {
+        let (dual, cost) = (state.dual(row), state.choices[row].cost);
+        let size = dual.abs() + (cost - dual).abs();
+        let (small, noise) = if self.is_distance {
+            (SMALL_DISTANCE, 4e-16 / size.min(1.0))
+        } else {
+            (RANKABLE_GAP, THRESHOLD_SLACK)
+        };
+        8.0 * f64::EPSILON * size + if size >= small { noise } else { ROUNDING_GAP }
+    }
+}
 
 /// Rows and columns are numbered among the live components here.
-pub(super) struct Objective<'a> {
+pub(crate) struct Objective<'a> {
     /// Its gaps are those that costs are made from.
     pub sets: SetPair<'a>,
     /// That of the similarities which are reported and held to the threshold.
@@ -25,8 +65,9 @@ pub(super) struct Objective<'a> {
     threshold: Option<f64>,
     /// If pairs are penalised for unequal magnitudes, those of the rows and of the columns.
     magnitudes: Option<[Vec<Magnitude>; 2]>,
-    /// If costs are distances, the magnitudes as shares of the largest.
-    lengths: Option<[Vec<f64>; 2]>,
+    /// If costs depend on the magnitudes, those as shares of the largest.
+    sizes: Option<[Vec<f64>; 2]>,
+    is_distance: bool,
     /// That largest magnitude, unless every point is the origin.
     longest: Option<Magnitude>,
     /// If costs are distances and there are weights, their signs or phases, on which those depend.
@@ -41,7 +82,7 @@ impl<'a> Objective<'a> {
             let of = |set: &Set| collect(set.live.iter().map(|&at| set.magnitude(at)));
             Ok([of(rows)?, of(columns)?])
         };
-        let all = options.euclidean.then(magnitudes).transpose()?;
+        let all = (options.euclidean || options.weight_penalty).then(magnitudes).transpose()?;
         let sizes = all.iter().flatten().flatten().copied().filter(|own| own.fraction > 0.0);
         let longest = sizes.reduce(|a, b| if b.over(a) > 1.0 { b } else { a });
         let shares = |side: &[Magnitude]| {
@@ -68,7 +109,8 @@ impl<'a> Objective<'a> {
             sign: options.sign,
             threshold: options.threshold,
             magnitudes: options.weight_penalty.then(magnitudes).transpose()?,
-            lengths: all.map(lengths).transpose()?,
+            sizes: all.map(lengths).transpose()?,
+            is_distance: options.euclidean,
             longest,
         })
     }
@@ -77,15 +119,9 @@ impl<'a> Objective<'a> {
         (self.sets.rows.live.len(), self.sets.columns.live.len())
     }
 
-    /// About how long one core takes to compute this many rows of costs.
-    pub fn nanoseconds(&self, backend: Backend, rows: usize) -> f64 {
-        let columns = self.shape().1;
-        product_nanoseconds(backend, self.sets.rows, rows, columns) + rows as f64 * columns as f64
-    }
-
     /// Whether a cost is its gap, unless the threshold forbids it.
     pub fn is_plain(&self) -> bool {
-        self.magnitudes.is_none() && self.lengths.is_none()
+        self.sizes.is_none()
     }
 
     /// Whether a cost is its gap.
@@ -94,13 +130,38 @@ impl<'a> Objective<'a> {
     }
 
     pub fn is_distance(&self) -> bool {
-        self.lengths.is_some()
+        self.is_distance
+    }
+
+    pub fn is_penalised(&self) -> bool {
+        self.magnitudes.is_some()
+    }
+
+    /// The magnitude of a row (`side` 0) or a column, as a share of the largest, if costs need it.
+    #[inline]
+    pub fn size(&self, side: usize, index: usize) -> f64 {
+        self.sizes.as_ref().map_or(1.0, |sizes| sizes[side][index])
+    }
+
+    /// The largest gap that the threshold allows.
+    pub fn largest_gap(&self) -> Option<f64> {
+        self.threshold.map(|threshold| 1.0 - threshold + THRESHOLD_SLACK)
+    }
+
+    /// Under this, a cost that comes from a dot product has too few digits to be ranked.
+    pub fn least_rankable_cost(&self) -> f64 {
+        if self.is_distance { SMALL_DISTANCE } else { RANKABLE_GAP }
+    }
+
+    /// Whether a bound on a gap gives one on its cost, with no square too small for `f32`.
+    pub fn has_bounds_in_f32(&self) -> bool {
+        self.follows_gap() && self.sizes.iter().flatten().flatten().all(|&size| size >= 1e-9)
     }
 
     /// Whether costs are distances, and a few points lie so far out that they could hide the rest.
     pub fn has_outliers(&self) -> Result<bool> {
-        let mut lengths = collect(self.lengths.iter().flatten().flatten().copied())?;
-        lengths.retain(|&length| length > 0.0);
+        let mut lengths = collect(self.sizes.iter().flatten().flatten().copied())?;
+        lengths.retain(|&length| length > 0.0 && self.is_distance);
         let Some(last) = lengths.len().checked_sub(1) else { return Ok(false) };
         // The longest is 1.
         Ok(HARMLESS_RATIO * *lengths.select_nth_unstable_by(last / 2, f64::total_cmp).1 < 1.0)
@@ -111,18 +172,6 @@ impl<'a> Objective<'a> {
         !self.has_origin
             && self.phases.is_none()
             && (self.sign == self.sets.sign || self.threshold.is_none())
-    }
-
-    /// With a threshold a row may stay unmatched, which adds no similarity. For distances that
-    /// is dearer than any set of pairs, so that as many rows as possible are matched.
-    pub fn unmatched_cost(&self) -> f64 {
-        match self.threshold {
-            None => f64::INFINITY,
-            Some(_) if self.is_distance() => 2.0 * (self.shape().0 + 1) as f64,
-            // A pair of similarity zero is allowed, and is better than none.
-            Some(threshold) if threshold <= THRESHOLD_SLACK => 1f64.next_up(),
-            Some(_) => 1.0,
-        }
     }
 
     /// The origin has no direction, so it counts as like itself and as unlike any other point.
@@ -158,7 +207,9 @@ impl<'a> Objective<'a> {
         if self.threshold.is_some_and(|threshold| 1.0 - own < threshold - THRESHOLD_SLACK) {
             return f64::INFINITY;
         }
-        let Some([rows, columns]) = &self.lengths else { return own };
+        let Some([rows, columns]) = self.sizes.as_ref().filter(|_| self.is_distance) else {
+            return own;
+        };
         // Relative to the longer of the two, as squares could underflow.
         let longer = rows[i].max(columns[j]).max(f64::MIN_POSITIVE);
         let (a, b) = (rows[i] / longer, columns[j] / longer);
@@ -186,6 +237,32 @@ impl<'a> Objective<'a> {
         self.cost(pair, gap, 1.0 - self.sign.similarity(correlation))
     }
 
+    /// The costs of a `row` with eight `columns`, given its `correlation` with each.
+    #[inline(always)]
+    pub fn costs_of_correlations<S: Simd>(
+        &self,
+        simd: S,
+        (row, columns): (usize, &[usize; DOUBLES]),
+        correlation: impl Fn(usize) -> Complex64,
+    ) -> S::F64 {
+        if self.is_gap() && !self.sets.rows.complex {
+            let values = simd.doubles(from_fn(|lane| correlation(lane).re));
+            return simd.double(1.0) - if self.sign == Sign::Kept { values } else { values.abs() };
+        }
+        let mut costs = [0.0; DOUBLES];
+        for (lane, cost) in costs.iter_mut().enumerate() {
+            *cost = self.cost_of_correlation((row, columns[lane]), correlation(lane));
+        }
+        simd.doubles(costs)
+    }
+
+    /// The [`exact_cost`](Self::exact_cost) without its rounding noise; see [`GRAIN_SHIFT`].
+    pub fn rounded_cost(&self, backend: Backend, pair: (usize, usize)) -> f64 {
+        let cost = self.exact_cost(backend, pair);
+        let is_exact = self.is_distance || (ROUNDING_GAP..RANKABLE_GAP).contains(&cost);
+        if is_exact { cost } else { (cost + GRAIN_SHIFT) - GRAIN_SHIFT }
+    }
+
     fn gap(&self, backend: Backend, (i, j): (usize, usize), sign: Sign) -> f64 {
         SetPair { sign, ..self.sets }.gap(
             backend,
@@ -207,7 +284,7 @@ impl<'a> Objective<'a> {
         };
         let own = if self.follows_gap() { gap } else { self.gap(backend, pair, self.sign) };
         let (cost, SetPair { rows, columns, .. }) = (self.cost(pair, gap, own), self.sets);
-        match (rows.as_points(), columns.as_points(), self.longest) {
+        match (rows.as_points(), columns.as_points(), self.longest.filter(|_| self.is_distance)) {
             // Under a distance every component is live, so `pair` holds their indices.
             (Some(a), Some(b), Some(unit)) if cost < SMALL_DISTANCE => a.distance(pair, b, unit),
             _ => cost,

@@ -3,23 +3,16 @@
 use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 use num_complex::Complex64;
 
-use super::objective::{Objective, SMALL_DISTANCE};
+use super::objective::Objective;
 use crate::error::Result;
-use crate::runtime::context::Context;
-use crate::runtime::memory::{Buffer, collect};
-use crate::sets::best::{RANKABLE_GAP, Sign};
+use crate::runtime::context::{Context, spans};
+use crate::runtime::memory::Buffer;
+use crate::sets::best::Sign;
 use crate::sets::store::store_correlation;
 
-/// Fills each row of `out` with the costs of one of `rows`.
-pub(super) fn fill_costs(
-    context: Context,
-    objective: &Objective,
-    rows: &[usize],
-    mut out: ArrayViewMut2<f64>,
-) -> Result<()> {
+fn fill_costs(context: Context, objective: &Objective, mut out: ArrayViewMut2<f64>) -> Result<()> {
     let sets = objective.sets;
-    let components = collect(rows.iter().map(|&row| sets.rows.live[row]))?;
-    let (a, b) = ((sets.rows, &components[..]), (sets.columns, &sets.columns.live[..]));
+    let (a, b) = ((sets.rows, &sets.rows.live[..]), (sets.columns, &sets.columns.live[..]));
     if objective.is_gap() && !sets.rows.complex {
         // The commonest case, simple enough to be vectorised.
         let flip = if sets.sign == Sign::Kept { 1.0 } else { -1.0 };
@@ -28,16 +21,16 @@ pub(super) fn fill_costs(
         })
     } else {
         store_correlation(context, a, b, out.view_mut(), |i, j, c| {
-            objective.cost_of_correlation((rows[i], j), c)
+            objective.cost_of_correlation((i, j), c)
         })
     }?;
     // Dot products cannot rank nearly equal columns.
-    let small = if objective.is_distance() { SMALL_DISTANCE } else { RANKABLE_GAP };
+    let small = objective.least_rankable_cost();
     let height = (1usize << 14).div_ceil(out.ncols());
     let context = context.without_progress().for_work(0.5 * out.len() as f64);
-    let bands = rows.chunks(height).zip(out.axis_chunks_iter_mut(Axis(0), height));
+    let bands = spans(out.nrows(), height).zip(out.axis_chunks_iter_mut(Axis(0), height));
     context.for_each(bands, |(): &mut (), (rows, mut band)| {
-        for (&row, costs) in rows.iter().zip(band.rows_mut()) {
+        for (row, costs) in rows.zip(band.rows_mut()) {
             let costs = costs.into_slice().expect("rows are contiguous");
             for (column, cost) in costs.iter_mut().enumerate().filter(|(_, cost)| **cost < small) {
                 context.check()?;
@@ -49,7 +42,7 @@ pub(super) fn fill_costs(
 }
 
 /// The whole matrix of costs.
-pub(super) struct StoredCosts {
+pub(crate) struct StoredCosts {
     values: Buffer<f64>,
     shape: (usize, usize),
 }
@@ -59,7 +52,7 @@ impl StoredCosts {
         let shape = objective.shape();
         let mut values = Buffer::new(shape.0, shape.1)?;
         let out = ArrayViewMut2::from_shape(shape, &mut values).expect("the sizes agree");
-        fill_costs(context, objective, &collect(0..shape.0)?, out)?;
+        fill_costs(context, objective, out)?;
         Ok(Self { values, shape })
     }
 

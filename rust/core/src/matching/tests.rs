@@ -10,12 +10,17 @@ use crate::testing::{
     GREEDY_METHODS, Generator, Input, Kind, Oracle, Owned, Probe, greedy_pairs, least_total, seeded,
 };
 
-const PATHS: [&[Stage]; 5] = [
+const CHOICES: &[Stage] =
+    &[Passes, Int8, Int16, ListsOfOne, Restart, Minima, Plateau, Lists, SkippedZeros];
+const PATHS: [&[Stage]; 8] = [
     &[],
-    &[Unstored],
-    &[Unstored, ScreenedLists],
-    &[Unstored, ListsOfOne, Restart],
-    &[Unstored, ScreenedLists, ListsOfOne],
+    &[Passes],
+    &[Passes, Int8, Minima],
+    &[Passes, Int16, Plateau],
+    &[Passes, ListsOfOne, Lists, Restart],
+    &[Passes, ListsOfOne, Minima, SkippedZeros],
+    &[Passes, ListsOfOne, Int8, Int16, Lists],
+    &[Passes, ListsOfOne, Int8, Plateau, Lists, Restart],
 ];
 
 fn run(
@@ -25,7 +30,7 @@ fn run(
     backend: Backend,
     path: &[Stage],
 ) -> (Match, Probe) {
-    let probe = Probe::forcing(path, &[Unstored, ScreenedLists, ListsOfOne, Restart]);
+    let probe = Probe::forcing(path, CHOICES);
     let (a, b) = (Owned::all(a), Owned::all(b));
     let found = probe.context(backend).match_components(
         Owned::components(&a),
@@ -129,33 +134,44 @@ proptest! {
 }
 
 #[test]
-fn each_unstored_stage_really_runs() {
-    let (a, b) = Generator::new(1, false).pair(Kind::HalfShared, 30, (520, 520));
+fn each_stage_of_the_passes_really_runs() {
+    let (a, b) = Generator::new(1, false).pair(Kind::HalfShared, 30, (300, 310));
     let (a, b) = ([a], [b]);
     let gaps = Oracle::new(&a, &b, Sign::Ignored).gaps;
-    let stages: [&[Stage]; 5] =
-        [&[Lists], &[ExactLists], &[ScreenedLists], &[Rescan, Restart], &[Rescan, ExactLists]];
-    for (path, stages) in PATHS.into_iter().zip(stages) {
-        let (found, probe) =
-            run(&a, &b, &MatchOptions::default(), Backend::selected().unwrap(), path);
-        check_certificate(&found, &gaps);
-        assert_eq!(probe.ran(Unstored), path.contains(&Unstored));
-        assert!(stages.iter().all(|&stage| probe.ran(stage)), "{path:?}");
+    let stages: [&[Stage]; 8] = [
+        &[Stored],
+        &[Dense],
+        &[Int8, Minima],
+        &[Int16],
+        &[Rescan, Restart, FromColumns],
+        &[Rescan, Minima, SkippedZeros],
+        &[Rescan, Int8, Int16],
+        &[Rescan, Plateau],
+    ];
+    for backend in Backend::available() {
+        for (path, stages) in PATHS.into_iter().zip(stages) {
+            let (found, probe) = run(&a, &b, &MatchOptions::default(), backend, path);
+            check_certificate(&found, &gaps);
+            assert_eq!(probe.ran(Stored), path.is_empty());
+            assert!(stages.iter().all(|&stage| probe.ran(stage)), "{path:?}");
+        }
     }
 }
 
 #[test]
-fn whole_rows_on_demand_give_the_optimum() {
-    let (a, b) = Generator::new(1, true).pair(Kind::Unrelated, 3, (60, 70));
+fn rows_that_share_nothing_with_the_free_columns_are_paired_on_the_plateau() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let [a, b] = [90, 100].map(|count| {
+        let hot = Vec::from_iter((0..count).map(|_| rng.usize(..40)));
+        Input::from_shape_fn((40, count), |(row, at)| f64::from(hot[at] == row).into())
+    });
     let gaps = Oracle::new(std::slice::from_ref(&a), std::slice::from_ref(&b), Sign::Ignored).gaps;
-    let probe = Probe::forcing(&[Unstored], &[Lists]);
-    let found = probe.context(Backend::selected().unwrap()).match_components(
-        &a,
-        &b,
-        &MatchOptions::default(),
-    );
-    check_certificate(&found.unwrap(), &gaps);
-    assert!(probe.ran(Unstored) && probe.ran(DenseScan));
+    for backend in Backend::available() {
+        let probe = Probe::forcing(&[Passes], &[]);
+        let found = probe.context(backend).match_components(&a, &b, &MatchOptions::default());
+        check_certificate(&found.unwrap(), &gaps);
+        assert!(probe.ran(Plateau) && !probe.ran(Stored));
+    }
 }
 
 #[test]
@@ -169,16 +185,17 @@ fn a_copy_with_near_duplicates_has_no_error() {
 }
 
 #[test]
-fn a_matrix_that_fits_is_stored_only_if_ties_make_lists_dear() {
+fn a_matrix_that_fits_is_stored_only_if_ties_make_passes_dear() {
     for (kind, is_stored) in [(Kind::NoisyCopy, false), (Kind::Clusters, true)] {
         let (a, b) = Generator::new(1, false).pair(kind, 256, (1024, 1024));
-        let (a, b, probe) = (a.mapv(|x| x.re), b.mapv(|x| x.re), Probe::default());
+        let (a, b, probe) = (a.mapv(|x| x.re), b.mapv(|x| x.re), Probe::forcing(&[], &[]));
         let found = probe.context(Backend::selected().unwrap()).match_components(
             &a,
             &b,
             &MatchOptions::default(),
         );
-        assert_eq!(found.unwrap().pairs.len(), 1024);
-        assert_eq!((probe.ran(Unstored), probe.ran(Stored)), (true, is_stored));
+        let (a, b) = (a.mapv(Into::into), b.mapv(Into::into));
+        check_certificate(&found.unwrap(), &Oracle::new(&[a], &[b], Sign::Ignored).gaps);
+        assert_eq!((probe.ran(Passes), probe.ran(Stored)), (!is_stored, is_stored));
     }
 }

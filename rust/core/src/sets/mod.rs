@@ -7,6 +7,7 @@ pub(crate) mod metric;
 pub(crate) mod packed;
 pub(crate) mod reader;
 pub(crate) mod set;
+pub(crate) mod sparse_strip;
 pub(crate) mod store;
 #[cfg(test)]
 mod tests;

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use super::set::Set;
+use super::sparse_strip::SparseStrip;
 use crate::error::Result;
 use crate::kernel::block::Block;
 use crate::kernel::pack::Layout;
 use crate::kernel::prefetch::Upcoming;
-use crate::kernel::simd::{Backend, DOUBLES, Doubles, Simd};
+use crate::kernel::simd::{Backend, DOUBLES, Doubles, Simd, dispatch};
 use crate::kernel::tile::{Float64, Panels, Sink, multiply};
 use crate::runtime::context::{Context, spans};
 use crate::runtime::memory::Buffer;
@@ -17,7 +18,7 @@ const PASS_LENGTH: usize = 1024;
 /// The vectors of a strip of rows; about half of a core's second-level cache.
 const STRIP_VECTORS: usize = 8192;
 /// The column panels of a block.
-const BLOCK_PANELS: usize = 24;
+pub(crate) const BLOCK_PANELS: usize = 24;
 
 /// A panel holds the modes one after the other. Spare lanes repeat the last component, and so lose
 /// every tie to it.
@@ -99,6 +100,8 @@ pub(crate) fn strip_height(set: &Set, count: usize) -> usize {
 #[derive(Default)]
 pub(crate) struct Strip {
     rows: Packed,
+    /// Stands in for `rows`.
+    sparse: Option<SparseStrip>,
     product: Block,
     factor: Block,
 }
@@ -106,7 +109,13 @@ pub(crate) struct Strip {
 impl Strip {
     pub fn load(&mut self, context: Context, set: &Set, components: &[usize]) -> Result<()> {
         let layout = Layout::of_product(set.complex).0;
+        self.sparse = None;
         self.rows.fill(context.with_threads(1), set, components, layout)
+    }
+
+    /// Like [`load`](Self::load), for a product that skips the zeros of these rows.
+    pub fn load_sparse(&mut self, context: Context, set: &Set, components: &[usize]) -> Result<()> {
+        self.sparse.get_or_insert_default().load(context, set, components)
     }
 
     fn rows(rows: &Packed, steps: Range<usize>) -> Panels<'_, Doubles> {
@@ -120,6 +129,17 @@ impl Strip {
         columns: &Packed,
         panels: Range<usize>,
     ) -> Result<&Block> {
+        if let Some(sparse) = &self.sparse {
+            let columns = columns.whole(panels);
+            self.product.reset(sparse.lanes, columns.width)?;
+            let upcoming = &mut Upcoming::default();
+            dispatch!(context.backend, |simd| sparse.feed(
+                simd,
+                columns,
+                &mut self.product.adder(upcoming)
+            ));
+            return context.check().map(|()| &self.product);
+        }
         for (at, mode) in columns.modes.iter().enumerate() {
             let block = if at == 0 { &mut self.product } else { &mut self.factor };
             for pass in spans(mode.len(), PASS_LENGTH) {
@@ -149,7 +169,10 @@ impl Strip {
         panels: Range<usize>,
         sink: &mut impl Sink<S, S::F64>,
     ) -> Result<()> {
-        if columns.modes.len() == 1 && columns.stride <= PASS_LENGTH {
+        if let Some(sparse) = &self.sparse {
+            context.check()?;
+            sparse.feed(simd, columns.whole(panels), sink);
+        } else if columns.modes.len() == 1 && columns.stride <= PASS_LENGTH {
             context.check()?;
             let (rows, columns) =
                 (Self::rows(&self.rows, 0..columns.stride), columns.whole(panels));

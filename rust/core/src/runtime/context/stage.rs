@@ -54,7 +54,7 @@ stages! {
     DenseScan: "augmenting paths over whole rows",
     Refined: "solving again, as huge costs hid the others",
     Stored: "a matching that stores its costs",
-    Unstored: "a matching that computes its costs on demand",
-    ScreenedLists: "lists chosen by 16-bit bounds",
-    ExactLists: "lists chosen by exact costs",
+    Passes: "a matching by passes, which stores only candidates",
+    Minima: "each component's best partner first",
+    FromColumns: "augmenting paths from the columns that lost their rows",
 }

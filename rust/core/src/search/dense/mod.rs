@@ -2,7 +2,6 @@
 
 pub(crate) mod maxima;
 pub(crate) mod neighbors;
-mod sparse;
 
 use super::dense::maxima::Maxima;
 use super::plan;
@@ -12,7 +11,7 @@ use crate::runtime::context::{Context, Stage};
 use crate::sets::best::{Best, Bests, Sign, TIE};
 use crate::sets::packed::{Packed, Strip, product_nanoseconds, strip_height};
 use crate::sets::set::{Set, SetPair};
-use sparse::{SPARSE_HEIGHT, SparseStrip};
+use crate::sets::sparse_strip::sparse_strip_height;
 
 /// The best partner of each of `rows` among `columns`, and the reverse. Both lists ascend.
 /// The gaps are right only to rounding: small ones have lost their digits.
@@ -34,7 +33,7 @@ pub(crate) fn dense_bests(
     let packed = Packed::columns(context, sets.columns, columns)?;
     let search_strip = |sweep: &mut Sweep, rows: &[usize]| {
         if is_sparse {
-            sweep.sparse.get_or_insert_default().load(context, sets.rows, rows)?;
+            sweep.strip.load_sparse(context, sets.rows, rows)?;
         } else {
             sweep.load(context, sets.rows, rows)?;
         }
@@ -50,9 +49,7 @@ pub(crate) fn dense_bests(
             best.offer_within(other, TIE);
         }
     };
-    let sparse_height =
-        rows.len().div_ceil(8).clamp(64, SPARSE_HEIGHT >> usize::from(packed.complex));
-    let height = if is_sparse { sparse_height } else { strip_height(sets.rows, rows.len()) };
+    let height = if is_sparse { sparse_strip_height } else { strip_height }(sets.rows, rows.len());
     let context = context.for_work(dense_nanoseconds(context.backend, sets, shape));
     context.fold_in_order(rows.chunks(height), search_strip, merge)?;
     Ok(bests)
@@ -70,8 +67,6 @@ pub(crate) fn dense_nanoseconds(backend: Backend, sets: SetPair, shape: (usize, 
 #[derive(Default)]
 pub(crate) struct Sweep {
     strip: Strip,
-    /// Stands in for `strip`.
-    sparse: Option<SparseStrip>,
     maxima: Maxima,
 }
 
@@ -88,17 +83,11 @@ impl Sweep {
         rows: &[usize],
         (packed, columns): (&Packed, &[usize]),
     ) -> Result<Bests> {
-        let Self { strip, sparse, maxima } = self;
+        let Self { strip, maxima } = self;
         maxima.reset((rows.len(), columns.len()), sign, packed.complex)?;
         for panels in packed.blocks() {
             maxima.first_panel = panels.start;
-            dispatch!(context.backend, |simd| match sparse {
-                Some(sparse) => {
-                    sparse.feed(simd, packed.whole(panels), maxima);
-                    context.check()
-                }
-                None => strip.feed(simd, context, packed, panels, maxima),
-            })?;
+            dispatch!(context.backend, |simd| strip.feed(simd, context, packed, panels, maxima))?;
         }
         let among =
             |components: &[usize], best: Best| Best { partner: components[best.partner], ..best };

@@ -36,10 +36,7 @@ impl BlockShape {
     pub fn of(scan: &Scan, starts_small: bool) -> Self {
         let (rows, columns) = (scan.rows.components.len(), scan.columns.components.len());
         let (lanes, steps) = (rows * scan.rows.lanes, scan.rows.steps_to(scan.prefix));
-        let height = (BLOCK_WORDS / steps).min(lanes / 8).clamp(32, 512).next_multiple_of(SINGLES);
-        let height = height / scan.rows.lanes;
-        let width =
-            (BLOCK_WIDTH * 1024 / steps.max(1024)).next_multiple_of(3 * SINGLES).max(SINGLES);
+        let (height, width) = (strip_height(scan), band_width(scan));
         // The rows' own cutoffs follow the bands. Only in a triangle do the columns have any.
         let first_height = if starts_small && scan.is_triangle { SINGLES } else { height };
         let first_width = if starts_small { width.min(3 * SINGLES) } else { width };
@@ -59,4 +56,17 @@ impl BlockShape {
     pub fn bands(&self) -> impl Iterator<Item = Range<usize>> {
         self.columns.iter()
     }
+}
+
+/// The most rows of a block.
+pub(crate) fn strip_height(scan: &Scan) -> usize {
+    let lanes = scan.rows.components.len() * scan.rows.lanes;
+    let fitting = BLOCK_WORDS / scan.rows.steps_to(scan.prefix);
+    fitting.min(lanes / 8).clamp(32, 512).next_multiple_of(SINGLES) / scan.rows.lanes
+}
+
+/// The most columns of a block.
+pub(crate) fn band_width(scan: &Scan) -> usize {
+    let steps = scan.rows.steps_to(scan.prefix);
+    (BLOCK_WIDTH * 1024 / steps.max(1024)).next_multiple_of(3 * SINGLES).max(SINGLES)
 }

@@ -175,7 +175,7 @@ pub(crate) fn likely_error(quantised: &QuantisedPair, prefix: Option<usize>) -> 
     if is_random { (5.0 / (quantised.sets.rows.length() as f32).sqrt()).min(1.0) } else { 1.0 }
 }
 
-fn can_screen(sets: SetPair) -> bool {
+pub(crate) fn can_screen(sets: SetPair) -> bool {
     sets.rows.modes.len() == 1
         && sets.rows.length() <= MOST_LENGTH
         && u32::try_from(sets.rows.count().max(sets.columns.count())).is_ok()

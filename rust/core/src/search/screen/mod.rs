@@ -6,19 +6,16 @@
 //! these together, for best partners and for several.
 
 pub(crate) mod bound;
-mod floors;
 mod neighbors;
 pub(crate) mod pair;
 pub(crate) mod quantise;
-mod rotation;
+pub(crate) mod rotation;
 pub(crate) mod round;
 pub(crate) mod sample;
 pub(crate) mod scan;
 mod segments;
 #[cfg(test)]
 mod tests;
-
-pub(crate) use floors::Floors;
 
 use super::plan::hint::Hint;
 use super::plan::{self, Goal, ScreenPlan};

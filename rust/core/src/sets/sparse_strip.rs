@@ -2,17 +2,22 @@
 //!
 //! Sparse components tie so often that a screen can rule out few pairs, but each pair is cheap.
 
+use super::set::Set;
 use crate::error::Result;
 use crate::kernel::pack::Layout;
 use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, dispatch, set_bits};
 use crate::kernel::tile::{Panels, Sink};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{Buffer, reserve};
-use crate::sets::set::Set;
 
 /// The lanes of a strip. Each strip reads all the columns, so it should be much taller than a
 /// dense one.
-pub(crate) const SPARSE_HEIGHT: usize = 1024;
+const MOST_LANES: usize = 1024;
+
+/// How many of `count` components of `set` make a strip. It does not depend on the threads.
+pub(crate) fn sparse_strip_height(set: &Set, count: usize) -> usize {
+    count.div_ceil(8).clamp(64, MOST_LANES >> usize::from(set.complex))
+}
 
 /// A non-zero value for each lane, and its step of length. Lanes that have run out hold zero.
 #[derive(Clone, Copy, Default)]
@@ -23,7 +28,8 @@ struct Entries {
 
 /// Unit components as the row operand.
 #[derive(Default)]
-pub(crate) struct SparseStrip {
+pub(super) struct SparseStrip {
+    pub lanes: usize,
     entries: Vec<Entries>,
     /// Where each panel's entries end.
     ends: Vec<usize>,
@@ -32,8 +38,9 @@ pub(crate) struct SparseStrip {
 
 impl SparseStrip {
     pub fn load(&mut self, context: Context, set: &Set, components: &[usize]) -> Result<()> {
-        let Self { entries, ends, panel } = self;
+        let Self { lanes, entries, ends, panel } = self;
         let (layout, panel) = (Layout::of_product(set.complex).0, panel.reuse(set.length())?);
+        *lanes = components.len() * layout.lanes();
         entries.clear();
         ends.clear();
         for components in components.chunks(DOUBLES / layout.lanes()) {

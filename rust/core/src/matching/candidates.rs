@@ -1,0 +1,86 @@
+//! The pairs whose exact costs are known so far.
+
+use super::pass::Source;
+use crate::assign::{Edge, Graph, leftovers};
+use crate::error::Result;
+use crate::runtime::context::Context;
+use crate::runtime::memory::{collect, filled, reserve};
+
+pub(super) struct Candidates {
+    /// Ascending within each row. Forbidden pairs are kept, so that they are not computed again.
+    rows: Vec<Vec<Edge>>,
+    columns: usize,
+}
+
+impl Candidates {
+    pub fn new((rows, columns): (usize, usize)) -> Result<Self> {
+        Ok(Self { rows: filled(Vec::new(), rows)?, columns })
+    }
+
+    /// It must be a candidate.
+    pub fn edge(&self, row: usize, column: usize) -> Edge {
+        self.rows[row][self.rows[row].partition_point(|edge| edge.column < column)]
+    }
+
+    pub fn graph(&self) -> Result<Graph> {
+        Graph::of_rows(self.rows.iter().map(Vec::as_slice), self.columns)
+    }
+
+    /// Computes and keeps those of `pairs` that are new, and returns them.
+    pub fn add(
+        &mut self,
+        context: Context,
+        source: &dyn Source,
+        pairs: impl Iterator<Item = (usize, usize)> + Clone,
+    ) -> Result<Vec<(usize, Edge)>> {
+        let mut ends = filled(0, self.rows.len() + 1)?;
+        pairs.clone().for_each(|(row, _)| ends[row + 1] += 1);
+        (0..self.rows.len()).for_each(|row| ends[row + 1] += ends[row]);
+        let mut columns = filled(0, ends[self.rows.len()])?;
+        for (row, column) in pairs {
+            columns[ends[row]] = column;
+            ends[row] += 1;
+        }
+        let (mut new, mut start) = (Vec::new(), 0);
+        reserve(&mut new, columns.len())?;
+        for (row, (known, &end)) in self.rows.iter().zip(&ends).enumerate() {
+            if row.is_multiple_of(1024) {
+                context.check()?;
+            }
+            let own = &mut columns[std::mem::replace(&mut start, end)..end];
+            own.sort_unstable();
+            let is_new =
+                |column: &usize| known.binary_search_by_key(column, |edge| edge.column).is_err();
+            let distinct = own.chunk_by(|a, b| a == b).map(|same| same[0]);
+            new.extend(distinct.filter(is_new).map(|column| (row, column)));
+        }
+        drop(columns);
+        context.explain(format_args!("computing {} more costs", new.len()));
+        let costs = source.costs(context, &new)?;
+        let new = collect(
+            new.into_iter().zip(costs).map(|((row, column), cost)| (row, Edge { column, cost })),
+        )?;
+        for own in new.chunk_by(|a, b| a.0 == b.0) {
+            let known = &mut self.rows[own[0].0];
+            let was_empty = known.is_empty();
+            reserve(known, own.len())?;
+            known.extend(own.iter().map(|&(_, edge)| edge));
+            if !was_empty {
+                known.sort_by_key(|edge| edge.column);
+            }
+        }
+        Ok(new)
+    }
+
+    /// The graph, after adding as many pairs as it takes for every row to have a column of its own.
+    pub fn complete_graph(&mut self, context: Context, source: &dyn Source) -> Result<Graph> {
+        let graph = self.graph()?;
+        let [rows, columns] = leftovers(context, &graph)?;
+        if rows.is_empty() {
+            return Ok(graph);
+        }
+        drop(graph);
+        self.add(context, source, rows.iter().copied().zip(columns.iter().copied()))?;
+        self.graph()
+    }
+}

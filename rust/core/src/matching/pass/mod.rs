@@ -1,0 +1,99 @@
+//! A pass: one sweep over some rows and columns of a matrix of costs that is never stored.
+//!
+//! Each row and each column comes with a *dual*, and a pair's *slack* is its cost minus both. A
+//! pass gives each a [`Shortlist`] of the partners of least slack, with a bound on all the others.
+//! In integers it knows only a lower bound on each slack, and lists that instead.
+
+mod exact;
+mod local;
+mod screened;
+mod shortlist;
+mod waves;
+
+pub(crate) use local::Local;
+pub(crate) use shortlist::Shortlist;
+
+use super::stored::StoredCosts;
+use crate::assign::{Minima, Ties};
+use crate::error::Result;
+use crate::runtime::context::Context;
+use crate::runtime::memory::collect;
+use crate::search::screen::quantise::Precision;
+
+/// A row or a column of a pass.
+#[derive(Clone, Copy)]
+pub(crate) struct Member {
+    pub index: usize,
+    pub dual: f64,
+    /// Only lower slacks are listed.
+    pub ceiling: f64,
+}
+
+impl Member {
+    /// One that wants a list.
+    pub fn listed(index: usize, dual: f64) -> Self {
+        Self { index, dual, ceiling: f64::INFINITY }
+    }
+
+    /// One that is only there for the lists of the other side.
+    pub fn unlisted(index: usize, dual: f64) -> Self {
+        Self { index, dual, ceiling: f64::NEG_INFINITY }
+    }
+
+    pub fn wants_list(&self) -> bool {
+        self.ceiling > f64::NEG_INFINITY
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Pass {
+    /// The rows and the columns, each in ascending order.
+    pub sides: [Vec<Member>; 2],
+    /// The most partners in a list.
+    pub length: usize,
+    /// `None` for `f64`.
+    pub precision: Option<Precision>,
+    pub ties: Ties,
+}
+
+impl Pass {
+    /// Whether partners are met in random order. Sets are often sorted, and then bounds would fall
+    /// late. But an exact pass that is to list the lowest of tied partners must meet them first.
+    pub fn is_shuffled(&self) -> bool {
+        self.ties == Ties::Spread || self.precision.is_some()
+    }
+
+    pub fn pairs(&self) -> f64 {
+        self.sides[0].len() as f64 * self.sides[1].len() as f64
+    }
+
+    /// An empty list for each row and for each column.
+    pub fn empty_lists(&self) -> Result<Lists> {
+        let of = |side: &[Member]| collect(side.iter().map(|own| Shortlist::under(own.ceiling)));
+        Ok([of(&self.sides[0])?, of(&self.sides[1])?])
+    }
+}
+
+/// The lists of a pass's rows and of its columns, in their order.
+pub(crate) type Lists = [Vec<Shortlist>; 2];
+
+/// Where costs come from: this process, or workers that hold the components. Rows and columns are
+/// numbered among the live components.
+pub(crate) trait Source: Sync {
+    fn shape(&self) -> (usize, usize);
+
+    /// The precisions in which a pass is possible and quicker than in the next, coarsest first.
+    fn precisions(&self) -> &[Precision];
+
+    /// The minima, if they are quicker to find than lists are.
+    fn minima(&self, context: Context) -> Result<Option<Minima>>;
+
+    /// The finished lists of a pass.
+    fn list(&self, context: Context, pass: &Pass) -> Result<Lists>;
+
+    /// The exact costs of these pairs, which must ascend.
+    fn costs(&self, context: Context, pairs: &[(usize, usize)]) -> Result<Vec<f64>>;
+
+    /// All the costs.
+    fn matrix(&self, context: Context) -> Result<StoredCosts>;
+}

@@ -1,0 +1,95 @@
+//! The few partners of least slack that a pass keeps for one component.
+
+use crate::assign::{from_ordered_bits, ordered_bits};
+use crate::error::Result;
+use crate::runtime::memory::reserve;
+
+/// The slack of every partner that was offered and is not listed is at least `bound`.
+#[derive(Clone)]
+pub(crate) struct Shortlist {
+    /// A slack in the high bits and a partner in the low ones, so that they sort as integers.
+    entries: Vec<u128>,
+    pub bound: f64,
+    /// One partner from each time that the list was full. If partners come in random order, that
+    /// happens whenever their number has doubled, so these have ranks of every scale.
+    distant: Vec<usize>,
+}
+
+impl Shortlist {
+    /// Takes only slacks under `ceiling`.
+    pub fn under(ceiling: f64) -> Self {
+        Self { entries: Vec::new(), bound: ceiling, distant: Vec::new() }
+    }
+
+    /// Keeps a partner if it may be among the `length` of least slack.
+    #[inline(always)]
+    pub fn offer(&mut self, partner: usize, slack: f64, length: usize) -> Result<()> {
+        if slack < self.bound {
+            if self.entries.len() >= self.entries.capacity().min(2 * length) {
+                self.make_room(length)?;
+            }
+            self.entries.push(pack(partner, slack));
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn make_room(&mut self, length: usize) -> Result<()> {
+        if self.entries.len() >= 2 * length {
+            let first_out = self.trim(length);
+            let room = if self.distant.is_empty() { 8 } else { 1 };
+            reserve(&mut self.distant, room)?;
+            self.distant.extend(first_out);
+        }
+        let room = if self.entries.is_empty() { 16 } else { 1 };
+        reserve(&mut self.entries, room)
+    }
+
+    /// Keeps the `length` least slacks, and of equal ones those of the lowest partners. Returns the
+    /// best partner that it drops.
+    fn trim(&mut self, length: usize) -> Option<usize> {
+        (self.entries.len() > length).then(|| {
+            let (partner, slack) = unpack(*self.entries.select_nth_unstable(length).1);
+            self.bound = self.bound.min(slack);
+            self.entries.truncate(length);
+            partner
+        })
+    }
+
+    /// Leaves at most `length` partners, from the least slack on.
+    pub fn finish(&mut self, length: usize) {
+        self.trim(length);
+        self.entries.sort_unstable();
+        let count = self.entries.partition_point(|&entry| unpack(entry).1 <= self.bound);
+        self.entries.truncate(count);
+    }
+
+    /// Drops the partners from the `count`th on. The list must be finished.
+    pub fn shorten(&mut self, count: usize) {
+        if let Some(&first_out) = self.entries.get(count) {
+            self.bound = unpack(first_out).1;
+            self.entries.truncate(count);
+            self.distant.clear();
+        }
+    }
+
+    /// Those that are listed, and the distant ones.
+    pub fn partners(&self) -> impl Iterator<Item = usize> + Clone {
+        self.iter().map(|(partner, _)| partner).chain(self.distant.iter().copied())
+    }
+
+    /// Each partner, with its slack.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (usize, f64)> + Clone {
+        self.entries.iter().map(|&entry| unpack(entry))
+    }
+}
+
+#[inline]
+fn pack(partner: usize, slack: f64) -> u128 {
+    u128::from(ordered_bits(slack)) << 64 | partner as u128
+}
+
+#[inline]
+fn unpack(entry: u128) -> (usize, f64) {
+    (entry as u64 as usize, from_ordered_bits((entry >> 64) as u64))
+}
