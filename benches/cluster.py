@@ -1,13 +1,14 @@
-"""`corr_index` on a local Dask cluster, beside one process with the same cores."""
+"""`corr_index` and `match` on a local Dask cluster, beside one process with the same cores."""
 
 import itertools
 
 import corrindex_rs as ci
 import dask.array as da
 import numpy as np
+from certificate import certify
 from distributed import Client, LocalCluster
 from timing import duration, print_table, race, ratio, require
-from workloads import Matrix, planted, single, unrelated
+from workloads import Matrix, half_shared, planted, single, unrelated
 
 # Without a dashboard the scheduler still serves HTTP, by default on a fixed port.
 LOOPBACK = {
@@ -21,6 +22,7 @@ WORKLOADS = {
     "unrelated": (unrelated, 8192),
     "unrelated_32k": (unrelated, 32_768),
     "copy_32k": (planted, 32_768),
+    "match_32k": (half_shared, 32_768),
 }
 NAMES = list(WORKLOADS)
 
@@ -40,9 +42,13 @@ def row(client: Client, name: str, rounds: int) -> list[str]:
     build, columns = WORKLOADS[name]
     pair = single(build(np.random.default_rng(0), ROWS, columns))
     remote = [spread(client, matrix, CHUNKS) for matrix in pair]
-    calls = {"process": lambda: ci.corr_index(*pair), "cluster": lambda: ci.corr_index(*remote)}
+    call = ci.match if name.startswith("match") else ci.corr_index
+    calls = {"process": lambda: call(*pair), "cluster": lambda: call(*remote)}
     process, cluster = race(calls, rounds).values()
-    require(abs(cluster.answer - process.answer) < 1e-12, name, cluster.answer, process.answer)
+    if call is ci.match:
+        certify(name, *pair, cluster.answer)
+    else:
+        require(abs(cluster.answer - process.answer) < 1e-12, name, cluster.answer, process.answer)
     return [
         name,
         f"{ROWS} x {columns} float32",

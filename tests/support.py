@@ -6,7 +6,9 @@ import sys
 import textwrap
 
 import numpy as np
+import pytest
 from hypothesis import strategies as st
+from numpy.testing import assert_allclose
 
 I2, I3 = np.eye(2), np.eye(3)
 C0 = np.array([[0.8, 0.3, 0.1], [0.85, 0.9, 0.5], [0.5, 0.2, 0.7]])
@@ -28,6 +30,16 @@ def cosines(a, b):
 def index_of(c):
     c = np.abs(c)
     return ((1 - c.max(-1)).sum(-1) + (1 - c.max(-2)).sum(-1)) / sum(c.shape[-2:])
+
+
+def assert_certified(found, s):
+    """Check by its duals that a match has the largest total of the similarities `s`."""
+    u, v = found.duals
+    assert_allclose(found.similarity, s[found.a, found.b], rtol=0, atol=1e-12)
+    assert len(set(found.a)) == len(set(found.b)) == min(s.shape)
+    assert (u[:, None] + v >= s - 1e-12).all()
+    assert u.sum() + v.sum() == pytest.approx(found.similarity.sum(), abs=1e-9)
+    assert (u if len(u) > len(v) else v).min() >= 0
 
 
 def tensor(factors, weights=None):

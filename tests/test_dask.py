@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import re
+import time
 from unittest import mock
 
 import corrindex_rs as ci
@@ -14,31 +15,44 @@ import pandas as pd
 import pytest
 import xarray as xr
 from cluster import LOOPBACK, spread
-from corrindex_rs import _corrindex_rs as rust
+from corrindex_rs._dask import workers
 from distributed import Client, LocalCluster
 from distributed.diagnostics.plugin import WorkerPlugin
 from hypothesis import given
 from hypothesis import strategies as st
-from support import cosines, gaussian, index_of, rngs, run_python
+from support import assert_certified, cosines, gaussian, index_of, rngs, run_python
 
 
 @pytest.fixture(autouse=True)
 def _one_task_at_a_time():
-    with dask.config.set(scheduler="synchronous"):
+    with dask.config.set(scheduler="synchronous", num_workers=1):
         yield
 
 
 @pytest.fixture
-def kernel_calls(monkeypatch):
-    """The shapes of the two blocks in each call of the kernel."""
-    calls, kernel = [], rust.nearest_gaps
+def blocks_read(monkeypatch):
+    """The name of the side, and the width, of each block that is read."""
+    calls, read = [], workers.read_block
 
-    def spy(a, b, *options):
-        calls.append(tuple(getattr(side, "factors", [side])[0].shape for side in (a, b)))
-        return kernel(a, b, *options)
+    def spy(side, first, *columns, metric):
+        calls.append((side.name, columns[0].shape[1]))
+        return read(side, first, *columns, metric=metric)
 
-    monkeypatch.setattr(rust, "nearest_gaps", spy)
+    monkeypatch.setattr(workers, "read_block", spy)
     return calls
+
+
+@pytest.fixture
+def waves(monkeypatch):
+    """The number of tasks in each wave."""
+    sizes, compute = [], workers.compute
+
+    def spy(*tasks):
+        sizes.append(len(tasks))
+        return compute(*tasks)
+
+    monkeypatch.setattr(workers, "compute", spy)
+    return sizes
 
 
 def lazy(array, columns=3, rows=-1):
@@ -57,6 +71,13 @@ def assert_same_nearest(found, expected):
     np.testing.assert_allclose(found.b_similarity, expected.b_similarity, rtol=0, atol=1e-14)
 
 
+def assert_same_pairs(found, expected):
+    np.testing.assert_array_equal(found.a, expected.a, strict=True)
+    np.testing.assert_array_equal(found.b, expected.b, strict=True)
+    np.testing.assert_allclose(found.correlation, expected.correlation, rtol=0, atol=1e-14)
+    assert found.correlation.dtype == expected.correlation.dtype
+
+
 def assert_same(given, in_memory, signed=False, **options):
     index = ci.corr_index(*given, **options)
     assert type(index) is float
@@ -64,10 +85,19 @@ def assert_same(given, in_memory, signed=False, **options):
     assert_same_nearest(
         ci.nearest(*given, signed, **options), ci.nearest(*in_memory, signed, **options)
     )
+    options["signed"] = signed
+    assert_same_pairs(*(ci.neighbors(*sides, k=3, **options) for sides in (given, in_memory)))
+    # Of several optimal matchings, the two may find different ones.
+    found, expected = (ci.match(*sides, **options) for sides in (given, in_memory))
+    assert found.score == pytest.approx(expected.score, rel=0, abs=1e-13)
+    assert (found.dead_a.tolist(), found.dead_b.tolist()) == (
+        expected.dead_a.tolist(),
+        expected.dead_b.tolist(),
+    )
 
 
 def assert_same_error(given, in_memory, **options):
-    for function in (ci.corr_index, ci.nearest):
+    for function in (ci.corr_index, ci.nearest, ci.neighbors, ci.match, ci.align):
         with pytest.raises((ValueError, TypeError)) as expected:
             function(*in_memory, **options)
         with pytest.raises(expected.type, match=f"(?m)^{re.escape(str(expected.value))}$"):
@@ -111,14 +141,98 @@ def test_a_tiny_index_keeps_its_relative_accuracy(data, rng, noise, is_complex):
     found = ci.corr_index(data.draw(chunked(a)), data.draw(chunked(b)))
     assert found == pytest.approx(ci.corr_index(a, b), rel=1e-12, abs=0)
     assert noise**2 / 100 < found < noise**2 * 10
+    error = ci.match(data.draw(chunked(a)), data.draw(chunked(b))).error
+    assert error == pytest.approx(ci.match(a, b).error, rel=1e-12, abs=0)
 
 
-def test_the_kernel_meets_every_pair_of_blocks_once_and_never_a_whole_side(kernel_calls):
+@pytest.mark.parametrize("function", [ci.corr_index, ci.neighbors, ci.match])
+def test_each_block_is_prepared_once_if_they_all_fit(blocks_read, function):
+    a, b = pair(n=40, k=100)
+    function(lazy(a, 10), lazy(b, 25))
+    assert sorted(blocks_read) == [("A", 10)] * 4 + [("B", 25)] * 4
+
+
+def test_larger_sets_go_strip_by_strip_and_meet_once(blocks_read, waves):
     a, b = pair(n=40, k=100)
     with dask.config.set({"array.chunk-size": "144B"}):
         found = ci.corr_index(lazy(a, 2), lazy(b, 2))
+        assert sum(waves) == 20 * 50
+        # A has two strips, and the second goes back over B from where the first ended.
+        assert sorted(blocks_read) == [("A", 2)] * 20 + [("B", 2)] * (50 + 48)
+        assert ci.match(lazy(a, 2), lazy(b, 2)).b.tolist() == ci.match(a, b).b.tolist()
     assert found == pytest.approx(index_of(cosines(a, b)), abs=1e-14)
-    assert kernel_calls == [((9, 2), (9, 2))] * 20 * 50
+
+
+def test_a_wave_has_a_task_for_every_slot(waves):
+    a, b = pair(n=120, k=120)
+    with dask.config.set({"num_workers": 300, "array.chunk-size": "360B"}):
+        found = ci.nearest(lazy(a, 5), lazy(b, 5))
+    assert_same_nearest(found, ci.nearest(a, b))
+    assert waves[0] == 300
+
+
+OPTIONS = st.fixed_dictionaries(
+    {
+        "method": st.sampled_from(
+            ["optimal", "optimal", "greedy", "greedy_global", "auction", "linprog"]
+        ),
+        "metric": st.sampled_from(["cosine", "pearson", "euclidean"]),
+        "signed": st.booleans(),
+        "threshold": st.sampled_from([None, 0.3]),
+        "weight_penalty": st.booleans(),
+    }
+)
+
+
+@given(st.data(), rngs, OPTIONS, st.booleans(), st.booleans())
+def test_match_and_align_take_every_option(data, rng, options, is_complex, scale):
+    n, k = rng.integers(2, 30, 2)
+    a, b = gaussian(rng, (7, n), is_complex), gaussian(rng, (7, k))
+    a[:, 0], b[:, -1] = 0, 3
+    given = data.draw(st.sampled_from([(lazy(a, 4), lazy(b, 7, 3)), (lazy(a), b), (a, lazy(b))]))
+    assert_same_pairs(ci.match(*given, **options), ci.match(a, b, **options))
+    found, expected = (ci.align(*sides, scale=scale, **options) for sides in (given, (a, b)))
+    assert isinstance(found, da.Array)
+    assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+    np.testing.assert_array_equal(found.compute(), expected, strict=True)
+
+
+def test_align_keeps_the_form_of_models_and_tables():
+    a, b = pair()
+    weights, rows = np.arange(1.0, 15), list("abcdefghi")
+    found = ci.align([lazy(a), a[:4]], (weights, [lazy(b), b[:4]]))
+    expected = ci.align([a, a[:4]], (weights, [b, b[:4]]))
+    for part, wanted in zip([found[0], *found[1]], [expected[0], *expected[1]], strict=True):
+        np.testing.assert_array_equal(part.compute(), wanted)
+
+    left, right = (
+        xr.DataArray(lazy(values), {"row": labels}, ("row", "component"))
+        for values, labels in ((a, rows), (b, rows[::-1]))
+    )
+    table = ci.align(left, right)
+    assert isinstance(table.data, da.Array)
+    xr.testing.assert_identical(table.compute(), ci.align(left.compute(), right.compute()))
+    frame = pd.DataFrame(b, rows[::-1])
+    pd.testing.assert_frame_equal(ci.align(left, frame), ci.align(left.compute(), frame))
+
+
+def test_align_names_a_component_by_its_place_in_the_whole():
+    a = np.eye(8, dtype=np.float32)
+    a[:, 6] *= 3e38
+    a[7, 6] = 3e38
+    with pytest.raises(ValueError, match="aligned component 6 is too large"):
+        ci.align(lazy(a, 2), lazy(np.eye(8, dtype=np.float32), 2)).compute()
+
+
+@given(
+    rngs, st.sampled_from([None, 1, 4]), st.sampled_from([None, 0.6]), st.booleans(), st.booleans()
+)
+def test_neighbors_take_every_option(rng, k, threshold, mutual, is_one_set):
+    # Columns repeat, so that partners are tied across blocks.
+    a, b = (gaussian(rng, (5, 12))[:, rng.integers(12, size=size)] for size in (17, 20))
+    sides = [a] if is_one_set else [a, b]
+    options = {"k": k, "threshold": threshold, "mutual": mutual}
+    assert_same_pairs(ci.neighbors(*map(lazy, sides), **options), ci.neighbors(*sides, **options))
 
 
 @pytest.mark.parametrize(
@@ -132,12 +246,12 @@ def test_the_kernel_meets_every_pair_of_blocks_once_and_never_a_whole_side(kerne
         ((-1, (0, 2, 10, 0, 48, 4, 0)), "1MB", [12, 16, 16, 16, 4]),
     ],
 )
-def test_narrow_chunks_are_joined_and_wide_ones_split(kernel_calls, chunks, limit, widths):
+def test_narrow_chunks_are_joined_and_wide_ones_split(blocks_read, chunks, limit, widths):
     a, b = pair(n=64, k=2)
     with dask.config.set({"array.chunk-size": limit}):
         found = ci.nearest(da.from_array(a, chunks), b)
     assert_same_nearest(found, ci.nearest(a, b))
-    assert sorted(left[1] for left, _ in kernel_calls) == sorted(widths)
+    assert sorted(width for side, width in blocks_read if side == "A") == sorted(widths)
 
 
 @pytest.mark.parametrize("signed", [False, True])
@@ -185,7 +299,7 @@ def test_a_bad_cell_is_named_by_its_place_in_the_whole(side, value):
         (np.ones((0, 9)), np.ones((0, 9)), {}),
         (np.ones(()), np.ones((4, 9)), {}),
         (np.full((4, 9), "1"), np.ones((4, 9)), {}),
-        (np.eye(4), np.eye(4), {"metric": "euclidean"}),
+        (np.eye(4), np.eye(4), {"metric": "manhattan"}),
         (np.eye(4), np.eye(4), {"skip_mode": 0}),
         (np.eye(4), 1j * np.eye(4), {"metric": "spearman"}),
     ],
@@ -220,7 +334,7 @@ def test_vectors_and_batches():
         np.testing.assert_array_equal(ci.corr_index(batch, lazy(b)), ci.corr_index(stack, b))
 
 
-def test_xarray_rows_are_joined_by_label(kernel_calls):
+def test_xarray_rows_are_joined_by_label(blocks_read):
     a, b = pair()
     rows, order = np.array(list("abcdefghi")), np.random.default_rng(0).permutation(9)
 
@@ -230,14 +344,14 @@ def test_xarray_rows_are_joined_by_label(kernel_calls):
     assert_same((table(a, rows), table(b[order], rows[order])), (a, b))
     assert_same((pd.DataFrame(a, rows), table(b[order], rows[order])), (a, b))
     assert_same((table(a, rows), pd.DataFrame(b[order], rows[order])), (a, b))
-    assert len(kernel_calls) > 6
+    assert len(blocks_read) > 12
     b[2, 11] = np.nan
     for other in (table(b, rows[order]), table(b, list("abcdefghz"))[:, :5]):
         assert_same_error((table(a, rows), other), (table(a, rows).compute(), other.compute()))
 
 
 @pytest.mark.parametrize("skip_mode", [None, -1])
-def test_cp_models(kernel_calls, skip_mode):
+def test_cp_models(blocks_read, skip_mode):
     rng = np.random.default_rng(0)
     a = [gaussian(rng, (rows, 12), rows == 5) for rows in (9, 5, 4)]
     b = [(mode + 1e-9 * gaussian(rng, mode.shape))[:, ::-1] for mode in a]
@@ -246,7 +360,7 @@ def test_cp_models(kernel_calls, skip_mode):
     assert_same(given, ((weights, a), b), signed=True, skip_mode=skip_mode)
     tiny = ci.corr_index(a, given[1], skip_mode=skip_mode)
     assert tiny == pytest.approx(ci.corr_index(a, b, skip_mode=skip_mode), rel=1e-12, abs=0)
-    assert max(right[1] for _, right in kernel_calls) < 12
+    assert max(width for side, width in blocks_read if side == "B") < 12
 
 
 def test_bad_cp_models_get_the_usual_error():
@@ -259,15 +373,20 @@ def test_bad_cp_models_get_the_usual_error():
         assert_same_error(([da.from_array(weights, 5), [a, a]], [b, b]), (model, [b, b]))
 
 
-def test_progress_counts_rounds_and_can_stop_the_call(kernel_calls):
-    a, b = map(lazy, pair(k=12))
-    calls = []
-    ci.corr_index(a, b, progress=lambda done, total: calls.append(done / total))
-    assert calls == [0, 0.25, 0.5, 0.75, 0.999, 1]
-    kernel_calls.clear()
+@pytest.mark.parametrize("function", [ci.corr_index, ci.match])
+def test_progress_follows_the_waves_and_can_stop_the_call(monkeypatch, waves, function):
+    compute, shares = workers.compute, []
+    # Progress is reported at most every 50 ms.
+    monkeypatch.setattr(workers, "compute", lambda *tasks: time.sleep(0.06) or compute(*tasks))
+    a, b = (lazy(side, 50) for side in pair(n=400, k=400))
+    function(a, b, progress=lambda done, total: shares.append(done / total))
+    assert shares == sorted(shares)
+    assert max(np.diff(shares)) < 0.4
+    whole = len(waves)
+    waves.clear()
     with pytest.raises(ZeroDivisionError):
-        ci.nearest(a, b, progress=lambda done, _: 1 / (done < 500))
-    assert len(kernel_calls) == 8
+        function(a, b, progress=lambda done, _: 1 / (done < 300))
+    assert 0 < len(waves) < whole
 
 
 def test_dask_is_not_imported_for_other_input():
@@ -317,47 +436,43 @@ def test_a_cluster_gives_the_answer_in_memory(client):
         ci.corr_index(a, da.concatenate([b, b[:, :1] * np.nan], 1))
 
 
-@pytest.mark.parametrize("is_persisted", [False, True])
-def test_no_worker_holds_a_whole_matrix(client, is_persisted):
+def test_a_match_on_a_cluster_is_proved_and_no_component_reaches_the_caller(client, monkeypatch):
+    rng, received, compute = np.random.default_rng(0), [], workers.compute
+    a, b = gaussian(rng, (4096, 400)), gaussian(rng, (4096, 420))
+
+    def spy(*tasks):
+        received.extend(replies := compute(*tasks))
+        return replies
+
+    monkeypatch.setattr(workers, "compute", spy)
+    found = ci.match(spread(client, a, 4), spread(client, b, 4))
+    assert_certified(found, abs(cosines(a, b)))
+    assert sum(map(len, received)) < a.nbytes / 8
+
+
+def test_a_worker_holds_only_a_strip_of_each_side(client):
     class Census(WorkerPlugin):
-        """Records the most components of either side that a worker has had at once."""
+        """Records the most blocks that a worker has had at once."""
 
         name = "census"
 
         def setup(self, worker):
-            self.worker, self.most = worker, {}
+            self.worker, self.most = worker, 0
 
         def transition(self, *_, **__):
-            held = {1.0: set(), 2.0: set()}
-            for value in self.worker.data.values():
-                # Each column's first two rows say which side and which component it is.
-                columns = getattr(value, "components", value)
-                if isinstance(columns, np.ndarray):
-                    held[columns[0, 0]].update(columns[1])
-            self.most = {side: max(len(held[side]), self.most.get(side, 0)) for side in held}
+            held = sum(type(value).__name__ == "Block" for value in self.worker.data.values())
+            self.most = max(self.most, held)
 
-    def make(side):
-        numbers = da.arange(1280.0, chunks=160)
-        return numbers.map_blocks(
-            lambda own: np.vstack([np.full_like(own, side), own, np.ones((500, len(own)))]),
-            new_axis=0,
-            chunks=(502, 160),
-            meta=np.ones((0, 0)),
-        )
-
-    a, b = make(1.0), make(2.0)
-    if is_persisted:
-        a, b = (spread(client, side.compute(), 8) for side in (a, b))
+    a, b = dictionaries(48 * 160)
     client.register_plugin(Census())
     try:
-        ci.corr_index(a, b)
+        with dask.config.set({"array.chunk-size": a.blocks[0, 0].nbytes}):
+            found = ci.corr_index(a, b[:, : 160 * 2])
         peaks = client.run(lambda dask_worker: dask_worker.plugins["census"].most)
     finally:
         client.unregister_worker_plugin("census")
-    most = max(max(peak.values()) for peak in peaks.values())
-    # A round has half of each side. A worker also keeps what was persisted on it.
-    assert 160 <= most < 1280
-    assert is_persisted or most <= 640
+    assert found == pytest.approx(ci.corr_index(a.compute(), b[:, : 160 * 2].compute()), abs=1e-14)
+    assert 0 < max(peaks.values()) <= 16 + 4
 
 
 @pytest.mark.parametrize("measure", ["corr_index", "score"])
@@ -377,30 +492,38 @@ def test_pairwise_takes_a_clients_executor(client, measure):
         ci.pairwise(runs, executor=client)
 
 
-def test_a_worker_killed_mid_run_changes_nothing(tmp_path):
+@pytest.mark.parametrize(("function", "fatal_task"), [(ci.nearest, 6), (ci.match, 25)])
+def test_a_worker_killed_mid_run_changes_nothing(tmp_path, function, fatal_task):
     obituary = tmp_path / "pid"
 
     def arm():
         import signal
 
-        from corrindex_rs import _corrindex_rs as rust
+        from corrindex_rs._dask import workers
 
-        kernel, calls = rust.nearest_gaps, itertools.count(1)
+        answer, calls = workers._answer, itertools.count(1)
 
         def fatal(*arguments):
-            # By now this worker holds blocks and results that the round still needs.
-            if next(calls) == 3:
+            # By now this worker holds blocks that the call still needs.
+            if next(calls) == fatal_task:
                 obituary.write_text(str(os.getpid()))
                 os.kill(os.getpid(), signal.SIGKILL)
-            return kernel(*arguments)
+            return answer(*arguments)
 
-        rust.nearest_gaps = fatal
+        workers._answer = fatal
         return os.getpid()
 
-    a, b = dictionaries()
-    expected = ci.nearest(*dask.compute(a, b))
+    # Unrelated sets take several passes.
+    a, b = (
+        da.random.default_rng(seed).standard_normal((64, 1280), chunks=(-1, 160)) for seed in (1, 2)
+    )
+    in_memory = dask.compute(a, b)
     with two_workers() as client, dask.config.set(scheduler=client):
         ((address, victim),) = client.run(arm, workers=[min(client.nthreads())]).items()
-        assert_same_nearest(ci.nearest(a, b), expected)
+        found = function(a, b)
         assert obituary.read_text() == str(victim)
         assert address not in client.nthreads()
+    if function is ci.match:
+        assert_certified(found, abs(cosines(*in_memory)))
+    else:
+        assert_same_nearest(found, ci.nearest(*in_memory))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from support import I2, I3, cosines, gaussian, rngs, tensor
+from support import I2, I3, assert_certified, cosines, gaussian, rngs, tensor
 
 METHODS = [
     "optimal",
@@ -27,15 +27,6 @@ def directions(*degrees):
 
 def best_total(s):
     return s[linear_sum_assignment(s, maximize=True)].sum()
-
-
-def assert_certified(found, s):
-    u, v = found.duals
-    assert_allclose(found.similarity, s[found.a, found.b], rtol=0, atol=1e-12)
-    assert len(set(found.a)) == len(set(found.b)) == min(s.shape)
-    assert (u[:, None] + v >= s - 1e-9).all()
-    assert u.sum() + v.sum() == pytest.approx(found.similarity.sum(), abs=1e-9)
-    assert (u if len(u) > len(v) else v).min() >= 0
 
 
 def test_worked_examples():

@@ -9,7 +9,7 @@ import numpy as np
 from . import _corrindex_rs as _rust
 from ._assign import Method
 from ._components import broadcast, compared_matrices
-from ._inputs import ComponentsLike, SkipMode, read_pair
+from ._inputs import ComponentsLike, SkipMode, are_for_dask, read_pair
 from ._match import Metric, as_options
 
 
@@ -49,6 +49,8 @@ def align(
     Returns
     -------
     ndarray or CP model
+        Of Dask arrays, if `B` has one, or is a bare matrix while `A` has one. The pairs are found
+        at once, and the rest when the result is computed.
 
     Examples
     --------
@@ -63,6 +65,13 @@ def align(
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
     a, b = read_pair(A, B, skip_mode)
+    if are_for_dask(a, b):
+        from . import _dask
+
+        cluster = _dask.cluster(a, b, options.metric, options.euclidean, needs_sizes=True)
+        sources = cluster.aligned_sources(options)
+        blocks = _dask.aligned(a, b, sources, options, bool(scale))
+        return b.like(blocks, b.aligned_names(a.names, sources))
     parts = b.arrays()
     left, right, stack = broadcast(a.components(), b.assembled(parts))
     plan = _rust.Alignments.of_batch if stack else _rust.Alignments.of_pair

@@ -25,6 +25,16 @@ def compared_matrices(components: Components) -> list[Array]:
     return [components]
 
 
+def parts_of(components: Components) -> list[Array]:
+    """Return a matrix, or a model's factors and then any weights as one row."""
+    if not isinstance(components, Model):
+        return [components]
+    return [
+        *components.factors,
+        *([] if components.weights is None else [components.weights[None]]),
+    ]
+
+
 def count(components: Components) -> int:
     """Return the number of components, dead ones included."""
     return int((components.factors[0] if isinstance(components, Model) else components).shape[-1])

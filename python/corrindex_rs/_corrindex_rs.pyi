@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from ._arrays import Array, Floats, Indices
@@ -7,6 +7,8 @@ from ._match import Options
 from ._progress import Report
 
 _Partners: TypeAlias = tuple[Indices, Floats]
+_Wanted: TypeAlias = tuple[int | None, float | None, bool, bool]
+_Task: TypeAlias = tuple[int, int, bytes]
 
 VERSION: str
 
@@ -25,12 +27,9 @@ def neighbors(
     a: Components,
     b: Components | None,
     metric: str,
-    options: tuple[int | None, float | None, bool, bool],
+    options: _Wanted,
     progress: Report,
 ) -> tuple[Indices, Indices, Floats, Array]: ...
-def nearest_gaps(
-    a: Components, b: Components, metric: str, signed: bool
-) -> list[_Partners] | None: ...
 def pairwise(
     runs: list[Components], pairs: Array, metric: str, score: bool, progress: Report
 ) -> Floats: ...
@@ -62,12 +61,41 @@ class Alignments:
     @staticmethod
     def of_pair(a: Components, b: Components, options: Options, scale: bool) -> Alignments: ...
     @staticmethod
+    def in_order(
+        a: Components, b: Components, options: Options, scale: bool, first: int
+    ) -> Alignments: ...
+    @staticmethod
     def of_batch(a: Components, b: Components, options: Options, scale: bool) -> Alignments: ...
     @property
     def width(self) -> int: ...
     @property
     def sources(self) -> Indices: ...
     def apply(self, part: int, source: Array, out: Array) -> None: ...
+
+def check_shapes(a: Components, b: Components, metric: str) -> bool: ...
+
+class Block:
+    @staticmethod
+    def prepare(
+        model: Components, metric: str, is_second: bool, complex: bool, as_points: bool
+    ) -> Block: ...
+    def answer(self, b: Block, request: bytes) -> bytes: ...
+
+class Cluster:
+    def __init__(
+        self,
+        run: Callable[[list[_Task]], Sequence[bytes]],
+        layouts: list[tuple[list[int], int]],
+        slots: int,
+        is_complex: bool,
+    ) -> None: ...
+    def corr_index(self, progress: Report) -> float: ...
+    def nearest(self, signed: bool, progress: Report) -> tuple[_Partners, _Partners]: ...
+    def neighbors(
+        self, wanted: _Wanted, is_one_set: bool, progress: Report
+    ) -> tuple[Indices, Indices, Floats, Array]: ...
+    def match_components(self, options: Options, progress: Report) -> dict[str, Any]: ...
+    def aligned_sources(self, options: Options) -> Indices: ...
 
 def parse_number(cell: str, decimal_comma: bool) -> float: ...
 

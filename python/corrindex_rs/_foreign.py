@@ -174,7 +174,8 @@ def _as_data_array(given: tuple[Hashable, ...], values: Any, axes: Sequence[Axis
     # A batch may have gained dimensions or changed their order. Those all have names.
     own = zip((axis.name for axis in axes), ("",) * (len(axes) - len(given)) + given, strict=True)
     dims = [dim if dim and (not name or str(name)[:6] == "axis -") else name for name, dim in own]
-    table = xarray.DataArray(values, dims=dims)
+    # It would take its name from a Dask array.
+    table = xarray.DataArray(values, dims=dims).rename(None)
     for dim, (labels, *_), length in zip(dims, axes, values.shape, strict=True):
         if _is(labels, "pandas", "MultiIndex"):
             table = table.assign_coords(xarray.Coordinates.from_pandas_multiindex(labels, dim))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _corrindex_rs as _rust
 from ._arrays import Array, Floats, Indices, as_numbers
 from ._components import Components, broadcast, compared_matrices, count
-from ._inputs import ComponentsLike, SkipMode, are_matrices, read_all, read_pair
+from ._inputs import ComponentsLike, SkipMode, are_for_dask, are_matrices, read_all, read_pair
 from ._progress import Progress, with_progress
 from ._tables import read_table
 
@@ -88,10 +88,10 @@ def corr_index(
         matrices = as_numbers(A, "A", metric), as_numbers(B, "B", metric)
         return with_progress(progress, _rust.corr_index, *matrices, metric)
     a, b = read_pair(A, B, skip_mode)
-    if (a.is_lazy or b.is_lazy) and a.modes[0].values.ndim == b.modes[0].values.ndim == 2:
+    if are_for_dask(a, b):
         from . import _dask
 
-        return with_progress(progress, _dask.corr_index, a, b, metric)
+        return with_progress(progress, _dask.cluster(a, b, metric).corr_index)
     left, right, stack = broadcast(a.components(metric), b.components(metric))
     job = _rust.corr_index_batch if stack else _rust.corr_index
     return with_progress(progress, job, left, right, metric)
@@ -194,10 +194,10 @@ def nearest(
     (array([1, 0]), array([0.8, 1. ]))
     """
     a, b = read_pair(A, B, skip_mode, "nearest", "correlation")
-    if a.is_lazy or b.is_lazy:
+    if are_for_dask(a, b):
         from . import _dask
 
-        of_a, of_b = with_progress(progress, _dask.nearest, a, b, metric, bool(signed))
+        of_a, of_b = with_progress(progress, _dask.cluster(a, b, metric).nearest, bool(signed))
     else:
         sides = a.components(metric), b.components(metric)
         of_a, of_b = with_progress(progress, _rust.nearest, *sides, metric, bool(signed))

@@ -174,6 +174,11 @@ def read_pair(A: object, B: object, skip_mode: SkipMode, *refusal: str) -> list[
     return [a, b]
 
 
+def are_for_dask(a: Argument, b: Argument) -> bool:
+    """Return whether two sides are compared block by block: any but batches that has a Dask array."""
+    return (a.is_lazy or b.is_lazy) and a.modes[0].values.ndim == b.modes[0].values.ndim == 2
+
+
 def are_matrices(A: Any, B: Any) -> bool:
     """Return whether both are bare matrices. On tiny ones, a full reading would take most time."""
     return type(A) is type(B) is np.ndarray and A.ndim == B.ndim == 2

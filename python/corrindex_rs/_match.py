@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 from . import _corrindex_rs as _rust
 from ._arrays import Floats, Indices, check_choice
 from ._assign import METHODS, Method
-from ._inputs import ComponentsLike, SkipMode, read_pair
+from ._inputs import ComponentsLike, SkipMode, are_for_dask, read_pair
 from ._linprog import cheapest_pairs
 from ._pairs import as_frame, first_few
 from ._progress import Progress, with_progress
@@ -180,8 +180,14 @@ def match(
     a, b = read_pair(A, B, skip_mode, "match", "assign(abs(correlation(A, B))) or align")
     options = as_options(method, metric, signed, threshold, weight_penalty)
     needs_sizes = options.euclidean or options.weight_penalty
-    left, right = (side.components(None if needs_sizes else metric) for side in (a, b))
-    fields = with_progress(progress, _rust.match_components, left, right, options)
+    if are_for_dask(a, b):
+        from . import _dask
+
+        cluster = _dask.cluster(a, b, options.metric, options.euclidean, needs_sizes)
+        fields = with_progress(progress, cluster.match_components, options)
+    else:
+        left, right = (side.components(None if needs_sizes else metric) for side in (a, b))
+        fields = with_progress(progress, _rust.match_components, left, right, options)
     return Match(
         **fields,
         precision=len(fields["a"]) / max(b.rank - len(fields["dead_b"]), 1),

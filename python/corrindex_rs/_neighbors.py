@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from . import _corrindex_rs as _rust
 from ._arrays import Array, Floats, Indices
 from ._index import Metric
-from ._inputs import ComponentsLike, SkipMode, read_all
+from ._inputs import ComponentsLike, SkipMode, are_for_dask, read_all
 from ._match import as_threshold
 from ._pairs import as_frame, first_few
 from ._progress import Progress, with_progress
@@ -93,9 +93,8 @@ def neighbors(
     Parameters
     ----------
     A, B, metric, skip_mode, progress
-        As in `corr_index`, but not batches, and Dask arrays are computed into memory. Without
-        `B`, the partners come from `A`: a component is never its own neighbor, but its
-        duplicate is.
+        As in `corr_index`, but not batches. Without `B`, the partners come from `A`: a component
+        is never its own neighbor, but its duplicate is.
     k : int, optional
         The most partners of each component of `A`. It is 5 unless there is a `threshold`.
     threshold : float, optional
@@ -127,6 +126,11 @@ def neighbors(
     named: dict[str, object] = {"A": A} if B is None else {"A": A, "B": B}
     sides = read_all(named, skip_mode, "neighbors", "correlation")
     a, b = sides[0], sides[-1]
-    left, right = a.components(metric), None if B is None else b.components(metric)
-    found = with_progress(progress, _rust.neighbors, left, right, metric, options)
+    if are_for_dask(a, b):
+        from . import _dask
+
+        found = with_progress(progress, _dask.cluster(a, b, metric).neighbors, options, B is None)
+    else:
+        left, right = a.components(metric), None if B is None else b.components(metric)
+        found = with_progress(progress, _rust.neighbors, left, right, metric, options)
     return Pairs(*found, (a.rank, b.rank), a.names, b.names)

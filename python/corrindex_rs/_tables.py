@@ -61,7 +61,11 @@ class Table(NamedTuple):
 def read_table(value: object, name: str, *, vector_is_row: bool = False) -> Table:
     """Read one array or table. A vector is one column, unless `vector_is_row`."""
     values, axes, form = (value, [], None) if type(value) is np.ndarray else unwrap(value, name)
-    values = values if is_dask(values) else as_array(values, name)
+    if not is_dask(values):
+        values = as_array(values, name)
+    elif np.isnan(values.size):
+        # Finding the sizes changes an array in place.
+        values = values.copy().compute_chunk_sizes()
     axes = [*axes, *[NO_LABELS] * (max(values.ndim, 2) - len(axes))]
     if values.ndim < 2 and vector_is_row:
         return Table(name, values[(None,) * (2 - values.ndim)], [Axis(), axes[0]], form)

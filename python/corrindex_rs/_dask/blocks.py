@@ -2,42 +2,35 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from dask import config
 from dask.delayed import delayed
 from dask.utils import parse_bytes
 
-from .._arrays import as_array, as_numbers, require_finite
-from .._components import Components, count
+from .._arrays import Indices, as_array, as_numbers, require_finite
+from .._components import Components
 from .._foreign import Axis, is_dask
 from .._inputs import Argument
 from .._tables import Table
 
-# On narrower blocks, Dask's cost for each task would outweigh the kernel's.
-_NARROWEST_BLOCK = 1024
-# Two wider ones would hold up the rest of their round.
+# On narrower blocks, the work for each task would rival that for its pairs.
+_NARROWEST_BLOCK = 4096
+# Two wider ones would hold up the rest of their wave.
 _WIDEST_BLOCK = 16_384
-_MOST_BLOCKS_IN_STRIP = 16
 
 
-class Block(NamedTuple):
-    """The components of one side from number `first` on."""
-
-    first: int
-    components: Components
-
-
-def _read_block(empty: Argument, metric: str, first: int, *columns: Any) -> Block:
+def read_block(empty: Argument, first: int, *columns: Any, metric: str | None = None) -> Components:
     """Make a block on a worker, from columns of each part of a side that has been emptied."""
     parts = [part._replace(values=own) for part, own in zip(empty.parts, columns, strict=True)]
     for part in parts:
         # Checked here, where an error can name a cell by its place in the whole matrix.
         values = as_numbers(as_array(part.values, part.name, first), part.name, "cosine")
         require_finite(values, part.name, first)
-    return Block(first, _with_parts(empty, parts).components(metric))
+    return _with_parts(empty, parts).components(metric)
 
 
 def _with_parts(side: Argument, parts: list[Table]) -> Argument:
@@ -47,63 +40,57 @@ def _with_parts(side: Argument, parts: list[Table]) -> Argument:
 class Side:
     """A matrix or a CP model, none of which has been computed."""
 
-    def __init__(self, argument: Argument, metric: str) -> None:
-        self.parts = list(map(_in_component_order, argument.parts))
+    def __init__(self, argument: Argument, columns: Indices | None = None) -> None:
+        """Take all the components, or these `columns` of them, where -1 stands for zeros."""
+        self.parts = [_taken(_in_component_order(part), columns) for part in argument.parts]
+        self.nbytes = sum(part.nbytes for part in self.parts)
         # Workers need only each part's name and the order of its rows.
         empty = [Table(p.name, None, [Axis(order=p.axes[0].order)]) for p in argument.parts]
-        self.read = partial(_read_block, _with_parts(argument, empty), metric)
+        self.empty = _with_parts(argument, empty)
         # What has the same shapes and types gets the same checks as input in memory.
         zeros = (np.broadcast_to(np.zeros((), part.dtype), part.shape) for part in self.parts)
         self.outline = argument.assembled(list(map(as_numbers, zeros, (t.name for t in empty))))
 
-    def is_well_formed(self) -> bool:
-        """Return whether every part has rows, and the same number of columns."""
-        return all(part.size and part.shape[1] == count(self.outline) for part in self.parts)
+    def block_edges(self, least: int = 0) -> list[int]:
+        """Follow the column chunks of the largest part, but join narrow ones and split wide ones.
 
-    def strips(self) -> list[list[int]]:
-        """Return the edges of each strip's blocks. Unless there is one block, no strip has all."""
-        edges = _block_edges(self.parts)
-        blocks = len(edges) - 1
-        strips = min(blocks, max(2, math.ceil(blocks / _MOST_BLOCKS_IN_STRIP)))
-        cuts = itertools.pairwise(_even_edges(0, blocks, strips))
-        return [edges[first : last + 1] for first, last in cuts]
+        Unless that part is one chunk, there are four blocks or `least`, if it has the columns.
+        """
+        total, size = self.parts[0].shape[1], parse_bytes(config.get("array.chunk-size"))
+        largest = max(filter(is_dask, self.parts), key=lambda part: part.nbytes, default=None)
+        is_whole = largest is None or largest.npartitions == 1
+        share = total if is_whole else math.ceil(total / max(least, 4))
+        widest = max(1, min(_WIDEST_BLOCK, size * total // self.nbytes, share))
+        narrowest = min(_NARROWEST_BLOCK, math.ceil(widest / 2))
+        edges = [0]
+        for end in [total] if largest is None else itertools.accumulate(largest.chunks[1]):
+            start, width = edges[-1], end - edges[-1]
+            if width >= narrowest or (width and end == total):
+                pieces = math.ceil(width / widest)
+                edges += [start + width * at // pieces for at in range(1, pieces + 1)]
+        return edges
 
-    def blocks(self, edges: list[int]) -> list[Any]:
-        """Return a delayed `Block` between each two `edges`."""
+    def blocks(self, edges: list[int], read: Callable[..., Any] | None = None) -> list[Any]:
+        """Return the delayed components between each two `edges`, or what `read` makes of them.
+
+        `read` takes the arguments of `read_block`.
+        """
         # As a partial, the reader is one opaque object to Dask.
-        read = delayed(self.read)
-        columns = (_columns(part, edges) for part in self.parts)
-        return list(map(read, edges[:-1], *columns))
+        reader = delayed(partial(read or read_block, self.empty))
+        return list(map(reader, edges[:-1], *(_columns(part, edges) for part in self.parts)))
+
+
+def _taken(part: Any, columns: Indices | None) -> Any:
+    if columns is None:
+        return part
+    zeros = np.zeros((part.shape[0], 1), part.dtype)
+    return np.concatenate([part, zeros], 1)[:, np.where(columns < 0, part.shape[1], columns)]
 
 
 def _in_component_order(part: Table) -> Any:
-    """Return a part's values, with a known shape and its columns in their joined order."""
-    values, order = part.values, part.axes[1].order
-    # Finding the sizes changes an array in place.
-    values = values.copy().compute_chunk_sizes() if math.isnan(values.size) else values
-    return values if order is None else values[:, order]
-
-
-def _block_edges(parts: list[Any]) -> list[int]:
-    """Follow the column chunks of the largest part, but join narrow ones and split wide ones."""
-    lazy = [part for part in parts if is_dask(part)]
-    total = parts[0].shape[1]
-    largest = max(lazy, key=lambda part: part.nbytes, default=None)
-    fitting = parse_bytes(config.get("array.chunk-size")) * total // sum(p.nbytes for p in parts)
-    # Four blocks or more give every round tasks to run side by side.
-    share = total if largest is None or largest.npartitions == 1 else math.ceil(total / 4)
-    widest = max(1, min(_WIDEST_BLOCK, fitting, share))
-    narrowest = min(_NARROWEST_BLOCK, math.ceil(widest / 2))
-    edges = [0]
-    for end in [total] if largest is None else itertools.accumulate(largest.chunks[1]):
-        width = end - edges[-1]
-        if width >= narrowest or (width and end == total):
-            edges += _even_edges(edges[-1], end, math.ceil(width / widest))[1:]
-    return edges
-
-
-def _even_edges(start: int, stop: int, pieces: int) -> list[int]:
-    return [start + (stop - start) * at // pieces for at in range(pieces + 1)]
+    """Return a part's values, with its columns in their joined order."""
+    order = part.axes[1].order
+    return part.values if order is None else part.values[:, order]
 
 
 def _columns(part: Any, edges: list[int]) -> list[Any]:

@@ -38,8 +38,11 @@ fn typed_consensus<'py, T: corrindex::Element + numpy::Element>(
     let arrays =
         |parts: Vec<Array2<T>>| collected(parts.into_iter().map(|part| part.into_pyarray(py)));
     let aligned = found.aligned.into_iter().map(arrays).collect::<PyResult<Vec<_>>>()?;
-    let sources =
-        found.alignments.iter().map(|own| sources(py, own)).collect::<PyResult<Vec<_>>>()?;
+    let sources = found
+        .alignments
+        .iter()
+        .map(|own| sources(py, own.sources()))
+        .collect::<PyResult<Vec<_>>>()?;
     (found.medoid, arrays(found.mean)?, aligned, sources, found.stability.into_pyarray(py))
         .into_pyobject(py)
 }

@@ -1,7 +1,7 @@
 //! CorrIndex, the correlation matrix and nearest partners.
 
 use corrindex::ndarray::{Ix2, IxDyn};
-use corrindex::{Error, Pairwise, Partner, Sign};
+use corrindex::{Nearest, Pairwise, Partner, Sign};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDyn, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -79,7 +79,7 @@ fn fill_correlation<T: corrindex::Element + numpy::Element>(
     }
 }
 
-type Partners<'py> = (Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<f64>>);
+pub type Partners<'py> = (Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<f64>>);
 
 #[pyfunction]
 pub fn nearest<'py>(
@@ -94,38 +94,17 @@ pub fn nearest<'py>(
     let found = run_with_progress(py, a.size() + b.size(), progress, |context| {
         context.nearest(left, right, sign(signed))
     })?;
-    let arrays = |partners| arrays(py, partners, |p| p.map_or(0.0, |p| p.similarity));
+    partners(py, &found)
+}
+
+/// The indices and the similarities of the first set's partners, and of the second's.
+pub fn partners<'py>(py: Python<'py>, found: &Nearest) -> PyResult<(Partners<'py>, Partners<'py>)> {
+    let arrays = |partners: &[Option<Partner>]| -> PyResult<_> {
+        let indices = partners.iter().map(|own| own.map_or(-1, |own| own.index as i64));
+        let similarities = partners.iter().map(|own| own.map_or(0.0, |own| own.similarity));
+        Ok((vector(py, indices)?, vector(py, similarities)?))
+    };
     Ok((arrays(&found.a_to_b)?, arrays(&found.b_to_a)?))
-}
-
-/// Like [`nearest`], in a form that can be merged across blocks of components. Each similarity is
-/// replaced by its gap, `1 - similarity`, which is accurate near zero and infinite if there is no
-/// partner. If both blocks are all dead, the result is `None`.
-#[pyfunction]
-pub fn nearest_gaps<'py>(
-    py: Python<'py>,
-    a: Model,
-    b: Model,
-    metric: Named,
-    signed: bool,
-) -> PyResult<Option<[Partners<'py>; 2]>> {
-    let (left, right) = (a.components(metric), b.components(metric));
-    let found =
-        run(py, a.size() + b.size(), |context| match context.nearest(left, right, sign(signed)) {
-            Err(Error::AllDead) => Ok(None),
-            found => found.map(Some),
-        })?;
-    let arrays = |partners| arrays(py, partners, |p| p.map_or(f64::INFINITY, |p| p.gap));
-    found.as_ref().map(|found| Ok([arrays(&found.a_to_b)?, arrays(&found.b_to_a)?])).transpose()
-}
-
-fn arrays<'py>(
-    py: Python<'py>,
-    partners: &[Option<Partner>],
-    value: fn(Option<Partner>) -> f64,
-) -> PyResult<Partners<'py>> {
-    let indices = partners.iter().map(|partner| partner.map_or(-1, |p| p.index as i64));
-    Ok((vector(py, indices)?, vector(py, partners.iter().copied().map(value))?))
 }
 
 /// The index or the `score` of each of `pairs`.

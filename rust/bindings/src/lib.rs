@@ -4,6 +4,7 @@ mod arrays;
 mod assignment;
 mod call;
 mod cells;
+mod cluster;
 mod consensus;
 mod index;
 mod matching;
@@ -25,11 +26,12 @@ mod _corrindex_rs {
     #[pymodule_export]
     use crate::cells::{Cells, parse_number};
     #[pymodule_export]
+    use crate::cluster::{Block, Cluster, check_shapes};
+    #[pymodule_export]
     use crate::consensus::{consensus, similarity_to_others};
     #[pymodule_export]
     use crate::index::{
-        corr_index, corr_index_batch, corr_index_from_correlation, correlation, nearest,
-        nearest_gaps, pairwise,
+        corr_index, corr_index_batch, corr_index_from_correlation, correlation, nearest, pairwise,
     };
     #[pymodule_export]
     use crate::matching::{Alignments, match_components};

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use corrindex::ndarray::{ArrayView2, Ix2, IxDyn};
-use corrindex::{Alignment, Context, Error, MatchOptions};
+use corrindex::{Alignment, Context, Error, Match, MatchOptions};
 use numpy::PyArrayDyn;
 use numpy::prelude::*;
 use pyo3::prelude::*;
@@ -29,7 +29,7 @@ pub struct Options {
 
 impl Options {
     /// Runs `job`. An exception from the solver replaces its result.
-    fn with<T>(&self, job: impl FnOnce(&MatchOptions) -> PyResult<T>) -> PyResult<T> {
+    pub fn with<T>(&self, job: impl FnOnce(&MatchOptions) -> PyResult<T>) -> PyResult<T> {
         let raised = OnceLock::new();
         let solver = self.solver.as_ref().map(|solver| {
             |costs: ArrayView2<f64>| {
@@ -70,11 +70,14 @@ pub fn match_components<'py>(
             context.match_components(left, right, options)
         })
     })?;
+    match_fields(py, found, a.is_complex() || b.is_complex())
+}
+
+pub fn match_fields(py: Python<'_>, found: Match, is_complex: bool) -> PyResult<Bound<'_, PyDict>> {
     let fields = PyDict::new(py);
     fields.set_item("a", indices(py, found.pairs.iter().map(|pair| pair.a))?)?;
     fields.set_item("b", indices(py, found.pairs.iter().map(|pair| pair.b))?)?;
     fields.set_item("similarity", vector(py, found.pairs.iter().map(|pair| pair.similarity()))?)?;
-    let is_complex = a.is_complex() || b.is_complex();
     fields.set_item(
         "correlation",
         real_or_complex(py, found.correlations.iter().copied(), is_complex)?,
@@ -90,8 +93,8 @@ pub fn match_components<'py>(
 }
 
 /// For each aligned component, its index in the second set, or -1.
-pub fn sources<'py>(py: Python<'py>, alignment: &Alignment) -> PyResult<Indices<'py>> {
-    vector(py, alignment.sources().iter().map(|at| at.map_or(-1, |at| at as i64)))
+pub fn sources<'py>(py: Python<'py>, sources: &[Option<usize>]) -> PyResult<Indices<'py>> {
+    vector(py, sources.iter().map(|at| at.map_or(-1, |at| at as i64)))
 }
 
 /// The alignment of one pair of sets, or of each pair of a batch.
@@ -105,6 +108,25 @@ impl Alignments {
         let (left, right) = (a.components(options.metric), b.components(options.metric));
         let one = options.with(|options| {
             run(py, a.size() + b.size(), |context| context.alignment(left, right, options, scale))
+        });
+        Ok(Self(vec![one?]))
+    }
+
+    /// For blocks whose components face their partners, and are numbered from `first`.
+    #[staticmethod]
+    fn in_order(
+        py: Python,
+        a: Model,
+        b: Model,
+        options: Options,
+        scale: bool,
+        first: usize,
+    ) -> PyResult<Self> {
+        let (left, right) = (a.components(options.metric), b.components(options.metric));
+        let one = options.with(|options| {
+            run(py, a.size() + b.size(), |context| {
+                context.alignment_in_order(left, right, options, scale, first)
+            })
         });
         Ok(Self(vec![one?]))
     }
@@ -131,7 +153,7 @@ impl Alignments {
     /// The [`sources`] of the first alignment.
     #[getter]
     fn sources<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
-        sources(py, self.0.first().unwrap_or(&Alignment::default()))
+        sources(py, self.0.first().map_or(&[], Alignment::sources))
     }
 
     /// The most components that any has.

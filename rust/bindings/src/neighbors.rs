@@ -1,11 +1,22 @@
 //! Each component's several most similar partners.
 
-use corrindex::NeighborOptions;
+use corrindex::{Neighbor, NeighborOptions};
 use pyo3::prelude::*;
 
 use crate::arrays::{Model, Named, real_or_complex, vector};
 use crate::call::run_with_progress;
 use crate::index::sign;
+
+/// `k`, `threshold`, `mutual` and `signed`.
+#[derive(Clone, Copy, FromPyObject)]
+pub struct Wanted(Option<usize>, Option<f64>, bool, bool);
+
+impl Wanted {
+    pub fn options(self) -> NeighborOptions {
+        let Self(k, threshold, mutual, signed) = self;
+        NeighborOptions { k, threshold, mutual, sign: sign(signed) }
+    }
+}
 
 /// The arrays `a`, `b`, `similarity` and `correlation`.
 #[pyfunction]
@@ -14,17 +25,22 @@ pub fn neighbors<'py>(
     a: Model,
     b: Option<Model>,
     metric: Named,
-    options: (Option<usize>, Option<f64>, bool, bool),
+    wanted: Wanted,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<[Bound<'py, PyAny>; 4]> {
-    let (k, threshold, mutual, signed) = options;
-    let options = NeighborOptions { k, threshold, mutual, sign: sign(signed) };
     let searched = b.as_ref().unwrap_or(&a);
     let (left, right) = (a.components(metric), b.as_ref().map(|b| b.components(metric)));
     let pairs = run_with_progress(py, a.size() + searched.size(), progress, |context| {
-        context.neighbors(left, right, options)
+        context.neighbors(left, right, wanted.options())
     })?;
-    let is_complex = a.is_complex() || searched.is_complex();
+    pair_arrays(py, &pairs, a.is_complex() || searched.is_complex())
+}
+
+pub fn pair_arrays<'py>(
+    py: Python<'py>,
+    pairs: &[Neighbor],
+    is_complex: bool,
+) -> PyResult<[Bound<'py, PyAny>; 4]> {
     Ok([
         vector(py, pairs.iter().map(|pair| pair.a as i64))?.into_any(),
         vector(py, pairs.iter().map(|pair| pair.b as i64))?.into_any(),

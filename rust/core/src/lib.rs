@@ -2,6 +2,7 @@
 
 mod api;
 mod assign;
+pub mod distributed;
 mod error;
 mod input;
 mod kernel;
@@ -15,7 +16,7 @@ mod testing;
 pub use api::*;
 pub use assign::Method;
 pub use error::{Error, Place, Result};
-pub use input::{Batch, Components, Element, Matrix, Metric, View};
+pub use input::{Batch, Components, Element, Matrix, Metric, View, check_shapes};
 pub use kernel::simd::Backend;
 pub use matching::{Alignment, Consensus, Match, MatchOptions, Pair, match_components};
 pub use runtime::context::{Context, Monitor, num_threads, set_num_threads};

@@ -139,7 +139,7 @@ pub(super) fn with_bests<T>(
     result
 }
 
-pub(super) fn index_of(bests: &Bests) -> f64 {
+pub(crate) fn index_of(bests: &Bests) -> f64 {
     let count = |side: &[Best]| side.iter().filter(|best| best.is_some()).count();
     let total = |side| sum_of(side, &|best: &Best| if best.is_some() { best.gap } else { 0.0 });
     match count(&bests.rows) + count(&bests.columns) {

@@ -13,6 +13,7 @@ mod sparse;
 
 pub use assignment::{Goal, assign, linear_sum_assignment};
 pub use correlation::correlation;
+pub(crate) use index::index_of;
 pub use index::{corr_index, corr_index_from_correlation};
 pub use mixing::MixingIndex;
 pub use nearest::{Nearest, Partner, nearest};

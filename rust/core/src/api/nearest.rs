@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::input::Components;
 use crate::runtime::context::Context;
 use crate::runtime::memory::collect;
-use crate::sets::best::{Best, Sign};
+use crate::sets::best::{Best, Bests, Sign};
 
 /// The most similar component of the other set.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,6 +58,12 @@ impl Context<'_> {
         b: impl Into<Components<'a>>,
         sign: Sign,
     ) -> Result<Nearest> {
+        with_bests(self, &a.into(), &b.into(), sign, Nearest::of)
+    }
+}
+
+impl Nearest {
+    pub(crate) fn of(bests: &Bests) -> Result<Self> {
         let partner = |best: &Best| {
             best.is_some().then(|| Partner {
                 index: best.partner,
@@ -65,9 +71,7 @@ impl Context<'_> {
                 gap: best.gap,
             })
         };
-        with_bests(self, &a.into(), &b.into(), sign, |bests| {
-            let a_to_b = collect(bests.rows.iter().map(partner))?;
-            Ok(Nearest { a_to_b, b_to_a: collect(bests.columns.iter().map(partner))? })
-        })
+        let a_to_b = collect(bests.rows.iter().map(partner))?;
+        Ok(Self { a_to_b, b_to_a: collect(bests.columns.iter().map(partner))? })
     }
 }

@@ -69,18 +69,7 @@ impl Context<'_> {
         b: Option<Components<'a>>,
         options: NeighborOptions,
     ) -> Result<Vec<Neighbor>> {
-        let (a, NeighborOptions { k, threshold, mutual, sign }) = (a.into(), options);
-        if k == Some(0) || threshold.is_some_and(f64::is_nan) {
-            return Err(Error::InvalidArgument(
-                "k must be at least 1, and the threshold a number".into(),
-            ));
-        }
-        let query = Query {
-            count: k.unwrap_or(if threshold.is_some() { usize::MAX } else { 5 }),
-            largest_gap: threshold
-                .map_or(f64::INFINITY, |threshold| 1.0 - threshold + THRESHOLD_SLACK),
-            is_one_set: b.is_none(),
-        };
+        let (a, sign, query) = (a.into(), options.sign, options.query(b.is_none())?);
         check_shapes(&a, b.as_ref().unwrap_or(&a))?;
         let (both, only);
         let sets = if let Some(b) = &b {
@@ -93,21 +82,56 @@ impl Context<'_> {
             }
             SetPair { rows: &only, columns: &only, sign }
         };
-        // Under a threshold alone, every pair is mutual.
-        pairs(self, sets, query, mutual && query.count < usize::MAX).map_err(|error| match error {
-            Error::OutOfMemory { bytes } => Error::TooManyPairs { bytes },
-            _ => error,
+        options.pairs(self, query, |context, is_flipped| {
+            search::neighbors(context, if is_flipped { sets.flipped() } else { sets }, query, &[])
         })
     }
 }
 
-fn pairs(context: Context, sets: SetPair, query: Query, mutual: bool) -> Result<Vec<Neighbor>> {
+impl NeighborOptions {
+    pub(crate) fn query(self, is_one_set: bool) -> Result<Query> {
+        let Self { k, threshold, .. } = self;
+        if k == Some(0) || threshold.is_some_and(f64::is_nan) {
+            return Err(Error::InvalidArgument(
+                "k must be at least 1, and the threshold a number".into(),
+            ));
+        }
+        Ok(Query {
+            count: k.unwrap_or(if threshold.is_some() { usize::MAX } else { 5 }),
+            largest_gap: threshold
+                .map_or(f64::INFINITY, |threshold| 1.0 - threshold + THRESHOLD_SLACK),
+            is_one_set,
+        })
+    }
+
+    /// The pairs that follow from a `search` for the partners of the first set or, if it is told to
+    /// flip them, of the second.
+    pub(crate) fn pairs(
+        self,
+        context: Context,
+        query: Query,
+        search: impl Fn(Context, bool) -> Result<Vec<Vec<Ranked>>>,
+    ) -> Result<Vec<Neighbor>> {
+        // Under a threshold alone, every pair is mutual.
+        pairs(context, query, self.mutual && query.count < usize::MAX, search).map_err(|error| {
+            match error {
+                Error::OutOfMemory { bytes } => Error::TooManyPairs { bytes },
+                _ => error,
+            }
+        })
+    }
+}
+
+fn pairs(
+    context: Context,
+    query: Query,
+    mutual: bool,
+    search: impl Fn(Context, bool) -> Result<Vec<Vec<Ranked>>>,
+) -> Result<Vec<Neighbor>> {
     let searches_back = mutual && !query.is_one_set;
     let half = if searches_back { 0.5 } else { 1.0 };
-    let found = search::neighbors(context.phase(0.0, half), sets, query)?;
-    let back =
-        searches_back.then(|| search::neighbors(context.phase(half, 1.0), sets.flipped(), query));
-    let back = back.transpose()?;
+    let found = search(context.phase(0.0, half), false)?;
+    let back = searches_back.then(|| search(context.phase(half, 1.0), true)).transpose()?;
     let mut pairs = Vec::new();
     reserve(&mut pairs, found.iter().map(Vec::len).sum())?;
     for (a, partners) in found.iter().enumerate() {

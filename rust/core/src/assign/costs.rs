@@ -1,5 +1,7 @@
 //! What a solver may ask about its costs.
 
+use serde::{Deserialize, Serialize};
+
 use super::plan::Rates;
 use super::row::Row;
 use crate::error::Result;
@@ -51,7 +53,7 @@ pub(crate) struct Request {
 }
 
 /// Which columns a list takes when too many are tied.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Ties {
     /// The first.
     Lowest,

@@ -132,7 +132,7 @@ impl<'a> Components<'a> {
         self.parts("").any(|part| part.compared && part.matrix.is_complex())
     }
 
-    fn check(&self, name: &'static str) -> Result<()> {
+    pub(crate) fn check(&self, name: &'static str) -> Result<()> {
         if let Some(mode) = self.skipped.iter().find(|&&mode| mode >= self.modes.len()) {
             let modes = self.modes.len();
             let message = format!("cannot skip mode {mode}: {name} has {modes} modes");
@@ -156,7 +156,16 @@ impl<'a, M: Into<Matrix<'a>>> From<M> for Components<'a> {
 }
 
 /// Fails unless the two sets can be compared.
-pub(crate) fn check_shapes(a: &Components, b: &Components) -> Result<()> {
+/// Fails unless the shapes of two sets allow them to be compared. It reads no value.
+///
+/// ```
+/// let (a, b) = (ndarray::Array2::<f64>::eye(2), ndarray::Array2::<f64>::eye(3));
+/// assert!(corrindex::check_shapes(&(&a).into(), &(&b).into()).is_err());
+/// ```
+///
+/// # Errors
+/// If a matrix is empty, or the sets differ in their modes, rows or metric.
+pub fn check_shapes(a: &Components, b: &Components) -> Result<()> {
     if a.modes.len() != b.modes.len() {
         return Err(Error::ModeMismatch { a: a.modes.len(), b: b.modes.len() });
     }

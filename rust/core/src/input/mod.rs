@@ -7,8 +7,8 @@ mod element;
 mod view;
 
 pub use batch::Batch;
-pub use components::{Components, Metric};
-pub(crate) use components::{check_matrices, check_shapes};
+pub(crate) use components::check_matrices;
+pub use components::{Components, Metric, check_shapes};
 pub use element::Element;
 pub(crate) use element::{Number, Real};
 pub(crate) use view::with_view;

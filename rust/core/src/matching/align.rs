@@ -3,11 +3,10 @@
 use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 use num_complex::Complex64;
 
-use super::{MatchOptions, match_sets, prepare};
-use crate::assign::Method;
+use super::{Match, MatchOptions, match_sets, prepare};
 use crate::error::{Error, Result};
 use crate::input::batch_pair::{BatchPair, for_each_range};
-use crate::input::{Batch, Components, Element, Matrix, Metric, with_view};
+use crate::input::{Batch, Components, Element, Matrix, Metric, check_shapes, with_view};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, filled_table};
 use crate::sets::best::Sign;
@@ -75,6 +74,8 @@ pub struct Alignment {
     factors: Vec<Factor>,
     /// The part of a CP model that makes up for what the others gain.
     takes_leftover: Option<usize>,
+    /// The number by which errors call the first aligned component.
+    first: usize,
 }
 
 impl Alignment {
@@ -131,7 +132,8 @@ impl Alignment {
                 && matrix.column(source).iter().all(|x| factor.times(x.widen()).norm() < least)
             {
                 return Err(Error::InvalidArgument(format!(
-                    "aligned component {at} is too small for its number type"
+                    "aligned component {} is too small for its number type",
+                    self.first + at
                 )));
             }
         }
@@ -162,7 +164,8 @@ impl Alignment {
                     });
                     if !slot.widen().is_finite() {
                         return Err(Error::InvalidArgument(format!(
-                            "aligned component {at} is too large for its number type"
+                            "aligned component {} is too large for its number type",
+                            self.first + at
                         )));
                     }
                 }
@@ -172,13 +175,26 @@ impl Alignment {
     }
 }
 
+/// For each of the first set's `count` components its partner, and then the second set's unmatched
+/// and `constant` components.
+pub(crate) fn sources_of(
+    found: &Match,
+    count: usize,
+    constant: impl Iterator<Item = usize>,
+) -> Result<Vec<Option<usize>>> {
+    let extras = found.unmatched[1].iter().copied().chain(constant).map(Some);
+    let mut sources = collect(std::iter::repeat_n(None, count).chain(extras))?;
+    found.pairs.iter().for_each(|pair| sources[pair.a] = Some(pair.b));
+    Ok(sources)
+}
+
 impl Context<'_> {
     /// Matches two sets, and says how to give each component of `b` its partner's place, sign or
     /// phase and, with `scale`, norm. Where signs count, as under [`Sign::Kept`] or a distance,
     /// they stay as they are. See [`Alignment`] for an example.
     ///
     /// # Errors
-    /// Those of [`match_components`](crate::match_components), and for [`Method::ColumnMax`].
+    /// Those of [`match_components`](crate::match_components), and for [`ColumnMax`](crate::Method::ColumnMax).
     pub fn alignment<'a>(
         self,
         a: impl Into<Components<'a>>,
@@ -186,19 +202,53 @@ impl Context<'_> {
         options: &MatchOptions,
         scale: bool,
     ) -> Result<Alignment> {
-        if options.method == Method::ColumnMax {
-            return Err(Error::InvalidArgument(
-                "aligning needs one-to-one pairs, which the column maximum does not give".into(),
-            ));
-        }
+        options.check_one_to_one()?;
         let estimate = b.into();
-        let Comparison { a, b } = prepare(self, &a.into(), &estimate, options)?;
-        let found = match_sets(self.phase(0.02, 1.0), &a, &b, options)?;
-        let constant = found.dead[1].iter().filter(|&&at| !b.is_zero(at));
-        let extras = found.unmatched[1].iter().chain(constant).map(|&at| Some(at));
-        let mut sources = collect(std::iter::repeat_n(None, a.count()).chain(extras))?;
-        found.pairs.iter().for_each(|pair| sources[pair.a] = Some(pair.b));
+        let sets = prepare(self, &a.into(), &estimate, options)?;
+        let found = match_sets(self.phase(0.02, 1.0), &sets.a, &sets.b, options)?;
+        let sources = sources_of(&found, sets.a.count(), sets.b.constant())?;
+        self.with_factors(sources, &sets, &estimate, options, scale)
+    }
 
+    /// The [`alignment`](Self::alignment) of two sets in which each component faces its partner
+    /// already, or zeros. They are the components from number `first` on of larger sets.
+    ///
+    /// ```
+    /// let (context, a) = (corrindex::Context::new()?, ndarray::array![[1.0, 0.0], [0.0, 2.0]]);
+    /// let (b, mut out) = (-3.0 * &a, ndarray::Array2::<f64>::zeros((2, 2)));
+    /// let alignment = context.alignment_in_order(&a, &b, &Default::default(), true, 0)?;
+    /// alignment.apply(context, 0, &b, out.view_mut())?;
+    /// assert_eq!(out, a);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the shapes differ, or a value is not finite.
+    pub fn alignment_in_order<'a>(
+        self,
+        a: impl Into<Components<'a>>,
+        b: impl Into<Components<'a>>,
+        options: &MatchOptions,
+        scale: bool,
+        first: usize,
+    ) -> Result<Alignment> {
+        let (a, b) = (a.into(), b.into());
+        check_shapes(&a, &b)?;
+        if a.count() != b.count() {
+            return Err(Error::InvalidArgument("A and B must have as many components".into()));
+        }
+        let (sets, sources) = (Comparison::read(self, &a, &b)?, collect((0..b.count()).map(Some))?);
+        Ok(Alignment { first, ..self.with_factors(sources, &sets, &b, options, scale)? })
+    }
+
+    fn with_factors(
+        self,
+        sources: Vec<Option<usize>>,
+        Comparison { a, b }: &Comparison,
+        estimate: &Components,
+        options: &MatchOptions,
+        scale: bool,
+    ) -> Result<Alignment> {
         let parts = collect(estimate.parts("B").map(|part| part.compared))?;
         let mut factors = filled_table(Factor::ONE, parts.len(), sources.len())?;
         // The weights come last, and like a skipped mode they are not compared.
@@ -211,26 +261,24 @@ impl Context<'_> {
                 continue;
             }
             // The origin has no norm to give, and none to change.
-            for pair in
-                found.pairs.iter().filter(|pair| !a.is_origin(pair.a) && !b.is_origin(pair.b))
-            {
+            let pairs = sources[..a.count()].iter().enumerate().filter_map(|(i, &j)| Some((i, j?)));
+            for (i, j) in pairs.filter(|&(i, j)| !a.is_origin(i) && !b.is_origin(j)) {
                 self.check()?;
                 let phase = if keeps_signs {
                     Complex64::ONE
                 } else {
-                    Factor::undoing(left.cosine(self.backend, pair.a, right, pair.b))
+                    Factor::undoing(left.cosine(self.backend, i, right, j))
                 };
-                let own = right.magnitude(pair.b);
-                let factor =
-                    Factor::new(phase, if scale { left.magnitude(pair.a) } else { own }, own);
-                factors[part * sources.len() + pair.a] = factor;
+                let own = right.magnitude(j);
+                let factor = Factor::new(phase, if scale { left.magnitude(i) } else { own }, own);
+                factors[part * sources.len() + i] = factor;
                 if let Some(last) = takes_leftover {
-                    let leftover = &mut factors[last * sources.len() + pair.a];
+                    let leftover = &mut factors[last * sources.len() + i];
                     *leftover = leftover.over(factor);
                 }
             }
         }
-        Ok(Alignment { sources, factors, takes_leftover })
+        Ok(Alignment { sources, factors, takes_leftover, first: 0 })
     }
 
     /// The [`alignment`](Self::alignment) of each pair of matrices in two stacks, in turn.

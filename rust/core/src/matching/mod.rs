@@ -4,21 +4,24 @@ mod align;
 mod candidates;
 mod consensus;
 mod greedy;
-mod objective;
-mod pass;
-mod plan;
+pub(crate) mod objective;
+pub(crate) mod pass;
+pub(crate) mod plan;
 mod pricing;
 mod proof;
-mod stored;
+pub(crate) mod rule;
+pub(crate) mod stored;
 #[cfg(test)]
 mod tests;
 
 pub use align::Alignment;
+pub(crate) use align::sources_of;
 pub use consensus::Consensus;
 use ndarray::ArrayView2;
 use num_complex::Complex64;
-use objective::{Objective, Terms};
+use objective::Objective;
 use pass::{Local, Source};
+use rule::{Rule, Terms};
 
 use crate::assign::{Duals, Method, Solution, Table, solve, solve_floats};
 use crate::error::{Error, Result};
@@ -46,6 +49,25 @@ pub struct MatchOptions<'a> {
     /// Replaces `method`. It gets finite costs, and must pair every line of their shorter side.
     #[allow(clippy::type_complexity, reason = "an alias would hide the signature")]
     pub solver: Option<&'a (dyn Fn(ArrayView2<f64>) -> Result<Vec<(usize, usize)>> + Sync)>,
+}
+
+impl MatchOptions<'_> {
+    pub(crate) fn rule(&self) -> Result<Rule> {
+        let Self { sign, euclidean, threshold, weight_penalty, .. } = *self;
+        if threshold.is_some_and(f64::is_nan) {
+            return Err(Error::InvalidArgument("the threshold must not be NaN".into()));
+        }
+        Ok(Rule { sign, euclidean, threshold, weight_penalty })
+    }
+
+    pub(crate) fn check_one_to_one(&self) -> Result<()> {
+        if self.method == Method::ColumnMax {
+            return Err(Error::InvalidArgument(
+                "aligning needs one-to-one pairs, which the column maximum does not give".into(),
+            ));
+        }
+        Ok(())
+    }
 }
 
 /// Two components that go together.
@@ -142,28 +164,44 @@ pub(crate) fn match_sets(
     b: &Set,
     options: &MatchOptions,
 ) -> Result<Match> {
-    if options.threshold.is_some_and(f64::is_nan) {
-        return Err(Error::InvalidArgument("the threshold must not be NaN".into()));
-    }
     let transposed = options.method.transposes((a.live.len(), b.live.len()));
-    let objective =
-        if transposed { Objective::new(b, a, options) } else { Objective::new(a, b, options) }?;
-    let (chosen, duals) = choose_pairs(context, &objective, options)?;
+    let (rows, columns) = if transposed { (b, a) } else { (a, b) };
+    let objective = Objective::new(rows, columns, options.rule()?, None)?;
+    let sets = [a, b].map(|set| Live { count: set.count(), live: &set.live });
+    match_source(context, &Local::new(context, &objective), sets, options)
+}
 
-    let describe = |(): &mut (), &(row, column): &(usize, usize)| {
+/// Which components of a set take part.
+#[derive(Clone, Copy)]
+pub(crate) struct Live<'a> {
+    /// Dead ones included.
+    pub count: usize,
+    pub live: &'a [usize],
+}
+
+/// `source` must be oriented as [`Method::transposes`] says.
+pub(crate) fn match_source(
+    context: Context,
+    source: &dyn Source,
+    [a, b]: [Live; 2],
+    options: &MatchOptions,
+) -> Result<Match> {
+    let transposed = options.method.transposes((a.live.len(), b.live.len()));
+    let (chosen, duals) = choose_pairs(context, source, options)?;
+
+    let describe = |(&(row, column), (gap, correlation)): (&(usize, usize), (f64, Complex64))| {
         let (i, j) = if transposed { (column, row) } else { (row, column) };
-        let (gap, correlation) = objective.reported(context.backend, (row, column));
         let correlation = if transposed { correlation.conj() } else { correlation };
-        Ok((Pair { a: a.live[i], b: b.live[j], gap }, correlation))
+        (Pair { a: a.live[i], b: b.live[j], gap }, correlation)
     };
-    let mut described =
-        context.without_progress().map(&chosen, objective.sets.gap_nanoseconds(), describe)?;
+    let reported = source.reported(context.without_progress(), &chosen)?;
+    let mut described = collect(chosen.iter().zip(reported).map(describe))?;
     described.sort_unstable_by_key(|(pair, _)| (pair.a, pair.b));
     let pairs = collect(described.iter().map(|&(pair, _)| pair))?;
 
     let is_provable = options.method == Method::Optimal && options.solver.is_none();
     let mut duals = (is_provable && options.threshold.is_none() && !options.euclidean)
-        .then(|| similarity_duals(&objective, duals))
+        .then(|| similarity_duals(if transposed { [b, a] } else { [a, b] }, duals))
         .transpose()?;
     if transposed && let Some(duals) = &mut duals {
         duals.reverse();
@@ -183,24 +221,24 @@ pub(crate) fn match_sets(
 
 type Chosen = (Vec<(usize, usize)>, Option<Duals>);
 
-fn choose_pairs(context: Context, objective: &Objective, options: &MatchOptions) -> Result<Chosen> {
-    let (rows, columns) = objective.shape();
+fn choose_pairs(context: Context, source: &dyn Source, options: &MatchOptions) -> Result<Chosen> {
+    let (rows, columns) = source.shape();
     if rows == 0 || columns == 0 {
         return Ok((Vec::new(), None));
     }
-    let (source, terms) = (Local::new(context, objective), Terms::new(options, rows));
+    let terms = Terms::new(options.rule()?, rows);
     let must_store = options.method == Method::Auction
         || options.solver.is_some()
-        || options.method == Method::Optimal && objective.has_outliers()?;
-    if !must_store && let Some(effort) = plan::passes(context, objective, &source)? {
+        || options.method == Method::Optimal && source.has_outliers()?;
+    if !must_store && let Some(effort) = plan::passes(context, source)? {
         context.note(Stage::Passes);
         let solution = match options.method {
-            Method::Optimal => pricing::solve(context, &source, terms, effort)?.into_solution()?,
-            method => Solution::of(greedy::solve(context, &source, method, effort)?),
+            Method::Optimal => pricing::solve(context, source, terms, effort)?.into_solution()?,
+            method => Solution::of(greedy::solve(context, source, method, effort)?),
         };
         return Ok((solution.pairs(false)?, solution.duals));
     }
-    choose_among_stored(context, &source, terms, options)
+    choose_among_stored(context, source, terms, options)
 }
 
 fn choose_among_stored(
@@ -232,9 +270,8 @@ fn choose_among_stored(
 }
 
 /// The duals of the gaps as those of the similarities, by index in each set.
-fn similarity_duals(objective: &Objective, duals: Option<Duals>) -> Result<[Vec<f64>; 2]> {
-    let (rows, columns) = (objective.sets.rows, objective.sets.columns);
-    let (mut u, mut v) = (filled(0.0, rows.count())?, filled(0.0, columns.count())?);
+fn similarity_duals([rows, columns]: [Live; 2], duals: Option<Duals>) -> Result<[Vec<f64>; 2]> {
+    let (mut u, mut v) = (filled(0.0, rows.count)?, filled(0.0, columns.count)?);
     if let Some(duals) = duals {
         // Zero for a rectangle. A square's duals can shift by any amount.
         let highest = duals.columns.iter().copied().fold(f64::MIN, f64::max);
@@ -245,9 +282,9 @@ fn similarity_duals(objective: &Objective, duals: Option<Duals>) -> Result<[Vec<
 }
 
 /// A set's live components that are not `matched`, and its dead ones.
-fn leftovers(set: &Set, matched: impl Iterator<Item = usize>) -> Result<(Vec<usize>, Vec<usize>)> {
-    let mut is_matched = filled(false, set.count())?;
+fn leftovers(set: Live, matched: impl Iterator<Item = usize>) -> Result<(Vec<usize>, Vec<usize>)> {
+    let mut is_matched = filled(false, set.count)?;
     matched.for_each(|at| is_matched[at] = true);
     let unmatched = collect(set.live.iter().copied().filter(|&at| !is_matched[at]))?;
-    Ok((unmatched, collect(set.dead())?))
+    Ok((unmatched, collect((0..set.count).filter(|at| set.live.binary_search(at).is_err()))?))
 }

@@ -4,70 +4,27 @@ use std::array::from_fn;
 
 use num_complex::Complex64;
 
-use super::MatchOptions;
-use crate::assign::{HARMLESS_RATIO, State};
+use super::rule::{Rule, SMALL_DISTANCE, has_outliers, longest};
 use crate::error::Result;
 use crate::kernel::simd::{Backend, DOUBLES, Floats, Simd};
 use crate::runtime::memory::{collect, filled};
-use crate::sets::best::{RANKABLE_GAP, ROUNDING_GAP, Sign, THRESHOLD_SLACK};
+use crate::sets::best::{RANKABLE_GAP, ROUNDING_GAP, Sign};
 use crate::sets::magnitude::Magnitude;
 use crate::sets::set::{Set, SetPair};
 
-/// Below this share of the longest point, a distance made from lengths and a cosine has lost
-/// digits.
-const SMALL_DISTANCE: f64 = 1e-3;
 /// Adding this and taking it off again rounds a cost to a multiple of 2⁻⁴⁶. Rounding noise then
 /// becomes a tie, which the solver spreads, rather than a preference that all rows share.
 pub(super) const GRAIN_SHIFT: f64 = 1.5 * 64.0;
-
-/// What a solver must know of the costs, apart from their values.
-#[derive(Clone, Copy)]
-pub(super) struct Terms {
-    /// What a row pays to stay unmatched; infinite if it may not.
-    pub exit: f64,
-    pub is_distance: bool,
-}
-
-impl Terms {
-    /// With a threshold a row may stay unmatched, which adds no similarity. For distances that
-    /// is dearer than any set of pairs, so that as many of the `rows` as possible are matched.
-    pub fn new(options: &MatchOptions, rows: usize) -> Self {
-        let exit = match options.threshold {
-            None => f64::INFINITY,
-            Some(_) if options.euclidean => 2.0 * (rows + 1) as f64,
-            // A pair of similarity zero is allowed, and is better than none.
-            Some(threshold) if threshold <= THRESHOLD_SLACK => 1f64.next_up(),
-            Some(_) => 1.0,
-        };
-        Self { exit, is_distance: options.euclidean }
-    }
-
-    /// The slack that rounding alone can take from the pairs of a `row` that is done. The smallest
-    /// costs are computed to all their digits.
-    pub fn tolerance(&self, state: &State, row: usize) -> f64 {
-        let (dual, cost) = (state.dual(row), state.choices[row].cost);
-        let size = dual.abs() + (cost - dual).abs();
-        let (small, noise) = if self.is_distance {
-            (SMALL_DISTANCE, 4e-16 / size.min(1.0))
-        } else {
-            (RANKABLE_GAP, THRESHOLD_SLACK)
-        };
-        8.0 * f64::EPSILON * size + if size >= small { noise } else { ROUNDING_GAP }
-    }
-}
 
 /// Rows and columns are numbered among the live components here.
 pub(crate) struct Objective<'a> {
     /// Its gaps are those that costs are made from.
     pub sets: SetPair<'a>,
-    /// That of the similarities which are reported and held to the threshold.
-    sign: Sign,
-    threshold: Option<f64>,
+    pub rule: Rule,
     /// If pairs are penalised for unequal magnitudes, those of the rows and of the columns.
     magnitudes: Option<[Vec<Magnitude>; 2]>,
     /// If costs depend on the magnitudes, those as shares of the largest.
     sizes: Option<[Vec<f64>; 2]>,
-    is_distance: bool,
     /// That largest magnitude, unless every point is the origin.
     longest: Option<Magnitude>,
     /// If costs are distances and there are weights, their signs or phases, on which those depend.
@@ -77,14 +34,19 @@ pub(crate) struct Objective<'a> {
 }
 
 impl<'a> Objective<'a> {
-    pub fn new(rows: &'a Set<'a>, columns: &'a Set<'a>, options: &MatchOptions) -> Result<Self> {
+    /// If the sets are blocks of larger ones, the largest magnitude may lie `elsewhere`.
+    pub fn new(
+        rows: &'a Set<'a>,
+        columns: &'a Set<'a>,
+        rule: Rule,
+        elsewhere: Option<Magnitude>,
+    ) -> Result<Self> {
         let magnitudes = || -> Result<_> {
             let of = |set: &Set| collect(set.live.iter().map(|&at| set.magnitude(at)));
             Ok([of(rows)?, of(columns)?])
         };
-        let all = (options.euclidean || options.weight_penalty).then(magnitudes).transpose()?;
-        let sizes = all.iter().flatten().flatten().copied().filter(|own| own.fraction > 0.0);
-        let longest = sizes.reduce(|a, b| if b.over(a) > 1.0 { b } else { a });
+        let all = (!rule.is_plain()).then(magnitudes).transpose()?;
+        let longest = longest(all.iter().flatten().flatten().copied().chain(elsewhere));
         let shares = |side: &[Magnitude]| {
             collect(side.iter().map(|own| longest.map_or(0.0, |longest| own.over(longest))))
         };
@@ -99,18 +61,16 @@ impl<'a> Objective<'a> {
         let is_weighted = rows.weight_phases().or(columns.weight_phases()).is_some();
         let has_origin = |set: &Set| set.live.iter().any(|&at| set.is_origin(at));
         Ok(Self {
-            has_origin: options.euclidean && (has_origin(rows) || has_origin(columns)),
-            phases: (options.euclidean && is_weighted).then(phases).transpose()?,
+            has_origin: rule.euclidean && (has_origin(rows) || has_origin(columns)),
+            phases: (rule.euclidean && is_weighted).then(phases).transpose()?,
             sets: SetPair {
                 rows,
                 columns,
-                sign: if options.euclidean { Sign::Kept } else { options.sign },
+                sign: if rule.euclidean { Sign::Kept } else { rule.sign },
             },
-            sign: options.sign,
-            threshold: options.threshold,
-            magnitudes: options.weight_penalty.then(magnitudes).transpose()?,
+            rule,
+            magnitudes: rule.weight_penalty.then(magnitudes).transpose()?,
             sizes: all.map(lengths).transpose()?,
-            is_distance: options.euclidean,
             longest,
         })
     }
@@ -119,22 +79,13 @@ impl<'a> Objective<'a> {
         (self.sets.rows.live.len(), self.sets.columns.live.len())
     }
 
-    /// Whether a cost is its gap, unless the threshold forbids it.
-    pub fn is_plain(&self) -> bool {
-        self.sizes.is_none()
-    }
-
     /// Whether a cost is its gap.
     pub fn is_gap(&self) -> bool {
-        self.is_plain() && self.threshold.is_none()
+        self.rule.is_plain() && self.rule.threshold.is_none()
     }
 
     pub fn is_distance(&self) -> bool {
-        self.is_distance
-    }
-
-    pub fn is_penalised(&self) -> bool {
-        self.magnitudes.is_some()
+        self.rule.euclidean
     }
 
     /// The magnitude of a row (`side` 0) or a column, as a share of the largest, if costs need it.
@@ -143,14 +94,9 @@ impl<'a> Objective<'a> {
         self.sizes.as_ref().map_or(1.0, |sizes| sizes[side][index])
     }
 
-    /// The largest gap that the threshold allows.
-    pub fn largest_gap(&self) -> Option<f64> {
-        self.threshold.map(|threshold| 1.0 - threshold + THRESHOLD_SLACK)
-    }
-
     /// Under this, a cost that comes from a dot product has too few digits to be ranked.
     pub fn least_rankable_cost(&self) -> f64 {
-        if self.is_distance { SMALL_DISTANCE } else { RANKABLE_GAP }
+        if self.rule.euclidean { SMALL_DISTANCE } else { RANKABLE_GAP }
     }
 
     /// Whether a bound on a gap gives one on its cost, with no square too small for `f32`.
@@ -160,18 +106,14 @@ impl<'a> Objective<'a> {
 
     /// Whether costs are distances, and a few points lie so far out that they could hide the rest.
     pub fn has_outliers(&self) -> Result<bool> {
-        let mut lengths = collect(self.sizes.iter().flatten().flatten().copied())?;
-        lengths.retain(|&length| length > 0.0 && self.is_distance);
-        let Some(last) = lengths.len().checked_sub(1) else { return Ok(false) };
-        // The longest is 1.
-        Ok(HARMLESS_RATIO * *lengths.select_nth_unstable_by(last / 2, f64::total_cmp).1 < 1.0)
+        has_outliers(self.sizes.iter().flatten().flatten().copied().filter(|_| self.is_distance()))
     }
 
     /// Whether a cost depends on nothing but its gap and magnitudes, and rises with the gap.
     pub fn follows_gap(&self) -> bool {
         !self.has_origin
             && self.phases.is_none()
-            && (self.sign == self.sets.sign || self.threshold.is_none())
+            && (self.rule.sign == self.sets.sign || self.rule.threshold.is_none())
     }
 
     /// The origin has no direction, so it counts as like itself and as unlike any other point.
@@ -204,10 +146,10 @@ impl<'a> Objective<'a> {
     #[inline(always)]
     fn cost(&self, (i, j): (usize, usize), gap: f64, own: f64) -> f64 {
         let own = self.penalised((i, j), own);
-        if self.threshold.is_some_and(|threshold| 1.0 - own < threshold - THRESHOLD_SLACK) {
+        if self.rule.largest_gap().is_some_and(|largest| own > largest) {
             return f64::INFINITY;
         }
-        let Some([rows, columns]) = self.sizes.as_ref().filter(|_| self.is_distance) else {
+        let Some([rows, columns]) = self.sizes.as_ref().filter(|_| self.rule.euclidean) else {
             return own;
         };
         // Relative to the longer of the two, as squares could underflow.
@@ -234,7 +176,7 @@ impl<'a> Objective<'a> {
     #[inline(always)]
     pub fn cost_of_correlation(&self, pair: (usize, usize), correlation: Complex64) -> f64 {
         let gap = 1.0 - self.sets.sign.similarity(self.with_phases(pair, correlation));
-        self.cost(pair, gap, 1.0 - self.sign.similarity(correlation))
+        self.cost(pair, gap, 1.0 - self.rule.sign.similarity(correlation))
     }
 
     /// The costs of a `row` with eight `columns`, given its `correlation` with each.
@@ -247,7 +189,8 @@ impl<'a> Objective<'a> {
     ) -> S::F64 {
         if self.is_gap() && !self.sets.rows.complex {
             let values = simd.doubles(from_fn(|lane| correlation(lane).re));
-            return simd.double(1.0) - if self.sign == Sign::Kept { values } else { values.abs() };
+            return simd.double(1.0)
+                - if self.rule.sign == Sign::Kept { values } else { values.abs() };
         }
         let mut costs = [0.0; DOUBLES];
         for (lane, cost) in costs.iter_mut().enumerate() {
@@ -259,7 +202,7 @@ impl<'a> Objective<'a> {
     /// The [`exact_cost`](Self::exact_cost) without its rounding noise; see [`GRAIN_SHIFT`].
     pub fn rounded_cost(&self, backend: Backend, pair: (usize, usize)) -> f64 {
         let cost = self.exact_cost(backend, pair);
-        let is_exact = self.is_distance || (ROUNDING_GAP..RANKABLE_GAP).contains(&cost);
+        let is_exact = self.rule.euclidean || (ROUNDING_GAP..RANKABLE_GAP).contains(&cost);
         if is_exact { cost } else { (cost + GRAIN_SHIFT) - GRAIN_SHIFT }
     }
 
@@ -282,9 +225,10 @@ impl<'a> Objective<'a> {
             let correlation = self.with_phases(pair, self.sets.correlation(backend, row, column));
             self.gap(backend, pair, Sign::Ignored) + Sign::cost_of_phase(correlation)
         };
-        let own = if self.follows_gap() { gap } else { self.gap(backend, pair, self.sign) };
+        let own = if self.follows_gap() { gap } else { self.gap(backend, pair, self.rule.sign) };
         let (cost, SetPair { rows, columns, .. }) = (self.cost(pair, gap, own), self.sets);
-        match (rows.as_points(), columns.as_points(), self.longest.filter(|_| self.is_distance)) {
+        match (rows.as_points(), columns.as_points(), self.longest.filter(|_| self.rule.euclidean))
+        {
             // Under a distance every component is live, so `pair` holds their indices.
             (Some(a), Some(b), Some(unit)) if cost < SMALL_DISTANCE => a.distance(pair, b, unit),
             _ => cost,
@@ -296,7 +240,7 @@ impl<'a> Objective<'a> {
         if let Some(gap) = self.gap_at_origin(pair) {
             return (gap, (1.0 - gap).into());
         }
-        let sets = SetPair { sign: self.sign, ..self.sets };
+        let sets = SetPair { sign: self.rule.sign, ..self.sets };
         let (row, column) = (sets.rows.live[pair.0], sets.columns.live[pair.1]);
         let correlation = sets.correlation(backend, row, column);
         let gap = sets.gap_of(backend, (row, column), correlation);

@@ -30,14 +30,11 @@ pub(super) fn precisions(context: Context, objective: &Objective) -> Vec<Precisi
     pays.into_iter().filter(is_chosen).map(|(own, _)| own).collect()
 }
 
-/// How to make the passes of a matching in this process, or `None` if it is quicker to store the
+/// How to make the passes of a matching, or `None` if it is quicker to store the
 /// costs.
-pub(super) fn passes(
-    context: Context,
-    objective: &Objective,
-    source: &dyn Source,
-) -> Result<Option<Effort>> {
-    let ((rows, columns), length) = (objective.shape(), objective.sets.rows.length());
+pub(super) fn passes(context: Context, source: &dyn Source) -> Result<Option<Effort>> {
+    let (rows, columns) = source.shape();
+    let Some(length) = source.local_length() else { return Effort::new(context, source).map(Some) };
     let must_pass = rows.saturating_mul(columns) > MOST_STORED;
     // Storing takes time for each pair, and passes mostly for each component (`gpt2_2k`).
     let is_large = rows.min(columns) * (length + 192) >= 900_000;
@@ -169,6 +166,18 @@ pub(super) fn packed_width(length: usize) -> usize {
 pub(super) fn length_so_far(length: usize, share: f64) -> usize {
     let expected = share * length as f64;
     length.min((expected + 1.5 * expected.sqrt()) as usize + 3)
+}
+
+/// Whether a pass over blocks lists so much that it should wait for the first blocks' bounds.
+pub(crate) fn hands_on(pass: &Pass, (rows, _): (usize, usize)) -> bool {
+    4 * pass.sides.iter().flatten().filter(|own| own.wants_list()).count() > rows
+}
+
+/// The length of the lists in the first of this many `blocks`, whose bounds then keep the others'
+/// short. Blocks are no random sample, so it stays longer than it could (`match_32k`).
+pub(crate) fn length_in_first_block(pass: &Pass, blocks: usize) -> usize {
+    let share = if pass.ties == Ties::Spread { (1.0 / blocks as f64).max(0.25) } else { 1.0 };
+    length_so_far(pass.length, share)
 }
 
 /// The cost of most pairs, if they have one, as when most components have no entry in common.

@@ -10,10 +10,10 @@
 //! Every round either adds a candidate or lists more finely, so the rounds come to an end.
 
 use super::candidates::Candidates;
-use super::objective::Terms;
 use super::pass::{Lists, Member, Pass, Source};
 use super::plan::{self, Effort};
 use super::proof::Limits;
+use super::rule::Terms;
 use crate::assign::{Costs, Edge, HARMLESS_RATIO, Minima, State, Ties, resume};
 use crate::error::Result;
 use crate::runtime::context::{Context, Stage};

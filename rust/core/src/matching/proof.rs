@@ -1,7 +1,7 @@
 //! What is known of the pairs that are not candidates.
 
-use super::objective::Terms;
 use super::pass::{Member, Shortlist};
+use super::rule::Terms;
 use crate::assign::{Graph, State, raise_prices};
 use crate::error::Result;
 use crate::runtime::context::Context;

@@ -49,10 +49,15 @@ pub(crate) struct StoredCosts {
 
 impl StoredCosts {
     pub fn new(context: Context, objective: &Objective) -> Result<Self> {
-        let shape = objective.shape();
+        Self::filled_by(objective.shape(), |out| fill_costs(context, objective, out))
+    }
+
+    pub fn filled_by(
+        shape: (usize, usize),
+        fill: impl FnOnce(ArrayViewMut2<f64>) -> Result<()>,
+    ) -> Result<Self> {
         let mut values = Buffer::new(shape.0, shape.1)?;
-        let out = ArrayViewMut2::from_shape(shape, &mut values).expect("the sizes agree");
-        fill_costs(context, objective, out)?;
+        fill(ArrayViewMut2::from_shape(shape, &mut values).expect("the sizes agree"))?;
         Ok(Self { values, shape })
     }
 

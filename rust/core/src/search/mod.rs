@@ -43,6 +43,7 @@ pub(crate) mod screen;
 pub(crate) mod small;
 #[cfg(test)]
 mod tests;
+mod within;
 
 use degenerate::duplicates::Duplicates;
 use degenerate::{clusters, near_duplicates, near_zero};
@@ -51,6 +52,7 @@ pub(crate) use neighbors::{Query, neighbors};
 use plan::Goal;
 use screen::screen;
 use small::halves::Halves;
+pub(crate) use within::{UNWANTED, search_within};
 
 use crate::error::Result;
 use crate::input::{Components, Matrix, Metric, check_shapes};

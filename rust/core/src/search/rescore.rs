@@ -1,6 +1,7 @@
 //! From candidates to exact partners, and the order among partners that are tied.
 
 use num_complex::Complex64;
+use serde::{Deserialize, Serialize};
 
 use super::Query;
 use super::collect::candidates::Candidate;
@@ -22,7 +23,7 @@ pub(crate) struct Outcome<T> {
 }
 
 /// One of a component's partners.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Ranked {
     pub best: Best,
     pub correlation: Complex64,

@@ -1,6 +1,7 @@
 //! A column's best partner, and the one rule that decides between two candidates.
 
 use num_complex::Complex64;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::runtime::memory::filled;
@@ -21,7 +22,7 @@ pub(crate) const RANKABLE_GAP: f64 = 1e-9;
 pub(crate) const ROUNDING_GAP: f64 = 1e-30;
 
 /// Whether a column is the same as its negative.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sign {
     /// Similarity is the absolute value of the correlation.
     #[default]
@@ -45,7 +46,7 @@ impl Sign {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Best {
     pub partner: usize,
     /// One minus the similarity.
@@ -87,7 +88,7 @@ impl Best {
 }
 
 /// The best partners of the rows and of the columns of a correlation matrix.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Bests {
     pub rows: Vec<Best>,
     pub columns: Vec<Best>,

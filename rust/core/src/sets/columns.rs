@@ -2,10 +2,12 @@
 
 use ndarray::{ArrayView2, ShapeBuilder};
 use num_complex::{Complex, Complex64};
+use serde::{Deserialize, Serialize};
 
 use super::best::Sign;
 use super::magnitude::{Magnitude, times_power_of_two};
-use super::reader::{Measure, Reader, Store};
+use super::numbers::Store;
+use super::reader::{Measure, Reader};
 use crate::error::{Error, Place, Result};
 use crate::input::{Element, Matrix, Metric, Number, Real, with_view};
 use crate::kernel::dot::{dot, residual};
@@ -15,6 +17,7 @@ use crate::kernel::simd::{Backend, DOUBLES, Doubles, dispatch};
 use crate::runtime::context::Context;
 use crate::runtime::memory::filled;
 
+#[derive(Serialize, Deserialize)]
 enum Values<'a> {
     Single(Store<'a, f32>),
     Double(Store<'a, f64>),
@@ -55,6 +58,7 @@ where
 }
 
 /// Columns in the caller's precision, borrowed if they were contiguous already.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Columns<'a> {
     values: Values<'a>,
     complex: bool,
@@ -93,6 +97,15 @@ impl<'a> Columns<'a> {
             Matrix::C64(view) => Values::Double(reader.read(view, &mut measures)?),
         };
         Ok(Self { values, complex, length, measures })
+    }
+
+    pub fn into_owned(self) -> Result<Columns<'static>> {
+        let Self { values, complex, length, measures } = self;
+        let values = match values {
+            Values::Single(store) => Values::Single(store.into_owned()?),
+            Values::Double(store) => Values::Double(store.into_owned()?),
+        };
+        Ok(Columns { values, complex, length, measures })
     }
 
     #[inline(always)]

@@ -1,7 +1,9 @@
 //! Norms and weights, whose products can be beyond the range of `f64`.
 
+use serde::{Deserialize, Serialize};
+
 /// `fraction` times two to the power `exponent`, with `fraction` in `[1, 2)` or else zero.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Magnitude {
     pub fraction: f64,
     pub exponent: i32,

@@ -4,6 +4,7 @@ pub(crate) mod best;
 pub(crate) mod columns;
 pub(crate) mod magnitude;
 pub(crate) mod metric;
+mod numbers;
 pub(crate) mod packed;
 pub(crate) mod reader;
 pub(crate) mod set;

@@ -1,14 +1,16 @@
 //! Reading a matrix into contiguous columns, and checking and measuring each.
 
-use std::ops::{Deref, Range};
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use ndarray::{ArrayView2, Axis, Slice};
 use num_complex::Complex64;
+use serde::{Deserialize, Serialize};
 
 use super::best::Sign;
 use super::magnitude::times_power_of_two;
 use super::metric::transform;
+use super::numbers::Store;
 use crate::error::{Error, Place, Result};
 use crate::input::{Element, Metric, Real};
 use crate::kernel::dot::{PIECE, dot};
@@ -22,7 +24,7 @@ use crate::runtime::memory::{Buffer, collect};
 pub(crate) const SAFE_SQUARES: Range<f64> = 1e-200..1e200;
 
 /// What is known of one column.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Measure {
     /// One over the norm of the stored column; zero if it is dead.
     pub scale: f64,
@@ -32,23 +34,6 @@ pub(crate) struct Measure {
     /// The size of the unit column's projection on a fixed vector of norm at most one. Keys
     /// differ by no more than the distance between two columns, whatever their signs or phases.
     pub key: f64,
-}
-
-pub(crate) enum Store<'a, T> {
-    Borrowed(&'a [T]),
-    Owned(Buffer<T>),
-}
-
-impl<T: Real> Deref for Store<'_, T> {
-    type Target = [T];
-
-    #[inline]
-    fn deref(&self) -> &[T] {
-        match self {
-            Self::Borrowed(values) => values,
-            Self::Owned(values) => values,
-        }
-    }
 }
 
 pub(crate) struct Reader<'a> {

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use num_complex::Complex64;
+use serde::{Deserialize, Serialize};
 
 use super::best::{Best, Bests, SMALL_GAP, Sign};
 use super::columns::Columns;
@@ -11,8 +12,9 @@ use crate::error::{Error, Result};
 use crate::input::{Components, Metric, Number, with_view};
 use crate::kernel::simd::Backend;
 use crate::runtime::context::Context;
-use crate::runtime::memory::{collect, reserve};
+use crate::runtime::memory::{collect, reserve, try_collect};
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Set<'a> {
     /// The modes that are compared; a plain matrix has one.
     pub modes: Vec<Columns<'a>>,
@@ -25,6 +27,7 @@ pub(crate) struct Set<'a> {
     is_weighted: bool,
     /// Whether this is one matrix, neither centred nor ranked.
     is_plain: bool,
+    #[serde(skip)]
     density: OnceLock<f64>,
 }
 
@@ -60,6 +63,27 @@ impl<'a> Set<'a> {
             is_weighted: components.is_weighted(),
             density: OnceLock::new(),
         })
+    }
+
+    /// The same set, with a copy of any numbers that it has borrowed.
+    pub fn into_owned(self) -> Result<Set<'static>> {
+        let Self { modes, others, live, complex, is_weighted, is_plain, density } = self;
+        let owned = |modes: Vec<Columns>| try_collect(modes.into_iter().map(Columns::into_owned));
+        let (modes, others) = (owned(modes)?, owned(others)?);
+        Ok(Set { modes, others, live, complex, is_weighted, is_plain, density })
+    }
+
+    /// Fails unless the two were prepared for one comparison.
+    pub fn check_comparable(&self, other: &Set) -> Result<()> {
+        let (own, others) = (self.modes.iter(), other.modes.iter());
+        if self.complex == other.complex
+            && own.map(|mode| mode.length).eq(others.map(|mode| mode.length))
+        {
+            return Ok(());
+        }
+        Err(Error::InvalidArgument(
+            "the blocks must have the same rows, and both be real or complex".into(),
+        ))
     }
 
     /// Lets the zero components take part. Under a distance they are points like any other.
@@ -129,6 +153,11 @@ impl<'a> Set<'a> {
         Some(self.live.iter().map(move |&at| value(at) * weights.measures[at].scale))
     }
 
+    /// The components that are dead, but not zero.
+    pub fn constant(&self) -> impl Iterator<Item = usize> {
+        self.dead().filter(|&at| !self.is_zero(at))
+    }
+
     pub fn dead(&self) -> impl Iterator<Item = usize> {
         (0..self.count()).filter(|&at| self.is_origin(at) && self.live.len() < self.count())
     }
@@ -154,7 +183,8 @@ impl<'a> Comparison<'a> {
         Ok(sets)
     }
 
-    fn read(context: Context, a: &Components<'a>, b: &Components<'a>) -> Result<Self> {
+    /// Unlike [`new`](Self::new), it allows every component to be dead.
+    pub fn read(context: Context, a: &Components<'a>, b: &Components<'a>) -> Result<Self> {
         let complex = a.is_complex() || b.is_complex();
         let a = Set::new(context, a, "A", complex)?;
         let b = Set::new(context, b, "B", complex)?;

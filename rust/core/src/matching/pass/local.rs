@@ -2,8 +2,10 @@
 
 use std::sync::Mutex;
 
+use num_complex::Complex64;
+
 use super::{Lists, Pass, Source, exact, screened};
-use crate::assign::{Edge, Minima};
+use crate::assign::Minima;
 use crate::error::Result;
 use crate::matching::objective::Objective;
 use crate::matching::plan;
@@ -17,7 +19,6 @@ use crate::search::screen::rotation::Rotation;
 use crate::search::screen::sample::sample_first;
 use crate::search::screen::scan::Scan;
 use crate::search::search_sets;
-use crate::sets::best::Best;
 
 pub(crate) struct Local<'a> {
     objective: &'a Objective<'a>,
@@ -93,27 +94,30 @@ impl Source for Local<'_> {
         self.objective.shape()
     }
 
+    fn local_length(&self) -> Option<usize> {
+        Some(self.objective.sets.rows.length())
+    }
+
+    fn has_outliers(&self) -> Result<bool> {
+        self.objective.has_outliers()
+    }
+
     fn precisions(&self) -> &[Precision] {
         &self.precisions
     }
 
     fn minima(&self, context: Context) -> Result<Option<Minima>> {
-        if !self.objective.is_plain() {
+        if !self.objective.rule.is_plain() {
             return Ok(None);
         }
         let sets = self.objective.sets;
         // The search quantises for itself, and there may not be room for both.
         *lock(&self.screen) = None;
-        let bests = search_sets(context, sets, Goal::Speed)?;
-        let edge = |(i, &row): (usize, &usize)| {
-            let Best { partner, gap } = bests.rows[row];
-            let column = sets.columns.live.partition_point(|&component| component < partner);
-            let cost = self.objective.cost_of_gap((i, column), gap);
-            if cost < f64::INFINITY { Edge { column, cost } } else { Edge::NONE }
-        };
-        let rows = collect(sets.rows.live.iter().enumerate().map(edge))?;
-        let columns = collect(sets.columns.live.iter().map(|&at| bests.columns[at].gap))?;
-        Ok(Some(Minima { rows, columns }))
+        let (rows, columns) = sets.live();
+        self.objective
+            .rule
+            .minima(&search_sets(context, sets, Goal::Speed)?, [rows, columns])
+            .map(Some)
     }
 
     fn list(&self, context: Context, pass: &Pass) -> Result<Lists> {
@@ -166,6 +170,15 @@ impl Source for Local<'_> {
             },
         )?;
         Ok(costs)
+    }
+
+    fn reported(
+        &self,
+        context: Context,
+        pairs: &[(usize, usize)],
+    ) -> Result<Vec<(f64, Complex64)>> {
+        let report = |(): &mut (), &pair: &_| Ok(self.objective.reported(context.backend, pair));
+        context.map(pairs, self.objective.sets.gap_nanoseconds(), report)
     }
 
     fn matrix(&self, context: Context) -> Result<StoredCosts> {

@@ -13,6 +13,9 @@ mod waves;
 pub(crate) use local::Local;
 pub(crate) use shortlist::Shortlist;
 
+use num_complex::Complex64;
+use serde::{Deserialize, Serialize};
+
 use super::stored::StoredCosts;
 use crate::assign::{Minima, Ties};
 use crate::error::Result;
@@ -21,7 +24,7 @@ use crate::runtime::memory::collect;
 use crate::search::screen::quantise::Precision;
 
 /// A row or a column of a pass.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Member {
     pub index: usize,
     pub dual: f64,
@@ -45,7 +48,7 @@ impl Member {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Pass {
     /// The rows and the columns, each in ascending order.
     pub sides: [Vec<Member>; 2],
@@ -82,6 +85,12 @@ pub(crate) type Lists = [Vec<Shortlist>; 2];
 pub(crate) trait Source: Sync {
     fn shape(&self) -> (usize, usize);
 
+    /// The real numbers in a component, if the components are in this process.
+    fn local_length(&self) -> Option<usize>;
+
+    /// Whether costs are distances, and a few points lie so far out that they could hide the rest.
+    fn has_outliers(&self) -> Result<bool>;
+
     /// The precisions in which a pass is possible and quicker than in the next, coarsest first.
     fn precisions(&self) -> &[Precision];
 
@@ -91,8 +100,12 @@ pub(crate) trait Source: Sync {
     /// The finished lists of a pass.
     fn list(&self, context: Context, pass: &Pass) -> Result<Lists>;
 
-    /// The exact costs of these pairs, which must ascend.
+    /// The exact costs of these pairs, which are quickest in the order of their rows.
     fn costs(&self, context: Context, pairs: &[(usize, usize)]) -> Result<Vec<f64>>;
+
+    /// For each of `pairs`, one minus the similarity that a match reports, and the correlation.
+    fn reported(&self, context: Context, pairs: &[(usize, usize)])
+    -> Result<Vec<(f64, Complex64)>>;
 
     /// All the costs.
     fn matrix(&self, context: Context) -> Result<StoredCosts>;

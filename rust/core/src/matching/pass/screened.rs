@@ -27,7 +27,7 @@ pub(super) fn list(
         (0..pass.sides[1].len(), &mut column_lists[..]),
     );
     for_each_block(context, pass, rows, columns, |sink: &mut Slacks, strip, band| {
-        sink.rule = Rule::of(objective);
+        sink.bounding = Bounding::of(objective);
         for span in spans(band.members.len(), band_width(&scan)) {
             context.check()?;
             let lists = band.lists.get_mut(span.clone()).unwrap_or_default();
@@ -87,18 +87,18 @@ impl Side {
 
 /// [`Objective`]'s way from a gap to a cost, in `f32` and rounded down.
 #[derive(Clone, Copy, Default)]
-struct Rule {
+struct Bounding {
     is_penalised: bool,
     is_distance: bool,
     largest_gap: Option<f32>,
 }
 
-impl Rule {
+impl Bounding {
     fn of(objective: &Objective) -> Self {
         Self {
-            is_penalised: objective.is_penalised(),
+            is_penalised: objective.rule.weight_penalty,
             is_distance: objective.is_distance(),
-            largest_gap: objective.largest_gap().map(|gap| (gap as f32).next_up()),
+            largest_gap: objective.rule.largest_gap().map(|gap| (gap as f32).next_up()),
         }
     }
 
@@ -126,7 +126,7 @@ impl Rule {
 /// A thread's working memory.
 #[derive(Default)]
 struct Slacks {
-    rule: Rule,
+    bounding: Bounding,
     sides: [Side; 2],
 }
 
@@ -153,7 +153,7 @@ impl Offers<'_> {
 impl TileSink for Offers<'_> {
     #[inline(always)]
     fn take<S: Simd, const LANES: usize>(&mut self, tile: Tile<S, LANES>) {
-        let (simd, Slacks { rule, sides: [rows, columns] }) = (tile.simd, &*self.slacks);
+        let (simd, Slacks { bounding, sides: [rows, columns] }) = (tile.simd, &*self.slacks);
         let panel = |values: &[f32]| -> Singles { values.as_chunks().0[tile.panel] };
         let (prices, sizes) = (simd.singles(panel(&columns.duals)), panel(&columns.sizes));
         let cutoffs = simd.singles(panel(&columns.cutoffs));
@@ -167,7 +167,7 @@ impl TileSink for Offers<'_> {
             let pairs = tile.intervals(at);
             let gap = (simd.single(0.0) - (pairs.centre + pairs.margin)).max(simd.single(0.0));
             let slack =
-                rule.cost(simd, gap, row_sizes[at], &sizes) - prices - simd.single(duals[at]);
+                bounding.cost(simd, gap, row_sizes[at], &sizes) - prices - simd.single(duals[at]);
             unwanted[0][at] = slack.at_least(simd.single(row_cutoffs[at])) as u16;
             unwanted[1][at] = slack.at_least(cutoffs) as u16;
             slacks[at] = slack.lanes();

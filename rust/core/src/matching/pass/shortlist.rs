@@ -1,13 +1,16 @@
 //! The few partners of least slack that a pass keeps for one component.
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use crate::assign::{from_ordered_bits, ordered_bits};
 use crate::error::Result;
 use crate::runtime::memory::reserve;
 
 /// The slack of every partner that was offered and is not listed is at least `bound`.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Shortlist {
     /// A slack in the high bits and a partner in the low ones, so that they sort as integers.
+    #[serde(serialize_with = "write_entries", deserialize_with = "read_entries")]
     entries: Vec<u128>,
     pub bound: f64,
     /// One partner from each time that the list was full. If partners come in random order, that
@@ -64,6 +67,17 @@ impl Shortlist {
         self.entries.truncate(count);
     }
 
+    /// Adds what a list of other partners holds, which it numbers from `first`, and finishes.
+    pub fn merge(&mut self, other: Self, first: usize, length: usize) -> Result<()> {
+        self.bound = self.bound.min(other.bound);
+        reserve(&mut self.entries, other.entries.len())?;
+        reserve(&mut self.distant, other.distant.len())?;
+        self.entries.extend(other.iter().map(|(partner, slack)| pack(first + partner, slack)));
+        self.distant.extend(other.distant.iter().map(|partner| first + partner));
+        self.finish(length);
+        Ok(())
+    }
+
     /// Drops the partners from the `count`th on. The list must be finished.
     pub fn shorten(&mut self, count: usize) {
         if let Some(&first_out) = self.entries.get(count) {
@@ -92,4 +106,14 @@ fn pack(partner: usize, slack: f64) -> u128 {
 #[inline]
 fn unpack(entry: u128) -> (usize, f64) {
     (entry as u64 as usize, from_ordered_bits((entry >> 64) as u64))
+}
+
+/// As partners and slacks, which take half the bytes.
+fn write_entries<S: Serializer>(entries: &[u128], out: S) -> std::result::Result<S::Ok, S::Error> {
+    out.collect_seq(entries.iter().map(|&entry| unpack(entry)))
+}
+
+fn read_entries<'de, D: Deserializer<'de>>(input: D) -> std::result::Result<Vec<u128>, D::Error> {
+    let entries = Vec::<(usize, f64)>::deserialize(input)?;
+    Ok(entries.into_iter().map(|(partner, slack)| pack(partner, slack)).collect())
 }

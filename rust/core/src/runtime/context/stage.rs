@@ -35,6 +35,7 @@ stages! {
     Int16: "the 16-bit screen",
     TopTwo: "a scan for each component's two highest intervals",
     Candidates: "a scan for candidate lists",
+    Within: "a scan for partners within the limits that other blocks have set",
     Triangle: "each pair of one set only once",
     Prefix: "multiplying only a prefix of the length",
     Retry: "a second scan, for components unlike the sample",

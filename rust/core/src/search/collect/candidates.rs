@@ -25,6 +25,11 @@ pub(crate) struct Limits {
     pub capacity: usize,
 }
 
+/// The cutoff that every partner with at most this `gap` reaches.
+pub(crate) fn cutoff_for(gap: f64) -> f32 {
+    if gap == f64::NEG_INFINITY { f32::INFINITY } else { (-gap as f32).next_down() }
+}
+
 /// A candidate for the list at `place`, and a value that its similarity should reach.
 #[derive(Clone, Copy)]
 pub(crate) struct Offer {

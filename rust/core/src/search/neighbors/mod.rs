@@ -3,6 +3,9 @@
 #[cfg(test)]
 mod tests;
 
+use serde::{Deserialize, Serialize};
+
+use super::collect::candidates::cutoff_for;
 use super::dense::neighbors::dense_neighbors;
 use super::plan::{self, MOST_PAIRS_UNCHECKED, SAMPLE};
 use super::rescore::Ranked;
@@ -14,7 +17,7 @@ use crate::runtime::memory::{collect, reserve};
 use crate::sets::set::{SetPair, Subsets};
 
 /// Which partners are wanted.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Query {
     /// At most this many; at least one, and `usize::MAX` for no limit.
     pub count: usize,
@@ -31,12 +34,26 @@ impl Query {
 
     /// Where the cutoffs of a scan start.
     pub fn cutoff(&self) -> f32 {
-        (-self.largest_gap as f32).next_down()
+        cutoff_for(self.largest_gap)
+    }
+
+    /// The query of a `row` that may have a largest gap of its own among `limits`.
+    pub fn within(self, limits: &[f64], row: usize) -> Self {
+        Self {
+            largest_gap: limits.get(row).map_or(self.largest_gap, |own| own.min(self.largest_gap)),
+            ..self
+        }
     }
 }
 
-/// The partners of each row, by its index in its set, and the best first.
-pub(crate) fn neighbors(context: Context, sets: SetPair, query: Query) -> Result<Vec<Vec<Ranked>>> {
+/// The partners of each row, by its index in its set, and the best first. `limits` is empty, or has
+/// for each row a gap beyond which it needs no partner, though it may get some.
+pub(crate) fn neighbors(
+    context: Context,
+    sets: SetPair,
+    query: Query,
+    limits: &[f64],
+) -> Result<Vec<Vec<Ranked>>> {
     let mut found = collect((0..sets.rows.count()).map(|_| Vec::new()))?;
     let copy = |set: &[usize]| collect(set.iter().copied());
     let mut open = Subsets { rows: copy(&sets.rows.live)?, columns: copy(&sets.columns.live)? };
@@ -50,7 +67,7 @@ pub(crate) fn neighbors(context: Context, sets: SetPair, query: Query) -> Result
     }
     for precision in [Precision::Int8, Precision::Int16] {
         let Some((quantised, prefix)) =
-            plan::screen_for_neighbors(context, sets, &open, query, precision)?
+            plan::screen_for_neighbors(context, sets, &open, (query, limits), precision)?
         else {
             continue;
         };
@@ -58,7 +75,7 @@ pub(crate) fn neighbors(context: Context, sets: SetPair, query: Query) -> Result
         if prefix.is_some() {
             context.note(Stage::Prefix);
         }
-        let outcomes = quantised.neighbors(context, &quantised.rows, query, prefix)?;
+        let outcomes = quantised.neighbors(context, &quantised.rows, (query, limits), prefix)?;
         let mut unproved = Vec::new();
         reserve(&mut unproved, outcomes.len())?;
         for (&row, outcome) in quantised.rows.components.iter().zip(outcomes) {

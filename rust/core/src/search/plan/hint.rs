@@ -5,9 +5,10 @@ use crate::error::Result;
 use crate::kernel::simd::SINGLES;
 use crate::runtime::context::{Context, Stage, spans};
 use crate::search::collect::above_cutoff::Hits;
+use crate::search::collect::candidates::cutoff_for;
 use crate::search::rescore::Outcome;
 use crate::search::screen::pair::QuantisedPair;
-use crate::sets::best::Best;
+use crate::sets::best::{Best, RANKABLE_GAP};
 
 /// Starting cutoffs and a prefix length, estimated from 32 sampled components of each side. A
 /// component whose best partner falls below its cutoff is searched again without them.
@@ -28,16 +29,11 @@ impl Hint {
         quantised: &QuantisedPair,
         samples: &[Vec<Outcome<Best>>; 2],
     ) -> Result<Self> {
-        // A little under the lowest best similarity, once the lowest `outliers` are set aside.
         let cutoffs = |outliers: usize| {
             samples.each_ref().map(|sample| {
                 // A list of nothing but ties is trimmed to nothing, and so has no best.
                 let sample = &sample[sample.partition_point(|outcome| !outcome.found.is_some())..];
-                let kept = &sample[outliers * sample.len() / SAMPLE..];
-                kept.first().map_or(f32::NEG_INFINITY, |lowest| {
-                    let spread = lowest.found.gap - kept[kept.len() / 2].found.gap;
-                    (-(lowest.found.gap + spread / 2.0) as f32).next_down()
-                })
+                cutoff_for(beyond(sample.len(), |at| sample[at].found.gap, outliers))
             })
         };
         let mut cheapest = Self { cutoffs: cutoffs(0), prefix: None };
@@ -61,6 +57,26 @@ impl Hint {
         }
         Ok(cheapest)
     }
+}
+
+/// A little beyond the largest of `count` descending gaps, once `outliers` in 32 are set aside.
+fn beyond(count: usize, gap: impl Fn(usize) -> f64, outliers: usize) -> f64 {
+    let first = outliers * count / SAMPLE;
+    if first < count {
+        gap(first) + (gap(first) - gap(first.midpoint(count))) / 2.0
+    } else {
+        f64::INFINITY
+    }
+}
+
+/// A gap that nearly all best partners are within, from the `gaps` of a sample; infinite if it is
+/// too large for a prefix (`copy_32k`).
+pub(crate) fn likely_largest_gap(mut gaps: Vec<f64>) -> f64 {
+    gaps.sort_unstable_by(|a, b| b.total_cmp(a));
+    let [all, most] = [0, 4].map(|outliers| beyond(gaps.len(), |at| gaps[at], outliers));
+    // A second search of blocks is dear however few components need it, so this leaves more room.
+    let limit = 1.5 * (if most < all / 2.0 { most } else { all }) + RANKABLE_GAP;
+    if limit < 0.5 { limit } else { f64::INFINITY }
 }
 
 /// The first cut, from `first` on, at which a sampled row has on average at most `most` pairs whose

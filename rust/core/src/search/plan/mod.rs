@@ -12,7 +12,7 @@ use costs::Estimates;
 use hint::{Hint, shortest_prefix};
 
 use super::Query;
-use super::collect::candidates::Limits;
+use super::collect::candidates::{Limits, cutoff_for};
 use super::rescore::Outcome;
 use super::screen::pair::QuantisedPair;
 use super::screen::quantise::{MOST_LENGTH, Precision, Role};
@@ -246,6 +246,33 @@ pub(crate) fn screen<'a>(
     }))
 }
 
+/// The 8-bit screen, with any prefix at which its product can stop, for partners within `limits`; or
+/// `None` if the usual search would be as quick.
+pub(crate) fn screen_within<'a>(
+    context: Context,
+    sets: SetPair<'a>,
+    all: &'a Subsets,
+    open: &Subsets,
+    limits: [&[f64]; 2],
+) -> Result<Option<(QuantisedPair<'a>, Option<usize>)>> {
+    let largest = limits.into_iter().flatten().copied().fold(f64::NEG_INFINITY, f64::max);
+    let estimates = Estimates { backend: context.backend, sets, all, open };
+    let pays =
+        multiplies_whole(open, all) && estimates.expected(Precision::Int8, 1) < estimates.dense();
+    if !can_screen(sets) || !context.choose(Stage::Within, pays && largest < f64::INFINITY) {
+        return Ok(None);
+    }
+    let quantised = QuantisedPair::new(context, sets, all, Precision::Int8)?;
+    let prefix = shortest_prefix(context, &quantised, 0, cutoff_for(largest), 2)?;
+    Ok(Some((quantised, prefix)))
+}
+
+/// Whether so many components are still `open` that a new search of `all`, which sets duplicates
+/// aside, is better than one of these alone.
+pub(crate) fn searches_whole_again(open: &Subsets, all: &Subsets) -> bool {
+    open.share_of(all) > 0.5
+}
+
 /// Whether the components that the top two left `open` get candidate lists.
 pub(crate) fn lists_the_rest(
     context: Context,
@@ -287,7 +314,7 @@ pub(crate) fn screen_for_neighbors<'a>(
     context: Context,
     sets: SetPair<'a>,
     all: &'a Subsets,
-    query: Query,
+    (query, limits): (Query, &[f64]),
     precision: Precision,
 ) -> Result<Option<(QuantisedPair<'a>, Option<usize>)>> {
     let open = &Subsets { rows: collect(all.rows.iter().copied())?, columns: Vec::new() };
@@ -304,7 +331,7 @@ pub(crate) fn screen_for_neighbors<'a>(
     let sample = quantised.neighbors(
         context,
         &quantised.subset(context, Role::Rows, chosen)?,
-        query,
+        (query, limits),
         None,
     )?;
     let listed = sample.iter().map(|outcome| outcome.listed).sum::<usize>().div_ceil(sample.len());
@@ -319,8 +346,9 @@ pub(crate) fn screen_for_neighbors<'a>(
     }
     // A few more pairs to rescore cost less than a longer prefix does (`threshold`).
     let most = 2 * listed + 4;
-    let prefix = if query.has_threshold() {
-        shortest_prefix(context, &quantised, 0, query.cutoff(), most)?
+    let loosest = query.within(limits.iter().copied().reduce(f64::max).as_slice(), 0);
+    let prefix = if loosest.has_threshold() {
+        shortest_prefix(context, &quantised, 0, loosest.cutoff(), most)?
     } else {
         None
     };

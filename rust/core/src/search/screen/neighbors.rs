@@ -17,7 +17,7 @@ impl QuantisedPair<'_> {
         &self,
         context: Context,
         rows: &Quantised,
-        query: Query,
+        (query, own_limits): (Query, &[f64]),
         prefix: Option<usize>,
     ) -> Result<Vec<Outcome<Vec<Ranked>>>> {
         let is_triangle = query.is_one_set && rows.components == self.columns.components;
@@ -28,7 +28,10 @@ impl QuantisedPair<'_> {
         let wanted = query.count.saturating_add((query.is_one_set && !is_triangle).into());
         let wanted = if wanted < self.columns.components.len() { wanted } else { usize::MAX };
         let limits = plan::limits(wanted, self.columns.components.len());
-        let lists = CandidateLists::new(rows.components.iter().map(|_| query.cutoff()), limits)?;
+        let lists = CandidateLists::new(
+            rows.components.iter().map(|&row| query.within(own_limits, row).cutoff()),
+            limits,
+        )?;
         let columns = is_triangle.then_some(&lists);
         scan.run(context, &AboveCutoff { scan, rows: Some(&lists), columns })?;
 
@@ -38,7 +41,7 @@ impl QuantisedPair<'_> {
                 self.sets,
                 rows.components[place],
                 candidates,
-                query,
+                query.within(own_limits, rows.components[place]),
             )
         })
     }

@@ -3,6 +3,8 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::bound::{SPLITTING_ERROR, Stretch, Terms};
 use super::rotation::{Rotation, Split};
 use super::segments;
@@ -23,7 +25,7 @@ pub(crate) const MOST_LENGTH: usize = 1 << 21;
 /// the way, but a finished dot product is then exact.
 const LARGEST_NORM: f32 = 45_000.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Precision {
     Int8,
     Int16,

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled};
 use crate::search::collect::above_cutoff::AboveCutoff;
-use crate::search::collect::candidates::{Candidate, CandidateLists};
+use crate::search::collect::candidates::{Candidate, CandidateLists, cutoff_for};
 use crate::search::collect::top_two::TopTwo;
 use crate::search::plan::{self, hint::Hint};
 use crate::search::rescore::{self, Outcome};
@@ -82,6 +82,40 @@ impl QuantisedPair<'_> {
             rows: side(Role::Rows, &open.rows)?,
             columns: side(Role::Columns, &open.columns)?,
         })
+    }
+
+    /// Writes into `bests` the best partner of each component that has one within its limit. Returns
+    /// those that have more candidates than a list holds.
+    pub fn round_within(
+        &self,
+        context: Context,
+        limits: [&[f64]; 2],
+        prefix: Option<usize>,
+        bests: &mut Bests,
+    ) -> Result<Subsets> {
+        context.note(Stage::Within);
+        let cutoff = |role: Role, component: usize| cutoff_for(limits[role as usize][component]);
+        let lists = |role: Role| {
+            let cutoffs = self.operand(role).components.iter().map(|&at| cutoff(role, at));
+            CandidateLists::new(
+                cutoffs,
+                plan::limits(1, self.operand(role.other()).components.len()),
+            )
+        };
+        let (rows, columns, scan) = (lists(Role::Rows)?, lists(Role::Columns)?, self.scan(prefix));
+        scan.run(context, &AboveCutoff { scan, rows: Some(&rows), columns: Some(&columns) })?;
+        let mut side = |role: Role, lists| {
+            let (own, known) = role.split(bests);
+            let outcomes = self.rescore(context, role, self.operand(role), lists, known)?;
+            record(&outcomes, own);
+            let is_open = |(at, outcome): &&(usize, Outcome<Best>)| {
+                !outcome.is_proved && outcome.cutoff > cutoff(role, *at)
+            };
+            let mut open = collect(outcomes.iter().filter(is_open).map(|own| own.0))?;
+            open.sort_unstable();
+            Ok(open)
+        };
+        Ok(Subsets { rows: side(Role::Rows, rows)?, columns: side(Role::Columns, columns)? })
     }
 
     /// Scans a few `components` of one side against the whole other side.

@@ -1,0 +1,52 @@
+"""The result of `align`, as Dask arrays that are computed block by block."""
+
+import itertools
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.base import compute
+from dask.delayed import delayed
+
+from .. import _corrindex_rs as _rust
+from .._arrays import Array, Indices
+from .._components import Components, compared_matrices, parts_of
+from .._inputs import Argument
+from .blocks import Side
+
+
+def aligned(A: Argument, B: Argument, sources: Indices, options: Any, scale: bool) -> list[Any]:
+    """Return each part of `B` with these `sources`, in the signs and scales of `A`."""
+    a, b = Side(A), Side(B)
+    common = np.result_type(*compared_matrices(a.outline), *compared_matrices(b.outline))
+    kinds = [np.result_type(common, part) for part in parts_of(b.outline)]
+    # Each component comes to face its partner, or zeros.
+    faced = np.where(np.arange(len(sources)) < A.rank, np.arange(len(sources)), -1)
+    a, b = Side(A, faced), Side(B, sources)
+    edges = b.block_edges()
+    align = delayed(partial(_align_block, options=options, scale=scale, kinds=kinds))
+    blocks = list(map(align, a.blocks(edges), b.blocks(edges), edges))
+    widths = [stop - start for start, stop in itertools.pairwise(edges)]
+
+    def joined(at: int) -> Any:
+        height = b.parts[at].shape[0]
+        pieces = zip(blocks, widths, strict=True)
+        return da.hstack(
+            [da.from_delayed(own[at], (height, width), kinds[at]) for own, width in pieces]
+        )
+
+    parts = list(map(joined, range(len(kinds))))
+    # A table or a model that came in memory may be of a type that cannot hold Dask arrays.
+    stays_lazy = B.is_lazy or not (B.form or B.modes[0].form)
+    return parts if stays_lazy else list(compute(*parts))  # type: ignore[no-untyped-call]
+
+
+def _align_block(
+    a: Components, b: Components, first: int, options: Any, scale: bool, kinds: list[Any]
+) -> list[Array]:
+    alignments = _rust.Alignments.in_order(a, b, options, scale, first)
+    results = [np.zeros(part.shape, kind) for part, kind in zip(parts_of(b), kinds, strict=True)]
+    for at, (part, out) in enumerate(zip(parts_of(b), results, strict=True)):
+        alignments.apply(at, part, out)
+    return results

@@ -1,0 +1,191 @@
+//! Sets that lie in blocks on the workers of a cluster.
+
+use std::sync::OnceLock;
+
+use corrindex::distributed::{self, BlockOptions, Layout, Task, Workers};
+use corrindex::{Context, Error};
+use numpy::prelude::*;
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::{PyBytes, PyDict};
+
+use crate::arrays::{Model, Named};
+use crate::assignment::Indices;
+use crate::call::{raise, run, run_with_progress};
+use crate::index::{Partners, partners, sign};
+use crate::matching::{Options, match_fields, sources};
+use crate::neighbors::{Wanted, pair_arrays};
+
+/// Fails unless these two can be compared, and returns whether that takes complex numbers. No value
+/// is read.
+#[pyfunction]
+pub fn check_shapes(a: Model, b: Model, metric: Named) -> PyResult<bool> {
+    corrindex::check_shapes(&a.components(metric), &b.components(metric)).map_err(raise)?;
+    Ok(a.is_complex() || b.is_complex())
+}
+
+/// Prepared components, which can be pickled.
+#[pyclass(frozen, module = "corrindex_rs._corrindex_rs")]
+pub struct Block(distributed::Block);
+
+#[pymethods]
+impl Block {
+    /// `is_second` says which set errors should name.
+    #[staticmethod]
+    fn prepare(
+        py: Python,
+        model: Model,
+        metric: Named,
+        is_second: bool,
+        complex: bool,
+        as_points: bool,
+    ) -> PyResult<Self> {
+        let (components, name) = (model.components(metric), if is_second { "B" } else { "A" });
+        let options = BlockOptions { complex, as_points };
+        run(py, model.size(), |context| distributed::Block::new(context, components, name, options))
+            .map(Self)
+    }
+
+    /// Unpickles.
+    #[new]
+    fn read(py: Python, bytes: PyReadonlyArray1<u8>) -> PyResult<Self> {
+        let bytes = bytes.as_slice()?;
+        py.detach(|| distributed::Block::read(bytes)).map(Self).map_err(raise)
+    }
+
+    /// As an array, which pickle hands to the transport without copying it.
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyArray1<u8>>,)> {
+        let array = py.import("numpy")?.call_method1("empty", (self.0.size(), "u1"))?;
+        let array = array.cast_into::<PyArray1<u8>>()?;
+        let mut bytes = array.readwrite();
+        let out = bytes.as_slice_mut()?;
+        py.detach(|| self.0.write(out)).map_err(raise)?;
+        Ok((array.clone(),))
+    }
+
+    /// Dask places and spills its data by this.
+    fn __sizeof__(&self) -> usize {
+        self.0.size()
+    }
+
+    fn answer<'py>(
+        &self,
+        py: Python<'py>,
+        b: &Self,
+        request: &[u8],
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let reply = run(py, usize::MAX, |context| self.0.answer(context, &b.0, request))?;
+        Ok(PyBytes::new(py, &reply))
+    }
+}
+
+/// Two sets on some workers.
+#[pyclass(frozen)]
+pub struct Cluster {
+    /// Takes a list of `(block of A, block of B, request)`, and returns the replies.
+    run: Py<PyAny>,
+    layouts: [Layout; 2],
+    slots: usize,
+    is_complex: bool,
+}
+
+#[pymethods]
+impl Cluster {
+    /// Each layout is the edges of a set's blocks, and the blocks in a strip.
+    #[new]
+    fn new(
+        run: Py<PyAny>,
+        layouts: [(Vec<usize>, usize); 2],
+        slots: usize,
+        is_complex: bool,
+    ) -> Self {
+        let layouts = layouts.map(|(edges, strip)| Layout { edges, strip });
+        Self { run, layouts, slots, is_complex }
+    }
+
+    fn corr_index(&self, py: Python, progress: Option<Py<PyAny>>) -> PyResult<f64> {
+        self.call(py, progress, |cluster, context| cluster.corr_index(context))
+    }
+
+    fn nearest<'py>(
+        &self,
+        py: Python<'py>,
+        signed: bool,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<(Partners<'py>, Partners<'py>)> {
+        partners(
+            py,
+            &self.call(py, progress, |cluster, context| cluster.nearest(context, sign(signed)))?,
+        )
+    }
+
+    fn neighbors<'py>(
+        &self,
+        py: Python<'py>,
+        wanted: Wanted,
+        is_one_set: bool,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<[Bound<'py, PyAny>; 4]> {
+        let pairs = self.call(py, progress, |cluster, context| {
+            cluster.neighbors(context, wanted.options(), is_one_set)
+        })?;
+        pair_arrays(py, &pairs, self.is_complex)
+    }
+
+    fn match_components<'py>(
+        &self,
+        py: Python<'py>,
+        options: Options,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let found = options.with(|options| {
+            self.call(py, progress, |cluster, context| cluster.match_components(context, options))
+        })?;
+        match_fields(py, found, self.is_complex)
+    }
+
+    fn aligned_sources<'py>(&self, py: Python<'py>, options: Options) -> PyResult<Indices<'py>> {
+        let found = options.with(|options| {
+            self.call(py, None, |cluster, context| cluster.aligned_sources(context, options))
+        })?;
+        sources(py, &found)
+    }
+}
+
+impl Cluster {
+    /// Runs `job`. An exception from the workers replaces its result.
+    fn call<T: Send>(
+        &self,
+        py: Python,
+        progress: Option<Py<PyAny>>,
+        job: impl FnOnce(&distributed::Cluster, Context) -> corrindex::Result<T> + Send,
+    ) -> PyResult<T> {
+        let workers = Callback { run: &self.run, raised: OnceLock::new() };
+        let result = run_with_progress(py, usize::MAX, progress, |context| {
+            job(&distributed::Cluster::new(&workers, self.layouts.clone(), self.slots)?, context)
+        });
+        workers.raised.into_inner().map_or(result, Err)
+    }
+}
+
+struct Callback<'a> {
+    run: &'a Py<PyAny>,
+    raised: OnceLock<PyErr>,
+}
+
+impl Workers for Callback<'_> {
+    fn run(&self, tasks: Vec<Task>) -> corrindex::Result<Vec<Vec<u8>>> {
+        let replies = Python::attach(|py| {
+            let tasks = Vec::from_iter(
+                tasks.into_iter().map(|task| (task.a, task.b, PyBytes::new(py, &task.request))),
+            );
+            let replies: Vec<PyBackedBytes> = self.run.call1(py, (tasks,))?.extract(py)?;
+            Ok(replies.into_iter().map(|reply| reply.to_vec()).collect())
+        });
+        replies.map_err(|exception| {
+            self.raised.get_or_init(|| exception);
+            Error::Interrupted
+        })
+    }
+}

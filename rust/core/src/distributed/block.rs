@@ -1,0 +1,127 @@
+//! A worker's part: prepared components, and the answers about them.
+
+use super::messages::{Census, Costs, Request, decode, encode, encode_into, encoded_size};
+use crate::error::Result;
+use crate::input::Components;
+use crate::matching::objective::Objective;
+use crate::matching::pass::{Local, Source};
+use crate::runtime::context::Context;
+use crate::runtime::memory::collect;
+use crate::search::{neighbors, search_within};
+use crate::sets::set::{Set, SetPair};
+
+/// What all the blocks of both sets must agree on.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BlockOptions {
+    /// Whether a compared mode of either set is complex.
+    pub complex: bool,
+    /// Whether they will be matched by distance, so that zero is a point like any other.
+    pub as_points: bool,
+}
+
+/// Some components of one set: checked, measured and copied, ready for any number of tasks. See
+/// [the module](super) for an example.
+pub struct Block(Set<'static>);
+
+impl Block {
+    /// Errors call the components by this `name`.
+    ///
+    /// # Errors
+    /// If there are none, or a value is not finite.
+    pub fn new<'a>(
+        context: Context,
+        components: impl Into<Components<'a>>,
+        name: &'static str,
+        options: BlockOptions,
+    ) -> Result<Self> {
+        let components = components.into();
+        components.check(name)?;
+        let mut set =
+            Set::new(context, &components, name, options.complex || components.is_complex())?;
+        if options.as_points {
+            set.keep_zeros()?;
+        }
+        set.into_owned().map(Self)
+    }
+
+    /// The bytes that [`write`](Self::write) needs, and about the memory that the block takes.
+    pub fn size(&self) -> usize {
+        encoded_size(&self.0)
+    }
+
+    /// Fills `out`, which must have the block's [`size`](Self::size), for another worker to
+    /// [`read`](Self::read). This is no format to store: only the same version can read it.
+    ///
+    /// ```
+    /// use corrindex::distributed::Block;
+    ///
+    /// let a = ndarray::Array2::<f32>::eye(3);
+    /// let block = Block::new(corrindex::Context::new()?, &a, "A", Default::default())?;
+    /// let mut bytes = vec![0; block.size()];
+    /// block.write(&mut bytes)?;
+    /// assert_eq!(Block::read(&bytes)?.size(), bytes.len());
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `out` is too short.
+    pub fn write(&self, out: &mut [u8]) -> Result<()> {
+        encode_into(&self.0, out)
+    }
+
+    /// The block that was [written](Self::write) to `bytes`.
+    ///
+    /// # Errors
+    /// If they are cut short, or come from another version.
+    pub fn read(bytes: &[u8]) -> Result<Self> {
+        decode(bytes).map(Self)
+    }
+
+    /// The reply to the `request` of a [`Task`](super::Task) about this block and `b`.
+    ///
+    /// # Errors
+    /// If the request comes from another version, or the blocks cannot be compared.
+    pub fn answer(&self, context: Context, b: &Self, request: &[u8]) -> Result<Vec<u8>> {
+        let (a, b) = (&self.0, &b.0);
+        a.check_comparable(b)?;
+        let is_live = !(a.live.is_empty() && b.live.is_empty());
+        match decode(request)? {
+            Request::Census => encode(&[census(a)?, census(b)?]),
+            Request::Nearest { sign, limits: [rows, columns] } => {
+                let sets = SetPair { rows: a, columns: b, sign };
+                encode(
+                    &is_live
+                        .then(|| search_within(context, sets, [&rows, &columns]))
+                        .transpose()?,
+                )
+            }
+            Request::Neighbors { sign, is_flipped, query, limits } => {
+                let (rows, columns) = if is_flipped { (b, a) } else { (a, b) };
+                let sets = SetPair { rows, columns, sign };
+                encode(&is_live.then(|| neighbors(context, sets, query, &limits)).transpose()?)
+            }
+            Request::Costs { rule, longest, is_flipped, wanted } => {
+                let (rows, columns) = if is_flipped { (b, a) } else { (a, b) };
+                let objective = Objective::new(rows, columns, rule, longest)?;
+                let source = Local::new(context, &objective);
+                match wanted {
+                    Costs::Precisions => encode(&source.precisions()),
+                    Costs::Listed(pass) => encode(&source.list(context, &pass)?),
+                    Costs::Of(pairs) => encode(&source.costs(context, &pairs)?),
+                    Costs::Reported(pairs) => encode(&source.reported(context, &pairs)?),
+                    Costs::All => {
+                        encode(&source.matrix(context)?.view().to_slice().unwrap_or_default())
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn census(set: &Set) -> Result<Census> {
+    Ok(Census {
+        live: collect(set.live.iter().copied())?,
+        magnitudes: collect(set.live.iter().map(|&at| set.magnitude(at)))?,
+        constant: collect(set.constant())?,
+    })
+}
