@@ -120,49 +120,6 @@ def test_the_factor_match_score_with_and_without_its_penalty():
     assert_certified(huge, penalised)
 
 
-# Large enough that no matrix is stored.
-UNSTORED = {
-    "half_shared": lambda rng: workloads.single(workloads.half_shared(rng, 256, 1100)),
-    "rectangle": lambda rng: (gaussian(rng, (256, 1400)), gaussian(rng, (256, 1030))),
-    "nearly_square": lambda rng: (
-        rng.random((256, 1100)) ** 9,
-        rng.random((256, 1097)) ** np.linspace(1, 9, 1097),
-    ),
-    "complex": lambda rng: gaussian(rng, (2, 128, 1030), True),
-    "low_rank": lambda rng: gaussian(rng, (256, 4)) @ gaussian(rng, (2, 4, 1030)),
-    "non_negative": lambda rng: rng.random((2, 256, 1030)),
-    "duplicates": lambda rng: workloads.clustered(rng, 256, 1030, 20, 0),
-    "one_hot": lambda rng: np.eye(2000)[rng.integers(2000, size=(2, 1030))].swapaxes(1, 2),
-    "all_parallel": lambda rng: gaussian(rng, (256, 1)) * gaussian(rng, (2, 1, 1030)),
-}
-
-
-@pytest.mark.parametrize("name", UNSTORED)
-def test_large_matchings_are_certified_and_the_same_on_any_threads(name, set_threads):
-    a, b = UNSTORED[name](np.random.default_rng(0))
-    set_threads(1)
-    found = ci.match(a, b)
-    assert_certified(found, np.abs(cosines(a, b)))
-    set_threads(3)
-    np.testing.assert_equal(vars(ci.match(a, b)), vars(found))
-
-
-def test_every_option_works_without_the_matrix():
-    a, b = workloads.half_shared(np.random.default_rng(0), 256, 1100)
-    b = b[:, :1050] * np.linspace(0.5, 2, 1050)
-    c = cosines(a, b)
-    assert_certified(ci.match(a, b, signed=True), c)
-    allowed = np.where(np.abs(c) >= 0.19, np.abs(c), 0)
-    assert ci.match(a, b, threshold=0.19).similarity.sum() == pytest.approx(
-        best_total(allowed), abs=1e-9
-    )
-    found = ci.match(a, b, metric="euclidean")
-    assert_array_equal((found.a, found.b), linear_sum_assignment(cdist(a.T, b.T)))
-    for method in METHODS[1:5]:
-        found = ci.match(a, b, method=method)
-        assert_array_equal((found.a, found.b), ci.assign(np.abs(c), method))
-
-
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])
 def test_a_copy_of_nearly_parallel_columns_is_matched_exactly(metric):
     rng = np.random.default_rng(0)

@@ -86,6 +86,7 @@ CAPPED = {
     "index": "a, b = rng.random((2, 300, 6000)); call = lambda: ci.nearest(a, b)[1]",
     "neighbors": "a = rng.random((200, 3000)); call = lambda: ci.neighbors(a, k=40).b",
     "match": "a, b = rng.random((2, 256, 1500)); call = lambda: ci.match(a, b).b",
+    "passes": "a, b = rng.standard_normal((2, 128, 2600)); call = lambda: ci.match(a, b).b",
     "solver": "c = rng.random((1500, 1500)).T; c[0] = 1e30; call = lambda: ci.assign(c)",
     "small": "a, b = map(list, rng.random((2, 3, 30, 200))); call = lambda: ci.match(a, b).b",
     "consensus": "runs = rng.random((300, 99, 9)); call = lambda: ci.consensus(runs).mean",

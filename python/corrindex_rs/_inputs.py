@@ -175,7 +175,7 @@ def read_pair(A: object, B: object, skip_mode: SkipMode, *refusal: str) -> list[
 
 
 def are_for_dask(a: Argument, b: Argument) -> bool:
-    """Return whether two sides are compared block by block: any but batches that has a Dask array."""
+    """Return whether two sides have a Dask array and no batch, and so go block by block."""
     return (a.is_lazy or b.is_lazy) and a.modes[0].values.ndim == b.modes[0].values.ndim == 2
 
 

@@ -65,7 +65,7 @@ def read_table(value: object, name: str, *, vector_is_row: bool = False) -> Tabl
         values = as_array(values, name)
     elif np.isnan(values.size):
         # Finding the sizes changes an array in place.
-        values = values.copy().compute_chunk_sizes()
+        values = values.copy().compute_chunk_sizes()  # type: ignore[union-attr]
     axes = [*axes, *[NO_LABELS] * (max(values.ndim, 2) - len(axes))]
     if values.ndim < 2 and vector_is_row:
         return Table(name, values[(None,) * (2 - values.ndim)], [Axis(), axes[0]], form)

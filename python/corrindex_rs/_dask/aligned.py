@@ -29,12 +29,12 @@ def aligned(A: Argument, B: Argument, sources: Indices, options: Any, scale: boo
     blocks = list(map(align, a.blocks(edges), b.blocks(edges), edges))
     widths = [stop - start for start, stop in itertools.pairwise(edges)]
 
+    as_array: Any = da.from_delayed
+
     def joined(at: int) -> Any:
         height = b.parts[at].shape[0]
         pieces = zip(blocks, widths, strict=True)
-        return da.hstack(
-            [da.from_delayed(own[at], (height, width), kinds[at]) for own, width in pieces]
-        )
+        return da.hstack([as_array(own[at], (height, width), kinds[at]) for own, width in pieces])
 
     parts = list(map(joined, range(len(kinds))))
     # A table or a model that came in memory may be of a type that cannot hold Dask arrays.

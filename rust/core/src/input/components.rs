@@ -155,7 +155,6 @@ impl<'a, M: Into<Matrix<'a>>> From<M> for Components<'a> {
     }
 }
 
-/// Fails unless the two sets can be compared.
 /// Fails unless the shapes of two sets allow them to be compared. It reads no value.
 ///
 /// ```

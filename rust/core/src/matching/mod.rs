@@ -12,7 +12,7 @@ mod proof;
 pub(crate) mod rule;
 pub(crate) mod stored;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 pub use align::Alignment;
 pub(crate) use align::sources_of;

@@ -165,14 +165,6 @@ impl<'a> Objective<'a> {
             .map_or(correlation, |[rows, columns]| rows[i].conj() * correlation * columns[j])
     }
 
-    /// The cost for a gap, or a lower bound for a lower bound. Needs
-    /// [`follows_gap`](Self::follows_gap).
-    #[inline(always)]
-    pub fn cost_of_gap(&self, pair: (usize, usize), gap: f64) -> f64 {
-        // A distance made from two lengths has their rounding errors, which a bound must allow for.
-        self.cost(pair, gap, gap) - if self.is_distance() { 1e-14 } else { 0.0 }
-    }
-
     #[inline(always)]
     pub fn cost_of_correlation(&self, pair: (usize, usize), correlation: Complex64) -> f64 {
         let gap = 1.0 - self.sets.sign.similarity(self.with_phases(pair, correlation));

@@ -36,8 +36,8 @@ pub(super) fn passes(context: Context, source: &dyn Source) -> Result<Option<Eff
     let (rows, columns) = source.shape();
     let Some(length) = source.local_length() else { return Effort::new(context, source).map(Some) };
     let must_pass = rows.saturating_mul(columns) > MOST_STORED;
-    // Storing takes time for each pair, and passes mostly for each component (`gpt2_2k`).
-    let is_large = rows.min(columns) * (length + 192) >= 900_000;
+    // Storing takes time for each pair, and passes mostly for each component (`gpt2_by_size`).
+    let is_large = rows.min(columns) * (length + 800) >= 2_400_000;
     let is_promising =
         rows.min(columns) >= 1024 && (is_large || length >= 128) && !source.precisions().is_empty();
     if !context.choose(Stage::Passes, must_pass || is_promising) {

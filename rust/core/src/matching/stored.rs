@@ -5,6 +5,7 @@ use num_complex::Complex64;
 
 use super::objective::Objective;
 use crate::error::Result;
+use crate::kernel::simd::dispatch;
 use crate::runtime::context::{Context, spans};
 use crate::runtime::memory::Buffer;
 use crate::sets::best::Sign;
@@ -32,6 +33,13 @@ fn fill_costs(context: Context, objective: &Objective, mut out: ArrayViewMut2<f6
     context.for_each(bands, |(): &mut (), (rows, mut band)| {
         for (row, costs) in rows.zip(band.rows_mut()) {
             let costs = costs.into_slice().expect("rows are contiguous");
+            // Without an early exit, this test is vectorised.
+            if !dispatch!(context.backend, |_simd| costs
+                .iter()
+                .fold(false, |any, &cost| any | (cost < small)))
+            {
+                continue;
+            }
             for (column, cost) in costs.iter_mut().enumerate().filter(|(_, cost)| **cost < small) {
                 context.check()?;
                 *cost = objective.exact_cost(context.backend, (row, column));

@@ -44,7 +44,7 @@ fn every_path() -> impl Iterator<Item = (Backend, &'static [Stage])> {
     Backend::available().flat_map(|backend| PATHS.map(|path| (backend, path)))
 }
 
-fn check_certificate(found: &Match, gaps: &Array2<f64>) {
+pub(crate) fn check_certificate(found: &Match, gaps: &Array2<f64>) {
     let [u, v] = found.duals.as_ref().unwrap();
     for ((i, j), gap) in gaps.indexed_iter() {
         assert!(u[i] + v[j] >= 1.0 - gap - 1e-12, "{i}, {j}");
@@ -182,6 +182,26 @@ fn a_copy_with_near_duplicates_has_no_error() {
     for (backend, path) in every_path() {
         assert!(run(&a, &b, &MatchOptions::default(), backend, path).0.error < 1e-28, "{path:?}");
     }
+}
+
+#[test]
+fn dear_pairs_of_an_early_round_do_not_blur_a_tiny_optimum() {
+    // Lists of one leave some of these close columns with no partner, and so with a distant one.
+    let mut was_refined = false;
+    for seed in 15..20 {
+        let generator = &mut Generator::new(seed, false);
+        let centres = generator.noise(30, 4);
+        let [a, b] = [0, 1].map(|_| [generator.copies(&centres, 60, 1e-7)]);
+        let gaps = Oracle::new(&a, &b, Sign::Ignored).gaps;
+        let least = crate::linear_sum_assignment(gaps.view(), crate::Goal::Minimize).unwrap();
+        let least: f64 = least.into_iter().map(|pair| gaps[pair]).sum();
+        for (backend, path) in every_path() {
+            let (found, probe) = run(&a, &b, &Default::default(), backend, path);
+            assert!((found.error / least - 1.0).abs() < 1e-7, "{seed}: {} {least}", found.error);
+            was_refined |= probe.ran(Refined);
+        }
+    }
+    assert!(was_refined);
 }
 
 #[test]

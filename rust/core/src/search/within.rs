@@ -4,7 +4,7 @@
 use super::plan::{self, Goal};
 use super::{search_open, search_sets};
 use crate::error::Result;
-use crate::runtime::context::Context;
+use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::collect;
 use crate::sets::best::Bests;
 use crate::sets::set::{SetPair, Subsets};
@@ -28,6 +28,9 @@ pub(crate) fn search_within(context: Context, sets: SetPair, limits: [&[f64]; 2]
     open.rows.retain(|&row| limits[0][row] != UNWANTED);
     open.columns.retain(|&column| limits[1][column] != UNWANTED);
     if let Some((quantised, prefix)) = plan::screen_within(context, sets, &all, &open, limits)? {
+        if prefix.is_some() {
+            context.note(Stage::Prefix);
+        }
         open = quantised.round_within(context, limits, prefix, &mut bests)?;
     }
     if plan::searches_whole_again(&open, &all) {
