@@ -14,6 +14,7 @@ TABLES = [
     "graphs",
     "greedy",
     "matching",
+    "activations",
     "runs",
     "reading",
     "scaling",

@@ -7,6 +7,7 @@ import pytest
 CONCLUSIONS = {
     "choose_cp_rank": "both checks trust is 2",
     "consensus_nmf": "error of the consensus: 0.3",
+    "match_activations": "the same pairs: True",
     "match_dictionaries": "shared atoms: 50%",
     "plot_spectra": "Score 0.8",
     "score_ica": "mean correlation coefficient: 0.99",

@@ -45,6 +45,10 @@ ENDLESS = {
     "neighbors": "a = rng.random((64, 2_000_000), 'f4'); call = lambda: ci.neighbors(a)",
     "cp neighbors": "a = rng.random((3, 2_000_000)); call = lambda: ci.neighbors([a, a])",
     "tall": "a = np.broadcast_to(1.0, (10**12, 4)); call = lambda: ci.corr_index(a, a)",
+    "long": "a = np.broadcast_to(rng.random(300), (10**8, 300));"
+    "call = lambda: ci.nearest(a, a, metric='pearson')",
+    "sparse": "import scipy.sparse as sp; a = sp.random(2000, 10**6, 0.002, rng=rng);"
+    "call = lambda: ci.neighbors(a)",
     "batch": "a = rng.random((99, 99)); b = np.broadcast_to(a.T, (10**8, 99, 99));"
     "call = lambda: ci.corr_index(a, b)",
     "match": "a, b = rng.random((2, 3, 1_000_000));"
@@ -87,6 +91,8 @@ CAPPED = {
     "neighbors": "a = rng.random((200, 3000)); call = lambda: ci.neighbors(a, k=40).b",
     "match": "a, b = rng.random((2, 256, 1500)); call = lambda: ci.match(a, b).b",
     "passes": "a, b = rng.standard_normal((2, 128, 2600)); call = lambda: ci.match(a, b).b",
+    "long": "a, b = rng.random((2, 9000, 300)); call = lambda: ci.nearest(a, b)[1]",
+    "sparse": "a, b = rng.random((2, 900, 2100)) > 0.99; call = lambda: ci.match(a, b).b",
     "solver": "c = rng.random((1500, 1500)).T; c[0] = 1e30; call = lambda: ci.assign(c)",
     "small": "a, b = map(list, rng.random((2, 3, 30, 200))); call = lambda: ci.match(a, b).b",
     "consensus": "runs = rng.random((300, 99, 9)); call = lambda: ci.consensus(runs).mean",

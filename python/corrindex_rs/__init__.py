@@ -12,6 +12,7 @@ import importlib
 
 from ._align import align
 from ._assign import assign, linear_sum_assignment
+from ._chunks import correlation_from_chunks
 from ._config import get_num_threads, set_num_threads, show_config
 from ._consensus import Consensus, consensus, degeneracy
 from ._corrindex_rs import VERSION as __version__  # noqa: N811
@@ -41,6 +42,7 @@ __all__ = [
     "corr_index",
     "corr_index_from_correlation",
     "correlation",
+    "correlation_from_chunks",
     "degeneracy",
     "factorization_errors",
     "get_num_threads",

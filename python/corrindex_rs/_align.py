@@ -9,8 +9,9 @@ import numpy as np
 from . import _corrindex_rs as _rust
 from ._assign import Method
 from ._components import broadcast, compared_matrices
-from ._inputs import ComponentsLike, SkipMode, are_for_dask, read_pair
+from ._inputs import ComponentsLike, SkipMode, read_pair
 from ._match import Metric, as_options
+from ._operands import is_batch
 
 
 def align(
@@ -65,7 +66,7 @@ def align(
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
     a, b = read_pair(A, B, skip_mode)
-    if are_for_dask(a, b):
+    if (a.is_lazy or b.is_lazy) and not is_batch(a, b):
         from . import _dask
 
         cluster = _dask.cluster(a, b, options.metric, options.euclidean, needs_sizes=True)

@@ -7,29 +7,33 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._foreign import is_dask
+from ._foreign import is_dask, is_sparse, unwrap
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
 
-_NATIVE = frozenset(map(np.dtype, (np.float32, np.float64, np.complex64, np.complex128)))
+NATIVE = frozenset(map(np.dtype, (np.float32, np.float64, np.complex64, np.complex128)))
 # The most axes that the binding can view.
 MOST_AXES = 32
 # Ctrl-C cannot stop NumPy within a product. One of this many multiplications is soon over.
 _MOST_AT_ONCE = 2**31
 
 
-def as_array(value: Any, name: str, first_column: int = 0) -> Array:
+def as_array(value: Any, name: str, first_column: int = 0, first_row: int = 0) -> Array:
     """Return `value` as a plain array of its own type, refusing masked cells."""
     if type(value) is np.ndarray:
         return value
     if is_dask(value):
         value = value.compute()
+    if is_sparse(value):
+        value = unwrap(value, name)[0]
     if isinstance(value, list | tuple) and any(map(np.ma.isMaskedArray, value)):
         value = np.ma.array(value)
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        _refuse_cells(np.ma.getmaskarray(value), f"{name} has a masked value", first_column)
+        _refuse_cells(
+            np.ma.getmaskarray(value), f"{name} has a masked value", first_column, first_row
+        )
     try:
         array = np.asarray(value)
     except ValueError as error:
@@ -46,7 +50,7 @@ def as_numbers(value: object, name: str, metric: str | None = None) -> Array:
     rescaled or shifted, where it would otherwise not survive the conversion.
     """
     array = as_array(value, name)
-    if array.dtype in _NATIVE:
+    if array.dtype in NATIVE:
         return array
     dtype = _native_type(array, name)
     # A broadcast axis stays broadcast, so that a small array does not turn into a huge one.
@@ -118,11 +122,12 @@ def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
-def _refuse_cells(mask: Array, fault: str, first_column: int) -> None:
-    """Raise, naming the first true cell of `mask`, whose columns count from `first_column`."""
+def _refuse_cells(mask: Array, fault: str, first_column: int, first_row: int = 0) -> None:
+    """Raise, naming the first true cell of `mask`, which starts at this row and column."""
     shape = (*mask.shape, 1, 1)[: max(mask.ndim, 2)]
     *item, row, column = map(int, np.unravel_index(mask.argmax(), shape))
-    place = f"row {row}, column {first_column + column}" + f" of batch item {item}" * bool(item)
+    place = f"row {first_row + row}, column {first_column + column}"
+    place += f" of batch item {item}" * bool(item)
     raise ValueError(f"{fault} at {place}")
 
 

@@ -1,5 +1,7 @@
 """A matrix, a batch or a CP model as bare numbers, in the form that the binding takes."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,11 +17,37 @@ class Model(NamedTuple):
     skipped: list[int]
 
 
+@dataclass(frozen=True)
+class Csc:
+    """A sparse matrix, by columns."""
+
+    shape: tuple[int, int]
+    starts: Array
+    indices: Array
+    values: Array
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A matrix that the core reads in bands of rows."""
+
+    shape: tuple[int, int]
+    is_complex: bool
+    # Gives the rows from one number up to another, as a flat run of float64.
+    read: Callable[[int, int], Array]
+
+
 Components: TypeAlias = Array | Model
+# What the calls that need no dense matrix also take.
+Operand: TypeAlias = Components | Csc | Stream
 
 
-def compared_matrices(components: Components) -> list[Array]:
-    """Return the matrices whose correlations are multiplied together."""
+def compared_matrices(components: Operand) -> list[Array]:
+    """Return the matrices whose correlations are multiplied, or else values of their type."""
+    if isinstance(components, Csc):
+        return [components.values]
+    if isinstance(components, Stream):
+        return [np.empty(0, complex if components.is_complex else float)]
     if isinstance(components, Model):
         return [m for mode, m in enumerate(components.factors) if mode not in components.skipped]
     return [components]
@@ -35,7 +63,7 @@ def parts_of(components: Components) -> list[Array]:
     ]
 
 
-def count(components: Components) -> int:
+def count(components: Operand) -> int:
     """Return the number of components, dead ones included."""
     return int((components.factors[0] if isinstance(components, Model) else components).shape[-1])
 

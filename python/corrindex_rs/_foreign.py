@@ -51,12 +51,25 @@ def sparse_entries(matrix: Any) -> tuple[Any, Any, Any]:
         entries = matrix.detach().to_sparse(2).coalesce()
         rows, columns = entries.indices().numpy(force=True)
         return rows, columns, unwrap(entries.values(), "S")[0]
-    matrix = matrix.tocsr()
+    entries = _without_repeats(matrix.tocsr()).tocoo(copy=False)
+    return entries.row.astype("int64"), entries.col.astype("int64"), entries.data
+
+
+def compressed_columns(matrix: Any) -> tuple[Any, Any, Any]:
+    """Return where a sparse matrix's columns start, and their ascending rows and their values."""
+    if _is(matrix, "torch", "Tensor"):
+        columns, rows, values = sparse_entries(matrix.detach().to_sparse(2).t())
+        return np.searchsorted(columns, np.arange(matrix.shape[1] + 1)), rows, values
+    matrix = _without_repeats(matrix.tocsc())
+    return matrix.indptr, matrix.indices, matrix.data
+
+
+def _without_repeats(matrix: Any) -> Any:
     if not matrix.has_canonical_format:
+        # SciPy would sort the caller's own arrays.
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    entries = matrix.tocoo(copy=False)
-    return entries.row.astype("int64"), entries.col.astype("int64"), entries.data
+    return matrix
 
 
 def unwrap(value: Any, name: str) -> tuple[Any, list[Axis], Form | None]:

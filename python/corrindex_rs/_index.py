@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _corrindex_rs as _rust
 from ._arrays import Array, Floats, Indices, as_numbers
-from ._components import Components, broadcast, compared_matrices, count
-from ._inputs import ComponentsLike, SkipMode, are_for_dask, are_matrices, read_all, read_pair
+from ._components import Operand, broadcast, compared_matrices, count
+from ._inputs import ComponentsLike, SkipMode, are_matrices, read_all, read_pair
+from ._operands import LARGE, is_batch, operand, operands
 from ._progress import Progress, with_progress
 from ._tables import read_table
 
@@ -48,7 +49,7 @@ def corr_index(
 
         (sum_i (1 - max_j |C_ij|) + sum_j (1 - max_i |C_ij|)) / (N + K)
 
-    It ignores order, scale, sign and phase. ``C`` is never stored.
+    It ignores order, scale, sign and phase. ``C`` is stored only if it is smaller than the input.
 
     Parameters
     ----------
@@ -56,15 +57,16 @@ def corr_index(
         Components as columns, of shapes (M, N) and (M, K); for components in rows, pass ``X.T``.
         Arrays with more axes are batches, broadcast as in `numpy.matmul`. A CP model is a list
         of factor matrices or ``(weights, factors)``. Components that are zero are left out.
-        The rows of two labelled tables are joined by label. Dask arrays are compared block by
-        block on the current scheduler, except that a batch is computed into memory.
+        The rows of two labelled tables are joined by label. Sparse matrices stay sparse, and long
+        columns are read where they lie. Dask arrays are compared on the current scheduler, except
+        that a batch is computed into memory.
     metric : {"cosine", "pearson", "spearman"}, default "cosine"
         The correlation of two columns. Under the last two, a constant column is left out.
     skip_mode : int or sequence of int, optional
         Modes of a CP model to leave out.
     progress : True or callable, optional
         True shows a tqdm bar. A callable gets ``(done, total)`` about 20 times a second, or with
-        Dask after each round of blocks, and can stop the call by raising.
+        Dask after each wave of tasks, and can stop the call by raising.
 
     Returns
     -------
@@ -84,17 +86,18 @@ def corr_index(
     >>> corr_index([[1, 0], [0, 1]], [[1, 1], [0, 0]])
     0.25
     """
-    if are_matrices(A, B) and skip_mode is None:
+    if are_matrices(A, B) and skip_mode is None and max(A.size, B.size) < LARGE:  # type: ignore[union-attr]
         matrices = as_numbers(A, "A", metric), as_numbers(B, "B", metric)
         return with_progress(progress, _rust.corr_index, *matrices, metric)
     a, b = read_pair(A, B, skip_mode)
-    if are_for_dask(a, b):
-        from . import _dask
+    if is_batch(a, b):
+        left, right, _ = broadcast(a.components(metric), b.components(metric))
+        return with_progress(progress, _rust.corr_index_batch, left, right, metric)
+    if sides := operands(a, b, metric):
+        return with_progress(progress, _rust.corr_index, *sides, metric)
+    from . import _dask
 
-        return with_progress(progress, _dask.cluster(a, b, metric).corr_index)
-    left, right, stack = broadcast(a.components(metric), b.components(metric))
-    job = _rust.corr_index_batch if stack else _rust.corr_index
-    return with_progress(progress, job, left, right, metric)
+    return with_progress(progress, _dask.cluster(a, b, metric).corr_index)
 
 
 def correlation(
@@ -119,13 +122,16 @@ def correlation(
     >>> correlation([[2], [0]], [[-1, 3], [0, 4]])
     array([[-1. ,  0.6]])
     """
-    a, b, stack = broadcast(*(side.components(metric) for side in read_pair(A, B, skip_mode)))
-    return correlation_of(a, b, metric, np.float32, stack)
+    a, b = read_pair(A, B, skip_mode)
+    if is_batch(a, b):
+        left, right, stack = broadcast(a.components(metric), b.components(metric))
+        return correlation_of(left, right, metric, np.float32, stack)
+    return correlation_of(operand(a, metric), operand(b, metric), metric, np.float32)
 
 
 def correlation_of(
-    a: Components,
-    b: Components,
+    a: Operand,
+    b: Operand,
     metric: str = "cosine",
     least: DTypeLike = np.float64,
     stack: tuple[int, ...] = (),
@@ -171,8 +177,7 @@ def nearest(
 ) -> Nearest:
     """Find each component's most similar partner in the other set.
 
-    Partners may repeat; `match` pairs components one to one. The correlation matrix is never
-    stored.
+    Partners may repeat; `match` pairs components one to one.
 
     Parameters
     ----------
@@ -194,11 +199,10 @@ def nearest(
     (array([1, 0]), array([0.8, 1. ]))
     """
     a, b = read_pair(A, B, skip_mode, "nearest", "correlation")
-    if are_for_dask(a, b):
+    if sides := operands(a, b, metric):
+        of_a, of_b = with_progress(progress, _rust.nearest, *sides, metric, bool(signed))
+    else:
         from . import _dask
 
         of_a, of_b = with_progress(progress, _dask.cluster(a, b, metric).nearest, bool(signed))
-    else:
-        sides = a.components(metric), b.components(metric)
-        of_a, of_b = with_progress(progress, _rust.nearest, *sides, metric, bool(signed))
     return Nearest(*of_a, *of_b)

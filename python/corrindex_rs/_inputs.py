@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ._arrays import MOST_AXES, Array, Indices
 from ._components import Components, Model
-from ._foreign import NO_LABELS, Axis, is_dask, unwrap_model
+from ._foreign import NO_LABELS, Axis, is_dask, is_sparse, unwrap_model
 from ._tables import Table, best_labels, join, read_table
 
 ComponentsLike: TypeAlias = ArrayLike | Sequence[Any]
@@ -88,7 +88,9 @@ def read(value: object, name: str, skip_mode: SkipMode = None) -> Argument:
     if model is None:
         if skip_mode is not None:
             raise ValueError(f"skip_mode is for CP models, but {name} is a single array")
-        return Argument(name, [read_table(value, name)])
+        is_kept = is_sparse(value) and _depth(value) == 2
+        table = Table(name, value, [NO_LABELS] * 2) if is_kept else read_table(value, name)
+        return Argument(name, [table])
     own = read_model(*model[:2], name)
     return own._replace(skipped=_skipped_modes(skip_mode, len(own.modes), name), form=model[2])
 
@@ -172,11 +174,6 @@ def read_pair(A: object, B: object, skip_mode: SkipMode, *refusal: str) -> list[
             join([(table, at) for table in tables], "batch")
         return [Argument(table.name, [table]) for table in tables]
     return [a, b]
-
-
-def are_for_dask(a: Argument, b: Argument) -> bool:
-    """Return whether two sides have a Dask array and no batch, and so go block by block."""
-    return (a.is_lazy or b.is_lazy) and a.modes[0].values.ndim == b.modes[0].values.ndim == 2
 
 
 def are_matrices(A: Any, B: Any) -> bool:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 from . import _corrindex_rs as _rust
 from ._arrays import Floats, Indices, check_choice
 from ._assign import METHODS, Method
-from ._inputs import ComponentsLike, SkipMode, are_for_dask, read_pair
+from ._inputs import ComponentsLike, SkipMode, read_pair
 from ._linprog import cheapest_pairs
+from ._operands import operands
 from ._pairs import as_frame, first_few
 from ._progress import Progress, with_progress
 
@@ -143,8 +144,9 @@ def match(
 ) -> Match:
     """Pair the components of two sets one to one.
 
-    On large input the N x K matrix is never stored, except by ``"auction"`` and ``"linprog"``,
-    and for distances between points of which a few are a million times as long as most.
+    A large N x K matrix is stored only where it is smaller than the input, by ``"auction"`` and
+    ``"linprog"``, and for distances between points of which a few are a million times as long as
+    most.
 
     Parameters
     ----------
@@ -180,14 +182,13 @@ def match(
     a, b = read_pair(A, B, skip_mode, "match", "assign(abs(correlation(A, B))) or align")
     options = as_options(method, metric, signed, threshold, weight_penalty)
     needs_sizes = options.euclidean or options.weight_penalty
-    if are_for_dask(a, b):
+    if sides := operands(a, b, metric, needs_sizes):
+        fields = with_progress(progress, _rust.match_components, *sides, options)
+    else:
         from . import _dask
 
         cluster = _dask.cluster(a, b, options.metric, options.euclidean, needs_sizes)
         fields = with_progress(progress, cluster.match_components, options)
-    else:
-        left, right = (side.components(None if needs_sizes else metric) for side in (a, b))
-        fields = with_progress(progress, _rust.match_components, left, right, options)
     return Match(
         **fields,
         precision=len(fields["a"]) / max(b.rank - len(fields["dead_b"]), 1),

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 from . import _corrindex_rs as _rust
 from ._arrays import Array, Floats, Indices
 from ._index import Metric
-from ._inputs import ComponentsLike, SkipMode, are_for_dask, read_all
+from ._inputs import ComponentsLike, SkipMode, read_all
 from ._match import as_threshold
+from ._operands import operands
 from ._pairs import as_frame, first_few
 from ._progress import Progress, with_progress
 
@@ -88,7 +89,7 @@ def neighbors(
 ) -> Pairs:
     """Find each component's most similar partners, exactly.
 
-    The correlation matrix is never stored. Dead components are in no pair.
+    Dead components are in no pair.
 
     Parameters
     ----------
@@ -126,11 +127,11 @@ def neighbors(
     named: dict[str, object] = {"A": A} if B is None else {"A": A, "B": B}
     sides = read_all(named, skip_mode, "neighbors", "correlation")
     a, b = sides[0], sides[-1]
-    if are_for_dask(a, b):
+    if pair := operands(a, b, metric):
+        right = None if B is None else pair[1]
+        found = with_progress(progress, _rust.neighbors, pair[0], right, metric, options)
+    else:
         from . import _dask
 
         found = with_progress(progress, _dask.cluster(a, b, metric).neighbors, options, B is None)
-    else:
-        left, right = a.components(metric), None if B is None else b.components(metric)
-        found = with_progress(progress, _rust.neighbors, left, right, metric, options)
     return Pairs(*found, (a.rank, b.rank), a.names, b.names)

@@ -11,9 +11,10 @@ import numpy as np
 
 from . import _corrindex_rs as _rust
 from ._arrays import Floats, Indices, check_choice
-from ._components import Components
+from ._components import Operand
 from ._index import Metric
 from ._inputs import ComponentsLike, SkipMode, read_runs
+from ._operands import operand
 from ._progress import Progress, Report, with_progress
 
 Measure: TypeAlias = Literal["corr_index", "score"]
@@ -63,7 +64,7 @@ def pairwise(
             f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}; "
             "for a Dask client, pass client.get_executor()"
         )
-    prepared = [run.components(metric) for run in read_runs(runs, skip_mode)]
+    prepared = [operand(run, metric) for run in read_runs(runs, skip_mode)]
     pairs, score = np.transpose(np.triu_indices(len(prepared), 1)), measure == "score"
     if executor is None:
         values = with_progress(progress, _compare, prepared, pairs, metric, score)
@@ -79,13 +80,13 @@ def pairwise(
 
 
 def _compare(
-    runs: list[Components], pairs: Indices, metric: Metric, score: bool, report: Report = None
+    runs: list[Operand], pairs: Indices, metric: Metric, score: bool, report: Report = None
 ) -> Floats:
     return _rust.pairwise(runs, pairs.astype(np.uintp), metric, score, report)
 
 
 def _compare_in_blocks(
-    runs: list[Components],
+    runs: list[Operand],
     pairs: Indices,
     metric: Metric,
     score: bool,

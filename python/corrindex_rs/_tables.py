@@ -23,7 +23,7 @@ class Table(NamedTuple):
     """A matrix or a batch. A join only notes the new order, which `numbers` then applies."""
 
     name: str
-    # As they were given: a NumPy or Dask array of any type.
+    # As they were given: a NumPy or Dask array of any type, or a sparse matrix.
     values: Any
     axes: list[Axis]
     form: Form | None = None

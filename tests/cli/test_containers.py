@@ -231,3 +231,16 @@ def test_arrays_that_expand_without_end_are_refused(run):
     with h5py.File("x.h5", "w") as file:
         file.create_dataset("W", (10**5, 10**4), float, compression="gzip")
     assert "expands to 7.5 GB, which is past the limit" in run.refusal("a.npy x.h5")
+
+
+def test_a_sparse_file_stays_sparse(run):
+    rows = np.arange(3000) * 100_003
+    matrix = scipy.sparse.coo_array((np.ones(3000), (rows, np.arange(3000))), (400_000_000, 3000))
+    scipy.sparse.save_npz("huge.npz", matrix)
+    scipy.sparse.save_npz("reversed.npz", matrix.tocsc()[:, ::-1])
+    found = run.json("huge.npz reversed.npz --metric pearson --plot pairs.png")
+    assert (found["score"], found["pairs"][0]["b"]) == (1, 2999)
+    assert len(run.json("huge.npz --top 1 --drop 1")["pairs"]) == 2999
+    matrix.data[5] = np.inf
+    scipy.sparse.save_npz("huge.npz", matrix)
+    assert "row 500015, column 5" in run.refusal("huge.npz reversed.npz")

@@ -18,7 +18,7 @@ class Factors:
     source : str
         The argument, as it was typed.
     modes : list of ndarray
-        One matrix with components as columns, or those of a CP model.
+        One matrix with components as columns, which may be sparse, or those of a CP model.
     names : list of str, or None
         The components' names.
     labels : list of str, or None
@@ -52,7 +52,7 @@ class Factors:
     @property
     def lengths(self) -> list[int]:
         """The components' length in each mode."""
-        return [len(mode) for mode in self.modes]
+        return [mode.shape[0] for mode in self.modes]
 
     def describe(self) -> str:
         """Say how the file has been read."""

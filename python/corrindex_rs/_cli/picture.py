@@ -4,6 +4,8 @@ import io
 from pathlib import Path
 from typing import Any
 
+from .._foreign import Axis
+from .._inputs import Argument, read
 from .compare import Agreement, Pairing
 from .errors import CommandError, UsageError, about, require
 
@@ -56,9 +58,8 @@ def _draw_agreement(result: Agreement, ax: Any) -> None:
     stability(result.consensus._replace(mean=_named(modes, names)), ax=ax)
 
 
-def _named(modes: list[Any], names: Any) -> Any:
-    """Return a matrix or a CP model with names, which the plots take from a DataFrame."""
-    first, *others = modes
-    if names != list(range(len(names))):
-        first = require("pandas", "a plot with names").DataFrame(first, columns=names, copy=False)
-    return [first, *others] if others else first
+def _named(modes: list[Any], names: Any) -> Argument:
+    """Return a matrix or a CP model whose components have these names."""
+    read_once = read(modes if len(modes) > 1 else modes[0], "a file")
+    read_once.modes[0].axes[1] = Axis(names)
+    return read_once

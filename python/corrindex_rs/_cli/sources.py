@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._arrays import Array
+from .._foreign import is_sparse
 from . import formats
 from .errors import AmbiguityError, CommandError, about
 from .factors import Factors
@@ -137,7 +138,7 @@ def read_all(
 
 def _shared_edges(inputs: Sequence[Factors], sources: Sequence[Source]) -> tuple[str, ...]:
     """Find whether the files have the same first row or column, as names would be, and no other."""
-    if len(inputs) < 2 or any(len(one.modes) > 1 for one in inputs):
+    if len(inputs) < 2 or any(len(one.modes) > 1 or is_sparse(one.modes[0]) for one in inputs):
         return ()
     stored = [
         one.modes[0].T if own.answers.in_rows else one.modes[0]

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, require_finite, widened
+from .._arrays import Array, as_array, as_numbers, require_finite, widened
+from .._foreign import is_sparse
 from .._tables import read_table
 from .._wording import listed
 from .errors import AmbiguityError, CommandError
@@ -18,7 +19,7 @@ def read_stored(source: str, stored: Stored, answers: Answers) -> Factors:
     """Return the components in arrays that a file has given."""
     matrices = list(map(_as_matrix, stored.arrays))
     if len(matrices) > 1:
-        return Factors(source, _modes(matrices, answers.in_rows))
+        return Factors(source, _modes([as_array(own, "") for own in matrices], answers.in_rows))
     # A vector is one component either way.
     matrix, in_rows = matrices[0], answers.in_rows and len(stored.arrays[0].shape) > 1
     if int(in_rows) in stored.pickled and answers.labels not in ("0", "no"):
@@ -50,17 +51,31 @@ def _as_text(labels: Sequence[Any] | None, size: int) -> list[str] | None:
     return [own.decode(errors="replace") if isinstance(own, bytes) else str(own) for own in labels]
 
 
-def _as_matrix(array: Any) -> Array:
+def _as_matrix(array: Any) -> Any:
+    """Return a checked matrix, which is sparse if the array is."""
     try:
         if hasattr(array, "check_format"):
             # SciPy trusts a sparse matrix's indices, and crashes on damaged ones.
             array.check_format()
+        if is_sparse(array) and len(array.shape) == 2 and 0 not in array.shape:
+            return _finite_sparse(array)
         matrix = read_table(array, "the array").numbers()
         if matrix.ndim > 2 or not matrix.size:
             raise ValueError(f"the array has shape {np.shape(array)}, which is not a matrix's")
         require_finite(matrix, "the array")
     except (TypeError, ValueError) as error:
         raise CommandError(str(error)) from error
+    return matrix
+
+
+def _finite_sparse(array: Any) -> Any:
+    matrix = array.tocsc()
+    matrix.sum_duplicates()
+    values = as_numbers(matrix.data[None], "the array")[0]
+    if not (is_finite := np.isfinite(values)).all():
+        at = is_finite.argmin()
+        place = f"row {matrix.indices[at]}, column {matrix.indptr.searchsorted(at, 'right') - 1}"
+        raise ValueError(f"the array has a NaN or infinite value at {place}")
     return matrix
 
 

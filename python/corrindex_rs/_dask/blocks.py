@@ -90,7 +90,8 @@ def _taken(part: Any, columns: Indices | None) -> Any:
 def _in_component_order(part: Table) -> Any:
     """Return a part's values, with its columns in their joined order."""
     order = part.axes[1].order
-    return part.values if order is None else part.values[:, order]
+    values = part.values if is_dask(part.values) else as_array(part.values, part.name)
+    return values if order is None else values[:, order]
 
 
 def _columns(part: Any, edges: list[int]) -> list[Any]:

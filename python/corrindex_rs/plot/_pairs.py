@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import require_finite
-from .._foreign import axis_of
+from .._foreign import axis_of, is_sparse
 from .._inputs import Argument, ComponentsLike, read_pair
 from .._match import Match, match
 from .._tables import Table, join
@@ -26,7 +26,7 @@ def matched(
             raise TypeError(f"match= has already chosen the pairs, so {name}= has no effect")
         if value != (own := getattr(given, name)):
             raise ValueError(f"the match was made with {name}={own!r}, not {value!r}")
-    rows_a, rows_b = ([len(mode.values) for mode in side.compared.values()] for side in (a, b))
+    rows_a, rows_b = ([mode.values.shape[0] for mode in side.compared.values()] for side in (a, b))
     if rows_a != rows_b:
         raise ValueError(f"the row counts of A and B must agree, but are {rows_a} and {rows_b}")
     _fit(a, given.names_a, np.concatenate([given.a, given.unmatched_a, given.dead_a]))
@@ -41,4 +41,5 @@ def _fit(side: Argument, names: Any, components: Any) -> None:
     own = Table("the match", None, [axis_of(names)])
     join([(own, 0), *((part, 1) for part in side.parts)], "component")
     for mode in side.compared.values():
-        require_finite(mode.numbers("cosine"), side.name)
+        if not is_sparse(mode.values):
+            require_finite(mode.numbers("cosine"), side.name)

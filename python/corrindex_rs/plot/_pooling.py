@@ -1,15 +1,16 @@
 """A similarity matrix of any size, shrunk to a picture without being stored."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import Array, Floats, Indices
-from .._components import Model
+from .._arrays import Floats, Indices
+from .._components import Model, Operand
 from .._index import correlation_of
-from .._inputs import Argument
+from .._inputs import Argument, read
+from .._operands import operand
 
 _TILE = 1024
 # A small group may take this share of the cells, so that a huge one cannot squeeze it out.
@@ -65,11 +66,11 @@ def pooled_similarity(
 ) -> Floats:
     """Return the largest similarity in each cell, and NaN in those of dead components."""
     image = np.full((rows.cells, columns.cells), np.nan)
-    parts_a, parts_b = a.arrays(metric), b.arrays(metric)
+    choose_a, choose_b = _chooser(a, metric), _chooser(b, metric)
     for of_a, row_cells, row_starts in rows.tiles():
-        left = _chosen(a, parts_a, of_a, metric)
+        left = choose_a(of_a)
         for of_b, column_cells, column_starts in columns.tiles():
-            right = _chosen(b, parts_b, of_b, metric)
+            right = choose_b(of_b)
             tile = correlation_of(left, right, "cosine" if metric == "euclidean" else metric)
             largest = np.maximum.reduceat(tile.real if signed else abs(tile), column_starts, 1)
             cells = np.ix_(row_cells, column_cells)
@@ -77,10 +78,25 @@ def pooled_similarity(
     return image
 
 
-def _chosen(side: Argument, parts: list[Array], live: Indices, metric: str) -> Model:
-    modes = [parts[at][:, live] for at in side.compared]
-    if metric == "euclidean":
-        # The origin gets a direction of its own, as `match` finds it like itself and nothing else.
-        is_point = np.all([part[:, live].any(0) for part in parts], 0)
-        modes = [np.vstack([mode * is_point, ~is_point]) for mode in modes]
-    return Model(modes, None, [])
+def _chooser(side: Argument, metric: str) -> Callable[[Indices], Operand]:
+    """Return what gives some live components of a side."""
+    table = side.modes[0]
+    if hasattr(table.values, "tocsc") and metric != "euclidean":
+        matrix, order = table.values.tocsc(), table.axes[1].order
+
+        def of_sparse(live: Indices) -> Operand:
+            columns = matrix[:, live if order is None else order[live]]
+            return operand(read(columns, side.name), metric)
+
+        return of_sparse
+    parts = side.arrays(metric)
+
+    def of_dense(live: Indices) -> Operand:
+        modes = [parts[at][:, live] for at in side.compared]
+        if metric == "euclidean":
+            # The origin gets a direction of its own: `match` finds it like itself and nothing else.
+            is_point = np.all([part[:, live].any(0) for part in parts], 0)
+            modes = [np.vstack([mode * is_point, ~is_point]) for mode in modes]
+        return Model(modes, None, [])
+
+    return of_dense

@@ -1,9 +1,9 @@
 //! NumPy arrays as the core crate's views.
 
-use corrindex::ndarray::{Dimension, Ix1, Ix2};
-use corrindex::{Components, Metric, View};
+use corrindex::ndarray::Dimension;
+use corrindex::{Metric, View};
 use numpy::prelude::*;
-use numpy::{Complex32, Complex64, Element, PyArray, PyArray1, PyReadonlyArray, PyUntypedArray};
+use numpy::{Complex32, Complex64, Element, PyArray, PyArray1, PyReadonlyArray};
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 
@@ -63,6 +63,10 @@ impl<D: Dimension> Array<'_, D> {
         }
     }
 
+    pub fn is_complex(&self) -> bool {
+        matches!(self, Self::C32(_) | Self::C64(_))
+    }
+
     pub fn size(&self) -> usize {
         match self {
             Self::F32(array) => array.len(),
@@ -106,56 +110,6 @@ macro_rules! with_output {
     };
 }
 pub(crate) use with_output;
-
-/// A matrix, or a CP model as `(factors, weights or None, skipped modes)`.
-pub enum Model<'py> {
-    Matrix(Array<'py, Ix2>),
-    Cp(Vec<Array<'py, Ix2>>, Option<Array<'py, Ix1>>, Vec<usize>),
-}
-
-impl Model<'_> {
-    pub fn components(&self, Named(metric): Named) -> Components<'_> {
-        let components: Components = match self {
-            Self::Matrix(matrix) => matrix.view().into(),
-            Self::Cp(factors, weights, skipped) => {
-                let model = Components::cp(factors.iter().map(Array::view));
-                let model =
-                    weights.iter().fold(model, |model, weights| model.weighted(weights.view()));
-                skipped.iter().fold(model, |model, &mode| model.skipping(mode))
-            }
-        };
-        components.with_metric(metric)
-    }
-
-    /// Whether a mode that is compared is complex.
-    pub fn is_complex(&self) -> bool {
-        let is_complex = |array: &Array<Ix2>| matches!(array, Array::C32(_) | Array::C64(_));
-        match self {
-            Self::Matrix(matrix) => is_complex(matrix),
-            Self::Cp(factors, _, skipped) => {
-                (0..factors.len()).any(|at| !skipped.contains(&at) && is_complex(&factors[at]))
-            }
-        }
-    }
-
-    pub fn size(&self) -> usize {
-        match self {
-            Self::Matrix(matrix) => matrix.size(),
-            Self::Cp(factors, ..) => factors.iter().map(Array::size).sum(),
-        }
-    }
-}
-
-impl<'py> FromPyObject<'_, 'py> for Model<'py> {
-    type Error = PyErr;
-
-    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        if object.is_instance_of::<PyUntypedArray>() {
-            return object.extract().map(Self::Matrix);
-        }
-        object.extract().map(|(factors, weights, skipped)| Self::Cp(factors, weights, skipped))
-    }
-}
 
 /// A metric, by its name in Python.
 #[derive(Clone, Copy)]

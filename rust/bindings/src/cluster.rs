@@ -1,27 +1,26 @@
 //! Sets that lie in blocks on the workers of a cluster.
 
-use std::sync::OnceLock;
-
+use corrindex::Context;
 use corrindex::distributed::{self, BlockOptions, Layout, Task, Workers};
-use corrindex::{Context, Error};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict};
 
-use crate::arrays::{Model, Named};
+use crate::arrays::Named;
 use crate::assignment::Indices;
-use crate::call::{raise, run, run_with_progress};
+use crate::call::{call_back, raise, run, run_with_progress};
 use crate::index::{Partners, partners, sign};
 use crate::matching::{Options, match_fields, sources};
+use crate::model::Model;
 use crate::neighbors::{Wanted, pair_arrays};
 
 /// Fails unless these two can be compared, and returns whether that takes complex numbers. No value
 /// is read.
 #[pyfunction]
 pub fn check_shapes(a: Model, b: Model, metric: Named) -> PyResult<bool> {
-    corrindex::check_shapes(&a.components(metric), &b.components(metric)).map_err(raise)?;
+    corrindex::check_shapes(&a.components(metric)?, &b.components(metric)?).map_err(raise)?;
     Ok(a.is_complex() || b.is_complex())
 }
 
@@ -41,7 +40,7 @@ impl Block {
         complex: bool,
         as_points: bool,
     ) -> PyResult<Self> {
-        let (components, name) = (model.components(metric), if is_second { "B" } else { "A" });
+        let (components, name) = (model.components(metric)?, if is_second { "B" } else { "A" });
         let options = BlockOptions { complex, as_points };
         run(py, model.size(), |context| distributed::Block::new(context, components, name, options))
             .map(Self)
@@ -154,38 +153,26 @@ impl Cluster {
 }
 
 impl Cluster {
-    /// Runs `job`. An exception from the workers replaces its result.
     fn call<T: Send>(
         &self,
         py: Python,
         progress: Option<Py<PyAny>>,
         job: impl FnOnce(&distributed::Cluster, Context) -> corrindex::Result<T> + Send,
     ) -> PyResult<T> {
-        let workers = Callback { run: &self.run, raised: OnceLock::new() };
-        let result = run_with_progress(py, usize::MAX, progress, |context| {
-            job(&distributed::Cluster::new(&workers, self.layouts.clone(), self.slots)?, context)
-        });
-        workers.raised.into_inner().map_or(result, Err)
+        run_with_progress(py, usize::MAX, progress, |context| {
+            job(&distributed::Cluster::new(self, self.layouts.clone(), self.slots)?, context)
+        })
     }
 }
 
-struct Callback<'a> {
-    run: &'a Py<PyAny>,
-    raised: OnceLock<PyErr>,
-}
-
-impl Workers for Callback<'_> {
+impl Workers for Cluster {
     fn run(&self, tasks: Vec<Task>) -> corrindex::Result<Vec<Vec<u8>>> {
-        let replies = Python::attach(|py| {
+        call_back(|py| {
             let tasks = Vec::from_iter(
                 tasks.into_iter().map(|task| (task.a, task.b, PyBytes::new(py, &task.request))),
             );
             let replies: Vec<PyBackedBytes> = self.run.call1(py, (tasks,))?.extract(py)?;
             Ok(replies.into_iter().map(|reply| reply.to_vec()).collect())
-        });
-        replies.map_err(|exception| {
-            self.raised.get_or_init(|| exception);
-            Error::Interrupted
         })
     }
 }

@@ -1,20 +1,16 @@
 //! What many runs agree on.
 
+use corrindex::Metric;
 use corrindex::ndarray::Array2;
-use corrindex::{Components, Metric};
 use numpy::prelude::*;
 use numpy::{Complex64, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::arrays::{Model, Named, collected};
+use crate::arrays::{Named, collected};
 use crate::call::{run, run_with_progress};
 use crate::matching::sources;
-
-fn components<'a>(runs: &'a [Model]) -> PyResult<(Vec<Components<'a>>, usize)> {
-    let all = collected(runs.iter().map(|run| run.components(Named(Metric::Cosine))))?;
-    Ok((all, runs.iter().map(Model::size).sum()))
-}
+use crate::model::{Model, all_components};
 
 /// The medoid, the mean's parts, each run's aligned parts and their sources, and the stability.
 #[pyfunction]
@@ -33,7 +29,7 @@ fn typed_consensus<'py, T: corrindex::Element + numpy::Element>(
     runs: &[Model],
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Bound<'py, PyTuple>> {
-    let (runs, size) = components(runs)?;
+    let (runs, size) = all_components(runs, Named(Metric::Cosine))?;
     let found = run_with_progress(py, size, progress, |context| context.consensus::<T>(&runs))?;
     let arrays =
         |parts: Vec<Array2<T>>| collected(parts.into_iter().map(|part| part.into_pyarray(py)));
@@ -53,6 +49,7 @@ pub fn similarity_to_others<'py>(
     aligned: Vec<Model>,
     mean: Model,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let ((aligned, size), mean) = (components(&aligned)?, mean.components(Named(Metric::Cosine)));
+    let ((aligned, size), mean) =
+        (all_components(&aligned, Named(Metric::Cosine))?, mean.components(Named(Metric::Cosine))?);
     Ok(run(py, size, |context| context.similarity_to_others(&aligned, &mean))?.into_pyarray(py))
 }

@@ -6,8 +6,9 @@ use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDyn, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, Model, Named, collected, vector, with_output};
+use crate::arrays::{Array, Named, collected, vector, with_output};
 use crate::call::{run, run_with_progress};
+use crate::model::{Model, all_components};
 
 pub fn sign(signed: bool) -> Sign {
     if signed { Sign::Kept } else { Sign::Ignored }
@@ -21,7 +22,7 @@ pub fn corr_index(
     metric: Named,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<f64> {
-    let (left, right) = (a.components(metric), b.components(metric));
+    let (left, right) = (a.components(metric)?, b.components(metric)?);
     run_with_progress(py, a.size() + b.size(), progress, |context| context.corr_index(left, right))
 }
 
@@ -74,7 +75,7 @@ fn fill_correlation<T: corrindex::Element + numpy::Element>(
         })
     } else {
         let (a, b): (Model, Model) = (a.extract()?, b.extract()?);
-        let (left, right) = (a.components(metric), b.components(metric));
+        let (left, right) = (a.components(metric)?, b.components(metric)?);
         run(py, a.size() + b.size(), |context| context.correlation_into(left, right, out))
     }
 }
@@ -90,7 +91,7 @@ pub fn nearest<'py>(
     signed: bool,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Partners<'py>, Partners<'py>)> {
-    let (left, right) = (a.components(metric), b.components(metric));
+    let (left, right) = (a.components(metric)?, b.components(metric)?);
     let found = run_with_progress(py, a.size() + b.size(), progress, |context| {
         context.nearest(left, right, sign(signed))
     })?;
@@ -119,8 +120,7 @@ pub fn pairwise<'py>(
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let measure = if score { Pairwise::Score } else { Pairwise::CorrIndex };
     let pairs = collected(pairs.as_array().outer_iter().map(|pair| (pair[0], pair[1])))?;
-    let size = runs.iter().map(Model::size).sum();
-    let runs = collected(runs.iter().map(|run| run.components(metric)))?;
+    let (runs, size) = all_components(&runs, metric)?;
     let values =
         run_with_progress(py, size, progress, |context| context.pairwise(&runs, &pairs, measure));
     Ok(values?.into_pyarray(py))

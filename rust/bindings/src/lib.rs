@@ -4,10 +4,12 @@ mod arrays;
 mod assignment;
 mod call;
 mod cells;
+mod chunks;
 mod cluster;
 mod consensus;
 mod index;
 mod matching;
+mod model;
 mod neighbors;
 mod scores;
 
@@ -25,6 +27,8 @@ mod _corrindex_rs {
     use crate::call::raise;
     #[pymodule_export]
     use crate::cells::{Cells, parse_number};
+    #[pymodule_export]
+    use crate::chunks::correlation_from_chunks;
     #[pymodule_export]
     use crate::cluster::{Block, Cluster, check_shapes};
     #[pymodule_export]

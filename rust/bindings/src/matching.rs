@@ -1,18 +1,17 @@
 //! Matching and aligning two sets.
 
-use std::sync::OnceLock;
-
 use corrindex::ndarray::{ArrayView2, Ix2, IxDyn};
-use corrindex::{Alignment, Context, Error, Match, MatchOptions};
+use corrindex::{Alignment, Context, Match, MatchOptions};
 use numpy::PyArrayDyn;
 use numpy::prelude::*;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arrays::{Array, Model, Named, collected, real_or_complex, vector, with_output};
+use crate::arrays::{Array, Named, collected, real_or_complex, vector, with_output};
 use crate::assignment::{Indices, indices, method_named};
-use crate::call::{run, run_with_progress};
+use crate::call::{call_back, run, run_with_progress};
 use crate::index::sign;
+use crate::model::Model;
 
 /// The fields of the Python package's `Options`.
 #[derive(FromPyObject)]
@@ -28,30 +27,24 @@ pub struct Options {
 }
 
 impl Options {
-    /// Runs `job`. An exception from the solver replaces its result.
+    /// Runs `job` with these options.
     pub fn with<T>(&self, job: impl FnOnce(&MatchOptions) -> PyResult<T>) -> PyResult<T> {
-        let raised = OnceLock::new();
         let solver = self.solver.as_ref().map(|solver| {
             |costs: ArrayView2<f64>| {
-                let pairs = Python::attach(|py| {
+                call_back(|py| {
                     let copy = collected(costs.iter().copied())?.into_pyarray(py);
                     solver.call1(py, (copy.reshape(costs.dim())?,))?.extract(py)
-                });
-                pairs.map_err(|exception| {
-                    raised.get_or_init(|| exception);
-                    Error::Interrupted
                 })
             }
         });
-        let result = job(&MatchOptions {
+        job(&MatchOptions {
             method: method_named(&self.method)?,
             sign: sign(self.signed),
             euclidean: self.euclidean,
             threshold: self.threshold,
             weight_penalty: self.weight_penalty,
             solver: solver.as_ref().map(|solver| solver as _),
-        });
-        raised.into_inner().map_or(result, Err)
+        })
     }
 }
 
@@ -64,7 +57,7 @@ pub fn match_components<'py>(
     options: Options,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let (left, right) = (a.components(options.metric), b.components(options.metric));
+    let (left, right) = (a.components(options.metric)?, b.components(options.metric)?);
     let found = options.with(|options| {
         run_with_progress(py, a.size() + b.size(), progress, |context| {
             context.match_components(left, right, options)
@@ -105,7 +98,7 @@ pub struct Alignments(Vec<Alignment>);
 impl Alignments {
     #[staticmethod]
     fn of_pair(py: Python, a: Model, b: Model, options: Options, scale: bool) -> PyResult<Self> {
-        let (left, right) = (a.components(options.metric), b.components(options.metric));
+        let (left, right) = (a.components(options.metric)?, b.components(options.metric)?);
         let one = options.with(|options| {
             run(py, a.size() + b.size(), |context| context.alignment(left, right, options, scale))
         });
@@ -122,7 +115,7 @@ impl Alignments {
         scale: bool,
         first: usize,
     ) -> PyResult<Self> {
-        let (left, right) = (a.components(options.metric), b.components(options.metric));
+        let (left, right) = (a.components(options.metric)?, b.components(options.metric)?);
         let one = options.with(|options| {
             run(py, a.size() + b.size(), |context| {
                 context.alignment_in_order(left, right, options, scale, first)

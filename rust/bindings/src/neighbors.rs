@@ -3,9 +3,10 @@
 use corrindex::{Neighbor, NeighborOptions};
 use pyo3::prelude::*;
 
-use crate::arrays::{Model, Named, real_or_complex, vector};
+use crate::arrays::{Named, real_or_complex, vector};
 use crate::call::run_with_progress;
 use crate::index::sign;
+use crate::model::Model;
 
 /// `k`, `threshold`, `mutual` and `signed`.
 #[derive(Clone, Copy, FromPyObject)]
@@ -29,7 +30,8 @@ pub fn neighbors<'py>(
     progress: Option<Py<PyAny>>,
 ) -> PyResult<[Bound<'py, PyAny>; 4]> {
     let searched = b.as_ref().unwrap_or(&a);
-    let (left, right) = (a.components(metric), b.as_ref().map(|b| b.components(metric)));
+    let (left, right) =
+        (a.components(metric)?, b.as_ref().map(|b| b.components(metric)).transpose()?);
     let pairs = run_with_progress(py, a.size() + searched.size(), progress, |context| {
         context.neighbors(left, right, wanted.options())
     })?;

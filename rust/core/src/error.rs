@@ -48,6 +48,9 @@ pub enum Error {
     #[error("in batch item {index:?}: {source}")]
     InBatch { index: Vec<usize>, source: Box<Error> },
 
+    #[error("in chunk {index}: {source}")]
+    InChunk { index: usize, source: Box<Error> },
+
     #[error("with run {a} as A and run {b} as B: {source}")]
     InRuns { a: usize, b: usize, source: Box<Error> },
 

@@ -16,7 +16,9 @@ mod testing;
 pub use api::*;
 pub use assign::Method;
 pub use error::{Error, Place, Result};
-pub use input::{Batch, Components, Element, Matrix, Metric, View, check_shapes};
+pub use input::{
+    Batch, Components, CscMatrix, Element, Matrix, Metric, RowSource, View, check_shapes,
+};
 pub use kernel::simd::Backend;
 pub use matching::{Alignment, Consensus, Match, MatchOptions, Pair, match_components};
 pub use runtime::context::{Context, Monitor, num_threads, set_num_threads};

@@ -62,7 +62,7 @@ impl Context<'_> {
         let (rows, columns) = (collect(0..a.count())?, collect(0..b.count())?);
         let out = ArrayViewMut2::from_shape((a.count(), b.count()), out).expect("checked above");
         // Rounding can carry a correlation just past one, where an arc cosine would be NaN.
-        let entry = |_, _, c: Complex64| T::narrow(Complex64::new(c.re.clamp(-1.0, 1.0), c.im));
+        let entry = |_, _, c: Complex64, _| T::narrow(Complex64::new(c.re.clamp(-1.0, 1.0), c.im));
         store_correlation(self, (&a, &rows), (&b, &columns), out, entry)
     }
 

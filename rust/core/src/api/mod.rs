@@ -2,6 +2,7 @@
 //! also plain functions.
 
 mod assignment;
+mod chunks;
 mod correlation;
 mod index;
 mod mixing;
@@ -12,6 +13,7 @@ mod residual;
 mod sparse;
 
 pub use assignment::{Goal, assign, linear_sum_assignment};
+pub use chunks::{ChunkedCorrelation, Correlations};
 pub use correlation::correlation;
 pub(crate) use index::index_of;
 pub use index::{corr_index, corr_index_from_correlation};

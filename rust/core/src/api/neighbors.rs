@@ -10,6 +10,7 @@ use crate::search::rescore::Ranked;
 use crate::search::{self, Query};
 use crate::sets::best::{Sign, THRESHOLD_SLACK};
 use crate::sets::set::{Comparison, Set, SetPair};
+use crate::sets::storage::Storage;
 
 /// Which pairs [`neighbors`] returns. By default, each component's best five.
 #[derive(Clone, Copy, Debug, Default)]
@@ -76,7 +77,8 @@ impl Context<'_> {
             both = Comparison::new(self, &a, b)?;
             both.sets(sign)
         } else {
-            only = Set::new(self, &a, "A", a.is_complex())?;
+            let storage = Storage::of(self, [&a].into_iter());
+            only = Set::stored_as(storage, self.phase(0.0, 0.1), &a, "A", a.is_complex())?;
             if only.live.is_empty() {
                 return Err(Error::AllDead);
             }

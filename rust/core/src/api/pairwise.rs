@@ -13,6 +13,7 @@ use crate::search::{refine_all, search_sets};
 use crate::sets::best::{Bests, Sign};
 use crate::sets::packed::{Packed, product_nanoseconds};
 use crate::sets::set::{Set, SetPair};
+use crate::sets::storage::Storage;
 
 /// Runs of up to this many live components are packed once, too.
 const MOST_PACKED: usize = 128;
@@ -54,9 +55,10 @@ impl Context<'_> {
             )));
         }
         let complex = runs.iter().any(Components::is_complex);
+        let storage = Storage::of(self, runs.iter());
         let prepare = |(at, run): (usize, _)| {
             let prepared = check_shapes(&runs[0], run)
-                .and_then(|()| Run::new(self.without_progress(), run, complex, measure));
+                .and_then(|()| Run::new(self.without_progress(), run, (storage, complex), measure));
             prepared.map_err(|error| error.in_runs(0, at))
         };
         let runs = try_collect(runs.iter().enumerate().map(prepare))?;
@@ -91,12 +93,13 @@ impl<'a> Run<'a> {
     fn new(
         context: Context,
         run: &Components<'a>,
-        complex: bool,
+        (storage, complex): (Storage, bool),
         measure: Pairwise,
     ) -> Result<Self> {
-        let set = Set::new(context, run, "B", complex)?;
-        let is_packed =
-            measure == Pairwise::CorrIndex && (1..=MOST_PACKED).contains(&set.live.len());
+        let set = Set::stored_as(storage, context, run, "B", complex)?;
+        let is_packed = measure == Pairwise::CorrIndex
+            && storage == Storage::Contiguous
+            && (1..=MOST_PACKED).contains(&set.live.len());
         let packed = is_packed.then(|| Packed::columns(context, &set, &set.live)).transpose()?;
         Ok(Self { set, packed })
     }

@@ -11,7 +11,7 @@ use super::waves::{BlockPair, Sweep};
 use super::{Cluster, Layout};
 use crate::assign::Minima;
 use crate::error::{Error, Result};
-use crate::matching::pass::{Lists, Member, Pass, Source};
+use crate::matching::pass::{Holding, Lists, Member, Pass, Source};
 use crate::matching::rule::{Rule, has_outliers, longest};
 use crate::matching::stored::StoredCosts;
 use crate::matching::{Live, Match, MatchOptions, match_source, plan, sources_of};
@@ -207,8 +207,8 @@ impl Source for Remote<'_> {
         (self.layouts[0].count(), self.layouts[1].count())
     }
 
-    fn local_length(&self) -> Option<usize> {
-        None
+    fn holding(&self) -> Holding {
+        Holding::OnWorkers
     }
 
     fn has_outliers(&self) -> Result<bool> {

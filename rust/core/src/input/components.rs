@@ -2,12 +2,13 @@
 
 use ndarray::{Array2, Axis, Ix1};
 
-use super::{Element, Matrix, View, with_view};
+use super::{CscMatrix, Element, Matrix, Numbers, RowSource, View, with_view};
 use crate::error::{Error, Place, Result};
 
 /// The columns of a matrix, or the rank-one terms of a CP model.
 ///
-/// Anything that converts into a [`Matrix`] converts into this. The correlation of two CP
+/// A [`CscMatrix`] converts into this, and so does anything that converts into a [`Matrix`]. The
+/// correlation of two CP
 /// models is the element-wise product of their modes' correlations.
 ///
 /// ```
@@ -24,7 +25,7 @@ use crate::error::{Error, Place, Result};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Components<'a> {
-    modes: Vec<Matrix<'a>>,
+    modes: Vec<Numbers<'a>>,
     /// One row, so that it can be measured like a mode.
     weights: Option<Matrix<'a>>,
     skipped: Vec<usize>,
@@ -46,7 +47,7 @@ pub enum Metric {
 
 /// One of the arrays that make up [`Components`].
 pub(crate) struct Part<'a> {
-    pub matrix: Matrix<'a>,
+    pub matrix: Numbers<'a>,
     pub place: Place,
     pub compared: bool,
 }
@@ -54,8 +55,17 @@ pub(crate) struct Part<'a> {
 impl<'a> Components<'a> {
     /// The CP model with these factor matrices.
     pub fn cp(factors: impl IntoIterator<Item = impl Into<Matrix<'a>>>) -> Self {
-        let modes = factors.into_iter().map(Into::into).collect();
-        Self { modes, weights: None, skipped: Vec::new(), is_cp: true, metric: Metric::Cosine }
+        let modes = factors.into_iter().map(|factor| Numbers::Dense(factor.into())).collect();
+        Self::new(modes, true)
+    }
+
+    /// The columns of a matrix that is read band by band. See [`RowSource`] for an example.
+    pub fn streamed(source: &'a dyn RowSource) -> Self {
+        Self::new(vec![Numbers::Streamed(source)], false)
+    }
+
+    fn new(modes: Vec<Numbers<'a>>, is_cp: bool) -> Self {
+        Self { modes, weights: None, skipped: Vec::new(), is_cp, metric: Metric::Cosine }
     }
 
     /// Gives each component a weight. A zero weight makes its component dead.
@@ -93,7 +103,7 @@ impl<'a> Components<'a> {
     }
 
     /// The matrix, if that is all there is.
-    pub(crate) fn as_matrix(&self) -> Option<Matrix<'a>> {
+    pub(crate) fn as_matrix(&self) -> Option<Numbers<'a>> {
         (!self.is_cp).then(|| self.modes[0])
     }
 
@@ -104,7 +114,11 @@ impl<'a> Components<'a> {
             compared: !self.skipped.contains(&mode),
         });
         let place = Place::Weights(name);
-        modes.chain(self.weights.map(|matrix| Part { matrix, place, compared: false }))
+        modes.chain(self.weights.map(|matrix| Part {
+            matrix: Numbers::Dense(matrix),
+            place,
+            compared: false,
+        }))
     }
 
     /// A model of the same form, whose modes and then weights are `parts`.
@@ -151,7 +165,13 @@ impl<'a> Components<'a> {
 
 impl<'a, M: Into<Matrix<'a>>> From<M> for Components<'a> {
     fn from(matrix: M) -> Self {
-        Self { is_cp: false, ..Self::cp([matrix]) }
+        Self::new(vec![Numbers::Dense(matrix.into())], false)
+    }
+}
+
+impl<'a> From<CscMatrix<'a>> for Components<'a> {
+    fn from(matrix: CscMatrix<'a>) -> Self {
+        Self::new(vec![Numbers::Sparse(matrix)], false)
     }
 }
 

@@ -4,6 +4,8 @@ mod batch;
 pub(crate) mod batch_pair;
 mod components;
 mod element;
+mod numbers;
+mod sparse;
 mod view;
 
 pub use batch::Batch;
@@ -11,5 +13,8 @@ pub(crate) use components::check_matrices;
 pub use components::{Components, Metric, check_shapes};
 pub use element::Element;
 pub(crate) use element::{Number, Real};
+pub(crate) use numbers::Numbers;
+pub use numbers::RowSource;
+pub use sparse::CscMatrix;
 pub(crate) use view::with_view;
 pub use view::{Matrix, View};

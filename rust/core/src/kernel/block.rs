@@ -35,13 +35,8 @@ impl Block {
         (rows, columns): (Panels<Doubles>, Panels<Doubles>),
         upcoming: &mut Upcoming,
     ) {
-        let mut sink = self.adder(upcoming);
+        let mut sink = Add { height: self.height, sums: &mut self.sums, upcoming };
         dispatch!(backend, |simd| multiply(simd, &Float64, rows, columns, &mut sink));
-    }
-
-    /// A sink that adds tiles to the sums, and takes a step of `upcoming` for each.
-    pub fn adder<'a, 'u>(&'a mut self, upcoming: &'a mut Upcoming<'u>) -> Add<'a, 'u> {
-        Add { height: self.height, sums: &mut self.sums, upcoming }
     }
 
     /// Every sum, padding included.
@@ -91,7 +86,7 @@ impl Block {
 }
 
 /// Adding the stored sums last keeps the rounding error of a long sum small.
-pub(crate) struct Add<'a, 'u> {
+struct Add<'a, 'u> {
     sums: &'a mut [Doubles],
     height: usize,
     upcoming: &'a mut Upcoming<'u>,

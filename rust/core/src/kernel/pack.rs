@@ -116,7 +116,7 @@ fn pack_row<T: Element>(row: &[T], layout: Layout, steps: &mut [Doubles], stride
 }
 
 #[inline(always)]
-fn write_parts<T: Element>(values: [T; DOUBLES], layout: Layout, steps: &mut [Doubles]) {
+pub(crate) fn write_parts<T: Element>(values: [T; DOUBLES], layout: Layout, steps: &mut [Doubles]) {
     steps[0] = from_fn(|lane| values[lane].widen().re);
     if layout.parts() == 2 {
         steps[1] = from_fn(|lane| values[lane].widen().im);

@@ -10,8 +10,9 @@ use crate::input::{Batch, Components, Element, Matrix, Metric, check_shapes, wit
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, filled_table};
 use crate::sets::best::Sign;
+use crate::sets::long::pairs::compare_pairs;
 use crate::sets::magnitude::{Magnitude, times_power_of_two};
-use crate::sets::set::Comparison;
+use crate::sets::set::{Comparison, SetPair};
 
 /// A multiplier that may be beyond the range of `f64`.
 #[derive(Clone, Copy, Debug)]
@@ -262,12 +263,17 @@ impl Context<'_> {
             }
             // The origin has no norm to give, and none to change.
             let pairs = sources[..a.count()].iter().enumerate().filter_map(|(i, &j)| Some((i, j?)));
-            for (i, j) in pairs.filter(|&(i, j)| !a.is_origin(i) && !b.is_origin(j)) {
+            let pairs = collect(pairs.filter(|&(i, j)| !a.is_origin(i) && !b.is_origin(j)))?;
+            let sets = SetPair { rows: a, columns: b, sign: Sign::Ignored };
+            let long = (a.is_long() && !keeps_signs)
+                .then(|| compare_pairs(self, sets, &pairs))
+                .transpose()?;
+            for (at, &(i, j)) in pairs.iter().enumerate() {
                 self.check()?;
-                let phase = if keeps_signs {
-                    Complex64::ONE
-                } else {
-                    Factor::undoing(left.cosine(self.backend, i, right, j))
+                let phase = match &long {
+                    _ if keeps_signs => Complex64::ONE,
+                    Some(compared) => Factor::undoing(compared[at].correlation),
+                    None => Factor::undoing(left.cosine(self.backend, i, right, j)),
                 };
                 let own = right.magnitude(j);
                 let factor = Factor::new(phase, if scale { left.magnitude(i) } else { own }, own);

@@ -6,6 +6,9 @@ use crate::error::Result;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, reserve};
 
+/// Each by its row.
+pub(super) type NewPairs = Vec<(usize, Edge)>;
+
 pub(super) struct Candidates {
     /// Ascending within each row. Forbidden pairs are kept, so that they are not computed again.
     rows: Vec<Vec<Edge>>,
@@ -32,7 +35,7 @@ impl Candidates {
         context: Context,
         source: &dyn Source,
         pairs: impl Iterator<Item = (usize, usize)> + Clone,
-    ) -> Result<Vec<(usize, Edge)>> {
+    ) -> Result<NewPairs> {
         let mut ends = filled(0, self.rows.len() + 1)?;
         pairs.clone().for_each(|(row, _)| ends[row + 1] += 1);
         (0..self.rows.len()).for_each(|row| ends[row + 1] += ends[row]);

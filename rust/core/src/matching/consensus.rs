@@ -186,7 +186,7 @@ impl Context<'_> {
     ) -> Result<Parts<T>> {
         try_collect(run.parts("").enumerate().map(|(at, part)| {
             let mut out = matrix(T::zeroed(), (part.matrix.dim().0, alignment.width()))?;
-            alignment.apply(self, at, part.matrix, out.view_mut())?;
+            alignment.apply(self, at, part.matrix.dense()?, out.view_mut())?;
             Ok(out)
         }))
     }
@@ -255,7 +255,7 @@ fn in_form<T: Element>(run: &Components, form: &Components) -> Result<Parts<T>> 
     let copy = |matrix: Matrix| with_view!(matrix, |view| copy(view));
     let ones = (form.is_weighted() && !run.is_weighted())
         .then(|| matrix(T::narrow(Complex64::ONE), (1, run.count())));
-    let mut parts = try_collect(run.parts("").map(|part| copy(part.matrix)).chain(ones))?;
+    let mut parts = try_collect(run.parts("").map(|part| copy(part.matrix.dense()?)).chain(ones))?;
     if run.is_weighted() && !form.is_weighted() {
         let weights: Array2<T> = parts.pop().expect("there are weights");
         let last = parts.last_mut().expect("there is a mode");

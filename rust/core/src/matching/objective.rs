@@ -6,9 +6,10 @@ use num_complex::Complex64;
 
 use super::rule::{Rule, SMALL_DISTANCE, has_outliers, longest};
 use crate::error::Result;
-use crate::kernel::simd::{Backend, DOUBLES, Floats, Simd};
+use crate::kernel::simd::{DOUBLES, Floats, Simd};
+use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled};
-use crate::sets::best::{RANKABLE_GAP, ROUNDING_GAP, Sign};
+use crate::sets::best::{Compared, RANKABLE_GAP, ROUNDING_GAP, Sign};
 use crate::sets::magnitude::Magnitude;
 use crate::sets::set::{Set, SetPair};
 
@@ -191,52 +192,73 @@ impl<'a> Objective<'a> {
         simd.doubles(costs)
     }
 
-    /// The [`exact_cost`](Self::exact_cost) without its rounding noise; see [`GRAIN_SHIFT`].
-    pub fn rounded_cost(&self, backend: Backend, pair: (usize, usize)) -> f64 {
-        let cost = self.exact_cost(backend, pair);
+    /// A `cost` without its rounding noise; see [`GRAIN_SHIFT`].
+    #[inline(always)]
+    pub fn rounded(&self, cost: f64) -> f64 {
         let is_exact = self.rule.euclidean || (ROUNDING_GAP..RANKABLE_GAP).contains(&cost);
         if is_exact { cost } else { (cost + GRAIN_SHIFT) - GRAIN_SHIFT }
     }
 
-    fn gap(&self, backend: Backend, (i, j): (usize, usize), sign: Sign) -> f64 {
-        SetPair { sign, ..self.sets }.gap(
-            backend,
-            self.sets.rows.live[i],
-            self.sets.columns.live[j],
-        )
+    /// A pair by its indices in the sets.
+    #[inline]
+    pub fn in_sets(&self, (i, j): (usize, usize)) -> (usize, usize) {
+        (self.sets.rows.live[i], self.sets.columns.live[j])
     }
 
-    /// The cost of a pair, accurate near zero too.
-    pub fn exact_cost(&self, backend: Backend, pair: (usize, usize)) -> f64 {
-        let gap = if let Some(gap) = self.gap_at_origin(pair) {
-            gap
-        } else if self.phases.is_none() {
-            self.gap(backend, pair, self.sets.sign)
-        } else {
-            let (row, column) = (self.sets.rows.live[pair.0], self.sets.columns.live[pair.1]);
-            let correlation = self.with_phases(pair, self.sets.correlation(backend, row, column));
-            self.gap(backend, pair, Sign::Ignored) + Sign::cost_of_phase(correlation)
+    /// The cost of a pair, accurate near zero too. The sets must not be long.
+    pub fn exact_cost(&self, context: Context, pair: (usize, usize)) -> Result<f64> {
+        let (backend, own) = (context.backend, self.in_sets(pair));
+        let correlation = self.sets.correlation(backend, own.0, own.1);
+        self.cost_of(context, pair, self.sets.refined(backend, own, correlation))
+    }
+
+    /// The [`exact_cost`](Self::exact_cost) of each of `pairs`, in any sets.
+    pub fn exact_costs(&self, context: Context, pairs: &[(usize, usize)]) -> Result<Vec<f64>> {
+        let cost = |at: usize, compared| self.cost_of(context, pairs[at], compared);
+        self.sets.compare(context, (pairs.len(), |at| self.in_sets(pairs[at])), cost)
+    }
+
+    /// The exact cost of a pair that has been `compared`.
+    #[inline]
+    pub fn cost_of(
+        &self,
+        context: Context,
+        pair: (usize, usize),
+        compared: Compared,
+    ) -> Result<f64> {
+        let gap = match self.gap_at_origin(pair) {
+            Some(gap) => gap,
+            None if self.phases.is_none() => compared.gap_under(self.sets.sign),
+            None => {
+                compared.gap + Sign::cost_of_phase(self.with_phases(pair, compared.correlation))
+            }
         };
-        let own = if self.follows_gap() { gap } else { self.gap(backend, pair, self.rule.sign) };
+        let own = if self.follows_gap() { gap } else { compared.gap_under(self.rule.sign) };
         let (cost, SetPair { rows, columns, .. }) = (self.cost(pair, gap, own), self.sets);
         match (rows.as_points(), columns.as_points(), self.longest.filter(|_| self.rule.euclidean))
         {
             // Under a distance every component is live, so `pair` holds their indices.
-            (Some(a), Some(b), Some(unit)) if cost < SMALL_DISTANCE => a.distance(pair, b, unit),
-            _ => cost,
+            (Some(a), Some(b), Some(unit)) if cost < SMALL_DISTANCE => {
+                a.distance(context, pair, b, unit)
+            }
+            _ => Ok(cost),
         }
     }
 
-    /// One minus the similarity that is reported for a pair, and its correlation.
-    pub fn reported(&self, backend: Backend, pair: (usize, usize)) -> (f64, Complex64) {
-        if let Some(gap) = self.gap_at_origin(pair) {
-            return (gap, (1.0 - gap).into());
-        }
-        let sets = SetPair { sign: self.rule.sign, ..self.sets };
-        let (row, column) = (sets.rows.live[pair.0], sets.columns.live[pair.1]);
-        let correlation = sets.correlation(backend, row, column);
-        let gap = sets.gap_of(backend, (row, column), correlation);
-        // Rounding must not take it past 1.
-        (self.penalised(pair, gap), correlation / correlation.norm().max(1.0))
+    /// For each of `pairs`, one minus the similarity that is reported, and the correlation.
+    pub fn reported(
+        &self,
+        context: Context,
+        pairs: &[(usize, usize)],
+    ) -> Result<Vec<(f64, Complex64)>> {
+        let report = |at: usize, compared: Compared| {
+            let (gap, correlation) = (compared.gap_under(self.rule.sign), compared.correlation);
+            Ok(match self.gap_at_origin(pairs[at]) {
+                Some(gap) => (gap, (1.0 - gap).into()),
+                // Rounding must not take it past 1.
+                None => (self.penalised(pairs[at], gap), correlation / correlation.norm().max(1.0)),
+            })
+        };
+        self.sets.compare(context, (pairs.len(), |at| self.in_sets(pairs[at])), report)
     }
 }

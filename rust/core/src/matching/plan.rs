@@ -4,12 +4,12 @@
 //! threads. Each constant names a workload of `scripts/bench` on which a change to it shows.
 
 use super::objective::Objective;
-use super::pass::{Member, Pass, Shortlist, Source};
+use super::pass::{Holding, Member, Pass, Shortlist, Source};
 use crate::assign::Ties;
 use crate::error::Result;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::collect;
-use crate::search::plan::{SAMPLE, can_screen, time_without_zeros};
+use crate::search::plan::{SAMPLE, can_screen, long_precisions};
 use crate::search::screen::quantise::Precision;
 
 /// The most costs that are stored just because that is quicker: 268 MB.
@@ -20,10 +20,16 @@ const LONGEST_LIST: usize = 256;
 /// Those in which a pass is possible, and quicker than in the next; the coarsest first.
 pub(super) fn precisions(context: Context, objective: &Objective) -> Vec<Precision> {
     let (rates, rows) = (context.backend.rates(), objective.sets.rows);
-    let float64 = rates.float64 / time_without_zeros(rows, objective.shape());
+    if rows.is_long() || rows.is_sparse() {
+        // Each round of a screen reads a long set again, which a streamed one is too slow for.
+        let can_screen = rows.is_long()
+            && objective.has_bounds_in_f32()
+            && !(rows.long().is_streamed() || objective.sets.columns.long().is_streamed());
+        return if can_screen { long_precisions(context, objective.sets) } else { Vec::new() };
+    }
     // In short components, the work on each sum takes longer than the sum.
-    let bytes_pay = rates.int8 > rates.int16.max(float64) && rows.length() >= 48;
-    let pays = [(Precision::Int8, bytes_pay), (Precision::Int16, rates.int16 > float64)];
+    let bytes_pay = rates.int8 > rates.int16.max(rates.float64) && rows.length() >= 48;
+    let pays = [(Precision::Int8, bytes_pay), (Precision::Int16, rates.int16 > rates.float64)];
     let can_screen = can_screen(objective.sets) && objective.has_bounds_in_f32();
     let is_chosen =
         |&(own, pays): &(Precision, bool)| can_screen && context.choose(own.stage(), pays);
@@ -34,8 +40,19 @@ pub(super) fn precisions(context: Context, objective: &Objective) -> Vec<Precisi
 /// costs.
 pub(super) fn passes(context: Context, source: &dyn Source) -> Result<Option<Effort>> {
     let (rows, columns) = source.shape();
-    let Some(length) = source.local_length() else { return Effort::new(context, source).map(Some) };
     let must_pass = rows.saturating_mul(columns) > MOST_STORED;
+    let passes_if = |pays| {
+        context.choose(Stage::Passes, pays).then(|| Effort::new(context, source)).transpose()
+    };
+    let length = match source.holding() {
+        Holding::Contiguous(length) => length,
+        Holding::OnWorkers => return Effort::new(context, source).map(Some),
+        // Their product is stored either way. Its candidates cost as much as 500 partners do.
+        Holding::Long => {
+            return passes_if(rows.min(columns) >= 1024 && !source.precisions().is_empty());
+        }
+        Holding::Sparse => return passes_if(rows.saturating_mul(columns) > MOST_STORED / 8),
+    };
     // Storing takes time for each pair, and passes mostly for each component (`gpt2_by_size`).
     let is_large = rows.min(columns) * (length + 800) >= 2_400_000;
     let is_promising =
@@ -65,7 +82,9 @@ pub(super) struct Effort {
 impl Effort {
     /// The coarsest that suits a sample of the rows.
     pub fn new(context: Context, source: &dyn Source) -> Result<Self> {
-        let (context, (rows, columns)) = (context.without_progress(), source.shape());
+        // The first pass over long sets makes their whole product.
+        let share = if source.holding() == Holding::Long { 0.5 } else { 0.0 };
+        let (context, (rows, columns)) = (context.phase(0.0, share), source.shape());
         // A pass grows with the square of the components, and lists only in step (`dictionary`).
         let length = (columns.isqrt() / 3).clamp(12, 40);
         let is_forced = context.choose(Stage::ListsOfOne, false);
@@ -98,7 +117,15 @@ impl Effort {
         if 2 * stuck < searched && 64 * stuck < source.shape().0 {
             return;
         }
+        let (rows, columns) = source.shape();
         match self.precision {
+            // A finer screen of long sets is one of all their pairs (`gpt2_layer`).
+            _ if source.holding() == Holding::Long
+                && 16 * stuck < rows
+                && self.length < columns =>
+            {
+                (self.length, self.longest) = (2 * self.length, 4 * self.longest.min(columns));
+            }
             Some(own) => {
                 self.precision = source.precisions().iter().copied().find(|&other| other > own)
             }

@@ -9,7 +9,7 @@
 //!
 //! Every round either adds a candidate or lists more finely, so the rounds come to an end.
 
-use super::candidates::Candidates;
+use super::candidates::{Candidates, NewPairs};
 use super::pass::{Lists, Member, Pass, Source};
 use super::plan::{self, Effort};
 use super::proof::Limits;
@@ -124,7 +124,7 @@ impl Pricing<'_> {
         &mut self,
         context: Context,
         sides: [Vec<Member>; 2],
-    ) -> Result<(Pass, Lists, Vec<(usize, Edge)>)> {
+    ) -> Result<(Pass, Lists, NewPairs)> {
         let length = self.effort.length_for(&sides, self.source.shape());
         let pass = Pass { sides, length, precision: self.effort.precision, ties: Ties::Spread };
         let listing = plan::share_of_listing(&pass);

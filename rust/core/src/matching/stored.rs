@@ -7,7 +7,7 @@ use super::objective::Objective;
 use crate::error::Result;
 use crate::kernel::simd::dispatch;
 use crate::runtime::context::{Context, spans};
-use crate::runtime::memory::Buffer;
+use crate::runtime::memory::{Buffer, reserve};
 use crate::sets::best::Sign;
 use crate::sets::store::store_correlation;
 
@@ -17,16 +17,26 @@ fn fill_costs(context: Context, objective: &Objective, mut out: ArrayViewMut2<f6
     if objective.is_gap() && !sets.rows.complex {
         // The commonest case, simple enough to be vectorised.
         let flip = if sets.sign == Sign::Kept { 1.0 } else { -1.0 };
-        store_correlation(context, a, b, out.view_mut(), |_, _, c: Complex64| {
+        store_correlation(context, a, b, out.view_mut(), |_, _, c: Complex64, _| {
             1.0 - c.re.max(flip * c.re)
         })
     } else {
-        store_correlation(context, a, b, out.view_mut(), |i, j, c| {
+        store_correlation(context, a, b, out.view_mut(), |i, j, c, _| {
             objective.cost_of_correlation((i, j), c)
         })
     }?;
     // Dot products cannot rank nearly equal columns.
     let small = objective.least_rankable_cost();
+    if sets.rows.is_long() {
+        let mut pairs = Vec::new();
+        for (pair, _) in out.indexed_iter().filter(|own| *own.1 < small) {
+            reserve(&mut pairs, 1)?;
+            pairs.push(pair);
+        }
+        let costs = objective.exact_costs(context.without_progress(), &pairs)?;
+        pairs.into_iter().zip(costs).for_each(|(pair, cost)| out[pair] = cost);
+        return Ok(());
+    }
     let height = (1usize << 14).div_ceil(out.ncols());
     let context = context.without_progress().for_work(0.5 * out.len() as f64);
     let bands = spans(out.nrows(), height).zip(out.axis_chunks_iter_mut(Axis(0), height));
@@ -42,7 +52,7 @@ fn fill_costs(context: Context, objective: &Objective, mut out: ArrayViewMut2<f6
             }
             for (column, cost) in costs.iter_mut().enumerate().filter(|(_, cost)| **cost < small) {
                 context.check()?;
-                *cost = objective.exact_cost(context.backend, (row, column));
+                *cost = objective.exact_cost(context, (row, column))?;
             }
         }
         Ok(())

@@ -11,16 +11,21 @@ use crate::testing::{
 };
 
 const CHOICES: &[Stage] =
-    &[Passes, Int8, Int16, ListsOfOne, Restart, Minima, Plateau, Lists, SkippedZeros];
-const PATHS: [&[Stage]; 8] = [
+    &[Passes, Int8, Int16, ListsOfOne, Restart, Minima, Plateau, Lists, Sparse];
+const PATHS: [&[Stage]; 13] = [
     &[],
     &[Passes],
     &[Passes, Int8, Minima],
     &[Passes, Int16, Plateau],
     &[Passes, ListsOfOne, Lists, Restart],
-    &[Passes, ListsOfOne, Minima, SkippedZeros],
+    &[Passes, ListsOfOne, Minima, Sparse],
     &[Passes, ListsOfOne, Int8, Int16, Lists],
     &[Passes, ListsOfOne, Int8, Plateau, Lists, Restart],
+    &[Sparse],
+    &[Passes, Sparse, Plateau],
+    &[Long, ShortBands],
+    &[Passes, Long, ShortBands, Int8, Int16],
+    &[Passes, Long, ListsOfOne],
 ];
 
 fn run(
@@ -138,21 +143,26 @@ fn each_stage_of_the_passes_really_runs() {
     let (a, b) = Generator::new(1, false).pair(Kind::HalfShared, 30, (300, 310));
     let (a, b) = ([a], [b]);
     let gaps = Oracle::new(&a, &b, Sign::Ignored).gaps;
-    let stages: [&[Stage]; 8] = [
+    let stages: [&[Stage]; 13] = [
         &[Stored],
         &[Dense],
         &[Int8, Minima],
         &[Int16],
         &[Rescan, Restart, FromColumns],
-        &[Rescan, Minima, SkippedZeros],
+        &[Rescan, Minima, Sparse],
         &[Rescan, Int8, Int16],
         &[Rescan, Plateau],
+        &[Stored, Sparse],
+        &[Sparse, Plateau],
+        &[Stored, Long],
+        &[Long, Int8],
+        &[Long, Dense, Rescan],
     ];
     for backend in Backend::available() {
         for (path, stages) in PATHS.into_iter().zip(stages) {
             let (found, probe) = run(&a, &b, &MatchOptions::default(), backend, path);
             check_certificate(&found, &gaps);
-            assert_eq!(probe.ran(Stored), path.is_empty());
+            assert_eq!(probe.ran(Stored), !path.contains(&Passes));
             assert!(stages.iter().all(|&stage| probe.ran(stage)), "{path:?}");
         }
     }

@@ -31,8 +31,9 @@
 //! [`plan`] makes those choices. [`collect`](mod@collect) holds what a scan keeps of each tile of
 //! the screen, and [`rescore`] computes the candidates. [`neighbors()`] uses the same screen and
 //! product to find several partners of each row. A batch of tiny matrices skips all this, and goes
-//! to [`small::across`].
+//! to [`small::across`]. Long and sparse sets go to [`by_rows`].
 
+pub(crate) mod by_rows;
 mod collect;
 mod degenerate;
 pub(crate) mod dense;
@@ -55,7 +56,7 @@ use small::halves::Halves;
 pub(crate) use within::{UNWANTED, search_within};
 
 use crate::error::Result;
-use crate::input::{Components, Matrix, Metric, check_shapes};
+use crate::input::{Components, Matrix, Metric, Numbers, check_shapes};
 use crate::runtime::context::Context;
 use crate::runtime::memory::collect;
 use crate::sets::best::{Best, Bests, SMALL_GAP, Sign};
@@ -79,7 +80,9 @@ impl Searcher {
         sign: Sign,
     ) -> Result<&Bests> {
         check_shapes(a, b)?;
-        if let (Some(left), Some(right)) = (a.as_matrix(), b.as_matrix()) {
+        if let (Some(Numbers::Dense(left)), Some(Numbers::Dense(right))) =
+            (a.as_matrix(), b.as_matrix())
+        {
             return self.search_matrices(context, (left, right), a.metric, sign);
         }
         self.bests = search_sets(context, Comparison::new(context, a, b)?.sets(sign), Goal::Speed)?;
@@ -104,7 +107,9 @@ impl Searcher {
         }
         let [a, b] = [a, b].map(|matrix| Components::from(matrix).with_metric(metric));
         let sets = Comparison::new(context, &a, &b)?;
-        if is_small && !is_found {
+        if sets.a.is_long() || sets.a.is_sparse() {
+            is_found = false;
+        } else if is_small && !is_found {
             let prepared = (sets.a.modes[0].as_matrix(), sets.b.modes[0].as_matrix());
             is_found = small.search(context, prepared, sign, bests)?;
         }
@@ -129,6 +134,13 @@ pub(crate) fn refine_all(context: Context, sets: SetPair, bests: &mut Bests) -> 
 pub(crate) fn search_sets(context: Context, sets: SetPair, goal: Goal) -> Result<Bests> {
     let mut bests = Bests::none(sets.rows.count(), sets.columns.count())?;
     if sets.rows.live.is_empty() || sets.columns.live.is_empty() {
+        return Ok(bests);
+    } else if sets.rows.is_long() || sets.rows.is_sparse() {
+        let query = Query { count: 1, largest_gap: f64::INFINITY, is_one_set: false };
+        let found =
+            by_rows::neighbors(context, sets, query, [&sets.rows.live, &sets.columns.live])?;
+        let [rows, columns] = found.map(|side| collect(side.iter().map(|own| own[0].best)));
+        bests.record(sets.live(), Bests { rows: rows?, columns: columns? });
         return Ok(bests);
     }
     let (row_duplicates, rows, rows_by_key) = Duplicates::find(context, sets.rows, sets.sign)?;

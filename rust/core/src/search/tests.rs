@@ -10,7 +10,7 @@ use crate::runtime::context::Stage::{self, Halves, *};
 use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded};
 
 /// The stages that each path forces on. It forces the other optional ones off.
-const PATHS: [&[Stage]; 10] = [
+const PATHS: [&[Stage]; 14] = [
     &[Direct],
     &[],
     &[Int8],
@@ -19,12 +19,16 @@ const PATHS: [&[Stage]; 10] = [
     &[Int16, Sample, Prefix],
     &[Clusters],
     &[Int16, TopTwo],
-    &[SkippedZeros],
+    &[Sparse],
+    &[Long, ShortBands],
+    &[Long, ShortBands, Int8],
+    &[Long, Int16],
+    &[Long, Int8, Retry],
     &[Direct, Halves],
 ];
 
 fn probe(on: &[Stage]) -> Probe {
-    Probe::forcing(on, &[Direct, Halves, SkippedZeros, Int8, Int16, TopTwo, Prefix, Clusters])
+    Probe::forcing(on, &[Direct, Halves, Sparse, Long, Int8, Int16, TopTwo, Prefix, Clusters])
 }
 
 fn check_side(found: &[Best], gaps: ndarray::ArrayView2<f64>) {
@@ -159,7 +163,9 @@ proptest! {
 fn every_path_agrees_with_the_oracle_across_blocks() {
     for (at, kind) in Kind::ALL.into_iter().enumerate() {
         let (a, b) = pair(kind, 70, if at % 2 == 0 { (90, 1700) } else { (700, 210) }, at % 3 == 0);
-        check_paths(&a, &b, Sign::Ignored, &PATHS[1..9], &[]);
+        check_paths(&a, &b, Sign::Ignored, &PATHS[1..8], &[]);
+        // These do not magnify near duplicates, and so count a few more of them as tied.
+        check_paths(&a, &b, Sign::Ignored, &PATHS[8..13], &[]);
     }
 }
 
@@ -171,6 +177,7 @@ fn every_path_agrees_with_the_oracle_on_long_columns() {
         let (a, b) = pair(kind, length, (5, 3), length == 1100);
         check_paths(&a, &b, Sign::Ignored, &PATHS[..5], &[]);
         check_paths(&a, &b, Sign::Ignored, &PATHS[7..9], &[]);
+        check_paths(&a, &b, Sign::Ignored, &[&[Long], &[Long, Int8], &[Long, Int16]], &[Long]);
     }
 }
 
@@ -183,7 +190,7 @@ fn each_stage_really_runs_and_is_right() {
         (Kind::Duplicates, 20, (50, 50), &[], &[Duplicates]),
         (Kind::AlmostExactCopy, 20, (50, 50), &[], &[NearZero]),
         (Kind::Unrelated, 20, (50, 50), &[Direct, Halves], &[Halves]),
-        (Kind::Sparse, 20, (50, 50), &[SkippedZeros], &[SkippedZeros]),
+        (Kind::Sparse, 20, (50, 50), &[Sparse], &[Sparse]),
         (Kind::Unrelated, 20, (50, 50), &[Int16], &[Int16, Candidates]),
         (Kind::CloseRunnerUp, 20, (50, 50), &[Int16, TopTwo], &[TopTwo, Candidates]),
         (Kind::NoisyCopy, 256, (100, 100), &[Int8, Prefix], &[Int8, Prefix]),
@@ -240,7 +247,8 @@ fn each_shortcut_runs_unasked_on_the_input_that_needs_it() {
     let one_hot = Input::from_shape_fn((400, 300), |(i, j)| f64::from(i == j * 7 % 400).into());
     let cases = [
         (generator.pair(Kind::Unrelated, 150, (100, 100)), Halves, Some(Dense)),
-        ((generator.noise(400, 600), one_hot), SkippedZeros, Some(Dense)),
+        ((one_hot.clone(), one_hot), Sparse, Some(Dense)),
+        (generator.pair(Kind::NoisyCopy, 9000, (3, 4)), Direct, Some(Long)),
         (generator.pair(Kind::LastDigits, 50, (300, 300)), NearDuplicates, None),
         (generator.pair(Kind::Collapsed, 20, (100, 100)), Clusters, None),
         (generator.pair(Kind::Collinear, 50, (100, 100)), Resolution, None),

@@ -46,6 +46,31 @@ impl Sign {
     }
 }
 
+/// All that is known of one pair, whether signs count or not.
+#[derive(Clone, Copy)]
+pub(crate) struct Compared {
+    pub correlation: Complex64,
+    /// One minus its absolute value, accurate near zero.
+    pub gap: f64,
+}
+
+impl Compared {
+    /// Right unless its gap is under [`SMALL_GAP`].
+    #[inline]
+    pub fn rough(correlation: Complex64) -> Self {
+        Self { correlation, gap: 1.0 - Sign::Ignored.similarity(correlation) }
+    }
+
+    #[inline]
+    pub fn gap_under(self, sign: Sign) -> f64 {
+        match (1.0 - sign.similarity(self.correlation), sign) {
+            (rough @ SMALL_GAP.., _) => rough,
+            (_, Sign::Ignored) => self.gap,
+            (_, Sign::Kept) => self.gap + Sign::cost_of_phase(self.correlation),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Best {
     pub partner: usize,

@@ -1,29 +1,41 @@
-//! One matrix as contiguous, checked and measured columns.
+//! One matrix as checked and measured columns.
 
 use ndarray::{ArrayView2, ShapeBuilder};
 use num_complex::{Complex, Complex64};
 use serde::{Deserialize, Serialize};
 
+use super::band::expand;
 use super::best::Sign;
+use super::long::{CentredBand, LongColumns};
 use super::magnitude::{Magnitude, times_power_of_two};
 use super::numbers::Store;
 use super::reader::{Measure, Reader};
+use super::sparse::SparseColumns;
+use super::storage::Storage;
 use crate::error::{Error, Place, Result};
-use crate::input::{Element, Matrix, Metric, Number, Real, with_view};
+use crate::input::{Element, Matrix, Metric, Number, Numbers, Real, with_view};
 use crate::kernel::dot::{dot, residual};
 use crate::kernel::pack::{Layout, pack_columns, turn_odd_lanes};
 use crate::kernel::prefetch::fetch;
 use crate::kernel::simd::{Backend, DOUBLES, Doubles, dispatch};
-use crate::runtime::context::Context;
+use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::filled;
 
 #[derive(Serialize, Deserialize)]
 enum Values<'a> {
     Single(Store<'a, f32>),
     Double(Store<'a, f64>),
+    #[serde(skip)]
+    Long(LongColumns<'a>),
+    /// Some rows of long columns. They can only be packed.
+    #[serde(skip)]
+    Band(CentredBand<'a>),
+    #[serde(skip)]
+    Sparse(SparseColumns),
 }
 
-/// Evaluates `$body` with `$values` bound to all the stored numbers, of whichever type.
+/// Evaluates `$body` with `$values` bound to all the stored numbers, of whichever type. The
+/// columns must be contiguous.
 macro_rules! with_values {
     ($columns:expr, |$values:ident| $body:expr) => {
         match &$columns.values {
@@ -35,6 +47,7 @@ macro_rules! with_values {
                 let $values: &[f64] = store;
                 $body
             }
+            _ => unreachable!("long and sparse columns have searches of their own"),
         }
     };
 }
@@ -57,7 +70,8 @@ where
     }
 }
 
-/// Columns in the caller's precision, borrowed if they were contiguous already.
+/// Columns in any [`Storage`]. Contiguous ones are in the caller's precision, and borrowed if they
+/// were contiguous already.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Columns<'a> {
     values: Values<'a>,
@@ -71,18 +85,49 @@ impl<'a> Columns<'a> {
     /// With `complex`, a real matrix is given imaginary parts of zero.
     pub fn new(
         context: Context,
-        matrix: Matrix<'a>,
+        numbers: Numbers<'a>,
         (complex, metric): (bool, Metric),
+        storage: Storage,
         place: Place,
     ) -> Result<Self> {
-        if metric == Metric::Spearman && matrix.is_complex() {
+        if metric == Metric::Spearman && numbers.is_complex() {
             return Err(Error::InvalidArgument(format!(
                 "{place} is complex, so its values have no ranks"
             )));
         }
-        let (rows, count) = matrix.dim();
+        let (rows, count) = numbers.dim();
         let layout = Layout::of_product(complex).1;
         let length = rows.saturating_mul(layout.parts());
+        let columns = |values, measures| Self { values, complex, length, measures };
+        let matrix = match (storage, numbers) {
+            (Storage::Contiguous, Numbers::Dense(matrix)) => matrix,
+            (Storage::Contiguous, _) => {
+                let (values, is_complex) = (expand(context, numbers)?, numbers.is_complex());
+                let matrix = column_major(&values, rows << usize::from(is_complex), is_complex);
+                return Columns::new(
+                    context,
+                    Numbers::Dense(matrix),
+                    (complex, metric),
+                    storage,
+                    place,
+                )?
+                .into_owned();
+            }
+            (Storage::Long(height), _) => {
+                context.note(Stage::Long);
+                let (long, measures) =
+                    LongColumns::new(context, numbers, (complex, metric), (place, height))?;
+                return Ok(columns(Values::Long(long), measures));
+            }
+            (Storage::Sparse, _) => {
+                let (sparse, measures) = SparseColumns::new(
+                    &Reader { context, layout, length, place },
+                    numbers,
+                    metric,
+                )?;
+                return Ok(columns(Values::Sparse(sparse), measures));
+            }
+        };
         let context = context
             .for_work((50.0 + [0.7, 2.0, 20.0][metric as usize] * length as f64) * count as f64);
         let reader = Reader { context, layout, length, place };
@@ -96,14 +141,33 @@ impl<'a> Columns<'a> {
             Matrix::F64(view) => Values::Double(reader.read(view, &mut measures)?),
             Matrix::C64(view) => Values::Double(reader.read(view, &mut measures)?),
         };
-        Ok(Self { values, complex, length, measures })
+        Ok(columns(values, measures))
     }
 
+    pub fn of_band(
+        band: CentredBand<'a>,
+        complex: bool,
+        length: usize,
+        measures: Vec<Measure>,
+    ) -> Self {
+        Self { values: Values::Band(band), complex, length, measures }
+    }
+
+    pub fn as_long(&self) -> Option<&LongColumns<'a>> {
+        if let Values::Long(long) = &self.values { Some(long) } else { None }
+    }
+
+    pub fn as_sparse(&self) -> Option<&SparseColumns> {
+        if let Values::Sparse(sparse) = &self.values { Some(sparse) } else { None }
+    }
+
+    /// They must be contiguous.
     pub fn into_owned(self) -> Result<Columns<'static>> {
         let Self { values, complex, length, measures } = self;
         let values = match values {
             Values::Single(store) => Values::Single(store.into_owned()?),
             Values::Double(store) => Values::Double(store.into_owned()?),
+            _ => unreachable!("only contiguous columns are sent to workers"),
         };
         Ok(Columns { values, complex, length, measures })
     }
@@ -115,7 +179,9 @@ impl<'a> Columns<'a> {
 
     /// Hints that a column will be read soon.
     pub fn prefetch(&self, at: usize) {
-        with_values!(self, |values| fetch(self.column(values, at)));
+        if matches!(self.values, Values::Single(_) | Values::Double(_)) {
+            with_values!(self, |values| fetch(self.column(values, at)));
+        }
     }
 
     /// Fills one panel with the unit columns at the front of `components`. Spare lanes repeat the
@@ -127,18 +193,31 @@ impl<'a> Columns<'a> {
         layout: Layout,
         panel: &mut [Doubles],
     ) {
-        let components: [usize; DOUBLES] = std::array::from_fn(|lane| {
+        let lanes = std::array::from_fn(|lane| {
             components[(lane / layout.lanes()).min(components.len() - 1)]
         });
-        let scales = components.map(|at| self.measures[at].scale);
-        with_values!(self, |values| {
-            let columns = components.map(|at| self.column(values, at));
-            dispatch!(backend, |simd| {
-                pack_columns(simd, columns, scales, panel);
-                if layout == Layout::ComplexRows {
-                    turn_odd_lanes(simd, panel);
-                }
-            });
+        self.pack_lanes(backend, &[lanes], panel);
+        if layout == Layout::ComplexRows {
+            dispatch!(backend, |simd| turn_odd_lanes(simd, panel));
+        }
+    }
+
+    /// Fills a panel with each eight of these unit columns.
+    pub fn pack_lanes<const PANELS: usize>(
+        &self,
+        backend: Backend,
+        lanes: &[[usize; DOUBLES]; PANELS],
+        panels: &mut [Doubles],
+    ) {
+        let scale = |at: usize| self.measures[at].scale;
+        if let Values::Band(band) = &self.values {
+            return band.pack(backend, (0, lanes), scale, panels);
+        }
+        with_values!(self, |values| for (lanes, panel) in
+            lanes.iter().zip(panels.chunks_mut(self.length))
+        {
+            let (columns, scales) = (lanes.map(|at| self.column(values, at)), lanes.map(scale));
+            dispatch!(backend, |simd| pack_columns(simd, columns, scales, panel));
         });
     }
 
@@ -160,10 +239,6 @@ impl<'a> Columns<'a> {
         }
     }
 
-    pub fn non_zeros(&self, at: usize) -> usize {
-        with_values!(self, |values| self.column(values, at).iter().filter(|&&x| x != 0.0).count())
-    }
-
     /// The norm of the caller's column, which must not be zero.
     pub fn magnitude(&self, at: usize) -> Magnitude {
         Magnitude::new(self.measures[at].norm, self.measures[at].exponent)
@@ -171,27 +246,49 @@ impl<'a> Columns<'a> {
 
     /// The distance from column `i` to column `j` of `other`, in multiples of `unit`. It comes
     /// from their differences, so it keeps its digits however much the two have in common.
-    pub fn distance(&self, (i, j): (usize, usize), other: &Columns, unit: Magnitude) -> f64 {
+    pub fn distance(
+        &self,
+        context: Context,
+        (i, j): (usize, usize),
+        other: &Columns,
+        unit: Magnitude,
+    ) -> Result<f64> {
+        fn norm(differences: impl Iterator<Item = f64> + Clone) -> f64 {
+            // Relative to the largest, as squares could underflow.
+            let largest = differences.clone().fold(f64::MIN_POSITIVE, |most, d| most.max(d.abs()));
+            let inverse = largest.recip();
+            largest * differences.map(|d| (d * inverse).powi(2)).sum::<f64>().sqrt()
+        }
         let scale = |own: &Measure| {
             times_power_of_two(f64::from(own.norm > 0.0), own.exponent - unit.exponent)
         };
         let (a_scale, b_scale) = (scale(&self.measures[i]), scale(&other.measures[j]));
-        with_values!(self, |a| with_values!(other, |b| {
-            let pairs = self.column(a, i).iter().zip(other.column(b, j));
-            let differences = pairs.map(|(x, y)| x.widen().re * a_scale - y.widen().re * b_scale);
-            // Relative to the largest, as squares could underflow.
-            let largest = differences.clone().fold(f64::MIN_POSITIVE, |most, d| most.max(d.abs()));
-            let inverse = largest.recip();
-            largest * differences.map(|d| (d * inverse).powi(2)).sum::<f64>().sqrt() / unit.fraction
-        }))
+        let minus = |x: f64, y: f64| x * a_scale - y * b_scale;
+        let distance = match (&self.values, &other.values) {
+            (Values::Sparse(a), Values::Sparse(b)) => {
+                norm(a.zip(i, b, j).flat_map(|(x, y)| [minus(x.re, y.re), minus(x.im, y.im)]))
+            }
+            (Values::Long(a), Values::Long(b)) => {
+                let (a, b) = (a.column(context, i)?, b.column(context, j)?);
+                norm(a.iter().zip(&b).map(|(&x, &y)| minus(x, y)))
+            }
+            _ => with_values!(self, |a| with_values!(other, |b| {
+                let pairs = self.column(a, i).iter().zip(other.column(b, j));
+                norm(pairs.map(|(x, y)| minus(x.widen().re, y.widen().re)))
+            })),
+        };
+        Ok(distance / unit.fraction)
     }
 
-    /// The correlation of column `i` with column `j` of `other`.
+    /// The correlation of column `i` with column `j` of `other`. They must not be long.
     pub fn cosine(&self, backend: Backend, i: usize, other: &Columns, j: usize) -> Complex64 {
-        let product = with_values!(self, |a| with_values!(other, |b| {
-            let (a, b) = (self.column(a, i), other.column(b, j));
-            dispatch!(backend, |simd| dot(simd, a, b, self.complex))
-        }));
+        let product = match (&self.values, &other.values) {
+            (Values::Sparse(a), Values::Sparse(b)) => a.dot(i, b, j),
+            _ => with_values!(self, |a| with_values!(other, |b| {
+                let (a, b) = (self.column(a, i), other.column(b, j));
+                dispatch!(backend, |simd| dot(simd, a, b, self.complex))
+            })),
+        };
         product * (self.measures[i].scale * other.measures[j].scale)
     }
 
@@ -204,15 +301,14 @@ impl<'a> Columns<'a> {
         cosine: Complex64,
     ) -> f64 {
         let (a_scale, b_scale) = (self.measures[i].scale, other.measures[j].scale);
-        let (squares, along) = with_values!(self, |a| with_values!(other, |b| {
-            let (a, b) = (self.column(a, i), other.column(b, j));
-            dispatch!(backend, |simd| residual(
-                simd,
-                a,
-                b,
-                (cosine * (a_scale / b_scale), self.complex)
-            ))
-        }));
+        let factor = cosine * (a_scale / b_scale);
+        let (squares, along) = match (&self.values, &other.values) {
+            (Values::Sparse(a), Values::Sparse(b)) => a.residual((i, j), b, factor),
+            _ => with_values!(self, |a| with_values!(other, |b| {
+                let (a, b) = (self.column(a, i), other.column(b, j));
+                dispatch!(backend, |simd| residual(simd, a, b, (factor, self.complex)))
+            })),
+        };
         // Rounding in `cosine` leaves a little of `a` in the residual; the sine is the rest.
         let whole = squares * b_scale * b_scale;
         let sine_squared = whole - (along * (a_scale * b_scale)).norm_sqr();

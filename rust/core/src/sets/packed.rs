@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use super::set::Set;
-use super::sparse_strip::SparseStrip;
 use crate::error::Result;
 use crate::kernel::block::Block;
 use crate::kernel::pack::Layout;
 use crate::kernel::prefetch::Upcoming;
-use crate::kernel::simd::{Backend, DOUBLES, Doubles, Simd, dispatch};
+use crate::kernel::simd::{Backend, DOUBLES, Doubles, Simd};
 use crate::kernel::tile::{Float64, Panels, Sink, multiply};
 use crate::runtime::context::{Context, spans};
 use crate::runtime::memory::Buffer;
@@ -100,8 +99,6 @@ pub(crate) fn strip_height(set: &Set, count: usize) -> usize {
 #[derive(Default)]
 pub(crate) struct Strip {
     rows: Packed,
-    /// Stands in for `rows`.
-    sparse: Option<SparseStrip>,
     product: Block,
     factor: Block,
 }
@@ -109,13 +106,7 @@ pub(crate) struct Strip {
 impl Strip {
     pub fn load(&mut self, context: Context, set: &Set, components: &[usize]) -> Result<()> {
         let layout = Layout::of_product(set.complex).0;
-        self.sparse = None;
         self.rows.fill(context.with_threads(1), set, components, layout)
-    }
-
-    /// Like [`load`](Self::load), for a product that skips the zeros of these rows.
-    pub fn load_sparse(&mut self, context: Context, set: &Set, components: &[usize]) -> Result<()> {
-        self.sparse.get_or_insert_default().load(context, set, components)
     }
 
     fn rows(rows: &Packed, steps: Range<usize>) -> Panels<'_, Doubles> {
@@ -129,17 +120,6 @@ impl Strip {
         columns: &Packed,
         panels: Range<usize>,
     ) -> Result<&Block> {
-        if let Some(sparse) = &self.sparse {
-            let columns = columns.whole(panels);
-            self.product.reset(sparse.lanes, columns.width)?;
-            let upcoming = &mut Upcoming::default();
-            dispatch!(context.backend, |simd| sparse.feed(
-                simd,
-                columns,
-                &mut self.product.adder(upcoming)
-            ));
-            return context.check().map(|()| &self.product);
-        }
         for (at, mode) in columns.modes.iter().enumerate() {
             let block = if at == 0 { &mut self.product } else { &mut self.factor };
             for pass in spans(mode.len(), PASS_LENGTH) {
@@ -169,10 +149,7 @@ impl Strip {
         panels: Range<usize>,
         sink: &mut impl Sink<S, S::F64>,
     ) -> Result<()> {
-        if let Some(sparse) = &self.sparse {
-            context.check()?;
-            sparse.feed(simd, columns.whole(panels), sink);
-        } else if columns.modes.len() == 1 && columns.stride <= PASS_LENGTH {
+        if columns.modes.len() == 1 && columns.stride <= PASS_LENGTH {
             context.check()?;
             let (rows, columns) =
                 (Self::rows(&self.rows, 0..columns.stride), columns.whole(panels));

@@ -115,7 +115,7 @@ impl Reader<'_> {
     }
 
     /// Measures a column, after bringing it into range if need be.
-    fn fit(&self, values: &mut [impl Real], column: usize) -> Result<Measure> {
+    pub fn fit(&self, values: &mut [impl Real], column: usize) -> Result<Measure> {
         if let Some(measure) = self.measure(values, column)? {
             return Ok(measure);
         }

@@ -1,18 +1,20 @@
 //! Components ready to be compared, and the exact similarity of one pair of them.
 
-use std::sync::OnceLock;
-
 use num_complex::Complex64;
 use serde::{Deserialize, Serialize};
 
-use super::best::{Best, Bests, SMALL_GAP, Sign};
+use super::best::{Best, Bests, Compared, SMALL_GAP, Sign};
 use super::columns::Columns;
+use super::long::LongColumns;
+use super::long::pairs::compare_pairs;
 use super::magnitude::Magnitude;
+use super::sparse::SparseColumns;
+use super::storage::Storage;
 use crate::error::{Error, Result};
 use crate::input::{Components, Metric, Number, with_view};
 use crate::kernel::simd::Backend;
-use crate::runtime::context::Context;
-use crate::runtime::memory::{collect, reserve, try_collect};
+use crate::runtime::context::{Context, spans};
+use crate::runtime::memory::{collect, filled, reserve, try_collect};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Set<'a> {
@@ -27,12 +29,22 @@ pub(crate) struct Set<'a> {
     is_weighted: bool,
     /// Whether this is one matrix, neither centred nor ranked.
     is_plain: bool,
-    #[serde(skip)]
-    density: OnceLock<f64>,
 }
 
 impl<'a> Set<'a> {
+    /// With contiguous columns.
     pub fn new(
+        context: Context,
+        components: &Components<'a>,
+        name: &'static str,
+        complex: bool,
+    ) -> Result<Self> {
+        Self::stored_as(Storage::Contiguous, context, components, name, complex)
+    }
+
+    /// Sets must have one `storage` to be compared.
+    pub fn stored_as(
+        storage: Storage,
         context: Context,
         components: &Components<'a>,
         name: &'static str,
@@ -42,7 +54,8 @@ impl<'a> Set<'a> {
         for part in components.parts(name) {
             let complex = if part.compared { complex } else { part.matrix.is_complex() };
             let metric = if part.compared { components.metric } else { Metric::Cosine };
-            let columns = Columns::new(context, part.matrix, (complex, metric), part.place)?;
+            let columns =
+                Columns::new(context, part.matrix, (complex, metric), storage, part.place)?;
             let list = if part.compared { &mut modes } else { &mut others };
             reserve(list, 1)?;
             list.push(columns);
@@ -61,16 +74,38 @@ impl<'a> Set<'a> {
             complex,
             is_plain: components.as_matrix().is_some() && components.metric == Metric::Cosine,
             is_weighted: components.is_weighted(),
-            density: OnceLock::new(),
         })
+    }
+
+    pub fn of_columns(columns: Columns<'a>, complex: bool) -> Result<Self> {
+        let live =
+            collect((0..columns.measures.len()).filter(|&at| columns.measures[at].scale > 0.0))?;
+        let (modes, others) = (vec![columns], Vec::new());
+        Ok(Self { modes, others, live, complex, is_weighted: false, is_plain: false })
+    }
+
+    pub fn is_long(&self) -> bool {
+        self.modes[0].as_long().is_some()
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.modes[0].as_sparse().is_some()
+    }
+
+    pub fn long(&self) -> &LongColumns<'a> {
+        self.modes[0].as_long().expect("the set is long")
+    }
+
+    pub fn sparse(&self) -> &SparseColumns {
+        self.modes[0].as_sparse().expect("the set is sparse")
     }
 
     /// The same set, with a copy of any numbers that it has borrowed.
     pub fn into_owned(self) -> Result<Set<'static>> {
-        let Self { modes, others, live, complex, is_weighted, is_plain, density } = self;
+        let Self { modes, others, live, complex, is_weighted, is_plain } = self;
         let owned = |modes: Vec<Columns>| try_collect(modes.into_iter().map(Columns::into_owned));
         let (modes, others) = (owned(modes)?, owned(others)?);
-        Ok(Set { modes, others, live, complex, is_weighted, is_plain, density })
+        Ok(Set { modes, others, live, complex, is_weighted, is_plain })
     }
 
     /// Fails unless the two were prepared for one comparison.
@@ -106,20 +141,6 @@ impl<'a> Set<'a> {
     /// The real numbers in one component, over the compared modes.
     pub fn length(&self) -> usize {
         self.modes.iter().map(|mode| mode.length).sum()
-    }
-
-    /// About what share of the first mode's numbers are not zero.
-    pub fn density(&self) -> f64 {
-        *self.density.get_or_init(|| {
-            let sample = self.live.iter().step_by(self.live.len().div_ceil(16).max(1));
-            let size = (sample.len() * self.modes[0].length).max(1);
-            sample.map(|&at| self.modes[0].non_zeros(at)).sum::<usize>() as f64 / size as f64
-        })
-    }
-
-    /// Whether the set can be packed without its zeros.
-    pub fn can_skip_zeros(&self) -> bool {
-        self.modes.len() == 1 && u16::try_from(self.length()).is_ok()
     }
 
     /// Two components' keys differ by no more than the distance between them.
@@ -185,9 +206,19 @@ impl<'a> Comparison<'a> {
 
     /// Unlike [`new`](Self::new), it allows every component to be dead.
     pub fn read(context: Context, a: &Components<'a>, b: &Components<'a>) -> Result<Self> {
+        Self::stored_as(Storage::of(context, [a, b].into_iter()), context, a, b)
+    }
+
+    /// Like [`read`](Self::read), in a given storage.
+    pub fn stored_as(
+        storage: Storage,
+        context: Context,
+        a: &Components<'a>,
+        b: &Components<'a>,
+    ) -> Result<Self> {
         let complex = a.is_complex() || b.is_complex();
-        let a = Set::new(context, a, "A", complex)?;
-        let b = Set::new(context, b, "B", complex)?;
+        let a = Set::stored_as(storage, context.phase(0.0, 0.05), a, "A", complex)?;
+        let b = Set::stored_as(storage, context.phase(0.05, 0.1), b, "B", complex)?;
         Ok(Self { a, b })
     }
 
@@ -257,7 +288,10 @@ impl<'a> SetPair<'a> {
 
     /// About how long one core takes over one [`gap`](Self::gap).
     pub fn gap_nanoseconds(&self) -> f64 {
-        30.0 + 0.4 * self.rows.length() as f64
+        match (self.rows.modes[0].as_sparse(), self.columns.modes[0].as_sparse()) {
+            (Some(a), Some(b)) => 30.0 + 3.0 * (a.mean_length() + b.mean_length()),
+            _ => 30.0 + 0.4 * self.rows.length() as f64,
+        }
     }
 
     pub fn correlation(&self, backend: Backend, row: usize, column: usize) -> Complex64 {
@@ -292,6 +326,52 @@ impl<'a> SetPair<'a> {
             Sign::Ignored => gap,
             Sign::Kept => gap + Sign::cost_of_phase(correlation),
         }
+    }
+
+    /// All about a pair whose `correlation` is known.
+    #[inline]
+    pub fn refined(
+        &self,
+        backend: Backend,
+        pair: (usize, usize),
+        correlation: Complex64,
+    ) -> Compared {
+        let gap = Self { sign: Sign::Ignored, ..*self }.gap_of(backend, pair, correlation);
+        Compared { correlation, gap }
+    }
+
+    /// What `read` makes of each of `pairs`, which it gets by its place among them. Only this way
+    /// can long columns be compared. It is quickest in the order of the rows.
+    pub fn compare<T: Send + Clone + Default>(
+        &self,
+        context: Context,
+        (count, pair): (usize, impl Fn(usize) -> (usize, usize) + Sync),
+        read: impl Fn(usize, Compared) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let long = self
+            .rows
+            .is_long()
+            .then(|| compare_pairs(context, *self, &collect((0..count).map(&pair))?));
+        let (long, mut results) = (long.transpose()?, filled(T::default(), count)?);
+        let size = (50_000.0 / self.gap_nanoseconds()).ceil() as usize;
+        let context = context.for_work(count as f64 * self.gap_nanoseconds());
+        let jobs = spans(count, size).zip(results.chunks_mut(size));
+        context.for_each(jobs, |(): &mut (), (span, results)| {
+            for (at, result) in span.clone().zip(results) {
+                // Columns lie anywhere in memory, and waiting for one takes longer than its product.
+                if at + 1 < span.end {
+                    self.columns.modes.iter().for_each(|mode| mode.prefetch(pair(at + 1).1));
+                }
+                let (backend, own) = (context.backend, pair(at));
+                let compared = long.as_ref().map_or_else(
+                    || self.refined(backend, own, self.correlation(backend, own.0, own.1)),
+                    |all| all[at],
+                );
+                *result = read(at, compared)?;
+            }
+            context.advance(span.len() as f64 / count as f64)
+        })?;
+        Ok(results)
     }
 
     /// `column` as a candidate for the best partner of `row`.

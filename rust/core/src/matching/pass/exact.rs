@@ -11,9 +11,7 @@ use crate::matching::objective::{GRAIN_SHIFT, Objective};
 use crate::matching::plan::packed_width;
 use crate::runtime::context::{Context, Stage, spans};
 use crate::runtime::memory::collect;
-use crate::search::plan::skips_zeros;
 use crate::sets::packed::{BLOCK_PANELS, Packed, Strip, product_nanoseconds, strip_height};
-use crate::sets::sparse_strip::sparse_strip_height;
 
 /// Fills `lists`.
 pub(super) fn list(
@@ -24,11 +22,8 @@ pub(super) fn list(
 ) -> Result<()> {
     let (sets, [rows, columns]) = (objective.sets, &pass.sides);
     let work = product_nanoseconds(context.backend, sets.rows, rows.len(), columns.len());
-    let is_sparse = skips_zeros(context, sets.rows, (rows.len(), columns.len()));
-    context.note(if is_sparse { Stage::SkippedZeros } else { Stage::Dense });
-    let height = if is_sparse { sparse_strip_height } else { strip_height }(sets.rows, rows.len());
-    let (context, load) =
-        (context.for_work(work), if is_sparse { Strip::load_sparse } else { Strip::load });
+    context.note(Stage::Dense);
+    let (context, height) = (context.for_work(work), strip_height(sets.rows, rows.len()));
     let width = packed_width(sets.rows.length());
     for span in spans(columns.len(), width) {
         let components =
@@ -37,7 +32,7 @@ pub(super) fn list(
         let visit = |(strip, loaded): &mut (Strip, Option<usize>), mut rows: Part, band: Part| {
             if loaded.replace(rows.start) != Some(rows.start) {
                 let components = collect(rows.members.iter().map(|own| sets.rows.live[own.index]))?;
-                load(strip, context, sets.rows, &components)?;
+                strip.load(context, sets.rows, &components)?;
             }
             for span in spans(band.members.len(), BLOCK_PANELS * DOUBLES) {
                 let panels =
@@ -89,7 +84,7 @@ fn offer_panel<S: Simd>(
             let (column, mut cost) = (indices[lane], costs[lane]);
             if cost == 0.0 {
                 context.check()?;
-                cost = objective.rounded_cost(context.backend, (row.index, column));
+                cost = objective.rounded(objective.exact_cost(context, (row.index, column))?);
             }
             let slack = cost - prices[lane] - row.dual;
             list.offer(column, slack, rows.length)?;

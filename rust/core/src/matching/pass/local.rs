@@ -4,14 +4,15 @@ use std::sync::Mutex;
 
 use num_complex::Complex64;
 
-use super::{Lists, Pass, Source, exact, screened};
+use super::{Holding, Lists, Pass, Source, by_rows, exact, screened};
 use crate::assign::Minima;
 use crate::error::Result;
 use crate::matching::objective::Objective;
 use crate::matching::plan;
 use crate::matching::stored::StoredCosts;
 use crate::runtime::context::{Context, lock};
-use crate::runtime::memory::{collect, filled};
+use crate::runtime::memory::collect;
+use crate::search::by_rows::Product;
 use crate::search::plan::Goal;
 use crate::search::screen::bound::Form;
 use crate::search::screen::quantise::{Precision, Quantised, Role};
@@ -24,6 +25,8 @@ pub(crate) struct Local<'a> {
     objective: &'a Objective<'a>,
     precisions: Vec<Precision>,
     screen: Mutex<Option<Screen>>,
+    /// That of long or sparse sets, which one pass leaves for the next.
+    product: Mutex<Option<Product<'a>>>,
 }
 
 /// What one pass in integers leaves for the next.
@@ -35,7 +38,23 @@ struct Screen {
 
 impl<'a> Local<'a> {
     pub fn new(context: Context, objective: &'a Objective<'a>) -> Self {
-        Self { objective, precisions: plan::precisions(context, objective), screen: None.into() }
+        let precisions = plan::precisions(context, objective);
+        Self { objective, precisions, screen: None.into(), product: None.into() }
+    }
+
+    fn list_by_rows(
+        &self,
+        context: Context,
+        pass: &Pass,
+        precision: Option<Precision>,
+    ) -> Result<Lists> {
+        let (sets, slot) = (self.objective.sets, &mut *lock(&self.product));
+        slot.take_if(|own| own.precision != precision);
+        let product = match slot {
+            Some(product) => product,
+            None => slot.insert(Product::new(context, sets, precision)?),
+        };
+        by_rows::list(context, self.objective, product, pass)
     }
 
     fn screen(
@@ -94,8 +113,12 @@ impl Source for Local<'_> {
         self.objective.shape()
     }
 
-    fn local_length(&self) -> Option<usize> {
-        Some(self.objective.sets.rows.length())
+    fn holding(&self) -> Holding {
+        match self.objective.sets {
+            sets if sets.rows.is_sparse() => Holding::Sparse,
+            sets if sets.rows.is_long() => Holding::Long,
+            sets => Holding::Contiguous(sets.rows.length()),
+        }
     }
 
     fn has_outliers(&self) -> Result<bool> {
@@ -107,12 +130,13 @@ impl Source for Local<'_> {
     }
 
     fn minima(&self, context: Context) -> Result<Option<Minima>> {
-        if !self.objective.rule.is_plain() {
+        // For long sets, they would take a product of their own.
+        if !self.objective.rule.is_plain() || self.objective.sets.rows.is_long() {
             return Ok(None);
         }
         let sets = self.objective.sets;
         // The search quantises for itself, and there may not be room for both.
-        *lock(&self.screen) = None;
+        (*lock(&self.screen), *lock(&self.product)) = (None, None);
         let (rows, columns) = sets.live();
         self.objective
             .rule
@@ -125,6 +149,9 @@ impl Source for Local<'_> {
             return pass.empty_lists();
         }
         let precision = pass.precision.filter(|own| self.precisions.contains(own));
+        if matches!(self.holding(), Holding::Long | Holding::Sparse) {
+            return self.list_by_rows(context, pass, precision);
+        }
         let mut orders = [collect(0..pass.sides[0].len())?, collect(0..pass.sides[1].len())?];
         for (seed, order) in (0..).zip(&mut orders).filter(|_| pass.is_shuffled()) {
             fastrand::Rng::with_seed(seed).shuffle(order);
@@ -149,26 +176,8 @@ impl Source for Local<'_> {
     }
 
     fn costs(&self, context: Context, pairs: &[(usize, usize)]) -> Result<Vec<f64>> {
-        let sets = self.objective.sets;
-        let mut costs = filled(0.0, pairs.len())?;
-        let size = (50_000.0 / sets.gap_nanoseconds()).ceil() as usize;
-        let context = context.for_work(pairs.len() as f64 * sets.gap_nanoseconds());
-        context.for_each(
-            pairs.chunks(size).zip(costs.chunks_mut(size)),
-            |(): &mut (), (own, costs)| {
-                for (at, cost) in costs.iter_mut().enumerate() {
-                    // Columns lie anywhere in memory, and waiting for one takes longer than its product.
-                    if let Some(&(_, next)) = own.get(at + 1) {
-                        sets.columns
-                            .modes
-                            .iter()
-                            .for_each(|mode| mode.prefetch(sets.columns.live[next]));
-                    }
-                    *cost = self.objective.rounded_cost(context.backend, own[at]);
-                }
-                context.advance(own.len() as f64 / pairs.len() as f64)
-            },
-        )?;
+        let mut costs = self.objective.exact_costs(context, pairs)?;
+        costs.iter_mut().for_each(|cost| *cost = self.objective.rounded(*cost));
         Ok(costs)
     }
 
@@ -177,8 +186,7 @@ impl Source for Local<'_> {
         context: Context,
         pairs: &[(usize, usize)],
     ) -> Result<Vec<(f64, Complex64)>> {
-        let report = |(): &mut (), &pair: &_| Ok(self.objective.reported(context.backend, pair));
-        context.map(pairs, self.objective.sets.gap_nanoseconds(), report)
+        self.objective.reported(context, pairs)
     }
 
     fn matrix(&self, context: Context) -> Result<StoredCosts> {

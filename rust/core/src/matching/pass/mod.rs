@@ -4,6 +4,7 @@
 //! pass gives each a [`Shortlist`] of the partners of least slack, with a bound on all the others.
 //! In integers it knows only a lower bound on each slack, and lists that instead.
 
+mod by_rows;
 mod exact;
 mod local;
 mod screened;
@@ -80,13 +81,22 @@ impl Pass {
 /// The lists of a pass's rows and of its columns, in their order.
 pub(crate) type Lists = [Vec<Shortlist>; 2];
 
+/// How the components of a [`Source`] are held.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Holding {
+    /// With this many real numbers in each.
+    Contiguous(usize),
+    Long,
+    Sparse,
+    OnWorkers,
+}
+
 /// Where costs come from: this process, or workers that hold the components. Rows and columns are
 /// numbered among the live components.
 pub(crate) trait Source: Sync {
     fn shape(&self) -> (usize, usize);
 
-    /// The real numbers in a component, if the components are in this process.
-    fn local_length(&self) -> Option<usize>;
+    fn holding(&self) -> Holding;
 
     /// Whether costs are distances, and a few points lie so far out that they could hide the rest.
     fn has_outliers(&self) -> Result<bool>;

@@ -16,6 +16,7 @@ use crate::search::search_sets;
 use crate::sets::best::{Best, Bests, Sign};
 use crate::sets::columns::column_major;
 use crate::sets::set::{Comparison, SetPair};
+use crate::sets::storage::Storage;
 
 /// A group is every component within this distance of its pivot.
 const RADIUS: f64 = 1e-10;
@@ -151,7 +152,7 @@ fn search_group(
     });
     let found = search_sets(
         context.without_progress(),
-        Comparison::new(context, &a, &b)?.sets(sets.sign),
+        Comparison::stored_as(Storage::Contiguous, context, &a, &b)?.sets(sets.sign),
         Goal::Resolution,
     )?;
     rows.record(context, sets, (&found.rows, &columns), &mut bests.rows)?;

@@ -4,14 +4,12 @@ pub(crate) mod maxima;
 pub(crate) mod neighbors;
 
 use super::dense::maxima::Maxima;
-use super::plan;
 use crate::error::Result;
-use crate::kernel::simd::{Backend, dispatch};
+use crate::kernel::simd::dispatch;
 use crate::runtime::context::{Context, Stage};
 use crate::sets::best::{Best, Bests, Sign, TIE};
 use crate::sets::packed::{Packed, Strip, product_nanoseconds, strip_height};
 use crate::sets::set::{Set, SetPair};
-use crate::sets::sparse_strip::sparse_strip_height;
 
 /// The best partner of each of `rows` among `columns`, and the reverse. Both lists ascend.
 /// The gaps are right only to rounding: small ones have lost their digits.
@@ -25,18 +23,14 @@ pub(crate) fn dense_bests(
         return Bests::none(rows.len(), columns.len());
     }
     let shape = (rows.len(), columns.len());
-    if plan::swaps_sides(sets, shape) {
+    // Only the columns are packed whole, so they should be the smaller side.
+    if shape.0 < shape.1 {
         return dense_bests(context, sets.flipped(), columns, rows).map(Bests::flipped);
     }
-    let is_sparse = plan::skips_zeros(context, sets.rows, shape);
-    context.note(if is_sparse { Stage::SkippedZeros } else { Stage::Dense });
+    context.note(Stage::Dense);
     let packed = Packed::columns(context, sets.columns, columns)?;
     let search_strip = |sweep: &mut Sweep, rows: &[usize]| {
-        if is_sparse {
-            sweep.strip.load_sparse(context, sets.rows, rows)?;
-        } else {
-            sweep.load(context, sets.rows, rows)?;
-        }
+        sweep.load(context, sets.rows, rows)?;
         context.advance((rows.len() * columns.len()) as f64 / sets.pairs())?;
         sweep.run(context, sets.sign, rows, (&packed, columns))
     };
@@ -49,18 +43,11 @@ pub(crate) fn dense_bests(
             best.offer_within(other, TIE);
         }
     };
-    let height = if is_sparse { sparse_strip_height } else { strip_height }(sets.rows, rows.len());
-    let context = context.for_work(dense_nanoseconds(context.backend, sets, shape));
+    let height = strip_height(sets.rows, rows.len());
+    let context =
+        context.for_work(product_nanoseconds(context.backend, sets.rows, shape.0, shape.1));
     context.fold_in_order(rows.chunks(height), search_strip, merge)?;
     Ok(bests)
-}
-
-/// About how long one core takes over [`dense_bests`], for this many rows and columns.
-pub(crate) fn dense_nanoseconds(backend: Backend, sets: SetPair, shape: (usize, usize)) -> f64 {
-    let share = plan::time_without_zeros(sets.rows, shape)
-        .min(plan::time_without_zeros(sets.columns, shape));
-    let packing = product_nanoseconds(backend, sets.rows, shape.0 + shape.1, 0);
-    packing + share * (product_nanoseconds(backend, sets.rows, shape.0, shape.1) - packing)
 }
 
 /// One strip of rows, and its maxima as it passes over packed columns.

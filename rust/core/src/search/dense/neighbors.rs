@@ -3,16 +3,15 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use num_complex::Complex64;
-
 use crate::error::Result;
 use crate::kernel::block::Block;
 use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, dispatch, set_bits};
 use crate::runtime::context::{Context, Stage, lock};
-use crate::runtime::memory::{collect, reserve};
-use crate::search::rescore::{Ranked, rank};
+use crate::runtime::memory::collect;
+use crate::search::collect::partners::Partners;
+use crate::search::rescore::Ranked;
 use crate::search::{Query, plan};
-use crate::sets::best::{Best, RANKABLE_GAP, ROUNDING_GAP, SMALL_GAP, Sign, TIE};
+use crate::sets::best::{Best, SMALL_GAP, Sign};
 use crate::sets::packed::{Packed, Strip, product_nanoseconds, strip_height};
 use crate::sets::set::SetPair;
 
@@ -149,45 +148,4 @@ fn gaps<S: Simd>(simd: S, panel: &[Doubles], row: usize, complex: bool, sign: Si
         Sign::Ignored => real.abs(),
     };
     simd.double(1.0) - similarities
-}
-
-/// One row's partners so far. They arrive by ascending index, so a later one loses any tie.
-struct Partners {
-    found: Vec<Ranked>,
-    query: Query,
-    /// A pair whose gap in the product is larger than this is not wanted.
-    limit: f64,
-}
-
-impl Partners {
-    fn new(query: Query) -> Self {
-        Self { found: Vec::new(), query, limit: query.largest_gap + Self::ROUNDING }
-    }
-
-    /// More than the product's error in a gap.
-    const ROUNDING: f64 = 1e-13;
-
-    fn offer(&mut self, best: Best, correlation: Complex64) -> Result<()> {
-        if best.gap <= self.query.largest_gap {
-            reserve(&mut self.found, 1)?;
-            self.found.push(Ranked { best, correlation });
-            if self.found.len() / 2 > self.query.count {
-                self.trim();
-            }
-        }
-        Ok(())
-    }
-
-    fn trim(&mut self) {
-        rank(&mut self.found, self.query.count);
-        if let Some(last) = self.found.get(self.query.count - 1) {
-            self.limit = match last.best.gap {
-                // Nothing beats a copy.
-                ..=ROUNDING_GAP => f64::NEG_INFINITY,
-                // The product cannot rank these, so each that may be closer is computed exactly.
-                gap @ ..RANKABLE_GAP => gap + Self::ROUNDING,
-                gap => gap - TIE / 2.0,
-            };
-        }
-    }
 }

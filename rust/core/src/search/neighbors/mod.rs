@@ -5,6 +5,7 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
+use super::by_rows;
 use super::collect::candidates::cutoff_for;
 use super::dense::neighbors::dense_neighbors;
 use super::plan::{self, MOST_PAIRS_UNCHECKED, SAMPLE};
@@ -61,6 +62,11 @@ pub(crate) fn neighbors(
         return Ok(found);
     }
     check_room(context, sets, query)?;
+    if sets.rows.is_long() || sets.rows.is_sparse() {
+        let partners = unscreened(context, sets, &open.rows, query)?;
+        open.rows.iter().zip(partners).for_each(|(&row, partners)| found[row] = partners);
+        return Ok(found);
+    }
     // Sets are often sorted. In random order, cutoffs rise early wherever the best partners are.
     for side in [&mut open.rows, &mut open.columns] {
         fastrand::Rng::with_seed(0).shuffle(side);
@@ -95,6 +101,19 @@ pub(crate) fn neighbors(
     Ok(found)
 }
 
+/// The partners of these `rows`, without the screen of contiguous sets.
+fn unscreened(
+    context: Context,
+    sets: SetPair,
+    rows: &[usize],
+    query: Query,
+) -> Result<Vec<Vec<Ranked>>> {
+    if sets.rows.is_long() || sets.rows.is_sparse() {
+        return by_rows::neighbors(context, sets, query, [rows, &[]]).map(|[rows, _]| rows);
+    }
+    dense_neighbors(context, sets, rows, query)
+}
+
 /// Fails at once if the result is unlikely to fit. The system would grant its many small lists one
 /// by one, and then kill the process.
 fn check_room(context: Context, sets: SetPair, query: Query) -> Result<()> {
@@ -107,7 +126,7 @@ fn check_room(context: Context, sets: SetPair, query: Query) -> Result<()> {
     }
     if query.has_threshold() {
         let sample = &sample_first(rows)?[..rows.len().min(SAMPLE)];
-        let partners = dense_neighbors(context, sets, sample, query)?;
+        let partners = unscreened(context.without_progress(), sets, sample, query)?;
         each = partners.iter().map(Vec::len).sum::<usize>() / sample.len();
     }
     reserve(&mut Vec::<PerPair>::new(), rows.len().saturating_mul(each))

@@ -9,7 +9,17 @@ use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded};
 use crate::{Error, Neighbor, NeighborOptions, Sign};
 
 /// The stages that each path forces on. It forces the other optional ones off.
-const PATHS: [&[Stage]; 5] = [&[], &[Int8], &[Int16], &[Int8, Int16], &[Int8, Prefix]];
+const PATHS: [&[Stage]; 9] = [
+    &[],
+    &[Int8],
+    &[Int16],
+    &[Int8, Int16],
+    &[Int8, Prefix],
+    &[Sparse],
+    &[Long, ShortBands],
+    &[Long, ShortBands, Int8],
+    &[Long, Int16, Retry],
+];
 
 fn check_row(found: &[Neighbor], row: usize, oracle: &Oracle, options: NeighborOptions) {
     let gaps = oracle.gaps.row(row);
@@ -52,7 +62,7 @@ fn check(
     let (a, b) = (Owned::all(a), b.map(Owned::all));
     for backend in Backend::available() {
         for &path in paths {
-            let probe = Probe::forcing(path, &[Int8, Int16, Prefix]);
+            let probe = Probe::forcing(path, &[Int8, Int16, Prefix, Sparse]);
             let (a, b) = (Owned::components(&a), b.as_deref().map(Owned::components));
             let found = probe.context(backend).neighbors(a, b, options).unwrap();
             assert!(found.is_sorted_by_key(|pair| pair.a));

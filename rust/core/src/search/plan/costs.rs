@@ -2,7 +2,6 @@
 
 use crate::kernel::simd::Backend;
 use crate::runtime::context::Context;
-use crate::search::dense::dense_nanoseconds;
 use crate::search::rescore::Outcome;
 use crate::search::screen::quantise::Precision;
 use crate::sets::packed::product_nanoseconds;
@@ -22,11 +21,11 @@ impl Estimates<'_> {
     }
 
     pub fn dense(&self) -> f64 {
-        let shape = (self.all.rows.len(), self.all.columns.len());
-        self.share() * dense_nanoseconds(self.backend, self.sets, shape)
+        let (rows, columns) = (self.all.rows.len(), self.all.columns.len());
+        self.share() * product_nanoseconds(self.backend, self.sets.rows, rows, columns)
     }
 
-    /// For several partners, the `f64` product skips no zeros, and looks at its entries one by one.
+    /// For several partners, the `f64` product looks at its entries one by one.
     pub fn dense_for_neighbors(&self) -> f64 {
         let (rows, columns) = (self.all.rows.len(), self.all.columns.len());
         product_nanoseconds(self.backend, self.sets.rows, rows, columns)

@@ -48,8 +48,6 @@ pub(crate) const LISTS_PER_LOCK: usize = 256;
 pub(crate) const MOST_WITHOUT_BRANCHES: usize = 32;
 /// So many neighbors take 9 GB at the very worst. Beyond that, a sample predicts the result's size.
 pub(crate) const MOST_PAIRS_UNCHECKED: usize = 1 << 26;
-/// Skipping zeros makes each remaining multiplication this many times slower (`sparse`).
-const SPARSE_SLOWDOWN: f64 = 5.0;
 /// Fewer near duplicates are quickly compared pair by pair (`last_digits`).
 pub(crate) const LEAST_NEAR_DUPLICATES: usize = 12;
 /// A smaller cluster does not overflow the candidate lists (`clustered`).
@@ -99,27 +97,29 @@ pub(crate) fn splits_in_halves(
     context.choose(Stage::Halves, pays)
 }
 
-/// What is left of the `f64` product's time once the zeros of `set` are skipped; 1 if that would
-/// not pay for this many rows and columns.
-pub(crate) fn time_without_zeros(set: &Set, shape: (usize, usize)) -> f64 {
-    if shape.0.min(shape.1) < 64 || !set.can_skip_zeros() {
-        return 1.0;
-    }
-    let share = SPARSE_SLOWDOWN * set.density() + 8.0 / set.length() as f64;
-    if share < 0.8 { share } else { 1.0 }
+/// The precisions in which to screen long sets, the coarsest first (`activations`).
+pub(crate) fn long_precisions(context: Context, sets: SetPair) -> Vec<Precision> {
+    let (rates, shorter) = (context.backend.rates(), sets.rows.count().min(sets.columns.count()));
+    // Quantising, and one more read for the candidates, take as long as this many partners do.
+    let pays = |rate: f64| shorter as f64 * (1.0 / rates.float64 - 1.0 / rate) > 5.0;
+    let all = [(Precision::Int8, rates.int8), (Precision::Int16, rates.int16)];
+    let is_chosen = |&(own, rate): &(Precision, f64)| {
+        !sets.rows.complex && context.choose(own.stage(), pays(rate))
+    };
+    all.into_iter().filter(is_chosen).map(|(own, _)| own).collect()
 }
 
-/// Whether the `f64` product skips the zeros of its rows.
-pub(crate) fn skips_zeros(context: Context, rows: &Set, shape: (usize, usize)) -> bool {
-    rows.can_skip_zeros()
-        && context.choose(Stage::SkippedZeros, time_without_zeros(rows, shape) < 1.0)
+/// Like [`likely_error`], for long sets. Their bands may differ so much in weight that only one
+/// counts (`activations`).
+pub(crate) fn likely_error_in_bands(context: Context) -> f32 {
+    // A test makes every first cutoff too high.
+    if context.choose(Stage::Retry, false) { -1.0 } else { 0.1 }
 }
 
-/// Whether that product swaps its sides. The rows should be the sparser side, or else the larger:
-/// only the columns are packed whole.
-pub(crate) fn swaps_sides(sets: SetPair, shape: (usize, usize)) -> bool {
-    let [own, other] = [sets.rows, sets.columns].map(|set| time_without_zeros(set, shape));
-    other < own / 2.0 || other <= 2.0 * own && shape.0 < shape.1
+/// The most candidates of long `sets` that are quicker to rescore than a finer product is.
+pub(crate) fn most_long_candidates(sets: SetPair, precision: Precision) -> f64 {
+    let components = (sets.rows.count() + sets.columns.count()) as f64;
+    2.0 * components + sets.pairs() / if precision == Precision::Int8 { 16.0 } else { 6.0 }
 }
 
 /// Whether to search this many `components` again for [`Goal::Resolution`], rather than make this

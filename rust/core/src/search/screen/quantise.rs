@@ -9,7 +9,7 @@ use super::bound::{SPLITTING_ERROR, Stretch, Terms};
 use super::rotation::{Rotation, Split};
 use super::segments;
 use crate::error::Result;
-use crate::kernel::pack::{Layout, turn_odd_lanes};
+use crate::kernel::pack::turn_odd_lanes;
 use crate::kernel::simd::{
     Backend, DOUBLES, Doubles, Floats, SINGLES, Simd, Singles, Vector, Words, dispatch,
 };
@@ -177,7 +177,8 @@ impl Quantised {
         let mut starts = Buffer::new(segments, panels)?;
 
         let quantiser = Quantiser { rotation, columns, cuts: &cuts, precision, role, lanes };
-        let group = 2048usize.div_ceil(rotation.length());
+        // Adjacent panels of long columns share cache lines, so one thread takes several.
+        let group = 2048usize.div_ceil(rotation.length()).max((panels / 32).min(6));
         let outputs = words
             .chunks_mut(group * steps)
             .zip(terms.chunks_mut(group * cuts.len()))
@@ -250,15 +251,16 @@ impl Quantiser<'_> {
         (wide, narrow): &mut (Buffer<Doubles>, Buffer<Singles>),
         (words, terms, starts): (&mut [Words], &mut [Terms], &mut [Words]),
     ) -> Result<()> {
-        let wide = wide.reuse(self.rotation.length())?;
+        let length = self.rotation.length();
+        let wide = wide.reuse(2 * length)?;
         let narrow = narrow.reuse(words.len() * self.precision.per_word())?;
-        narrow[wide.len()..].fill([0.0; SINGLES]);
+        narrow[length..].fill([0.0; SINGLES]);
+        let component = |lane: usize| components[(lane / self.lanes).min(components.len() - 1)];
+        let lanes = [0, DOUBLES].map(|first| from_fn(|lane| component(first + lane)));
+        self.columns.pack_lanes(backend, &lanes, wide);
         let mut splits = [Split::default(); SINGLES];
-        for (half, splits) in splits.as_chunks_mut::<DOUBLES>().0.iter_mut().enumerate() {
-            let component = |lane: usize| {
-                components[((half * DOUBLES + lane) / self.lanes).min(components.len() - 1)]
-            };
-            self.columns.pack(backend, &from_fn::<_, DOUBLES, _>(component), Layout::Real, wide);
+        let halves = splits.as_chunks_mut::<DOUBLES>().0.iter_mut().zip(wide.chunks_mut(length));
+        for (half, (splits, wide)) in halves.enumerate() {
             dispatch!(backend, |simd| {
                 *splits = self.rotation.split(simd, wide);
                 if self.lanes == 2 {

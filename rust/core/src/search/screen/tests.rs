@@ -58,8 +58,13 @@ fn check_bounds(
     let mut widest = 0f32;
     for backend in Backend::available() {
         let context = probe.context(backend);
-        let sets =
-            Comparison::new(context, &Owned::components(&a), &Owned::components(&b)).unwrap();
+        let sets = Comparison::stored_as(
+            crate::sets::storage::Storage::Contiguous,
+            context,
+            &Owned::components(&a),
+            &Owned::components(&b),
+        )
+        .unwrap();
         let all = Subsets { rows: sets.a.live.clone(), columns: sets.b.live.clone() };
         if all.columns.is_empty() {
             continue;

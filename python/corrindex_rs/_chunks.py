@@ -1,0 +1,115 @@
+"""The correlation matrix of rows that come in chunks."""
+
+from __future__ import annotations
+
+import contextlib
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+
+from . import _corrindex_rs as _rust
+from ._arrays import Array, as_array, as_numbers, check_choice, is_wide_integer
+from ._components import Operand
+from ._foreign import is_sparse
+from ._inputs import Argument, read_pair
+from ._operands import as_csc
+from ._progress import Progress, counter
+from ._tables import Table, join
+
+Metric: TypeAlias = Literal["cosine", "pearson"]
+
+
+def correlation_from_chunks(
+    chunks: Iterable[tuple[Any, Any]], *, metric: Metric = "cosine", progress: Progress = None
+) -> Array:
+    """Compute the correlation matrix of two matrices whose rows come a chunk at a time.
+
+    Memory is the result and one chunk, and a large mean costs no accuracy. Pass the result to
+    `corr_index_from_correlation`, or its absolute value to `assign`.
+
+    Parameters
+    ----------
+    chunks : iterable of (rows of A, rows of B)
+        It is read once. Each of a pair is a dense or sparse matrix, a table or a torch tensor, and
+        both have the same number of rows. Named columns are joined with those of the first chunk.
+    metric : {"cosine", "pearson"}, default "cosine"
+        As in `corr_index`.
+    progress : True or callable, optional
+        True shows a tqdm bar. A callable gets ``(done, total)`` after each chunk, in chunks. If
+        `chunks` has no length, `total` is one more than `done` until the end.
+
+    Returns
+    -------
+    ndarray of shape (N, K)
+        What `correlation` gives for all the rows together, in float64 or complex128.
+
+    Raises
+    ------
+    ValueError
+        If a chunk has the wrong shape, or a NaN. The message gives its number, counting from 0.
+
+    Examples
+    --------
+    >>> chunks = [([[1], [2]], [[2], [1]]), ([[3], [4]], [[4], [3]])]
+    >>> correlation_from_chunks(chunks, metric="pearson")
+    array([[0.6]])
+    """
+    check_choice("metric", metric, get_args(Metric))
+    with counter(progress, operator.length_hint(chunks)) as count:
+        return _rust.correlation_from_chunks(_read(chunks, metric, count), metric)
+
+
+def _read(chunks: Iterable[Any], metric: str, count: Callable[[], None]) -> Iterator[Any]:
+    sides = _Side(metric), _Side(metric)
+    for at, chunk in enumerate(chunks):
+        with _naming(at):
+            if not isinstance(chunk, tuple | list) or len(chunk) != 2:
+                raise TypeError("each chunk must be a pair: (rows of A, rows of B)")
+            a, b = read_pair(chunk[0], chunk[1], None)
+            pair = sides[0].numbers(a), sides[1].numbers(b)
+        yield pair
+        # The next chunk may need their memory.
+        del chunk, a, b, pair
+        count()
+
+
+@contextlib.contextmanager
+def _naming(chunk: int) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"in chunk {chunk}: {error}") from None
+
+
+class _Side:
+    """What the chunks of one matrix must agree on."""
+
+    def __init__(self, metric: str) -> None:
+        self.centres = metric == "pearson"
+        self.first: Table | None = None
+        # Taken off every row, where integers are too large for float64 to tell apart.
+        self.origin: Array | None = None
+
+    def numbers(self, side: Argument) -> Operand:
+        """Return the next chunk, with its columns in the order of the first."""
+        if side.form or side.modes[0].values.ndim > 2:
+            raise ValueError(f"{side.name} must be one matrix: reshape it to (rows, components)")
+        table = side.modes[0]
+        is_first = self.first is None and table.values.shape[0] > 0
+        if self.first is not None:
+            join([(self.first, 1), (table, 1)], "column")
+        elif is_first:
+            self.first = Table(f"the first chunk of {side.name}", None, [table.axes[1]] * 2)
+        if is_sparse(table.values) and self.origin is None and (sparse := as_csc(table)):
+            return sparse
+        values = as_array(table.values, table.name)
+        if is_first and self.centres and is_wide_integer(values) and abs(values / 2**53).max() >= 1:
+            self.origin = values[:1].astype(object)
+        if self.origin is None or self.origin.size != values.shape[1]:
+            return table._replace(values=values).numbers()
+        for at, axis in enumerate(table.axes):
+            values = values if axis.order is None else values.take(axis.order, at)
+        return as_numbers(np.subtract(values, self.origin, dtype=object), table.name)

@@ -1,0 +1,110 @@
+"""How two sides reach the core without being made dense or copied whole."""
+
+import bisect
+import itertools
+from typing import Any
+
+import numpy as np
+
+from ._arrays import NATIVE, Array, as_array, as_numbers, is_wide_integer, widened
+from ._components import Csc, Operand, Stream
+from ._foreign import compressed_columns, is_dask, is_sparse
+from ._inputs import Argument
+from ._tables import Table
+
+# A matrix with this many numbers is not converted to another type all at once.
+LARGE = 2**26
+
+
+def operand(side: Argument, metric: str | None) -> Operand:
+    """Return the numbers of a side in memory. `metric` is as in `as_numbers`."""
+    table = side.modes[0] if side.modes else None
+    if side.form or table is None or not is_sparse(table.values):
+        return side.components(metric)
+    return as_csc(table) or side.components(metric)
+
+
+def as_csc(table: Table) -> Csc | None:
+    """Return a sparse matrix, unless its values need the care that only whole columns get."""
+    rows, count = table.values.shape
+    if max(rows, count) >= 2**32 - 1:
+        raise ValueError(f"{table.name} is sparse, so it must have under 2**32 rows and columns")
+    starts, indices, values = compressed_columns(table.values)
+    if not np.can_cast(values.dtype, complex) or is_wide_integer(values):
+        with np.errstate(all="ignore"):
+            sizes = abs(values[values != 0].astype(complex))
+        least, most = (1, 2**53) if is_wide_integer(values) else (np.finfo(float).tiny, np.inf)
+        if not ((least <= sizes) & (sizes < most)).all():
+            return None
+    indices = np.ascontiguousarray(indices)
+    indices = indices.view(np.uint32) if indices.itemsize == 4 else indices.astype(np.uint32)
+    numbers = as_numbers(values[None], table.name)[0]
+    return Csc((rows, count), starts.astype(np.uintp), indices, numbers)
+
+
+def operands(
+    a: Argument, b: Argument, metric: str, needs_sizes: bool = False
+) -> tuple[Operand, Operand] | None:
+    """Return two sides for a call in this process, or None if they are for Dask's workers.
+
+    `metric` may be a distance. `needs_sizes` forbids rescaling or shifting a column.
+    """
+    is_streamed = [_can_stream(side, max(a.rank, b.rank), metric) for side in (a, b)]
+    needs_workers = (
+        side.is_lazy and not own for side, own in zip((a, b), is_streamed, strict=True)
+    )
+    if any(needs_workers) and not is_batch(a, b):
+        return None
+
+    def of(side: Argument, streams: bool) -> Operand:
+        return _stream(side.modes[0]) if streams else operand(side, None if needs_sizes else metric)
+
+    left = of(a, is_streamed[0])
+    return left, left if b is a else of(b, is_streamed[1])
+
+
+def is_batch(a: Argument, b: Argument) -> bool:
+    """Return whether either side is a batch of matrices."""
+    return any(mode.values.ndim > 2 for side in (a, b) for mode in side.modes)
+
+
+def _can_stream(side: Argument, widest: int, metric: str) -> bool:
+    if side.form or metric not in ("cosine", "pearson"):
+        return False
+    values, axes = side.modes[0].values, side.modes[0].axes
+    if is_dask(values):
+        pays = values.numblocks[0] > 1
+    else:
+        pays = (
+            isinstance(values, np.ndarray) and values.size >= LARGE and values.dtype not in NATIVE
+        )
+    # The correlations are then stored, so they must be no larger than the input.
+    if not pays or values.ndim != 2 or values.shape[0] < widest or not values.size:
+        return False
+    is_exact = np.can_cast(values.dtype, complex) and not is_wide_integer(values)
+    return is_exact and all(axis.order is None for axis in axes)
+
+
+def _stream(table: Table) -> Stream:
+    """Each chunk of a Dask array is computed once for every pass from top to bottom."""
+    values = table.values
+    ends = list(itertools.accumulate(values.chunks[0])) if is_dask(values) else None
+    # The rows that have been computed, and the number of the first.
+    held: Any = np.empty((0, values.shape[1]), values.dtype)
+    first = 0
+
+    def read(start: int, stop: int) -> Array:
+        nonlocal held, first
+        if not first <= start <= first + len(held):
+            held, first = held[:0], start
+        if stop > (top := first + len(held)):
+            end = ends[bisect.bisect_left(ends, stop)] if ends else stop
+            new = as_array(values[top:end], table.name, first_row=top)
+            held, first = (
+                np.concatenate([held[start - first :], new]) if start < top else new,
+                start,
+            )
+        band = widened(as_numbers(held[start - first : stop - first], table.name))
+        return np.ascontiguousarray(band).view(float).ravel()
+
+    return Stream(values.shape, values.dtype.kind == "c", read)

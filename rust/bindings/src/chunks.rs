@@ -1,0 +1,27 @@
+//! The correlation matrix of rows that come in chunks.
+
+use corrindex::{ChunkedCorrelation, Correlations};
+use numpy::prelude::*;
+use pyo3::prelude::*;
+
+use crate::arrays::Named;
+use crate::call::{raise, run};
+use crate::model::Model;
+
+/// `chunks` yields pairs of matrices.
+#[pyfunction]
+pub fn correlation_from_chunks<'py>(
+    chunks: &Bound<'py, PyAny>,
+    metric: Named,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, mut sums) = (chunks.py(), ChunkedCorrelation::new(metric.0).map_err(raise)?);
+    for chunk in chunks.try_iter()? {
+        let (a, b): (Model, Model) = chunk?.extract()?;
+        let (left, right) = (a.components(metric)?, b.components(metric)?);
+        run(py, a.size().saturating_mul(b.size()), |context| sums.add(context, left, right))?;
+    }
+    Ok(match py.detach(|| sums.finish()).map_err(raise)? {
+        Correlations::Real(matrix) => matrix.into_pyarray(py).into_any(),
+        Correlations::Complex(matrix) => matrix.into_pyarray(py).into_any(),
+    })
+}

@@ -1,0 +1,87 @@
+//! A sparse matrix, by columns.
+
+use std::ops::Range;
+
+use ndarray::Ix1;
+use num_complex::Complex64;
+
+use super::{Number, View, with_view};
+use crate::error::{Error, Result};
+
+/// A matrix in compressed sparse column form, as SciPy's `csc_array` has it. It converts into
+/// [`Components`](super::Components).
+///
+/// ```
+/// use corrindex::{CscMatrix, corr_index};
+/// use ndarray::array;
+///
+/// let values = array![2.0, -1.0];
+/// let sparse = CscMatrix::new(3, &[0, 1, 2], &[2, 0], &values)?;
+/// assert_eq!(corr_index(sparse, &array![[1.0, 0.0], [0.0, 0.0], [0.0, 1.0]])?, 0.0);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct CscMatrix<'a> {
+    rows: usize,
+    starts: &'a [usize],
+    indices: &'a [u32],
+    values: View<'a, Ix1>,
+}
+
+impl<'a> CscMatrix<'a> {
+    /// Column `j` has the `values` from `starts[j]` to `starts[j + 1]`, in the rows that `indices`
+    /// gives for them.
+    ///
+    /// # Errors
+    /// Unless the rows ascend within each column, and everything is within bounds. There can be at
+    /// most `u32::MAX` rows, and as many columns.
+    pub fn new(
+        rows: usize,
+        starts: &'a [usize],
+        indices: &'a [u32],
+        values: impl Into<View<'a, Ix1>>,
+    ) -> Result<Self> {
+        let values = values.into();
+        let is_valid = |span: &[usize]| {
+            indices.get(span[0]..span[1]).is_some_and(|own| {
+                own.is_sorted_by(|a, b| a < b) && own.last().is_none_or(|&at| (at as usize) < rows)
+            })
+        };
+        let fault = if u32::try_from(rows.max(starts.len())).is_err() {
+            "a sparse matrix must have fewer than 2³² rows and columns"
+        } else if starts.is_empty() || values.shape() != [indices.len()] {
+            "a sparse matrix needs a row for each value, and a start for each column and one more"
+        } else if !starts.windows(2).all(is_valid) {
+            "the rows of a sparse column must ascend, and lie within the matrix"
+        } else {
+            return Ok(Self { rows, starts, indices, values });
+        };
+        Err(Error::InvalidArgument(fault.into()))
+    }
+
+    pub(crate) fn dim(&self) -> (usize, usize) {
+        (self.rows, self.starts.len() - 1)
+    }
+
+    pub(crate) fn is_complex(&self) -> bool {
+        self.values.is_complex()
+    }
+
+    /// The number of stored values.
+    pub(crate) fn stored(&self) -> usize {
+        self.indices.len()
+    }
+
+    /// The row and the value of each entry of a `column` that lies in these `rows`.
+    pub(crate) fn entries(
+        &self,
+        column: usize,
+        rows: Range<usize>,
+    ) -> impl ExactSizeIterator<Item = (usize, Complex64)> + use<'a> {
+        let (Self { indices, values, .. }, first) = (*self, self.starts[column]);
+        let own = &indices[first..self.starts[column + 1]];
+        let place = |row: usize| first + own.partition_point(|&at| (at as usize) < row);
+        (place(rows.start)..place(rows.end))
+            .map(move |at| (indices[at] as usize, with_view!(&values, |view| view[at].widen())))
+    }
+}

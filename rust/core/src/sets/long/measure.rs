@@ -1,0 +1,201 @@
+//! The means and norms of long columns, in one read.
+
+use std::array::from_fn;
+
+use num_complex::Complex64;
+
+use super::{CentredBand, LongColumns};
+use crate::error::{Error, Place, Result};
+use crate::input::{Metric, Numbers};
+use crate::kernel::pack::Layout;
+use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch};
+use crate::runtime::context::Context;
+use crate::runtime::memory::{Buffer, collect, filled, filled_table};
+use crate::sets::band::{Band, lanes_from};
+use crate::sets::magnitude::times_power_of_two;
+use crate::sets::metric::Centre;
+use crate::sets::reader::{Measure, SAFE_SQUARES};
+
+/// The panels that are read together: two cache lines of each row of `f32`.
+const PANELS: usize = 4;
+
+/// What one band holds of one column, once its origin is taken off.
+#[derive(Clone, Copy, Default)]
+struct Share {
+    /// Zero unless columns are centred.
+    mean: Complex64,
+    /// Around that mean.
+    squares: f64,
+    /// The largest size of a real or an imaginary part.
+    largest: f64,
+}
+
+impl<'a> LongColumns<'a> {
+    /// `metric` must not be Spearman's.
+    pub fn new(
+        context: Context,
+        numbers: Numbers<'a>,
+        (complex, metric): (bool, Metric),
+        (place, height): (Place, usize),
+    ) -> Result<(Self, Vec<Measure>)> {
+        let (layout, centres) =
+            (Layout::of_product(complex).1, filled(Centre::default(), numbers.dim().1)?);
+        let mut long = Self { numbers, layout, height, centres, band_norms: Vec::new() };
+        // Columns that are too large or too small to square are in range the second time.
+        loop {
+            let shares = long.read_shares(context, metric == Metric::Pearson, place)?;
+            if let Some(measures) = long.add_up(&shares)? {
+                return Ok((long, measures));
+            }
+        }
+    }
+
+    /// Band by band, each column's share.
+    fn read_shares(&mut self, context: Context, centres: bool, place: Place) -> Result<Vec<Share>> {
+        let (count, parts) = (self.centres.len(), self.layout.parts());
+        let mut shares = filled_table(Share::default(), self.spans().len(), count)?;
+        for (rows, shares) in self.spans().zip(shares.chunks_mut(count)) {
+            let band = Band::new(self.numbers, rows.clone())?;
+            if rows.start == 0 && centres {
+                self.take_origins(context, &band);
+            }
+            let band = CentredBand { band, long: self };
+            let context = context.for_work((rows.len() * count) as f64);
+            // Adjacent columns may share cache lines, so one thread takes many.
+            let width = PANELS * DOUBLES * (count / 512).clamp(1, 8);
+            context.for_each(
+                shares.chunks_mut(width).enumerate(),
+                |panels: &mut Buffer<Doubles>, (job, shares)| {
+                    let panels = panels.reuse(PANELS * rows.len() * parts)?;
+                    for (at, shares) in shares.chunks_mut(PANELS * DOUBLES).enumerate() {
+                        let corner = (rows.start, job * width + at * PANELS * DOUBLES);
+                        band.measure(context, (place, corner), centres, panels, shares)?;
+                    }
+                    Ok(())
+                },
+            )?;
+            context.report(rows.end, self.numbers.dim().0)?;
+        }
+        Ok(shares)
+    }
+
+    /// Takes each column's origin from the first row of `band`.
+    fn take_origins(&mut self, context: Context, band: &Band) {
+        let (count, mut row) = (self.centres.len(), [[0.0; DOUBLES]; 2]);
+        for (at, centres) in self.centres.chunks_mut(DOUBLES).enumerate() {
+            let lanes = (0, &lanes_from(at * DOUBLES, count));
+            band.pack(context.backend, lanes, self.layout, &mut row[..self.layout.parts()]);
+            for (lane, own) in centres.iter_mut().enumerate() {
+                let unit = times_power_of_two(1.0, -own.exponent);
+                own.origin = Complex64::new(row[0][lane], row[1][lane]) * unit;
+            }
+        }
+    }
+
+    /// `None` if a column is out of range, which then has a new exponent.
+    fn add_up(&mut self, shares: &[Share]) -> Result<Option<Vec<Measure>>> {
+        let ((rows, count), mut is_in_range) = (self.numbers.dim(), true);
+        let heights = collect(self.spans().map(|span| span.len() as f64))?;
+        let mut measures = filled(Measure::default(), count)?;
+        self.band_norms = filled(0.0, shares.len())?;
+        let mut means = filled(Complex64::ZERO, count)?;
+        for (at, centre) in self.centres.iter_mut().enumerate() {
+            let own = || shares[at..].iter().step_by(count).zip(&heights);
+            let mean =
+                own().map(|(share, height)| share.mean * height).sum::<Complex64>() / rows as f64;
+            let mut centred = 0.0;
+            for ((share, height), norm) in
+                own().zip(self.band_norms[at..].iter_mut().step_by(count))
+            {
+                let squares = share.squares + height * (share.mean - mean).norm_sqr();
+                (*norm, centred) = (squares.sqrt(), centred + squares);
+            }
+            let norm = centred.sqrt().hypot((rows as f64).sqrt() * (centre.origin + mean).norm());
+            let spread = own().fold(0.0, |largest, (share, _)| share.largest.max(largest));
+            let is_safe = (spread == 0.0 || SAFE_SQUARES.contains(&centred))
+                && (norm == 0.0 || (1e-290..1e290).contains(&norm));
+            if centre.exponent == 0 && !is_safe {
+                centre.exponent = centre.exponent_for(spread);
+                is_in_range &= centre.exponent == 0;
+            }
+            let scale = if centred > 0.0 { centred.sqrt().recip() } else { 0.0 };
+            measures[at] = Measure { scale, norm, exponent: centre.exponent, key: 0.0 };
+            means[at] = mean;
+        }
+        for (centre, mean) in self.centres.iter_mut().zip(means).filter(|_| is_in_range) {
+            // From an origin far out among its values, all the others would lose digits.
+            let origin = centre.origin + mean;
+            (centre.origin, centre.mean) = (origin, mean - (origin - centre.origin));
+        }
+        Ok(is_in_range.then_some(measures))
+    }
+}
+
+impl CentredBand<'_> {
+    /// Fills the `shares` of up to [`PANELS`] panels, from this row and column of the matrix on.
+    fn measure(
+        &self,
+        context: Context,
+        (place, (top, left)): (Place, (usize, usize)),
+        centres: bool,
+        panels: &mut [Doubles],
+        shares: &mut [Share],
+    ) -> Result<()> {
+        let (count, layout) = (self.long.centres.len(), self.long.layout);
+        let lanes: [_; PANELS] = from_fn(|at| lanes_from(left + at * DOUBLES, count));
+        self.pack(context.backend, (0, &lanes), |_| 1.0, panels);
+        let panels = panels.chunks_mut(panels.len() / PANELS).zip(&lanes);
+        for ((panel, lanes), shares) in panels.zip(shares.chunks_mut(DOUBLES)) {
+            let found =
+                dispatch!(context.backend, |simd| shares_of(simd, panel, layout.parts(), centres));
+            shares.copy_from_slice(&found[..shares.len()]);
+            for lane in (0..shares.len()).filter(|&lane| !found[lane].squares.is_finite()) {
+                self.band.pack(context.backend, (0, lanes), layout, panel);
+                if let Some(step) = panel.iter().position(|step| !step[lane].is_finite()) {
+                    return Err(Error::NotFinite {
+                        place,
+                        row: top + step / layout.parts(),
+                        column: lanes[lane],
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn shares_of<S: Simd>(simd: S, panel: &[Doubles], parts: usize, centres: bool) -> [Share; DOUBLES] {
+    // Sums go in pieces, which keeps their rounding errors small.
+    let (zero, pieces) = (simd.double(0.0), panel.chunks(256));
+    let (mut means, mut squares, mut largest) = ([zero; 2], zero, zero);
+    for piece in pieces.clone().filter(|_| centres) {
+        let (mut even, mut odd) = (zero, zero);
+        for &step in piece {
+            (even, odd) = (odd, even + simd.doubles(step));
+        }
+        means = if parts == 2 {
+            [means[0] + even, means[1] + odd]
+        } else {
+            [means[0] + (even + odd), zero]
+        };
+    }
+    let height = simd.double((panel.len() / parts) as f64);
+    let means = [means[0] / height, means[1] / height];
+    for piece in pieces {
+        let (mut sums, mut turn) = ([zero; 2], [means[0], means[parts - 1]]);
+        for &step in piece {
+            let (value, moved) = (simd.doubles(step), simd.doubles(step) - turn[0]);
+            (sums, turn) = ([sums[1], moved.mul_add(moved, sums[0])], [turn[1], turn[0]]);
+            largest = largest.max(value.abs());
+        }
+        squares = squares + (sums[0] + sums[1]);
+    }
+    let (re, im, squares, largest) =
+        (means[0].lanes(), means[1].lanes(), squares.lanes(), largest.lanes());
+    from_fn(|l| Share {
+        mean: Complex64::new(re[l], im[l]),
+        squares: squares[l],
+        largest: largest[l],
+    })
+}

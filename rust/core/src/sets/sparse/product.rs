@@ -1,0 +1,265 @@
+//! The product of two sparse sets, one component of the first at a time (Gustavson's method).
+
+use num_complex::Complex64;
+
+use super::{Entries, PIECE, SparseColumns};
+use crate::error::Result;
+use crate::kernel::prefetch::fetch;
+use crate::kernel::simd::{Backend, dispatch, prefetch};
+use crate::runtime::context::{Context, Stage};
+use crate::runtime::memory::{collect, filled, reserve};
+use crate::sets::set::{Set, SetPair};
+
+/// The components of the second set are taken in groups of this many.
+pub(crate) const GROUP: usize = 32;
+/// Rows lie anywhere in memory, so they are fetched this many entries ahead.
+const AHEAD: usize = 6;
+
+pub(crate) struct SparseProduct<'a> {
+    pub sets: SetPair<'a>,
+    /// The second set, row by row.
+    by_rows: Entries,
+    /// The rows that those are, if most rows are empty.
+    used: Option<Vec<u32>>,
+    /// For each group of the second set, its scales and its [`shift`]s.
+    scales: Vec<[f64; GROUP]>,
+    pub shifts: Vec<[[f64; GROUP]; 2]>,
+}
+
+/// A component's offset, as a share of its norm. Two components that have no row in common have
+/// the correlation `-s̄t`, for shifts `s` and `t`.
+pub(crate) fn shift(set: &Set, at: usize) -> Complex64 {
+    let sparse = set.sparse();
+    sparse.offsets[at] * (set.modes[0].measures[at].scale * (sparse.rows as f64).sqrt())
+}
+
+/// The products of one component with all of the other set. A thread reuses it.
+#[derive(Default)]
+pub(crate) struct Sums {
+    /// The real parts, and then any imaginary ones.
+    values: [Vec<f64>; 2],
+    /// The sums of the earlier pieces of a long component.
+    earlier: [Vec<f64>; 2],
+    /// The groups in which a sum may not be zero, in ascending order.
+    pub touched: Vec<usize>,
+    is_touched: Vec<bool>,
+    scale: f64,
+    pub shift: Complex64,
+}
+
+impl<'a> SparseProduct<'a> {
+    pub fn new(context: Context, sets: SetPair<'a>) -> Result<Self> {
+        context.note(Stage::Sparse);
+        let (other, groups) = (sets.columns.sparse(), sets.columns.count().div_ceil(GROUP));
+        let mut used = None;
+        if other.rows > 4 * other.entries.indices.len() {
+            let rows = used.insert(collect(other.entries.indices.iter().copied())?);
+            rows.sort_unstable();
+            rows.dedup();
+        }
+        let (mut scales, mut shifts) =
+            (filled([0.0; GROUP], groups)?, filled([[0.0; GROUP]; 2], groups)?);
+        for (at, measure) in sets.columns.modes[0].measures.iter().enumerate() {
+            let ([re, im], own) = (&mut shifts[at / GROUP], shift(sets.columns, at));
+            (re[at % GROUP], im[at % GROUP]) = (own.re, own.im);
+            scales[at / GROUP][at % GROUP] = measure.scale;
+        }
+        let by_rows = transposed(context, other, used.as_deref())?;
+        Ok(Self { sets, by_rows, used, scales, shifts })
+    }
+
+    /// About how long one core takes over one component.
+    pub fn nanoseconds(&self) -> f64 {
+        let per_row = self.by_rows.indices.len() as f64 / self.by_rows.starts.len() as f64;
+        100.0 + self.sets.rows.sparse().mean_length() * (10.0 + 2.0 * per_row)
+    }
+
+    /// Where the second set's entries in a row lie.
+    #[inline(always)]
+    fn span(&self, row: u32) -> std::ops::Range<usize> {
+        match &self.used {
+            Some(used) => used.binary_search(&row).map_or(0..0, |at| self.by_rows.span(at)),
+            None => self.by_rows.span(row as usize),
+        }
+    }
+
+    /// Makes `sums` those of this `component` of the first set.
+    pub fn multiply(&self, context: Context, component: usize, sums: &mut Sums) -> Result<()> {
+        let (own, groups) = (self.sets.rows.sparse(), self.scales.len());
+        let (span, parts) = (own.entries.span(component), 1 + usize::from(own.complex));
+        sums.clear(groups, parts)?;
+        sums.scale = self.sets.rows.modes[0].measures[component].scale;
+        sums.shift = shift(self.sets.rows, component);
+        let rows = &own.entries.indices[span.clone()];
+        for (at, &row) in rows.iter().enumerate() {
+            if at % PIECE == 0 && at > 0 {
+                context.check()?;
+                sums.set_aside(parts)?;
+            }
+            self.fetch_after(&rows[at..]);
+            let (value, theirs) = (own.entries.value(span.start + at, own.complex), self.span(row));
+            let indices = &self.by_rows.indices[theirs.clone()];
+            let values = &self.by_rows.values[theirs.start * parts..theirs.end * parts];
+            sums.touch(indices);
+            let [re, im] = &mut sums.values;
+            if own.complex {
+                for (&column, &[x, y]) in indices.iter().zip(values.as_chunks().0) {
+                    re[column as usize] += value.re * x + value.im * y;
+                    im[column as usize] += value.re * y - value.im * x;
+                }
+            } else {
+                let re = &mut re[..];
+                indices
+                    .iter()
+                    .zip(values)
+                    .for_each(|(&column, x)| re[column as usize] += value.re * x);
+            }
+        }
+        if rows.len() > PIECE {
+            sums.set_aside(parts)?;
+            std::mem::swap(&mut sums.values, &mut sums.earlier);
+        }
+        sums.touched.sort_unstable();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn fetch_after(&self, rows: &[u32]) {
+        if self.used.is_none() {
+            rows.get(2 * AHEAD).inspect(|&&row| prefetch(&self.by_rows.starts[row as usize]));
+            if let Some(span) = rows.get(AHEAD).map(|&row| self.span(row)) {
+                let span = span.start..span.end.min(span.start + 48);
+                fetch(&self.by_rows.indices[span.clone()]);
+                fetch(
+                    &self.by_rows.values[span.start << usize::from(self.sets.rows.complex)..]
+                        [..span.len()],
+                );
+            }
+        }
+    }
+
+    /// The real and the imaginary parts of the correlations with one group.
+    #[inline(always)]
+    pub fn correlations(&self, sums: &Sums, group: usize) -> [[f64; GROUP]; 2] {
+        let (scales, [x, y], own) = (&self.scales[group], &self.shifts[group], sums.shift);
+        let mut out = [[0.0; GROUP]; 2];
+        let re: &[f64; GROUP] = &sums.values[0].as_chunks().0[group];
+        for at in 0..GROUP {
+            out[0][at] = re[at] * sums.scale * scales[at] - own.re * x[at];
+        }
+        if self.sets.rows.complex {
+            let im: &[f64; GROUP] = &sums.values[1].as_chunks().0[group];
+            for at in 0..GROUP {
+                out[0][at] -= own.im * y[at];
+                out[1][at] = im[at] * sums.scale * scales[at] - (own.re * y[at] - own.im * x[at]);
+            }
+        }
+        out
+    }
+
+    /// Calls `visit` with each component of the second set and its correlation.
+    pub fn for_each(&self, backend: Backend, sums: &Sums, mut visit: impl FnMut(usize, Complex64)) {
+        dispatch!(backend, |_simd| for group in 0..self.scales.len() {
+            let [re, im] = self.correlations(sums, group);
+            for (lane, at) in (group * GROUP..self.sets.columns.count()).take(GROUP).enumerate() {
+                visit(at, Complex64::new(re[lane], im[lane]));
+            }
+        });
+    }
+}
+
+impl Sums {
+    fn clear(&mut self, groups: usize, parts: usize) -> Result<()> {
+        if self.is_touched.is_empty() {
+            self.is_touched = filled(false, groups)?;
+            reserve(&mut self.touched, groups)?;
+            for values in &mut self.values[..parts] {
+                *values = filled(0.0, groups * GROUP)?;
+            }
+        }
+        for group in self.touched.drain(..) {
+            self.is_touched[group] = false;
+            self.values[..parts].iter_mut().for_each(|own| own[group * GROUP..][..GROUP].fill(0.0));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn touch(&mut self, components: &[u32]) {
+        let groups = self.is_touched.len();
+        if self.touched.len() == groups {
+            return;
+        }
+        for group in components.iter().map(|&at| at as usize / GROUP) {
+            if !std::mem::replace(&mut self.is_touched[group], true) {
+                self.touched.push(group);
+            }
+        }
+        // From here on, looking at every group is quicker than keeping track.
+        if 4 * self.touched.len() > groups {
+            self.touched.clear();
+            self.touched.extend(0..groups);
+        }
+    }
+
+    /// Moves the sums so far into the earlier ones.
+    fn set_aside(&mut self, parts: usize) -> Result<()> {
+        for (values, earlier) in self.values[..parts].iter_mut().zip(&mut self.earlier) {
+            if earlier.is_empty() {
+                *earlier = filled(0.0, values.len())?;
+            }
+            for at in self.touched.iter().flat_map(|group| group * GROUP..(group + 1) * GROUP) {
+                earlier[at] += std::mem::take(&mut values[at]);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The entries of `columns` row by row: all rows, or those that are `used`.
+fn transposed(context: Context, columns: &SparseColumns, used: Option<&[u32]>) -> Result<Entries> {
+    let (entries, parts) = (&columns.entries, 1 + usize::from(columns.complex));
+    let place = |row: u32| used.map_or(row as usize, |used| used.partition_point(|&own| own < row));
+    let mut starts = filled(0, used.map_or(columns.rows, <[u32]>::len) + 1)?;
+    for rows in entries.indices.chunks(1 << 20) {
+        context.check()?;
+        rows.iter().for_each(|&row| starts[place(row) + 1] += 1);
+    }
+    (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+    let (mut indices, mut values) =
+        (filled(0, entries.indices.len())?, filled(0.0, entries.values.len())?);
+
+    // Each job fills a stretch of rows that stays in cache, unless finding it in every column
+    // would take longer.
+    let count = columns.offsets.len();
+    let size = (16 * count).max(1 << 16);
+    let (mut jobs, mut rest, mut first) = (Vec::new(), (&mut indices[..], &mut values[..]), 0);
+    while first + 1 < starts.len() {
+        let end = starts.partition_point(|&own| own <= starts[first] + size).max(first + 2) - 1;
+        let length = starts[end] - starts[first];
+        let own = (rest.0.split_off_mut(..length), rest.1.split_off_mut(..length * parts));
+        reserve(&mut jobs, 1)?;
+        jobs.push((first..end, own.0.zip(own.1).expect("the lengths add up")));
+        first = end;
+    }
+    let context = context.for_work(5.0 * entries.indices.len() as f64);
+    context.for_each(jobs.into_iter(), |(): &mut (), (rows, (indices, values))| {
+        let mut next = collect(starts[rows.clone()].iter().map(|own| own - starts[rows.start]))?;
+        let [top, bottom] =
+            [rows.start, rows.end - 1].map(|at| used.map_or(at as u32, |used| used[at]));
+        for column in 0..count {
+            let span = entries.span(column);
+            let skipped = entries.indices[span.clone()].partition_point(|&row| row < top);
+            for at in span.skip(skipped).take_while(|&at| entries.indices[at] <= bottom) {
+                let slot = &mut next[place(entries.indices[at]) - rows.start];
+                indices[*slot] = column as u32;
+                (0..parts).for_each(|part| {
+                    values[*slot * parts + part] = entries.values[at * parts + part]
+                });
+                *slot += 1;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(Entries { starts, indices, values })
+}

@@ -1,0 +1,215 @@
+//! Finding, checking, centring and measuring the non-zeros of a matrix.
+
+use num_complex::Complex64;
+
+use super::{Entries, PIECE, SparseColumns};
+use crate::error::{Error, Result};
+use crate::input::{Metric, Numbers};
+use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, dispatch, set_bits};
+use crate::runtime::context::spans;
+use crate::runtime::memory::{Buffer, collect, filled, reserve};
+use crate::sets::band::{Band, lanes_from};
+use crate::sets::magnitude::times_power_of_two;
+use crate::sets::metric::{Centre, rank};
+use crate::sets::reader::{Measure, Reader, SAFE_SQUARES};
+
+/// One column's non-zeros.
+#[derive(Default)]
+struct Column {
+    rows: Vec<u32>,
+    values: Vec<f64>,
+}
+
+impl Column {
+    #[inline(always)]
+    fn push(&mut self, row: usize, parts: &[f64]) -> Result<()> {
+        reserve(&mut self.rows, 1)?;
+        reserve(&mut self.values, 2)?;
+        self.rows.push(row as u32);
+        parts.iter().for_each(|&part| self.values.push(part));
+        Ok(())
+    }
+
+    /// Stores its zeros too.
+    fn fill(&mut self, rows: usize, parts: usize) -> Result<()> {
+        let mut values = filled(0.0, rows * parts)?;
+        for (&row, own) in self.rows.iter().zip(self.values.chunks(parts)) {
+            values[row as usize * parts..][..parts].copy_from_slice(own);
+        }
+        *self = Self { rows: collect(0..rows as u32)?, values };
+        Ok(())
+    }
+}
+
+/// What a job makes of its columns. The starts are only their lengths as yet.
+type Part = (Entries, Vec<(Measure, Centre, Complex64)>);
+
+impl SparseColumns {
+    /// `numbers` must be in memory, with fewer than 2³² rows and columns.
+    pub fn new(reader: &Reader, numbers: Numbers, metric: Metric) -> Result<(Self, Vec<Measure>)> {
+        let ((rows, count), context) = (numbers.dim(), reader.context);
+        let work = match numbers {
+            Numbers::Sparse(matrix) => 5.0 * matrix.stored() as f64,
+            _ => 0.5 * rows as f64 * count as f64,
+        } + 60.0 * count as f64;
+        let width = DOUBLES * (1e5 * count as f64 / work / DOUBLES as f64).ceil() as usize;
+        let read = |(columns, panel): &mut ([Column; DOUBLES], _), span: std::ops::Range<usize>| {
+            let mut part = Part::default();
+            reserve(&mut part.0.starts, span.len())?;
+            reserve(&mut part.1, span.len())?;
+            for first in span.step_by(DOUBLES) {
+                let columns = &mut columns[..DOUBLES.min(count - first)];
+                find_non_zeros(reader, numbers, first, columns, panel)?;
+                for (at, column) in (first..).zip(columns) {
+                    part.1.push(finish(reader, metric, column, at)?);
+                    part.0.starts.push(column.rows.len());
+                    append(&mut part.0.indices, &column.rows)?;
+                    append(&mut part.0.values, &column.values)?;
+                }
+            }
+            Ok(part)
+        };
+        let (mut entries, mut described) =
+            (Entries { starts: vec![0], ..Default::default() }, Vec::new());
+        if let Numbers::Sparse(matrix) = numbers {
+            reserve(&mut entries.indices, matrix.stored())?;
+            reserve(&mut entries.values, matrix.stored() * reader.layout.parts())?;
+        }
+        let mut status = reserve(&mut entries.starts, count).and(reserve(&mut described, count));
+        context.for_work(work).fold_in_order(spans(count, width), read, |(own, more): Part| {
+            status = status.clone().and_then(|()| {
+                let first = entries.indices.len();
+                entries.starts.extend(own.starts.iter().scan(first, |end, length| {
+                    *end += length;
+                    Some(*end)
+                }));
+                described.extend(more);
+                append(&mut entries.indices, &own.indices)
+                    .and(append(&mut entries.values, &own.values))
+            });
+        })?;
+        status?;
+        let (centres, offsets) = (
+            collect(described.iter().map(|own| own.1))?,
+            collect(described.iter().map(|own| own.2))?,
+        );
+        let columns = Self { rows, complex: reader.layout.parts() == 2, entries, offsets, centres };
+        Ok((columns, collect(described.iter().map(|own| own.0))?))
+    }
+}
+
+fn append<T: Copy>(all: &mut Vec<T>, more: &[T]) -> Result<()> {
+    reserve(all, more.len()).map(|()| all.extend_from_slice(more))
+}
+
+/// Fills up to eight `columns`, from number `first` on.
+fn find_non_zeros(
+    reader: &Reader,
+    numbers: Numbers,
+    first: usize,
+    columns: &mut [Column],
+    panel: &mut Buffer<Doubles>,
+) -> Result<()> {
+    let ((rows, count), parts) = (numbers.dim(), reader.layout.parts());
+    for (at, column) in (first..).zip(&mut *columns) {
+        column.rows.clear();
+        column.values.clear();
+        if let Numbers::Sparse(matrix) = numbers {
+            for (row, value) in matrix.entries(at, 0..rows).filter(|own| own.1 != Complex64::ZERO) {
+                column.push(row, &[value.re, value.im][..parts])?;
+            }
+        }
+    }
+    let Numbers::Dense(_) = numbers else { return Ok(()) };
+    let (band, backend) = (Band::new(numbers, 0..rows)?, reader.context.backend);
+    for span in spans(rows, 512) {
+        reader.context.check()?;
+        let panel = panel.reuse(span.len() * parts)?;
+        band.pack(backend, (span.start, &lanes_from(first, count)), reader.layout, panel);
+        dispatch!(backend, |simd| {
+            for (row, steps) in span.clone().zip(panel.chunks_exact(parts)) {
+                let sizes = simd.doubles(steps[0]).abs() + simd.doubles(steps[parts - 1]).abs();
+                for lane in set_bits(!simd.double(0.0).at_least(sizes) & ((1 << columns.len()) - 1))
+                {
+                    columns[lane].push(row, &[steps[0][lane], steps[parts - 1][lane]][..parts])?;
+                }
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+/// Turns column number `at` into what is stored. Returns its measure, its centre and its offset.
+fn finish(
+    reader: &Reader,
+    metric: Metric,
+    column: &mut Column,
+    at: usize,
+) -> Result<(Measure, Centre, Complex64)> {
+    let parts = reader.layout.parts();
+    let rows = reader.length / parts;
+    // Ranks need no scaling, which could merge a column's smallest values.
+    let fitted = match metric {
+        Metric::Spearman => reader.fit(&mut collect(column.values.iter().copied())?, at),
+        _ => reader.fit(&mut column.values, at),
+    };
+    let measure = fitted.map_err(|error| match error {
+        Error::NotFinite { place, row, column: at } => {
+            Error::NotFinite { place, row: column.rows[row] as usize, column: at }
+        }
+        _ => error,
+    })?;
+    let mut centre = Centre { exponent: measure.exponent, ..Centre::default() };
+    if metric == Metric::Cosine {
+        return Ok((measure, centre, Complex64::ZERO));
+    }
+    let is_full = 2 * column.rows.len() > rows;
+    if is_full {
+        column.fill(rows, parts)?;
+    }
+    let (values, zeros) = (&mut column.values[..], (rows - column.rows.len()) as f64);
+    if metric == Metric::Spearman {
+        rank_beside_zeros(values, parts, zeros)?;
+    }
+    if is_full {
+        let origin = [values[0], if parts == 2 { values[1] } else { 0.0 }];
+        values.iter_mut().zip(origin[..parts].iter().cycle()).for_each(|(x, own)| *x -= own);
+        centre.origin = Complex64::new(origin[0], origin[1]);
+        let spread = values.iter().fold(0.0, |largest, x| x.abs().max(largest));
+        if spread > 0.0 && spread * spread < SAFE_SQUARES.start {
+            let exponent = centre.exponent_for(spread);
+            let unit = times_power_of_two(1.0, -exponent);
+            values.iter_mut().for_each(|x| *x *= unit);
+            (centre.origin, centre.exponent) = (centre.origin * unit, centre.exponent + exponent);
+        }
+    }
+    let (mut mean, mut squares) = ([0.0; 2], 0.0);
+    for (part, mean) in mean[..parts].iter_mut().enumerate() {
+        *mean = sum_of_part(values, (part, parts), |x| x) / rows as f64;
+        squares +=
+            sum_of_part(values, (part, parts), |x| (x - *mean).powi(2)) + zeros * mean.powi(2);
+        if is_full {
+            values[part..].iter_mut().step_by(parts).for_each(|x| *x -= *mean);
+        }
+    }
+    centre.mean = Complex64::new(mean[0], mean[1]);
+    let scale = if squares > 0.0 { squares.sqrt().recip() } else { 0.0 };
+    Ok((Measure { scale, ..measure }, centre, if is_full { Complex64::ZERO } else { centre.mean }))
+}
+
+fn sum_of_part(values: &[f64], (part, parts): (usize, usize), term: impl Fn(f64) -> f64) -> f64 {
+    let of_piece =
+        |piece: &[f64]| piece[part..].iter().step_by(parts).map(|&x| term(x)).sum::<f64>();
+    values.chunks(PIECE / 4).map(of_piece).sum()
+}
+
+/// Replaces `values` by their ranks among themselves and this many `zeros`, moved so that those of
+/// the zeros would be zero.
+fn rank_beside_zeros(values: &mut [f64], parts: usize, zeros: f64) -> Result<()> {
+    let signs = collect(values.iter().step_by(parts).map(|x| x.signum()))?;
+    let of_zeros = if zeros > 0.0 { -signs.iter().sum::<f64>() } else { 0.0 };
+    rank(values, parts, &mut Vec::new())?;
+    values.iter_mut().step_by(parts).zip(signs).for_each(|(x, sign)| *x += sign * zeros - of_zeros);
+    Ok(())
+}
