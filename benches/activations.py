@@ -32,8 +32,10 @@ def numpy_pearson(a: Matrix, b: Matrix) -> Matrix:
 
 def scipy_nearest(a: csr_array, b: csr_array) -> Pair:
     """Normalise, multiply and take the maxima."""
-    a, b = (side @ diags_array(side.power(2).sum(0) ** -0.5) for side in (a, b))
+    a, b = (side @ diags_array((side * side).sum(0) ** -0.5) for side in (a, b))
     similarity = a.T @ b
+    if isinstance(similarity, np.ndarray):
+        return np.abs(similarity).max(1), np.abs(similarity).max(0)
     return similarity.max(1).toarray().ravel(), similarity.max(0).toarray().ravel()
 
 
@@ -77,6 +79,10 @@ WORKLOADS = {
     ),
     "gpt2_layer": (lambda rng: first_layer_activations(32_768), ["nearest", "match"]),
     "few_units": (lambda rng: activations(rng, 262_144, 128), ["nearest"]),
+    "sparse_and_dense": (
+        lambda rng: (sparse_codes(rng, 500_000, 16_384, 1)[0], rng.standard_normal((500_000, 20))),
+        ["sparse nearest"],
+    ),
     "sparse_codes": (PAIRS["sparse_codes"], ["sparse nearest"]),
 }
 NAMES = [*WORKLOADS, "growth"]

@@ -1,4 +1,4 @@
-"""`pairwise` beside a loop over tensorly's `correlation_index`."""
+"""`pairwise` beside a loop over tensorly's `correlation_index`; `consensus` and `chance`."""
 
 import itertools
 
@@ -8,7 +8,7 @@ from tensorly.metrics import correlation_index
 from timing import duration, print_table, race, ratio, require
 from workloads import gaussian, noisy_copy
 
-NAMES = ["100_runs"]
+NAMES = ["100_runs", "consensus", "chance"]
 
 
 def row(name: str, rounds: int) -> list[str]:
@@ -30,6 +30,37 @@ def row(name: str, rounds: int) -> list[str]:
     ]
 
 
+def consensus_row(noise: float, reference: int | None, rounds: int) -> list[str]:
+    rng = np.random.default_rng(0)
+    truth = gaussian(rng, 50, 10)
+    runs = [noisy_copy(rng, truth, noise) for _ in range(1000)]
+    calls = {n: lambda n=n: ci.consensus(runs[:n], reference=reference) for n in (100, 1000)}
+    few, many = race(calls, rounds).values()
+    times = [duration(few.seconds), duration(many.seconds), ratio(many, few)]
+    return [f"noise {noise}, `reference={reference}`", *times]
+
+
+def chance_row(shape: tuple[int, int], rounds: int) -> list[str]:
+    a, b = np.random.default_rng(0).random((2, *shape))
+    calls = {"ours": lambda: ci.chance(a, b), "loop": lambda: [ci.match(a, b) for _ in range(99)]}
+    ours, loop = race(calls, rounds).values()
+    return [
+        f"{shape[0]} x {shape[1]}",
+        duration(ours.seconds),
+        duration(loop.seconds),
+        ratio(loop, ours),
+    ]
+
+
 def report(names: list[str], rounds: int) -> None:
-    header = ["workload", "`pairwise`", "tensorly, each pair once", "speed-up"]
-    print_table(header, (row(name, rounds) for name in names))
+    if "100_runs" in names:
+        header = ["workload", "`pairwise`", "tensorly, each pair once", "speed-up"]
+        print_table(header, [row("100_runs", rounds)])
+    if "consensus" in names:
+        cases = itertools.product([0.3, 3], [None, 0])
+        header = ["`consensus` of 50 x 10", "100 runs", "1,000 runs", "growth"]
+        print_table(header, (consensus_row(*case, rounds) for case in cases))
+    if "chance" in names:
+        shapes = [(96, 10), (20_000, 10), (150, 100), (768, 1000)]
+        header = ["unrelated, positive", "`chance`", "99 calls of `match`", "speed-up"]
+        print_table(header, (chance_row(shape, rounds) for shape in shapes))

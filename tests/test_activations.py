@@ -136,6 +136,25 @@ def test_an_error_in_a_stream_reaches_the_caller():
     assert ci.corr_index([1, 0], [0, 1]) == 1
 
 
+@pytest.mark.parametrize("change", [lambda x: 1j * x, lambda x: x[1:], lambda x: x.repeat(2, 0)])
+def test_chunks_that_are_not_what_a_dask_array_says_are_refused(change):
+    values = gaussian(np.random.default_rng(0), (90, 3))
+    lazy = da.from_array(values, (30, 3))
+    with pytest.raises(ValueError, match="but it says that it is float64 of shape"):
+        ci.corr_index(lazy.map_blocks(change, dtype=float), values)
+    assert ci.corr_index(lazy.map_blocks(abs, dtype=complex), abs(values)) < 1e-30
+
+
+def test_a_sparse_matrix_beside_a_tall_dense_one_stays_sparse():
+    code = """
+        import os, scipy.sparse as sp
+        os.dup2(1, 2)
+        a = sp.random(700_000, 20_000, 2e-5, rng=rng)
+        ci.corr_index(a, rng.random((700_000, 20), "f4"))
+    """
+    assert "only the products of non-zeros" in run_python(code, CORRINDEX_EXPLAIN="1")
+
+
 def untidy(rng, dense, form):
     """`dense` with its entries split in two and shuffled, and with stored zeros."""
     rows, columns = np.nonzero((dense != 0) | (rng.random(dense.shape) < 0.02))
@@ -263,6 +282,9 @@ def test_named_columns_are_joined_across_chunks():
     a = pd.DataFrame(gaussian(np.random.default_rng(0), (8, 3)), columns=list("xyz"))
     chunks = [(a[:4], a[:4]), (a[4:][list("zxy")], a[4:][::-1])]
     assert_allclose(ci.correlation_from_chunks(chunks, metric="pearson"), a.corr())
+    for unnamed in (a[:2].to_numpy(), pd.DataFrame(a[:2].to_numpy())):
+        chunks[:-1] = [(unnamed, unnamed), (a[2:4], a[2:4])]
+        assert_allclose(ci.correlation_from_chunks(chunks, metric="pearson"), a.corr())
 
 
 @pytest.mark.parametrize(

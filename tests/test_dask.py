@@ -432,6 +432,7 @@ def test_a_cluster_gives_the_answer_in_memory(client):
     in_memory = dask.compute(a, b)
     assert_same((a, b), in_memory)
     assert_same((a.persist(), in_memory[1]), in_memory, metric="pearson")
+    assert_same([side.T[:, :8].rechunk(300) for side in (a, b)], [x.T[:, :8] for x in in_memory])
     with pytest.raises(ValueError, match="B has a NaN or infinite value at row 0, column 1280"):
         ci.corr_index(a, da.concatenate([b, b[:, :1] * np.nan], 1))
 

@@ -7,6 +7,9 @@ import pytest
 CONCLUSIONS = {
     "choose_cp_rank": "both checks trust is 2",
     "consensus_nmf": "error of the consensus: 0.3",
+    "look_up_signatures": "better than chance: known 7, known 31\n",
+    "merge_networks": "unchanged: True",
+    "relabel_mixture": "[0.5 0.3 0.2]",
     "match_activations": "the same pairs: True",
     "match_dictionaries": "shared atoms: 50%",
     "plot_spectra": "Score 0.8",

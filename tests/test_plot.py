@@ -3,6 +3,7 @@
 import doctest
 import importlib
 import itertools
+import re
 import tracemalloc
 
 import corrindex_rs as ci
@@ -361,3 +362,48 @@ def test_pyplot_is_loaded_only_for_a_new_figure_and_no_setting_changes():
     """
     printed = run_python(code, MPLBACKEND="agg", PYTHONWARNINGS="error")
     assert printed.splitlines() == ["False True", "[1, 2, 3]"]
+
+
+@pytest.mark.parametrize("size", [86, 5000])
+@pytest.mark.parametrize("pairs", [1, 5, 14, 26])
+def test_the_matched_names_of_a_catalogue_stay_legible(size, pairs):
+    values = np.random.default_rng(0).random((96, size)) ** 4
+    catalogue = pd.DataFrame(values, columns=[f"SBS{at}" for at in range(size)])
+    found = catalogue.iloc[:, -3 * pairs :: 3].add_prefix("my ")
+    for sides, axis in (((catalogue, found), "yaxis"), ((found, catalogue), "xaxis")):
+        figure = Figure(layout="constrained")
+        labels = getattr(ci.plot.similarity(*sides, ax=figure.add_subplot()), axis).get_ticklabels()
+        figure.draw_without_rendering()
+        assert [f"my {label.get_text()}" for label in labels] == found.columns.tolist()
+        boxes = [label.get_window_extent() for label in labels]
+        assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def test_categories_get_bars_and_the_axis_gets_its_name():
+    table = pd.DataFrame({"f": [1, 2, -1]}, pd.Index(list("abc"), name="$mutation$"))
+    ax = ci.plot.components(table, -2 * table, ax=Figure().add_subplot())
+    heights = np.reshape([bar.get_height() for bar in ax.patches], (2, 3))
+    np.testing.assert_allclose(heights / heights[0, 0], [[1, 2, -1]] * 2)
+    assert (ax.get_xlabel(), len(ax.lines)) == ("$mutation$", 0)
+
+
+@pytest.mark.parametrize(
+    "years",
+    [[2020, 2021], [2020.0, 2021.0, 2022.0], pd.period_range("2015", periods=8, freq="Y")],
+)
+def test_years_are_ticked_as_years(years):
+    table = pd.DataFrame({"f": np.arange(len(years)) + 1}, pd.Index(years, name="year"))
+    ax = ci.plot.components(table, table, ax=Figure().add_subplot())
+    ax.figure.draw_without_rendering()
+    assert all(re.fullmatch(r"20\d\d", label.get_text()) for label in ax.get_xticklabels())
+    assert (ax.get_xlabel(), len(ax.patches)) == ("year", 0)
+
+
+def test_plots_take_a_join_and_the_options_of_a_consensus():
+    a, b = pd.Series({"x": 3, "y": 4}), pd.Series({"y": 4, "z": 3})
+    found = ci.match(a, b, join="outer")
+    image = ci.plot.similarity(a, b, match=found, ax=Figure().add_subplot()).images[0]
+    assert image.get_array()[0, 0] == pytest.approx(0.64)
+    assert len(ci.plot.components(a, b, join="outer", ax=Figure().add_subplot()).patches) == 6
+    ax = ci.plot.stability([a, b], join="outer", ax=Figure().add_subplot())
+    assert ax.patches[0].get_height() == pytest.approx(0.64)

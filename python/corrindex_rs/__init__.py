@@ -12,6 +12,7 @@ import importlib
 
 from ._align import align
 from ._assign import assign, linear_sum_assignment
+from ._chance import Chance, chance
 from ._chunks import correlation_from_chunks
 from ._config import get_num_threads, set_num_threads, show_config
 from ._consensus import Consensus, consensus, degeneracy
@@ -28,6 +29,7 @@ with contextlib.suppress(ImportError, AttributeError):
     from . import _threadpool  # noqa: F401
 
 __all__ = [
+    "Chance",
     "Consensus",
     "FactorizationErrors",
     "Match",
@@ -37,6 +39,7 @@ __all__ = [
     "align",
     "amari_index",
     "assign",
+    "chance",
     "comon_index",
     "consensus",
     "corr_index",

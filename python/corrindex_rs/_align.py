@@ -12,6 +12,7 @@ from ._components import broadcast, compared_matrices
 from ._inputs import ComponentsLike, SkipMode, read_pair
 from ._match import Metric, as_options
 from ._operands import is_batch
+from ._tables import Join
 
 
 def align(
@@ -25,6 +26,7 @@ def align(
     threshold: float | None = None,
     skip_mode: SkipMode = None,
     weight_penalty: bool = False,
+    join: Join = "exact",
 ) -> Any:
     """Return `B` in the order of `A`, each component with its partner's sign or phase.
 
@@ -39,8 +41,9 @@ def align(
 
     Parameters
     ----------
-    A, B, skip_mode
-        As in `corr_index`.
+    A, B, skip_mode, join
+        As in `corr_index`. No row of `B` is dropped: under ``join="inner"``, those that `A` lacks
+        follow the others, and take the signs and scales that the shared rows have set.
     scale : bool, default True
         Whether each component also gets its partner's norm.
     method, metric, signed, threshold, weight_penalty
@@ -50,6 +53,8 @@ def align(
     Returns
     -------
     ndarray or CP model
+        For a scikit-learn estimator, its aligned ``components_.T``. For a PARAFAC2 model, a
+        tensorly ``CPTensor`` whose second mode is the evolving one, with its slices stacked.
         Of Dask arrays, if `B` has one, or is a bare matrix while `A` has one. The pairs are found
         at once, and the rest when the result is computed.
 
@@ -65,24 +70,28 @@ def align(
     (True, True)
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
-    a, b = read_pair(A, B, skip_mode)
+    a, b = read_pair(A, B, skip_mode, join=join)
+    whole = b.whole()
     if (a.is_lazy or b.is_lazy) and not is_batch(a, b):
         from . import _dask
 
         cluster = _dask.cluster(a, b, options.metric, options.euclidean, needs_sizes=True)
         sources = cluster.aligned_sources(options)
         blocks = _dask.aligned(a, b, sources, options, bool(scale))
-        return b.like(blocks, b.aligned_names(a.names, sources))
+        return whole.like(blocks, b.aligned_names(a.names, sources))
     parts = b.arrays()
     left, right, stack = broadcast(a.components(), b.assembled(parts))
+    if any(mode.axes[-2].whole for mode in b.modes):
+        parts = whole.arrays()
     plan = _rust.Alignments.of_batch if stack else _rust.Alignments.of_pair
     alignments = plan(left, right, options, bool(scale))
     # The least type that holds the reference's norms and phases.
     common = np.result_type(*compared_matrices(left), *compared_matrices(right))
     aligned = []
-    for at, part in enumerate(compared_matrices(right) if stack else parts):
+    for at, part in enumerate(parts):
+        part = np.broadcast_to(part, stack + part.shape[-2:])
         shape = (*part.shape[:-1], alignments.width or a.rank)
         aligned.append(np.zeros(shape, np.result_type(common, part)))
         alignments.apply(at, part, aligned[-1])
     # Each item of a batch has its own order, so its columns get no names.
-    return b.like(aligned, None if stack else b.aligned_names(a.names, alignments.sources))
+    return whole.like(aligned, None if stack else b.aligned_names(a.names, alignments.sources))

@@ -16,13 +16,17 @@ from ._foreign import is_sparse
 from ._inputs import Argument, read_pair
 from ._operands import as_csc
 from ._progress import Progress, counter
-from ._tables import Table, join
+from ._tables import Join, Table, join_axes
 
 Metric: TypeAlias = Literal["cosine", "pearson"]
 
 
 def correlation_from_chunks(
-    chunks: Iterable[tuple[Any, Any]], *, metric: Metric = "cosine", progress: Progress = None
+    chunks: Iterable[tuple[Any, Any]],
+    *,
+    metric: Metric = "cosine",
+    join: Join = "exact",
+    progress: Progress = None,
 ) -> Array:
     """Compute the correlation matrix of two matrices whose rows come a chunk at a time.
 
@@ -33,9 +37,11 @@ def correlation_from_chunks(
     ----------
     chunks : iterable of (rows of A, rows of B)
         It is read once. Each of a pair is a dense or sparse matrix, a table or a torch tensor, and
-        both have the same number of rows. Named columns are joined with those of the first chunk.
+        both have the same number of rows. Named columns are joined with those of earlier chunks.
     metric : {"cosine", "pearson"}, default "cosine"
         As in `corr_index`.
+    join : {"exact", "inner", "outer"}, default "exact"
+        As in `corr_index`, for the rows of each chunk.
     progress : True or callable, optional
         True shows a tqdm bar. A callable gets ``(done, total)`` after each chunk, in chunks. If
         `chunks` has no length, `total` is one more than `done` until the end.
@@ -58,16 +64,18 @@ def correlation_from_chunks(
     """
     check_choice("metric", metric, get_args(Metric))
     with counter(progress, operator.length_hint(chunks)) as count:
-        return _rust.correlation_from_chunks(_read(chunks, metric, count), metric)
+        return _rust.correlation_from_chunks(_read(chunks, metric, join, count), metric)
 
 
-def _read(chunks: Iterable[Any], metric: str, count: Callable[[], None]) -> Iterator[Any]:
+def _read(
+    chunks: Iterable[Any], metric: str, join: Join, count: Callable[[], None]
+) -> Iterator[Any]:
     sides = _Side(metric), _Side(metric)
     for at, chunk in enumerate(chunks):
         with _naming(at):
             if not isinstance(chunk, tuple | list) or len(chunk) != 2:
                 raise TypeError("each chunk must be a pair: (rows of A, rows of B)")
-            a, b = read_pair(chunk[0], chunk[1], None)
+            a, b = read_pair(chunk[0], chunk[1], None, join=join)
             pair = sides[0].numbers(a), sides[1].numbers(b)
         yield pair
         # The next chunk may need their memory.
@@ -89,27 +97,29 @@ class _Side:
 
     def __init__(self, metric: str) -> None:
         self.centres = metric == "pearson"
-        self.first: Table | None = None
+        self.has_rows = False
+        # The first chunk that has names for its columns.
+        self.named: Table | None = None
         # Taken off every row, where integers are too large for float64 to tell apart.
         self.origin: Array | None = None
 
     def numbers(self, side: Argument) -> Operand:
-        """Return the next chunk, with its columns in the order of the first."""
+        """Return the next chunk, with its columns in the order of the earlier ones."""
         if side.form or side.modes[0].values.ndim > 2:
             raise ValueError(f"{side.name} must be one matrix: reshape it to (rows, components)")
         table = side.modes[0]
-        is_first = self.first is None and table.values.shape[0] > 0
-        if self.first is not None:
-            join([(self.first, 1), (table, 1)], "column")
-        elif is_first:
-            self.first = Table(f"the first chunk of {side.name}", None, [table.axes[1]] * 2)
+        is_first = not self.has_rows and table.shape[0] > 0
+        self.has_rows |= is_first
+        if self.named is not None:
+            join_axes([(self.named, 1), (table, 1)], "column")
+        if table.axes[1].labels is not None and (not self.named or self.named.axes[1].is_default):
+            columns = table.axes[1]._replace(order=None)
+            self.named = Table(f"an earlier chunk of {side.name}", None, [columns] * 2)
         if is_sparse(table.values) and self.origin is None and (sparse := as_csc(table)):
             return sparse
         values = as_array(table.values, table.name)
         if is_first and self.centres and is_wide_integer(values) and abs(values / 2**53).max() >= 1:
-            self.origin = values[:1].astype(object)
+            self.origin = table.joined(values)[:1].astype(object)
         if self.origin is None or self.origin.size != values.shape[1]:
             return table._replace(values=values).numbers()
-        for at, axis in enumerate(table.axes):
-            values = values if axis.order is None else values.take(axis.order, at)
-        return as_numbers(np.subtract(values, self.origin, dtype=object), table.name)
+        return as_numbers(np.subtract(table.joined(values), self.origin, dtype=object), table.name)

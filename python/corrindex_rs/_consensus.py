@@ -8,48 +8,86 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _corrindex_rs as _rust
-from ._arrays import Floats, phases
-from ._components import Model
-from ._inputs import ComponentsLike, read_all, read_runs
+from ._arrays import Floats, Indices, phases
+from ._components import Model, parts_of
+from ._inputs import ComponentsLike, SkipMode, read_all, read_runs
+from ._match import Metric, as_options
 from ._progress import Progress, with_progress
+from ._tables import Join
 
 
-class Consensus(NamedTuple):
-    """What `consensus` finds.
-
-    Attributes
-    ----------
-    medoid : int
-        The run with the highest mean score against the others.
-    aligned : list
-        Every run in the order, signs and scales of `mean`, each in its own form. Zeros stand
-        where a run lacks a component. A CP model still represents its own tensor.
-    mean : ndarray or CP model
-        The mean of the aligned runs, in the form of the medoid. In a CP model, a component that
-        some runs lack is weakened in proportion.
-    stability : ndarray
-        For each component, the similarity of each run's to the mean of the other runs', averaged
-        over the runs. It counts as 0 where a run lacks the component, or no other has it.
-    """
-
+class _Fields(NamedTuple):
     medoid: int
     aligned: list[Any]
     mean: Any
     stability: Floats
 
 
-def consensus(runs: Iterable[ComponentsLike], *, progress: Progress = None) -> Consensus:
+class Consensus(_Fields):
+    """What `consensus` finds. It unpacks into its first four attributes.
+
+    Attributes
+    ----------
+    medoid : int
+        The run with the highest mean score against the others or, given a reference, against
+        `mean`. Under a distance, the one with the least mean distance.
+    aligned : list
+        Every run in the order, signs and scales of `mean`, each in its own form. Zeros stand
+        where a run lacks a component. A CP model still represents its own tensor.
+    mean : ndarray or CP model
+        The mean of the aligned runs, in the form of the reference or else the medoid. In a CP
+        model, a component that some runs lack is weakened in proportion, unless ``scale=False``.
+    stability : ndarray
+        For each component, the mean of its `similarities`.
+    similarities : ndarray of shape (runs, components)
+        The similarity of each run's component to the mean of the other runs'. It is 0 where the
+        run lacks the component, or no other has it.
+    partners : ndarray of shape (runs, components)
+        Which of its own components each run has there, or -1.
+    """
+
+    similarities: Floats
+    partners: Indices
+
+    def _replace(self, **changes: Any) -> Consensus:
+        new = super()._replace(**changes)
+        vars(new).update(vars(self))
+        return new
+
+
+def consensus(
+    runs: Iterable[ComponentsLike],
+    *,
+    metric: Metric = "cosine",
+    signed: bool = False,
+    skip_mode: SkipMode = None,
+    threshold: float | None = None,
+    scale: bool = True,
+    reference: int | ComponentsLike | None = None,
+    join: Join = "exact",
+    progress: Progress = None,
+) -> Consensus:
     """Put many runs in one consistent order, and average them.
 
     Every run is aligned to one common model, which starts as the medoid and is replaced by the
-    mean until no pair changes. It has as many components as the run with the most live ones.
+    mean until no pair changes. A component that finds no partner in it is added to it.
 
     Parameters
     ----------
     runs : iterable of array_like or CP models
-        They may differ in rank, and have dead components.
-    progress
-        As in `corr_index`.
+        They may differ in rank, and have dead components, which are left out.
+    metric, signed, skip_mode, join, progress
+        As in `match`. Where signs count, no column of a matrix is flipped; the modes of a CP model
+        are, in ways that leave its terms as they are. A skipped mode is averaged too, unless its
+        length differs between runs: the mean then has constant columns that keep only its norms.
+    threshold : float, optional
+        A component less similar than this to every free one of the consensus starts a new one.
+    scale : bool, default True
+        If false, runs keep their own magnitudes, and the mean is the plain one of the runs that
+        have the component.
+    reference : int, array_like or CP model, optional
+        A run's position, or a model that is not itself averaged. It sets the order and signs:
+        each run is matched with it alone, so the time grows only in step with the runs.
 
     Returns
     -------
@@ -63,21 +101,40 @@ def consensus(runs: Iterable[ComponentsLike], *, progress: Progress = None) -> C
            [0., 1.]])
     >>> found.stability.round(2)
     array([1.  , 0.67])
+    >>> consensus([[[2, 10]], [[12, 4]]], metric="sqeuclidean", scale=False).mean
+    array([[ 3., 11.]])
     """
-    given = read_runs(runs, None)
-    parts = [run.arrays() for run in given]
-    is_complex = any(part.dtype.kind == "c" for own in parts for part in own)
-    models = [run.assembled(own) for run, own in zip(given, parts, strict=True)]
-    medoid, mean, aligned, sources, stability = with_progress(
-        progress, _rust.consensus, models, is_complex
+    options = as_options("optimal", metric, signed, threshold, False)
+    if isinstance(reference, bool):
+        raise TypeError("reference must be a run's position or a model, not True or False")
+    position = int(reference) if isinstance(reference, int | np.integer) else None
+    every = read_runs(runs, skip_mode, join, reference if position is None else None)
+    models = [run.components() for run in every]
+    is_complex = any(part.dtype.kind == "c" for own in models for part in parts_of(own))
+    has_model = reference is not None and position is None
+    given, model = every[has_model:], models.pop(0) if has_model else None
+    if position is not None:
+        if not -len(given) <= position < len(given):
+            raise ValueError(f"reference={position} is out of range: there are {len(given)} runs")
+        position %= len(given)
+    wanted = options, bool(scale), position, model
+    medoid, mean, aligned, sources, similarities, stability = with_progress(
+        progress, _rust.consensus, models, wanted, is_complex
     )
-    # Each component is named by the medoid, or else by the first named run that has it.
-    names = None
-    for at in [medoid, *range(len(given))][::-1]:
+
+    # Each component is named by the reference or medoid, or else the first named run that has it.
+    first = medoid if position is None else position
+    leader, names = every[0] if has_model else given[first], None
+    for at in [first, *range(len(given))][::-1]:
         names = given[at].aligned_names(names, sources[at]) or names
+    if reference is not None:
+        places = np.arange(len(stability))
+        names = leader.aligned_names(names, np.where(places < leader.rank, places, -1)) or names
     results = zip(given, aligned, sources, strict=True)
     tables = [run.like(own, run.aligned_names(names, order)) for run, own, order in results]
-    return Consensus(medoid, tables, given[medoid].like(mean, names), stability)
+    found = Consensus(medoid, tables, leader.like(mean, names), stability)
+    found.similarities, found.partners = similarities, np.array(sources)
+    return found
 
 
 def degeneracy(model: ComponentsLike) -> float:

@@ -19,11 +19,17 @@ class Axis(NamedTuple):
     name: Hashable = None
     # Whether the library made the labels up, as pandas does with 0, 1, 2.
     is_default: bool = False
-    # After a join, where in the table's values each label is; None if nothing has moved.
+    # After a join, where in the table's values each label is, or -1; None if nothing has moved.
     order: Any = None
+    # If a join has left some positions out, the axis that has those too, after the others.
+    whole: Any = None
 
 
 NO_LABELS = Axis()
+TUCKER = (
+    "a Tucker model cannot be matched: its factors are not unique up to order and scale, as any "
+    "invertible mixing of them can be undone in the core. Compare the subspaces that they span"
+)
 # Makes a table of the caller's type from an array and its axes.
 Form: TypeAlias = Callable[[Any, Sequence[Axis]], Any]
 
@@ -204,7 +210,28 @@ def unwrap_model(value: Any) -> tuple[Any, Sequence[Any], Callable[..., Any]] | 
         return value.weights, value.factors, partial(_as_cp_tensor, type(value), device)
     if _is(value, "pyttb", "ktensor"):
         return value.weights, value.factor_matrices, partial(_as_ktensor, type(value))
+    if _is(value, "tensorly.parafac2_tensor", "Parafac2Tensor"):
+        tensorly, (first, shared, last) = sys.modules["tensorly"], value.factors
+        stacked = tensorly.concatenate([tensorly.dot(own, shared) for own in value.projections])
+        return unwrap_model(tensorly.cp_tensor.CPTensor((value.weights, [first, stacked, last])))
+    if _is(value, "tensorly.tucker_tensor", "TuckerTensor") or _is(value, "pyttb", "ttensor"):
+        raise TypeError(TUCKER)
     return None
+
+
+def estimator_components(value: Any, name: str) -> tuple[Any, Axis] | None:
+    """Return a scikit-learn estimator's components as columns, and its features' names."""
+    if not _is(value, "sklearn.base", "BaseEstimator"):
+        return None
+    if not hasattr(value, "components_"):
+        raise TypeError(
+            f"{name} is a {type(value).__name__} with no components_: fit it first, or pass the "
+            "step or the array that has the components"
+        )
+    names, matrix = getattr(value, "feature_names_in_", None), value.components_.T
+    # A kernel approximation, for one, has components in another space than the features.
+    is_labelled = names is not None and len(names) == matrix.shape[0]
+    return matrix, Axis(list(names) if is_labelled else None)  # type: ignore[arg-type]
 
 
 def _as_ktensor(kind: Any, weights: Any, factors: list[Any]) -> Any:

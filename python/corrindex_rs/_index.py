@@ -13,7 +13,7 @@ from ._components import Operand, broadcast, compared_matrices, count
 from ._inputs import ComponentsLike, SkipMode, are_matrices, read_all, read_pair
 from ._operands import LARGE, is_batch, operand, operands
 from ._progress import Progress, with_progress
-from ._tables import read_table
+from ._tables import Join, read_table
 
 Metric: TypeAlias = Literal["cosine", "pearson", "spearman"]
 
@@ -41,6 +41,7 @@ def corr_index(
     *,
     metric: Metric = "cosine",
     skip_mode: SkipMode = None,
+    join: Join = "exact",
     progress: Progress = None,
 ) -> float | Any:
     """Measure how far two sets of components are from being the same.
@@ -57,6 +58,7 @@ def corr_index(
         Components as columns, of shapes (M, N) and (M, K); for components in rows, pass ``X.T``.
         Arrays with more axes are batches, broadcast as in `numpy.matmul`. A CP model is a list
         of factor matrices or ``(weights, factors)``. Components that are zero are left out.
+        A fitted scikit-learn estimator stands for its ``components_.T``.
         The rows of two labelled tables are joined by label. Sparse matrices stay sparse, and long
         columns are read where they lie. Dask arrays are compared on the current scheduler, except
         that a batch is computed into memory.
@@ -64,6 +66,9 @@ def corr_index(
         The correlation of two columns. Under the last two, a constant column is left out.
     skip_mode : int or sequence of int, optional
         Modes of a CP model to leave out.
+    join : {"exact", "inner", "outer"}, default "exact"
+        Where the row labels of tables differ: refuse them, keep the shared ones, or keep all of
+        them, with zeros where a table lacks one.
     progress : True or callable, optional
         True shows a tqdm bar. A callable gets ``(done, total)`` about 20 times a second, or with
         Dask after each wave of tasks, and can stop the call by raising.
@@ -86,10 +91,11 @@ def corr_index(
     >>> corr_index([[1, 0], [0, 1]], [[1, 1], [0, 0]])
     0.25
     """
-    if are_matrices(A, B) and skip_mode is None and max(A.size, B.size) < LARGE:  # type: ignore[union-attr]
+    is_plain = skip_mode is None and join == "exact"
+    if is_plain and are_matrices(A, B) and max(A.size, B.size) < LARGE:  # type: ignore[union-attr]
         matrices = as_numbers(A, "A", metric), as_numbers(B, "B", metric)
         return with_progress(progress, _rust.corr_index, *matrices, metric)
-    a, b = read_pair(A, B, skip_mode)
+    a, b = read_pair(A, B, skip_mode, join=join)
     if is_batch(a, b):
         left, right, _ = broadcast(a.components(metric), b.components(metric))
         return with_progress(progress, _rust.corr_index_batch, left, right, metric)
@@ -101,13 +107,18 @@ def corr_index(
 
 
 def correlation(
-    A: ComponentsLike, B: ComponentsLike, *, metric: Metric = "cosine", skip_mode: SkipMode = None
+    A: ComponentsLike,
+    B: ComponentsLike,
+    *,
+    metric: Metric = "cosine",
+    skip_mode: SkipMode = None,
+    join: Join = "exact",
 ) -> Array:
     """Compute the correlation of every component of `A` with every component of `B`.
 
     Parameters
     ----------
-    A, B, metric, skip_mode
+    A, B, metric, skip_mode, join
         As in `corr_index`.
 
     Returns
@@ -122,7 +133,7 @@ def correlation(
     >>> correlation([[2], [0]], [[-1, 3], [0, 4]])
     array([[-1. ,  0.6]])
     """
-    a, b = read_pair(A, B, skip_mode)
+    a, b = read_pair(A, B, skip_mode, join=join)
     if is_batch(a, b):
         left, right, stack = broadcast(a.components(metric), b.components(metric))
         return correlation_of(left, right, metric, np.float32, stack)
@@ -173,6 +184,7 @@ def nearest(
     *,
     metric: Metric = "cosine",
     skip_mode: SkipMode = None,
+    join: Join = "exact",
     progress: Progress = None,
 ) -> Nearest:
     """Find each component's most similar partner in the other set.
@@ -181,7 +193,7 @@ def nearest(
 
     Parameters
     ----------
-    A, B, metric, skip_mode, progress
+    A, B, metric, skip_mode, join, progress
         As in `corr_index`, but not batches.
     signed : bool, default False
         Whether similarity is the correlation's real part, rather than its absolute value.
@@ -198,7 +210,7 @@ def nearest(
     >>> found.a_to_b, found.a_similarity
     (array([1, 0]), array([0.8, 1. ]))
     """
-    a, b = read_pair(A, B, skip_mode, "nearest", "correlation")
+    a, b = read_pair(A, B, skip_mode, "nearest", "correlation", join=join)
     if sides := operands(a, b, metric):
         of_a, of_b = with_progress(progress, _rust.nearest, *sides, metric, bool(signed))
     else:

@@ -2,15 +2,23 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import MOST_AXES, Array, Indices
+from ._arrays import MOST_AXES, Array, Indices, check_choice
 from ._components import Components, Model
-from ._foreign import NO_LABELS, Axis, is_dask, is_sparse, unwrap_model
-from ._tables import Table, best_labels, join, read_table
+from ._foreign import (
+    NO_LABELS,
+    TUCKER,
+    Axis,
+    estimator_components,
+    is_dask,
+    is_sparse,
+    unwrap_model,
+)
+from ._tables import Join, Table, best_labels, join_axes, read_table
 
 ComponentsLike: TypeAlias = ArrayLike | Sequence[Any]
 SkipMode: TypeAlias = int | Iterable[int] | None
@@ -66,6 +74,10 @@ class Argument(NamedTuple):
         """Return the numbers for the binding."""
         return self.assembled(self.arrays(metric)) if self.form else self.modes[0].numbers(metric)
 
+    def whole(self) -> "Argument":
+        """Return it with the rows that a join has left out."""
+        return self._replace(modes=[mode.whole() for mode in self.modes])
+
     def aligned_names(self, faced: Any, sources: Indices) -> list[Any] | None:
         """Name each aligned component after its source, or else after the one that it faces."""
         own, faced = self.names, range(len(sources)) if faced is None else faced
@@ -88,8 +100,12 @@ def read(value: object, name: str, skip_mode: SkipMode = None) -> Argument:
     if model is None:
         if skip_mode is not None:
             raise ValueError(f"skip_mode is for CP models, but {name} is a single array")
-        is_kept = is_sparse(value) and _depth(value) == 2
-        table = Table(name, value, [NO_LABELS] * 2) if is_kept else read_table(value, name)
+        if estimator := estimator_components(value, name):
+            table = Table(name, estimator[0], [estimator[1], NO_LABELS])
+        elif is_sparse(value) and _depth(value) == 2:
+            table = Table(name, value, [NO_LABELS] * 2)
+        else:
+            table = read_table(value, name)
         return Argument(name, [table])
     own = read_model(*model[:2], name)
     return own._replace(skipped=_skipped_modes(skip_mode, len(own.modes), name), form=model[2])
@@ -109,7 +125,7 @@ def read_model(given: Any, factors: Iterable[Any], name: str) -> Argument:
         # Equal weights, such as tensorly's ones, fit any order.
         if weights.form or is_dask(given) or len(set(weights.values.flat)) > 1:
             places.append((weights, 1))
-    join(places, "component")
+    join_axes(places, "component")
     return Argument(name, modes, weights)
 
 
@@ -121,14 +137,19 @@ def model_parts(value: object) -> tuple[Any, Sequence[Any], Callable[..., Any]] 
     ends_in_factors = isinstance(value[-1], list | tuple) and _depth(value[-1]) == 3
     if len(value) == 2 and ends_in_factors and (value[0] is None or _depth(value[0]) == 1):
         return value[0], value[1], lambda weights, factors: outer([weights, inner(factors)])
+    if len(value) == 2 and ends_in_factors and _depth(value[0]) == len(value[1]):
+        raise TypeError(TUCKER)
     return (None, value, lambda _, factors: outer(factors)) if _depth(value[0]) >= 2 else None
 
 
-def read_all(named: dict[str, object], skip_mode: SkipMode, *refusal: str) -> list[Argument]:
+def read_all(
+    named: dict[str, object], skip_mode: SkipMode, *refusal: str, join: Join = "exact"
+) -> list[Argument]:
     """Read arguments that are to be compared, and join their rows, mode by mode.
 
     A caller that takes no batch gives a `refusal`: its own name, and what to use instead.
     """
+    check_choice("join", join, get_args(Join))
     skip_mode = list(skip_mode) if isinstance(skip_mode, Iterator) else skip_mode
     arguments = [read(value, name, skip_mode) for name, value in named.items()]
     for name, (table, *_), *_ in arguments:
@@ -137,11 +158,11 @@ def read_all(named: dict[str, object], skip_mode: SkipMode, *refusal: str) -> li
                 f"{refusal[0]} takes no batch, but {name} has shape {table.values.shape}: "
                 f"call it on each item, or use {refusal[1]}"
             )
-    join_rows(arguments)
+    join_rows(arguments, join)
     return arguments
 
 
-def join_rows(arguments: Sequence[Argument]) -> None:
+def join_rows(arguments: Sequence[Argument], how: Join | None = None) -> None:
     """Join the rows of each mode that is compared."""
     first = arguments[0]
     dimensions = [mode.axes[-2].name for mode in first.modes]
@@ -153,25 +174,31 @@ def join_rows(arguments: Sequence[Argument]) -> None:
                     f"{dimensions.index(name)} of {first.name}: put the modes in one order"
                 )
         if at not in first.skipped:
-            join([(table, -2) for table in tables], "row")
+            join_axes([(table, -2) for table in tables], "row", how)
 
 
-def read_runs(runs: Iterable[object], skip_mode: SkipMode) -> list[Argument]:
-    """Read every run, with labelled rows in one common order."""
+def read_runs(
+    runs: Iterable[object], skip_mode: SkipMode, join: Join, reference: object = None
+) -> list[Argument]:
+    """Read any `reference` and then every run, with labelled rows in one common order."""
     if not (named := {f"run {at}": run for at, run in enumerate(runs)}):
         raise ValueError("there are no runs")
-    return read_all(named, skip_mode, "this function", "a list of factor matrices for a CP model")
+    named = named if reference is None else {"the reference": reference, **named}
+    refusal = "this function", "a list of factor matrices for a CP model"
+    return read_all(named, skip_mode, *refusal, join=join)
 
 
-def read_pair(A: object, B: object, skip_mode: SkipMode, *refusal: str) -> list[Argument]:
+def read_pair(
+    A: object, B: object, skip_mode: SkipMode, *refusal: str, join: Join = "exact"
+) -> list[Argument]:
     """Like `read_all` for two sides, which also joins the other axes of two batches."""
-    if are_matrices(A, B) and skip_mode is None:
+    if are_matrices(A, B) and skip_mode is None and join == "exact":
         return [Argument(n, [Table(n, own, [NO_LABELS] * 2)]) for n, own in (("A", A), ("B", B))]
-    a, b = read_all({"A": A, "B": B}, skip_mode, *refusal)
+    a, b = read_all({"A": A, "B": B}, skip_mode, *refusal, join=join)
     if min(len(a.modes[0].axes), len(b.modes[0].axes)) > 2:
         tables = _with_common_dimensions(a.modes[0], b.modes[0])
         for at in range(-min(len(table.axes) for table in tables), -2):
-            join([(table, at) for table in tables], "batch")
+            join_axes([(table, at) for table in tables], "batch")
         return [Argument(table.name, [table]) for table in tables]
     return [a, b]
 

@@ -9,7 +9,7 @@ from . import _corrindex_rs as _rust
 from ._arrays import Array, product, require_finite, unit_columns
 from ._index import correlation_of
 from ._inputs import Argument, ComponentsLike, SkipMode, read_all, read_pair
-from ._tables import Table, join, read_table
+from ._tables import Join, Table, join_axes, read_table
 
 _EPSILON = np.finfo(np.float64).eps
 _ADVICE = "so this index means nothing; use corr_index, which needs no inverse"
@@ -22,6 +22,7 @@ def amari_index(
     unmixing: ArrayLike | None = None,
     normalize: bool = False,
     skip_mode: SkipMode = None,
+    join: Join = "exact",
 ) -> float:
     """Compute Amari's index: over the rows and the columns of P, ``sum(P) / max(P) - 1``.
 
@@ -39,6 +40,8 @@ def amari_index(
         Whether to divide by the largest possible value, which is ``2 N (N - 1)`` for a square S.
     skip_mode : int or sequence of int, optional
         Modes of a CP model to leave out.
+    join : {"exact", "inner", "outer"}, default "exact"
+        As in `corr_index`.
 
     Returns
     -------
@@ -55,7 +58,7 @@ def amari_index(
     >>> amari_index([[1, 0], [0, 1]], unmixing=[[1, 0.5], [0, 1]])
     1.0
     """
-    return _index("amari", A, B, unmixing, skip_mode, normalize)
+    return _index("amari", A, B, unmixing, skip_mode, join, normalize)
 
 
 def moreau_macchi_index(
@@ -65,12 +68,13 @@ def moreau_macchi_index(
     unmixing: ArrayLike | None = None,
     normalize: bool = False,
     skip_mode: SkipMode = None,
+    join: Join = "exact",
 ) -> float:
     """Compute Moreau and Macchi's index, which is `amari_index` on the squares of P.
 
     Parameters
     ----------
-    A, B, unmixing, normalize, skip_mode
+    A, B, unmixing, normalize, skip_mode, join
         As in `amari_index`.
 
     Examples
@@ -78,7 +82,7 @@ def moreau_macchi_index(
     >>> moreau_macchi_index([[1, 0], [0, 1]], unmixing=[[1, 0.5], [0, 1]])
     0.5
     """
-    return _index("moreau_macchi", A, B, unmixing, skip_mode, normalize)
+    return _index("moreau_macchi", A, B, unmixing, skip_mode, join, normalize)
 
 
 def comon_index(
@@ -87,12 +91,13 @@ def comon_index(
     *,
     unmixing: ArrayLike | None = None,
     skip_mode: SkipMode = None,
+    join: Join = "exact",
 ) -> float:
     """Compute Comon's index: over rows and columns, ``(sum(P) - 1)**2 + abs(sum(P**2) - 1)``.
 
     Parameters
     ----------
-    A, B, unmixing, skip_mode
+    A, B, unmixing, skip_mode, join
         As in `amari_index`. The scale of `unmixing` counts here.
 
     Examples
@@ -100,7 +105,7 @@ def comon_index(
     >>> comon_index([[1, 0], [0, 1]], unmixing=[[1, 0.5], [0, 1]])
     1.0
     """
-    return _index("comon", A, B, unmixing, skip_mode)
+    return _index("comon", A, B, unmixing, skip_mode, join)
 
 
 def minimum_distance_index(
@@ -109,6 +114,7 @@ def minimum_distance_index(
     *,
     unmixing: ArrayLike | None = None,
     skip_mode: SkipMode = None,
+    join: Join = "exact",
 ) -> float:
     """Compute the minimum distance index, ``sqrt((N - total) / (N - 1))``, from 0 to 1.
 
@@ -116,7 +122,7 @@ def minimum_distance_index(
 
     Parameters
     ----------
-    A, B, unmixing, skip_mode
+    A, B, unmixing, skip_mode, join
         As in `amari_index`. S must be square.
 
     Examples
@@ -124,20 +130,28 @@ def minimum_distance_index(
     >>> round(minimum_distance_index([[1, 0], [0, 1]], unmixing=[[1, 0.5], [0, 1]]), 6)
     0.447214
     """
-    return _index("minimum_distance", A, B, unmixing, skip_mode)
+    return _index("minimum_distance", A, B, unmixing, skip_mode, join)
 
 
 def _index(
-    name: str, A: object, B: object, unmixing: object, skip_mode: SkipMode, normalize: bool = False
+    name: str,
+    A: object,
+    B: object,
+    unmixing: object,
+    skip_mode: SkipMode,
+    join: Join,
+    normalize: bool = False,
 ) -> float:
     if (B is None) == (unmixing is None):
         raise TypeError(f"{name}_index needs either B or unmixing=, and not both")
     refusal = f"{name}_index", "corr_index"
     if unmixing is None:
-        s, noise = _solve(*read_pair(A, B, skip_mode, *refusal))
+        s, noise = _solve(*read_pair(A, B, skip_mode, *refusal, join=join))
     else:
         s, noise = _unmix(
-            read_all({"A": A}, skip_mode, *refusal)[0], read_table(unmixing, "unmixing")
+            read_all({"A": A}, skip_mode, *refusal, join=join)[0],
+            read_table(unmixing, "unmixing"),
+            join,
         )
     is_signal = np.abs(s) > noise
     if not (is_signal.any(axis=0).all() and is_signal.any(axis=1).all()):
@@ -161,11 +175,11 @@ def _solve(a: Argument, b: Argument) -> tuple[Array, Array]:
     return s, np.asarray(4 * np.sqrt(len(left)) * _EPSILON / singular_values[-1])
 
 
-def _unmix(reference: Argument, unmixing: Table) -> tuple[Array, Array]:
+def _unmix(reference: Argument, unmixing: Table, join: Join) -> tuple[Array, Array]:
     """Return ``unmixing @ A``, and the size of its rounding errors."""
     if reference.form:
         raise ValueError("unmixing= needs A to be a matrix, not a CP model")
-    join([(reference.modes[0], 0), (unmixing, -1)], "row")
+    join_axes([(reference.modes[0], 0), (unmixing, -1)], "row", join)
     w, a = unmixing.finite_matrix(), reference.modes[0].finite_matrix()
     _require_full_rank(np.linalg.matrix_rank(unit_columns(a)[0]), a)
     if w.shape[1] != len(a):

@@ -7,18 +7,21 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
 from . import _corrindex_rs as _rust
+from ._apply import applied, permutation_of
 from ._arrays import Floats, Indices, check_choice
 from ._assign import METHODS, Method
-from ._inputs import ComponentsLike, SkipMode, read_pair
+from ._inputs import Argument, ComponentsLike, SkipMode, read_pair
 from ._linprog import cheapest_pairs
 from ._operands import operands
 from ._pairs import as_frame, first_few
 from ._progress import Progress, with_progress
+from ._tables import Join
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Metric: TypeAlias = Literal["cosine", "pearson", "spearman", "euclidean"]
+Metric: TypeAlias = Literal["cosine", "pearson", "spearman", "euclidean", "sqeuclidean"]
+DISTANCES = "euclidean", "sqeuclidean"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +34,8 @@ class Match:
         The pairs, with `a` ascending: ``B[:, m.b]`` lines up with ``A[:, m.a]``.
     correlation : ndarray
         Each pair's signed or complex correlation.
+    distance : ndarray, or None
+        Each pair's Euclidean distance, if the metric is a distance.
     score : float
         ``similarity.sum()`` over the larger number of live components, so a missing or extra
         component costs. For CP models it is the factor match score.
@@ -41,14 +46,14 @@ class Match:
     unmatched_a, unmatched_b : ndarray
         The live components that are in no pair.
     dead_a, dead_b : ndarray
-        The components that are zero. Under ``"euclidean"`` there are none: zero is a point.
+        The components that are zero. Under a distance there are none: zero is a point.
     duals : tuple of ndarray, or None
-        For the optimal method with no threshold and not ``"euclidean"``, ``(u, v)`` that prove
+        For the optimal method with no threshold and no distance, ``(u, v)`` that prove
         it: ``u[i] + v[j]`` is at least the similarity of any live pair, and they sum to the
         total. They are zero for dead components, and not negative on the larger side.
     names_a, names_b : sequence, or None
         The names of all the components, if they were given as tables.
-    method, metric, signed, threshold, skip_mode, weight_penalty
+    method, metric, signed, threshold, skip_mode, weight_penalty, join
         The options that it was made with. `skip_mode` is a tuple of modes, or None.
     """
 
@@ -73,6 +78,50 @@ class Match:
     skip_mode: tuple[int, ...] | None = None
     weight_penalty: bool = False
     correlation: Any = None
+    distance: Floats | None = None
+    join: Join = "exact"
+    # Dead, but not zero, so that `align` keeps them.
+    _constant_b: Sequence[int] = ()
+
+    @property
+    def permutation(self) -> Indices:
+        """All the indices of ``B``, with ``p[m.a] == m.b``, if both sides have as many components.
+
+        The dead and unmatched ones fill the other places in order.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> match(np.diag([0, 1, 1]), np.eye(3)).permutation
+        array([0, 1, 2])
+        """
+        return permutation_of(self)
+
+    def apply(self, X: Any, axis: int = -1, *, flip: bool = True) -> Any:
+        """Put what travels with the components of ``B`` in the order of ``A``, as `align` does.
+
+        Parameters
+        ----------
+        X : array_like or table
+            Scores, time courses or biases: one slice along `axis` for each component of ``B``.
+            If both name their components, they are joined by name.
+        axis : int, default -1
+        flip : bool, default True
+            Whether each slice also takes the sign or phase that `align` gives its component.
+            Where signs count, under `signed` or a distance, there is none.
+
+        Returns
+        -------
+        ndarray or table
+            Zeros face an unmatched component of ``A``, and those of ``B`` follow at the end.
+
+        Examples
+        --------
+        >>> found = match([[1, 0], [0, 1]], [[0, -2], [3, 0]])
+        >>> found.apply([10, 20]), found.apply([10, 20], flip=False)
+        (array([-20,  10]), array([20, 10]))
+        """
+        return applied(self, X, axis, flip and not (self.signed or self.metric in DISTANCES))
 
     def to_frame(self) -> pd.DataFrame:
         """Return the pairs as a pandas DataFrame, by name where the components have names.
@@ -101,6 +150,7 @@ class Options(NamedTuple):
     metric: str
     signed: bool
     euclidean: bool
+    squared: bool
     threshold: float | None
     weight_penalty: bool
     solver: Callable[[Floats], list[tuple[int, int]]] | None
@@ -121,9 +171,10 @@ def as_options(
     check_choice("metric", metric, get_args(Metric))
     return Options(
         "optimal" if method == "linprog" else method,
-        "cosine" if metric == "euclidean" else metric,
+        "cosine" if metric in DISTANCES else metric,
         bool(signed),
-        metric == "euclidean",
+        metric in DISTANCES,
+        metric == "sqeuclidean",
         as_threshold(threshold),
         bool(weight_penalty),
         cheapest_pairs if method == "linprog" else None,
@@ -140,6 +191,7 @@ def match(
     threshold: float | None = None,
     skip_mode: SkipMode = None,
     weight_penalty: bool = False,
+    join: Join = "exact",
     progress: Progress = None,
 ) -> Match:
     """Pair the components of two sets one to one.
@@ -150,18 +202,19 @@ def match(
 
     Parameters
     ----------
-    A, B, skip_mode, progress
+    A, B, skip_mode, join, progress
         As in `corr_index`, but not batches.
     method : str, default "optimal"
         As in `assign`.
-    metric : {"cosine", "pearson", "spearman", "euclidean"}, default "cosine"
-        As in `corr_index`. ``"euclidean"`` chooses pairs by the distance between the unscaled
-        components, and reports their cosines: for the origin, 1 with itself and 0 with the rest.
+    metric : {"cosine", "pearson", "spearman", "euclidean", "sqeuclidean"}, default "cosine"
+        As in `corr_index`. The last two choose the pairs with the least total distance, or squared
+        distance, between the unscaled components. Similarities are then cosines: for the origin,
+        1 with itself and 0 with the rest.
     signed : bool, default False
         Whether similarity is the correlation's real part, rather than its absolute value.
     threshold : float, optional
         Forbids less similar pairs before solving. The largest total then wins, with components
-        left unmatched as needed; under ``"euclidean"``, the most pairs and then the least distance.
+        left unmatched as needed; under a distance, the most pairs and then the least distance.
     weight_penalty : bool, default False
         Multiplies a pair's similarity by ``1 - abs(wa - wb) / max(wa, wb)``, where ``w`` is a
         component's whole magnitude: its weight times its norm in every mode.
@@ -179,7 +232,7 @@ def match(
     >>> match(A, A[:, :1])
     Match(score=0.3333, pairs=[0-0: 1.0000], 2 unmatched_a)
     """
-    a, b = read_pair(A, B, skip_mode, "match", "assign(abs(correlation(A, B))) or align")
+    a, b = read_pair(A, B, skip_mode, "match", "assign(abs(correlation(A, B))) or align", join=join)
     options = as_options(method, metric, signed, threshold, weight_penalty)
     needs_sizes = options.euclidean or options.weight_penalty
     if sides := operands(a, b, metric, needs_sizes):
@@ -189,14 +242,20 @@ def match(
 
         cluster = _dask.cluster(a, b, options.metric, options.euclidean, needs_sizes)
         fields = with_progress(progress, cluster.match_components, options)
+    return as_match(fields, a, b, options, method=method, metric=metric, join=join)
+
+
+def as_match(
+    fields: dict[str, Any], a: Argument, b: Argument, options: Options, **given: Any
+) -> Match:
+    """Complete the `fields` that the core has found."""
     return Match(
         **fields,
+        **given,
         precision=len(fields["a"]) / max(b.rank - len(fields["dead_b"]), 1),
         recall=len(fields["a"]) / max(a.rank - len(fields["dead_a"]), 1),
         names_a=a.names,
         names_b=b.names,
-        method=method,
-        metric=metric,
         signed=options.signed,
         threshold=options.threshold,
         skip_mode=tuple(sorted(set(a.skipped))) or None,

@@ -16,6 +16,7 @@ from ._match import as_threshold
 from ._operands import operands
 from ._pairs import as_frame, first_few
 from ._progress import Progress, with_progress
+from ._tables import Join
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -85,6 +86,7 @@ def neighbors(
     metric: Metric = "cosine",
     signed: bool = False,
     skip_mode: SkipMode = None,
+    join: Join = "exact",
     progress: Progress = None,
 ) -> Pairs:
     """Find each component's most similar partners, exactly.
@@ -93,7 +95,7 @@ def neighbors(
 
     Parameters
     ----------
-    A, B, metric, skip_mode, progress
+    A, B, metric, skip_mode, join, progress
         As in `corr_index`, but not batches. Without `B`, the partners come from `A`: a component
         is never its own neighbor, but its duplicate is.
     k : int, optional
@@ -125,7 +127,7 @@ def neighbors(
         raise ValueError(f"k must be at least 1, not {k}")
     options = k, as_threshold(threshold), bool(mutual), bool(signed)
     named: dict[str, object] = {"A": A} if B is None else {"A": A, "B": B}
-    sides = read_all(named, skip_mode, "neighbors", "correlation")
+    sides = read_all(named, skip_mode, "neighbors", "correlation", join=join)
     a, b = sides[0], sides[-1]
     if pair := operands(a, b, metric):
         right = None if B is None else pair[1]

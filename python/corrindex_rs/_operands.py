@@ -2,11 +2,12 @@
 
 import bisect
 import itertools
+import math
 from typing import Any
 
 import numpy as np
 
-from ._arrays import NATIVE, Array, as_array, as_numbers, is_wide_integer, widened
+from ._arrays import NATIVE, Array, as_array, as_numbers, is_wide_integer
 from ._components import Csc, Operand, Stream
 from ._foreign import compressed_columns, is_dask, is_sparse
 from ._inputs import Argument
@@ -14,12 +15,14 @@ from ._tables import Table
 
 # A matrix with this many numbers is not converted to another type all at once.
 LARGE = 2**26
+# Their correlations take 1 GB.
+_MANY_PAIRS = 2**27
 
 
 def operand(side: Argument, metric: str | None) -> Operand:
     """Return the numbers of a side in memory. `metric` is as in `as_numbers`."""
     table = side.modes[0] if side.modes else None
-    if side.form or table is None or not is_sparse(table.values):
+    if side.form or table is None or not is_sparse(table.values) or table.axes[0].order is not None:
         return side.components(metric)
     return as_csc(table) or side.components(metric)
 
@@ -36,7 +39,9 @@ def as_csc(table: Table) -> Csc | None:
         least, most = (1, 2**53) if is_wide_integer(values) else (np.finfo(float).tiny, np.inf)
         if not ((least <= sizes) & (sizes < most)).all():
             return None
-    indices = np.ascontiguousarray(indices)
+    if indices.size and not 0 <= indices.min() <= indices.max() < rows:
+        raise ValueError(f"{table.name} has an entry outside its {rows} rows")
+    indices = np.require(indices, requirements="CA")
     indices = indices.view(np.uint32) if indices.itemsize == 4 else indices.astype(np.uint32)
     numbers = as_numbers(values[None], table.name)[0]
     return Csc((rows, count), starts.astype(np.uintp), indices, numbers)
@@ -49,7 +54,7 @@ def operands(
 
     `metric` may be a distance. `needs_sizes` forbids rescaling or shifting a column.
     """
-    is_streamed = [_can_stream(side, max(a.rank, b.rank), metric) for side in (a, b)]
+    is_streamed = [_can_stream(side, (a.rank, b.rank), metric) for side in (a, b)]
     needs_workers = (
         side.is_lazy and not own for side, own in zip((a, b), is_streamed, strict=True)
     )
@@ -68,7 +73,7 @@ def is_batch(a: Argument, b: Argument) -> bool:
     return any(mode.values.ndim > 2 for side in (a, b) for mode in side.modes)
 
 
-def _can_stream(side: Argument, widest: int, metric: str) -> bool:
+def _can_stream(side: Argument, ranks: tuple[int, int], metric: str) -> bool:
     if side.form or metric not in ("cosine", "pearson"):
         return False
     values, axes = side.modes[0].values, side.modes[0].axes
@@ -78,8 +83,9 @@ def _can_stream(side: Argument, widest: int, metric: str) -> bool:
         pays = (
             isinstance(values, np.ndarray) and values.size >= LARGE and values.dtype not in NATIVE
         )
-    # The correlations are then stored, so they must be no larger than the input.
-    if not pays or values.ndim != 2 or values.shape[0] < widest or not values.size:
+    # The correlations are then stored here, so many of them must be far smaller than the input.
+    least_rows = max(ranks) * (1 if math.prod(ranks) <= _MANY_PAIRS else 16)
+    if not pays or values.ndim != 2 or values.shape[0] < least_rows or not values.size:
         return False
     is_exact = np.can_cast(values.dtype, complex) and not is_wide_integer(values)
     return is_exact and all(axis.order is None for axis in axes)
@@ -88,6 +94,7 @@ def _can_stream(side: Argument, widest: int, metric: str) -> bool:
 def _stream(table: Table) -> Stream:
     """Each chunk of a Dask array is computed once for every pass from top to bottom."""
     values = table.values
+    kind = complex if values.dtype.kind == "c" else float
     ends = list(itertools.accumulate(values.chunks[0])) if is_dask(values) else None
     # The rows that have been computed, and the number of the first.
     held: Any = np.empty((0, values.shape[1]), values.dtype)
@@ -100,11 +107,16 @@ def _stream(table: Table) -> Stream:
         if stop > (top := first + len(held)):
             end = ends[bisect.bisect_left(ends, stop)] if ends else stop
             new = as_array(values[top:end], table.name, first_row=top)
+            if new.shape != (end - top, values.shape[1]) or not np.can_cast(new.dtype, kind):
+                raise ValueError(
+                    f"rows {top} to {end} of {table.name} are {new.dtype} of shape {new.shape}, "
+                    f"but it says that it is {values.dtype} of shape {values.shape}"
+                )
             held, first = (
                 np.concatenate([held[start - first :], new]) if start < top else new,
                 start,
             )
-        band = widened(as_numbers(held[start - first : stop - first], table.name))
-        return np.ascontiguousarray(band).view(float).ravel()
+        # What comes from a worker may not be aligned.
+        return np.require(held[start - first : stop - first], kind, "CA").view(float).ravel()
 
-    return Stream(values.shape, values.dtype.kind == "c", read)
+    return Stream(values.shape, kind is complex, read)

@@ -12,7 +12,7 @@ from . import _corrindex_rs as _rust
 from ._align import align
 from ._arrays import Array, check_choice, product, widened
 from ._match import Match, match
-from ._tables import Table, join, read_table
+from ._tables import Table, join_axes, read_table
 
 Measure: TypeAlias = Literal["fro", "l1", "spectral", "nuclear", "kl", "itakura_saito"]
 
@@ -117,7 +117,7 @@ def factorization_errors(
     for axis, what in enumerate(("row", "column")):
         # Without labels on X, the estimate's own order is the common one.
         for leader in (x, found[axis]):
-            join([(leader, axis), (true[axis], axis)], what)
+            join_axes([(leader, axis), (true[axis], axis)], what)
     (w, h), (w0, h0) = _factors(*found), _factors(*true)
     clean = product(w0, h0)
     if clean.shape != model.shape:
@@ -140,7 +140,7 @@ def _fit(
         # What has no labels follows X. Weights that are the same along an axis fit any order.
         others = [factors[axis], *([weights] if weights and weights.values.shape[axis] > 1 else [])]
         for group in (others[:1], others[1:], others):
-            join([(table, axis) for table in (x, *group)], what)
+            join_axes([(table, axis) for table in (x, *group)], what)
     data, model = widened(x.numbers()), product(*_factors(*factors))
     if data.shape != model.shape:
         raise ValueError(f"X has shape {data.shape}, but W @ H has shape {model.shape}")
@@ -149,7 +149,7 @@ def _fit(
 
 def _factors(w: Table, h: Table) -> tuple[Array, Array]:
     """Return checked factors that can be multiplied, joined by component name."""
-    join([(w, 1), (h, 0)], "component")
+    join_axes([(w, 1), (h, 0)], "component")
     left, right = w.finite_matrix(), h.finite_matrix()
     if left.shape[1] != len(right):
         hint = f"; did you mean {h.name}.T?" if left.shape[1] == right.shape[1] else ""

@@ -12,10 +12,11 @@ import numpy as np
 from . import _corrindex_rs as _rust
 from ._arrays import Floats, Indices, check_choice
 from ._components import Operand
-from ._index import Metric
 from ._inputs import ComponentsLike, SkipMode, read_runs
+from ._match import Metric, Options, as_options
 from ._operands import operand
 from ._progress import Progress, Report, with_progress
+from ._tables import Join
 
 Measure: TypeAlias = Literal["corr_index", "score"]
 
@@ -28,7 +29,9 @@ def pairwise(
     *,
     measure: Measure = "corr_index",
     metric: Metric = "cosine",
+    signed: bool = False,
     skip_mode: SkipMode = None,
+    join: Join = "exact",
     executor: Executor | None = None,
     progress: Progress = None,
 ) -> Floats:
@@ -40,8 +43,9 @@ def pairwise(
         They may differ in rank.
     measure : {"corr_index", "score"}, default "corr_index"
         `corr_index`, or the score of `match`.
-    metric, skip_mode, progress
-        As in `corr_index`.
+    metric, signed, skip_mode, join, progress
+        As in `match`. Only the score takes a distance as its metric. With `signed`, the index too
+        takes each correlation's real part, and can then be as high as 2.
     executor : concurrent.futures.Executor, optional
         Computes blocks of the table, for instance in other processes, or on a Dask cluster with
         ``client.get_executor()``. Without it, this process's threads do.
@@ -64,15 +68,19 @@ def pairwise(
             f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}; "
             "for a Dask client, pass client.get_executor()"
         )
-    prepared = [operand(run, metric) for run in read_runs(runs, skip_mode)]
+    options = as_options("optimal", metric, signed, None, False)
+    if options.euclidean and measure != "score":
+        raise ValueError(f'metric={metric!r} only chooses pairs, so it needs measure="score"')
+    given = read_runs(runs, skip_mode, join)
+    prepared = [operand(run, None if options.euclidean else metric) for run in given]
     pairs, score = np.transpose(np.triu_indices(len(prepared), 1)), measure == "score"
     if executor is None:
-        values = with_progress(progress, _compare, prepared, pairs, metric, score)
+        values = with_progress(progress, _compare, prepared, pairs, options, score)
     else:
         # Bad input is refused here, where each run still has its number.
-        _compare(prepared, pairs[:0], metric, score)
+        _compare(prepared, pairs[:0], options, score)
         values = with_progress(
-            progress, _compare_in_blocks, prepared, pairs, metric, score, executor
+            progress, _compare_in_blocks, prepared, pairs, options, score, executor
         )
     table = np.eye(len(prepared)) * score
     table[pairs[:, 0], pairs[:, 1]] = table[pairs[:, 1], pairs[:, 0]] = values
@@ -80,15 +88,15 @@ def pairwise(
 
 
 def _compare(
-    runs: list[Operand], pairs: Indices, metric: Metric, score: bool, report: Report = None
+    runs: list[Operand], pairs: Indices, options: Options, score: bool, report: Report = None
 ) -> Floats:
-    return _rust.pairwise(runs, pairs.astype(np.uintp), metric, score, report)
+    return _rust.pairwise(runs, pairs.astype(np.uintp), options, score, report)
 
 
 def _compare_in_blocks(
     runs: list[Operand],
     pairs: Indices,
-    metric: Metric,
+    options: Options,
     score: bool,
     executor: Executor,
     report: Report,
@@ -99,7 +107,7 @@ def _compare_in_blocks(
         for block in itertools.combinations_with_replacement(range(_GROUPS), 2):
             if len(chosen := np.flatnonzero((groups == block).all(1))):
                 needed, local = np.unique(pairs[chosen], return_inverse=True)
-                arguments = [runs[at] for at in needed], local.reshape(-1, 2), metric, score
+                arguments = [runs[at] for at in needed], local.reshape(-1, 2), options, score
                 tasks[executor.submit(_compare, *arguments)] = chosen
         total = len(tasks)
         while tasks:

@@ -18,7 +18,7 @@ from ._foreign import is_sparse, sparse_entries
 from ._index import corr_index, correlation
 from ._inputs import Argument, join_rows, model_parts, read_model
 from ._match import match
-from ._tables import join, read_table
+from ._tables import join_axes, read_table
 
 __all__ = [
     "NO_COLUMN",
@@ -218,7 +218,7 @@ def amari_distance(W: Any, A: Any) -> float:
     0.125
     """
     tables = read_table(W, "W"), read_table(A, "A")
-    join([(tables[1], 0), (tables[0], -1)], "row")
+    join_axes([(tables[1], 0), (tables[0], -1)], "row")
     w, a = (table.finite_matrix() for table in tables)
     s = product(w, a)
     if not 1e-150 < np.abs(s).max() < np.inf:

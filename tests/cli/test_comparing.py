@@ -30,9 +30,9 @@ class TestTwoFiles:
             B, C, metric=metric.replace("euclidean", "cosine")
         )
         assert found["score"] == expected.score
-        assert found["pairs"] == expected.to_frame().assign(
-            correlation=expected.correlation
-        ).to_dict("records")
+        pairs = expected.to_frame().assign(correlation=expected.correlation)
+        pairs = pairs.assign(distance=expected.distance).dropna(axis=1)
+        assert found["pairs"] == pairs.to_dict("records")
         assert found["unmatched_b"] == expected.unmatched_b.tolist()
 
     def test_a_negative_correlation_is_shown(self, run):
@@ -137,8 +137,6 @@ class TestManyFiles:
         ("a.npy b.npy --index-only --threshold 0", "--threshold"),
         ("a.npy b.npy --index-only --metric euclidean", "--metric euclidean"),
         ("a.npy b.npy c.npy --method greedy", "--method is for two files"),
-        ("a.npy b.npy c.npy --threshold 0.5", "--threshold is for two files"),
-        ("a.npy b.npy c.npy --metric pearson", "needs --index-only"),
     ],
 )
 def test_an_option_works_or_is_refused(run, line, message):

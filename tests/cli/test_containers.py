@@ -240,6 +240,7 @@ def test_a_sparse_file_stays_sparse(run):
     scipy.sparse.save_npz("reversed.npz", matrix.tocsc()[:, ::-1])
     found = run.json("huge.npz reversed.npz --metric pearson --plot pairs.png")
     assert (found["score"], found["pairs"][0]["b"]) == (1, 2999)
+    assert run.json("huge.npz reversed.npz --metric euclidean --plot pairs.png")["score"] == 1
     assert len(run.json("huge.npz --top 1 --drop 1")["pairs"]) == 2999
     matrix.data[5] = np.inf
     scipy.sparse.save_npz("huge.npz", matrix)

@@ -43,11 +43,12 @@ def _run(request: Request) -> None:
         picture.check_format(plot)
 
     with terminal.progress_bar("reading") as progress:
-        inputs = read_inputs(request.sources, progress)
+        inputs = read_inputs(request.sources, request.join == "exact", progress)
     check_destinations(
         destinations, [file for one in request.sources for file in files_of(one.path)]
     )
-    result = compare(joined(inputs, [one.answers.in_rows for one in request.sources]), request)
+    are_in_rows = [one.answers.in_rows for one in request.sources]
+    result = compare(joined(inputs, are_in_rows, request.join), request)
 
     files = {}
     if output and not isinstance(result, Index):

@@ -8,7 +8,8 @@ from typing import NamedTuple, NoReturn, get_args
 
 from .._assign import METHODS, Method
 from .._corrindex_rs import VERSION
-from .._match import Metric
+from .._match import DISTANCES, Metric
+from .._tables import Join
 from .._wording import counted
 from .errors import UsageError
 from .sources import Source, locate
@@ -41,6 +42,8 @@ class Request(NamedTuple):
     metric: Metric
     signed: bool
     threshold: float | None
+    join: Join
+    chance: bool
     top: int | None
     index_only: bool
     as_json: bool
@@ -62,6 +65,8 @@ def parse(arguments: Sequence[str] | None) -> Request:
         given.metric,
         given.signed,
         given.threshold,
+        given.join,
+        given.chance,
         given.top,
         given.index_only,
         given.json,
@@ -109,8 +114,8 @@ def _parser() -> _Parser:
         choices=get_args(Metric),
         default="cosine",
         metavar="NAME",
-        help="cosine (the default), pearson or spearman; or euclidean, which pairs by distance "
-        "and reports cosines",
+        help="cosine (the default), pearson or spearman; or euclidean or sqeuclidean, which pair "
+        "by distance and report cosines",
     )
     add(
         "--method",
@@ -120,9 +125,18 @@ def _parser() -> _Parser:
         help=f"how pairs are chosen: {METHODS[0]} (the default), {', '.join(METHODS[1:])}",
     )
     add("--threshold", type=_similarity, metavar="T", help="forbid pairs less similar than T")
+    add(
+        "--join",
+        choices=get_args(Join),
+        default="exact",
+        metavar="HOW",
+        help="where the labels differ: exact (the default) refuses, inner keeps the shared ones, "
+        "and outer keeps all, with zeros",
+    )
 
     add = parser.add_argument_group("results").add_argument
     add("--top", type=_count, metavar="K", help="list each component's K most similar ones")
+    add("--chance", action="store_true", help="test the score and the pairs against 99 shuffles")
     add("--index-only", action="store_true", help="print only the index, in full")
     add("--json", action="store_true", help="print everything as JSON")
     add("--output", type=_path, metavar="FILE", help="write every pair to a CSV or .tsv file")
@@ -235,18 +249,21 @@ def _sources(given: argparse.Namespace) -> list[Source]:
 
 
 def _refuse_idle_options(given: argparse.Namespace) -> None:
+    distance = f"--metric {given.metric}"
     about_pairs = {
         "--method": given.method != "optimal",
         "--signed": given.signed,
         "--threshold": given.threshold is not None,
-        "--metric euclidean": given.metric == "euclidean",
+        distance: given.metric in DISTANCES,
+        "--chance": given.chance,
     }
     if (given.threshold or 0) < 0 and not given.signed:
         raise UsageError("--threshold is negative, which a similarity can be only with --signed")
     if given.top:
         of_matching = {
             "--method": about_pairs["--method"],
-            "--metric euclidean": about_pairs["--metric euclidean"],
+            distance: about_pairs[distance],
+            "--chance": given.chance,
             "--index-only": given.index_only,
             "--plot": given.plot is not None,
             "a third file": len(given.files) > 2,
@@ -261,11 +278,7 @@ def _refuse_idle_options(given: argparse.Namespace) -> None:
             if is_set:
                 raise UsageError(f"{option} is about the pairs, which --index-only leaves out")
     elif len(given.files) > 2:
-        for option, is_set in about_pairs.items():
-            if is_set:
-                raise UsageError(f"{option} is for two files: more are paired optimally, by cosine")
-        if given.metric != "cosine":
-            raise UsageError(
-                f"stability is measured by cosine, so with three or more files "
-                f"--metric {given.metric} needs --index-only"
-            )
+        if about_pairs["--method"]:
+            raise UsageError("--method is for two files: more are paired optimally")
+        if given.chance:
+            raise UsageError("--chance is for two files")

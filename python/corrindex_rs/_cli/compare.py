@@ -1,12 +1,13 @@
 """The calls into the library, and the four kinds of result."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from .._arrays import Floats
+from .._chance import Chance, chance
 from .._consensus import Consensus, consensus
 from .._index import Metric, corr_index
-from .._match import Match, match
+from .._match import DISTANCES, Match, match
 from .._neighbors import Pairs, neighbors
 from .._runs import pairwise
 from .._wording import listed
@@ -34,10 +35,19 @@ class Pairing(NamedTuple):
     request: Request
     corr_index: float
     match: Match
+    chance: Chance | None
 
     def pairs(self) -> list[Pair]:
         """Return every pair, by name."""
         return _by_name(self.inputs, self.match)
+
+    def more_columns(self) -> dict[str, list[float]]:
+        """Return what the options have added for each pair."""
+        columns = {
+            "distance": self.match.distance,
+            "p_value": self.chance and self.chance.pair_p_values,
+        }
+        return {name: own.tolist() for name, own in columns.items() if own is not None}
 
     def left_out(self) -> dict[str, list[Identifier]]:
         """Return the components that are in no pair, under the names of the fields of `Match`."""
@@ -84,6 +94,7 @@ class Agreement(NamedTuple):
     """Three or more files, compared."""
 
     inputs: Sequence[Factors]
+    request: Request
     corr_index: Floats
     score: Floats
     consensus: Consensus
@@ -106,7 +117,7 @@ def compare(inputs: Sequence[Factors], request: Request) -> Result:
 
 def _index_metric(request: Request) -> Metric:
     # As in `match`, distance only chooses the pairs.
-    return "cosine" if request.metric == "euclidean" else request.metric
+    return cast(Metric, "cosine" if request.metric in DISTANCES else request.metric)
 
 
 def _two(inputs: Sequence[Factors], request: Request) -> Index | Pairing:
@@ -115,17 +126,12 @@ def _two(inputs: Sequence[Factors], request: Request) -> Index | Pairing:
         index = corr_index(a, b, metric=_index_metric(request), progress=progress)
     if request.index_only:
         return Index(inputs, index)
+    names = "method", "metric", "signed", "threshold"
+    options = {name: getattr(request, name) for name in names}
     with progress_bar("pairs") as progress:
-        found = match(
-            a,
-            b,
-            method=request.method,
-            metric=request.metric,
-            signed=request.signed,
-            threshold=request.threshold,
-            progress=progress,
-        )
-    return Pairing(inputs, request, index, found)
+        tested = chance(a, b, progress=progress, **options) if request.chance else None
+        found = tested.match if tested else match(a, b, progress=progress, **options)
+    return Pairing(inputs, request, index, found, tested)
 
 
 def _look_up(inputs: Sequence[Factors], request: Request) -> Lookup:
@@ -147,21 +153,21 @@ def _many(inputs: Sequence[Factors], request: Request) -> Index | Agreement:
         indices = pairwise(runs, metric=_index_metric(request), progress=progress)
     if request.index_only:
         return Index(inputs, indices)
+    options: dict[str, Any] = {"metric": request.metric, "signed": request.signed}
     with progress_bar("score") as progress:
-        scores = pairwise(runs, measure="score", progress=progress)
+        scores = pairwise(runs, measure="score", progress=progress, **options)
     with progress_bar("stability") as progress:
-        found = consensus(runs, progress=progress)
-    return Agreement(inputs, indices, scores, found, _components(inputs, found))
+        # Under a distance the runs' own magnitudes are what is matched.
+        scale = request.metric not in DISTANCES
+        found = consensus(
+            runs, threshold=request.threshold, scale=scale, progress=progress, **options
+        )
+    return Agreement(inputs, request, indices, scores, found, _components(inputs, found))
 
 
 def _components(inputs: Sequence[Factors], found: Consensus) -> list[Component]:
-    partners: list[list[Any]] = [[None] * len(inputs) for _ in found.stability]
-    with progress_bar("partners") as progress:
-        for file, one in enumerate(inputs):
-            progress(file, len(inputs))
-            pairs, identifiers = match(found.mean, one.components), one.identifiers()
-            for common, own in zip(pairs.a, pairs.b, strict=True):
-                partners[common][file] = identifiers[own]
+    names = [[*one.identifiers(), None] for one in inputs]
+    partners = [[own[at] for own, at in zip(names, row, strict=True)] for row in found.partners.T]
     return [
         Component(_name(own, found.medoid), stability, own)
         for stability, own in zip(found.stability.tolist(), partners, strict=True)

@@ -19,6 +19,8 @@ _FORMULA = '[\\s"]*[-=+@\uff0d\uff1d\uff0b\uff20]'
 def as_json(result: Result) -> str:
     """Return one JSON object, in ASCII. A complex number is its two parts."""
     fields: dict[str, Any] = {"files": [one.source for one in result.inputs]}
+    if any(one.own_length is not None for one in result.inputs):
+        fields["rows_kept"] = result.inputs[0].lengths[0]
     if isinstance(result, Lookup):
         fields |= {
             name: getattr(result.request, name) for name in ("top", "metric", "signed", "threshold")
@@ -40,6 +42,9 @@ def as_json(result: Result) -> str:
             "pairs": _as_records(result),
             **result.left_out(),
         }
+        if result.chance:
+            names = "expected", "adjusted", "p_value"
+            fields["chance"] = {name: getattr(result.chance, name) for name in names}
     elif isinstance(result, Agreement):
         fields |= {
             "score": result.score.tolist(),
@@ -51,14 +56,22 @@ def as_json(result: Result) -> str:
 
 
 def _as_records(result: Pairing | Lookup) -> list[dict[str, Any]]:
-    return [dict(zip(_PAIR_FIELDS, pair, strict=True)) for pair in result.pairs()]
+    header, *rows = _pair_rows(result)
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def _pair_rows(result: Pairing | Lookup) -> list[Any]:
+    """Return a header, and then every pair."""
+    more = result.more_columns() if isinstance(result, Pairing) else {}
+    rows = zip(result.pairs(), *more.values(), strict=True)
+    return [(*_PAIR_FIELDS, *more), *((*pair, *rest) for pair, *rest in rows)]
 
 
 def as_table(result: Pairing | Lookup | Agreement, path: Path) -> bytes:
     """Return every pair, or every component's stability and partners, as CSV or TSV."""
     rows: list[Any]
     if isinstance(result, Pairing | Lookup):
-        rows = [_PAIR_FIELDS, *result.pairs()]
+        rows = _pair_rows(result)
     else:
         rows = [["stability", *(one.source for one in result.inputs)]]
         rows += [[component.stability, *component.partners] for component in result.components]

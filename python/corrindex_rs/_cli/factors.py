@@ -29,6 +29,8 @@ class Factors:
         Which parts of the file were not read as data.
     dropped : tuple of str
         What ``--drop`` named that this file had.
+    own_length : int, or None
+        After ``--join inner`` or ``outer``, how many entries a component has in the file.
     """
 
     source: str
@@ -38,6 +40,7 @@ class Factors:
     is_numbered: bool = False
     notes: list[str] = field(default_factory=list)
     dropped: tuple[str, ...] = ()
+    own_length: int | None = None
 
     @property
     def components(self) -> Array | list[Array]:
@@ -56,7 +59,8 @@ class Factors:
 
     def describe(self) -> str:
         """Say how the file has been read."""
-        size = f"{counted(self.count, 'component')} of length {' x '.join(map(str, self.lengths))}"
+        lengths = self.lengths if self.own_length is None else [self.own_length]
+        size = f"{counted(self.count, 'component')} of length {' x '.join(map(str, lengths))}"
         return f"{size} ({', '.join(self.notes)})" if self.notes else size
 
     def identifiers(self) -> list[str] | list[int]:

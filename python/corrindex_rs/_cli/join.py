@@ -4,37 +4,55 @@ import dataclasses
 import itertools
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
+from typing import Any
 
+from .._arrays import Indices
 from .._foreign import Axis
-from .._tables import Table, join
+from .._tables import JOIN_ADVICE, Join, Table, join_axes
 from .._wording import counted, listed
 from .errors import CommandError
 from .factors import Factors, is_counting
 from .table.cells import is_number
 
 
-def joined(inputs: Sequence[Factors], are_in_rows: Sequence[bool]) -> list[Factors]:
+def joined(inputs: Sequence[Factors], are_in_rows: Sequence[bool], how: Join) -> list[Factors]:
     """Return the inputs with their labelled entries in the order of the first that has labels."""
     _refuse_transposed(inputs, are_in_rows)
-    in_rows, labels = all(are_in_rows), _labels_to_join(inputs)
+    in_rows, labels = all(are_in_rows), _labels_to_join(inputs, how)
     tables = [Table(one.source, None, [Axis(labels.get(at))]) for at, one in enumerate(inputs)]
     try:
-        join([(table, 0) for table in tables], "column" if in_rows else "row")
+        join_axes([(table, 0) for table in tables], "column" if in_rows else "row", how)
     except ValueError as error:
-        raise CommandError(str(error)) from error
-    orders = {at: t.axes[0].order for at, t in enumerate(tables) if t.axes[0].order is not None}
+        advice = "pass --join inner for the shared ones, or --join outer for all"
+        raise CommandError(str(error).replace(JOIN_ADVICE, advice)) from error
+    inputs = [
+        _in_order(one, own.axes[0].order, how) for one, own in zip(inputs, tables, strict=True)
+    ]
     for at in range(1, len(inputs)):
         _require_same_lengths(inputs, at, are_in_rows)
     if inputs[0].lengths == [1] and any(one.count > 1 for one in inputs):
+        if inputs[0].own_length not in (None, 1):
+            raise CommandError("the files share only one label, by which any two are alike")
         raise CommandError(
             f"{inputs[0].source} has {inputs[0].describe()}, and any two such are alike"
             + _turn(are_in_rows)
         )
     _refuse_shuffled_numbers(inputs)
-    return [
-        dataclasses.replace(one, modes=[one.modes[0][orders[at]]]) if at in orders else one
-        for at, one in enumerate(inputs)
-    ]
+    return inputs
+
+
+def _in_order(one: Factors, order: Indices | None, how: Join) -> Factors:
+    if how != "exact" and one.labels:
+        one = dataclasses.replace(one, own_length=one.lengths[0])
+    if order is None:
+        return one
+    matrix: Any = one.modes[0][order]
+    # A sparse matrix multiplies entry by entry only by this name.
+    times = getattr(matrix, "multiply", matrix.__mul__)
+    is_absent = order < 0
+    return dataclasses.replace(
+        one, modes=[times(~is_absent[:, None]) if is_absent.any() else matrix]
+    )
 
 
 def _refuse_shuffled_numbers(inputs: Sequence[Factors]) -> None:
@@ -52,13 +70,14 @@ def _is_out_of_order(labels: list[str]) -> bool:
     return is_counting(labels, in_order=False) and not is_counting(labels)
 
 
-def _labels_to_join(inputs: Sequence[Factors]) -> dict[int, list[str]]:
-    """Mere row numbers go by position, unless another file has them shuffled."""
+def _labels_to_join(inputs: Sequence[Factors], how: Join) -> dict[int, list[str]]:
+    """Mere row numbers go by position, unless another file has them shuffled, or some of them."""
     labels = {at: one.labels for at, one in enumerate(inputs) if one.labels}
     if len(set(map(tuple, labels.values()))) < 2:
         return {}
     labels = {at: _canonical(own) for at, own in labels.items()}
-    if any(map(_is_out_of_order, labels.values())):
+    are_numbers = all(label.isdecimal() for own in labels.values() for label in own)
+    if any(map(_is_out_of_order, labels.values())) or (how != "exact" and are_numbers):
         return labels
     return {at: own for at, own in labels.items() if not inputs[at].is_numbered}
 

@@ -12,11 +12,13 @@ from .wording import quoted
 _MOST_OFFERS = 8
 
 
-def read_inputs(sources: Sequence[Source], progress: Callable[[int, int], object]) -> list[Factors]:
+def read_inputs(
+    sources: Sequence[Source], have_one_length: bool, progress: Callable[[int, int], object]
+) -> list[Factors]:
     """Return the components of every source."""
     files, readings = read_all(sources, progress)
     _refuse_idle_options(files)
-    inputs = _settled(readings, sources)
+    inputs = _settled(readings, sources, have_one_length)
     found = {"none", *(name for one in inputs for name in one.dropped)}
     for name in (name for source in sources for name in source.answers.drop if name not in found):
         raise CommandError(f"--drop: no file has a column {quoted(name)}")
@@ -30,10 +32,12 @@ def _refuse_idle_options(files: Sequence[File]) -> None:
             raise UsageError(f"--{option} is for text tables, and none of the files is one")
 
 
-def _settled(readings: list[list[Reading]], sources: Sequence[Source]) -> list[Factors]:
+def _settled(
+    readings: list[list[Reading]], sources: Sequence[Source], have_one_length: bool
+) -> list[Factors]:
     """Return each file's only reading, or the only one whose length suits the other files."""
     lengths = [{tuple(reading.factors.lengths) for reading in own} for own in readings]
-    common = set.intersection(*lengths)
+    common = set.intersection(*lengths) if have_one_length else set()
     fitting = [
         [r for r in own if not common or tuple(r.factors.lengths) in common] for own in readings
     ]

@@ -6,7 +6,9 @@ from typing import TypeVar
 import numpy as np
 
 from .._arrays import Floats
-from .._wording import listed
+from .._match import DISTANCES
+from .._wording import counted, listed
+from .arguments import Request
 from .compare import Agreement, Identifier, Index, Lookup, Pair, Pairing, Result
 from .factors import Factors
 from .terminal import displayable, width_of
@@ -42,7 +44,15 @@ def _pairing(result: Pairing) -> Iterator[str]:
     table = ["No pairs."]
     if pairs := result.pairs():
         header, cells = _pair_columns(pairs, "B")
-        table = list(_shortened_table(header, pairs, rank=lambda pair: pair[2], cells=cells))
+        more = result.more_columns()
+        table = list(
+            _shortened_table(
+                [*header, *(name.replace("_", "-") for name in more)],
+                list(range(len(pairs))),
+                rank=lambda at: pairs[at][2],
+                cells=lambda at: [*cells(pairs[at]), *(f"{own[at]:.4g}" for own in more.values())],
+            )
+        )
     few, many = sorted(one.count for one in result.inputs)
     if pairs and many >= _CATALOGUE_RATIO * few:
         yield from ("", *table, "")
@@ -64,9 +74,17 @@ def _pairing(result: Pairing) -> Iterator[str]:
 def _figures(result: Pairing) -> Iterator[str]:
     yield f"CorrIndex  {_figure(result.corr_index)}  ({_INDEX_SCALE})"
     yield f"Score      {_figure(result.match.score)}  ({_SCORE_SCALE})"
-    if result.request.metric == "euclidean":
+    if tested := result.chance:
+        yield f"By chance  {tested.expected:.6f}  (the mean score with B's entries shuffled)"
+        yield f"Adjusted   {tested.adjusted:.6f}  (0 by chance, 1 for the same)"
+        yield f"p-value    {tested.p_value:<8.2f}  (of 99 shuffles; too low for smooth curves)"
+    yield from _notes(result.request)
+
+
+def _notes(request: Request) -> Iterator[str]:
+    if request.metric in DISTANCES:
         yield "Pairs are chosen by distance. The index, score and similarities are by cosine."
-    if result.request.signed:
+    if request.signed:
         yield "Signs count for the score and the pairs. The index ignores them."
 
 
@@ -108,6 +126,7 @@ def _agreement(result: Agreement) -> Iterator[str]:
     yield from _square(numbers, result.corr_index)
     yield from ("", f"Pairwise score ({_SCORE_SCALE})")
     yield from _square(numbers, result.score)
+    yield from _notes(result.request)
     yield from ("", f"The most central is {result.inputs[result.consensus.medoid].source}.")
     yield from ("", "Each component's stability (1 if all files agree), and which it is in each")
     yield from _shortened_table(
@@ -119,9 +138,13 @@ def _agreement(result: Agreement) -> Iterator[str]:
 
 
 def _legend(keys: Sequence[str], inputs: Sequence[Factors]) -> Iterator[str]:
-    return _table(
+    yield from _table(
         [[key, one.source, one.describe()] for key, one in zip(keys, inputs, strict=True)]
     )
+    if lengths := [one.own_length for one in inputs if one.own_length is not None]:
+        kept = inputs[0].lengths[0]
+        zeros = ", with zeros where a file lacks one" * (kept > min(lengths))
+        yield f"Joined by label: {counted(kept, 'row')} kept{zeros}."
 
 
 def _square(numbers: list[str], values: Floats) -> Iterator[str]:

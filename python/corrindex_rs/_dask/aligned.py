@@ -23,16 +23,18 @@ def aligned(A: Argument, B: Argument, sources: Indices, options: Any, scale: boo
     kinds = [np.result_type(common, part) for part in parts_of(b.outline)]
     # Each component comes to face its partner, or zeros.
     faced = np.where(np.arange(len(sources)) < A.rank, np.arange(len(sources)), -1)
-    a, b = Side(A, faced), Side(B, sources)
+    a, b, whole = Side(A, faced), Side(B, sources), Side(B.whole(), sources)
     edges = b.block_edges()
     align = delayed(partial(_align_block, options=options, scale=scale, kinds=kinds))
-    blocks = list(map(align, a.blocks(edges), b.blocks(edges), edges))
+    compared = b.blocks(edges)
+    results = whole.blocks(edges) if any(mode.axes[0].whole for mode in B.modes) else compared
+    blocks = list(map(align, a.blocks(edges), compared, results, edges))
     widths = [stop - start for start, stop in itertools.pairwise(edges)]
 
     as_array: Any = da.from_delayed
 
     def joined(at: int) -> Any:
-        height = b.parts[at].shape[0]
+        height = parts_of(whole.outline)[at].shape[0]
         pieces = zip(blocks, widths, strict=True)
         return da.hstack([as_array(own[at], (height, width), kinds[at]) for own, width in pieces])
 
@@ -43,10 +45,18 @@ def aligned(A: Argument, B: Argument, sources: Indices, options: Any, scale: boo
 
 
 def _align_block(
-    a: Components, b: Components, first: int, options: Any, scale: bool, kinds: list[Any]
+    a: Components,
+    b: Components,
+    whole: Components,
+    first: int,
+    options: Any,
+    scale: bool,
+    kinds: list[Any],
 ) -> list[Array]:
     alignments = _rust.Alignments.in_order(a, b, options, scale, first)
-    results = [np.zeros(part.shape, kind) for part, kind in zip(parts_of(b), kinds, strict=True)]
-    for at, (part, out) in enumerate(zip(parts_of(b), results, strict=True)):
+    results = [
+        np.zeros(part.shape, kind) for part, kind in zip(parts_of(whole), kinds, strict=True)
+    ]
+    for at, (part, out) in enumerate(zip(parts_of(whole), results, strict=True)):
         alignments.apply(at, part, out)
     return results

@@ -48,7 +48,10 @@ class Side:
         empty = [Table(p.name, None, [Axis(order=p.axes[0].order)]) for p in argument.parts]
         self.empty = _with_parts(argument, empty)
         # What has the same shapes and types gets the same checks as input in memory.
-        zeros = (np.broadcast_to(np.zeros((), part.dtype), part.shape) for part in self.parts)
+        zeros = (
+            np.broadcast_to(np.zeros((), part.dtype), (given.shape[0], part.shape[1]))
+            for part, given in zip(self.parts, argument.parts, strict=True)
+        )
         self.outline = argument.assembled(list(map(as_numbers, zeros, (t.name for t in empty))))
 
     def block_edges(self, least: int = 0) -> list[int]:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from .._arrays import Indices
+from .._arrays import Floats, Indices
 
 # Without these, a name such as "$x$" or "a_b" would be read as a formula or by TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -19,6 +19,7 @@ _LONGEST_NAME = 22
 _SMALLEST_FONT = 6
 # As multiples of the font size. They are generous, as long names make a layout shrink the axes.
 _LINE_HEIGHT, _CHARACTER_WIDTH = 1.6, 0.75
+_LEAST_LINE_HEIGHT = 1.25
 
 
 def new_figure(size: tuple[float, float] | None = None) -> Figure:
@@ -66,15 +67,28 @@ def room_for_names(axis: Axis, size: float = _SMALLEST_FONT) -> int:
     return max(1, int(length_in_points(axis) / (_LINE_HEIGHT * size)))
 
 
-def write_names(axis: Axis, names: Sequence[Any] | None, order: Sequence[int] | Indices) -> None:
-    """Put the names of `order` at 0, 1, 2 and so on: smaller if need be, or else only some."""
-    is_crowded = len(order) > room_for_names(axis)
-    step = math.ceil(len(order) / room_for_names(axis, font_size())) if is_crowded else 1
+def write_names(
+    axis: Axis,
+    names: Sequence[Any] | None,
+    order: Sequence[int] | Indices,
+    places: Floats | None = None,
+    share: float = 1,
+) -> None:
+    """Put the names of `order` at 0, 1, 2 and so on: smaller if need be, or else only some.
+
+    With `places`, they go there, in this `share` of the axis, and as close together as can be read.
+    """
+    spacing = _LINE_HEIGHT if places is None else _LEAST_LINE_HEIGHT
+    lines = share * length_in_points(axis) / spacing
+    is_crowded = len(order) > max(1, lines / _SMALLEST_FONT)
+    most = lines / (font_size() if places is None else _SMALLEST_FONT)
+    step = math.ceil(len(order) / max(1, int(most))) if is_crowded else 1
     texts = [name_of(names, at) for at in order[::step]]
-    room = length_in_points(axis) / len(texts)
-    size = min(font_size(), room / _LINE_HEIGHT)
+    room = share * length_in_points(axis) / len(texts)
+    size = min(font_size(), room / spacing)
     is_turned = axis is axis.axes.xaxis and max(map(len, texts)) * _CHARACTER_WIDTH * size > room
-    axis.set_ticks(range(0, len(order), step), texts, size=size, rotation=90 * is_turned, **LITERAL)
+    ticks = range(0, len(order), step) if places is None else places[::step]
+    axis.set_ticks(ticks, texts, size=size, rotation=90 * is_turned, **LITERAL)
 
 
 def legend_above(ax: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:

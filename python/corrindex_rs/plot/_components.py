@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 
 from .._arrays import Array, Floats, Indices, phases, unit_columns, widened
 from .._inputs import ComponentsLike
-from .._match import Match
+from .._match import DISTANCES, Match
 from .._tables import Table, best_labels
 from .._wording import counted
 from ._canvas import (
@@ -21,9 +21,9 @@ from ._canvas import (
     name_of,
     new_figure,
     size_in_points,
-    write_names,
 )
 from ._pairs import matched
+from ._rows import place_rows, title_of
 
 _MOST_LANES = 12
 # In points. Rows that are closer together get no markers.
@@ -34,6 +34,8 @@ _STYLES: dict[str, dict[str, Any]] = {
     "A": {"color": "0.65", "linewidth": 2.6, "markersize": 5.5},
     "B, aligned": {"color": "C3", "linewidth": 1.0, "markersize": 2.5},
 }
+# In rows. The partner's bar stands within the reference's.
+_BAR_WIDTHS = 0.85, 0.4
 _ABSENT = -1
 
 
@@ -57,7 +59,8 @@ def components(
     """Draw each component of `A` with its partner in `B` over it, one pair above another.
 
     In every mode, the partner gets the sign or phase and the norm of the reference, and the pair
-    is scaled to fit its lane. An unmatched component is drawn alone. Imaginary parts are dotted.
+    is scaled to fit its lane. An unmatched component is drawn alone. Rows that are categories get
+    bars, and others a curve. Imaginary parts are dotted, or pale bars.
 
     Parameters
     ----------
@@ -90,13 +93,13 @@ def components(
     lanes = _spread(every) if which is None else _chosen(every, which, a.rank)
     references = [_curves(mode, lanes.a, found.metric) for mode in a.compared.values()]
     estimates = [_curves(mode, lanes.b, found.metric) for mode in b.compared.values()]
-    estimates = _turned(estimates, references, found.signed or found.metric == "euclidean")
+    estimates = _turned(estimates, references, found.signed or found.metric in DISTANCES)
 
     axes = _axes_for(ax, len(references), len(lanes.a))
     for own, mode, *sides in zip(axes, a.compared, references, estimates, strict=True):
-        labels = best_labels([side.modes[mode].axes[0] for side in (a, b)])
-        _draw_mode(own, _place_rows(own, labels, len(sides[0])), lanes, sides)
-        own.set_xlabel(f"mode {mode}" if a.form else "row", **LITERAL)
+        rows = [side.modes[mode].axes[0] for side in (a, b)]
+        _draw_mode(own, *place_rows(own, best_labels(rows), len(sides[0])), lanes, sides)
+        own.set_xlabel(title_of(rows) or (f"mode {mode}" if a.form else "row"), **LITERAL)
     names = a.names, b.names
     captions = [_caption(names, *lane) for lane in zip(*lanes, strict=True)]
     axes[0].set_yticks(range(len(captions)), captions, **LITERAL)
@@ -176,20 +179,9 @@ def _axes_for(ax: Any, modes: int, lanes: int) -> list[Axes]:
     return axes
 
 
-def _place_rows(ax: Axes, labels: Any, rows: int) -> Array:
-    """Return each row's place along the x axis: its label, if those are numbers in order."""
-    if labels is None or np.array_equal(labels, range(rows)):
-        ax.locator_params("x", integer=True, min_n_ticks=1)
-    elif labels.dtype.kind in "iuf" and (
-        labels.is_monotonic_increasing or labels.is_monotonic_decreasing
-    ):
-        return np.asarray(labels, float)
-    else:
-        write_names(ax.xaxis, labels, range(rows))
-    return np.arange(rows)
-
-
-def _draw_mode(ax: Axes, rows: Array, lanes: _Lanes, sides: Sequence[Array]) -> None:
+def _draw_mode(
+    ax: Axes, rows: Array, are_categories: bool, lanes: _Lanes, sides: Sequence[Array]
+) -> None:
     is_complex = any(map(np.iscomplexobj, sides))
     parts = {"-": np.real, ":": np.imag} if is_complex else {"-": np.real}
     values = np.concatenate([part(side) for side in sides for part in parts.values()])
@@ -199,15 +191,35 @@ def _draw_mode(ax: Axes, rows: Array, lanes: _Lanes, sides: Sequence[Array]) -> 
     zero = np.arange(len(lanes.a)) - scale * (high + low) / 2
     ax.hlines(zero, rows.min(), rows.max(), "0.88", linewidth=0.6, zorder=1)
     marker = "o" if len(rows) * _MARKER_SPACING <= size_in_points(ax)[0] else ""
-    for side, chosen, style in zip(sides, (lanes.a, lanes.b), _STYLES.values(), strict=True):
-        for line, part in parts.items():
-            heights = (zero + scale * part(side))[:, chosen != _ABSENT]
-            ax.plot(rows, heights, linestyle=line, marker=marker, **style)
+    both = zip(sides, (lanes.a, lanes.b), _STYLES.values(), _BAR_WIDTHS, strict=True)
+    for side, chosen, style, width in both:
+        for at, (line, part) in enumerate(parts.items()):
+            heights, bases = (scale * part(side))[:, chosen != _ABSENT], zero[chosen != _ABSENT]
+            if are_categories:
+                # An imaginary part stands beside its real one.
+                places = rows + 0.45 * (at - 0.5) * is_complex
+                _draw_bars(ax, places, bases, heights, width / len(parts), style["color"], at > 0)
+            else:
+                ax.plot(rows, bases + heights, linestyle=line, marker=marker, **style)
     ax.set_ylim(len(lanes.a) - 0.5, -0.5)
     ax.set_yticks([])
     ax.tick_params("y", length=0)
     ax.grid(False)
     ax.spines[["left", "top", "right"]].set_visible(False)
+
+
+def _draw_bars(
+    ax: Axes, places: Array, bases: Array, heights: Array, width: float, colour: str, is_pale: bool
+) -> None:
+    """Draw a bar for each row in each lane, as a line where it would be thinner than a point."""
+    places, bases, heights = (
+        own.ravel() for own in np.broadcast_arrays(places[:, None], bases, heights)
+    )
+    style: dict[str, Any] = {"color": colour, "alpha": 0.5 if is_pale else 1, "zorder": 2}
+    if len(set(places)) <= size_in_points(ax)[0]:
+        ax.bar(places, heights, width, bases, linewidth=0, **style)
+    else:
+        ax.vlines(places, bases, bases + heights, linewidth=1.5 * width, **style)
 
 
 def _caption(names: Sequence[Sequence[Any] | None], a: int, b: int, similarity: float) -> str:

@@ -8,7 +8,7 @@ from .._arrays import require_finite
 from .._foreign import axis_of, is_sparse
 from .._inputs import Argument, ComponentsLike, read_pair
 from .._match import Match, match
-from .._tables import Table, join
+from .._tables import Table, join_axes
 
 
 def matched(
@@ -18,15 +18,17 @@ def matched(
     if not isinstance(given, Match | None):
         raise TypeError(f"match must be a Match, not {type(given).__name__}")
     skip_mode = options.pop("skip_mode", given and given.skip_mode)
-    a, b = read_pair(A, B, skip_mode, "a plot", "a list of factor matrices for a CP model")
+    join = options.get("join", "exact" if given is None else given.join)
+    refusal = "a plot", "a list of factor matrices for a CP model"
+    a, b = read_pair(A, B, skip_mode, *refusal, join=join)
     if given is None:
         return a, b, match(a, b, **options)
     for name, value in {**options, "skip_mode": tuple(sorted(set(a.skipped))) or None}.items():
-        if name not in ("metric", "signed", "skip_mode"):
+        if name not in ("metric", "signed", "skip_mode", "join"):
             raise TypeError(f"match= has already chosen the pairs, so {name}= has no effect")
         if value != (own := getattr(given, name)):
             raise ValueError(f"the match was made with {name}={own!r}, not {value!r}")
-    rows_a, rows_b = ([mode.values.shape[0] for mode in side.compared.values()] for side in (a, b))
+    rows_a, rows_b = ([mode.shape[0] for mode in side.compared.values()] for side in (a, b))
     if rows_a != rows_b:
         raise ValueError(f"the row counts of A and B must agree, but are {rows_a} and {rows_b}")
     _fit(a, given.names_a, np.concatenate([given.a, given.unmatched_a, given.dead_a]))
@@ -39,7 +41,7 @@ def _fit(side: Argument, names: Any, components: Any) -> None:
     if (known := len(np.unique(components))) != side.rank:
         raise ValueError(f"{side.name} has {side.rank} components, but the match is of {known}")
     own = Table("the match", None, [axis_of(names)])
-    join([(own, 0), *((part, 1) for part in side.parts)], "component")
+    join_axes([(own, 0), *((part, 1) for part in side.parts)], "component")
     for mode in side.compared.values():
         if not is_sparse(mode.values):
             require_finite(mode.numbers("cosine"), side.name)

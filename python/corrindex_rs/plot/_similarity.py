@@ -13,10 +13,10 @@ from matplotlib.ticker import MaxNLocator
 
 from .._arrays import Floats
 from .._inputs import ComponentsLike
-from .._match import Match
+from .._match import DISTANCES, Match
 from ._canvas import LITERAL, font_size, own_or_new, room_for_names, size_in_points, write_names
 from ._pairs import matched
-from ._pooling import Grid, Layout, pooled_similarity
+from ._pooling import SHARE_FOR_NAMES, Grid, Layout, pooled_similarity
 
 # A smaller cell could fall between two pixels, once a layout has shrunk the axes.
 _CELL_POINTS, _CELL_PIXELS = 1.5, 2
@@ -41,7 +41,8 @@ def similarity(
 
     Unmatched components follow the pairs, and dead ones come last, in grey. Where the axes have
     no room for every component, a cell shows the largest similarity in a block of them, and the
-    pairs are sorted from best to worst. The N x K matrix is never stored.
+    pairs are sorted from best to worst. A few pairs among many components, as against a catalogue,
+    get wider cells and keep their names. The N x K matrix is never stored.
 
     Parameters
     ----------
@@ -73,11 +74,14 @@ def similarity(
     cells = min(min(size_in_points(ax)) / _CELL_POINTS, min(ax.bbox.size) / _CELL_PIXELS)
     grid = Grid(max(1, int(cells)), max(a.rank, b.rank))
     # Pooled in any other order, a poor pair would hide behind a good neighbour.
-    is_sorted = grid.step(found.a) > 1
+    shares = _share(ax.yaxis, found, a.rank), _share(ax.xaxis, found, b.rank)
+    has_room = len(found.a) <= grid.cells / 3
+    grid = grid._replace(whole_pairs=has_room)
+    is_sorted = not has_room and grid.step(found.a) > 1
     pairs = np.argsort(-found.similarity, kind="stable") if is_sorted else slice(None)
-    rows = Layout(grid, found.a[pairs], found.unmatched_a, found.dead_a)
-    columns = Layout(grid, found.b[pairs], found.unmatched_b, found.dead_b)
-    shown, signed = "cosine" if found.metric == "euclidean" else found.metric, found.signed
+    rows = Layout(grid, found.a[pairs], found.unmatched_a, found.dead_a, shares[0] * has_room)
+    columns = Layout(grid, found.b[pairs], found.unmatched_b, found.dead_b, shares[1] * has_room)
+    shown, signed = "cosine" if found.metric in DISTANCES else found.metric, found.signed
     values = pooled_similarity(a, b, rows, columns, found.metric, signed)
 
     colours = colormaps["RdBu_r" if signed else "viridis"].with_extremes(bad=_DEAD_COLOUR)
@@ -103,15 +107,26 @@ def similarity(
     ax.set_title(f"Score {found.score:.4f}{notes}", **LITERAL)
     _describe(ax.yaxis, "A", rows, a.names)
     _describe(ax.xaxis, "B", columns, b.names)
-    if not (rows.is_pooled or columns.is_pooled):
+    if not any(own.is_pooled or own.names_pairs for own in (rows, columns)):
         _write_values(ax, values, signed)
     return ax
+
+
+def _share(axis: Axis, found: Match, count: int) -> float:
+    """Return what the pairs need of an axis for their names, or 0 if they need no help."""
+    share = min(len(found.a) / room_for_names(axis, font_size()), SHARE_FOR_NAMES)
+    return share if count > room_for_names(axis) and len(found.a) < share * count else 0
 
 
 def _describe(axis: Axis, side: str, layout: Layout, names: Sequence[Any] | None) -> None:
     """Give an axis its ticks, its label and the lines between its groups."""
     total = len(layout.order)
-    if layout.is_pooled:
+    if layout.names_pairs:
+        pairs = layout.bounds[1]
+        edges = layout.coordinates(np.arange(pairs + 1))
+        share = (edges[-1] - edges[0]) / layout.widths.sum()
+        write_names(axis, names, layout.order[:pairs], (edges[:-1] + edges[1:]) / 2, share)
+    elif layout.is_pooled:
         most = max(1, room_for_names(axis, font_size()) // 3)
         locator = MaxNLocator(most, steps=[1, 2, 5], integer=True)
         positions = np.array([at for at in locator.tick_values(0, total) if 0 <= at <= total])

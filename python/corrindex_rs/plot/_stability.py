@@ -11,7 +11,6 @@ from matplotlib.ticker import MaxNLocator
 
 from .._arrays import Floats, Indices
 from .._consensus import Consensus, consensus
-from .._corrindex_rs import similarity_to_others
 from .._inputs import ComponentsLike, read
 from .._wording import counted
 from ._canvas import LITERAL, legend_above, own_or_new, room_for_names, write_names
@@ -19,7 +18,9 @@ from ._canvas import LITERAL, legend_above, own_or_new, room_for_names, write_na
 _MOST_STEPS = 200
 
 
-def stability(runs: Iterable[ComponentsLike] | Consensus, *, ax: Axes | None = None) -> Axes:
+def stability(
+    runs: Iterable[ComponentsLike] | Consensus, *, ax: Axes | None = None, **options: Any
+) -> Axes:
     """Draw each component's similarity to the other runs, the most stable first.
 
     A dot compares one run with the mean of the others: it is at 0 if that run lacks the component,
@@ -32,6 +33,8 @@ def stability(runs: Iterable[ComponentsLike] | Consensus, *, ax: Axes | None = N
         As in `corrindex_rs.consensus`, or what it returned.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
+    **options
+        Those of `corrindex_rs.consensus`.
 
     Returns
     -------
@@ -44,17 +47,17 @@ def stability(runs: Iterable[ComponentsLike] | Consensus, *, ax: Axes | None = N
     >>> [float(bar.get_height()) for bar in ax.patches]
     [1.0, 0.0]
     """
-    found = runs if isinstance(runs, Consensus) else consensus(runs)
+    if options and isinstance(runs, Consensus):
+        raise TypeError(f"the consensus has been found, so {next(iter(options))}= has no effect")
+    found = runs if isinstance(runs, Consensus) else consensus(runs, **options)
     order = np.argsort(-found.stability, kind="stable")
-    mean, *aligned = (read(run, "a run") for run in (found.mean, *found.aligned))
-    each = similarity_to_others([run.components() for run in aligned], mean.components())
-    means, each = found.stability[order], each[:, order]
+    means, each = found.stability[order], found.similarities[:, order]
     ax = own_or_new(ax)
     if len(order) <= room_for_names(ax.xaxis):
-        _draw_bars(ax, means, each, mean.names, order)
+        _draw_bars(ax, means, each, read(found.mean, "the mean").names, order)
     else:
         _draw_curve(ax, means, each)
-    ax.set_ylim(-0.03, 1.03)
+    ax.set_ylim(min(each.min(), 0) - 0.03, 1.03)
     ax.set_xlabel(f"{counted(len(order), 'component')}, the most stable first", **LITERAL)
     ax.set_ylabel("similarity to the other runs", **LITERAL)
     ax.spines[["top", "right"]].set_visible(False)

@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 
 use crate::arrays::{Array, Named, collected, vector, with_output};
 use crate::call::{run, run_with_progress};
+use crate::matching::Options;
 use crate::model::{Model, all_components};
 
 pub fn sign(signed: bool) -> Sign {
@@ -114,14 +115,17 @@ pub fn pairwise<'py>(
     py: Python<'py>,
     runs: Vec<Model>,
     pairs: PyReadonlyArray2<usize>,
-    metric: Named,
+    options: Options,
     score: bool,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let measure = if score { Pairwise::Score } else { Pairwise::CorrIndex };
     let pairs = collected(pairs.as_array().outer_iter().map(|pair| (pair[0], pair[1])))?;
-    let (runs, size) = all_components(&runs, metric)?;
-    let values =
-        run_with_progress(py, size, progress, |context| context.pairwise(&runs, &pairs, measure));
+    let (runs, size) = all_components(&runs, options.metric)?;
+    let values = options.with(|options| {
+        run_with_progress(py, size, progress, |context| {
+            context.pairwise_with(&runs, &pairs, measure, options)
+        })
+    });
     Ok(values?.into_pyarray(py))
 }

@@ -32,13 +32,13 @@ mod _corrindex_rs {
     #[pymodule_export]
     use crate::cluster::{Block, Cluster, check_shapes};
     #[pymodule_export]
-    use crate::consensus::{consensus, similarity_to_others};
+    use crate::consensus::consensus;
     #[pymodule_export]
     use crate::index::{
         corr_index, corr_index_batch, corr_index_from_correlation, correlation, nearest, pairwise,
     };
     #[pymodule_export]
-    use crate::matching::{Alignments, match_components};
+    use crate::matching::{Alignments, chance, match_components};
     #[pymodule_export]
     use crate::neighbors::neighbors;
     #[pymodule_export]

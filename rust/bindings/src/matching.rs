@@ -1,11 +1,11 @@
 //! Matching and aligning two sets.
 
 use corrindex::ndarray::{ArrayView2, Ix2, IxDyn};
-use corrindex::{Alignment, Context, Match, MatchOptions};
+use corrindex::{Alignment, ChanceOptions, Context, Match, MatchOptions};
 use numpy::PyArrayDyn;
 use numpy::prelude::*;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::arrays::{Array, Named, collected, real_or_complex, vector, with_output};
 use crate::assignment::{Indices, indices, method_named};
@@ -17,9 +17,10 @@ use crate::model::Model;
 #[derive(FromPyObject)]
 pub struct Options {
     method: String,
-    metric: Named,
+    pub metric: Named,
     signed: bool,
     euclidean: bool,
+    squared: bool,
     threshold: Option<f64>,
     weight_penalty: bool,
     /// Takes a matrix of costs, and returns a list of pairs.
@@ -41,6 +42,7 @@ impl Options {
             method: method_named(&self.method)?,
             sign: sign(self.signed),
             euclidean: self.euclidean,
+            squared: self.squared,
             threshold: self.threshold,
             weight_penalty: self.weight_penalty,
             solver: solver.as_ref().map(|solver| solver as _),
@@ -66,6 +68,27 @@ pub fn match_components<'py>(
     match_fields(py, found, a.is_complex() || b.is_complex())
 }
 
+/// The fields of `Match`, and then the other values of the Python package's `Chance`.
+#[pyfunction]
+pub fn chance<'py>(
+    py: Python<'py>,
+    a: Model,
+    b: Model,
+    options: Options,
+    draws: usize,
+    seed: u64,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Bound<'py, PyTuple>> {
+    let (left, right) = (a.components(options.metric)?, b.components(options.metric)?);
+    let found = options.with(|&matching| {
+        let options = ChanceOptions { matching, draws, seed };
+        run_with_progress(py, usize::MAX, progress, |context| context.chance(left, right, &options))
+    })?;
+    let fields = match_fields(py, found.observed, a.is_complex() || b.is_complex())?;
+    let pair_p_values = found.pair_p_values.into_pyarray(py);
+    (fields, found.expected, found.adjusted, found.p_value, pair_p_values).into_pyobject(py)
+}
+
 pub fn match_fields(py: Python<'_>, found: Match, is_complex: bool) -> PyResult<Bound<'_, PyDict>> {
     let fields = PyDict::new(py);
     fields.set_item("a", indices(py, found.pairs.iter().map(|pair| pair.a))?)?;
@@ -75,6 +98,10 @@ pub fn match_fields(py: Python<'_>, found: Match, is_complex: bool) -> PyResult<
         "correlation",
         real_or_complex(py, found.correlations.iter().copied(), is_complex)?,
     )?;
+    fields.set_item("distance", found.distances.map(|own| own.into_pyarray(py)))?;
+    if !found.constant.is_empty() {
+        fields.set_item("_constant_b", found.constant)?;
+    }
     fields.set_item("score", found.score)?;
     fields.set_item("error", found.error)?;
     let lists = found.unmatched.into_iter().chain(found.dead);

@@ -20,7 +20,10 @@ pub use input::{
     Batch, Components, CscMatrix, Element, Matrix, Metric, RowSource, View, check_shapes,
 };
 pub use kernel::simd::Backend;
-pub use matching::{Alignment, Consensus, Match, MatchOptions, Pair, match_components};
+pub use matching::{
+    Alignment, Chance, ChanceOptions, Consensus, ConsensusOptions, Match, MatchOptions, Pair,
+    Reference, match_components,
+};
 pub use runtime::context::{Context, Monitor, num_threads, set_num_threads};
 pub use sets::best::Sign;
 pub use {ndarray, num_complex};

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use ndarray::{ArrayView2, s};
-use num_complex::Complex64;
 use serde::de::DeserializeOwned;
 
 use super::messages::{Census, Costs, Request};
@@ -11,10 +10,10 @@ use super::waves::{BlockPair, Sweep};
 use super::{Cluster, Layout};
 use crate::assign::Minima;
 use crate::error::{Error, Result};
-use crate::matching::pass::{Holding, Lists, Member, Pass, Source};
+use crate::matching::pass::{Holding, Lists, Member, Pass, Reported, Source};
 use crate::matching::rule::{Rule, has_outliers, longest};
 use crate::matching::stored::StoredCosts;
-use crate::matching::{Live, Match, MatchOptions, match_source, plan, sources_of};
+use crate::matching::{Live, Match, MatchOptions, match_source, plan};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, reserve};
 use crate::search::screen::quantise::Precision;
@@ -27,7 +26,17 @@ impl Cluster<'_> {
     /// # Errors
     /// Those of the workers, and of [`match_components`](crate::match_components).
     pub fn match_components(&self, context: Context, options: &MatchOptions) -> Result<Match> {
-        self.match_with_census(context, options).map(|(found, _)| found)
+        let rule = options.rule()?;
+        let census = self.census(context.phase(0.0, 0.05))?;
+        let lives =
+            [0, 1].map(|side| Live { count: self.layouts[side].count(), live: &census[side].live });
+        if lives.iter().all(|own| own.live.is_empty()) {
+            return Err(Error::AllDead);
+        }
+        let is_flipped = options.method.transposes((lives[0].live.len(), lives[1].live.len()));
+        let source = Remote::new(context.without_progress(), self, &census, rule, is_flipped)?;
+        let found = match_source(context.phase(0.05, 1.0), &source, lives, options)?;
+        Ok(Match { constant: collect(census[1].constant.iter().copied())?, ..found })
     }
 
     /// The [`sources`](crate::Alignment::sources) of the sets' [`alignment`](Context::alignment).
@@ -42,26 +51,7 @@ impl Cluster<'_> {
         options: &MatchOptions,
     ) -> Result<Vec<Option<usize>>> {
         options.check_one_to_one()?;
-        let (found, [_, b]) = self.match_with_census(context, options)?;
-        sources_of(&found, self.layouts[0].count(), b.constant.into_iter())
-    }
-
-    fn match_with_census(
-        &self,
-        context: Context,
-        options: &MatchOptions,
-    ) -> Result<(Match, [Census; 2])> {
-        let rule = options.rule()?;
-        let census = self.census(context.phase(0.0, 0.05))?;
-        let lives =
-            [0, 1].map(|side| Live { count: self.layouts[side].count(), live: &census[side].live });
-        if lives.iter().all(|own| own.live.is_empty()) {
-            return Err(Error::AllDead);
-        }
-        let is_flipped = options.method.transposes((lives[0].live.len(), lives[1].live.len()));
-        let source = Remote::new(context.without_progress(), self, &census, rule, is_flipped)?;
-        let found = match_source(context.phase(0.05, 1.0), &source, lives, options)?;
-        Ok((found, census))
+        self.match_components(context, options)?.sources()
     }
 
     fn census(&self, context: Context) -> Result<[Census; 2]> {
@@ -250,11 +240,7 @@ impl Source for Remote<'_> {
         self.for_each_pair(context, pairs, Costs::Of)
     }
 
-    fn reported(
-        &self,
-        context: Context,
-        pairs: &[(usize, usize)],
-    ) -> Result<Vec<(f64, Complex64)>> {
+    fn reported(&self, context: Context, pairs: &[(usize, usize)]) -> Result<Vec<Reported>> {
         self.for_each_pair(context, pairs, Costs::Reported)
     }
 

@@ -35,7 +35,7 @@ pub(super) enum Costs {
     Listed(Pass),
     /// `Vec<f64>`.
     Of(Vec<(usize, usize)>),
-    /// `Vec<(f64, Complex64)>`.
+    /// `Vec<Reported>`.
     Reported(Vec<(usize, usize)>),
     /// `Vec<f64>`, row by row.
     All,

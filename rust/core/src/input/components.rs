@@ -134,6 +134,20 @@ impl<'a> Components<'a> {
         }
     }
 
+    /// The same model, with other numbers in the modes that are compared.
+    pub(crate) fn with_compared(&self, new: impl Iterator<Item = Numbers<'a>>) -> Self {
+        let mut model = self.clone();
+        let compared =
+            model.modes.iter_mut().enumerate().filter(|own| !self.skipped.contains(&own.0));
+        compared.zip(new).for_each(|((_, mode), new)| *mode = new);
+        model
+    }
+
+    /// The same model, compared in every mode by its cosine.
+    pub(crate) fn without_skipping(self) -> Self {
+        Self { skipped: Vec::new(), metric: Metric::Cosine, ..self }
+    }
+
     pub(crate) fn skips_modes(&self) -> bool {
         !self.skipped.is_empty()
     }

@@ -5,6 +5,7 @@ pub(crate) mod batch_pair;
 mod components;
 mod element;
 mod numbers;
+pub(crate) mod shuffled;
 mod sparse;
 mod view;
 

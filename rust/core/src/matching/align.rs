@@ -12,7 +12,7 @@ use crate::runtime::memory::{collect, filled, filled_table};
 use crate::sets::best::Sign;
 use crate::sets::long::pairs::compare_pairs;
 use crate::sets::magnitude::{Magnitude, times_power_of_two};
-use crate::sets::set::{Comparison, SetPair};
+use crate::sets::set::{Comparison, Set, SetPair};
 
 /// A multiplier that may be beyond the range of `f64`.
 #[derive(Clone, Copy, Debug)]
@@ -176,17 +176,79 @@ impl Alignment {
     }
 }
 
-/// For each of the first set's `count` components its partner, and then the second set's unmatched
-/// and `constant` components.
-pub(crate) fn sources_of(
-    found: &Match,
-    count: usize,
-    constant: impl Iterator<Item = usize>,
-) -> Result<Vec<Option<usize>>> {
-    let extras = found.unmatched[1].iter().copied().chain(constant).map(Some);
-    let mut sources = collect(std::iter::repeat_n(None, count).chain(extras))?;
-    found.pairs.iter().for_each(|pair| sources[pair.a] = Some(pair.b));
-    Ok(sources)
+impl Match {
+    /// The number of components of the first (`side` 0) or the second set, if no pair repeats one.
+    fn count(&self, side: usize) -> usize {
+        self.pairs.len() + self.unmatched[side].len() + self.dead[side].len()
+    }
+
+    fn check_one_to_one(&self) -> Result<()> {
+        if self.pairs.windows(2).any(|two| two[0].a == two[1].a) {
+            return Err(Error::InvalidArgument("the pairs are not one to one".into()));
+        }
+        Ok(())
+    }
+
+    /// For each component of the first set its partner, and then the second set's unmatched and
+    /// constant components.
+    pub(crate) fn sources(&self) -> Result<Vec<Option<usize>>> {
+        self.check_one_to_one()?;
+        let extras = self.unmatched[1].iter().chain(&self.constant).copied().map(Some);
+        let mut sources = collect(std::iter::repeat_n(None, self.count(0)).chain(extras))?;
+        self.pairs.iter().for_each(|pair| sources[pair.a] = Some(pair.b));
+        Ok(sources)
+    }
+
+    /// All the indices of the second set, each in the place of its partner. The dead and unmatched
+    /// ones fill the other places in order.
+    ///
+    /// ```
+    /// use ndarray::{Array2, array};
+    ///
+    /// let a = Array2::from_diag(&array![0.0, 1.0, 1.0]);
+    /// let found = corrindex::match_components(&a, &Array2::<f64>::eye(3), &Default::default())?;
+    /// assert_eq!(found.permutation()?, [0, 1, 2]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Unless the sets have as many components, and the pairs are one to one.
+    pub fn permutation(&self) -> Result<Vec<usize>> {
+        let (sources, [n, k]) = (self.sources()?, [0, 1].map(|side| self.count(side)));
+        if n != k {
+            let message =
+                format!("a permutation needs equal counts, but A has {n} components and B has {k}");
+            return Err(Error::InvalidArgument(message));
+        }
+        let mut rest = collect(self.unmatched[1].iter().chain(&self.dead[1]).copied())?;
+        rest.sort_unstable_by(|a, b| b.cmp(a));
+        collect(sources[..n].iter().filter_map(|source| source.or_else(|| rest.pop())))
+    }
+
+    /// How to lay out any matrix that has a column for each component of the second set, as
+    /// [`Context::alignment`] lays out that set. With `flip`, each column also takes the sign or
+    /// phase that makes its pair's correlation positive.
+    ///
+    /// ```
+    /// use ndarray::{Array2, array};
+    ///
+    /// let (a, b) = (Array2::<f64>::eye(2), array![[0.0, -2.0], [4.0, 0.0]]);
+    /// let (found, mut out) = (corrindex::match_components(&a, &b, &Default::default())?, Array2::<f64>::zeros((1, 2)));
+    /// found.alignment(true)?.apply(corrindex::Context::new()?, 0, &array![[7.0, 8.0]], out.view_mut())?;
+    /// assert_eq!(out, array![[-8.0, 7.0]]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Unless the pairs are one to one.
+    pub fn alignment(&self, flip: bool) -> Result<Alignment> {
+        let sources = self.sources()?;
+        let mut factors = filled(Factor::ONE, sources.len())?;
+        for (pair, &correlation) in self.pairs.iter().zip(&self.correlations).filter(|_| flip) {
+            factors[pair.a].fraction = Factor::undoing(correlation);
+        }
+        Ok(Alignment { sources, factors, takes_leftover: None, first: 0 })
+    }
 }
 
 impl Context<'_> {
@@ -207,8 +269,13 @@ impl Context<'_> {
         let estimate = b.into();
         let sets = prepare(self, &a.into(), &estimate, options)?;
         let found = match_sets(self.phase(0.02, 1.0), &sets.a, &sets.b, options)?;
-        let sources = sources_of(&found, sets.a.count(), sets.b.constant())?;
-        self.with_factors(sources, &sets, &estimate, options, scale)
+        self.with_factors(
+            found.sources()?,
+            [&sets.a, &sets.b],
+            &estimate,
+            options.keeps_signs(),
+            scale,
+        )
     }
 
     /// The [`alignment`](Self::alignment) of two sets in which each component faces its partner
@@ -239,15 +306,19 @@ impl Context<'_> {
             return Err(Error::InvalidArgument("A and B must have as many components".into()));
         }
         let (sets, sources) = (Comparison::read(self, &a, &b)?, collect((0..b.count()).map(Some))?);
-        Ok(Alignment { first, ..self.with_factors(sources, &sets, &b, options, scale)? })
+        Ok(Alignment {
+            first,
+            ..self.with_factors(sources, [&sets.a, &sets.b], &b, options.keeps_signs(), scale)?
+        })
     }
 
-    fn with_factors(
+    /// The alignment of the `estimate` that has these `sources`. `b` is its set.
+    pub(super) fn with_factors(
         self,
         sources: Vec<Option<usize>>,
-        Comparison { a, b }: &Comparison,
+        [a, b]: [&Set; 2],
         estimate: &Components,
-        options: &MatchOptions,
+        keeps_signs: bool,
         scale: bool,
     ) -> Result<Alignment> {
         let parts = collect(estimate.parts("B").map(|part| part.compared))?;
@@ -255,7 +326,6 @@ impl Context<'_> {
         // The weights come last, and like a skipped mode they are not compared.
         let spare = parts.iter().rposition(|&is_compared| !is_compared).unwrap_or(parts.len() - 1);
         let takes_leftover = estimate.as_matrix().is_none().then_some(spare);
-        let keeps_signs = options.sign == Sign::Kept || options.euclidean;
         let compared = (0..parts.len()).filter(|&part| parts[part]);
         for (part, (left, right)) in compared.zip(a.modes.iter().zip(&b.modes)) {
             if Some(part) == takes_leftover {

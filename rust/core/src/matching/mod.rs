@@ -2,6 +2,7 @@
 
 mod align;
 mod candidates;
+mod chance;
 mod consensus;
 mod greedy;
 pub(crate) mod objective;
@@ -15,12 +16,12 @@ pub(crate) mod stored;
 pub(crate) mod tests;
 
 pub use align::Alignment;
-pub(crate) use align::sources_of;
-pub use consensus::Consensus;
-use ndarray::ArrayView2;
+pub use chance::{Chance, ChanceOptions};
+pub use consensus::{Consensus, ConsensusOptions, Reference};
+use ndarray::{ArrayBase, ArrayView2, Ix2, ViewRepr};
 use num_complex::Complex64;
 use objective::Objective;
-use pass::{Local, Source};
+use pass::{Local, Reported, Source};
 use rule::{Rule, Terms};
 
 use crate::assign::{Duals, Method, Solution, Table, solve, solve_floats};
@@ -32,6 +33,9 @@ use crate::runtime::sum::sum_of;
 use crate::sets::best::Sign;
 use crate::sets::set::{Comparison, Set};
 
+/// `ArrayView2<f64>`, spelled out. With that alias, rustc 1.95 crashes on `..options` in a closure.
+type CostView<'a> = ArrayBase<ViewRepr<&'a f64>, Ix2, f64>;
+
 /// How [`match_components`] chooses pairs. The default is the largest total `|C|`.
 #[derive(Clone, Copy, Default)]
 pub struct MatchOptions<'a> {
@@ -42,22 +46,29 @@ pub struct MatchOptions<'a> {
     /// Chooses pairs by the distance between the unscaled components instead. A zero component is
     /// then not dead: its similarity is 1 to another such, and 0 to the rest.
     pub euclidean: bool,
+    /// With `euclidean`, the total is of the squared distances.
+    pub squared: bool,
     /// Forbids less similar pairs before solving, and lets components stay unmatched.
     pub threshold: Option<f64>,
     /// Multiplies a pair's similarity by the ratio of its smaller to its larger magnitude.
     pub weight_penalty: bool,
-    /// Replaces `method`. It gets finite costs, and must pair every line of their shorter side.
+    /// Replaces `method`. It gets a matrix of finite costs, and must pair every line of their shorter side.
     #[allow(clippy::type_complexity, reason = "an alias would hide the signature")]
-    pub solver: Option<&'a (dyn Fn(ArrayView2<f64>) -> Result<Vec<(usize, usize)>> + Sync)>,
+    pub solver: Option<&'a (dyn Fn(CostView) -> Result<Vec<(usize, usize)>> + Sync)>,
 }
 
 impl MatchOptions<'_> {
     pub(crate) fn rule(&self) -> Result<Rule> {
-        let Self { sign, euclidean, threshold, weight_penalty, .. } = *self;
+        let Self { sign, euclidean, squared, threshold, weight_penalty, .. } = *self;
         if threshold.is_some_and(f64::is_nan) {
             return Err(Error::InvalidArgument("the threshold must not be NaN".into()));
         }
-        Ok(Rule { sign, euclidean, threshold, weight_penalty })
+        Ok(Rule { sign, euclidean, squared: euclidean && squared, threshold, weight_penalty })
+    }
+
+    /// Whether a component is unlike its negative.
+    pub(crate) fn keeps_signs(&self) -> bool {
+        self.sign == Sign::Kept || self.euclidean
     }
 
     pub(crate) fn check_one_to_one(&self) -> Result<()> {
@@ -95,6 +106,8 @@ pub struct Match {
     pub pairs: Vec<Pair>,
     /// Each pair's correlation, with its sign or phase.
     pub correlations: Vec<Complex64>,
+    /// Each pair's Euclidean distance, if pairs were chosen by distance.
+    pub distances: Option<Vec<f64>>,
     /// The total similarity over the larger count of live components.
     pub score: f64,
     /// The sum of the pairs' gaps.
@@ -103,6 +116,8 @@ pub struct Match {
     pub unmatched: [Vec<usize>; 2],
     /// The components that are zero.
     pub dead: [Vec<usize>; 2],
+    /// Those dead components of the second set that are not zero, but constant.
+    pub constant: Vec<usize>,
     /// For the optimal method on similarities with no threshold, its proof: `u[i] + v[j]` is at
     /// least the similarity of `i` and `j`, all of them sum to the total, those of the larger
     /// set are not negative, and those of dead components are zero.
@@ -168,7 +183,8 @@ pub(crate) fn match_sets(
     let (rows, columns) = if transposed { (b, a) } else { (a, b) };
     let objective = Objective::new(rows, columns, options.rule()?, None)?;
     let sets = [a, b].map(|set| Live { count: set.count(), live: &set.live });
-    match_source(context, &Local::new(context, &objective), sets, options)
+    let found = match_source(context, &Local::new(context, &objective), sets, options)?;
+    Ok(Match { constant: collect(b.constant())?, ..found })
 }
 
 /// Which components of a set take part.
@@ -179,7 +195,7 @@ pub(crate) struct Live<'a> {
     pub live: &'a [usize],
 }
 
-/// `source` must be oriented as [`Method::transposes`] says.
+/// `source` must be oriented as [`Method::transposes`] says. The caller fills in `constant`.
 pub(crate) fn match_source(
     context: Context,
     source: &dyn Source,
@@ -189,10 +205,10 @@ pub(crate) fn match_source(
     let transposed = options.method.transposes((a.live.len(), b.live.len()));
     let (chosen, duals) = choose_pairs(context, source, options)?;
 
-    let describe = |(&(row, column), (gap, correlation)): (&(usize, usize), (f64, Complex64))| {
+    let describe = |(&(row, column), own): (&(usize, usize), Reported)| {
         let (i, j) = if transposed { (column, row) } else { (row, column) };
-        let correlation = if transposed { correlation.conj() } else { correlation };
-        (Pair { a: a.live[i], b: b.live[j], gap }, correlation)
+        let correlation = if transposed { own.correlation.conj() } else { own.correlation };
+        (Pair { a: a.live[i], b: b.live[j], gap: own.gap }, Reported { correlation, ..own })
     };
     let reported = source.reported(context.without_progress(), &chosen)?;
     let mut described = collect(chosen.iter().zip(reported).map(describe))?;
@@ -212,7 +228,12 @@ pub(crate) fn match_source(
         score: sum_of(&pairs, &Pair::similarity) / a.live.len().max(b.live.len()) as f64,
         error: sum_of(&pairs, &|pair| pair.gap),
         pairs,
-        correlations: collect(described.iter().map(|&(_, correlation)| correlation))?,
+        correlations: collect(described.iter().map(|(_, own)| own.correlation))?,
+        distances: options
+            .euclidean
+            .then(|| collect(described.iter().map(|(_, own)| own.distance)))
+            .transpose()?,
+        constant: Vec::new(),
         unmatched: [unmatched_a, unmatched_b],
         dead: [dead_a, dead_b],
         duals,

@@ -4,13 +4,14 @@ use std::array::from_fn;
 
 use num_complex::Complex64;
 
+use super::pass::Reported;
 use super::rule::{Rule, SMALL_DISTANCE, has_outliers, longest};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::simd::{DOUBLES, Floats, Simd};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled};
 use crate::sets::best::{Compared, RANKABLE_GAP, ROUNDING_GAP, Sign};
-use crate::sets::magnitude::Magnitude;
+use crate::sets::magnitude::{Magnitude, times_power_of_two};
 use crate::sets::set::{Set, SetPair};
 
 /// Adding this and taking it off again rounds a cost to a multiple of 2⁻⁴⁶. Rounding noise then
@@ -97,7 +98,7 @@ impl<'a> Objective<'a> {
 
     /// Under this, a cost that comes from a dot product has too few digits to be ranked.
     pub fn least_rankable_cost(&self) -> f64 {
-        if self.rule.euclidean { SMALL_DISTANCE } else { RANKABLE_GAP }
+        if self.rule.euclidean { self.rule.raised(SMALL_DISTANCE) } else { RANKABLE_GAP }
     }
 
     /// Whether a bound on a gap gives one on its cost, with no square too small for `f32`.
@@ -143,7 +144,8 @@ impl<'a> Objective<'a> {
         (1.0 - kept) + kept * gap
     }
 
-    /// The cost of a pair with this gap, whose reported similarity has the gap `own`.
+    /// The cost of a pair with this gap, whose reported similarity has the gap `own`. A distance is
+    /// not squared yet.
     #[inline(always)]
     fn cost(&self, (i, j): (usize, usize), gap: f64, own: f64) -> f64 {
         let own = self.penalised((i, j), own);
@@ -169,7 +171,7 @@ impl<'a> Objective<'a> {
     #[inline(always)]
     pub fn cost_of_correlation(&self, pair: (usize, usize), correlation: Complex64) -> f64 {
         let gap = 1.0 - self.sets.sign.similarity(self.with_phases(pair, correlation));
-        self.cost(pair, gap, 1.0 - self.rule.sign.similarity(correlation))
+        self.rule.raised(self.cost(pair, gap, 1.0 - self.rule.sign.similarity(correlation)))
     }
 
     /// The costs of a `row` with eight `columns`, given its `correlation` with each.
@@ -226,6 +228,24 @@ impl<'a> Objective<'a> {
         pair: (usize, usize),
         compared: Compared,
     ) -> Result<f64> {
+        let cost = self.unsquared_cost(context, pair, compared, SMALL_DISTANCE)?;
+        if self.rule.squared && cost > 0.0 && cost < 1e-150 {
+            return Err(Error::InvalidArgument(
+                "two components are under 1e-150 of the longest apart, which is too little to square".into(),
+            ));
+        }
+        Ok(self.rule.raised(cost))
+    }
+
+    /// A distance under `small` comes from the differences of the two points.
+    #[inline]
+    fn unsquared_cost(
+        &self,
+        context: Context,
+        pair: (usize, usize),
+        compared: Compared,
+        small: f64,
+    ) -> Result<f64> {
         let gap = match self.gap_at_origin(pair) {
             Some(gap) => gap,
             None if self.phases.is_none() => compared.gap_under(self.sets.sign),
@@ -238,26 +258,32 @@ impl<'a> Objective<'a> {
         match (rows.as_points(), columns.as_points(), self.longest.filter(|_| self.rule.euclidean))
         {
             // Under a distance every component is live, so `pair` holds their indices.
-            (Some(a), Some(b), Some(unit)) if cost < SMALL_DISTANCE => {
-                a.distance(context, pair, b, unit)
-            }
+            (Some(a), Some(b), Some(unit)) if cost < small => a.distance(context, pair, b, unit),
             _ => Ok(cost),
         }
     }
 
-    /// For each of `pairs`, one minus the similarity that is reported, and the correlation.
-    pub fn reported(
-        &self,
-        context: Context,
-        pairs: &[(usize, usize)],
-    ) -> Result<Vec<(f64, Complex64)>> {
+    pub fn reported(&self, context: Context, pairs: &[(usize, usize)]) -> Result<Vec<Reported>> {
+        // The differences of long columns take a read of their own for each pair.
+        let small = if self.sets.rows.is_long() { SMALL_DISTANCE } else { f64::MAX };
         let report = |at: usize, compared: Compared| {
+            let distance = match self.longest.filter(|_| self.rule.euclidean) {
+                Some(unit) => {
+                    let share = self.unsquared_cost(context, pairs[at], compared, small)?;
+                    times_power_of_two(share * unit.fraction, unit.exponent)
+                }
+                None => 0.0,
+            };
             let (gap, correlation) = (compared.gap_under(self.rule.sign), compared.correlation);
-            Ok(match self.gap_at_origin(pairs[at]) {
+            let (gap, correlation) = match self.gap_at_origin(pairs[at]) {
                 Some(gap) => (gap, (1.0 - gap).into()),
                 // Rounding must not take it past 1.
-                None => (self.penalised(pairs[at], gap), correlation / correlation.norm().max(1.0)),
-            })
+                None => (
+                    self.penalised(pairs[at], gap),
+                    correlation / correlation.norm_sqr().max(1.0).sqrt(),
+                ),
+            };
+            Ok(Reported { gap, correlation, distance })
         };
         self.sets.compare(context, (pairs.len(), |at| self.in_sets(pairs[at])), report)
     }

@@ -18,6 +18,8 @@ pub(crate) struct Rule {
     /// That of the similarities which are reported and held to the threshold.
     pub sign: Sign,
     pub euclidean: bool,
+    /// Whether a cost is half the square of a distance. Like any other, it is then at most 2.
+    pub squared: bool,
     pub threshold: Option<f64>,
     pub weight_penalty: bool,
 }
@@ -26,6 +28,12 @@ impl Rule {
     /// Whether a cost is its gap, unless the threshold forbids it.
     pub fn is_plain(&self) -> bool {
         !self.euclidean && !self.weight_penalty
+    }
+
+    /// The cost of a pair, from what it would be if distances were not squared.
+    #[inline(always)]
+    pub fn raised(&self, cost: f64) -> f64 {
+        if self.squared { cost * cost / 2.0 } else { cost }
     }
 
     /// The largest gap that the threshold allows.
@@ -68,6 +76,7 @@ pub(super) struct Terms {
     /// What a row pays to stay unmatched; infinite if it may not.
     pub exit: f64,
     pub is_distance: bool,
+    is_squared: bool,
 }
 
 impl Terms {
@@ -81,7 +90,7 @@ impl Terms {
             Some(threshold) if threshold <= THRESHOLD_SLACK => 1f64.next_up(),
             Some(_) => 1.0,
         };
-        Self { exit, is_distance: rule.euclidean }
+        Self { exit, is_distance: rule.euclidean, is_squared: rule.squared }
     }
 
     /// The slack that rounding alone can take from the pairs of a `row` that is done. The smallest
@@ -89,11 +98,14 @@ impl Terms {
     pub fn tolerance(&self, state: &State, row: usize) -> f64 {
         let (dual, cost) = (state.dual(row), state.choices[row].cost);
         let size = dual.abs() + (cost - dual).abs();
-        let (small, noise) = if self.is_distance {
+        let (small, noise) = if self.is_squared {
+            (SMALL_DISTANCE * SMALL_DISTANCE / 2.0, 1e-15)
+        } else if self.is_distance {
             (SMALL_DISTANCE, 4e-16 / size.min(1.0))
         } else {
             (RANKABLE_GAP, THRESHOLD_SLACK)
         };
-        8.0 * f64::EPSILON * size + if size >= small { noise } else { ROUNDING_GAP }
+        let least = if self.is_distance { 0.0 } else { ROUNDING_GAP };
+        8.0 * f64::EPSILON * size + if size >= small { noise } else { least }
     }
 }

@@ -73,7 +73,9 @@ fn costs_by_definition(a: &Input, b: &Input, options: &MatchOptions) -> Array2<f
             * if options.weight_penalty { 1.0 - (x - y).abs() / x.max(y) } else { 1.0 };
         match options.threshold {
             Some(threshold) if similarity < threshold => f64::INFINITY,
-            _ if options.euclidean => norm(&a.column(i) - &b.column(j)),
+            _ if options.euclidean => {
+                norm(&a.column(i) - &b.column(j)).powi(1 + i32::from(options.squared))
+            }
             _ => 1.0 - similarity,
         }
     })
@@ -109,19 +111,19 @@ proptest! {
         seed: u64,
         length in 3..12usize,
         counts in (1..9usize, 1..9usize),
-        (complex, euclidean, weight_penalty) in any::<(bool, bool, bool)>(),
+        (complex, euclidean, squared, weight_penalty) in any::<(bool, bool, bool, bool)>(),
         sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
         threshold in prop::option::of(0.0..0.7),
     ) {
         let (a, b) = Generator::new(seed, complex).pair(Kind::Unrelated, length, counts);
-        let options = MatchOptions { sign, euclidean, threshold, weight_penalty, ..Default::default() };
+        let options = MatchOptions { sign, euclidean, squared, threshold, weight_penalty, ..Default::default() };
         let costs = costs_by_definition(&a, &b, &options);
-        let exit = threshold.map_or(f64::INFINITY, |_| if euclidean { 100.0 } else { 1.0 });
+        let exit = threshold.map_or(f64::INFINITY, |_| if euclidean { 200.0 } else { 1.0 });
         let least = least_total(if counts.0 <= counts.1 { costs.view() } else { costs.t() }, exit);
         let (a, b) = ([a], [b]);
         for (backend, path) in every_path() {
             let pairs = |method| -> Vec<_> {
-                let options = MatchOptions { method, sign, euclidean, threshold, weight_penalty, solver: None };
+                let options = MatchOptions { method, ..options };
                 let (found, _) = run(&a, &b, &options, backend, path);
                 found.pairs.iter().map(|pair| (pair.a, pair.b)).collect()
             };

@@ -77,6 +77,14 @@ impl<'a> Set<'a> {
         })
     }
 
+    /// With its zero components taking part, if it is to be matched `by_distance`.
+    pub fn for_matching(mut self, by_distance: bool) -> Result<Self> {
+        if by_distance {
+            self.keep_zeros()?;
+        }
+        Ok(self)
+    }
+
     pub fn of_columns(columns: Columns<'a>, complex: bool) -> Result<Self> {
         let live =
             collect((0..columns.measures.len()).filter(|&at| columns.measures[at].scale > 0.0))?;

@@ -84,13 +84,15 @@ fn suits_sparse(context: Context, sides: [Numbers; 2], dense: Storage) -> bool {
         2.0 * products + (0.4 * n * k).min(30.0 * products) + 12.0 * (stored[0] + stored[1]);
     let dense_time = rows * n * k / context.backend.rates().int16 + cells[0] + cells[1];
 
-    // In bytes. Neither may take much more memory than the input does.
+    // In bytes. Neither may take much more memory than the input does, unless multiplying the zeros
+    // of a sparse matrix would take many times as long (`sparse_and_dense`).
     let total = |of: &dyn Fn(usize) -> f64| of(0) + of(1);
     let budget = SMALL_COPY
         + total(&|side| if is_sparse[side] { 48.0 * stored[side] } else { 2.0 * cells[side] });
     let expanded = total(&|side| if is_sparse[side] { 16.0 * cells[side] } else { 0.0 });
     dense == Storage::Contiguous && expanded > budget
         || sparse_time < dense_time && 24.0 * (stored[0] + stored[1]) <= budget
+        || 4.0 * sparse_time < dense_time && is_sparse != [false; 2]
 }
 
 /// About what share of the values is not zero.

@@ -2,9 +2,7 @@
 
 use std::sync::Mutex;
 
-use num_complex::Complex64;
-
-use super::{Holding, Lists, Pass, Source, by_rows, exact, screened};
+use super::{Holding, Lists, Pass, Reported, Source, by_rows, exact, screened};
 use crate::assign::Minima;
 use crate::error::Result;
 use crate::matching::objective::Objective;
@@ -181,11 +179,7 @@ impl Source for Local<'_> {
         Ok(costs)
     }
 
-    fn reported(
-        &self,
-        context: Context,
-        pairs: &[(usize, usize)],
-    ) -> Result<Vec<(f64, Complex64)>> {
+    fn reported(&self, context: Context, pairs: &[(usize, usize)]) -> Result<Vec<Reported>> {
         self.objective.reported(context, pairs)
     }
 

@@ -81,6 +81,16 @@ impl Pass {
 /// The lists of a pass's rows and of its columns, in their order.
 pub(crate) type Lists = [Vec<Shortlist>; 2];
 
+/// What a match says of a pair.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Reported {
+    /// One minus the similarity.
+    pub gap: f64,
+    pub correlation: Complex64,
+    /// Zero unless costs are distances.
+    pub distance: f64,
+}
+
 /// How the components of a [`Source`] are held.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Holding {
@@ -113,9 +123,7 @@ pub(crate) trait Source: Sync {
     /// The exact costs of these pairs, which are quickest in the order of their rows.
     fn costs(&self, context: Context, pairs: &[(usize, usize)]) -> Result<Vec<f64>>;
 
-    /// For each of `pairs`, one minus the similarity that a match reports, and the correlation.
-    fn reported(&self, context: Context, pairs: &[(usize, usize)])
-    -> Result<Vec<(f64, Complex64)>>;
+    fn reported(&self, context: Context, pairs: &[(usize, usize)]) -> Result<Vec<Reported>>;
 
     /// All the costs.
     fn matrix(&self, context: Context) -> Result<StoredCosts>;

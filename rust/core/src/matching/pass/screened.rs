@@ -90,6 +90,7 @@ impl Side {
 struct Bounding {
     is_penalised: bool,
     is_distance: bool,
+    is_squared: bool,
     largest_gap: Option<f32>,
 }
 
@@ -98,6 +99,7 @@ impl Bounding {
         Self {
             is_penalised: objective.rule.weight_penalty,
             is_distance: objective.is_distance(),
+            is_squared: objective.rule.squared,
             largest_gap: objective.rule.largest_gap().map(|gap| (gap as f32).next_up()),
         }
     }
@@ -114,7 +116,9 @@ impl Bounding {
         let own = cost;
         if self.is_distance {
             let radial = ((a - b).abs() - a.max(b) * simd.single(ROUNDING)).max(zero);
-            cost = radial.mul_add(radial, (a + a) * b * gap).sqrt() * (one - simd.single(ROUNDING));
+            let square = radial.mul_add(radial, (a + a) * b * gap);
+            cost = if self.is_squared { square * simd.single(0.5) } else { square.sqrt() };
+            cost = cost * (one - simd.single(ROUNDING));
         }
         match self.largest_gap {
             Some(largest) => simd.single(largest).if_less(own, simd.single(f32::INFINITY), cost),

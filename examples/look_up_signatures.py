@@ -1,0 +1,20 @@
+"""Look up components in a catalogue, and ask which of the matches are better than chance."""
+
+import corrindex_rs as ci
+import numpy as np
+import pandas as pd
+
+# Made-up data, in the shape of mutational signatures.
+rng = np.random.default_rng(0)
+channels = pd.Index([f"channel {at}" for at in range(96)], name="channel")
+catalogue = pd.DataFrame(rng.random((96, 60)) ** 2, channels).add_prefix("known ")
+found = catalogue[["known 7", "known 31"]].set_axis(["S1", "S2"], axis=1)
+found = (found + 0.3 * rng.random((96, 2))).assign(S3=rng.random(96) ** 2)
+# This study has not measured every channel, and lists them in an order of its own.
+found = found.sample(90, random_state=0)
+
+print(ci.neighbors(found, catalogue, k=2, join="inner").to_frame().round(2), end="\n\n")
+tested = ci.chance(found, catalogue, join="inner")
+pairs = tested.match.to_frame().assign(p_value=tested.pair_p_values)
+print(pairs.round(2))
+print("better than chance:", ", ".join(pairs.b[pairs.p_value <= 0.05]))

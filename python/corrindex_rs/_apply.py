@@ -1,0 +1,97 @@
+"""Putting other arrays in the order that a match has found."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._arrays import Indices, as_array, phases
+from ._foreign import NO_LABELS, axis_of, is_dask, labels_like, unwrap
+from ._tables import Table, best_labels, join_axes
+from ._wording import counted
+
+if TYPE_CHECKING:
+    from ._match import Match
+
+
+def _counts(found: Match) -> tuple[int, int]:
+    if found.method == "column_max":
+        raise ValueError('this needs one-to-one pairs, which method="column_max" does not give')
+    n = len(found.a) + len(found.unmatched_a) + len(found.dead_a)
+    return n, len(found.b) + len(found.unmatched_b) + len(found.dead_b)
+
+
+def _partners(found: Match, count: int) -> Indices:
+    partners = np.full(count, -1, np.int64)
+    partners[found.a] = found.b
+    return partners
+
+
+def permutation_of(found: Match) -> Indices:
+    """See `Match.permutation`."""
+    n, k = _counts(found)
+    if n != k:
+        raise ValueError(
+            f"a permutation needs equal counts, but A has {n} components and B has {k}"
+        )
+    partners = _partners(found, n)
+    partners[partners < 0] = np.union1d(found.unmatched_b, found.dead_b)
+    return partners
+
+
+def applied(found: Match, X: Any, axis: int, flip: bool) -> Any:
+    """See `Match.apply`."""
+    n, k = _counts(found)
+    values, axes, form = unwrap(X, "X")
+    values = values if is_dask(values) else as_array(values, "X")
+    if not -values.ndim <= operator.index(axis) < values.ndim:
+        raise ValueError(f"axis={axis} is out of range: X has shape {values.shape}")
+    axis %= values.ndim
+    if values.shape[axis] != k:
+        raise ValueError(
+            f"X has shape {values.shape}, but B has {counted(k, 'component')}: "
+            "axis= says where X has one slice for each"
+        )
+    table = Table("X", values, [*axes, *[NO_LABELS] * values.ndim][: values.ndim])
+    own = Table("the match", None, [axis_of(found.names_b)])
+    join_axes([(own, 0), (table, axis)], "component")
+
+    extras = np.array(found._constant_b, np.int64)
+    sources = np.concatenate([_partners(found, n), found.unmatched_b, extras])
+    order = table.axes[axis].order
+    places = sources if order is None else np.where(sources < 0, -1, order[sources])
+    result = np.moveaxis(values, axis, -1)
+    if (places < 0).any():
+        result = np.concatenate([result, np.zeros((*result.shape[:-1], 1), result.dtype)], -1)
+    result = result[..., places]
+    if flip:
+        result = _flipped(result, found)
+    result = np.moveaxis(result, -1, axis)
+    if form is None:
+        return result
+
+    names = best_labels([table.axes[axis], own.axes[0]])
+    if names is not None:
+        faced = range(n) if found.names_a is None else found.names_a
+        names = [names[source] if source >= 0 else faced[at] for at, source in enumerate(sources)]
+        names = labels_like(table.axes[axis].labels, names)
+    table.axes[axis] = table.axes[axis]._replace(labels=names)
+    like = form(result, table.axes)
+    return like.rename(X.name) if hasattr(type(X), "name") else like
+
+
+def _flipped(values: Any, found: Match) -> Any:
+    if values.dtype.kind in "SUTMm":
+        raise TypeError(f"X holds {values.dtype}, which has no sign: pass flip=False")
+    is_complex = np.iscomplexobj(found.correlation)
+    # The narrowest type that holds them, so that the values keep theirs where they can.
+    signs = np.ones(
+        values.shape[-1], np.result_type(values.dtype, np.complex64) if is_complex else np.int8
+    )
+    signs[found.a] = phases(found.correlation + 0).conj()
+    if values.dtype.kind == "i" and not is_complex and values.dtype.itemsize < 8:
+        # The lowest integer has no negative in its own type.
+        signs = signs.astype(np.int64)
+    return values * signs

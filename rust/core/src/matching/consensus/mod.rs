@@ -1,0 +1,258 @@
+//! What many runs of one decomposition agree on.
+
+mod parts;
+mod rounds;
+mod stability;
+
+use ndarray::Array2;
+use parts::{Parts, aligned_parts, chosen_columns, in_form};
+use rounds::Rounds;
+
+use super::{Alignment, Match, MatchOptions, match_sets};
+use crate::error::{Error, Result};
+use crate::input::{Components, Element, check_shapes};
+use crate::runtime::context::Context;
+use crate::runtime::memory::{collect, filled, reserve, try_collect};
+use crate::sets::set::Set;
+
+const MOST_ROUNDS: i32 = 20;
+
+/// How [`Context::consensus_with`] aligns and averages. The runs bring their own metric and skipped
+/// modes.
+#[derive(Clone)]
+pub struct ConsensusOptions<'a> {
+    /// How a run is matched with the consensus. A component that is left unmatched, as under a
+    /// threshold, starts a new one.
+    pub matching: MatchOptions<'a>,
+    /// Whether each run takes the norms of the consensus, as by default. If not, the mean is the
+    /// plain one of the runs that have a component.
+    pub scale: bool,
+    /// What sets the order and signs, in place of the medoid. Runs are then matched with it, and
+    /// not with each other or their mean.
+    pub reference: Option<Reference<'a>>,
+}
+
+impl Default for ConsensusOptions<'_> {
+    fn default() -> Self {
+        Self { matching: MatchOptions::default(), scale: true, reference: None }
+    }
+}
+
+/// See [`ConsensusOptions::reference`].
+#[derive(Clone, Debug)]
+pub enum Reference<'a> {
+    /// The run with this index.
+    Run(usize),
+    /// A model that is not itself averaged.
+    Model(Components<'a>),
+}
+
+/// What [`Context::consensus`] finds. A model is given as its *parts*: the matrix, or else the
+/// factor matrices and then any weights, as one row.
+#[derive(Clone, Debug)]
+pub struct Consensus<T> {
+    /// The run with the highest mean score against the others or, given a reference, against the
+    /// mean. Under a distance, the one with the least mean distance.
+    pub medoid: usize,
+    /// The mean of the aligned runs, with the parts of the reference or else the medoid. A skipped
+    /// mode whose length differs between runs has constant columns, which keep only its norms.
+    pub mean: Vec<Array2<T>>,
+    /// Each run's own parts, in the order, signs and scales of the mean.
+    pub aligned: Vec<Vec<Array2<T>>>,
+    /// For each run, how it was aligned.
+    pub alignments: Vec<Alignment>,
+    /// For each run and each component, the [`Context::similarity_to_others`].
+    pub similarities: Array2<f64>,
+    /// For each component, the mean of those over the runs.
+    pub stability: Vec<f64>,
+}
+
+impl Context<'_> {
+    /// Puts many runs in one order, and averages them. Every run is aligned to one model, which
+    /// starts as the medoid and is replaced by the mean until no pair changes.
+    ///
+    /// ```
+    /// use ndarray::array;
+    ///
+    /// let runs = [array![[1.0, 0.0], [0.0, 1.0]], array![[0.0, -3.0], [2.0, 0.0]]];
+    /// let found = corrindex::Context::new()?.consensus::<f64>(&runs.each_ref().map(Into::into))?;
+    /// assert_eq!((&found.mean[0], found.stability), (&runs[0], vec![1.0, 1.0]));
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`pairwise`](Self::pairwise); if there is no run, if only some are CP models, if
+    /// one is not dense, or if one is complex and `T` is not.
+    pub fn consensus<T: Element>(self, runs: &[Components]) -> Result<Consensus<T>> {
+        self.consensus_with(runs, &ConsensusOptions::default())
+    }
+
+    /// [`consensus`](Self::consensus), with `options`.
+    ///
+    /// ```
+    /// use corrindex::{ConsensusOptions, Context, MatchOptions};
+    /// use ndarray::array;
+    ///
+    /// let runs = [array![[2.0, 10.0]], array![[12.0, 4.0]]];
+    /// let matching = MatchOptions { euclidean: true, squared: true, ..Default::default() };
+    /// let options = ConsensusOptions { matching, scale: false, reference: None };
+    /// let found = Context::new()?.consensus_with::<f64>(&runs.each_ref().map(Into::into), &options)?;
+    /// assert_eq!(found.mean[0], array![[3.0, 11.0]]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`consensus`](Self::consensus), and if the reference does not fit the runs.
+    pub fn consensus_with<T: Element>(
+        self,
+        runs: &[Components],
+        options: &ConsensusOptions,
+    ) -> Result<Consensus<T>> {
+        let (context, matching) = (self.without_progress(), &options.matching);
+        matching.check_one_to_one()?;
+        let sets = prepared::<T>(context, runs, matching)?;
+        let (medoid, form) = match &options.reference {
+            None => self.phase(0.0, 0.7).medoid(runs, matching).map(|at| (Some(at), &runs[at]))?,
+            Some(Reference::Model(model)) => (None, model),
+            Some(Reference::Run(at)) => {
+                let message =
+                    || format!("the reference is run {at}, but there are {} runs", runs.len());
+                (None, runs.get(*at).ok_or_else(|| Error::InvalidArgument(message()))?)
+            }
+        };
+        check_shapes(&runs[0], form).map_err(|error| {
+            error.within(|source| {
+                Error::InvalidArgument(format!("with run 0 as A and the reference as B: {source}"))
+            })
+        })?;
+        check_form::<T>(form, &runs[0])?;
+        let own = Set::new(context, form, "the reference", T::PARTS == 2)?
+            .for_matching(matching.euclidean)?;
+        let lengths = try_collect(form.parts("").map(|part| Ok(part.matrix.dim().0)))?;
+        let is_flat = collect(form.parts("").enumerate().map(|(at, part)| {
+            !part.compared
+                && runs.iter().any(|run| {
+                    run.parts("").nth(at).is_some_and(|own| own.matrix.dim().0 != lengths[at])
+                })
+        }))?;
+        let alike = try_collect(runs.iter().map(|run| in_form::<T>(run, form, &is_flat)))?;
+        let rounds = Rounds::new(context, options, (form, is_flat.contains(&true)), &alike)?;
+
+        // A reference keeps the places of its dead components too.
+        let kept = if medoid.is_some() { own.live } else { collect(0..form.count())? };
+        let mut common = chosen_columns(&[(&in_form::<T>(form, form, &is_flat)?, &kept)])?;
+        let mut sources = rounds.pair_up(&mut common)?;
+        let mut mean = rounds.mean(&common, &sources)?;
+        for round in (1..MOST_ROUNDS).filter(|_| medoid.is_some()) {
+            self.phase(1.0 - 0.3 / round as f32, 1.0).check()?;
+            rounds.adopt(&mut common, &mean)?;
+            let before = std::mem::replace(&mut sources, rounds.pair_up(&mut common)?);
+            rounds.prune(&mut common, &mut sources)?;
+            mean = rounds.mean(&common, &sources)?;
+            if before == sources {
+                break;
+            }
+        }
+        if medoid.is_some() && options.scale {
+            rounds.adopt(&mut common, &mean)?;
+        }
+
+        let target = rounds.set_of(&common)?;
+        let alignments =
+            try_collect(runs.iter().zip(&sets).zip(sources).map(|((run, set), sources)| {
+                context.with_factors(
+                    sources,
+                    [&target, set],
+                    run,
+                    rounds.keeps_signs(),
+                    options.scale,
+                )
+            }))?;
+        let aligned: Vec<Parts<T>> = try_collect(
+            runs.iter().zip(&alignments).map(|(run, own)| aligned_parts(context, run, own)),
+        )?;
+        let models = collect(runs.iter().zip(&aligned).map(|(run, parts)| run.with_parts(parts)))?;
+        let similarities = context.similarities(
+            &models,
+            &form.with_parts(&common),
+            (matching.sign, rounds.keeps_signs()),
+        )?;
+        let stability =
+            collect(similarities.columns().into_iter().map(|own| own.sum() / own.len() as f64))?;
+        let medoid = match medoid {
+            Some(medoid) => medoid,
+            None => {
+                let mean = rounds.set_of(&mean)?;
+                highest(&try_collect(
+                    sets.iter()
+                        .map(|run| Ok(closeness(&match_sets(context, &mean, run, matching)?))),
+                )?)
+            }
+        };
+        Ok(Consensus { medoid, mean, aligned, alignments, similarities, stability })
+    }
+
+    fn medoid(self, runs: &[Components], options: &MatchOptions) -> Result<usize> {
+        let mut pairs = Vec::new();
+        reserve(&mut pairs, runs.len().saturating_mul(runs.len()) / 2)?;
+        pairs.extend((0..runs.len()).flat_map(|a| (a + 1..runs.len()).map(move |b| (a, b))));
+        let mut totals = filled(0.0, runs.len())?;
+        for (&(a, b), value) in
+            pairs.iter().zip(self.pair_values(runs, &pairs, Some(closeness), options)?)
+        {
+            totals[a] += value;
+            totals[b] += value;
+        }
+        Ok(highest(&totals))
+    }
+}
+
+/// The score or, under a distance, minus the mean distance.
+fn closeness(found: &Match) -> f64 {
+    match &found.distances {
+        Some(distances) if !distances.is_empty() => {
+            -distances.iter().sum::<f64>() / distances.len() as f64
+        }
+        Some(_) => f64::NEG_INFINITY,
+        None => found.score,
+    }
+}
+
+/// The place of the highest value, and of equal ones the first.
+fn highest(values: &[f64]) -> usize {
+    (0..values.len()).fold(0, |best, at| if values[at] > values[best] { at } else { best })
+}
+
+/// The checked runs.
+fn prepared<'a, T: Element>(
+    context: Context,
+    runs: &[Components<'a>],
+    options: &MatchOptions,
+) -> Result<Vec<Set<'a>>> {
+    let first = runs.first().ok_or_else(|| Error::InvalidArgument("there are no runs".into()))?;
+    let prepare = |run| {
+        check_shapes(first, run)?;
+        check_form::<T>(run, first)?;
+        Set::new(context, run, "B", T::PARTS == 2)?.for_matching(options.euclidean)
+    };
+    let sets = try_collect(
+        runs.iter().enumerate().map(|(at, run)| prepare(run).map_err(|error| error.in_runs(0, at))),
+    )?;
+    if sets.iter().all(|set| set.live.is_empty()) {
+        return Err(Error::InvalidArgument(
+            "every component of every run is zero or constant".into(),
+        ));
+    }
+    Ok(sets)
+}
+
+fn check_form<T: Element>(run: &Components, first: &Components) -> Result<()> {
+    let fault = if run.as_matrix().is_some() != first.as_matrix().is_some() {
+        "the runs and any reference must be all matrices or all CP models"
+    } else if T::PARTS == 1 && run.parts("").any(|part| part.matrix.is_complex()) {
+        "a run is complex, so the consensus needs a complex type"
+    } else {
+        return Ok(());
+    };
+    Err(Error::InvalidArgument(fault.into()))
+}

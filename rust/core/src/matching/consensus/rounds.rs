@@ -1,0 +1,197 @@
+//! The steps of a round: matching every run with the common model, and averaging.
+
+use std::cmp::Reverse;
+
+use num_complex::Complex64;
+
+use super::ConsensusOptions;
+use super::parts::{Parts, aligned_parts, chosen_columns, matrix};
+use crate::error::Result;
+use crate::input::{Components, Element};
+use crate::matching::align::Factor;
+use crate::matching::{Match, match_sets};
+use crate::runtime::context::Context;
+use crate::runtime::memory::{collect, filled, reserve, try_collect};
+use crate::sets::packed::product_nanoseconds;
+use crate::sets::set::Set;
+
+/// For each run and each common component, the run's own.
+type Sources = Vec<Vec<Option<usize>>>;
+
+pub(super) struct Rounds<'a, T> {
+    context: Context<'a>,
+    options: &'a ConsensusOptions<'a>,
+    form: &'a Components<'a>,
+    /// Whether a skipped mode has lost its values, and with them each component's sign.
+    has_flat_mode: bool,
+    runs: &'a [Parts<T>],
+    sets: Vec<Set<'a>>,
+}
+
+impl<'a, T: Element> Rounds<'a, T> {
+    /// The `runs` must have the parts of `form`.
+    pub fn new(
+        context: Context<'a>,
+        options: &'a ConsensusOptions<'a>,
+        (form, has_flat_mode): (&'a Components<'a>, bool),
+        runs: &'a [Parts<T>],
+    ) -> Result<Self> {
+        let rounds = Self { context, options, form, has_flat_mode, runs, sets: Vec::new() };
+        Ok(Self { sets: try_collect(runs.iter().map(|run| rounds.set_of(run)))?, ..rounds })
+    }
+
+    pub fn set_of<'p>(&self, parts: &'p Parts<T>) -> Result<Set<'p>> {
+        let set = Set::new(self.context, &self.form.with_parts(parts), "the mean", T::PARTS == 2)?;
+        set.for_matching(self.options.matching.euclidean)
+    }
+
+    /// The modes of a CP model are always flipped, in ways that leave each term as it is. Two
+    /// modes that are both negated would otherwise cancel in the mean.
+    pub fn keeps_signs(&self) -> bool {
+        self.options.matching.keeps_signs() && self.form.as_matrix().is_some()
+    }
+
+    /// Matches every run with `common`, which gains the components that find no partner.
+    pub fn pair_up(&self, common: &mut Parts<T>) -> Result<Sources> {
+        let width = common[0].ncols();
+        let sources = self.match_and_grow(common)?;
+        // A run that came before a new component may fit it better than the partner that it took.
+        if common[0].ncols() > width { self.match_and_grow(common) } else { Ok(sources) }
+    }
+
+    fn match_and_grow(&self, common: &mut Parts<T>) -> Result<Sources> {
+        let (matching, width) = (&self.options.matching, common[0].ncols());
+        let mut found = {
+            let set = self.set_of(common)?;
+            let each = 5000.0 + product_nanoseconds(self.context.backend, &set, width, width);
+            // Threads share either the runs, or else the work on each.
+            let shares_runs =
+                matching.solver.is_none() && self.context.is_filled_by(self.sets.len());
+            let [outer, inner] = [shares_runs, !shares_runs]
+                .map(|all| if all { self.context } else { self.context.with_threads(1) });
+            outer.map(&self.sets, each, |(): &mut (), run| {
+                match_sets(inner.for_item(false), &set, run, matching)
+            })?
+        };
+        let mut order = collect(0..found.len())?;
+        order.sort_by_key(|&run| Reverse(self.sets[run].live.len()));
+        let mut sources = filled(Vec::new(), found.len())?;
+        for run in order {
+            if common[0].ncols() > width && !found[run].unmatched[1].is_empty() {
+                found[run] =
+                    match_sets(self.context, &self.set_of(common)?, &self.sets[run], matching)?;
+            }
+            let Match { pairs, unmatched: [_, new], .. } = &found[run];
+            sources[run] = collect(
+                std::iter::repeat_n(None, common[0].ncols()).chain(new.iter().copied().map(Some)),
+            )?;
+            pairs.iter().for_each(|pair| sources[run][pair.a] = Some(pair.b));
+            if !new.is_empty() {
+                *common = chosen_columns(&[
+                    (common, &collect(0..common[0].ncols())?),
+                    (&self.runs[run], new),
+                ])?;
+            }
+        }
+        for own in &mut sources {
+            reserve(own, common[0].ncols() - own.len())?;
+            own.resize(common[0].ncols(), None);
+        }
+        Ok(sources)
+    }
+
+    /// Makes the `mean` the `common` model.
+    pub fn adopt(&self, common: &mut Parts<T>, mean: &Parts<T>) -> Result<()> {
+        // Where the runs cancel exactly, the component that they were aligned to stays.
+        for &at in &self.set_of(mean)?.live {
+            common
+                .iter_mut()
+                .zip(mean)
+                .for_each(|(old, new)| old.column_mut(at).assign(&new.column(at)));
+        }
+        Ok(())
+    }
+
+    /// Drops the components of `common` that no run has.
+    pub fn prune(&self, common: &mut Parts<T>, sources: &mut Sources) -> Result<()> {
+        let is_used = |&at: &usize| sources.iter().any(|own| own[at].is_some());
+        let kept = collect((0..common[0].ncols()).filter(is_used))?;
+        if kept.len() < common[0].ncols() {
+            *common = chosen_columns(&[(common, &kept)])?;
+            *sources =
+                try_collect(sources.iter().map(|own| collect(kept.iter().map(|&at| own[at]))))?;
+        }
+        Ok(())
+    }
+
+    /// The mean of the runs, once they are aligned to `common`.
+    pub fn mean(&self, common: &Parts<T>, sources: &Sources) -> Result<Parts<T>> {
+        let (context, scale, complex) = (self.context, self.options.scale, T::PARTS == 2);
+        // Skipped modes are aligned too, as their signs and scales are as arbitrary as the others'.
+        let whole = |parts| {
+            if self.form.skips_modes() {
+                self.form.with_parts(parts).without_skipping()
+            } else {
+                self.form.with_parts(parts)
+            }
+        };
+        let target = Set::new(context, &whole(common), "the mean", complex)?;
+        let count = |at: usize| {
+            sources.iter().filter(|own| scale || own[at].is_some()).count().max(1) as f64
+        };
+        let counts = collect((0..target.count()).map(count))?;
+        let mut mean = try_collect(common.iter().map(|part| matrix(T::zeroed(), part.dim())))?;
+        for ((run, set), sources) in self.runs.iter().zip(&self.sets).zip(sources) {
+            let (model, sources) = (whole(run), collect(sources.iter().copied())?);
+            let own = self
+                .form
+                .skips_modes()
+                .then(|| Set::new(context, &model, "a run", complex))
+                .transpose()?;
+            let sets = [&target, own.as_ref().unwrap_or(set)];
+            let alignment =
+                context.with_factors(sources, sets, &model, self.keeps_signs(), scale)?;
+            let mut parts = aligned_parts::<T>(context, &model, &alignment)?;
+            if self.has_flat_mode {
+                let last = parts.len() - 1;
+                turn_towards(&mut parts[last], &common[last]);
+            }
+            for (sums, part) in mean.iter_mut().zip(parts) {
+                ndarray::Zip::from(sums).and(&part).and_broadcast(&counts).for_each(
+                    |sum, value, count| {
+                        *sum = T::narrow(sum.widen() + value.widen() / count);
+                    },
+                );
+            }
+        }
+        // Alignment gave the runs the norms of `common`, which averaging shrinks. Only the part of
+        // a CP model that carries its magnitudes keeps its plain mean.
+        let restored =
+            if scale { mean.len() - usize::from(self.form.as_matrix().is_none()) } else { 0 };
+        for (new, old) in mean.iter_mut().zip(common).take(restored) {
+            let factors = {
+                let measure =
+                    |part| Set::new(context, &Components::from(part), "the mean", complex);
+                let (new, old) = (measure(&*new)?, measure(old)?);
+                let factor = |&at: &usize| {
+                    (at, Factor::new(Complex64::ONE, old.magnitude(at), new.magnitude(at)))
+                };
+                collect(new.live.iter().filter(|&&at| !old.is_origin(at)).map(factor))?
+            };
+            for (at, factor) in factors {
+                new.column_mut(at).mapv_inplace(|value| T::narrow(factor.times(value.widen())));
+            }
+        }
+        Ok(mean)
+    }
+}
+
+/// Gives each column of `part` the sign or phase of the same column of `target`.
+fn turn_towards<T: Element>(part: &mut ndarray::Array2<T>, target: &ndarray::Array2<T>) {
+    for (mut own, target) in part.columns_mut().into_iter().zip(target.columns()) {
+        let largest = target.fold(f64::MIN_POSITIVE, |most, x| x.widen().norm().max(most));
+        let product =
+            target.iter().zip(&own).map(|(x, y)| x.widen().conj() / largest * y.widen()).sum();
+        own.mapv_inplace(|x| T::narrow(x.widen() * Factor::undoing(product)));
+    }
+}

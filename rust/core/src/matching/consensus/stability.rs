@@ -1,0 +1,95 @@
+//! How like each run's components are to those of the other runs.
+
+use ndarray::Array2;
+use num_complex::Complex64;
+
+use super::parts::matrix;
+use crate::error::{Error, Result};
+use crate::input::{Components, check_shapes};
+use crate::matching::align::Factor;
+use crate::runtime::context::Context;
+use crate::runtime::memory::{filled, try_collect};
+use crate::sets::best::Sign;
+use crate::sets::set::Set;
+
+impl Context<'_> {
+    /// For each of the `aligned` runs and each component, its similarity to the mean of the other
+    /// runs' unit components. That is 0 where the run lacks the component, or no other has it.
+    /// `mean` settles the signs.
+    ///
+    /// ```
+    /// let runs = [ndarray::array![[1.0], [0.0]], ndarray::array![[3.0], [4.0]]];
+    /// let runs = runs.each_ref().map(corrindex::Components::from);
+    /// let each = corrindex::Context::new()?.similarity_to_others(&runs, &runs[0])?;
+    /// assert!(each.iter().all(|similarity| (similarity - 0.6).abs() < 1e-15));
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a value is not finite, or a run's shape is not that of `mean`.
+    pub fn similarity_to_others(
+        self,
+        aligned: &[Components],
+        mean: &Components,
+    ) -> Result<Array2<f64>> {
+        self.similarities(aligned, mean, (Sign::Ignored, false))
+    }
+
+    /// The same under any `sign`. If the runs `keep_signs`, they are averaged as they are.
+    pub(super) fn similarities(
+        self,
+        aligned: &[Components],
+        mean: &Components,
+        (sign, keep_signs): (Sign, bool),
+    ) -> Result<Array2<f64>> {
+        let complex = mean.is_complex() || aligned.iter().any(Components::is_complex);
+        let reference = Set::new(self, mean, "the mean", complex)?;
+        let runs = try_collect(aligned.iter().map(|run| {
+            check_shapes(mean, run)?;
+            if run.count() != mean.count() {
+                return Err(Error::InvalidArgument("the runs are not aligned to the mean".into()));
+            }
+            Set::new(self, run, "a run", complex)
+        }))?;
+        let mut each = matrix(Complex64::ONE, (runs.len(), mean.count()))?;
+        for (mode, common) in reference.modes.iter().enumerate() {
+            let (mut total, mut own) = (filled(0.0, common.length)?, filled(0.0, common.length)?);
+            for at in 0..mean.count() {
+                self.check()?;
+                // The mode that carries a model's magnitudes has kept each run's own sign.
+                let write_unit = |run: &Set, out: &mut [f64]| {
+                    let cosine = common.cosine(self.backend, at, &run.modes[mode], at);
+                    let phase = if keep_signs { Complex64::ONE } else { Factor::undoing(cosine) };
+                    run.modes[mode].write_unit(at, phase * f64::from(!run.is_origin(at)), out);
+                    phase
+                };
+                total.fill(0.0);
+                for run in &runs {
+                    write_unit(run, &mut own);
+                    total.iter_mut().zip(&own).for_each(|(total, own)| *total += own);
+                }
+                for (run, correlation) in runs.iter().zip(each.column_mut(at)) {
+                    let phase = write_unit(run, &mut own);
+                    *correlation *= phase * correlation_with_rest(&own, &total, complex);
+                }
+            }
+        }
+        let mut similarities = matrix(0.0, each.dim())?;
+        // Adding zero takes the sign off a zero.
+        similarities
+            .zip_mut_with(&each, |out, &own| *out = sign.similarity(own).clamp(-1.0, 1.0) + 0.0);
+        Ok(similarities)
+    }
+}
+
+/// The cosine between the unit column `own` and `total - own`, or 0 if either is zero.
+fn correlation_with_rest(own: &[f64], total: &[f64], complex: bool) -> Complex64 {
+    let (mut product, mut squares) = (Complex64::ZERO, 0.0);
+    let width = 1 + usize::from(complex);
+    let number = |parts: &[f64]| Complex64::new(parts[0], parts.get(1).copied().unwrap_or(0.0));
+    for (own, total) in own.chunks(width).map(number).zip(total.chunks(width).map(number)) {
+        product += own.conj() * (total - own);
+        squares += (total - own).norm_sqr();
+    }
+    if squares > 0.0 { product / squares.sqrt() } else { Complex64::ZERO }
+}
