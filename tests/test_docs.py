@@ -53,4 +53,4 @@ def test_every_link_leads_to_a_file_and_a_heading():
 def test_help_shows_short_signatures():
     modules = ci, ci.compat, ci.plot
     functions = [f for m in modules for n in m.__all__ if inspect.isfunction(f := getattr(m, n))]
-    assert max(len(str(inspect.signature(function))) for function in functions) < 340
+    assert max(len(str(inspect.signature(function))) for function in functions) < 320

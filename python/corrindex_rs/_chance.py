@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from . import _corrindex_rs as _rust
 from ._arrays import Floats
@@ -49,14 +49,8 @@ def chance(
     *,
     draws: int = 99,
     seed: int = 0,
-    method: Method = "optimal",
-    metric: Metric = "cosine",
-    signed: bool = False,
-    threshold: float | None = None,
-    skip_mode: SkipMode = None,
-    weight_penalty: bool = False,
-    join: Join = "exact",
     progress: Progress = None,
+    **options: Any,
 ) -> Chance:
     """Test a match against chance, by matching again with the rows of `B` shuffled.
 
@@ -66,12 +60,14 @@ def chance(
 
     Parameters
     ----------
-    A, B, method, metric, signed, threshold, skip_mode, weight_penalty, join, progress
+    A, B, progress
         As in `match`. Dask arrays are computed into memory.
     draws : int, default 99
         The number of shuffles. No p-value can be under ``1 / (1 + draws)``.
     seed : int, default 0
         From 0 to ``2**64 - 1``. The same seed gives the same shuffles.
+    **options
+        Those of `match`, for the observed match and for each draw.
 
     Returns
     -------
@@ -91,11 +87,31 @@ def chance(
         raise ValueError(f"draws must be from 1 to {_MOST_DRAWS:,}, not {draws}")
     if not 0 <= (seed := operator.index(seed)) < 2**64:
         raise ValueError(f"seed must be from 0 to 2**64 - 1, not {seed}")
+    return _tested(A, B, (draws, seed), progress, **options)
+
+
+def _tested(
+    A: ComponentsLike,
+    B: ComponentsLike,
+    shuffles: tuple[int, int],
+    progress: Progress,
+    /,
+    method: Method = "optimal",
+    metric: Metric = "cosine",
+    signed: bool = False,
+    threshold: float | None = None,
+    skip_mode: SkipMode = None,
+    weight_penalty: bool = False,
+    join: Join = "exact",
+    **unknown: Any,
+) -> Chance:
+    for name in unknown:
+        raise TypeError(f"chance() got an unexpected keyword argument {name!r}")
     a, b = read_pair(A, B, skip_mode, "chance", "a list of factor matrices", join=join)
     options = as_options(method, metric, signed, threshold, weight_penalty)
     needs_sizes = options.euclidean or options.weight_penalty
     sides = (operand(side, None if needs_sizes else metric) for side in (a, b))
-    found = with_progress(progress, _rust.chance, *sides, options, draws, seed)
+    found = with_progress(progress, _rust.chance, *sides, options, *shuffles)
     return Chance(
         as_match(found[0], a, b, options, method=method, metric=metric, join=join), *found[1:]
     )

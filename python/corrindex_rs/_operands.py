@@ -41,7 +41,7 @@ def as_csc(table: Table) -> Csc | None:
             return None
     if indices.size and not 0 <= indices.min() <= indices.max() < rows:
         raise ValueError(f"{table.name} has an entry outside its {rows} rows")
-    indices = np.require(indices, requirements="CA")
+    indices = np.require(indices, requirements=["C", "A"])
     indices = indices.view(np.uint32) if indices.itemsize == 4 else indices.astype(np.uint32)
     numbers = as_numbers(values[None], table.name)[0]
     return Csc((rows, count), starts.astype(np.uintp), indices, numbers)
@@ -117,6 +117,6 @@ def _stream(table: Table) -> Stream:
                 start,
             )
         # What comes from a worker may not be aligned.
-        return np.require(held[start - first : stop - first], kind, "CA").view(float).ravel()
+        return np.require(held[start - first : stop - first], kind, ["C", "A"]).view(float).ravel()
 
     return Stream(values.shape, kind is complex, read)
