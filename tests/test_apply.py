@@ -60,6 +60,7 @@ def test_apply_keeps_types():
     assert found.apply(np.uint8([1, 200])).tolist() == [-200, 1]
     assert found.apply(np.int8([1, -128])).tolist() == [128, 1]
     assert found.apply(["x", "y"], flip=False).tolist() == ["y", "x"]
+    assert found.apply(pd.Series(["x", "y"]), flip=False).tolist() == ["y", "x"]
     with pytest.raises(TypeError, match="flip=False"):
         found.apply(["x", "y"])
     with pytest.raises(ValueError, match=r"shape \(2, 3\), but B has 2 components: axis="):

@@ -155,3 +155,17 @@ def test_planted_components_come_out_of_cp_fits_of_mixed_ranks():
     assert isinstance(found.mean, tl.cp_tensor.CPTensor)
     assert stable.sum() == 3 < len(stable)
     assert ci.match(truth, [mode[:, stable] for mode in found.mean.factors]).score > 0.99
+
+
+def test_a_plain_mean_of_one_tensor_is_that_tensor():
+    u = np.array([[1.0], [2], [4]])
+    for runs in ([[u, u], [10 * u, u / 10]], [[u, u], (np.array([50.0]), [-u / 5, -u / 10])]):
+        assert_allclose(tensor(ci.consensus(runs, scale=False).mean), u @ u.T)
+    shares = np.random.default_rng(0).dirichlet([9, 3, 1], (4, 2))[..., None]
+    mean = ci.consensus(map(list, shares), scale=False).mean
+    assert_allclose(mean, shares.mean(0))
+
+
+def test_runs_that_agree_on_the_origin_are_stable():
+    found = ci.consensus([[[0, 10]]] * 3, metric="sqeuclidean", scale=False)
+    assert_array_equal(found.stability, [1, 1])

@@ -113,3 +113,45 @@ def test_large_integers_are_not_shifted_before_they_gain_zeros():
 def test_what_cannot_be_joined(runs, message):
     with pytest.raises(ValueError, match=message):
         ci.pairwise(runs(*tables()), join="inner")
+
+
+def test_a_component_in_rows_that_are_not_shared_is_kept():
+    a = pd.DataFrame({"u": [1.0, 2]}, list("xy"))
+    b = pd.DataFrame({"only": [0, 0, 7.0], "p": [1.0, 2, 0]}, list("xyw"))
+    pd.testing.assert_frame_equal(ci.align(a, b, join="inner"), b[["p", "only"]])
+    pd.testing.assert_frame_equal(ci.match(a, b, join="inner").apply(b), b[["p", "only"]])
+    lazy = xr.DataArray(b).chunk(dim_1=1)
+    assert_allclose(ci.align(a, lazy, join="inner"), b[["p", "only"]])
+    w, h = ci.align([a, np.ones((2, 1))], [b, np.eye(2)], join="inner")
+    assert_allclose(w.to_numpy() @ h.T, b)
+
+
+@pytest.mark.parametrize("how", ["exact", "inner", "outer"])
+def test_missing_labels_are_equal_within_tuples_too(how):
+    labels = pd.MultiIndex.from_tuples([("x", 1.5), ("y", 2.5), ("z", np.nan)])
+    a = pd.Series([1.0, 2, 3], labels)
+    b = a * [1, 1, -9]
+    assert ci.match(a, b[::-1], join=how).score == pytest.approx(ci.match(a, b).score)
+
+
+def test_whole_floats_join_row_numbers_and_other_levels_do_not():
+    a, b = pd.Series([5.0, 1, 2, 3]), pd.Series([1.0, 2, 3, 9], [1.0, 2, 3, 4])
+    assert ci.match(a, b, join="inner").score == 1
+    with pytest.raises(ValueError, match="levels"):
+        ci.align(a.set_axis(pd.MultiIndex.from_product([[1, 2]] * 2)), b, join="outer")
+
+
+def test_an_outer_join_keeps_years_in_order():
+    a, b = pd.Series([1, 2], [2001, 2002]), pd.Series([1, 2], [2000, 2001])
+    assert ci.align(a, b, join="outer").index.tolist() == [2000, 2001, 2002]
+
+
+@pytest.mark.parametrize("how", ["inner", "outer"])
+def test_residuals(how):
+    (x, w), h = tables(), pd.DataFrame(np.eye(3))
+    joined = by_pandas(x, w, how)
+    assert ci.residual_error(x, w, h, join=how) == pytest.approx(ci.residual_error(*joined, h))
+    found = ci.factorization_errors(x, x, h, w, h, join=how)
+    assert found[:4] == pytest.approx(
+        ci.factorization_errors(joined[0], joined[0], h, joined[1], h)[:4]
+    )

@@ -407,3 +407,18 @@ def test_plots_take_a_join_and_the_options_of_a_consensus():
     assert len(ci.plot.components(a, b, join="outer", ax=Figure().add_subplot()).patches) == 6
     ax = ci.plot.stability([a, b], join="outer", ax=Figure().add_subplot())
     assert ax.patches[0].get_height() == pytest.approx(0.64)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.to_datetime(["2020-01-01", "2020-01-02", "2020-01-11"]).astype("timestamp[ns][pyarrow]"),
+        pd.Index(pd.to_datetime(["2020-01-01", "2020-01-02", "2020-01-11"]).date),
+        pd.to_timedelta([0, 1, 10], "s"),
+    ],
+)
+def test_times_are_spaced_as_they_fall(times):
+    table = pd.DataFrame({"f": [1, 2, 3]}, times)
+    ax = ci.plot.components(table, table, ax=Figure().add_subplot())
+    ax.figure.draw_without_rendering()
+    assert np.diff(ax.lines[0].get_xdata()).tolist() == [1, 9]

@@ -43,7 +43,8 @@ def align(
     ----------
     A, B, skip_mode, join
         As in `corr_index`. No row of `B` is dropped: under ``join="inner"``, those that `A` lacks
-        follow the others, and take the signs and scales that the shared rows have set.
+        follow the others, and take the signs and scales that the shared rows have set. Components
+        that are zero in the shared rows come last.
     scale : bool, default True
         Whether each component also gets its partner's norm.
     method, metric, signed, threshold, weight_penalty
@@ -77,14 +78,16 @@ def align(
 
         cluster = _dask.cluster(a, b, options.metric, options.euclidean, needs_sizes=True)
         sources = cluster.aligned_sources(options)
+        if b.lacks_rows:
+            sources = np.concatenate([sources, np.setdiff1d(np.arange(b.rank), sources)])
         blocks = _dask.aligned(a, b, sources, options, bool(scale))
         return whole.like(blocks, b.aligned_names(a.names, sources))
     parts = b.arrays()
     left, right, stack = broadcast(a.components(), b.assembled(parts))
-    if any(mode.axes[-2].whole for mode in b.modes):
-        parts = whole.arrays()
     plan = _rust.Alignments.of_batch if stack else _rust.Alignments.of_pair
     alignments = plan(left, right, options, bool(scale))
+    if b.lacks_rows:
+        parts, alignments = whole.arrays(), alignments.keeping_all(b.rank)
     # The least type that holds the reference's norms and phases.
     common = np.result_type(*compared_matrices(left), *compared_matrices(right))
     aligned = []

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._arrays import Indices, as_array, phases
-from ._foreign import NO_LABELS, axis_of, is_dask, labels_like, unwrap
+from ._foreign import NO_LABELS, axis_of, is_dask, labels_like, unwrap, with_text
 from ._tables import Table, best_labels, join_axes
 from ._wording import counted
 
@@ -44,7 +44,7 @@ def permutation_of(found: Match) -> Indices:
 def applied(found: Match, X: Any, axis: int, flip: bool) -> Any:
     """See `Match.apply`."""
     n, k = _counts(found)
-    values, axes, form = unwrap(X, "X")
+    values, axes, form = unwrap(X if flip else with_text(X), "X")
     values = values if is_dask(values) else as_array(values, "X")
     if not -values.ndim <= operator.index(axis) < values.ndim:
         raise ValueError(f"axis={axis} is out of range: X has shape {values.shape}")
@@ -91,6 +91,8 @@ def _flipped(values: Any, found: Match) -> Any:
         values.shape[-1], np.result_type(values.dtype, np.complex64) if is_complex else np.int8
     )
     signs[found.a] = phases(found.correlation + 0).conj()
+    if values.dtype.kind in "biu" and not is_complex and (signs == 1).all():
+        return values
     if values.dtype.kind == "i" and not is_complex and values.dtype.itemsize < 8:
         # The lowest integer has no negative in its own type.
         signs = signs.astype(np.int64)

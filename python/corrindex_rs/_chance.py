@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import operator
+import numbers
 from typing import Any, NamedTuple
 
 from . import _corrindex_rs as _rust
@@ -83,11 +83,14 @@ def chance(
     >>> chance(A, A).p_value
     0.01
     """
-    if not 1 <= (draws := operator.index(draws)) <= _MOST_DRAWS:
+    for name, value in (("draws", draws), ("seed", seed)):
+        if not isinstance(value, numbers.Integral):
+            raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+    if not 1 <= draws <= _MOST_DRAWS:
         raise ValueError(f"draws must be from 1 to {_MOST_DRAWS:,}, not {draws}")
-    if not 0 <= (seed := operator.index(seed)) < 2**64:
+    if not 0 <= seed < 2**64:
         raise ValueError(f"seed must be from 0 to 2**64 - 1, not {seed}")
-    return _tested(A, B, (draws, seed), progress, **options)
+    return _tested(A, B, (int(draws), int(seed)), progress, **options)
 
 
 def _tested(

@@ -33,15 +33,17 @@ class Consensus(_Fields):
         `mean`. Under a distance, the one with the least mean distance.
     aligned : list
         Every run in the order, signs and scales of `mean`, each in its own form. Zeros stand
-        where a run lacks a component. A CP model still represents its own tensor.
+        where a run lacks a component. A CP model still represents its own tensor, less any
+        component that a constant column makes dead.
     mean : ndarray or CP model
-        The mean of the aligned runs, in the form of the reference or else the medoid. In a CP
-        model, a component that some runs lack is weakened in proportion, unless ``scale=False``.
+        The mean of the aligned runs, in the form of the reference or else the medoid. Unless
+        ``scale=False``, its columns get their norms back, and in a CP model a component that some
+        runs lack is weakened in proportion.
     stability : ndarray
         For each component, the mean of its `similarities`.
     similarities : ndarray of shape (runs, components)
-        The similarity of each run's component to the mean of the other runs'. It is 0 where the
-        run lacks the component, or no other has it.
+        The similarity of each run's component to the mean of the other runs' unit components. It
+        is 0 where the run lacks the component, or no other has it. Under a distance it is a cosine.
     partners : ndarray of shape (runs, components)
         Which of its own components each run has there, or -1.
     """
@@ -84,7 +86,8 @@ def consensus(
         A component less similar than this to every free one of the consensus starts a new one.
     scale : bool, default True
         If false, runs keep their own magnitudes, and the mean is the plain one of the runs that
-        have the component.
+        have the component. CP models first move scale between their modes, so that two models of
+        one tensor give that tensor.
     reference : int, array_like or CP model, optional
         A run's position, or a model that is not itself averaged. It sets the order and signs:
         each run is matched with it alone, so the time grows only in step with the runs.

@@ -169,6 +169,27 @@ def with_levels_of(wanted: Any, own: Any) -> Any:
     return own.reorder_levels(names) if are_alike else own
 
 
+def as_times(labels: Any) -> Any:
+    """Return a pandas index of any kind of dates or durations in pandas' own type for them."""
+    pandas, kind = sys.modules.get("pandas"), getattr(labels, "inferred_type", "")
+    if pandas is None or not _is(labels, "pandas", "Index"):
+        return labels
+    if kind == "period":
+        return labels.to_timestamp()
+    if kind.startswith("date") or labels.dtype.kind == "M":
+        return pandas.DatetimeIndex(list(labels))
+    is_duration = kind.startswith("timedelta") or labels.dtype.kind == "m"
+    return pandas.TimedeltaIndex(list(labels)) if is_duration else labels
+
+
+def with_text(value: Any) -> Any:
+    """Return a pandas table in a form that `unwrap` takes, although it may hold text."""
+    if not _is(value, "pandas", "DataFrame", "Series"):
+        return value
+    kinds = value.dtypes if value.ndim == 2 else [value.dtype]
+    return value if all(kind.kind in "biufc" for kind in kinds) else value.astype(object)
+
+
 def labels_like(own: Any, labels: list[Any]) -> Any:
     """Return `labels` as an index with the name and the levels of `own`, if that is one."""
     if not _is(own, "pandas", "Index"):

@@ -74,6 +74,11 @@ class Argument(NamedTuple):
         """Return the numbers for the binding."""
         return self.assembled(self.arrays(metric)) if self.form else self.modes[0].numbers(metric)
 
+    @property
+    def lacks_rows(self) -> bool:
+        """Whether a join has left out some of its rows."""
+        return any(mode.axes[-2].whole for mode in self.modes)
+
     def whole(self) -> "Argument":
         """Return it with the rows that a join has left out."""
         return self._replace(modes=[mode.whole() for mode in self.modes])

@@ -80,7 +80,7 @@ class Match:
     correlation: Any = None
     distance: Floats | None = None
     join: Join = "exact"
-    # Dead, but not zero, so that `align` keeps them.
+    # Dead, but not known to be zero, so that `align` keeps them.
     _constant_b: Sequence[int] = ()
 
     @property
@@ -249,6 +249,9 @@ def as_match(
     fields: dict[str, Any], a: Argument, b: Argument, options: Options, **given: Any
 ) -> Match:
     """Complete the `fields` that the core has found."""
+    if b.lacks_rows:
+        constant = fields.get("_constant_b", [])
+        fields["_constant_b"] = [*constant, *sorted({*fields["dead_b"]} - {*constant})]
     return Match(
         **fields,
         **given,

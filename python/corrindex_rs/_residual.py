@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
@@ -12,7 +13,7 @@ from . import _corrindex_rs as _rust
 from ._align import align
 from ._arrays import Array, check_choice, product, widened
 from ._match import Match, match
-from ._tables import Table, join_axes, read_table
+from ._tables import Join, Table, join_axes, read_table
 
 Measure: TypeAlias = Literal["fro", "l1", "spectral", "nuclear", "kl", "itakura_saito"]
 
@@ -48,6 +49,7 @@ def residual_error(
     *,
     measure: Measure | float = "fro",
     weights: ArrayLike | None = None,
+    join: Join = "exact",
 ) -> float:
     """Measure ``X - W @ H``.
 
@@ -63,6 +65,8 @@ def residual_error(
     weights : array_like, optional
         Broadcast to the shape of `X`, they multiply the residual or a divergence's terms. A zero
         weight hides a missing entry, even a NaN.
+    join : {"exact", "inner", "outer"}, default "exact"
+        As in `corr_index`, for the rows and for the columns of `X`.
 
     Returns
     -------
@@ -79,7 +83,7 @@ def residual_error(
     if not isinstance(measure, numbers.Real):
         check_choice("measure", measure, get_args(Measure))
     table = None if weights is None else read_table(weights, "weights", vector_is_row=True)
-    data, model, _ = _fit(X, W, H, table)
+    data, model, _ = _fit(X, W, H, table, join)
     factors = None if table is None else _as_weights(table, data.shape)
     if measure not in ("spectral", "nuclear"):
         return _size(data, model, factors, _BETAS.get(str(measure), measure))
@@ -90,13 +94,13 @@ def residual_error(
 
 
 def factorization_errors(
-    X: ArrayLike, W: ArrayLike, H: ArrayLike, W0: ArrayLike, H0: ArrayLike
+    X: ArrayLike, W: ArrayLike, H: ArrayLike, W0: ArrayLike, H0: ArrayLike, *, join: Join = "exact"
 ) -> FactorizationErrors:
     """Measure a factorization against the data and against the true factors.
 
     Parameters
     ----------
-    X, W, H
+    X, W, H, join
         As in `residual_error`.
     W0, H0 : array_like
         The true factors. If their rank differs, the components left over count in full.
@@ -112,12 +116,12 @@ def factorization_errors(
     >>> factorization_errors(W0 @ H0, 2 * W0[:, ::-1], H0[::-1] / 2, W0, H0)[:4]
     (0.0, 0.0, 0.0, 0.0)
     """
-    data, model, (x, *found) = _fit(X, W, H, None)
     true = read_table(W0, "W0"), read_table(H0, "H0")
+    data, model, (x, *found) = _fit(X, W, H, None, join, true)
     for axis, what in enumerate(("row", "column")):
         # Without labels on X, the estimate's own order is the common one.
         for leader in (x, found[axis]):
-            join_axes([(leader, axis), (true[axis], axis)], what)
+            join_axes([(leader, axis), (true[axis], axis)], what, "exact")
     (w, h), (w0, h0) = _factors(*found), _factors(*true)
     clean = product(w0, h0)
     if clean.shape != model.shape:
@@ -132,15 +136,21 @@ def factorization_errors(
 
 
 def _fit(
-    X: object, W: object, H: object, weights: Table | None
+    X: object, W: object, H: object, weights: Table | None, join: Join, true: Sequence[Table] = ()
 ) -> tuple[Array, Array, list[Table]]:
-    """Return X and ``W @ H``, joined by label, and the tables of X, W and H."""
+    """Return X and ``W @ H``, joined by label, and the tables of X, W and H.
+
+    Any `true` factors have their say in which labels are kept.
+    """
+    check_choice("join", join, get_args(Join))
     x, *factors = map(read_table, (X, W, H), "XWH")
     for axis, what in enumerate(("row", "column")):
         # What has no labels follows X. Weights that are the same along an axis fit any order.
         others = [factors[axis], *([weights] if weights and weights.values.shape[axis] > 1 else [])]
+        if join != "exact":
+            join_axes([(table, axis) for table in (x, *others, *true[axis : axis + 1])], what, join)
         for group in (others[:1], others[1:], others):
-            join_axes([(table, axis) for table in (x, *group)], what)
+            join_axes([(table, axis) for table in (x, *group)], what, "exact")
     data, model = widened(x.numbers()), product(*_factors(*factors))
     if data.shape != model.shape:
         raise ValueError(f"X has shape {data.shape}, but W @ H has shape {model.shape}")

@@ -1,5 +1,7 @@
 """An array with the labels of its axes, and the one rule by which axes are joined."""
 
+import contextlib
+import numbers
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -143,18 +145,24 @@ def join_axes(places: Sequence[tuple[Table, int]], what: str, how: Join | None =
         if len(rest := np.setdiff1d(np.arange(len(axis.labels)), order)):
             labels = labels_like(wanted, [*wanted, *_listed(axis.labels, wanted, rest)])
             whole = axis._replace(labels=labels, order=np.concatenate([order, rest]))
-        order = order if axis.order is None else axis.order[order]
+        order = order if axis.order is None else np.where(order < 0, -1, axis.order[order])
         table.axes[at] = axis._replace(labels=wanted, order=order, whole=whole, is_default=False)
 
 
 def _are_numbers(labels: Any) -> bool:
-    return getattr(getattr(labels, "dtype", None), "kind", None) in ("i", "u")
+    return all(isinstance(label, numbers.Real) and label % 1 == 0 for label in labels)
+
+
+def _comparable(label: Any) -> Any:
+    """Return a label with each missing value as one NaN, as two are equal only if they are one."""
+    if type(label) is tuple:
+        return tuple(map(_comparable, label))
+    return np.nan if label is None or (isinstance(label, float) and label != label) else label
 
 
 def _listed(labels: Any, like: Any, positions: Any = None) -> list[Any]:
     """Return `labels`, or those at some `positions`, in a form that can be compared with `like`."""
-    # Two NaNs are equal only if they are one object.
-    own = [np.nan if type(x) is float and x != x else x for x in with_levels_of(like, labels)]
+    own = list(map(_comparable, with_levels_of(like, labels)))
     return own if positions is None else [own[at] for at in positions]
 
 
@@ -168,7 +176,16 @@ def _common_labels(every: list[Any], how: Join | None, what: str) -> Any:
     if how == "inner" and not shared:
         firsts = " and ".join(repr(own[0]) for own in lists[:2] if own)
         raise ValueError(f"no {what} label is in every table; the first are {firsts}")
-    return labels_like(every[0], [label for label in union if how == "outer" or label in shared])
+    if len(levels := {getattr(labels, "nlevels", 1) for labels in every}) > 1:
+        raise ValueError(
+            f"the {what} labels have {listed(sorted(levels))} levels: give all the same"
+        )
+    kept = [label for label in union if how == "outer" or label in shared]
+    if all(getattr(labels, "is_monotonic_increasing", False) for labels in every):
+        # Years stay in order, as in pandas. Labels of two types have none.
+        with contextlib.suppress(TypeError):
+            kept = sorted(kept)
+    return labels_like(every[0], kept)
 
 
 def _refuse_swapped_dimensions(places: Sequence[tuple[Table, int]], what: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .compare import Agreement, Lookup, Pairing, Result
+from .compare import Agreement, Index, Lookup, Pairing, Result
 from .table.cells import is_number
 from .terminal import without_controls
 
@@ -19,12 +19,13 @@ _FORMULA = '[\\s"]*[-=+@\uff0d\uff1d\uff0b\uff20]'
 def as_json(result: Result) -> str:
     """Return one JSON object, in ASCII. A complex number is its two parts."""
     fields: dict[str, Any] = {"files": [one.source for one in result.inputs]}
+    if not isinstance(result, Index):
+        names = "metric", "signed", "threshold", "join"
+        fields |= {name: getattr(result.request, name) for name in names}
     if any(one.own_length is not None for one in result.inputs):
         fields["rows_kept"] = result.inputs[0].lengths[0]
     if isinstance(result, Lookup):
-        fields |= {
-            name: getattr(result.request, name) for name in ("top", "metric", "signed", "threshold")
-        }
+        fields["top"] = result.request.top
         fields["pairs"] = _as_records(result)
         fields["without_neighbors"] = result.without_neighbors()
     else:
@@ -35,16 +36,14 @@ def as_json(result: Result) -> str:
             "score": found.score,
             "precision": found.precision,
             "recall": found.recall,
-            "metric": request.metric,
             "method": request.method,
-            "signed": request.signed,
-            "threshold": request.threshold,
             "pairs": _as_records(result),
             **result.left_out(),
         }
         if result.chance:
-            names = "expected", "adjusted", "p_value"
-            fields["chance"] = {name: getattr(result.chance, name) for name in names}
+            fields["chance"] = {
+                name: getattr(result.chance, name) for name in ("expected", "adjusted", "p_value")
+            }
     elif isinstance(result, Agreement):
         fields |= {
             "score": result.score.tolist(),

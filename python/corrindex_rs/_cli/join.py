@@ -117,7 +117,9 @@ def _require_same_lengths(inputs: Sequence[Factors], at: int, are_in_rows: Seque
     a, b, hint = inputs[0], inputs[at], ""
     if a.lengths == b.lengths:
         return
-    if len(a.modes) == len(b.modes) == 1:
+    if a.own_length or b.own_length:
+        hint = "; --join needs labels in every file"
+    elif len(a.modes) == len(b.modes) == 1:
         if abs(a.lengths[0] - b.lengths[0]) == 1 and (a.notes or b.notes):
             hint = f"; if a table was misread, pass --{'labels' if all(are_in_rows) else 'header'}"
         hint += _turn(are_in_rows) * (a.count == b.count)

@@ -27,7 +27,7 @@ def aligned(A: Argument, B: Argument, sources: Indices, options: Any, scale: boo
     edges = b.block_edges()
     align = delayed(partial(_align_block, options=options, scale=scale, kinds=kinds))
     compared = b.blocks(edges)
-    results = whole.blocks(edges) if any(mode.axes[0].whole for mode in B.modes) else compared
+    results = whole.blocks(edges) if B.lacks_rows else compared
     blocks = list(map(align, a.blocks(edges), compared, results, edges))
     widths = [stop - start for start, stop in itertools.pairwise(edges)]
 

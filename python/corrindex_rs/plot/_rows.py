@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from .._arrays import Array
-from .._foreign import Axis
+from .._foreign import Axis, as_times
 from ._canvas import name_of, write_names
 
 
@@ -18,14 +18,17 @@ def place_rows(ax: Axes, labels: Any, rows: int) -> tuple[Array, bool]:
 
     They are unless their labels are numbers or times in order, which then are their places.
     """
-    labels = labels.to_timestamp() if hasattr(labels, "to_timestamp") else labels
+    labels = as_times(labels)
     kind = getattr(getattr(labels, "dtype", None), "kind", "O")
     is_ordered = kind in "iufMm" and (
         labels.is_monotonic_increasing or labels.is_monotonic_decreasing
     )
-    if labels is not None and (not is_ordered or kind == "m"):
+    if labels is not None and not is_ordered:
         write_names(ax.xaxis, labels, range(rows))
-        return np.arange(rows), not is_ordered
+        return np.arange(rows), True
+    if kind == "m":
+        ax.xaxis.set_major_formatter(EngFormatter("s", usetex=False, useMathText=False))
+        return np.asarray(labels.total_seconds()), False
     if kind == "M":
         locator: Any = AutoDateLocator(labels.tz, maxticks=7)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)

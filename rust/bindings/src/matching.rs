@@ -9,7 +9,7 @@ use pyo3::types::{PyDict, PyTuple};
 
 use crate::arrays::{Array, Named, collected, real_or_complex, vector, with_output};
 use crate::assignment::{Indices, indices, method_named};
-use crate::call::{call_back, run, run_with_progress};
+use crate::call::{call_back, raise, run, run_with_progress};
 use crate::index::sign;
 use crate::model::Model;
 
@@ -168,6 +168,11 @@ impl Alignments {
         options
             .with(|options| run(py, a.size() + b.size(), |context| job(context, options)))
             .map(Self)
+    }
+
+    fn keeping_all(&self, count: usize) -> PyResult<Self> {
+        let all = self.0.iter().map(|own| own.keeping_all(count));
+        all.collect::<corrindex::Result<_>>().map(Self).map_err(raise)
     }
 
     /// The [`sources`] of the first alignment.

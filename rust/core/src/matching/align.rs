@@ -90,6 +90,32 @@ impl Alignment {
         &self.sources
     }
 
+    /// Puts at the end whichever of the second set's `count` components it has left out as zero.
+    /// They may not be zero in rows that were not compared.
+    ///
+    /// ```
+    /// let (a, b) = (ndarray::array![[1.0]], ndarray::array![[0.0, 2.0]]);
+    /// let alignment = corrindex::Context::new()?.alignment(&a, &b, &Default::default(), true)?;
+    /// assert_eq!(alignment.keeping_all(2)?.sources(), [Some(1), Some(0)]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn keeping_all(&self, count: usize) -> Result<Self> {
+        let mut is_kept = filled(false, count)?;
+        self.sources.iter().flatten().filter(|&&at| at < count).for_each(|&at| is_kept[at] = true);
+        let rest = (0..count).filter(|&at| !is_kept[at]);
+        let sources = collect(self.sources.iter().copied().chain(rest.map(Some)))?;
+        let parts = self.factors.chunks(self.width().max(1));
+        let mut factors = filled_table(Factor::ONE, parts.len(), sources.len())?;
+        factors
+            .chunks_mut(sources.len().max(1))
+            .zip(parts)
+            .for_each(|(new, old)| new[..old.len()].copy_from_slice(old));
+        Ok(Self { sources, factors, ..*self })
+    }
+
     /// Writes the aligned `matrix` into the first [`width`](Self::width) columns of `out`. It is
     /// mode `part` of the second set; the weights, as one row, come after the last mode.
     ///

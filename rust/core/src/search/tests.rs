@@ -455,6 +455,16 @@ fn packed_runs_agree_with_single_calls() {
                 assert!((index - expected).abs() <= Oracle::tolerance(expected), "{kind:?}");
             }
             assert!(probe.ran(PackedRuns));
+
+            let probe = Probe::default();
+            let context = probe.context(backend);
+            let scores = context.pairwise(&runs, &pairs, crate::Pairwise::Score).unwrap();
+            for (&(i, j), score) in pairs.iter().zip(scores) {
+                let found =
+                    context.match_components(runs[i].clone(), runs[j].clone(), &Default::default());
+                assert!((score - found.unwrap().score).abs() < 1e-14, "{kind:?}");
+            }
+            assert!(probe.ran(PackedRuns));
         }
     }
 }

@@ -172,11 +172,14 @@ impl Context<'_> {
             runs.iter().zip(&alignments).map(|(run, own)| aligned_parts(context, run, own)),
         )?;
         let models = collect(runs.iter().zip(&aligned).map(|(run, parts)| run.with_parts(parts)))?;
-        let similarities = context.similarities(
+        let mut similarities = context.similarities(
             &models,
             &form.with_parts(&common),
             (matching.sign, rounds.keeps_signs()),
         )?;
+        if matching.euclidean {
+            agree_at_origin(&sets, &alignments, &mut similarities);
+        }
         let stability =
             collect(similarities.columns().into_iter().map(|own| own.sum() / own.len() as f64))?;
         let medoid = match medoid {
@@ -204,6 +207,17 @@ impl Context<'_> {
             totals[b] += value;
         }
         Ok(highest(&totals))
+    }
+}
+
+/// Under a distance, several runs that all have a component at the origin agree on it.
+fn agree_at_origin(runs: &[Set], alignments: &[Alignment], similarities: &mut Array2<f64>) {
+    for (at, mut similarities) in similarities.columns_mut().into_iter().enumerate() {
+        let having =
+            || (0..runs.len()).filter_map(|run| Some((run, alignments[run].sources()[at]?)));
+        if having().count() > 1 && having().all(|(run, own)| runs[run].is_origin(own)) {
+            having().for_each(|(run, _)| similarities[run] = 1.0);
+        }
     }
 }
 

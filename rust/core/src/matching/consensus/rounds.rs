@@ -152,6 +152,9 @@ impl<'a, T: Element> Rounds<'a, T> {
             let alignment =
                 context.with_factors(sources, sets, &model, self.keeps_signs(), scale)?;
             let mut parts = aligned_parts::<T>(context, &model, &alignment)?;
+            if !scale {
+                balance(&mut parts, common);
+            }
             if self.has_flat_mode {
                 let last = parts.len() - 1;
                 turn_towards(&mut parts[last], &common[last]);
@@ -183,6 +186,25 @@ impl<'a, T: Element> Rounds<'a, T> {
             }
         }
         Ok(mean)
+    }
+}
+
+/// Moves scale between the parts of a CP model, so that all but the last have the sums of absolute
+/// values of `target`'s. Without that, the mean of two models of one tensor would be another tensor.
+/// Columns that all sum to 1 stay as they are.
+fn balance<T: Element>(parts: &mut Parts<T>, target: &Parts<T>) {
+    let size = |column: ndarray::ArrayView1<T>| {
+        column.fold(0.0, |sum, x| sum + x.widen().norm() / column.len() as f64)
+    };
+    let (last, others) = parts.split_last_mut().expect("there is a mode");
+    for (part, target) in others.iter_mut().zip(target) {
+        for (at, mut column) in part.columns_mut().into_iter().enumerate() {
+            let factor = size(target.column(at)) / size(column.view());
+            if factor.is_normal() {
+                column.mapv_inplace(|x| T::narrow(x.widen() * factor));
+                last.column_mut(at).mapv_inplace(|x| T::narrow(x.widen() / factor));
+            }
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use crate::runtime::memory::{Buffer, collect, filled, reserve};
 use crate::search::rescore::{Ranked, rank};
 use crate::search::{Query, plan};
 use crate::sets::best::{Best, Sign};
-use crate::sets::long::pairs::compare_pairs;
+use crate::sets::long::pairs::compare_pairs_knowing;
 use crate::sets::set::SetPair;
 
 /// A component whose partners are not proved yet.
@@ -76,7 +76,10 @@ pub(super) fn neighbors(
         );
         pairs.sort_unstable();
         pairs.dedup();
-        let compared = compare_pairs(context, sets, &pairs)?;
+        let compared = compare_pairs_knowing(context, sets, &pairs, |pair| {
+            let (centre, margin) = intervals.of(pair);
+            (centre.abs() + margin).into()
+        })?;
 
         let mut unproved = Vec::new();
         for ((partners, cutoff), own) in lists() {

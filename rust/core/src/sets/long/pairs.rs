@@ -18,13 +18,24 @@ use crate::sets::best::{Compared, SMALL_GAP};
 use crate::sets::set::{Set, SetPair};
 
 /// The numbers that a thread copies at once, which should stay in the last-level cache.
-const NUMBERS_AT_ONCE: usize = 1 << 20;
+const NUMBERS_AT_ONCE: usize = 1 << 19;
 
 /// The correlation of each of `pairs`, and its gap near zero.
 pub(crate) fn compare_pairs(
     context: Context,
     sets: SetPair,
     pairs: &[(usize, usize)],
+) -> Result<Vec<Compared>> {
+    compare_pairs_knowing(context, sets, pairs, |_| 1.0)
+}
+
+/// Like [`compare_pairs`], and quicker where the `largest` that a pair's absolute correlation can
+/// be shows that it is not close.
+pub(crate) fn compare_pairs_knowing(
+    context: Context,
+    sets: SetPair,
+    pairs: &[(usize, usize)],
+    largest: impl Fn((usize, usize)) -> f64,
 ) -> Result<Vec<Compared>> {
     if pairs.is_empty() {
         return Ok(Vec::new());
@@ -34,8 +45,10 @@ pub(crate) fn compare_pairs(
     let b = Wanted::new(sets.columns, pairs.iter().map(|pair| pair.1))?;
     let width = a.components.len() + b.components.len();
     let height =
-        (NUMBERS_AT_ONCE / width / long.layout.parts()).clamp(128, 2048).next_multiple_of(DOUBLES);
-    let mut fits = filled(Fit::default(), pairs.len())?;
+        (NUMBERS_AT_ONCE / width / long.layout.parts()).clamp(96, 2048).next_multiple_of(DOUBLES);
+    let residual = |pair| if largest(pair) < 1.0 - 2.0 * SMALL_GAP { 1.0 } else { 0.0 };
+    let mut fits =
+        collect(pairs.iter().map(|&pair| Fit { residual: residual(pair), ..Fit::default() }))?;
     // Fresh memory would cost as much as the work on it.
     let spare = Mutex::new(Vec::<[Buffer<f64>; 2]>::new());
     for rows in long.spans() {
