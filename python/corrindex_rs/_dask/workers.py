@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from dask import config
-from dask.base import compute, get_scheduler, persist
+from dask.base import annotate, compute, get_scheduler, persist
 from dask.delayed import delayed
 from dask.system import CPU_COUNT
 from dask.utils import parse_bytes
@@ -42,7 +42,10 @@ def cluster(
         left.hold({first, second} if left is right else {first})
         right.hold({first, second} if left is right else {second})
         answer = delayed(_answer)
-        replies = [answer(left.block(i), right.block(j), request) for i, j, request in tasks]
+        homes, replies = left.homes(first), []
+        for i, j, request in tasks:
+            with annotate(**homes[i % left.width]):
+                replies.append(answer(left.block(i), right.block(j), request))
         # The requests hold prices, which Dask would take for data that was sent by mistake.
         with config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
             return compute(*replies)  # type: ignore[no-untyped-call]
@@ -55,11 +58,16 @@ def _answer(a: _rust.Block, b: _rust.Block, request: bytes) -> bytes:
     return a.answer(b, request)
 
 
+def _client() -> Any:
+    """Return the client of a cluster, or None under any other scheduler."""
+    client = getattr(get_scheduler(), "__self__", None)  # type: ignore[no-untyped-call]
+    return client if hasattr(client, "scheduler_info") else None
+
+
 def _capacity() -> tuple[int, float]:
     """Return how many tasks can run at once, and the bytes that a strip may take."""
     memory = _CHUNKS_IN_STRIP * parse_bytes(config.get("array.chunk-size"))
-    client = getattr(get_scheduler(), "__self__", None)  # type: ignore[no-untyped-call]
-    if client is None or not hasattr(client, "scheduler_info"):
+    if (client := _client()) is None:
         return config.get("num_workers", None) or CPU_COUNT, memory
     workers = client.scheduler_info(n_workers=-1)["workers"].values()
     limits = [_SHARE_OF_MEMORY * own["memory_limit"] for own in workers if own["memory_limit"]]
@@ -73,6 +81,7 @@ class _Strips:
         self.side, self.edges, self.prepare = side, side.block_edges(least), prepare
         self.width = max(least, int(memory * (len(self.edges) - 1) / side.nbytes))
         self.held: dict[int, Any] = {}
+        self.placed: dict[int, list[dict[str, Any]]] = {}
 
     def hold(self, strips: set[int]) -> None:
         """Release all other strips, and then prepare these."""
@@ -80,7 +89,35 @@ class _Strips:
         for strip in strips - self.held.keys():
             edges = self.edges[strip * self.width : (strip + 1) * self.width + 1]
             blocks = self.side.blocks(edges, self.prepare)
+            self.placed.pop(strip, None)
             self.held[strip] = persist(*blocks)  # type: ignore[no-untyped-call]
+
+    def homes(self, strip: int) -> list[dict[str, Any]]:
+        """Return where the tasks of each block of a held strip should run, as annotations.
+
+        Left to itself, Dask copies the blocks of both sides to every worker. If they are spread
+        evenly, those of this side need not move.
+        """
+        if strip not in self.placed:
+            self.placed[strip] = self._placed(self.held[strip])
+        return self.placed[strip]
+
+    @staticmethod
+    def _placed(blocks: Any) -> list[dict[str, Any]]:
+        client = _client()
+        if client is not None:
+            from distributed import futures_of, wait
+
+            futures = futures_of(blocks)
+            wait(futures)
+            holders = client.who_has(futures)
+            homes = [list(holders.get(block.key, ()))[:1] for block in blocks]
+            loads = [
+                homes.count([worker]) / threads for worker, threads in client.nthreads().items()
+            ]
+            if all(homes) and max(loads) <= 1.25 * min(loads):
+                return [{"workers": own, "allow_other_workers": True} for own in homes]
+        return [{}] * len(blocks)
 
     def block(self, at: int) -> Any:
         """Return a delayed block of a strip that is held."""

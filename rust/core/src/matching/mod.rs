@@ -1,6 +1,7 @@
 //! Which component goes with which: a one-to-one matching of two sets.
 
 mod align;
+mod apply;
 mod candidates;
 mod chance;
 mod consensus;
