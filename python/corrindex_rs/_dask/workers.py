@@ -108,8 +108,8 @@ class _Strips:
         if client is not None:
             from distributed import futures_of, wait
 
-            futures = futures_of(blocks)
-            wait(futures)
+            futures = futures_of(blocks)  # type: ignore[no-untyped-call]
+            wait(futures)  # type: ignore[no-untyped-call]
             holders = client.who_has(futures)
             homes = [list(holders.get(block.key, ()))[:1] for block in blocks]
             loads = [
