@@ -43,13 +43,18 @@ def nearest(a: Matrix, b: Matrix, metric: str = "pearson") -> Pair:
     return ci.nearest(a, b, metric=metric)[1::2]
 
 
+def exact_pearson(a: Matrix, b: Matrix) -> Matrix:
+    """Centred first, as sums of products lose digits in nearly constant units."""
+    return numpy_pearson(a - a.mean(0, float), b - b.mean(0, float))
+
+
 def maxima(a: Matrix, b: Matrix) -> Pair:
-    similarity = np.abs(numpy_pearson(a, b))
+    similarity = np.abs(exact_pearson(a, b))
     return similarity.max(1), similarity.max(0)
 
 
 def best_total(a: Matrix, b: Matrix) -> list[float]:
-    similarity = np.abs(numpy_pearson(a, b))
+    similarity = np.abs(exact_pearson(a, b))
     return [similarity[ci.assign(similarity)].mean()]
 
 
@@ -62,7 +67,7 @@ JOBS: dict[str, tuple[Callable, str, Callable, Callable]] = {
         lambda a, b: ci.correlation_from_chunks(in_chunks(a, b), metric="pearson"),
         "NumPy in float64",
         numpy_pearson,
-        numpy_pearson,
+        exact_pearson,
     ),
     "sparse nearest": (
         lambda a, b: nearest(a, b, "cosine"),

@@ -52,6 +52,8 @@ class Argument(NamedTuple):
     @property
     def names(self) -> Any:
         """The components' names, or None."""
+        if len(self.modes) == 1 and self.weights is None:
+            return self.modes[0].axes[-1].labels
         return best_labels([part.axes[-1] for part in self.parts])
 
     @property

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Metric: TypeAlias = Literal["cosine", "pearson", "spearman", "euclidean", "sqeuclidean"]
 DISTANCES = "euclidean", "sqeuclidean"
+_METRICS = get_args(Metric)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -168,7 +169,7 @@ def as_options(
 ) -> Options:
     """Check the arguments that `match` and `align` share."""
     check_choice("method", method, METHODS)
-    check_choice("metric", metric, get_args(Metric))
+    check_choice("metric", metric, _METRICS)
     return Options(
         "optimal" if method == "linprog" else method,
         "cosine" if metric in DISTANCES else metric,
@@ -252,15 +253,18 @@ def as_match(
     if b.lacks_rows:
         constant = fields.get("_constant_b", [])
         fields["_constant_b"] = [*constant, *sorted({*fields["dead_b"]} - {*constant})]
-    return Match(
-        **fields,
+    fields["precision"] = len(fields["a"]) / max(b.rank - len(fields["dead_b"]), 1)
+    fields["recall"] = len(fields["a"]) / max(a.rank - len(fields["dead_a"]), 1)
+    # A frozen dataclass sets its fields one by one, which takes a tenth of a small call.
+    found = object.__new__(Match)
+    vars(found).update(
+        fields,
         **given,
-        precision=len(fields["a"]) / max(b.rank - len(fields["dead_b"]), 1),
-        recall=len(fields["a"]) / max(a.rank - len(fields["dead_a"]), 1),
         names_a=a.names,
         names_b=b.names,
         signed=options.signed,
         threshold=options.threshold,
-        skip_mode=tuple(sorted(set(a.skipped))) or None,
+        skip_mode=tuple(sorted(set(a.skipped))) if a.skipped else None,
         weight_penalty=options.weight_penalty,
     )
+    return found

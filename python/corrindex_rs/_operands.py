@@ -10,7 +10,7 @@ import numpy as np
 from ._arrays import NATIVE, Array, as_array, as_numbers, is_wide_integer
 from ._components import Csc, Operand, Stream
 from ._foreign import compressed_columns, is_dask, is_sparse
-from ._inputs import Argument
+from ._inputs import Argument, are_matrices
 from ._tables import Table
 
 # A matrix with this many numbers is not converted to another type all at once.
@@ -54,6 +54,12 @@ def operands(
 
     `metric` may be a distance. `needs_sizes` forbids rescaling or shifting a column.
     """
+    if not (a.form or b.form):
+        # On small matrices, the checks below would take much of the call.
+        matrices = a.modes[0].values, b.modes[0].values
+        if are_matrices(*matrices) and matrices[0].size + matrices[1].size < LARGE:
+            read_for = None if needs_sizes else metric
+            return a.modes[0].numbers(read_for), b.modes[0].numbers(read_for)
     is_streamed = [_can_stream(side, (a.rank, b.rank), metric) for side in (a, b)]
     needs_workers = (
         side.is_lazy and not own for side, own in zip((a, b), is_streamed, strict=True)

@@ -37,12 +37,13 @@ class Table(NamedTuple):
     def numbers(self, metric: str | None = None) -> Array:
         """Return the values in joined order. `metric` is as in `as_numbers`."""
         moves = [(at, axis.order) for at, axis in enumerate(self.axes) if axis.order is not None]
+        if not moves:
+            return as_numbers(self.values, self.name, metric)
         # A column that is to gain zeros, or to lose its outliers, must not be shifted before.
         is_resized = any(len(o) != self.values.shape[at] or o.min() < 0 for at, o in moves)
         array = as_numbers(self.values, self.name, metric and "cosine" if is_resized else metric)
-        if moves:
-            # Checked first, so that an error names the cell as the caller numbers it.
-            require_finite(array, self.name)
+        # Checked first, so that an error names the cell as the caller numbers it.
+        require_finite(array, self.name)
         return self.joined(array)
 
     def joined(self, array: Array) -> Array:

@@ -54,7 +54,8 @@ pub(super) fn passes(context: Context, source: &dyn Source) -> Result<Option<Eff
         Holding::Sparse => return passes_if(rows.saturating_mul(columns) > MOST_STORED / 8),
     };
     // Storing takes time for each pair, and passes mostly for each component (`gpt2_by_size`).
-    let is_large = rows.min(columns) * (length + 800) >= 2_400_000;
+    // Short components have many near ties, and so need more rounds (`short_by_size`).
+    let is_large = rows.min(columns) >= if length < 48 { 5000 } else { 2_400_000 / (length + 800) };
     let is_promising =
         rows.min(columns) >= 1024 && (is_large || length >= 128) && !source.precisions().is_empty();
     if !context.choose(Stage::Passes, must_pass || is_promising) {
