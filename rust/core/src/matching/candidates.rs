@@ -6,9 +6,6 @@ use crate::error::Result;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, reserve};
 
-/// Each by its row.
-pub(super) type NewPairs = Vec<(usize, Edge)>;
-
 pub(super) struct Candidates {
     /// Ascending within each row. Forbidden pairs are kept, so that they are not computed again.
     rows: Vec<Vec<Edge>>,
@@ -29,13 +26,23 @@ impl Candidates {
         Graph::of_rows(self.rows.iter().map(Vec::as_slice), self.columns)
     }
 
-    /// Computes and keeps those of `pairs` that are new, and returns them.
+    /// Computes and keeps those of `pairs` that are new.
     pub fn add(
         &mut self,
         context: Context,
         source: &dyn Source,
         pairs: impl Iterator<Item = (usize, usize)> + Clone,
-    ) -> Result<NewPairs> {
+    ) -> Result<()> {
+        let new = self.new_among(context, pairs)?;
+        self.compute(context, source, &new).map(drop)
+    }
+
+    /// Those of `pairs` that are no candidates yet, in ascending order and each once.
+    pub fn new_among(
+        &self,
+        context: Context,
+        pairs: impl Iterator<Item = (usize, usize)> + Clone,
+    ) -> Result<Vec<(usize, usize)>> {
         let mut ends = filled(0, self.rows.len() + 1)?;
         pairs.clone().for_each(|(row, _)| ends[row + 1] += 1);
         (0..self.rows.len()).for_each(|row| ends[row + 1] += ends[row]);
@@ -57,22 +64,31 @@ impl Candidates {
             let distinct = own.chunk_by(|a, b| a == b).map(|same| same[0]);
             new.extend(distinct.filter(is_new).map(|column| (row, column)));
         }
-        drop(columns);
+        Ok(new)
+    }
+
+    /// Makes candidates of the [`new_among`](Self::new_among) some pairs, and returns their costs.
+    pub fn compute(
+        &mut self,
+        context: Context,
+        source: &dyn Source,
+        new: &[(usize, usize)],
+    ) -> Result<Vec<f64>> {
         context.explain(format_args!("computing {} more costs", new.len()));
-        let costs = source.costs(context, &new)?;
-        let new = collect(
-            new.into_iter().zip(costs).map(|((row, column), cost)| (row, Edge { column, cost })),
-        )?;
+        let costs = source.costs(context, new)?;
+        let mut rest = costs.iter();
         for own in new.chunk_by(|a, b| a.0 == b.0) {
             let known = &mut self.rows[own[0].0];
             let was_empty = known.is_empty();
-            reserve(known, own.len())?;
-            known.extend(own.iter().map(|&(_, edge)| edge));
+            let edges =
+                own.iter().zip(&mut rest).map(|(&(_, column), &cost)| Edge { column, cost });
+            // Anew, as growing would double the room.
+            *known = collect(known.iter().copied().chain(edges))?;
             if !was_empty {
                 known.sort_by_key(|edge| edge.column);
             }
         }
-        Ok(new)
+        Ok(costs)
     }
 
     /// The graph, after adding as many pairs as it takes for every row to have a column of its own.

@@ -183,6 +183,12 @@ pub(super) fn share_of_listing(pass: &Pass) -> f32 {
     (pass.pairs() / (1.0 + pass.pairs() + slowdown * listed as f64)) as f32
 }
 
+/// Whether quantised sets are kept from one pass to the next. Beside the passes over very many
+/// components, making them again costs nothing, and their memory is needed (`dictionary`).
+pub(super) fn keeps_screen((rows, columns): (usize, usize)) -> bool {
+    rows.min(columns) < 1 << 16
+}
+
 /// How many columns of this `length` a pass in `f64` packs at once: 16 MB, which is recycled.
 pub(super) fn packed_width(length: usize) -> usize {
     ((1 << 21) / length).max(192)

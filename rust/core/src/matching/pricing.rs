@@ -9,8 +9,8 @@
 //!
 //! Every round either adds a candidate or lists more finely, so the rounds come to an end.
 
-use super::candidates::{Candidates, NewPairs};
-use super::pass::{Lists, Member, Pass, Source};
+use super::candidates::Candidates;
+use super::pass::{Member, Pass, Source};
 use super::plan::{self, Effort};
 use super::proof::Limits;
 use super::rule::Terms;
@@ -68,6 +68,16 @@ pub(super) fn solve(
 /// The bound of a row or column that has no list yet.
 const UNKNOWN: f64 = f64::NEG_INFINITY;
 
+/// What a pass has found.
+struct Added {
+    sides: [Vec<Member>; 2],
+    /// Those of their lists.
+    bounds: [Vec<f64>; 2],
+    /// The new candidates.
+    pairs: Vec<(usize, usize)>,
+    costs: Vec<f64>,
+}
+
 struct Pricing<'a> {
     source: &'a dyn Source,
     terms: Terms,
@@ -94,7 +104,7 @@ impl Pricing<'_> {
                 pairs.push((row, column));
             }
         }
-        self.candidates.add(context, self.source, pairs.iter().copied()).map(drop)
+        self.candidates.add(context, self.source, pairs.iter().copied())
     }
 
     /// Lists the rows and columns whose `bounds` are unknown, and fills those in.
@@ -110,21 +120,19 @@ impl Pricing<'_> {
         let each = 1.0 / passes.len() as f32;
         for (at, sides) in passes.into_iter().enumerate() {
             let context = context.phase(at as f32 * each, (at + 1) as f32 * each);
-            let (pass, lists, _) = self.add_candidates(context, sides)?;
-            for ((members, lists), bounds) in pass.sides.iter().zip(&lists).zip(&mut *bounds) {
-                let listed = members.iter().zip(lists).filter(|(own, _)| own.wants_list());
-                listed.for_each(|(own, list)| bounds[own.index] = list.bound);
+            let added = self.add_candidates(context, sides)?;
+            for ((members, found), bounds) in
+                added.sides.iter().zip(&added.bounds).zip(&mut *bounds)
+            {
+                let listed = members.iter().zip(found).filter(|(own, _)| own.wants_list());
+                listed.for_each(|(own, &bound)| bounds[own.index] = bound);
             }
         }
         Ok(())
     }
 
-    /// Makes a pass, and adds all that it lists. Returns it with its lists and the new candidates.
-    fn add_candidates(
-        &mut self,
-        context: Context,
-        sides: [Vec<Member>; 2],
-    ) -> Result<(Pass, Lists, NewPairs)> {
+    /// Makes a pass, and adds all that it lists.
+    fn add_candidates(&mut self, context: Context, sides: [Vec<Member>; 2]) -> Result<Added> {
         let length = self.effort.length_for(&sides, self.source.shape());
         let pass = Pass { sides, length, precision: self.effort.precision, ties: Ties::Spread };
         let listing = plan::share_of_listing(&pass);
@@ -135,8 +143,10 @@ impl Pricing<'_> {
             lists.flat_map(|(own, list)| list.partners().map(|partner| (own.index, partner)))
         };
         let pairs = listed(0).chain(listed(1).map(|(column, row)| (row, column)));
-        let new = self.candidates.add(context.phase(listing, 1.0), self.source, pairs)?;
-        Ok((pass, lists, new))
+        let pairs = self.candidates.new_among(context.without_progress(), pairs)?;
+        let [rows, columns] = lists.map(|side| collect(side.iter().map(|list| list.bound)));
+        let costs = self.candidates.compute(context.phase(listing, 1.0), self.source, &pairs)?;
+        Ok(Added { sides: pass.sides, bounds: [rows?, columns?], pairs, costs })
     }
 
     /// The optimum of the first candidates, and the limits that follow from their lists' `bounds`.
@@ -183,9 +193,11 @@ impl Pricing<'_> {
                 if sides.iter().any(Vec::is_empty) {
                     continue;
                 }
-                let (pass, lists, new) = self.add_candidates(context.phase(start, end), sides)?;
-                pass.sides[0].iter().zip(&lists[0]).for_each(|(row, list)| limits.renew(row, list));
-                for (row, edge) in new {
+                let Added { sides, bounds, pairs, costs } =
+                    self.add_candidates(context.phase(start, end), sides)?;
+                sides[0].iter().zip(&bounds[0]).for_each(|(row, &bound)| limits.renew(row, bound));
+                for ((row, column), cost) in pairs.into_iter().zip(costs) {
+                    let edge = Edge { column, cost };
                     is_outbid[row] |=
                         state.reduced(edge) < state.dual(row) - self.terms.tolerance(&state, row);
                 }

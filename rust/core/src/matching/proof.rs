@@ -1,6 +1,6 @@
 //! What is known of the pairs that are not candidates.
 
-use super::pass::{Member, Shortlist};
+use super::pass::Member;
 use super::rule::Terms;
 use crate::assign::{Graph, State, raise_prices};
 use crate::error::Result;
@@ -93,8 +93,8 @@ impl Limits {
         Ok([[open, collect(columns)?], [proved, over]])
     }
 
-    /// Takes a row's limit from its new `list`, all of whose partners must become candidates.
-    pub fn renew(&mut self, row: &Member, list: &Shortlist) {
-        self.rows[row.index] = row.dual + list.bound.min(HIGHEST_COST);
+    /// Takes a row's limit from the `bound` of its new list, all of whose partners must become candidates.
+    pub fn renew(&mut self, row: &Member, bound: f64) {
+        self.rows[row.index] = row.dual + bound.min(HIGHEST_COST);
     }
 }

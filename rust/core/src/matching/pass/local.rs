@@ -82,7 +82,7 @@ impl<'a> Local<'a> {
             slot.take_if(|own| own.precision != precision);
             if slot.is_none() {
                 let components = collect(pass.sides[side].iter().map(|own| set.live[own.index]))?;
-                *slot = Some(Quantised::new(
+                *slot = Some(Quantised::without_prefixes(
                     context,
                     rotation,
                     (&set.modes[0], &components),
@@ -102,7 +102,11 @@ impl<'a> Local<'a> {
             likely_error: 1.0,
             all_pairs: pass.pairs(),
         };
-        screened::list(context, self.objective, scan, pass, lists)
+        screened::list(context, self.objective, scan, pass, lists)?;
+        if !plan::keeps_screen(self.shape()) {
+            *whole = [None, None];
+        }
+        Ok(())
     }
 }
 
@@ -157,6 +161,9 @@ impl Source for Local<'_> {
         let side = |side: usize| collect(orders[side].iter().map(|&at| pass.sides[side][at]));
         let shuffled = Pass { sides: [side(0)?, side(1)?], ..*pass };
         let mut found = shuffled.empty_lists()?;
+        // A list without a ceiling is sure to fill up.
+        let mut open = found.iter_mut().flatten().filter(|list| list.bound == f64::INFINITY);
+        open.try_for_each(|list| list.reserve(pass.length))?;
         match precision {
             Some(precision) => self.screen(context, &shuffled, precision, &mut found),
             None => exact::list(context, self.objective, &shuffled, &mut found),

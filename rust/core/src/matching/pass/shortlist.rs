@@ -6,6 +6,11 @@ use crate::assign::{from_ordered_bits, ordered_bits};
 use crate::error::Result;
 use crate::runtime::memory::reserve;
 
+/// Longer lists come with very many components, and have to save memory (`dictionary`).
+const LONG: usize = 32;
+/// The most distant partners of a list.
+const DISTANT: usize = 8;
+
 /// The slack of every partner that was offered and is not listed is at least `bound`.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Shortlist {
@@ -14,7 +19,7 @@ pub(crate) struct Shortlist {
     entries: Vec<u128>,
     pub bound: f64,
     /// One partner from each time that the list was full. If partners come in random order, that
-    /// happens whenever their number has doubled, so these have ranks of every scale.
+    /// happens whenever their number has grown by some factor, so these have ranks of every scale.
     distant: Vec<usize>,
 }
 
@@ -24,11 +29,16 @@ impl Shortlist {
         Self { entries: Vec::new(), bound: ceiling, distant: Vec::new() }
     }
 
+    /// Takes all the memory that a list of this `length` needs. Growing would waste half as much.
+    pub fn reserve(&mut self, length: usize) -> Result<()> {
+        reserve(&mut self.entries, full(length))
+    }
+
     /// Keeps a partner if it may be among the `length` of least slack.
     #[inline(always)]
     pub fn offer(&mut self, partner: usize, slack: f64, length: usize) -> Result<()> {
         if slack < self.bound {
-            if self.entries.len() >= self.entries.capacity().min(2 * length) {
+            if self.entries.len() >= self.entries.capacity().min(full(length)) {
                 self.make_room(length)?;
             }
             self.entries.push(pack(partner, slack));
@@ -38,9 +48,17 @@ impl Shortlist {
 
     #[inline(never)]
     fn make_room(&mut self, length: usize) -> Result<()> {
-        if self.entries.len() >= 2 * length {
+        if self.entries.len() >= full(length) {
             let first_out = self.trim(length);
-            let room = if self.distant.is_empty() { 8 } else { 1 };
+            if self.distant.len() == DISTANT {
+                // Every other one still has ranks of every scale.
+                let mut is_kept = false;
+                self.distant.retain(|_| {
+                    is_kept = !is_kept;
+                    is_kept
+                });
+            }
+            let room = if self.distant.is_empty() { DISTANT } else { 1 };
             reserve(&mut self.distant, room)?;
             self.distant.extend(first_out);
         }
@@ -96,6 +114,12 @@ impl Shortlist {
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (usize, f64)> + Clone {
         self.entries.iter().map(|&entry| unpack(entry))
     }
+}
+
+/// The partners at which a list of this `length` is trimmed.
+#[inline(always)]
+fn full(length: usize) -> usize {
+    length + if length > LONG { length / 3 } else { length }
 }
 
 #[inline]
