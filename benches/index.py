@@ -6,7 +6,9 @@ from tensorly.metrics import correlation_index
 from timing import duration, print_table, race, ratio, require
 from workloads import PAIRS, unit
 
-NAMES = [name for name in PAIRS if name != "dictionary"]
+# These are too large for tensorly, and have tables of their own.
+LARGE = {"gpt2_all", "activations", "sparse_codes", "dictionary"}
+NAMES = [name for name in PAIRS if name not in LARGE]
 
 
 def numpy_index(a: np.ndarray, b: np.ndarray) -> np.ndarray:
