@@ -1,11 +1,13 @@
 //! NumPy arrays as the core crate's views.
 
 use corrindex::ndarray::Dimension;
-use corrindex::{Metric, View};
+use corrindex::{Context, Metric, View};
 use numpy::prelude::*;
 use numpy::{Complex32, Complex64, Element, PyArray, PyArray1, PyReadonlyArray};
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
+
+use crate::call::raise;
 
 /// Borrows an array of this exact type, through a copy if its memory cannot be viewed.
 pub fn borrow<'py, T: Element, D: Dimension>(
@@ -22,10 +24,25 @@ pub fn borrow<'py, T: Element, D: Dimension>(
 
 /// `items.collect()`, but a `MemoryError` where that would abort the interpreter.
 pub fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> PyResult<Vec<T>> {
-    let mut all = Vec::new();
-    all.try_reserve_exact(items.len())
-        .map_err(|error| PyMemoryError::new_err(error.to_string()))?;
+    let mut all = with_room(items.len())?;
     all.extend(items);
+    Ok(all)
+}
+
+/// Like [`collected`], for items that may fail, and that make small allocations of their own.
+pub fn try_collected<T>(items: impl ExactSizeIterator<Item = PyResult<T>>) -> PyResult<Vec<T>> {
+    let (context, mut all) = (Context::new().map_err(raise)?, with_room(items.len())?);
+    context.check_memory().map_err(raise)?;
+    for item in items {
+        all.push(item?);
+        context.check_memory().map_err(raise)?;
+    }
+    Ok(all)
+}
+
+fn with_room<T>(count: usize) -> PyResult<Vec<T>> {
+    let mut all = Vec::new();
+    all.try_reserve_exact(count).map_err(|error| PyMemoryError::new_err(error.to_string()))?;
     Ok(all)
 }
 

@@ -7,10 +7,10 @@ use numpy::prelude::*;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::arrays::collected;
+use crate::arrays::{collected, try_collected};
 use crate::call::run_with_progress;
 use crate::matching::{Options, sources};
-use crate::model::{Model, all_components};
+use crate::model::{Model, Runs};
 
 /// The options of a match, whether to scale, and a reference by its position or as a model.
 #[derive(FromPyObject)]
@@ -21,7 +21,7 @@ pub struct Wanted<'py>(Options, bool, Option<usize>, Option<Model<'py>>);
 #[pyfunction]
 pub fn consensus<'py>(
     py: Python<'py>,
-    runs: Vec<Model>,
+    runs: Runs,
     wanted: Wanted,
     is_complex: bool,
     progress: Option<Py<PyAny>>,
@@ -32,11 +32,11 @@ pub fn consensus<'py>(
 
 fn typed_consensus<'py, T: corrindex::Element + numpy::Element>(
     py: Python<'py>,
-    runs: &[Model],
+    runs: &Runs,
     Wanted(options, scale, position, model): &Wanted,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Bound<'py, PyTuple>> {
-    let (runs, size) = all_components(runs, options.metric)?;
+    let (runs, size) = runs.components(options.metric)?;
     let model = model.as_ref().map(|own| own.components(options.metric)).transpose()?;
     let reference = position.map(Reference::Run).or(model.map(Reference::Model));
     let found = options.with(|&matching| {
@@ -47,12 +47,8 @@ fn typed_consensus<'py, T: corrindex::Element + numpy::Element>(
     })?;
     let arrays =
         |parts: Vec<Array2<T>>| collected(parts.into_iter().map(|part| part.into_pyarray(py)));
-    let aligned = found.aligned.into_iter().map(arrays).collect::<PyResult<Vec<_>>>()?;
-    let sources = found
-        .alignments
-        .iter()
-        .map(|own| sources(py, own.sources()))
-        .collect::<PyResult<Vec<_>>>()?;
+    let aligned = try_collected(found.aligned.into_iter().map(arrays))?;
+    let sources = try_collected(found.alignments.iter().map(|own| sources(py, own.sources())))?;
     let (similarities, stability) =
         (found.similarities.into_pyarray(py), found.stability.into_pyarray(py));
     (found.medoid, arrays(found.mean)?, aligned, sources, similarities, stability).into_pyobject(py)

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use crate::arrays::{Array, Named, collected, vector, with_output};
 use crate::call::{run, run_with_progress};
 use crate::matching::Options;
-use crate::model::{Model, all_components};
+use crate::model::{Model, Runs};
 
 pub fn sign(signed: bool) -> Sign {
     if signed { Sign::Kept } else { Sign::Ignored }
@@ -113,7 +113,7 @@ pub fn partners<'py>(py: Python<'py>, found: &Nearest) -> PyResult<(Partners<'py
 #[pyfunction]
 pub fn pairwise<'py>(
     py: Python<'py>,
-    runs: Vec<Model>,
+    runs: Runs,
     pairs: PyReadonlyArray2<usize>,
     options: Options,
     score: bool,
@@ -121,7 +121,7 @@ pub fn pairwise<'py>(
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let measure = if score { Pairwise::Score } else { Pairwise::CorrIndex };
     let pairs = collected(pairs.as_array().outer_iter().map(|pair| (pair[0], pair[1])))?;
-    let (runs, size) = all_components(&runs, options.metric)?;
+    let (runs, size) = runs.components(options.metric)?;
     let values = options.with(|options| {
         run_with_progress(py, size, progress, |context| {
             context.pairwise_with(&runs, &pairs, measure, options)

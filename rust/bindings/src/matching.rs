@@ -7,7 +7,7 @@ use numpy::prelude::*;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use crate::arrays::{Array, Named, collected, real_or_complex, vector, with_output};
+use crate::arrays::{Array, Named, collected, real_or_complex, try_collected, vector, with_output};
 use crate::assignment::{Indices, indices, method_named};
 use crate::call::{call_back, raise, run, run_with_progress};
 use crate::index::sign;
@@ -171,8 +171,7 @@ impl Alignments {
     }
 
     fn keeping_all(&self, count: usize) -> PyResult<Self> {
-        let all = self.0.iter().map(|own| own.keeping_all(count));
-        all.collect::<corrindex::Result<_>>().map(Self).map_err(raise)
+        try_collected(self.0.iter().map(|own| own.keeping_all(count).map_err(raise))).map(Self)
     }
 
     /// The [`sources`] of the first alignment.

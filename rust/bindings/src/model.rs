@@ -6,9 +6,9 @@ use corrindex::ndarray::{Ix1, Ix2};
 use corrindex::{Components, CscMatrix, RowSource};
 use numpy::{PyReadonlyArray1, PyUntypedArray};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyList, PyTuple};
 
-use crate::arrays::{Array, Named};
+use crate::arrays::{Array, Named, try_collected};
 use crate::call::{call_back, raise};
 
 pub enum Model<'py> {
@@ -113,11 +113,21 @@ impl<'py> FromPyObject<'_, 'py> for Model<'py> {
     }
 }
 
-/// The components of many runs, and about how many numbers they hold.
-pub fn all_components<'a>(
-    runs: &'a [Model],
-    metric: Named,
-) -> PyResult<(Vec<Components<'a>>, usize)> {
-    let all = runs.iter().map(|run| run.components(metric)).collect::<PyResult<_>>()?;
-    Ok((all, runs.iter().map(Model::size).sum()))
+/// A list of models, which may be long.
+pub struct Runs<'py>(Vec<Model<'py>>);
+
+impl Runs<'_> {
+    /// Their components, and about how many numbers those hold.
+    pub fn components(&self, metric: Named) -> PyResult<(Vec<Components<'_>>, usize)> {
+        let all = try_collected(self.0.iter().map(|run| run.components(metric)))?;
+        Ok((all, self.0.iter().map(Model::size).sum()))
+    }
+}
+
+impl<'py> FromPyObject<'_, 'py> for Runs<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        try_collected(object.cast::<PyList>()?.iter().map(|run| run.extract())).map(Self)
+    }
 }
