@@ -106,10 +106,12 @@ class _Strips:
     def _placed(blocks: Any) -> list[dict[str, Any]]:
         client = _client()
         if client is not None:
-            from distributed import futures_of, wait
+            from distributed import futures_of
 
             futures = futures_of(blocks)  # type: ignore[no-untyped-call]
-            wait(futures)  # type: ignore[no-untyped-call]
+            for future in futures:
+                # This waits for it. Dask's `wait` would need the client to be the default one.
+                future.exception()
             holders = client.who_has(futures)
             homes = [list(holders.get(block.key, ()))[:1] for block in blocks]
             loads = [
