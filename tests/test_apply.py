@@ -4,6 +4,7 @@ import corrindex_rs as ci
 import dask.array as da
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import xarray as xr
 from hypothesis import given
@@ -82,6 +83,31 @@ def test_a_table_stays_a_table_and_is_joined_by_name():
     xr.testing.assert_identical(found.apply(courses), expected)
     with pytest.raises(ValueError, match="component labels differ"):
         found.apply(pd.Series({"q": 1, "r": 2}))
+
+
+def test_a_data_array_keeps_its_other_coordinates():
+    coords = {"run": [7], "part": ["p", "q"], "size": ("part", [10, 20]), "site": "north"}
+    given = xr.DataArray([[[1.0, 2]]], coords, ("run", "time", "part"), attrs={"unit": "mV"})
+    swapped = ci.match(I2, I2[:, ::-1]).apply(given)
+    xr.testing.assert_identical(swapped, given[..., ::-1])
+    padded = ci.match(I3, I3[:, [2, 0]]).apply(given)
+    assert_array_equal(padded.coords["size"], [20, np.nan, 10])
+    assert (padded.run.item(), padded.site.item(), padded.unit) == (7, "north", "mV")
+
+
+def test_a_polars_frame_stays_one():
+    a, b = (
+        pl.DataFrame(I3, list("xyz")),
+        pl.DataFrame([[0, -2], [0, 0], [3, 0]], ["x", "y"], orient="row"),
+    )
+    found = ci.match(a, b)
+    assert found.apply(b).to_dict(as_series=False) == {
+        "y": [2, 0, 0],
+        "y_": [0] * 3,
+        "x": [0, 0, 3],
+    }
+    rows = found.apply(pl.DataFrame({"bias": [1, 2], "gain": [3, 4]}), axis=0)
+    assert rows.to_dict(as_series=False) == {"bias": [-2, 0, 1], "gain": [-4, 0, 3]}
 
 
 def test_squared_distance_can_choose_other_pairs():

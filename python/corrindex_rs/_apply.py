@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._arrays import Indices, as_array, phases
-from ._foreign import NO_LABELS, axis_of, is_dask, labels_like, unwrap, with_text
+from ._foreign import (
+    NO_LABELS,
+    as_polars,
+    axis_of,
+    is_dask,
+    labels_like,
+    unwrap,
+    with_notes_of,
+    with_text,
+)
 from ._tables import Table, best_labels, join_axes
 from ._wording import counted
 
@@ -69,7 +78,7 @@ def applied(found: Match, X: Any, axis: int, flip: bool) -> Any:
     if flip:
         result = _flipped(result, found)
     result = np.moveaxis(result, -1, axis)
-    if form is None:
+    if not axes:
         return result
 
     names = best_labels([table.axes[axis], own.axes[0]])
@@ -78,8 +87,9 @@ def applied(found: Match, X: Any, axis: int, flip: bool) -> Any:
         names = [names[source] if source >= 0 else faced[at] for at, source in enumerate(sources)]
         names = labels_like(table.axes[axis].labels, names)
     table.axes[axis] = table.axes[axis]._replace(labels=names)
-    like = form(result, table.axes)
-    return like.rename(X.name) if hasattr(type(X), "name") else like
+    if form is None:
+        return as_polars(result, table.axes[1].labels, places < 0 if axis else None)
+    return with_notes_of(X, form(result, table.axes), axis, places)
 
 
 def _flipped(values: Any, found: Match) -> Any:

@@ -224,6 +224,33 @@ def _as_data_array(given: tuple[Hashable, ...], values: Any, axes: Sequence[Axis
     return table
 
 
+def with_notes_of(given: Any, table: Any, axis: int, places: Any) -> Any:
+    """Give `table` the name, attributes and other coordinates of the `given` one.
+
+    Its slices along `axis` are those at these `places` of `given`, where -1 stands for a new one.
+    """
+    table.attrs = dict(given.attrs)
+    if hasattr(type(given), "name"):
+        table.name = given.name
+    if not _is(given, "xarray", "DataArray"):
+        return table
+    dim = given.dims[axis]
+    rest = given.coords.to_dataset().drop_vars(table.coords, errors="ignore")
+    rest = rest.isel({dim: places}, missing_dims="ignore")
+    is_old = sys.modules["xarray"].Variable(dim, places >= 0)
+    moved = {n: c.variable.where(is_old) for n, c in rest.coords.items() if dim in c.dims}
+    return table.assign_coords(rest.coords).assign_coords({} if is_old.all() else moved)
+
+
+def as_polars(values: Any, names: list[Any], is_new: Any) -> Any:
+    """Return a polars frame. Its names must differ, so those of new columns may gain a mark."""
+    names = list(map(str, names))
+    for at in () if is_new is None else np.flatnonzero(is_new):
+        while names.count(names[at]) > 1:
+            names[at] += "_"
+    return sys.modules["polars"].DataFrame(values, names, orient="row")
+
+
 def unwrap_model(value: Any) -> tuple[Any, Sequence[Any], Callable[..., Any]] | None:
     """Return the weights and factors of another library's CP model, and how to make such a one."""
     if _is(value, "tensorly.cp_tensor", "CPTensor"):
