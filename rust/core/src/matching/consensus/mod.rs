@@ -5,10 +5,10 @@ mod rounds;
 mod stability;
 
 use ndarray::Array2;
-use parts::{Parts, aligned_parts, chosen_columns, in_form};
-use rounds::Rounds;
+use parts::{aligned_parts, chosen_columns, in_form};
+use rounds::{Rounds, for_each_run};
 
-use super::{Alignment, Match, MatchOptions, match_sets};
+use super::{Alignment, Match, MatchOptions};
 use crate::error::{Error, Result};
 use crate::input::{Components, Element, check_shapes};
 use crate::runtime::context::Context;
@@ -110,7 +110,7 @@ impl Context<'_> {
     ) -> Result<Consensus<T>> {
         let (context, matching) = (self.without_progress(), &options.matching);
         matching.check_one_to_one()?;
-        let sets = prepared::<T>(context, runs, matching)?;
+        check_runs::<T>(context, runs, matching)?;
         let (medoid, form) = match &options.reference {
             None => self.phase(0.0, 0.7).medoid(runs, matching).map(|at| (Some(at), &runs[at]))?,
             Some(Reference::Model(model)) => (None, model),
@@ -126,8 +126,7 @@ impl Context<'_> {
             })
         })?;
         check_form::<T>(form, &runs[0])?;
-        let own = Set::new(context, form, "the reference", T::PARTS == 2)?
-            .for_matching(matching.euclidean)?;
+        let own = prepared::<T>(context, form, "the reference", matching)?;
         let lengths = try_collect(form.parts("").map(|part| Ok(part.matrix.dim().0)))?;
         let is_flat = collect(form.parts("").enumerate().map(|(at, part)| {
             !part.compared
@@ -157,41 +156,40 @@ impl Context<'_> {
             rounds.adopt(&mut common, &mean)?;
         }
 
-        let target = rounds.set_of(&common)?;
-        let alignments =
-            try_collect(runs.iter().zip(&sets).zip(sources).map(|((run, set), sources)| {
-                context.with_factors(
-                    sources,
-                    [&target, set],
-                    run,
-                    rounds.keeps_signs(),
-                    options.scale,
-                )
-            }))?;
-        let aligned: Vec<Parts<T>> = try_collect(
-            runs.iter().zip(&alignments).map(|(run, own)| aligned_parts(context, run, own)),
-        )?;
+        let medoid = match medoid {
+            Some(medoid) => medoid,
+            None => highest(&collect(rounds.match_all(&mean)?.iter().map(closeness))?),
+        };
+        let (target, keeps_signs) = (rounds.set_of(&common)?, rounds.keeps_signs());
+        let at_origin = rounds.agree_at_origin(&sources)?;
+        // The results can then take their memory.
+        drop(rounds);
+        drop(alike);
+
+        let (mut alignments, mut aligned) = (Vec::new(), Vec::new());
+        reserve(&mut alignments, runs.len())?;
+        reserve(&mut aligned, runs.len())?;
+        let each = 3000.0 + 5.0 * (target.length() * target.count()) as f64;
+        for (alignment, parts) in for_each_run(context, runs.len(), each, |context, at| {
+            let (run, sources) = (&runs[at], collect(sources[at].iter().copied())?);
+            let sets = [&target, &prepared::<T>(context, run, "B", matching)?];
+            let alignment = context.with_factors(sources, sets, run, keeps_signs, options.scale)?;
+            aligned_parts::<T>(context, run, &alignment).map(|parts| (alignment, parts))
+        })? {
+            alignments.push(alignment);
+            aligned.push(parts);
+        }
         let models = collect(runs.iter().zip(&aligned).map(|(run, parts)| run.with_parts(parts)))?;
         let mut similarities = context.similarities(
             &models,
             &form.with_parts(&common),
-            (matching.sign, rounds.keeps_signs()),
+            (matching.sign, keeps_signs),
         )?;
-        if matching.euclidean {
-            agree_at_origin(&sets, &alignments, &mut similarities);
+        for (mut own, sources) in similarities.rows_mut().into_iter().zip(&sources) {
+            at_origin.iter().filter(|&&at| sources[at].is_some()).for_each(|&at| own[at] = 1.0);
         }
         let stability =
             collect(similarities.columns().into_iter().map(|own| own.sum() / own.len() as f64))?;
-        let medoid = match medoid {
-            Some(medoid) => medoid,
-            None => {
-                let mean = rounds.set_of(&mean)?;
-                highest(&try_collect(
-                    sets.iter()
-                        .map(|run| Ok(closeness(&match_sets(context, &mean, run, matching)?))),
-                )?)
-            }
-        };
         Ok(Consensus { medoid, mean, aligned, alignments, similarities, stability })
     }
 
@@ -207,17 +205,6 @@ impl Context<'_> {
             totals[b] += value;
         }
         Ok(highest(&totals))
-    }
-}
-
-/// Under a distance, several runs that all have a component at the origin agree on it.
-fn agree_at_origin(runs: &[Set], alignments: &[Alignment], similarities: &mut Array2<f64>) {
-    for (at, mut similarities) in similarities.columns_mut().into_iter().enumerate() {
-        let having =
-            || (0..runs.len()).filter_map(|run| Some((run, alignments[run].sources()[at]?)));
-        if having().count() > 1 && having().all(|(run, own)| runs[run].is_origin(own)) {
-            having().for_each(|(run, _)| similarities[run] = 1.0);
-        }
     }
 }
 
@@ -237,27 +224,36 @@ fn highest(values: &[f64]) -> usize {
     (0..values.len()).fold(0, |best, at| if values[at] > values[best] { at } else { best })
 }
 
-/// The checked runs.
 fn prepared<'a, T: Element>(
     context: Context,
-    runs: &[Components<'a>],
+    model: &Components<'a>,
+    name: &'static str,
     options: &MatchOptions,
-) -> Result<Vec<Set<'a>>> {
+) -> Result<Set<'a>> {
+    Set::new(context, model, name, T::PARTS == 2)?.for_matching(options.euclidean)
+}
+
+fn check_runs<T: Element>(
+    context: Context,
+    runs: &[Components],
+    options: &MatchOptions,
+) -> Result<()> {
     let first = runs.first().ok_or_else(|| Error::InvalidArgument("there are no runs".into()))?;
-    let prepare = |run| {
+    let live = |context: Context, run| {
         check_shapes(first, run)?;
         check_form::<T>(run, first)?;
-        Set::new(context, run, "B", T::PARTS == 2)?.for_matching(options.euclidean)
+        Ok(prepared::<T>(context, run, "B", options)?.live.len())
     };
-    let sets = try_collect(
-        runs.iter().enumerate().map(|(at, run)| prepare(run).map_err(|error| error.in_runs(0, at))),
-    )?;
-    if sets.iter().all(|set| set.live.is_empty()) {
+    let size: usize = first.parts("").map(|part| part.matrix.dim().0 * first.count()).sum();
+    let counts = for_each_run(context, runs.len(), 500.0 + size as f64, |context, at| {
+        live(context, &runs[at]).map_err(|error: Error| error.in_runs(0, at))
+    })?;
+    if counts.iter().all(|&count| count == 0) {
         return Err(Error::InvalidArgument(
             "every component of every run is zero or constant".into(),
         ));
     }
-    Ok(sets)
+    Ok(())
 }
 
 fn check_form<T: Element>(run: &Components, first: &Components) -> Result<()> {

@@ -1,18 +1,19 @@
 //! A model as arrays of its own: the matrix, or the factor matrices and then any weights as one row.
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, ShapeBuilder};
 use num_complex::Complex64;
 
 use crate::error::Result;
 use crate::input::{Components, Element, with_view};
 use crate::matching::Alignment;
 use crate::runtime::context::Context;
-use crate::runtime::memory::{collect, filled_table, try_collect};
+use crate::runtime::memory::{filled_table, try_collect};
 
 pub(super) type Parts<T> = Vec<Array2<T>>;
 
+/// Column by column in memory, so that a set can borrow it.
 pub(super) fn matrix<T: Clone>(value: T, shape: (usize, usize)) -> Result<Array2<T>> {
-    Ok(Array2::from_shape_vec(shape, filled_table(value, shape.0, shape.1)?)
+    Ok(Array2::from_shape_vec(shape.f(), filled_table(value, shape.0, shape.1)?)
         .expect("the sizes agree"))
 }
 
@@ -24,8 +25,9 @@ pub(super) fn in_form<T: Element>(
     is_flat: &[bool],
 ) -> Result<Parts<T>> {
     fn copy<T: Element>(view: ArrayView2<impl Element>) -> Result<Array2<T>> {
-        let values = collect(view.iter().map(|value| T::narrow(value.widen())))?;
-        Ok(Array2::from_shape_vec(view.dim(), values).expect("the sizes agree"))
+        let mut out = matrix(T::zeroed(), view.dim())?;
+        out.zip_mut_with(&view, |out, value| *out = T::narrow(value.widen()));
+        Ok(out)
     }
     let ones = (form.is_weighted() && !run.is_weighted())
         .then(|| matrix(T::narrow(Complex64::ONE), (1, run.count())));

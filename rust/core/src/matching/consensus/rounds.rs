@@ -18,6 +18,21 @@ use crate::sets::set::Set;
 /// For each run and each common component, the run's own.
 type Sources = Vec<Vec<Option<usize>>>;
 
+/// The results of `work` on each of `count` runs, which takes one core about this long. Threads share
+/// either the runs, or else the work on each.
+pub(super) fn for_each_run<Output: Send>(
+    context: Context,
+    count: usize,
+    nanoseconds: f64,
+    work: impl Fn(Context, usize) -> Result<Output> + Sync,
+) -> Result<Vec<Output>> {
+    let (outer, inner) = match context.is_filled_by(count) {
+        true => (context, context.with_threads(1)),
+        false => (context.with_threads(1), context),
+    };
+    outer.map(&collect(0..count)?, nanoseconds, |(): &mut (), &at| work(inner.for_item(false), at))
+}
+
 pub(super) struct Rounds<'a, T> {
     context: Context<'a>,
     options: &'a ConsensusOptions<'a>,
@@ -59,20 +74,32 @@ impl<'a, T: Element> Rounds<'a, T> {
         if common[0].ncols() > width { self.match_and_grow(common) } else { Ok(sources) }
     }
 
+    /// The match of `model` with each run.
+    pub fn match_all(&self, model: &Parts<T>) -> Result<Vec<Match>> {
+        let (matching, set) = (&self.options.matching, self.set_of(model)?);
+        let each =
+            5000.0 + product_nanoseconds(self.context.backend, &set, set.count(), set.count());
+        let of_run =
+            |context: Context, at: usize| match_sets(context, &set, &self.sets[at], matching);
+        match matching.solver {
+            // A caller's solver runs on the caller's thread.
+            Some(_) => try_collect((0..self.sets.len()).map(|at| of_run(self.context, at))),
+            None => for_each_run(self.context, self.sets.len(), each, of_run),
+        }
+    }
+
+    /// The components that several runs have, all at the origin. Only a distance matches those.
+    pub fn agree_at_origin(&self, sources: &Sources) -> Result<Vec<usize>> {
+        collect((0..sources[0].len()).filter(|&at| {
+            let having =
+                || self.sets.iter().zip(sources).filter_map(|(run, own)| Some((run, own[at]?)));
+            having().all(|(run, own)| run.is_origin(own)) && having().count() > 1
+        }))
+    }
+
     fn match_and_grow(&self, common: &mut Parts<T>) -> Result<Sources> {
         let (matching, width) = (&self.options.matching, common[0].ncols());
-        let mut found = {
-            let set = self.set_of(common)?;
-            let each = 5000.0 + product_nanoseconds(self.context.backend, &set, width, width);
-            // Threads share either the runs, or else the work on each.
-            let shares_runs =
-                matching.solver.is_none() && self.context.is_filled_by(self.sets.len());
-            let [outer, inner] = [shares_runs, !shares_runs]
-                .map(|all| if all { self.context } else { self.context.with_threads(1) });
-            outer.map(&self.sets, each, |(): &mut (), run| {
-                match_sets(inner.for_item(false), &set, run, matching)
-            })?
-        };
+        let mut found = self.match_all(common)?;
         let mut order = collect(0..found.len())?;
         order.sort_by_key(|&run| Reverse(self.sets[run].live.len()));
         let mut sources = filled(Vec::new(), found.len())?;
