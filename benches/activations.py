@@ -88,6 +88,10 @@ WORKLOADS = {
         lambda rng: (sparse_codes(rng, 500_000, 16_384, 1)[0], rng.standard_normal((500_000, 20))),
         ["sparse nearest"],
     ),
+    "codes_and_units": (
+        lambda rng: (sparse_codes(rng, 200_000, 16_384)[0], activations(rng, 200_000, 768)[0]),
+        ["sparse nearest"],
+    ),
     "sparse_codes": (PAIRS["sparse_codes"], ["sparse nearest"]),
 }
 NAMES = [*WORKLOADS, "growth"]

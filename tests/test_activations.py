@@ -152,7 +152,37 @@ def test_a_sparse_matrix_beside_a_tall_dense_one_stays_sparse():
         a = sp.random(700_000, 20_000, 2e-5, rng=rng)
         ci.corr_index(a, rng.random((700_000, 20), "f4"))
     """
-    assert "only the products of non-zeros" in run_python(code, CORRINDEX_EXPLAIN="1")
+    assert "non-zeros times the other's dense rows" in run_python(code, CORRINDEX_EXPLAIN="1")
+
+
+@pytest.mark.parametrize("metric", ["cosine", "pearson"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_sparse_codes_against_dense_units(metric, order):
+    rng = np.random.default_rng(0)
+    codes = workloads.sparse_codes(rng, 9000, 700, 2)[0].toarray().astype(float)
+    units = rng.standard_normal((9000, 45)) + 100
+    codes[:, 0], codes[:, 1], codes[:, 2], units[:, 0] = 0, 3, units[:, 1] + 1e9, 0
+    units[:, 2:5] = -3 * codes[:, 5:8]
+    sides = (sp.csr_array(codes), units)[::order]
+    assert_all_calls_agree(sides, (codes, units)[::order], metric)
+    distances = ci.match(*sides, metric="euclidean")
+    assert_array_equal(distances.b, ci.match(*(codes, units)[::order], metric="euclidean").b)
+    chunks = [[side[top : top + 4500] for side in sides] for top in (0, 4500)]
+    assert_allclose(
+        ci.correlation_from_chunks(chunks, metric=metric),
+        np.nan_to_num(definition(*(codes, units)[::order], metric)),
+        atol=1e-13,
+    )
+
+
+@pytest.mark.parametrize("scale", [2.0**-1070, 2.0**1020])
+def test_sparse_codes_of_any_size_find_their_dense_copies(scale):
+    rng = np.random.default_rng(0)
+    codes = sp.csr_array(rng.integers(1, 8, (9000, 700)) * (rng.random((9000, 700)) < 0.002))
+    units = np.hstack([codes[:, :3].toarray(), rng.random((9000, 40))])
+    found = ci.match(codes * scale, units, metric="pearson")
+    assert found.b[:3].tolist() == [0, 1, 2]
+    assert_allclose(found.similarity, ci.match(codes, units, metric="pearson").similarity, 1e-13)
 
 
 def untidy(rng, dense, form):

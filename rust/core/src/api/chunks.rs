@@ -138,9 +138,9 @@ impl ChunkedCorrelation {
             }
         }
         check_shapes(a, b)?;
-        let storage = match Storage::of(context, [a, b].into_iter()) {
-            Storage::Sparse => Storage::Sparse,
-            _ => Storage::long(context, a.count() + b.count()),
+        let storage = match Storage::of_pair(context, a, b) {
+            [Storage::Contiguous, _] => [Storage::long(context, a.count() + b.count()); 2],
+            others => others,
         };
         Ok(Some((Comparison::stored_as(storage, context, a, b)?, left.dim().0)))
     }

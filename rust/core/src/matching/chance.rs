@@ -74,12 +74,11 @@ impl Context<'_> {
         if draws == 0 {
             return Err(Error::InvalidArgument("there must be at least one draw".into()));
         }
-        let (storage, complex) =
-            (Storage::of(self, [&a, &b].into_iter()), a.is_complex() || b.is_complex());
-        let left = Set::stored_as(storage, self.without_progress(), &a, "A", complex)?
+        let (storage, complex) = (Storage::of_pair(self, &a, &b), a.is_complex() || b.is_complex());
+        let left = Set::stored_as(storage[0], self.without_progress(), &a, "A", complex)?
             .for_matching(matching.euclidean)?;
         let match_with = |context: Context, b: &Components| {
-            let right = Set::stored_as(storage, context.without_progress(), b, "B", complex)?
+            let right = Set::stored_as(storage[1], context.without_progress(), b, "B", complex)?
                 .for_matching(matching.euclidean)?;
             if left.live.is_empty() && right.live.is_empty() {
                 return Err(Error::AllDead);

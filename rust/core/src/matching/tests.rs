@@ -12,7 +12,7 @@ use crate::testing::{
 
 const CHOICES: &[Stage] =
     &[Passes, Int8, Int16, ListsOfOne, Restart, Minima, Plateau, Lists, Sparse];
-const PATHS: [&[Stage]; 13] = [
+const PATHS: [&[Stage]; 14] = [
     &[],
     &[Passes],
     &[Passes, Int8, Minima],
@@ -23,6 +23,7 @@ const PATHS: [&[Stage]; 13] = [
     &[Passes, ListsOfOne, Int8, Plateau, Lists, Restart],
     &[Sparse],
     &[Passes, Sparse, Plateau],
+    &[Mixed, ShortBands],
     &[Long, ShortBands],
     &[Passes, Long, ShortBands, Int8, Int16],
     &[Passes, Long, ListsOfOne],
@@ -145,7 +146,7 @@ fn each_stage_of_the_passes_really_runs() {
     let (a, b) = Generator::new(1, false).pair(Kind::HalfShared, 30, (300, 310));
     let (a, b) = ([a], [b]);
     let gaps = Oracle::new(&a, &b, Sign::Ignored).gaps;
-    let stages: [&[Stage]; 13] = [
+    let stages: [&[Stage]; 14] = [
         &[Stored],
         &[Dense],
         &[Int8, Minima],
@@ -156,6 +157,7 @@ fn each_stage_of_the_passes_really_runs() {
         &[Rescan, Plateau],
         &[Stored, Sparse],
         &[Sparse, Plateau],
+        &[Stored, Mixed],
         &[Stored, Long],
         &[Long, Int8],
         &[Long, Dense, Rescan],

@@ -10,7 +10,7 @@ use crate::runtime::context::Stage::{self, Halves, *};
 use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded};
 
 /// The stages that each path forces on. It forces the other optional ones off.
-const PATHS: [&[Stage]; 14] = [
+const PATHS: [&[Stage]; 15] = [
     &[Direct],
     &[],
     &[Int8],
@@ -24,11 +24,15 @@ const PATHS: [&[Stage]; 14] = [
     &[Long, ShortBands, Int8],
     &[Long, Int16],
     &[Long, Int8, Retry],
+    &[Mixed, ShortBands],
     &[Direct, Halves],
 ];
 
 fn probe(on: &[Stage]) -> Probe {
-    Probe::forcing(on, &[Direct, Halves, Sparse, Long, Int8, Int16, TopTwo, Prefix, Clusters])
+    Probe::forcing(
+        on,
+        &[Direct, Halves, Sparse, Mixed, Long, Int8, Int16, TopTwo, Prefix, Clusters],
+    )
 }
 
 fn check_side(found: &[Best], gaps: ndarray::ArrayView2<f64>) {
@@ -166,6 +170,7 @@ fn every_path_agrees_with_the_oracle_across_blocks() {
         check_paths(&a, &b, Sign::Ignored, &PATHS[1..8], &[]);
         // These do not magnify near duplicates, and so count a few more of them as tied.
         check_paths(&a, &b, Sign::Ignored, &PATHS[8..13], &[]);
+        check_paths(&a, &b, Sign::Ignored, &PATHS[13..14], &[]);
     }
 }
 

@@ -119,13 +119,19 @@ impl<'a> Columns<'a> {
                     LongColumns::new(context, numbers, (complex, metric), (place, height))?;
                 return Ok(columns(Values::Long(long), measures));
             }
-            (Storage::Sparse, _) => {
+            (Storage::Sparse | Storage::LongSparse(_), _) => {
                 let (sparse, measures) = SparseColumns::new(
                     &Reader { context, layout, length, place },
                     numbers,
                     metric,
                 )?;
-                return Ok(columns(Values::Sparse(sparse), measures));
+                let values = match storage {
+                    Storage::LongSparse(height) => {
+                        Values::Long(LongColumns::of_sparse(numbers, sparse, height))
+                    }
+                    _ => Values::Sparse(sparse),
+                };
+                return Ok(columns(values, measures));
             }
         };
         let context = context

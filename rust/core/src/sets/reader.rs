@@ -210,7 +210,8 @@ impl Reader<'_> {
 /// Divides a column by the power of two of its largest value, and returns the exponent.
 fn bring_into_range<T: Real>(column: &mut [T]) -> i32 {
     let largest = column.iter().fold(0.0, |largest, &x| x.into().abs().max(largest));
-    let exponent = largest.log2() as i32;
+    // The inverse of that power must be a number too.
+    let exponent = (largest.log2() as i32).clamp(-1000, 1000);
     for value in column {
         *value = T::narrow(times_power_of_two((*value).into(), -exponent).into());
     }

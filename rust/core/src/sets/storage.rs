@@ -7,6 +7,9 @@ use crate::runtime::context::{Context, Stage};
 const LEAST_LONG: usize = 8192;
 /// The least rows of a band. In fewer, adding up the bands' products would take too long.
 const LEAST_HEIGHT: usize = 2048;
+/// The rows of a band in a product of sparse with dense columns, each of which visits all the sums
+/// (`codes_and_units`).
+const MIXED_HEIGHT: usize = 8192;
 /// A copy of this many bytes is always affordable.
 const SMALL_COPY: f64 = 256e6;
 
@@ -18,9 +21,35 @@ pub(crate) enum Storage {
     Long(usize),
     /// Only the non-zeros.
     Sparse,
+    /// Both of those, for a sparse matrix that faces a dense one.
+    LongSparse(usize),
 }
 
 impl Storage {
+    /// For two sets that meet only each other. A dense one need not then be held as a sparse one is.
+    pub fn of_pair(context: Context, a: &Components, b: &Components) -> [Self; 2] {
+        let common = Self::of(context, [a, b].into_iter());
+        let is_plain = |set: &Components| set.metric != Metric::Spearman && !set.is_complex();
+        let (Some(left), Some(right)) = (a.as_matrix(), b.as_matrix()) else { return [common; 2] };
+        if !is_plain(a)
+            || !is_plain(b)
+            || !context.choose(Stage::Mixed, may_be_sparse([left, right]))
+        {
+            return [common; 2];
+        }
+        let sizes = Sizes::of([left, right]);
+        let sparse = usize::from(sizes.densities[1] < sizes.densities[0]);
+        let numbers = [left, right][sparse];
+        let fits = !matches!(numbers, Numbers::Streamed(_))
+            && u32::try_from(numbers.dim().0.max(numbers.dim().1)).is_ok();
+        if !(fits && context.choose(Stage::Mixed, sizes.suit_mixed(context, sparse, common))) {
+            return [common; 2];
+        }
+        let height = if context.choose(Stage::ShortBands, false) { 7 } else { MIXED_HEIGHT };
+        [0, 1]
+            .map(|side| if side == sparse { Self::LongSparse(height) } else { Self::Long(height) })
+    }
+
     /// For `sets` that will be compared with each other, or for one that meets itself.
     pub fn of<'a>(
         context: Context,
@@ -38,10 +67,8 @@ impl Storage {
             false => Self::Contiguous,
         };
         let fits = u32::try_from(rows.max(n as usize)).is_ok();
-        if fits
-            && !is_streamed
-            && context.choose(Stage::Sparse, suits_sparse(context, [a, b], dense))
-        {
+        let suits = || may_be_sparse([a, b]) && Sizes::of([a, b]).suit_sparse(context, dense);
+        if fits && !is_streamed && context.choose(Stage::Sparse, suits()) {
             return Self::Sparse;
         }
         dense
@@ -68,31 +95,90 @@ fn two_widest<'a>(mut sets: impl Iterator<Item = &'a Components<'a>>) -> Option<
     Some([widest, second.unwrap_or(widest)])
 }
 
-/// Whether to keep only the non-zeros, rather than use the `dense` storage.
-fn suits_sparse(context: Context, sides: [Numbers; 2], dense: Storage) -> bool {
+/// Whether it is worth the time to find out how many of the values are zeros.
+fn may_be_sparse(sides: [Numbers; 2]) -> bool {
     let (rows, [n, k]) = (sides[0].dim().0 as f64, sides.map(|own| own.dim().1 as f64));
-    let is_sparse = sides.map(|own| matches!(own, Numbers::Sparse(_)));
-    if is_sparse == [false; 2] && (k < 64.0 || rows * n * k < 2e7) {
-        return false;
+    sides.iter().any(|own| matches!(own, Numbers::Sparse(_)))
+        || n.min(k) >= 64.0 && rows * n * k >= 2e7
+}
+
+/// Of two matrices. The times are in nanoseconds on one core.
+struct Sizes {
+    rows: f64,
+    counts: [f64; 2],
+    densities: [f64; 2],
+    /// Whether the caller holds them as sparse matrices.
+    is_sparse: [bool; 2],
+}
+
+impl Sizes {
+    fn of(sides: [Numbers; 2]) -> Self {
+        Self {
+            rows: sides[0].dim().0 as f64,
+            counts: sides.map(|own| own.dim().1 as f64),
+            densities: sides.map(density),
+            is_sparse: sides.map(|own| matches!(own, Numbers::Sparse(_))),
+        }
     }
-    let (cells, densities) = ([rows * n, rows * k], sides.map(density));
-    let stored = [0, 1].map(|side| cells[side] * densities[side]);
 
-    // In nanoseconds (`sparse`, `sparse_codes`). Sparse columns tie so often that bytes seldom do.
-    let products = stored[0] * stored[1] / rows;
-    let sparse_time =
-        2.0 * products + (0.4 * n * k).min(30.0 * products) + 12.0 * (stored[0] + stored[1]);
-    let dense_time = rows * n * k / context.backend.rates().int16 + cells[0] + cells[1];
+    fn cells(&self, side: usize) -> f64 {
+        self.rows * self.counts[side]
+    }
 
-    // In bytes. Neither may take much more memory than the input does, unless multiplying the zeros
-    // of a sparse matrix would take many times as long (`sparse_and_dense`).
-    let total = |of: &dyn Fn(usize) -> f64| of(0) + of(1);
-    let budget = SMALL_COPY
-        + total(&|side| if is_sparse[side] { 48.0 * stored[side] } else { 2.0 * cells[side] });
-    let expanded = total(&|side| if is_sparse[side] { 16.0 * cells[side] } else { 0.0 });
-    dense == Storage::Contiguous && expanded > budget
-        || sparse_time < dense_time && 24.0 * (stored[0] + stored[1]) <= budget
-        || 4.0 * sparse_time < dense_time && is_sparse != [false; 2]
+    fn stored(&self, side: usize) -> f64 {
+        self.cells(side) * self.densities[side]
+    }
+
+    fn pairs(&self) -> f64 {
+        self.counts[0] * self.counts[1]
+    }
+
+    /// Sparse columns tie so often that a screen in bytes seldom does (`sparse`).
+    fn dense_time(&self, context: Context) -> f64 {
+        self.rows * self.pairs() / context.backend.rates().int16 + self.cells(0) + self.cells(1)
+    }
+
+    /// Measured on `sparse_codes`.
+    fn sparse_time(&self) -> f64 {
+        let products = self.stored(0) * self.stored(1) / self.rows;
+        2.0 * products
+            + (0.4 * self.pairs()).min(30.0 * products)
+            + 12.0 * (self.stored(0) + self.stored(1))
+    }
+
+    /// Whether to keep only the non-zeros of both, rather than use the `dense` storage.
+    fn suit_sparse(&self, context: Context, dense: Storage) -> bool {
+        let (sparse_time, dense_time) = (self.sparse_time(), self.dense_time(context));
+        // In bytes. Neither may take much more memory than the input does, unless multiplying the
+        // zeros of a sparse matrix would take many times as long.
+        let total = |of: &dyn Fn(usize) -> f64| of(0) + of(1);
+        let budget = SMALL_COPY
+            + total(&|side| {
+                if self.is_sparse[side] { 48.0 * self.stored(side) } else { 2.0 * self.cells(side) }
+            });
+        let expanded =
+            total(&|side| if self.is_sparse[side] { 16.0 * self.cells(side) } else { 0.0 });
+        dense == Storage::Contiguous && expanded > budget
+            || sparse_time < dense_time && 24.0 * total(&|side| self.stored(side)) <= budget
+            || 4.0 * sparse_time < dense_time && self.is_sparse != [false; 2]
+    }
+
+    /// Whether to keep only the non-zeros of this side, rather than use one `common` storage.
+    fn suit_mixed(&self, context: Context, sparse: usize, common: Storage) -> bool {
+        let (dense, bands) = (1 - sparse, (self.rows / MIXED_HEIGHT as f64).ceil());
+        // Each product loads a number of its own, so it takes as long as four do in the tile.
+        let each = 4.0 / context.backend.rates().float64;
+        let time = 2e4
+            + self.stored(sparse) * (15.0 + each * self.counts[dense].max(32.0))
+            + if self.is_sparse[sparse] { 0.0 } else { self.cells(sparse) }
+            + 1.5 * self.cells(dense)
+            + self.pairs() * (6.0 + 0.3 * bands);
+        let common_time =
+            if common == Storage::Sparse { self.sparse_time() } else { self.dense_time(context) };
+        // The correlations are stored, twice for a moment. A copy of the dense side would be too.
+        let has_room = 16.0 * self.pairs() <= SMALL_COPY + 24.0 * self.stored(dense);
+        time < common_time && (has_room || matches!(common, Storage::Long(_)))
+    }
 }
 
 /// About what share of the values is not zero.

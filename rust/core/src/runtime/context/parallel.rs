@@ -43,6 +43,11 @@ impl Context<'_> {
         jobs >= 4 * self.threads
     }
 
+    /// Into how many pieces each of `jobs` equal jobs must be cut to keep all the threads busy.
+    pub(crate) fn pieces_to_fill(&self, jobs: usize) -> usize {
+        (2 * self.threads).div_ceil(jobs).min(self.threads)
+    }
+
     /// Runs `work` on every job, giving each thread a scratch value of its own. If jobs fail,
     /// the error is that of the earliest, whatever the thread count.
     pub(crate) fn for_each<Job, Scratch: Default>(

@@ -25,6 +25,7 @@ stages! {
     Across: "a batch, with one item in each vector lane",
     Dense: "the float64 product of prepared sets",
     Sparse: "only the products of non-zeros",
+    Mixed: "one side's non-zeros times the other's dense rows",
     Long: "long columns, read where they lie in bands of rows",
     ShortBands: "bands of a few rows",
     PackedRuns: "runs packed once for all their pairs",

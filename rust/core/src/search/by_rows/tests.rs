@@ -17,11 +17,13 @@ use crate::{
     RowSource, Sign,
 };
 
-const CHOICES: &[Stage] = &[Direct, Sparse, Long, Int8, Int16, Passes];
-const PATHS: [&[Stage]; 6] = [
+const CHOICES: &[Stage] = &[Direct, Sparse, Mixed, Long, Int8, Int16, Passes];
+const PATHS: [&[Stage]; 8] = [
     &[],
     &[Sparse],
     &[Sparse, Passes],
+    &[Mixed],
+    &[Mixed, ShortBands, Passes],
     &[Long],
     &[Long, ShortBands],
     &[Long, ShortBands, Int8, Passes],
@@ -198,7 +200,7 @@ proptest! {
             let mut sums = ChunkedCorrelation::new(metric).unwrap();
             for (at, rows) in edges.windows(2).enumerate() {
                 let [a, b] = sides.each_ref().map(|side| Forms::new(&side.slice(s![rows[0]..rows[1], ..]).to_owned()));
-                let probe = Probe::forcing(PATHS[1 + at % 5], CHOICES);
+                let probe = Probe::forcing(PATHS[1 + at % 7], CHOICES);
                 sums.add(probe.context(backend), a.sparse(), b.sparse()).unwrap();
             }
             let found = match sums.finish().unwrap() {
@@ -231,6 +233,26 @@ fn long_sets_are_screened_and_read_three_times() {
             );
             assert_eq!(a.rows_read.swap(0, Relaxed), reads * 5000, "{kind:?} {path:?}");
         }
+    }
+}
+
+#[test]
+fn a_sparse_set_multiplies_only_its_non_zeros_with_a_dense_one() {
+    let generator = &mut Generator::new(0, false);
+    let (mut a, b) = generator.pair(Kind::Unrelated, 9000, (300, 70));
+    // The first column stays full, so that its sums go in several pieces.
+    a.slice_mut(s![.., 1..]).map_inplace(|x| *x *= f64::from(generator.rng.usize(..500) == 0));
+    let [left, right] = [&a, &b].map(|side| [transformed(side, Metric::Pearson)]);
+    let expected = Oracle::new(&left, &right, Sign::Kept).correlations;
+    let (a, b) = (Forms::new(&a), Forms::new(&b));
+    for backend in Backend::available() {
+        let (probe, mut found) = (Probe::forcing(&[Mixed], &[]), vec![0.0; expected.len()]);
+        let [left, right] =
+            [a.sparse(), Components::streamed(&b)].map(|own| own.with_metric(Metric::Pearson));
+        probe.context(backend).correlation_into(left, right, &mut found).unwrap();
+        assert!(probe.ran(Mixed) && !probe.ran(Dense), "{backend:?}");
+        assert!(found.iter().zip(&expected).all(|(x, y)| (x - y).norm() < 1e-14));
+        assert_eq!(b.rows_read.swap(0, Relaxed), 2 * 9000);
     }
 }
 

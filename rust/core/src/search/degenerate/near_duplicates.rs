@@ -152,7 +152,7 @@ fn search_group(
     });
     let found = search_sets(
         context.without_progress(),
-        Comparison::stored_as(Storage::Contiguous, context, &a, &b)?.sets(sets.sign),
+        Comparison::stored_as([Storage::Contiguous; 2], context, &a, &b)?.sets(sets.sign),
         Goal::Resolution,
     )?;
     rows.record(context, sets, (&found.rows, &columns), &mut bests.rows)?;

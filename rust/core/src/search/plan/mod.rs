@@ -104,7 +104,7 @@ pub(crate) fn long_precisions(context: Context, sets: SetPair) -> Vec<Precision>
     let pays = |rate: f64| shorter as f64 * (1.0 / rates.float64 - 1.0 / rate) > 5.0;
     let all = [(Precision::Int8, rates.int8), (Precision::Int16, rates.int16)];
     let is_chosen = |&(own, rate): &(Precision, f64)| {
-        !sets.rows.complex && context.choose(own.stage(), pays(rate))
+        !sets.rows.complex && !sets.is_mixed() && context.choose(own.stage(), pays(rate))
     };
     all.into_iter().filter(is_chosen).map(|(own, _)| own).collect()
 }

@@ -59,7 +59,7 @@ fn check_bounds(
     for backend in Backend::available() {
         let context = probe.context(backend);
         let sets = Comparison::stored_as(
-            crate::sets::storage::Storage::Contiguous,
+            [crate::sets::storage::Storage::Contiguous; 2],
             context,
             &Owned::components(&a),
             &Owned::components(&b),

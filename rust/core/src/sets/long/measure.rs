@@ -40,7 +40,8 @@ impl<'a> LongColumns<'a> {
     ) -> Result<(Self, Vec<Measure>)> {
         let (layout, centres) =
             (Layout::of_product(complex).1, filled(Centre::default(), numbers.dim().1)?);
-        let mut long = Self { numbers, layout, height, centres, band_norms: Vec::new() };
+        let mut long =
+            Self { numbers, layout, height, centres, band_norms: Vec::new(), non_zeros: None };
         // Columns that are too large or too small to square are in range the second time.
         loop {
             let shares = long.read_shares(context, metric == Metric::Pearson, place)?;

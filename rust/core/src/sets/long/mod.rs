@@ -6,6 +6,7 @@
 //! of the two columns' norms that lie in its band.
 
 mod measure;
+mod mixed;
 pub(crate) mod pairs;
 pub(crate) mod product;
 
@@ -16,6 +17,7 @@ use num_complex::Complex64;
 use super::band::{Band, Move};
 use super::magnitude::times_power_of_two;
 use super::metric::Centre;
+use super::sparse::SparseColumns;
 use crate::error::Result;
 use crate::input::Numbers;
 use crate::kernel::pack::Layout;
@@ -31,9 +33,22 @@ pub(crate) struct LongColumns<'a> {
     pub centres: Vec<Centre>,
     /// Band by band, the norm of each centred column.
     band_norms: Vec<f64>,
+    /// Those of sparse columns that face dense ones. They then have no `band_norms`.
+    non_zeros: Option<SparseColumns>,
 }
 
-impl LongColumns<'_> {
+impl<'a> LongColumns<'a> {
+    /// Real columns whose `non_zeros` have been read already.
+    pub fn of_sparse(numbers: Numbers<'a>, mut non_zeros: SparseColumns, height: usize) -> Self {
+        let (centres, layout) = (std::mem::take(&mut non_zeros.centres), Layout::Real);
+        let non_zeros = Some(non_zeros);
+        Self { numbers, layout, height, centres, band_norms: Vec::new(), non_zeros }
+    }
+
+    pub fn has_non_zeros(&self) -> bool {
+        self.non_zeros.is_some()
+    }
+
     /// The rows of each band.
     pub fn spans(&self) -> impl ExactSizeIterator<Item = Range<usize>> + use<> {
         spans(self.numbers.dim().0, self.height)

@@ -1,8 +1,9 @@
 //! The `f64` product of long columns, band by band.
 
-use ndarray::ArrayViewMut2;
+use ndarray::{ArrayViewMut2, Axis};
 use num_complex::Complex64;
 
+use super::mixed::MixedProduct;
 use crate::error::Result;
 use crate::input::Element;
 use crate::runtime::context::{Context, Stage};
@@ -62,9 +63,12 @@ fn band_of<'a>(
 pub(crate) fn add_correlation<T: Element>(
     context: Context,
     sets: SetPair,
-    weights: impl Fn(usize, usize) -> f64,
+    weights: impl Fn(usize, usize) -> f64 + Sync,
     mut out: ArrayViewMut2<T>,
 ) -> Result<()> {
+    if sets.is_mixed() {
+        return add_mixed(context, sets, weights, out);
+    }
     context.note(Stage::Dense);
     let (rows, columns) = (collect(0..sets.rows.count())?, collect(0..sets.columns.count())?);
     for_each_band(context, sets, |context, band, shares| {
@@ -82,6 +86,36 @@ pub(crate) fn add_correlation<T: Element>(
             out.view_mut(),
             add,
         )
+    })
+}
+
+fn add_mixed<T: Element>(
+    context: Context,
+    sets: SetPair,
+    weights: impl Fn(usize, usize) -> f64 + Sync,
+    mut out: ArrayViewMut2<T>,
+) -> Result<()> {
+    let is_flipped = sets.columns.long().has_non_zeros();
+    let SetPair { rows: sparse, columns: dense, .. } =
+        if is_flipped { sets.flipped() } else { sets };
+    let product = MixedProduct::new(context, sparse, dense)?;
+    let context = context.for_work(out.len() as f64);
+    let strips = out.axis_chunks_iter_mut(Axis(0), 32).enumerate();
+    context.for_each(strips, |(): &mut (), (strip, mut out)| {
+        // In squares, as the product may lie the other way round.
+        for (band, mut out) in out.axis_chunks_iter_mut(Axis(1), 32).enumerate() {
+            for (i, row) in (32 * strip..).zip(out.rows_mut()) {
+                for (j, sum) in (32 * band..).zip(row.into_slice().expect("rows are contiguous")) {
+                    let c = if is_flipped {
+                        product.correlation(j, i)
+                    } else {
+                        product.correlation(i, j)
+                    };
+                    *sum = T::narrow(sum.widen() + c * (weights(0, i) * weights(1, j)));
+                }
+            }
+        }
+        Ok(())
     })
 }
 

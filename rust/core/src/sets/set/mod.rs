@@ -42,7 +42,7 @@ impl<'a> Set<'a> {
         Self::stored_as(Storage::Contiguous, context, components, name, complex)
     }
 
-    /// Sets must have one `storage` to be compared.
+    /// To be compared, sets must have one `storage`, or the two that [`Storage::of_pair`] gives.
     pub fn stored_as(
         storage: Storage,
         context: Context,

@@ -34,19 +34,19 @@ impl<'a> Comparison<'a> {
 
     /// Unlike [`new`](Self::new), it allows every component to be dead.
     pub fn read(context: Context, a: &Components<'a>, b: &Components<'a>) -> Result<Self> {
-        Self::stored_as(Storage::of(context, [a, b].into_iter()), context, a, b)
+        Self::stored_as(Storage::of_pair(context, a, b), context, a, b)
     }
 
-    /// Like [`read`](Self::read), in a given storage.
+    /// Like [`read`](Self::read), with a given storage for each.
     pub fn stored_as(
-        storage: Storage,
+        [left, right]: [Storage; 2],
         context: Context,
         a: &Components<'a>,
         b: &Components<'a>,
     ) -> Result<Self> {
         let complex = a.is_complex() || b.is_complex();
-        let a = Set::stored_as(storage, context.phase(0.0, 0.05), a, "A", complex)?;
-        let b = Set::stored_as(storage, context.phase(0.05, 0.1), b, "B", complex)?;
+        let a = Set::stored_as(left, context.phase(0.0, 0.05), a, "A", complex)?;
+        let b = Set::stored_as(right, context.phase(0.05, 0.1), b, "B", complex)?;
         Ok(Self { a, b })
     }
 
@@ -107,6 +107,12 @@ impl<'a> SetPair<'a> {
     /// The transposed matrix: similarity is symmetric.
     pub fn flipped(self) -> Self {
         Self { rows: self.columns, columns: self.rows, ..self }
+    }
+
+    /// Whether both are long, and one of them sparse too.
+    pub fn is_mixed(&self) -> bool {
+        let is_sparse = |set: &Set| set.is_long() && set.long().has_non_zeros();
+        is_sparse(self.rows) || is_sparse(self.columns)
     }
 
     /// The number of live pairs, by which a search measures its progress.

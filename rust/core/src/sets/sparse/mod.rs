@@ -14,7 +14,7 @@ use num_complex::Complex64;
 use super::metric::Centre;
 
 /// Longer sums go in pieces of this many terms, which keeps their rounding error small.
-const PIECE: usize = 1024;
+pub(super) const PIECE: usize = 1024;
 
 pub(crate) struct SparseColumns {
     rows: usize,
@@ -126,6 +126,14 @@ impl SparseColumns {
             };
             Some((take(self, &mut left, order.is_le()), take(other, &mut right, order.is_ge())))
         })
+    }
+
+    /// The rows and the values that a column stores.
+    #[inline]
+    pub fn stored(&self, at: usize) -> (&[u32], &[f64]) {
+        let (span, parts) = (self.entries.span(at), 1 + usize::from(self.complex));
+        let values = &self.entries.values[span.start * parts..span.end * parts];
+        (&self.entries.indices[span], values)
     }
 
     /// The mean number of stored values in a column.

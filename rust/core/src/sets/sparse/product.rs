@@ -208,8 +208,11 @@ impl Sums {
             if earlier.is_empty() {
                 *earlier = filled(0.0, values.len())?;
             }
-            for at in self.touched.iter().flat_map(|group| group * GROUP..(group + 1) * GROUP) {
-                earlier[at] += std::mem::take(&mut values[at]);
+            let (values, earlier) =
+                (values.as_chunks_mut::<GROUP>().0, earlier.as_chunks_mut::<GROUP>().0);
+            for &group in &self.touched {
+                let own = std::mem::take(&mut values[group]);
+                earlier[group].iter_mut().zip(own).for_each(|(sum, more)| *sum += more);
             }
         }
         Ok(())
