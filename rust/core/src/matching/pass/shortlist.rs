@@ -6,8 +6,8 @@ use crate::assign::{from_ordered_bits, ordered_bits};
 use crate::error::Result;
 use crate::runtime::memory::reserve;
 
-/// Longer lists come with very many components, and have to save memory (`dictionary`).
-const LONG: usize = 32;
+/// Lists this long come with very many components, and have to save memory (`dictionary`).
+const LONG: usize = 40;
 /// The most distant partners of a list.
 const DISTANT: usize = 8;
 
@@ -116,10 +116,11 @@ impl Shortlist {
     }
 }
 
-/// The partners at which a list of this `length` is trimmed.
+/// The partners at which a list of this `length` is trimmed. It must never fall as `length` rises, or
+/// a list that is kept short for a while would outgrow its room.
 #[inline(always)]
 fn full(length: usize) -> usize {
-    length + if length > LONG { length / 3 } else { length }
+    (2 * length).min(length.max(LONG) * 4 / 3)
 }
 
 #[inline]
