@@ -126,6 +126,12 @@ def test_a_skipped_mode(lengths, is_weighted):
         assert_allclose(dense(found.mean), dense(runs[0]), atol=1e-14)
 
 
+def test_results_lie_row_by_row_as_those_of_align_do():
+    rng = np.random.default_rng(0)
+    found = ci.consensus([[rng.random((6, 3)), rng.random((5, 3))] for _ in range(3)])
+    assert all(part.flags.c_contiguous for run in [found.mean, *found.aligned] for part in run)
+
+
 def test_it_unpacks_into_four_values_and_can_be_pickled():
     found = pickle.loads(pickle.dumps(ci.consensus([I2, I2])))
     medoid, *_, stability = found

@@ -96,6 +96,7 @@ CAPPED = {
     "solver": "c = rng.random((1500, 1500)).T; c[0] = 1e30; call = lambda: ci.assign(c)",
     "small": "a, b = map(list, rng.random((2, 3, 30, 200))); call = lambda: ci.match(a, b).b",
     "reference": "r = rng.random((5000, 4, 2)); call = lambda: ci.consensus(r, reference=0).mean",
+    "list": "r = [*rng.random((9000, 4, 2))]; call = lambda: ci.consensus(r, reference=0).mean",
     "consensus": "runs = rng.random((300, 99, 9)); call = lambda: ci.consensus(runs).mean",
 }
 

@@ -5,7 +5,7 @@ mod rounds;
 mod stability;
 
 use ndarray::Array2;
-use parts::{aligned_parts, chosen_columns, in_form};
+use parts::{aligned_parts, chosen_columns, in_form, row_major};
 use rounds::{Rounds, for_each_run};
 
 use super::{Alignment, Match, MatchOptions};
@@ -190,6 +190,9 @@ impl Context<'_> {
         }
         let stability =
             collect(similarities.columns().into_iter().map(|own| own.sum() / own.len() as f64))?;
+        for part in aligned.iter_mut().flatten().chain(&mut mean) {
+            *part = row_major(part)?;
+        }
         Ok(Consensus { medoid, mean, aligned, alignments, similarities, stability })
     }
 

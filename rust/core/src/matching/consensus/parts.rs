@@ -17,6 +17,14 @@ pub(super) fn matrix<T: Clone>(value: T, shape: (usize, usize)) -> Result<Array2
         .expect("the sizes agree"))
 }
 
+/// A copy that lies row by row, which is what callers expect of a result.
+pub(super) fn row_major<T: Element>(part: &Array2<T>) -> Result<Array2<T>> {
+    let values = filled_table(T::zeroed(), part.nrows(), part.ncols())?;
+    let mut out = Array2::from_shape_vec(part.dim(), values).expect("the sizes agree");
+    out.assign(part);
+    Ok(out)
+}
+
 /// The parts of `run`, with weights exactly if `form` has them. Where a part `is_flat`, it gets
 /// the rows of the form's, and constant columns of its own norms.
 pub(super) fn in_form<T: Element>(
