@@ -175,3 +175,61 @@ def test_a_plain_mean_of_one_tensor_is_that_tensor():
 def test_runs_that_agree_on_the_origin_are_stable():
     found = ci.consensus([[[0, 10]]] * 3, metric="sqeuclidean", scale=False)
     assert_array_equal(found.stability, [1, 1])
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": False}, {"reference": 0}, {"metric": "pearson"}])
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize("skipped", [(0,), (3,), (0, 2)])
+def test_skipped_modes_that_are_unrelated_leave_the_others_whole(skipped, is_weighted, options):
+    rng = np.random.default_rng(0)
+    truth, runs = gaussian(rng, (4, 20, 2)), []
+    for _ in range(10):
+        factors = (truth + 0.3 * gaussian(rng, truth.shape)) * rng.choice([-1, 1], (4, 1, 2))
+        factors[list(skipped)] = gaussian(rng, (len(skipped), 20, 2))
+        runs.append((np.ones(2), list(factors)) if is_weighted else list(factors))
+    mean = ci.consensus(runs, skip_mode=skipped, **options).mean
+    weights, factors = mean if is_weighted else (np.ones(2), mean)
+    for mode in {0, 1, 2, 3} - set(skipped):
+        assert ci.match(truth[mode], factors[mode]).similarity.min() > 0.98
+    assert_allclose(weights, 1, rtol=0.6)
+
+
+@given(rngs, st.sampled_from([(), (0,), (2,), (0, 1)]), *[st.booleans()] * 4)
+def test_any_models_of_one_tensor_give_that_tensor(
+    rng, skipped, is_weighted, is_complex, scale, is_centred
+):
+    truth, runs = gaussian(rng, (3, 7, 2), is_complex), []
+    for _ in range(3):
+        gains = gaussian(rng, (3, 1, 2), is_complex)
+        if not is_weighted:
+            gains[2] = 1 / (gains[0] * gains[1])
+        factors = list(truth * gains)
+        runs.append((1 / gains.prod(0)[0], factors) if is_weighted else factors)
+    metric = "pearson" if is_centred else "cosine"
+    mean = ci.consensus(runs, skip_mode=skipped or None, scale=scale, metric=metric).mean
+    assert_allclose(tensor(*(mean[::-1] if is_weighted else [mean])), tensor(truth), atol=1e-12)
+
+
+@pytest.mark.parametrize("metric", ["pearson", "spearman"])
+def test_offsets_do_not_weigh_the_runs_of_a_centred_metric(metric):
+    rng = np.random.default_rng(0)
+    runs = gaussian(rng, (50, 2)) + gaussian(rng, (5, 50, 2)) / 3
+    moved = runs + np.reshape([100, 100, -30, 0, 7], (5, 1, 1))
+    centred = runs - runs.mean(1, keepdims=True)
+    expected = (centred / np.linalg.norm(centred, axis=1, keepdims=True)).mean(0)
+    mean = ci.consensus(moved, metric=metric).mean
+    assert_allclose(np.diag(ci.correlation(mean, expected, metric="pearson")), 1, atol=1e-12)
+
+
+@given(rngs, st.sampled_from([None, 0, 2]), st.booleans(), st.booleans())
+def test_the_signed_stability_of_two_models_is_their_similarity(rng, skip, is_weighted, is_complex):
+    runs = [list(run) for run in gaussian(rng, (2, 3, 6, 2), is_complex)]
+    runs = [(np.ones(2), run) for run in runs] if is_weighted else runs
+    expected = ci.match(*runs, signed=True, skip_mode=skip).similarity
+    found = ci.consensus(runs, signed=True, skip_mode=skip, reference=0)
+    assert_allclose(found.stability, expected, atol=1e-14)
+
+
+def test_a_bad_first_run_is_named_once():
+    with pytest.raises(ValueError, match=r"^with run 0 as B: B has a NaN"):
+        ci.consensus([I2 * np.nan, I2])

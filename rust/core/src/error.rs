@@ -51,7 +51,7 @@ pub enum Error {
     #[error("in chunk {index}: {source}")]
     InChunk { index: usize, source: Box<Error> },
 
-    #[error("with run {a} as A and run {b} as B: {source}")]
+    #[error("with {}run {b} as B: {source}", if a == b { String::new() } else { format!("run {a} as A and ") })]
     InRuns { a: usize, b: usize, source: Box<Error> },
 
     #[error("there is no back end {name:?} on this CPU; CORRINDEX_SIMD can be one of: {available}")]

@@ -143,13 +143,11 @@ impl<'a> Components<'a> {
         model
     }
 
-    /// The same model, compared in every mode by its cosine.
-    pub(crate) fn without_skipping(self) -> Self {
-        Self { skipped: Vec::new(), metric: Metric::Cosine, ..self }
-    }
-
-    pub(crate) fn skips_modes(&self) -> bool {
-        !self.skipped.is_empty()
+    /// The part of a CP model that makes up for what alignment gives the others: its weights, or
+    /// else its last skipped mode, or else its last mode.
+    pub(crate) fn leftover_part(&self) -> Option<usize> {
+        let last_mode = self.skipped.iter().copied().max().unwrap_or(self.modes.len() - 1);
+        self.is_cp.then_some(if self.is_weighted() { self.modes.len() } else { last_mode })
     }
 
     pub(crate) fn is_weighted(&self) -> bool {

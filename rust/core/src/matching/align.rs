@@ -98,6 +98,13 @@ impl Alignment {
         &self.sources
     }
 
+    /// The sign or phase that aligned component `at` of `model` gains in its compared modes together.
+    pub(super) fn compared_phase(&self, model: &Components, at: usize) -> Complex64 {
+        let parts = model.parts("").zip(self.factors.chunks(self.width()));
+        let factors = parts.filter(|own| own.0.compared).map(|own| own.1[at].fraction);
+        factors.map(|factor| Factor::undoing(factor).conj()).product()
+    }
+
     /// Puts at the end whichever of the second set's `count` components it has left out as zero.
     /// They may not be zero in rows that were not compared.
     ///
@@ -282,9 +289,7 @@ impl Context<'_> {
     ) -> Result<Alignment> {
         let parts = collect(estimate.parts("B").map(|part| part.compared))?;
         let mut factors = filled_table(Factor::ONE, parts.len(), sources.len())?;
-        // The weights come last, and like a skipped mode they are not compared.
-        let spare = parts.iter().rposition(|&is_compared| !is_compared).unwrap_or(parts.len() - 1);
-        let takes_leftover = estimate.as_matrix().is_none().then_some(spare);
+        let takes_leftover = estimate.leftover_part();
         let compared = (0..parts.len()).filter(|&part| parts[part]);
         for (part, (left, right)) in compared.zip(a.modes.iter().zip(&b.modes)) {
             if Some(part) == takes_leftover {

@@ -55,8 +55,8 @@ impl Match {
     }
 
     /// How to lay out any matrix that has a column for each component of the second set, as
-    /// [`Context::alignment`] lays out that set. With `flip`, each column also takes the sign or
-    /// phase that makes its pair's correlation positive.
+    /// [`alignment`](crate::Context::alignment) lays out that set. With `flip`, each column also
+    /// takes the sign or phase that makes its pair's correlation positive.
     ///
     /// ```
     /// use ndarray::{Array2, array};

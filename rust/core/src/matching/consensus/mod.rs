@@ -1,5 +1,6 @@
 //! What many runs of one decomposition agree on.
 
+mod balance;
 mod parts;
 mod rounds;
 mod stability;
@@ -181,7 +182,7 @@ impl Context<'_> {
         }
         let models = collect(runs.iter().zip(&aligned).map(|(run, parts)| run.with_parts(parts)))?;
         let mut similarities = context.similarities(
-            &models,
+            (&models, |run, at| alignments[run].compared_phase(&runs[run], at)),
             &form.with_parts(&common),
             (matching.sign, keeps_signs),
         )?;

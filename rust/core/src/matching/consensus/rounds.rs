@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use num_complex::Complex64;
 
 use super::ConsensusOptions;
+use super::balance::Balance;
 use super::parts::{Parts, aligned_parts, chosen_columns, matrix};
 use crate::error::Result;
 use crate::input::{Components, Element};
@@ -130,11 +131,15 @@ impl<'a, T: Element> Rounds<'a, T> {
     /// Makes the `mean` the `common` model.
     pub fn adopt(&self, common: &mut Parts<T>, mean: &Parts<T>) -> Result<()> {
         // Where the runs cancel exactly, the component that they were aligned to stays.
-        for &at in &self.set_of(mean)?.live {
-            common
-                .iter_mut()
-                .zip(mean)
-                .for_each(|(old, new)| old.column_mut(at).assign(&new.column(at)));
+        let live = self.set_of(mean)?.live;
+        for (at, (part, (old, new))) in
+            self.form.parts("").zip(common.iter_mut().zip(mean)).enumerate()
+        {
+            // The mean of a skipped mode may be small. Runs that took its size would shrink it
+            // further in each round.
+            if part.compared || Some(at) == self.form.leftover_part() {
+                live.iter().for_each(|&own| old.column_mut(own).assign(&new.column(own)));
+            }
         }
         Ok(())
     }
@@ -154,38 +159,19 @@ impl<'a, T: Element> Rounds<'a, T> {
     /// The mean of the runs, once they are aligned to `common`.
     pub fn mean(&self, common: &Parts<T>, sources: &Sources) -> Result<Parts<T>> {
         let (context, scale, complex) = (self.context, self.options.scale, T::PARTS == 2);
-        // Skipped modes are aligned too, as their signs and scales are as arbitrary as the others'.
-        let whole = |parts| {
-            if self.form.skips_modes() {
-                self.form.with_parts(parts).without_skipping()
-            } else {
-                self.form.with_parts(parts)
-            }
-        };
-        let target = Set::new(context, &whole(common), "the mean", complex)?;
+        let target = self.set_of(common)?;
         let count = |at: usize| {
             sources.iter().filter(|own| scale || own[at].is_some()).count().max(1) as f64
         };
         let counts = collect((0..target.count()).map(count))?;
+        let balance = Balance::new(self.form, scale, self.has_flat_mode)?;
         let mut mean = try_collect(common.iter().map(|part| matrix(T::zeroed(), part.dim())))?;
         for ((run, set), sources) in self.runs.iter().zip(&self.sets).zip(sources) {
-            let (model, sources) = (whole(run), collect(sources.iter().copied())?);
-            let own = self
-                .form
-                .skips_modes()
-                .then(|| Set::new(context, &model, "a run", complex))
-                .transpose()?;
-            let sets = [&target, own.as_ref().unwrap_or(set)];
+            let (model, sources) = (self.form.with_parts(run), collect(sources.iter().copied())?);
             let alignment =
-                context.with_factors(sources, sets, &model, self.keeps_signs(), scale)?;
+                context.with_factors(sources, [&target, set], &model, self.keeps_signs(), scale)?;
             let mut parts = aligned_parts::<T>(context, &model, &alignment)?;
-            if !scale {
-                balance(&mut parts, common);
-            }
-            if self.has_flat_mode {
-                let last = parts.len() - 1;
-                turn_towards(&mut parts[last], &common[last]);
-            }
+            balance.apply(&mut parts, common);
             for (sums, part) in mean.iter_mut().zip(parts) {
                 ndarray::Zip::from(sums).and(&part).and_broadcast(&counts).for_each(
                     |sum, value, count| {
@@ -196,9 +182,10 @@ impl<'a, T: Element> Rounds<'a, T> {
         }
         // Alignment gave the runs the norms of `common`, which averaging shrinks. Only the part of
         // a CP model that carries its magnitudes keeps its plain mean.
-        let restored =
-            if scale { mean.len() - usize::from(self.form.as_matrix().is_none()) } else { 0 };
-        for (new, old) in mean.iter_mut().zip(common).take(restored) {
+        let is_restored = |part: usize| scale && Some(part) != self.form.leftover_part();
+        for (_, (new, old)) in
+            mean.iter_mut().zip(common).enumerate().filter(|own| is_restored(own.0))
+        {
             let factors = {
                 let measure =
                     |part| Set::new(context, &Components::from(part), "the mean", complex);
@@ -213,34 +200,5 @@ impl<'a, T: Element> Rounds<'a, T> {
             }
         }
         Ok(mean)
-    }
-}
-
-/// Moves scale between the parts of a CP model, so that all but the last have the sums of absolute
-/// values of `target`'s. Without that, the mean of two models of one tensor would be another tensor.
-/// Columns that all sum to 1 stay as they are.
-fn balance<T: Element>(parts: &mut Parts<T>, target: &Parts<T>) {
-    let size = |column: ndarray::ArrayView1<T>| {
-        column.fold(0.0, |sum, x| sum + x.widen().norm() / column.len() as f64)
-    };
-    let (last, others) = parts.split_last_mut().expect("there is a mode");
-    for (part, target) in others.iter_mut().zip(target) {
-        for (at, mut column) in part.columns_mut().into_iter().enumerate() {
-            let factor = size(target.column(at)) / size(column.view());
-            if factor.is_normal() {
-                column.mapv_inplace(|x| T::narrow(x.widen() * factor));
-                last.column_mut(at).mapv_inplace(|x| T::narrow(x.widen() / factor));
-            }
-        }
-    }
-}
-
-/// Gives each column of `part` the sign or phase of the same column of `target`.
-fn turn_towards<T: Element>(part: &mut ndarray::Array2<T>, target: &ndarray::Array2<T>) {
-    for (mut own, target) in part.columns_mut().into_iter().zip(target.columns()) {
-        let largest = target.fold(f64::MIN_POSITIVE, |most, x| x.widen().norm().max(most));
-        let product =
-            target.iter().zip(&own).map(|(x, y)| x.widen().conj() / largest * y.widen()).sum();
-        own.mapv_inplace(|x| T::narrow(x.widen() * Factor::undoing(product)));
     }
 }

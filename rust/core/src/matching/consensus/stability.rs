@@ -32,13 +32,14 @@ impl Context<'_> {
         aligned: &[Components],
         mean: &Components,
     ) -> Result<Array2<f64>> {
-        self.similarities(aligned, mean, (Sign::Ignored, false))
+        self.similarities((aligned, |_, _| Complex64::ONE), mean, (Sign::Ignored, false))
     }
 
-    /// The same under any `sign`. If the runs `keep_signs`, they are averaged as they are.
+    /// The same under any `sign`. If the runs `keep_signs`, they are averaged as they are. Alignment
+    /// has multiplied each run's component by its `phase`, which is not to count.
     pub(super) fn similarities(
         self,
-        aligned: &[Components],
+        (aligned, phase): (&[Components], impl Fn(usize, usize) -> Complex64),
         mean: &Components,
         (sign, keep_signs): (Sign, bool),
     ) -> Result<Array2<f64>> {
@@ -52,6 +53,8 @@ impl Context<'_> {
             Set::new(self, run, "a run", complex)
         }))?;
         let mut each = matrix(Complex64::ONE, (runs.len(), mean.count()))?;
+        let mut phases = matrix(Complex64::ONE, each.dim())?;
+        phases.indexed_iter_mut().for_each(|((run, at), out)| *out = phase(run, at));
         for (mode, common) in reference.modes.iter().enumerate() {
             let (mut total, mut own) = (filled(0.0, common.length)?, filled(0.0, common.length)?);
             for at in 0..mean.count() {
@@ -68,10 +71,18 @@ impl Context<'_> {
                     write_unit(run, &mut own);
                     total.iter_mut().zip(&own).for_each(|(total, own)| *total += own);
                 }
-                for (run, correlation) in runs.iter().zip(each.column_mut(at)) {
-                    let phase = write_unit(run, &mut own);
-                    *correlation *= phase * correlation_with_rest(&own, &total, complex);
+                for (number, run) in runs.iter().enumerate() {
+                    phases[[number, at]] *= write_unit(run, &mut own);
+                    each[[number, at]] *= correlation_with_rest(&own, &total, complex);
                 }
+            }
+        }
+        // The modes were turned to agree. The sign that counts is a run's own, against the others'.
+        for (at, phases) in phases.columns().into_iter().enumerate() {
+            let having = || (0..runs.len()).filter(|&run| !runs[run].is_origin(at));
+            let total: Complex64 = having().map(|run| phases[run]).sum();
+            for run in having() {
+                each[[run, at]] *= phases[run] * Factor::undoing(total - phases[run]);
             }
         }
         let mut similarities = matrix(0.0, each.dim())?;

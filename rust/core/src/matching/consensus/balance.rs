@@ -1,0 +1,110 @@
+//! The signs and scales that alignment leaves open, and that would spoil a mean.
+
+use ndarray::{Array2, ArrayView1};
+use num_complex::Complex64;
+
+use super::parts::Parts;
+use crate::error::Result;
+use crate::input::{Components, Element, Metric};
+use crate::matching::align::Factor;
+use crate::runtime::memory::collect;
+
+/// What a column is to have in common with that of the consensus.
+#[derive(Clone, Copy)]
+enum Size {
+    Norm,
+    /// The norm about the column's mean. A run with a large offset would otherwise count for little.
+    Spread,
+    /// The sum of absolute values, so that columns which all sum to 1 stay as they are.
+    Sum,
+}
+
+impl Size {
+    fn of<T: Element>(self, column: ArrayView1<T>) -> f64 {
+        let values = column.iter().map(|value| value.widen() / column.len() as f64);
+        let norm_about = |centre: Complex64| {
+            // Relative to the largest, as squares could overflow.
+            let moved = values.clone().map(|value| value - centre);
+            let largest = moved.clone().fold(f64::MIN_POSITIVE, |most, x| x.l1_norm().max(most));
+            largest * moved.map(|value| (value / largest).norm_sqr()).sum::<f64>().sqrt()
+        };
+        match self {
+            Self::Norm => norm_about(Complex64::ZERO),
+            Self::Spread => norm_about(values.clone().sum::<Complex64>() / column.len() as f64),
+            Self::Sum => values.map(Complex64::norm).sum(),
+        }
+    }
+}
+
+/// Moves sign and scale between the parts of an aligned run. Without that, the mean of two CP models
+/// of one tensor would be another tensor.
+pub(super) struct Balance {
+    /// For each part, the size that it takes from the consensus, if alignment has not seen to that.
+    sizes: Vec<Option<Size>>,
+    skipped: Vec<usize>,
+    /// The part of a CP model that makes up for what the others gain.
+    leftover: Option<usize>,
+    /// Whether a skipped mode has lost its values, and with them each term's sign.
+    has_flat_mode: bool,
+}
+
+impl Balance {
+    pub fn new(form: &Components, scale: bool, has_flat_mode: bool) -> Result<Self> {
+        let (leftover, parts) = (form.leftover_part(), || form.parts("").enumerate());
+        let sizes = collect(parts().map(|(at, part)| match (scale, part.compared) {
+            _ if Some(at) == leftover => None,
+            (false, _) => leftover.map(|_| Size::Sum),
+            (true, false) => Some(Size::Norm),
+            (true, true) => (form.metric != Metric::Cosine).then_some(Size::Spread),
+        }))?;
+        let modes = parts().take(sizes.len() - usize::from(form.is_weighted()));
+        let skipped = collect(modes.filter(|own| !own.1.compared).map(|own| own.0))?;
+        Ok(Self { sizes, skipped, leftover, has_flat_mode })
+    }
+
+    pub fn apply<T: Element>(&self, parts: &mut Parts<T>, common: &Parts<T>) {
+        for at in 0..common[0].ncols() {
+            for (part, size) in self.sizes.iter().enumerate() {
+                let Some(size) = size else { continue };
+                let factor = size.of(common[part].column(at)) / size.of(parts[part].column(at));
+                if factor.is_normal() {
+                    multiply(parts, at, factor.into(), part, self.leftover);
+                }
+            }
+            // A term's sign ends up in the last skipped mode. Runs on different subjects disagree
+            // on it, and it would cancel their weights or a compared mode.
+            let Some(&last) = self.skipped.last() else { continue };
+            let weights = self.leftover.filter(|&part| part != last);
+            for part in self.skipped.iter().copied().chain(weights) {
+                if part != last || self.has_flat_mode {
+                    let phase = phase_towards(common[part].column(at), parts[part].column(at));
+                    multiply(parts, at, phase, part, (!self.has_flat_mode).then_some(last));
+                }
+            }
+        }
+    }
+}
+
+/// Multiplies column `at` of `part` by `factor`, and divides that of any `other` part by it.
+fn multiply<T: Element>(
+    parts: &mut [Array2<T>],
+    at: usize,
+    factor: Complex64,
+    part: usize,
+    other: Option<usize>,
+) {
+    parts[part].column_mut(at).mapv_inplace(|value| T::narrow(value.widen() * factor));
+    if let Some(other) = other {
+        // The square of the factor could overflow, so this is no complex division.
+        let (size, phase) = (factor.norm(), Factor::undoing(factor));
+        parts[other].column_mut(at).mapv_inplace(|value| T::narrow(value.widen() * phase / size));
+    }
+}
+
+/// The sign or phase that turns `own` towards `target`.
+fn phase_towards<T: Element>(target: ArrayView1<T>, own: ArrayView1<T>) -> Complex64 {
+    let largest = target.fold(f64::MIN_POSITIVE, |most, value| value.widen().norm().max(most));
+    Factor::undoing(
+        target.iter().zip(own).map(|(x, y)| x.widen().conj() / largest * y.widen()).sum(),
+    )
+}
