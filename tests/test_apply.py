@@ -138,3 +138,38 @@ def test_squared_distances_by_passes(lazy):
 def test_distances_too_small_to_square_are_refused():
     with pytest.raises(ValueError, match="too little to square"):
         ci.match(np.diag([1e200, 1, 1]), np.diag([1e200, 1, 1]), metric="sqeuclidean")
+
+
+def test_without_flips_each_column_of_a_table_keeps_its_type():
+    found = ci.match(I3, I3[:, [2, 0]])
+    own = {"count": [2**60 + 1, 7], "share": [0.5, 1.5], "name": ["x", "y"], "is_new": [True, True]}
+    moved = {
+        "count": [7, 0, 2**60 + 1],
+        "share": [1.5, 0, 0.5],
+        "name": ["y", None, "x"],
+        "is_new": [True, False, True],
+    }
+    frame, expected = pl.DataFrame(own), pl.DataFrame(moved)
+    assert found.apply(frame, 0, flip=False).schema == frame.schema
+    assert found.apply(frame, 0, flip=False).equals(expected)
+    assert found.apply(frame["name"], flip=False).equals(expected["name"], check_names=True)
+    assert found.apply(frame["share"]).equals(expected["share"], check_names=True)
+    columns = found.apply(frame["count", "name"], flip=False)
+    assert columns.rows() == [("x", 0, 2**60 + 1), ("y", 0, 7)]
+
+    frame, expected = pd.DataFrame(own), pd.DataFrame(moved, [1, 1, 0])
+    for table in (frame, expected):
+        table["kind"] = table["name"].astype("category")
+        table["day"] = pd.to_datetime(table["name"].map({"x": "2020-01-01", "y": "2021-01-01"}))
+        table["maybe"] = table["count"].astype("Int64")
+    pd.testing.assert_frame_equal(found.apply(frame, 0, flip=False), expected)
+    for name in frame:
+        pd.testing.assert_series_equal(found.apply(frame[name], flip=False), expected[name])
+    columns = found.apply(frame[["count", "kind"]], flip=False)
+    assert all(columns[name].equals(frame[name]) for name in ("count", "kind"))
+    assert (columns.columns.tolist(), columns[1].tolist()) == (["kind", 1, "count"], [0, 0])
+
+
+def test_an_axis_is_a_position():
+    with pytest.raises(TypeError, match="axis must be a position"):
+        ci.match(I2, I2).apply(pd.DataFrame(I2), "columns")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,12 +10,13 @@ from ._arrays import Indices, as_array, phases
 from ._foreign import (
     NO_LABELS,
     as_polars,
+    axes_of_columns,
     axis_of,
     is_dask,
     labels_like,
+    taken,
     unwrap,
     with_notes_of,
-    with_text,
 )
 from ._tables import Table, best_labels, join_axes
 from ._wording import counted
@@ -53,17 +53,22 @@ def permutation_of(found: Match) -> Indices:
 def applied(found: Match, X: Any, axis: int, flip: bool) -> Any:
     """See `Match.apply`."""
     n, k = _counts(found)
-    values, axes, form = unwrap(X if flip else with_text(X), "X")
-    values = values if is_dask(values) else as_array(values, "X")
-    if not -values.ndim <= operator.index(axis) < values.ndim:
-        raise ValueError(f"axis={axis} is out of range: X has shape {values.shape}")
-    axis %= values.ndim
-    if values.shape[axis] != k:
+    # With no signs to change, a table's columns can keep their own types, and hold anything.
+    by_column = [] if flip else axes_of_columns(X)
+    values, axes, form = (X, by_column, None) if by_column else unwrap(X, "X")
+    values = values if by_column or is_dask(values) else as_array(values, "X")
+    shape = values.shape
+    if not isinstance(axis, int | np.integer):
+        raise TypeError(f"axis must be a position, such as 0 or -1, not {axis!r}")
+    if not -len(shape) <= axis < len(shape):
+        raise ValueError(f"axis={axis} is out of range: X has shape {shape}")
+    axis %= len(shape)
+    if shape[axis] != k:
         raise ValueError(
-            f"X has shape {values.shape}, but B has {counted(k, 'component')}: "
+            f"X has shape {shape}, but B has {counted(k, 'component')}: "
             "axis= says where X has one slice for each"
         )
-    table = Table("X", values, [*axes, *[NO_LABELS] * values.ndim][: values.ndim])
+    table = Table("X", values, [*axes, *[NO_LABELS] * len(shape)][: len(shape)])
     own = Table("the match", None, [axis_of(found.names_b)])
     join_axes([(own, 0), (table, axis)], "component")
 
@@ -71,24 +76,22 @@ def applied(found: Match, X: Any, axis: int, flip: bool) -> Any:
     sources = np.concatenate([_partners(found, n), found.unmatched_b, extras])
     order = table.axes[axis].order
     places = sources if order is None else np.where(sources < 0, -1, order[sources])
-    result = np.moveaxis(values, axis, -1)
-    if (places < 0).any():
-        result = np.concatenate([result, np.zeros((*result.shape[:-1], 1), result.dtype)], -1)
-    result = result[..., places]
-    if flip:
-        result = _flipped(result, found)
-    result = np.moveaxis(result, -1, axis)
-    if not axes:
-        return result
-
-    names = best_labels([table.axes[axis], own.axes[0]])
+    names = best_labels([table.axes[axis], own.axes[0]]) if axes else None
     if names is not None:
         faced = range(n) if found.names_a is None else found.names_a
         names = [names[source] if source >= 0 else faced[at] for at, source in enumerate(sources)]
         names = labels_like(table.axes[axis].labels, names)
     table.axes[axis] = table.axes[axis]._replace(labels=names)
+    if by_column:
+        return taken(X, axis, places, table.axes)
+
+    result = np.moveaxis(values, axis, -1)
+    if (places < 0).any():
+        result = np.concatenate([result, np.zeros((*result.shape[:-1], 1), result.dtype)], -1)
+    result = result[..., places]
+    result = np.moveaxis(_flipped(result, found) if flip else result, -1, axis)
     if form is None:
-        return as_polars(result, table.axes[1].labels, places < 0 if axis else None)
+        return as_polars(X, result, table.axes, places < 0 if axis else [])
     return with_notes_of(X, form(result, table.axes), axis, places)
 
 

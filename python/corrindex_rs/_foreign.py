@@ -182,12 +182,48 @@ def as_times(labels: Any) -> Any:
     return pandas.TimedeltaIndex(list(labels)) if is_duration else labels
 
 
-def with_text(value: Any) -> Any:
-    """Return a pandas table in a form that `unwrap` takes, although it may hold text."""
+def axes_of_columns(value: Any) -> list[Axis]:
+    """Return the axes of a table whose columns have types that no one array holds; else none."""
+    if _is(value, "polars", "Series"):
+        return [NO_LABELS]
+    if _is(value, "polars", "DataFrame"):
+        return [NO_LABELS, axis_of(value.columns)]
     if not _is(value, "pandas", "DataFrame", "Series"):
-        return value
-    kinds = value.dtypes if value.ndim == 2 else [value.dtype]
-    return value if all(kind.kind in "biufc" for kind in kinds) else value.astype(object)
+        return []
+    first, *others = {*value.dtypes} if value.ndim == 2 and value.size else {value.values.dtype}
+    is_plain = not others and isinstance(first, np.dtype) and first.kind in "biufc"
+    return [] if is_plain else list(map(axis_of, value.axes))
+
+
+def taken(table: Any, axis: int, places: Any, axes: Sequence[Axis]) -> Any:
+    """Return a table's rows or columns at these `places`, with their types, and with these `axes`.
+
+    Place -1 gives zeros, or missing values where there are no numbers.
+    """
+    if _is(table, "polars", "DataFrame", "Series"):
+        polars, is_series = sys.modules["polars"], len(axes) == 1
+        columns = [table] if is_series else table.get_columns()
+        if axis:
+            zeros = polars.zeros(table.height, eager=True)
+            columns = [columns[at] if at >= 0 else zeros for at in places]
+            return polars.DataFrame(dict(zip(_unique(axes[1], places < 0), columns, strict=True)))
+        for at, own in enumerate(columns):
+            fill = False if own.dtype == polars.Boolean else 0 if own.dtype.is_numeric() else None
+            columns[at] = own.extend_constant(fill, 1).gather(places)
+        return columns[0] if is_series else polars.DataFrame(columns)
+    pandas = sys.modules["pandas"]
+    columns = [own.array for _, own in pandas.DataFrame(table).items()]
+    if axis:
+        columns = [columns[at] if at >= 0 else np.zeros(len(table)) for at in places]
+    else:
+        fills = (own.dtype.type(0) if own.dtype.kind in "biufc" else None for own in columns)
+        columns = [
+            own.take(places, allow_fill=True, fill_value=fill)
+            for own, fill in zip(columns, fills, strict=True)
+        ]
+    frame = pandas.DataFrame(dict(enumerate(columns))).set_axis(axes[0].labels)
+    frame = frame[0] if len(axes) == 1 else frame.set_axis(axes[1].labels, axis=1)
+    return with_notes_of(table, frame, axis, places)
 
 
 def labels_like(own: Any, labels: list[Any]) -> Any:
@@ -242,13 +278,20 @@ def with_notes_of(given: Any, table: Any, axis: int, places: Any) -> Any:
     return table.assign_coords(rest.coords).assign_coords({} if is_old.all() else moved)
 
 
-def as_polars(values: Any, names: list[Any], is_new: Any) -> Any:
-    """Return a polars frame. Its names must differ, so those of new columns may gain a mark."""
-    names = list(map(str, names))
-    for at in () if is_new is None else np.flatnonzero(is_new):
+def as_polars(given: Any, values: Any, axes: Sequence[Axis], is_new: Any) -> Any:
+    """Return `values` as a polars table if the `given` one is that, and else as they are."""
+    if _is(given, "polars", "DataFrame"):
+        return sys.modules["polars"].DataFrame(values, _unique(axes[1], is_new), orient="row")
+    return type(given)(given.name, values) if _is(given, "polars", "Series") else values
+
+
+def _unique(columns: Axis, is_new: Any) -> list[str]:
+    """Return the names for polars, where they must differ. Those of new columns may gain a mark."""
+    names = list(map(str, columns.labels))
+    for at in np.flatnonzero(is_new):
         while names.count(names[at]) > 1:
             names[at] += "_"
-    return sys.modules["polars"].DataFrame(values, names, orient="row")
+    return names
 
 
 def unwrap_model(value: Any) -> tuple[Any, Sequence[Any], Callable[..., Any]] | None:
