@@ -233,3 +233,10 @@ def test_the_signed_stability_of_two_models_is_their_similarity(rng, skip, is_we
 def test_a_bad_first_run_is_named_once():
     with pytest.raises(ValueError, match=r"^with run 0 as B: B has a NaN"):
         ci.consensus([I2 * np.nan, I2])
+
+
+@given(rngs)
+def test_a_run_has_no_similarity_to_others_that_cancel(rng):
+    column = gaussian(rng, (30, 1))
+    found = ci.consensus([column, 3 * column, -0.7 * column], signed=True)
+    assert_allclose(found.similarities.ravel(), [0, 0, -1], atol=1e-14)

@@ -73,7 +73,7 @@ impl Context<'_> {
                 }
                 for (number, run) in runs.iter().enumerate() {
                     phases[[number, at]] *= write_unit(run, &mut own);
-                    each[[number, at]] *= correlation_with_rest(&own, &total, complex);
+                    each[[number, at]] *= correlation_with_rest(&own, &total, runs.len(), complex);
                 }
             }
         }
@@ -93,8 +93,9 @@ impl Context<'_> {
     }
 }
 
-/// The cosine between the unit column `own` and `total - own`, or 0 if either is zero.
-fn correlation_with_rest(own: &[f64], total: &[f64], complex: bool) -> Complex64 {
+/// The cosine between the unit column `own` and `total - own`, or 0 if either is zero. The
+/// `total` is that of `count` such columns.
+fn correlation_with_rest(own: &[f64], total: &[f64], count: usize, complex: bool) -> Complex64 {
     let (mut product, mut squares) = (Complex64::ZERO, 0.0);
     let width = 1 + usize::from(complex);
     let number = |parts: &[f64]| Complex64::new(parts[0], parts.get(1).copied().unwrap_or(0.0));
@@ -102,5 +103,7 @@ fn correlation_with_rest(own: &[f64], total: &[f64], complex: bool) -> Complex64
         product += own.conj() * (total - own);
         squares += (total - own).norm_sqr();
     }
-    if squares > 0.0 { product / squares.sqrt() } else { Complex64::ZERO }
+    // Where the others cancel, what is left is rounding error, which points anywhere.
+    let rounding = 16.0 * count as f64 * f64::EPSILON;
+    if squares.sqrt() > rounding { product / squares.sqrt() } else { Complex64::ZERO }
 }
