@@ -183,7 +183,11 @@ def as_times(labels: Any) -> Any:
 
 
 def axes_of_columns(value: Any) -> list[Axis]:
-    """Return the axes of a table whose columns have types that no one array holds; else none."""
+    """Return the axes of a table that must be reordered column by column to keep its types.
+
+    That is any polars table, and a pandas one unless it has a single NumPy type of number.
+    Anything else gives an empty list.
+    """
     if _is(value, "polars", "Series"):
         return [NO_LABELS]
     if _is(value, "polars", "DataFrame"):

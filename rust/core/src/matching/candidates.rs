@@ -67,7 +67,7 @@ impl Candidates {
         Ok(new)
     }
 
-    /// Makes candidates of the [`new_among`](Self::new_among) some pairs, and returns their costs.
+    /// Makes candidates of the pairs that [`new_among`](Self::new_among) gave, and returns their costs.
     pub fn compute(
         &mut self,
         context: Context,
@@ -82,7 +82,7 @@ impl Candidates {
             let was_empty = known.is_empty();
             let edges =
                 own.iter().zip(&mut rest).map(|(&(_, column), &cost)| Edge { column, cost });
-            // Anew, as growing would double the room.
+            // A new vector has just the room that it needs, where extending would double it.
             *known = collect(known.iter().copied().chain(edges))?;
             if !was_empty {
                 known.sort_by_key(|edge| edge.column);

@@ -71,7 +71,7 @@ const UNKNOWN: f64 = f64::NEG_INFINITY;
 /// What a pass has found.
 struct Added {
     sides: [Vec<Member>; 2],
-    /// Those of their lists.
+    /// For each row and column of `sides`, the least slack that a partner outside its list can have.
     bounds: [Vec<f64>; 2],
     /// The new candidates.
     pairs: Vec<(usize, usize)>,

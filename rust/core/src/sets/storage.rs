@@ -21,7 +21,7 @@ pub(crate) enum Storage {
     Long(usize),
     /// Only the non-zeros.
     Sparse,
-    /// Both of those, for a sparse matrix that faces a dense one.
+    /// The non-zeros, read in bands of this many rows: for a sparse matrix that faces a dense one.
     LongSparse(usize),
 }
 
@@ -102,7 +102,7 @@ fn may_be_sparse(sides: [Numbers; 2]) -> bool {
         || n.min(k) >= 64.0 && rows * n * k >= 2e7
 }
 
-/// Of two matrices. The times are in nanoseconds on one core.
+/// The sizes of two matrices, from which each storage's time is estimated, in nanoseconds on one core.
 struct Sizes {
     rows: f64,
     counts: [f64; 2],
@@ -133,7 +133,7 @@ impl Sizes {
         self.counts[0] * self.counts[1]
     }
 
-    /// Sparse columns tie so often that a screen in bytes seldom does (`sparse`).
+    /// At the 16-bit rate, as sparse columns tie too often for an 8-bit screen (`sparse`).
     fn dense_time(&self, context: Context) -> f64 {
         self.rows * self.pairs() / context.backend.rates().int16 + self.cells(0) + self.cells(1)
     }

@@ -7,7 +7,7 @@ use super::parts::Parts;
 use crate::error::Result;
 use crate::input::{Components, Element, Metric};
 use crate::matching::align::Factor;
-use crate::runtime::memory::collect;
+use crate::runtime::memory::{collect, try_collect};
 
 /// What a column is to have in common with that of the consensus.
 #[derive(Clone, Copy)]
@@ -38,35 +38,47 @@ impl Size {
 
 /// Moves sign and scale between the parts of an aligned run. Without that, the mean of two CP models
 /// of one tensor would be another tensor.
-pub(super) struct Balance {
-    /// For each part, the size that it takes from the consensus, if alignment has not seen to that.
-    sizes: Vec<Option<Size>>,
+pub(super) struct Balance<'a, T> {
+    common: &'a Parts<T>,
+    /// The parts that alignment has not scaled as a mean needs. Each comes with how it is measured,
+    /// and with the sizes of its columns in `common`.
+    sizes: Vec<(usize, Size, Vec<f64>)>,
     skipped: Vec<usize>,
     /// The part of a CP model that makes up for what the others gain.
     leftover: Option<usize>,
-    /// Whether a skipped mode has lost its values, and with them each term's sign.
+    /// Whether a skipped mode was replaced by constant columns, as its length differs between runs.
+    /// Each term's sign is then lost.
     has_flat_mode: bool,
 }
 
-impl Balance {
-    pub fn new(form: &Components, scale: bool, has_flat_mode: bool) -> Result<Self> {
+impl<'a, T: Element> Balance<'a, T> {
+    pub fn new(
+        form: &Components,
+        common: &'a Parts<T>,
+        scale: bool,
+        has_flat_mode: bool,
+    ) -> Result<Self> {
         let (leftover, parts) = (form.leftover_part(), || form.parts("").enumerate());
-        let sizes = collect(parts().map(|(at, part)| match (scale, part.compared) {
-            _ if Some(at) == leftover => None,
-            (false, _) => leftover.map(|_| Size::Sum),
-            (true, false) => Some(Size::Norm),
-            (true, true) => (form.metric != Metric::Cosine).then_some(Size::Spread),
+        let sizes = try_collect(parts().filter_map(|(at, part)| {
+            let size = match (scale, part.compared) {
+                _ if Some(at) == leftover => None,
+                (false, _) => leftover.map(|_| Size::Sum),
+                (true, false) => Some(Size::Norm),
+                (true, true) => (form.metric != Metric::Cosine).then_some(Size::Spread),
+            }?;
+            let wanted = collect(common[at].columns().into_iter().map(|own| size.of(own)));
+            Some(wanted.map(|wanted| (at, size, wanted)))
         }))?;
-        let modes = parts().take(sizes.len() - usize::from(form.is_weighted()));
+        let modes = parts().take(common.len() - usize::from(form.is_weighted()));
         let skipped = collect(modes.filter(|own| !own.1.compared).map(|own| own.0))?;
-        Ok(Self { sizes, skipped, leftover, has_flat_mode })
+        Ok(Self { common, sizes, skipped, leftover, has_flat_mode })
     }
 
-    pub fn apply<T: Element>(&self, parts: &mut Parts<T>, common: &Parts<T>) {
+    pub fn apply(&self, parts: &mut Parts<T>) {
+        let common = self.common;
         for at in 0..common[0].ncols() {
-            for (part, size) in self.sizes.iter().enumerate() {
-                let Some(size) = size else { continue };
-                let factor = size.of(common[part].column(at)) / size.of(parts[part].column(at));
+            for &(part, size, ref wanted) in &self.sizes {
+                let factor = wanted[at] / size.of(parts[part].column(at));
                 if factor.is_normal() {
                     multiply(parts, at, factor.into(), part, self.leftover);
                 }

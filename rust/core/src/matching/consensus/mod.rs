@@ -163,7 +163,7 @@ impl Context<'_> {
         };
         let (target, keeps_signs) = (rounds.set_of(&common)?, rounds.keeps_signs());
         let at_origin = rounds.agree_at_origin(&sources)?;
-        // The results can then take their memory.
+        // These hold a copy of every run. Freeing them first leaves room for the aligned runs.
         drop(rounds);
         drop(alike);
 

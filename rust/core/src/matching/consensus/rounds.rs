@@ -19,8 +19,8 @@ use crate::sets::set::Set;
 /// For each run and each common component, the run's own.
 type Sources = Vec<Vec<Option<usize>>>;
 
-/// The results of `work` on each of `count` runs, which takes one core about this long. Threads share
-/// either the runs, or else the work on each.
+/// The results of `work` on each of `count` runs. One run takes one core about `nanoseconds`.
+/// Threads share either the runs, or else the work on each.
 pub(super) fn for_each_run<Output: Send>(
     context: Context,
     count: usize,
@@ -164,14 +164,14 @@ impl<'a, T: Element> Rounds<'a, T> {
             sources.iter().filter(|own| scale || own[at].is_some()).count().max(1) as f64
         };
         let counts = collect((0..target.count()).map(count))?;
-        let balance = Balance::new(self.form, scale, self.has_flat_mode)?;
+        let balance = Balance::new(self.form, common, scale, self.has_flat_mode)?;
         let mut mean = try_collect(common.iter().map(|part| matrix(T::zeroed(), part.dim())))?;
         for ((run, set), sources) in self.runs.iter().zip(&self.sets).zip(sources) {
             let (model, sources) = (self.form.with_parts(run), collect(sources.iter().copied())?);
             let alignment =
                 context.with_factors(sources, [&target, set], &model, self.keeps_signs(), scale)?;
             let mut parts = aligned_parts::<T>(context, &model, &alignment)?;
-            balance.apply(&mut parts, common);
+            balance.apply(&mut parts);
             for (sums, part) in mean.iter_mut().zip(parts) {
                 ndarray::Zip::from(sums).and(&part).and_broadcast(&counts).for_each(
                     |sum, value, count| {

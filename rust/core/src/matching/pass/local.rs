@@ -82,12 +82,13 @@ impl<'a> Local<'a> {
             slot.take_if(|own| own.precision != precision);
             if slot.is_none() {
                 let components = collect(pass.sides[side].iter().map(|own| set.live[own.index]))?;
-                *slot = Some(Quantised::without_prefixes(
+                *slot = Some(Quantised::new(
                     context,
                     rotation,
                     (&set.modes[0], &components),
                     precision,
                     role,
+                    &[],
                 )?);
             }
         }

@@ -8,7 +8,7 @@ use crate::runtime::memory::reserve;
 
 /// Lists this long come with very many components, and have to save memory (`dictionary`).
 const LONG: usize = 40;
-/// The most distant partners of a list.
+/// How many `distant` partners a list keeps at most.
 const DISTANT: usize = 8;
 
 /// The slack of every partner that was offered and is not listed is at least `bound`.
@@ -51,7 +51,7 @@ impl Shortlist {
         if self.entries.len() >= full(length) {
             let first_out = self.trim(length);
             if self.distant.len() == DISTANT {
-                // Every other one still has ranks of every scale.
+                // Dropping every second one leaves a spread from close partners to far ones.
                 let mut is_kept = false;
                 self.distant.retain(|_| {
                     is_kept = !is_kept;
@@ -116,8 +116,8 @@ impl Shortlist {
     }
 }
 
-/// The partners at which a list of this `length` is trimmed. It must never fall as `length` rises, or
-/// a list that is kept short for a while would outgrow its room.
+/// How many partners a list of this `length` holds before it is trimmed. That must never fall as
+/// `length` rises, or a list that is kept short for a while would outgrow its room.
 #[inline(always)]
 fn full(length: usize) -> usize {
     (2 * length).min(length.max(LONG) * 4 / 3)

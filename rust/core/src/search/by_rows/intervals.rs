@@ -45,9 +45,8 @@ impl Intervals {
         for_each_band(context, SetPair { sign: Sign::Kept, ..sets }, |context, band, shares| {
             let rotation =
                 Rotation::new(context.backend, band, &band.rows.live, &band.columns.live)?;
-            let quantise = |source, role| {
-                Quantised::without_prefixes(context, &rotation, source, precision, role)
-            };
+            let quantise =
+                |source, role| Quantised::new(context, &rotation, source, precision, role, &[]);
             let scan = Scan {
                 form: Form::RealPart,
                 rows: &quantise((&band.rows.modes[0], &rows), Role::Rows)?,

@@ -10,6 +10,9 @@ use crate::runtime::context::Context;
 use crate::search::plan;
 use crate::sets::set::{SetPair, Subsets};
 
+/// A search may stop a product after 1/16 of the length, after 1/12, and so on.
+const PREFIXES: &[usize] = &[16, 12, 8, 6, 4, 3, 2];
+
 /// Both sides, quantised in one rotation.
 pub(crate) struct QuantisedPair<'a> {
     pub sets: SetPair<'a>,
@@ -28,7 +31,8 @@ impl<'a> QuantisedPair<'a> {
     ) -> Result<Self> {
         let (rows, columns) = (sample_first(&all.rows)?, sample_first(&all.columns)?);
         let rotation = Rotation::new(context.backend, sets, &rows, &columns)?;
-        let quantise = |source, role| Quantised::new(context, &rotation, source, precision, role);
+        let quantise =
+            |source, role| Quantised::new(context, &rotation, source, precision, role, PREFIXES);
         let rows = quantise((&sets.rows.modes[0], &rows), Role::Rows)?;
         let columns = quantise((&sets.columns.modes[0], &columns), Role::Columns)?;
         Ok(Self { sets, all, rotation, rows, columns })
@@ -60,7 +64,7 @@ impl<'a> QuantisedPair<'a> {
     /// Quantises some components of one side anew.
     pub fn subset(&self, context: Context, role: Role, components: &[usize]) -> Result<Quantised> {
         let source = (&self.seen_from(role).rows.modes[0], components);
-        Quantised::new(context, &self.rotation, source, self.precision(), role)
+        Quantised::new(context, &self.rotation, source, self.precision(), role, PREFIXES)
     }
 
     pub fn seen_from(&self, role: Role) -> SetPair<'a> {

@@ -156,40 +156,20 @@ impl<'a> Window<'a> {
 }
 
 impl Quantised {
+    /// A product can stop early after 1/n of the length, for each n in `prefixes`. Each takes memory,
+    /// so a product that never stops early passes none.
     pub fn new(
-        context: Context,
-        rotation: &Rotation,
-        source: (&Columns, &[usize]),
-        precision: Precision,
-        role: Role,
-    ) -> Result<Self> {
-        Self::with_prefixes(&[16, 12, 8, 6, 4, 3, 2], context, rotation, source, precision, role)
-    }
-
-    /// For products that never stop early. It takes less memory.
-    pub fn without_prefixes(
-        context: Context,
-        rotation: &Rotation,
-        source: (&Columns, &[usize]),
-        precision: Precision,
-        role: Role,
-    ) -> Result<Self> {
-        Self::with_prefixes(&[], context, rotation, source, precision, role)
-    }
-
-    /// A product can stop at one in so many `parts` of the length.
-    fn with_prefixes(
-        parts: &[usize],
         context: Context,
         rotation: &Rotation,
         (columns, components): (&Columns, &[usize]),
         precision: Precision,
         role: Role,
+        prefixes: &[usize],
     ) -> Result<Self> {
         let lanes = if role == Role::Rows { rotation.parts() } else { 1 };
         let steps = rotation.length().div_ceil(precision.per_word());
         // A prefix much shorter than the tile's epilogue saves nothing.
-        let prefixes = parts.iter().map(|part| steps / part);
+        let prefixes = prefixes.iter().map(|part| steps / part);
         let cuts: Vec<_> = prefixes.filter(|&prefix| prefix >= 8).chain([steps]).collect();
         let per_panel = SINGLES / lanes;
         let panels = components.len().div_ceil(per_panel);

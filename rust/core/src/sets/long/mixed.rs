@@ -10,7 +10,7 @@ use super::CentredBand;
 use crate::error::Result;
 use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch};
 use crate::runtime::context::{Context, Stage, spans};
-use crate::runtime::memory::{Buffer, filled, reserve};
+use crate::runtime::memory::{Buffer, collect, filled, reserve};
 use crate::sets::band::lanes_from;
 use crate::sets::set::Set;
 use crate::sets::sparse::{PIECE, SparseColumns};
@@ -22,7 +22,7 @@ const GROUP: usize = PANELS * DOUBLES;
 type Sums = [Doubles; PANELS];
 
 pub(super) struct MixedProduct<'a> {
-    /// Group by group, those of each sparse column.
+    /// For each group of dense columns in turn, the sums of every sparse column.
     sums: Buffer<Sums>,
     sparse: &'a Set<'a>,
 }
@@ -42,12 +42,9 @@ impl<'a> MixedProduct<'a> {
             let jobs = sums.chunks_mut(count).enumerate().flat_map(|(group, sums)| {
                 spans(count, width).zip(sums.chunks_mut(width)).map(move |own| (group, own))
             });
-            let mut all = Vec::new();
-            reserve(&mut all, groups * count.div_ceil(width))?;
-            all.extend(jobs);
             let work = groups * (GROUP * rows.len() + 3 * entries.values.len() + count);
             context.for_work(work as f64).for_each(
-                all.into_iter(),
+                collect(jobs)?.into_iter(),
                 |panels: &mut Buffer<Doubles>, (group, (columns, sums))| {
                     let panels = panels.reuse(PANELS * rows.len())?;
                     pack(context, (&band, dense), group, panels);

@@ -33,7 +33,7 @@ pub(crate) struct LongColumns<'a> {
     pub centres: Vec<Centre>,
     /// Band by band, the norm of each centred column.
     band_norms: Vec<f64>,
-    /// Those of sparse columns that face dense ones. They then have no `band_norms`.
+    /// The non-zeros, if these are sparse columns that face dense ones. `band_norms` is then empty.
     non_zeros: Option<SparseColumns>,
 }
 

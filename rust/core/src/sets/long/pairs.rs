@@ -46,6 +46,7 @@ pub(crate) fn compare_pairs_knowing(
     let width = a.components.len() + b.components.len();
     let height =
         (NUMBERS_AT_ONCE / width / long.layout.parts()).clamp(96, 2048).next_multiple_of(DOUBLES);
+    // A pair that starts with a large residual counts as not close, so only its product is summed.
     let residual = |pair| if largest(pair) < 1.0 - 2.0 * SMALL_GAP { 1.0 } else { 0.0 };
     let mut fits =
         collect(pairs.iter().map(|&pair| Fit { residual: residual(pair), ..Fit::default() }))?;
