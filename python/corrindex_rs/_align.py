@@ -71,7 +71,7 @@ def align(
     (True, True)
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
-    a, b = read_pair(A, B, skip_mode, join=join)
+    a, b = read_pair(A, B, skip_mode, join=join, metric=metric)
     whole = b.whole()
     if (a.is_lazy or b.is_lazy) and not is_batch(a, b):
         from . import _dask

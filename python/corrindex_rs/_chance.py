@@ -110,7 +110,8 @@ def _tested(
 ) -> Chance:
     for name in unknown:
         raise TypeError(f"chance() got an unexpected keyword argument {name!r}")
-    a, b = read_pair(A, B, skip_mode, "chance", "a list of factor matrices", join=join)
+    for_batches = "a list of factor matrices"
+    a, b = read_pair(A, B, skip_mode, "chance", for_batches, join=join, metric=metric)
     options = as_options(method, metric, signed, threshold, weight_penalty)
     needs_sizes = options.euclidean or options.weight_penalty
     sides = (operand(side, None if needs_sizes else metric) for side in (a, b))

@@ -111,7 +111,7 @@ def consensus(
     if isinstance(reference, bool):
         raise TypeError("reference must be a run's position or a model, not True or False")
     position = int(reference) if isinstance(reference, int | np.integer) else None
-    every = read_runs(runs, skip_mode, join, reference if position is None else None)
+    every = read_runs(runs, skip_mode, join, metric, reference if position is None else None)
     models = [run.components() for run in every]
     is_complex = any(part.dtype.kind == "c" for own in models for part in parts_of(own))
     has_model = reference is not None and position is None

@@ -95,7 +95,7 @@ def corr_index(
     if is_plain and are_matrices(A, B) and max(A.size, B.size) < LARGE:  # type: ignore[union-attr]
         matrices = as_numbers(A, "A", metric), as_numbers(B, "B", metric)
         return with_progress(progress, _rust.corr_index, *matrices, metric)
-    a, b = read_pair(A, B, skip_mode, join=join)
+    a, b = read_pair(A, B, skip_mode, join=join, metric=metric)
     if is_batch(a, b):
         left, right, _ = broadcast(a.components(metric), b.components(metric))
         return with_progress(progress, _rust.corr_index_batch, left, right, metric)
@@ -133,7 +133,7 @@ def correlation(
     >>> correlation([[2], [0]], [[-1, 3], [0, 4]])
     array([[-1. ,  0.6]])
     """
-    a, b = read_pair(A, B, skip_mode, join=join)
+    a, b = read_pair(A, B, skip_mode, join=join, metric=metric)
     if is_batch(a, b):
         left, right, stack = broadcast(a.components(metric), b.components(metric))
         return correlation_of(left, right, metric, np.float32, stack)
@@ -210,7 +210,7 @@ def nearest(
     >>> found.a_to_b, found.a_similarity
     (array([1, 0]), array([0.8, 1. ]))
     """
-    a, b = read_pair(A, B, skip_mode, "nearest", "correlation", join=join)
+    a, b = read_pair(A, B, skip_mode, "nearest", "correlation", join=join, metric=metric)
     if sides := operands(a, b, metric):
         of_a, of_b = with_progress(progress, _rust.nearest, *sides, metric, bool(signed))
     else:

@@ -150,7 +150,11 @@ def model_parts(value: object) -> tuple[Any, Sequence[Any], Callable[..., Any]] 
 
 
 def read_all(
-    named: dict[str, object], skip_mode: SkipMode, *refusal: str, join: Join = "exact"
+    named: dict[str, object],
+    skip_mode: SkipMode,
+    *refusal: str,
+    join: Join = "exact",
+    metric: str | None = None,
 ) -> list[Argument]:
     """Read arguments that are to be compared, and join their rows, mode by mode.
 
@@ -185,23 +189,28 @@ def join_rows(arguments: Sequence[Argument], how: Join | None = None) -> None:
 
 
 def read_runs(
-    runs: Iterable[object], skip_mode: SkipMode, join: Join, reference: object = None
+    runs: Iterable[object], skip_mode: SkipMode, join: Join, metric: str, reference: object = None
 ) -> list[Argument]:
     """Read any `reference` and then every run, with labelled rows in one common order."""
     if not (named := {f"run {at}": run for at, run in enumerate(runs)}):
         raise ValueError("there are no runs")
     named = named if reference is None else {"the reference": reference, **named}
     refusal = "this function", "a list of factor matrices for a CP model"
-    return read_all(named, skip_mode, *refusal, join=join)
+    return read_all(named, skip_mode, *refusal, join=join, metric=metric)
 
 
 def read_pair(
-    A: object, B: object, skip_mode: SkipMode, *refusal: str, join: Join = "exact"
+    A: object,
+    B: object,
+    skip_mode: SkipMode,
+    *refusal: str,
+    join: Join = "exact",
+    metric: str | None = None,
 ) -> list[Argument]:
     """Like `read_all` for two sides, which also joins the other axes of two batches."""
     if are_matrices(A, B) and skip_mode is None and join == "exact":
         return [Argument(n, [Table(n, own, [NO_LABELS] * 2)]) for n, own in (("A", A), ("B", B))]
-    a, b = read_all({"A": A, "B": B}, skip_mode, *refusal, join=join)
+    a, b = read_all({"A": A, "B": B}, skip_mode, *refusal, join=join, metric=metric)
     if min(len(a.modes[0].axes), len(b.modes[0].axes)) > 2:
         tables = _with_common_dimensions(a.modes[0], b.modes[0])
         for at in range(-min(len(table.axes) for table in tables), -2):

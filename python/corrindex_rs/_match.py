@@ -233,7 +233,8 @@ def match(
     >>> match(A, A[:, :1])
     Match(score=0.3333, pairs=[0-0: 1.0000], 2 unmatched_a)
     """
-    a, b = read_pair(A, B, skip_mode, "match", "assign(abs(correlation(A, B))) or align", join=join)
+    for_batches = "assign(abs(correlation(A, B))) or align"
+    a, b = read_pair(A, B, skip_mode, "match", for_batches, join=join, metric=metric)
     options = as_options(method, metric, signed, threshold, weight_penalty)
     needs_sizes = options.euclidean or options.weight_penalty
     if sides := operands(a, b, metric, needs_sizes):

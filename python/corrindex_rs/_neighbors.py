@@ -127,7 +127,7 @@ def neighbors(
         raise ValueError(f"k must be at least 1, not {k}")
     options = k, as_threshold(threshold), bool(mutual), bool(signed)
     named: dict[str, object] = {"A": A} if B is None else {"A": A, "B": B}
-    sides = read_all(named, skip_mode, "neighbors", "correlation", join=join)
+    sides = read_all(named, skip_mode, "neighbors", "correlation", join=join, metric=metric)
     a, b = sides[0], sides[-1]
     if pair := operands(a, b, metric):
         right = None if B is None else pair[1]

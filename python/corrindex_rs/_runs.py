@@ -71,7 +71,7 @@ def pairwise(
     options = as_options("optimal", metric, signed, None, False)
     if options.euclidean and measure != "score":
         raise ValueError(f'metric={metric!r} only chooses pairs, so it needs measure="score"')
-    given = read_runs(runs, skip_mode, join)
+    given = read_runs(runs, skip_mode, join, metric)
     prepared = [operand(run, None if options.euclidean else metric) for run in given]
     pairs, score = np.transpose(np.triu_indices(len(prepared), 1)), measure == "score"
     if executor is None:
