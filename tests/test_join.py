@@ -8,6 +8,7 @@ import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from support import gaussian, rngs
 
@@ -30,8 +31,8 @@ def tables(seed=0):
     rng = np.random.default_rng(seed)
     rows = pd.Index(list("abcdefghijkl"), name="gene")
     return [
-        pd.DataFrame(gaussian(rng, (9, 3)), rng.permutation(own)).rename_axis("gene")
-        for own in (rows[:9], rows[3:])
+        pd.DataFrame(gaussian(rng, (9, 3)), rng.permutation(genes)).rename_axis("gene")
+        for genes in (rows[:9], rows[3:])
     ]
 
 
@@ -42,9 +43,9 @@ def by_pandas(a, b, how):
 
 
 def test_the_worked_example():
-    a, b = pd.Series({"x": 3, "y": 4}), pd.Series({"y": 4, "z": 3})
+    a, b = pd.Series({"w": 12, "x": 3, "y": 4}), pd.Series({"x": 3, "y": 4, "z": 12})
     assert ci.match(a, b, join="inner").score == 1
-    assert ci.match(a, b, join="outer").score == pytest.approx(0.64)
+    assert ci.match(a, b, join="outer").score == pytest.approx(25 / 169)
 
 
 @pytest.mark.parametrize("name", CALLS)
@@ -65,7 +66,7 @@ def test_align_drops_no_row_of_b(rng, how, lazy):
     found = ci.match(left, right)
     expected = ci.align(left, right)
     if lazy:
-        sides = (xr.DataArray(own, dims=("gene", "part")).chunk(part=2) for own in (a, b))
+        sides = (xr.DataArray(side, dims=("gene", "part")).chunk(part=2) for side in (a, b))
         aligned = ci.align(*sides, join=how).compute().to_pandas().rename_axis(columns=None)
     else:
         aligned = ci.align(a, b, join=how)
@@ -105,7 +106,7 @@ def test_large_integers_are_not_shifted_before_they_gain_zeros():
 @pytest.mark.parametrize(
     ("runs", "message"),
     [
-        (lambda a, b: [a, b.rename(str.upper)], "no row label is in every table"),
+        (lambda a, b: [a, b, b.drop(a.index, errors="ignore")], "no row label is in every table"),
         (lambda a, b: [a, pd.concat([b, b[:1]])], "run 1 repeats"),
         (lambda a, b: [a, b, da.ones((9, 3))], "run 2 has no row labels"),
     ],
@@ -155,3 +156,109 @@ def test_residuals(how):
     assert found[:4] == pytest.approx(
         ci.factorization_errors(joined[0], joined[0], h, joined[1], h)[:4]
     )
+
+
+JOINS = ["exact", "inner", "outer"]
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_row_numbers_that_overlap_other_whole_numbers_are_labels(name):
+    table = pd.DataFrame(gaussian(np.random.default_rng(0), (1000, 3)))
+    head, tail = table.iloc[:900], table.iloc[100:]
+    for a, b in [(head, tail), (tail, head), (head, tail.set_axis(tail.index.astype(float)))]:
+        with pytest.raises(ValueError, match=r'labels differ.*join="inner".*\.to_numpy\(\)'):
+            CALLS[name](a, b)
+    shared = table.iloc[100:900]
+    assert_allclose(CALLS[name](head, tail, join="inner"), CALLS[name](shared, shared), atol=1e-12)
+
+
+@given(rngs, st.integers(0, 9), st.integers(0, 9))
+def test_tables_never_go_by_position_after_dropna(rng, row_of_a, row_of_b):
+    table = pd.DataFrame(gaussian(rng, (10, 3)))
+    a, b = table.copy(), table.copy()
+    a.iloc[row_of_a, 0] = b.iloc[row_of_b, 1] = np.nan
+    a, b = a.dropna(), b.dropna()
+    assert ci.corr_index(a, b, join="inner") < 1e-28
+    if row_of_a != row_of_b:
+        with pytest.raises(ValueError, match="row labels differ"):
+            ci.corr_index(a, b)
+
+
+@pytest.mark.parametrize("labels", [range(1990, 1996), np.arange(6) / 2, range(-6, 0)])
+def test_years_and_times_beside_row_numbers_go_by_position(labels):
+    table = pd.DataFrame(gaussian(np.random.default_rng(0), (6, 3)))
+    assert ci.corr_index(table, table.set_axis(labels)) == 0
+
+
+@pytest.mark.parametrize("how", JOINS)
+@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("spelling", ["E", " e", "e\t"])
+def test_another_spelling_of_a_label_is_refused(name, how, spelling):
+    a, b = tables()
+    with pytest.raises(ValueError, match="only in letter case or surrounding spaces") as caught:
+        CALLS[name](a, b.rename({"e": spelling}), join=how)
+    assert repr(spelling) in str(caught.value)
+    assert "join=" not in str(caught.value)
+
+
+@pytest.mark.parametrize("how", JOINS)
+def test_spellings_are_compared_in_levels_in_bytes_and_between_later_runs(how):
+    a, b = tables()
+    in_levels = [pd.concat({"EEG": table}) for table in (a, a.rename({"e": "E"}))]
+    in_bytes = [table.rename(str.encode) for table in (a, a.rename({"e": "E"}))]
+    for runs in (in_levels, in_bytes, [a, b, b.rename({"l": "L"})]):
+        with pytest.raises(ValueError, match="letter case"):
+            ci.pairwise(runs, join=how)
+
+
+def test_vocabularies_that_tell_spellings_apart_are_joined_as_they_stand():
+    a = pd.Series({"the": 1, "The": 2, " the": 3, "Apple": 9})
+    b = pd.Series({"The": 2, "the": 1, " the": 3, "apple": 7})
+    assert ci.corr_index(a, b, join="inner") == 0
+
+
+@pytest.mark.parametrize("how", JOINS)
+@pytest.mark.parametrize("name", CALLS)
+def test_a_join_with_no_shared_label_is_refused(name, how):
+    a, b = tables()
+    with pytest.raises(ValueError, match="none is shared") as caught:
+        CALLS[name](a, b.rename("gene {}".format), join=how)
+    assert "join=" not in str(caught.value)
+
+
+def test_an_outer_join_needs_only_a_chain_of_shared_labels():
+    a, b = tables()
+    only_in_b = b.drop(a.index, errors="ignore")
+    assert ci.pairwise([a, only_in_b, b], join="outer")[0, 1] == 1
+    renamed = a.rename("gene {}".format)
+    with pytest.raises(ValueError, match=r"none is shared: run 0 .* run 2"):
+        ci.pairwise([a, b, renamed, renamed], join="outer")
+
+
+COMPARISONS = {
+    "corr_index": ci.corr_index,
+    "correlation": ci.correlation,
+    "nearest": ci.nearest,
+    "neighbors": ci.neighbors,
+    "match": ci.match,
+    "align": ci.align,
+    "chance": ci.chance,
+    "pairwise": lambda a, b, **options: ci.pairwise([a, b], **options),
+    "consensus": lambda a, b, **options: ci.consensus([a, b], **options),
+    "cp": lambda a, b, **options: ci.match([a, np.eye(3)], [b, np.eye(3)], **options),
+    "plot": lambda a, b, **options: ci.plot.similarity(a, b, ax=Figure().add_subplot(), **options),
+}
+
+
+@pytest.mark.parametrize("name", COMPARISONS)
+@pytest.mark.parametrize(("metric", "fewest"), [("cosine", 2), ("pearson", 3), ("spearman", 3)])
+def test_a_join_must_leave_rows_enough_for_the_metric(name, metric, fewest):
+    a, _ = tables()
+    with pytest.raises(ValueError, match=rf"leaves {fewest - 1} rows? of the 9 in .* too few"):
+        COMPARISONS[name](a, a[: fewest - 1], metric=metric, join="inner")
+    assert ci.corr_index(a, a[:fewest], metric=metric, join="inner") < 1e-28
+
+
+def test_one_shared_row_is_enough_for_a_distance():
+    a, _ = tables()
+    assert ci.match(a, a.iloc[:1, ::-1], metric="euclidean", join="inner").b.tolist() == [2, 1, 0]

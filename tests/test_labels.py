@@ -144,10 +144,12 @@ def test_row_numbers_are_labels_only_where_they_can_be():
     shuffled = PLAIN.sample(frac=1, random_state=0)
     assert ci.corr_index(PLAIN, shuffled) == ci.corr_index(shuffled, PLAIN) == 0
     pd.testing.assert_frame_equal(ci.align(PLAIN, shuffled), PLAIN)
-    for other in (list("fedcba"), range(6, 0, -1)):
+    for other in (list("fedcba"), range(12, 6, -1)):
         assert ci.corr_index(PLAIN, PLAIN.set_axis(other)) == 0
     with pytest.raises(ValueError, match="only A has 0; only B has 6"):
-        ci.corr_index(PLAIN.rename_axis("id"), PLAIN.set_axis(range(1, 7)))
+        ci.corr_index(PLAIN, PLAIN.set_axis(range(1, 7)))
+    with pytest.raises(ValueError, match="none is shared"):
+        ci.corr_index(PLAIN.rename_axis("id"), PLAIN.set_axis(range(6, 12)))
     with pytest.raises(ValueError, match="run 2 has no row labels"):
         ci.pairwise([PLAIN, shuffled, PLAIN.to_numpy()])
 

@@ -169,12 +169,14 @@ def read_all(
                 f"{refusal[0]} takes no batch, but {name} has shape {table.values.shape}: "
                 f"call it on each item, or use {refusal[1]}"
             )
-    join_rows(arguments, join)
+    join_rows(arguments, join, metric)
     return arguments
 
 
-def join_rows(arguments: Sequence[Argument], how: Join | None = None) -> None:
-    """Join the rows of each mode that is compared."""
+def join_rows(
+    arguments: Sequence[Argument], how: Join | None = None, metric: str | None = None
+) -> None:
+    """Join the rows of each mode that is compared. The options are those of `join_axes`."""
     first = arguments[0]
     dimensions = [mode.axes[-2].name for mode in first.modes]
     for at, tables in enumerate(zip(*(one.modes for one in arguments), strict=False)):
@@ -185,7 +187,7 @@ def join_rows(arguments: Sequence[Argument], how: Join | None = None) -> None:
                     f"{dimensions.index(name)} of {first.name}: put the modes in one order"
                 )
         if at not in first.skipped:
-            join_axes([(table, -2) for table in tables], "row", how)
+            join_axes([(table, -2) for table in tables], "row", how, metric)
 
 
 def read_runs(

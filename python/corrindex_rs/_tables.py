@@ -1,28 +1,17 @@
 """An array with the labels of its axes, and the one rule by which axes are joined."""
 
-import contextlib
-import numbers
-from collections import Counter
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import _labels
 from ._arrays import Array, as_array, as_numbers, require_finite, widened
-from ._foreign import (
-    NO_LABELS,
-    Axis,
-    Form,
-    is_dask,
-    labels_like,
-    unwrap,
-    with_levels_of,
-)
-from ._wording import listed
-
-Join: TypeAlias = Literal["exact", "inner", "outer"]
-
-JOIN_ADVICE = 'pass join="inner" for the shared ones, or join="outer" for all'
+from ._foreign import NO_LABELS, Axis, Form, is_dask, labels_like, unwrap
+from ._labels import JOIN_ADVICE as JOIN_ADVICE
+from ._labels import Join as Join
+from ._labels import Labels
+from ._wording import counted
 
 
 class Table(NamedTuple):
@@ -107,126 +96,150 @@ def best_labels(axes: Sequence[Axis]) -> Any:
     return min(axes, key=lambda axis: (axis.labels is None, axis.is_default)).labels
 
 
-def join_axes(places: Sequence[tuple[Table, int]], what: str, how: Join | None = None) -> None:
+class _Place(NamedTuple):
+    """One axis of one table."""
+
+    table: Table
+    at: int
+
+    @property
+    def axis(self) -> Axis:
+        return self.table.axes[self.at]
+
+    def labels(self, like: Any) -> Labels:
+        """Return the axis's labels in a form that can be compared with the labels `like`."""
+        return Labels(self.table.name, _labels.as_list(self.axis.labels, like))
+
+
+def join_axes(
+    axes: Sequence[tuple[Table, int]],
+    what: str,
+    how: Join | None = None,
+    metric: str | None = None,
+) -> None:
     """Put one axis of each table in a common order: that of the first that has labels.
 
     Wherever two tables have labels, the labels decide. Default labels, such as pandas' row
-    numbers, count only if another table has the same set. A table without labels goes by position,
+    numbers, count only if another table has some of them. A table without labels goes by position,
     unless that could mean two orders. `what` is the word for the axis in an error. `how` is the
-    caller's ``join=``, if it has that option.
+    caller's ``join=``, if it has that option. A caller that will compare components along this
+    axis gives its `metric`, and the join must then leave enough of the axis for that.
     """
+    places = [_Place(table, at) for table, at in axes]
     _refuse_swapped_dimensions(places, what)
-    labelled = [(table, at) for table, at in places if table.axes[at].labels is not None]
-    chosen = [table.axes[at].labels for table, at in labelled if not table.axes[at].is_default]
-    counted = [
-        (table, at)
-        for table, at in labelled
-        if not table.axes[at].is_default or any(_is_shuffle(table.axes[at], c) for c in chosen)
+    labelled = _whose_labels_count(places, how)
+    indexes = [place.axis.labels for place in labelled]
+    if not all(_labels.are_identical(indexes[0], index) for index in indexes[1:]):
+        wanted = _joined_labels(labelled, what, how)
+        moved = [
+            place for place in labelled if not _labels.are_identical(wanted, place.axis.labels)
+        ]
+        if len(labelled) < len(places):
+            _refuse_unlabelled(places, labelled, what)
+        leader = Labels(labelled[0].table.name, _labels.as_list(wanted, wanted))
+        for place in moved:
+            order = _labels.positions_of(leader, place.labels(wanted), what)
+            place.table.axes[place.at] = _reordered(place.axis, wanted, order)
+    if metric is not None:
+        _require_enough_left(places, what, metric)
+
+
+def _whose_labels_count(places: Sequence[_Place], how: Join | None) -> list[_Place]:
+    """Return the places that are joined by label. The others go by position."""
+    labelled = [place for place in places if place.axis.labels is not None]
+    chosen = [place.axis.labels for place in labelled if not place.axis.is_default]
+    if len(chosen) == len(labelled):
+        return labelled
+    if how in ("inner", "outer") and all(map(_labels.are_whole_numbers, chosen)):
+        # The caller expects the rows to differ, so even a table that was cut short is joined.
+        return labelled
+    return [
+        place
+        for place in labelled
+        if not place.axis.is_default
+        or any(_labels.overlap(place.axis.labels, labels) for labels in chosen)
     ]
-    common = None
+
+
+def _joined_labels(labelled: Sequence[_Place], what: str, how: Join | None) -> Any:
+    """Return the labels that every table is to have, or raise if there are no such."""
+    indexes = [place.axis.labels for place in labelled]
+    every = [place.labels(indexes[0]) for place in labelled]
+    first = set(every[0].values)
+    differing = [labels for labels in every[1:] if set(labels.values) != first]
+    if not differing:
+        return indexes[0]
+    # No kind of join mends these faults, so they come before any advice to choose one.
+    _labels.refuse_other_spellings(every, what)
+    _labels.require_same_levels(indexes, what)
+    _labels.refuse_unconnected(every, what)
     if how in ("inner", "outer"):
-        # Row numbers are labels too, where a table has been filtered or cut short.
-        if all(_are_numbers(labels) for labels in chosen):
-            counted = labelled
-        common = _common_labels([table.axes[at].labels for table, at in counted], how, what)
-    for table, at in counted[common is None :]:
-        leader, axis = counted[0][0], table.axes[at]
-        wanted = leader.axes[counted[0][1]].labels if common is None else common
-        order = _order(wanted, axis.labels, (leader.name, table.name), what, how)
-        if order is None:
-            continue
-        if loose := [t for t, _ in places if not any(t is other for other, _ in counted)]:
-            fault = "are in different orders: label all, or put them in one order"
-            raise ValueError(
-                f"{loose[0].name} has no {what} labels, and those of {leader.name} and "
-                f"{counted[-1][0].name if table is leader else table.name} "
-                + (fault if common is None else "differ: label all")
-            )
-        whole = None
-        if len(rest := np.setdiff1d(np.arange(len(axis.labels)), order)):
-            labels = labels_like(wanted, [*wanted, *_listed(axis.labels, wanted, rest)])
-            whole = axis._replace(labels=labels, order=np.concatenate([order, rest]))
-        order = order if axis.order is None else np.where(order < 0, -1, axis.order[order])
-        table.axes[at] = axis._replace(labels=wanted, order=order, whole=whole, is_default=False)
-
-
-def _are_numbers(labels: Any) -> bool:
-    return all(isinstance(label, numbers.Real) and label % 1 == 0 for label in labels)
-
-
-def _comparable(label: Any) -> Any:
-    """Return a label with each missing value as one NaN, as two are equal only if they are one."""
-    if type(label) is tuple:
-        return tuple(map(_comparable, label))
-    return np.nan if label is None or (isinstance(label, float) and label != label) else label
-
-
-def _listed(labels: Any, like: Any, positions: Any = None) -> list[Any]:
-    """Return `labels`, or those at some `positions`, in a form that can be compared with `like`."""
-    own = list(map(_comparable, with_levels_of(like, labels)))
-    return own if positions is None else [own[at] for at in positions]
-
-
-def _common_labels(every: list[Any], how: Join | None, what: str) -> Any:
-    """Return the labels that all have or that any has, or None if those are the same."""
-    lists = [_listed(labels, every[0]) for labels in every]
-    union = dict.fromkeys(label for own in lists for label in own)
-    shared = set(union).intersection(*lists)
-    if len(shared) == len(union):
-        return None
-    if how == "inner" and not shared:
-        firsts = " and ".join(repr(own[0]) for own in lists[:2] if own)
-        raise ValueError(f"no {what} label is in every table; the first are {firsts}")
-    if len(levels := {getattr(labels, "nlevels", 1) for labels in every}) > 1:
-        raise ValueError(
-            f"the {what} labels have {listed(sorted(levels))} levels: give all the same"
+        return _labels.common_labels(indexes, every, how, what)
+    advice = [JOIN_ADVICE] if how else []
+    if numbered := [place.table.name for place in labelled if place.axis.is_default]:
+        advice.append(
+            f"if the default labels of {numbered[0]} mean nothing, pass its .to_numpy() to go "
+            "by position"
         )
-    kept = [label for label in union if how == "outer" or label in shared]
-    if all(getattr(labels, "is_monotonic_increasing", False) for labels in every):
-        # Years stay in order, as in pandas. Labels of two types have none.
-        with contextlib.suppress(TypeError):
-            kept = sorted(kept)
-    return labels_like(every[0], kept)
+    raise _labels.different_sets(every[0], differing[0], what, advice)
 
 
-def _refuse_swapped_dimensions(places: Sequence[tuple[Table, int]], what: str) -> None:
-    named = {table.axes[at].name: table for table, at in places if table.axes[at].name is not None}
-    for table, at in places if named else ():
-        for name in named.keys() & {axis.name for axis in table.axes} - {table.axes[at].name}:
+def _reordered(axis: Axis, wanted: Any, order: Array) -> Axis:
+    """Return the axis whose `wanted` labels are at these positions of `axis`."""
+    whole = None
+    left_out = np.setdiff1d(np.arange(len(axis.labels)), order)
+    if len(left_out):
+        given = _labels.as_list(axis.labels, wanted)
+        labels = labels_like(wanted, [*wanted, *(given[at] for at in left_out)])
+        whole = axis._replace(labels=labels, order=np.concatenate([order, left_out]))
+    if axis.order is not None:
+        order = np.where(order < 0, -1, axis.order[order])
+    return axis._replace(labels=wanted, order=order, whole=whole, is_default=False)
+
+
+def _refuse_unlabelled(places: Sequence[_Place], labelled: Sequence[_Place], what: str) -> None:
+    """Raise for a table that goes by position, beside others whose positions do not agree."""
+    loose = next(p for p in places if not any(p is other for other in labelled))
+    first = labelled[0]
+    other = next(p for p in labelled if not _labels.are_identical(first.axis.labels, p.axis.labels))
+    sets = [set(place.labels(first.axis.labels).values) for place in (first, other)]
+    if sets[0] == sets[1]:
+        fault = "are in different orders: label all, or put them in one order"
+    else:
+        fault = "differ: label all"
+    raise ValueError(
+        f"{loose.table.name} has no {what} labels, and those of {first.table.name} and "
+        f"{other.table.name} {fault}"
+    )
+
+
+def _require_enough_left(places: Sequence[_Place], what: str, metric: str) -> None:
+    """Raise if a join has cut an axis so short that all components have a similarity of 1."""
+    if metric == "cosine":
+        fewest = 2
+    elif metric in ("pearson", "spearman"):
+        # Centring takes away one dimension.
+        fewest = 3
+    else:
+        # A distance tells points apart even on a line.
+        return
+    for place in places:
+        if place.axis.whole is not None and len(place.axis.labels) < fewest:
+            raise ValueError(
+                f"the join leaves {counted(len(place.axis.labels), what)} of the "
+                f"{len(place.axis.whole.labels):,} in {place.table.name}, too few to tell "
+                f"components apart: the {metric} metric needs at least {fewest} shared labels"
+            )
+
+
+def _refuse_swapped_dimensions(places: Sequence[_Place], what: str) -> None:
+    named = {place.axis.name: place.table for place in places if place.axis.name is not None}
+    if not named:
+        return
+    for place in places:
+        other_names = {axis.name for axis in place.table.axes} - {place.axis.name}
+        for name in named.keys() & other_names:
             raise ValueError(
                 f"{name!r} is the {what} dimension of {named[name].name}, but another "
-                f"dimension of {table.name}: transpose one of them"
+                f"dimension of {place.table.name}: transpose one of them"
             )
-
-
-def _is_shuffle(default: Axis, labels: Any) -> bool:
-    own = default.labels
-    # Looking at the ends first saves reading a million dates.
-    may_be = len(own) == len(labels) > 0 and labels[0] in own and labels[-1] in own
-    return may_be and set(own) == set(labels)
-
-
-def _order(
-    wanted: Any, own: Any, names: tuple[str, str], what: str, how: Join | None
-) -> Array | None:
-    """Return the positions in `own` of the `wanted` labels, or None if none needs to move."""
-    if hasattr(wanted, "equals") and wanted.equals(with_levels_of(wanted, own)):
-        return None
-    wanted, own = _listed(wanted, wanted), _listed(own, wanted)
-    if wanted == own:
-        return None
-    uses = Counter(wanted), Counter(own)
-    differences = [
-        f"only {name} has {listed(extra, 3)}"
-        for name, one, other in zip(names, uses, uses[::-1], strict=True)
-        if (extra := [repr(label) for label in one if label not in other])
-    ]
-    if differences and how in (None, "exact"):
-        advice = [JOIN_ADVICE] if how else []
-        raise ValueError(f"the {what} labels differ: {'; '.join(differences + advice)}")
-    for name, one in zip(names, uses, strict=True):
-        if repeated := [repr(label) for label, count in one.items() if count > 1]:
-            message = f"{what}s cannot be joined by label, as {name} repeats {listed(repeated, 3)}"
-            raise ValueError(message)
-    positions = {label: at for at, label in enumerate(own)}
-    return np.array([positions.get(label, -1) for label in wanted])
