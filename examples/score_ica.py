@@ -15,8 +15,9 @@ estimates = ica.fit_transform(sources @ mixing.T)
 found = ci.match(sources, estimates, metric="pearson")
 print(found.to_frame())
 print(f"mean correlation coefficient: {found.score:.4f}")
-print(f"CorrIndex of the mixing matrix: {ci.corr_index(mixing, ica.mixing_):.4f}")
-print(f"Amari index: {ci.amari_index(mixing, unmixing=ica.components_, normalize=True):.4f}")
+# The estimator stands for its mixing matrix, or as `unmixing` for its filters.
+print(f"CorrIndex of the mixing matrix: {ci.corr_index(mixing, ica):.4f}")
+print(f"Amari index: {ci.amari_index(mixing, unmixing=ica, normalize=True):.4f}")
 
 centred = sources - sources.mean(0)
 error = np.linalg.norm(ci.align(centred, estimates) - centred) / np.linalg.norm(centred)

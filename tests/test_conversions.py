@@ -7,6 +7,7 @@ import corrindex_rs as ci
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from support import gaussian
@@ -79,3 +80,33 @@ def test_columns_outside_float64_are_compared_or_refused(kind, power):
     for call in (ci.align, lambda a, b: ci.match(a, b, metric="euclidean")):
         with pytest.raises(ValueError, match="column 0 of B is outside the range of float64"):
             call(A, b)
+
+
+def decimals(rows):
+    """Return an Arrow table with two columns of decimals, and one of floats."""
+    first, second, third = zip(*rows, strict=True)
+    exact = [[None if x is None else Decimal(f"{x:.2f}") for x in xs] for xs in (first, second)]
+    return pa.table([*exact, third], list("xyz"))
+
+
+@pytest.mark.parametrize(
+    "convert", [lambda table: table.to_pandas(types_mapper=pd.ArrowDtype), pl.from_arrow]
+)
+def test_arrow_decimals_are_numbers(convert):
+    rounded = A.round(2)
+    table = convert(decimals(rounded.tolist()))
+    for metric in ("cosine", "pearson", "spearman"):
+        assert ci.corr_index(rounded, table, metric=metric) == 0
+    assert_array_equal(ci.linear_sum_assignment(table), ci.linear_sum_assignment(rounded))
+    applied = ci.match(-rounded[:, ::-1], table).apply(table)
+    assert_array_equal(applied.to_numpy().astype(float), -rounded[:, ::-1])
+    padded = ci.match(np.eye(6), np.eye(6, 5)).apply(table, axis=0, flip=False)
+    assert_array_equal(padded.to_numpy().astype(float), [*rounded, [0, 0, 0]])
+    with pytest.raises(ValueError, match=r"B has a NaN .* row 1, column 0"):
+        ci.corr_index(np.eye(2), convert(decimals([[1, 2, 3.0], [None, 5, 6.0]])))
+
+
+@pytest.mark.skipif(not hasattr(pl, "Int128"), reason="this polars has no such type")
+def test_integers_of_128_bits_stay_apart():
+    cost = pl.DataFrame(CLOSE, {"a": pl.Int128, "b": pl.Int128}, orient="row")
+    assert_array_equal(ci.linear_sum_assignment(cost)[1], [1, 0])

@@ -529,3 +529,30 @@ def test_a_worker_killed_mid_run_changes_nothing(tmp_path, function, fatal_task)
         assert_certified(found, abs(cosines(*in_memory)))
     else:
         assert_same_nearest(found, ci.nearest(*in_memory))
+
+
+@pytest.mark.skipif(not hasattr(da, "array_expr_enabled"), reason="this Dask plans no queries")
+def test_query_planning():
+    # Dask reads the setting once, when it is imported.
+    code = """
+        import warnings, dask.array as da, xarray as xr
+        from numpy.testing import assert_allclose
+        warnings.simplefilter("error")
+        a, b = rng.standard_normal((2, 12, 9))
+        for chunks in [(12, 4), (5, 4)]:
+            x, y = da.from_array(a, chunks), (2 * da.from_array(b / 2, chunks))[:, :7]
+            assert_allclose(ci.corr_index(x, y), ci.corr_index(a, b[:, :7]))
+            assert_allclose(ci.correlation(x, y), ci.correlation(a, b[:, :7]))
+            assert_allclose(ci.nearest(x, y).a_to_b, ci.nearest(a, b[:, :7]).a_to_b)
+            assert_allclose(ci.neighbors(x, y).b, ci.neighbors(a, b[:, :7]).b)
+            assert_allclose(ci.match(x, y).b, ci.match(a, b[:, :7]).b)
+            aligned = ci.align(x, y)
+            assert isinstance(aligned, da.Array)
+            assert_allclose(aligned.sum(0).compute(), ci.align(a, b[:, :7]).sum(0))
+            for lazy, expected in zip(ci.align([x, x], [y, y]), ci.align([a, a], [b[:, :7]] * 2)):
+                assert_allclose((lazy + 1).compute(), expected + 1)
+        table = xr.DataArray(a, {"row": list("abcdefghijkl")}, ("row", "part"))
+        assert_allclose(ci.align(table, table[::-1, ::-1].chunk(part=4)), a)
+        print(da.array_expr_enabled())
+    """
+    assert run_python(code, DASK_ARRAY__QUERY_PLANNING="True") == "True"

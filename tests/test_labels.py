@@ -102,10 +102,10 @@ CALLS = {
     "cp index": ("mn pn mk pk", lambda a, b, c, d: ci.corr_index([a, b], [c, d])),
     "cp match": (
         "mn pn 1k mk pk",
-        lambda a, b, *own: pairs_of(ci.match([a, b], cp(*own), weight_penalty=True)),
+        lambda a, b, *parts: pairs_of(ci.match([a, b], cp(*parts), weight_penalty=True)),
     ),
     "cp align": ("mn pn mk pk", lambda a, b, c, d: frame_of(ci.align([a, b], [c, d])[1])),
-    "degeneracy": ("1n mn pn", lambda *own: ci.degeneracy(cp(*own))),
+    "degeneracy": ("1n mn pn", lambda *parts: ci.degeneracy(cp(*parts))),
     "tensorly index": ("mn pn mk pk", lambda *f: ci.compat.correlation_index(f[:2], f[2:])),
     "congruence": ("mn mk", lambda a, b: ci.compat.congruence_coefficient(a, b)[0]),
     "tlviz": ("mn pn 1k mk pk", lambda *f: ci.compat.factor_match_score(f[:2], cp(*f[2:]))),
@@ -238,9 +238,68 @@ def test_any_index_along_a_dimension_labels_it():
     assert ci.corr_index(table, table[::-1]) == 0
 
 
-def test_a_missing_label_is_a_label():
-    table = PLAIN.set_axis([1.0, np.nan, 2, 3, 4, 5])
-    assert ci.corr_index(table, table[::-1]) == 0
+GENES = SQUARE.assign_coords(gene=("channel", list("abcd")))
+STATIONS = SQUARE.assign_coords(lat=("channel", [0, 0, 5, 5]), lon=("channel", [1, 2, 1, 2]))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        GENES,
+        GENES.chunk(2),
+        STATIONS,
+        SQUARE.assign_coords(channel=[4, 2, 7, 1]).drop_indexes("channel"),
+    ],
+)
+@settings(max_examples=10)
+@given(order=st.permutations(range(4)))
+def test_a_coordinate_without_an_index_labels_the_rows(table, order):
+    assert ci.corr_index(table, table[order]) == 0
+    assert ci.corr_index(table.T, [row[order] for row in table.T]) == 0
+    xr.testing.assert_allclose(ci.align(table, -table[order]), table)
+    xr.testing.assert_allclose(ci.consensus([table, table[order]]).mean, table)
+    assert ci.corr_index(table, table[order[:3]], join="inner") == 0
+    with pytest.raises(ValueError, match="row labels differ"):
+        ci.corr_index(table[:3], table[1:])
+
+
+def test_of_several_coordinates_those_that_both_sides_have_count():
+    both = GENES.assign_coords(depth=("channel", [0.1, 0.2, 0.3, 0.4]))
+    frame = pd.DataFrame(SQUARE.values, list("abcd"))
+    assert ci.corr_index(both, GENES[::-1]) == ci.corr_index(frame, GENES[::-1]) == 0
+    assert ci.corr_index(frame.rename_axis("gene"), both[::-1]) == 0
+    assert ci.corr_index(SQUARE.values, both) == 0
+    with pytest.raises(ValueError, match="coordinates 'depth', 'gene' and no index"):
+        ci.corr_index(frame, both)
+    with pytest.raises(ValueError, match="row labels differ"):
+        ci.corr_index(both, both[::-1].assign_coords(depth=both.depth.variable))
+
+
+def test_a_coordinate_joins_components_only_if_the_other_mode_has_it():
+    named = SQUARE.assign_coords(source=("component", list("wxyz")))
+    assert ci.corr_index([SQUARE.values] * 2, [named, named[:, ::-1]]) == 0
+    w, h = (SQUARE.assign_coords({key: ("component", RNG.random(4))}) for key in ("norm", "mean"))
+    assert ci.corr_index([SQUARE.values] * 2, [w, h]) == 0
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.Index([1.0, np.nan, 2, 3, 4, 5]),
+        pd.Index(["a", pd.NA, *"bcde"], dtype="string"),
+        pd.Index(["a", pd.NA, *"bcde"], dtype="string[pyarrow]"),
+        pd.Index([2**60, pd.NA, *range(2**60 + 1, 2**60 + 5)], dtype="Int64"),
+        pd.DatetimeIndex(["2020", None, "2021", "2022", "2023", "2024"]),
+        pd.MultiIndex.from_arrays([pd.array(["a", pd.NA, *"bcde"], "string"), [0] * 6]),
+    ],
+)
+def test_a_missing_label_is_a_label(labels):
+    table = PLAIN.set_axis(labels)
+    for order in ([5, 4, 3, 2, 1, 0], [1, 0, 2, 3, 4, 5]):
+        assert ci.corr_index(table, table.iloc[order]) == 0
+    assert ci.corr_index(table, table.iloc[4:0:-1], join="inner") == 0
+    aligned = ci.align(table.iloc[:5], table.iloc[::-1], join="inner")
+    assert ci.corr_index(table, aligned) < 1e-28
 
 
 @given(rngs, st.permutations(["run", "subject"]))

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._foreign import is_dask, is_sparse, unwrap
+from ._interop import as_dense, is_dask
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
@@ -18,29 +18,69 @@ NATIVE = frozenset(map(np.dtype, (np.float32, np.float64, np.complex64, np.compl
 MOST_AXES = 32
 # Ctrl-C cannot stop NumPy within a product. One of this many multiplications is soon over.
 _MOST_AT_ONCE = 2**31
+# What NumPy reads in a list without help, and without losing a mask.
+_PLAIN_ITEMS = (numbers.Number, np.generic, str, bytes)
 
 
 def as_array(value: Any, name: str, first_column: int = 0, first_row: int = 0) -> Array:
     """Return `value` as a plain array of its own type, refusing masked cells."""
     if type(value) is np.ndarray:
         return value
-    if is_dask(value):
-        value = value.compute()
-    if is_sparse(value):
-        value = unwrap(value, name)[0]
-    if isinstance(value, list | tuple) and any(map(np.ma.isMaskedArray, value)):
-        value = np.ma.array(value)
-    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        _refuse_cells(
-            np.ma.getmaskarray(value), f"{name} has a masked value", first_column, first_row
-        )
     try:
-        array = np.asarray(value)
-    except ValueError as error:
+        array = _with_mask(value)
+    except _RaggedError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
-    # NumPy rounds a list's large integers, unless one integer type holds the whole list.
-    sizes = abs(array) if isinstance(value, list | tuple) and array.dtype == float else 0
-    return np.array(value, object) if np.any((sizes >= 2**53) & (sizes <= 2**64)) else array
+    if np.ma.is_masked(array):
+        mask = np.ma.getmaskarray(array)
+        _refuse_cells(mask, f"{name} has a masked value", first_column, first_row)
+    return np.asarray(array)
+
+
+class _RaggedError(ValueError):
+    """The items of a list have different shapes."""
+
+
+def _with_mask(value: Any, depth: int = 0) -> Array:
+    """Return anything array-like as an array, which is a masked one if any part has a mask."""
+    value = as_dense(value.compute() if is_dask(value) else value)
+    if not isinstance(value, list | tuple):
+        # Unlike `asarray`, this keeps the mask of what only yields a masked array when it is
+        # asked, as a netCDF variable does.
+        converted: Array = np.asanyarray(value)
+        return converted
+    if _is_plain(value, depth):
+        return _from_list(value)
+    items = [_with_mask(item, depth + 1) for item in value]
+    # Indexing with () makes a single number of an array with no axes, and leaves the others.
+    array = _from_list([np.asarray(item)[()] for item in items])
+    if any(map(np.ma.is_masked, items)):
+        return np.ma.array(array, mask=[np.ma.getmaskarray(item) for item in items])
+    return array
+
+
+def _is_plain(items: list[Any] | tuple[Any, ...], depth: int) -> bool:
+    """Return whether nested lists hold only numbers and bare arrays."""
+    if depth > 2 * MOST_AXES:
+        raise _RaggedError("its lists are nested too deeply")
+    kinds = set(map(type, items))
+    if kinds <= {float, int, np.ndarray}:
+        return True
+    if kinds <= {list, tuple}:
+        return all(_is_plain(item, depth + 1) for item in items)
+    return all(issubclass(kind, _PLAIN_ITEMS) for kind in kinds)
+
+
+def _from_list(items: list[Any] | tuple[Any, ...]) -> Array:
+    try:
+        array = np.asarray(items)
+    except ValueError as error:
+        raise _RaggedError(error) from None
+    if array.dtype == float:
+        # NumPy rounds a list's large integers, unless one integer type holds the whole list.
+        sizes = abs(array)
+        if np.any((sizes >= 2**53) & (sizes <= 2**64)):
+            return np.array(items, object)
+    return array
 
 
 def as_numbers(value: object, name: str, metric: str | None = None) -> Array:

@@ -9,15 +9,18 @@ from numpy.typing import ArrayLike
 
 from ._arrays import MOST_AXES, Array, Indices, check_choice
 from ._components import Components, Model
-from ._foreign import (
+from ._interop import (
     NO_LABELS,
     TUCKER,
     Axis,
+    CpParts,
+    as_sequence,
     estimator_components,
     is_dask,
     is_sparse,
     unwrap_model,
 )
+from ._orientation import may_warn, warn_if_any_sets_would_match
 from ._tables import Join, Table, best_labels, join_axes, read_table
 
 ComponentsLike: TypeAlias = ArrayLike | Sequence[Any]
@@ -87,10 +90,12 @@ class Argument(NamedTuple):
 
     def aligned_names(self, faced: Any, sources: Indices) -> list[Any] | None:
         """Name each aligned component after its source, or else after the one that it faces."""
-        own, faced = self.names, range(len(sources)) if faced is None else faced
-        if own is None:
+        names = self.names
+        if names is None:
             return None
-        return [own[source] if source >= 0 else faced[at] for at, source in enumerate(sources)]
+        if faced is None:
+            faced = range(len(sources))
+        return [names[source] if source >= 0 else faced[at] for at, source in enumerate(sources)]
 
     def like(self, parts: list[Array], names: list[Any] | None) -> Any:
         """Return new `parts`, whose components have these `names`, in this argument's form."""
@@ -108,14 +113,15 @@ def read(value: object, name: str, skip_mode: SkipMode = None) -> Argument:
         if skip_mode is not None:
             raise ValueError(f"skip_mode is for CP models, but {name} is a single array")
         if estimator := estimator_components(value, name):
-            table = Table(name, estimator[0], [estimator[1], NO_LABELS])
+            table = Table(name, estimator.values, estimator.axes)
         elif is_sparse(value) and _depth(value) == 2:
             table = Table(name, value, [NO_LABELS] * 2)
         else:
             table = read_table(value, name)
         return Argument(name, [table])
-    own = read_model(*model[:2], name)
-    return own._replace(skipped=_skipped_modes(skip_mode, len(own.modes), name), form=model[2])
+    argument = read_model(model.weights, model.factors, name)
+    skipped = _skipped_modes(skip_mode, len(argument.modes), name)
+    return argument._replace(skipped=skipped, form=model.form)
 
 
 def read_model(given: Any, factors: Iterable[Any], name: str) -> Argument:
@@ -136,17 +142,21 @@ def read_model(given: Any, factors: Iterable[Any], name: str) -> Argument:
     return Argument(name, modes, weights)
 
 
-def model_parts(value: object) -> tuple[Any, Sequence[Any], Callable[..., Any]] | None:
-    """Return the weights or None, the factors and the form, if `value` is a CP model."""
-    if not isinstance(value, list | tuple) or not value:
+def model_parts(value: object) -> CpParts | None:
+    """Take `value` apart if it is a CP model, and else return None."""
+    parts = as_sequence(value)
+    if not isinstance(parts, list | tuple) or not parts:
         return unwrap_model(value)
-    outer, inner = (tuple if isinstance(given, tuple) else list for given in (value, value[-1]))
-    ends_in_factors = isinstance(value[-1], list | tuple) and _depth(value[-1]) == 3
-    if len(value) == 2 and ends_in_factors and (value[0] is None or _depth(value[0]) == 1):
-        return value[0], value[1], lambda weights, factors: outer([weights, inner(factors)])
-    if len(value) == 2 and ends_in_factors and _depth(value[0]) == len(value[1]):
-        raise TypeError(TUCKER)
-    return (None, value, lambda _, factors: outer(factors)) if _depth(value[0]) >= 2 else None
+    first, last = parts[0], as_sequence(parts[-1])
+    outer, inner = (tuple if isinstance(given, tuple) else list for given in (parts, last))
+    if len(parts) == 2 and isinstance(last, list | tuple) and _depth(last) == 3:
+        if first is None or _depth(first) == 1:
+            return CpParts(first, last, lambda weights, factors: outer([weights, inner(factors)]))
+        if _depth(first) == len(last):
+            raise TypeError(TUCKER)
+    if _depth(first) >= 2:
+        return CpParts(None, parts, lambda _, factors: outer(factors))
+    return None
 
 
 def read_all(
@@ -170,7 +180,23 @@ def read_all(
                 f"call it on each item, or use {refusal[1]}"
             )
     join_rows(arguments, join, metric)
+    if metric is not None:
+        _check_orientation(arguments, metric)
     return arguments
+
+
+def _check_orientation(arguments: Sequence[Argument], metric: str) -> None:
+    """Warn if the arguments' components seem to be their rows."""
+    count = min(argument.rank for argument in arguments)
+    lengths = [mode.shape[-2] for mode in arguments[0].compared.values()]
+    if not lengths or not may_warn(max(lengths), count):
+        return
+    modes = [argument.compared.values() for argument in arguments]
+    # Shapes that do not fit get an error, which says more.
+    if all([mode.shape[-2] for mode in compared] == lengths for compared in modes):
+        dtypes = (mode.values.dtype for compared in modes for mode in compared)
+        is_complex = any("complex" in str(dtype) for dtype in dtypes)
+        warn_if_any_sets_would_match(lengths, count, metric, is_complex=is_complex)
 
 
 def join_rows(
@@ -211,7 +237,10 @@ def read_pair(
 ) -> list[Argument]:
     """Like `read_all` for two sides, which also joins the other axes of two batches."""
     if are_matrices(A, B) and skip_mode is None and join == "exact":
-        return [Argument(n, [Table(n, own, [NO_LABELS] * 2)]) for n, own in (("A", A), ("B", B))]
+        return [
+            Argument("A", [Table("A", A, [NO_LABELS, NO_LABELS])]),
+            Argument("B", [Table("B", B, [NO_LABELS, NO_LABELS])]),
+        ]
     a, b = read_all({"A": A, "B": B}, skip_mode, *refusal, join=join, metric=metric)
     if min(len(a.modes[0].axes), len(b.modes[0].axes)) > 2:
         tables = _with_common_dimensions(a.modes[0], b.modes[0])
@@ -222,8 +251,12 @@ def read_pair(
 
 
 def are_matrices(A: Any, B: Any) -> bool:
-    """Return whether both are bare matrices. On tiny ones, a full reading would take most time."""
-    return type(A) is type(B) is np.ndarray and A.ndim == B.ndim == 2
+    """Return whether both are bare matrices, to which a full reading would add nothing.
+
+    On tiny ones, that reading would take most of the time. But it is what warns of components that
+    were passed as rows, so a shape that may draw the warning is not let through.
+    """
+    return type(A) is type(B) is np.ndarray and A.ndim == B.ndim == 2 and not may_warn(*A.shape)
 
 
 def _with_common_dimensions(a: Table, b: Table) -> list[Table]:
@@ -235,10 +268,10 @@ def _with_common_dimensions(a: Table, b: Table) -> list[Table]:
     if not {*common} >= {*names[0], *names[1]}:
         raise ValueError(f"the batches' dimensions differ: A has {names[0]} and B has {names[1]}")
 
-    def arranged(table: Table, own: list[Any]) -> Table:
-        values = table.values.transpose(*(own.index(n) for n in common if n in own), -2, -1)
-        values = values[tuple(slice(None) if n in own else None for n in common)]
-        axes = [table.axes[own.index(n)] if n in own else Axis(name=n) for n in common]
+    def arranged(table: Table, dims: list[Any]) -> Table:
+        values = table.values.transpose(*(dims.index(dim) for dim in common if dim in dims), -2, -1)
+        values = values[tuple(slice(None) if dim in dims else None for dim in common)]
+        axes = [table.axes[dims.index(dim)] if dim in dims else Axis(name=dim) for dim in common]
         return table._replace(values=values, axes=axes + table.axes[-2:])
 
     return list(map(arranged, (a, b), names))
@@ -247,6 +280,7 @@ def _with_common_dimensions(a: Table, b: Table) -> list[Table]:
 def _depth(value: object) -> int:
     """Count the axes of an array, or of nested lists along their first items."""
     for lists in range(MOST_AXES):
+        value = as_sequence(value)
         if not isinstance(value, list | tuple):
             return lists + len(getattr(value, "shape", ()))
         value = value[0] if value else None

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from ._arrays import Indices
-from ._foreign import labels_like, with_levels_of
+from ._interop import is_missing, labels_like, with_levels_of
 from ._wording import listed
 
 Join: TypeAlias = Literal["exact", "inner", "outer"]
@@ -31,10 +31,11 @@ def as_list(labels: Any, like: Any) -> list[Any]:
 
 def _comparable(label: Any) -> Any:
     """Return a label with each missing value as one NaN, as two are equal only if they are one."""
+    if type(label) in (str, int):
+        return label
     if type(label) is tuple:
         return tuple(map(_comparable, label))
-    is_missing = label is None or (isinstance(label, float) and label != label)
-    return np.nan if is_missing else label
+    return np.nan if is_missing(label) else label
 
 
 def are_identical(labels: Any, others: Any) -> bool:

@@ -9,8 +9,8 @@ import numpy as np
 
 from ._arrays import NATIVE, Array, as_array, as_numbers, is_wide_integer
 from ._components import Csc, Operand, Stream
-from ._foreign import compressed_columns, is_dask, is_sparse
-from ._inputs import Argument, are_matrices
+from ._inputs import Argument
+from ._interop import compressed_columns, is_dask, is_sparse
 from ._tables import Table
 
 # A matrix with this many numbers is not converted to another type all at once.
@@ -56,13 +56,14 @@ def operands(
     """
     if not (a.form or b.form):
         # On small matrices, the checks below would take much of the call.
-        matrices = a.modes[0].values, b.modes[0].values
-        if are_matrices(*matrices) and matrices[0].size + matrices[1].size < LARGE:
+        first, second = a.modes[0].values, b.modes[0].values
+        are_bare = type(first) is type(second) is np.ndarray and first.ndim == second.ndim == 2
+        if are_bare and first.size + second.size < LARGE:
             read_for = None if needs_sizes else metric
             return a.modes[0].numbers(read_for), b.modes[0].numbers(read_for)
     is_streamed = [_can_stream(side, (a.rank, b.rank), metric) for side in (a, b)]
     needs_workers = (
-        side.is_lazy and not own for side, own in zip((a, b), is_streamed, strict=True)
+        side.is_lazy and not streams for side, streams in zip((a, b), is_streamed, strict=True)
     )
     if any(needs_workers) and not is_batch(a, b):
         return None

@@ -128,8 +128,8 @@ def factorization_errors(
         raise ValueError(f"W0 @ H0 has shape {clean.shape}, but W @ H has shape {model.shape}")
     truth, estimate = [w0, h0.T], [w, h.T]
     w_error, h_error = (
-        _size(np.pad(true, ((0, 0), (0, own.shape[1] - true.shape[1]))), own)
-        for true, own in zip(truth, align(truth, estimate), strict=True)
+        _size(np.pad(factor, ((0, 0), (0, aligned.shape[1] - factor.shape[1]))), aligned)
+        for factor, aligned in zip(truth, align(truth, estimate), strict=True)
     )
     pairs = match(truth, estimate)
     return FactorizationErrors(_size(data, model), _size(clean, model), w_error, h_error, pairs)
@@ -180,5 +180,5 @@ def _as_weights(weights: Table, shape: tuple[int, ...]) -> Array:
 def _size(
     data: Array, model: Array, weights: Array | None = None, measure: str | float = "fro"
 ) -> float:
-    x, y = (own.astype(np.result_type(data, model), copy=False) for own in (data, model))
+    x, y = (side.astype(np.result_type(data, model), copy=False) for side in (data, model))
     return _rust.residual_error(x, y, weights, measure)

@@ -7,11 +7,11 @@ import numpy as np
 
 from . import _labels
 from ._arrays import Array, as_array, as_numbers, require_finite, widened
-from ._foreign import NO_LABELS, Axis, Form, is_dask, labels_like, unwrap
+from ._interop import NO_LABELS, Axis, Form, as_graph_array, as_index, is_dask, labels_like, unwrap
 from ._labels import JOIN_ADVICE as JOIN_ADVICE
 from ._labels import Join as Join
 from ._labels import Labels
-from ._wording import counted
+from ._wording import counted, listed
 
 
 class Table(NamedTuple):
@@ -75,11 +75,7 @@ class Table(NamedTuple):
 def read_table(value: object, name: str, *, vector_is_row: bool = False) -> Table:
     """Read one array or table. A vector is one column, unless `vector_is_row`."""
     values, axes, form = (value, [], None) if type(value) is np.ndarray else unwrap(value, name)
-    if not is_dask(values):
-        values = as_array(values, name)
-    elif np.isnan(values.size):
-        # Finding the sizes changes an array in place.
-        values = values.copy().compute_chunk_sizes()  # type: ignore[union-attr]
+    values = _with_known_chunks(values) if is_dask(values) else as_array(values, name)
     axes = [*axes, *[NO_LABELS] * (max(values.ndim, 2) - len(axes))]
     if values.ndim < 2 and vector_is_row:
         return Table(name, values[(None,) * (2 - values.ndim)], [Axis(), axes[0]], form)
@@ -89,6 +85,12 @@ def read_table(value: object, name: str, *, vector_is_row: bool = False) -> Tabl
     if values.ndim == 1:
         values = values[:, None]
     return Table(name, values, axes, form)
+
+
+def _with_known_chunks(lazy: Any) -> Any:
+    array = as_graph_array(lazy)
+    # Finding the sizes changes an array in place.
+    return array.copy().compute_chunk_sizes() if np.isnan(array.size) else array
 
 
 def best_labels(axes: Sequence[Axis]) -> Any:
@@ -127,6 +129,7 @@ def join_axes(
     """
     places = [_Place(table, at) for table, at in axes]
     _refuse_swapped_dimensions(places, what)
+    _label_by_coordinates(places, what)
     labelled = _whose_labels_count(places, how)
     indexes = [place.axis.labels for place in labelled]
     if not all(_labels.are_identical(indexes[0], index) for index in indexes[1:]):
@@ -142,6 +145,37 @@ def join_axes(
             place.table.axes[place.at] = _reordered(place.axis, wanted, order)
     if metric is not None:
         _require_enough_left(places, what, metric)
+
+
+def _label_by_coordinates(places: Sequence[_Place], what: str) -> None:
+    """Make labels of xarray's coordinates that have no index.
+
+    Where there are several, those that all the tables have count together, so that two which
+    disagree are refused.
+    """
+    waiting = [place for place in places if place.axis.coordinates and place.axis.labels is None]
+    if not waiting:
+        return
+    offers = [set(place.axis.coordinates or ()) for place in waiting]
+    for place in places:
+        if place.axis.labels is not None and not place.axis.is_default:
+            offers.append(set(getattr(place.axis.labels, "names", ())))
+    shared = set.intersection(*offers) if len(offers) > 1 else set()
+    if what == "component" and not shared:
+        # Along components, such a coordinate is mostly a statistic, such as a variance.
+        return
+    for place in waiting:
+        coordinates = place.axis.coordinates or {}
+        chosen = {name: values for name, values in coordinates.items() if name in shared}
+        if not chosen and len(coordinates) > 1 and len(offers) > 1:
+            raise ValueError(
+                f"the {what}s of {place.table.name} have the coordinates "
+                f"{listed([repr(name) for name in coordinates])} and no index: say which one "
+                "labels them with set_xindex"
+            )
+        chosen = chosen or dict(coordinates)
+        labelled = place.axis._replace(labels=as_index(chosen), labelled_by=tuple(chosen))
+        place.table.axes[place.at] = labelled
 
 
 def _whose_labels_count(places: Sequence[_Place], how: Join | None) -> list[_Place]:

@@ -4,8 +4,8 @@ import itertools
 from functools import partial
 from typing import Any
 
-import dask.array as da
 import numpy as np
+from dask.array.core import concatenate, from_delayed
 from dask.base import compute
 from dask.delayed import delayed
 
@@ -14,6 +14,7 @@ from .._arrays import Array, Indices
 from .._components import Components, compared_matrices, parts_of
 from .._inputs import Argument
 from .blocks import Side
+from .planning import as_callers_array
 
 
 def aligned(A: Argument, B: Argument, sources: Indices, options: Any, scale: bool) -> list[Any]:
@@ -31,17 +32,20 @@ def aligned(A: Argument, B: Argument, sources: Indices, options: Any, scale: boo
     blocks = list(map(align, a.blocks(edges), compared, results, edges))
     widths = [stop - start for start, stop in itertools.pairwise(edges)]
 
-    as_array: Any = da.from_delayed
-
     def joined(at: int) -> Any:
         height = parts_of(whole.outline)[at].shape[0]
-        pieces = zip(blocks, widths, strict=True)
-        return da.hstack([as_array(own[at], (height, width), kinds[at]) for own, width in pieces])
+        pieces = [
+            from_delayed(block[at], (height, width), kinds[at])  # type: ignore[no-untyped-call]
+            for block, width in zip(blocks, widths, strict=True)
+        ]
+        return concatenate(pieces, axis=1)  # type: ignore[no-untyped-call]
 
     parts = list(map(joined, range(len(kinds))))
     # A table or a model that came in memory may be of a type that cannot hold Dask arrays.
     stays_lazy = B.is_lazy or not (B.form or B.modes[0].form)
-    return parts if stays_lazy else list(compute(*parts))  # type: ignore[no-untyped-call]
+    if stays_lazy:
+        return [as_callers_array(part) for part in parts]
+    return list(compute(*parts))  # type: ignore[no-untyped-call]
 
 
 def _align_block(

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 from dask import config
+from dask.array.core import concatenate
 from dask.delayed import delayed
 from dask.utils import parse_bytes
 
 from .._arrays import Indices, as_array, as_numbers, require_finite
 from .._components import Components
-from .._foreign import Axis, is_dask
 from .._inputs import Argument
+from .._interop import Axis, is_dask
 from .._tables import Table
 
 # On narrower blocks, the work for each task would rival that for its pairs.
@@ -25,7 +26,7 @@ _WIDEST_BLOCK = 16_384
 
 def read_block(empty: Argument, first: int, *columns: Any, metric: str | None = None) -> Components:
     """Make a block on a worker, from columns of each part of a side that has been emptied."""
-    parts = [part._replace(values=own) for part, own in zip(empty.parts, columns, strict=True)]
+    parts = [part._replace(values=cut) for part, cut in zip(empty.parts, columns, strict=True)]
     for part in parts:
         # Checked here, where an error can name a cell by its place in the whole matrix.
         values = as_numbers(as_array(part.values, part.name, first), part.name, "cosine")
@@ -87,7 +88,9 @@ def _taken(part: Any, columns: Indices | None) -> Any:
     if columns is None:
         return part
     zeros = np.zeros((part.shape[0], 1), part.dtype)
-    return np.concatenate([part, zeros], 1)[:, np.where(columns < 0, part.shape[1], columns)]
+    # Under query planning, NumPy would hand a Dask array to a function for the other kind.
+    join_arrays: Any = concatenate if is_dask(part) else np.concatenate
+    return join_arrays([part, zeros], 1)[:, np.where(columns < 0, part.shape[1], columns)]
 
 
 def _in_component_order(part: Table) -> Any:

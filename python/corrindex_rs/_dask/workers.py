@@ -70,8 +70,9 @@ def _capacity() -> tuple[int, float]:
     if (client := _client()) is None:
         return config.get("num_workers", None) or CPU_COUNT, memory
     workers = client.scheduler_info(n_workers=-1)["workers"].values()
-    limits = [_SHARE_OF_MEMORY * own["memory_limit"] for own in workers if own["memory_limit"]]
-    return sum(own["nthreads"] for own in workers) or CPU_COUNT, min([memory, *limits])
+    limits = [worker["memory_limit"] for worker in workers if worker["memory_limit"]]
+    slots = sum(worker["nthreads"] for worker in workers) or CPU_COUNT
+    return slots, min([memory, *(_SHARE_OF_MEMORY * limit for limit in limits)])
 
 
 class _Strips:
@@ -118,7 +119,7 @@ class _Strips:
                 homes.count([worker]) / threads for worker, threads in client.nthreads().items()
             ]
             if all(homes) and max(loads) <= 1.25 * min(loads):
-                return [{"workers": own, "allow_other_workers": True} for own in homes]
+                return [{"workers": home, "allow_other_workers": True} for home in homes]
         return [{}] * len(blocks)
 
     def block(self, at: int) -> Any:

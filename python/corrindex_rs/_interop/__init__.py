@@ -1,0 +1,54 @@
+"""Other libraries' arrays, tables and models. Only this package knows their types.
+
+None of those libraries is imported here: a caller who holds one of their objects has loaded it.
+Each has a module of its own, and `_dispatch` chooses between them.
+"""
+
+from ._common import NO_LABELS, Axis, CpParts, Form
+from ._dask import as_graph_array, is_dask
+from ._dispatch import (
+    as_dense,
+    axes_of_columns,
+    axis_of,
+    compressed_columns,
+    is_sparse,
+    sparse_entries,
+    taken,
+    unwrap,
+    with_notes_of,
+)
+from ._pandas import as_index, as_times, is_missing, labels_like, with_levels_of, without_categories
+from ._polars import as_polars
+from ._sklearn import estimator_components, estimator_unmixing
+from ._tensor_models import TUCKER, unwrap_model
+from ._torch import as_sequence
+
+__all__ = [
+    "NO_LABELS",
+    "TUCKER",
+    "Axis",
+    "CpParts",
+    "Form",
+    "as_dense",
+    "as_graph_array",
+    "as_index",
+    "as_polars",
+    "as_sequence",
+    "as_times",
+    "axes_of_columns",
+    "axis_of",
+    "compressed_columns",
+    "estimator_components",
+    "estimator_unmixing",
+    "is_dask",
+    "is_missing",
+    "is_sparse",
+    "labels_like",
+    "sparse_entries",
+    "taken",
+    "unwrap",
+    "unwrap_model",
+    "with_levels_of",
+    "with_notes_of",
+    "without_categories",
+]

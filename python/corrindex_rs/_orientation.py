@@ -1,0 +1,85 @@
+"""The warning for components that were passed as rows.
+
+Directions in a space of few dimensions lie close together. So among many short columns, each finds
+a near copy in any other such set, and the score is near 1 whatever the data.
+"""
+
+import functools
+import inspect
+import math
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ._wording import counted
+
+# A set with fewer columns for each row may well be overcomplete on purpose, or a small example.
+COLUMNS_PER_ROW = 10
+# From here on, a score reads as a good match. Unrelated sets of 10 x 2000 reach 0.88, and those of
+# 32 x 8192, a usual shape of a dictionary, only 0.63.
+_MISLEADING_SCORE = 0.85
+_PACKAGE = Path(__file__).parent
+
+
+@functools.lru_cache
+def unrelated_score(dimensions: int, count: int) -> float:
+    """Estimate the similarity of a random direction to the nearest of `count` others.
+
+    The directions have this many `dimensions`, which is one fewer than the rows of a real matrix.
+    Those within an angle t of a line are about the share ``sin(t)**dimensions / (c cos(t))`` of
+    all, where ``c = sqrt(pi) gamma(dimensions / 2 + 1) / gamma(dimensions / 2 + 1 / 2)``. On the
+    geometric mean, the nearest is where that share is ``exp(-euler_gamma) / count``.
+    """
+    if dimensions < 1:
+        return 1.0
+    half = dimensions / 2
+    log_c = math.log(math.pi) / 2 + math.lgamma(half + 1) - math.lgamma(half + 0.5)
+    log_share = -np.euler_gamma - math.log(count)
+    # The cosine is on both sides of the equation, but so weakly on one that two rounds settle it.
+    cosine = 1.0
+    for _ in range(2):
+        squared_sine = math.exp((log_share + log_c + math.log(cosine)) / half)
+        cosine = math.sqrt(1 - squared_sine)
+    return cosine
+
+
+def may_warn(rows: int, count: int) -> bool:
+    """Return whether a matrix of this shape draws the warning under any metric."""
+    # Pearson's metric on real numbers leaves the fewest dimensions.
+    return count >= COLUMNS_PER_ROW * rows > 0 and (
+        unrelated_score(rows - 2, count) >= _MISLEADING_SCORE
+    )
+
+
+def warn_if_any_sets_would_match(
+    lengths: Sequence[int], count: int, metric: str, *, is_complex: bool
+) -> None:
+    """Warn if unrelated sets of `count` components, with modes of these `lengths`, score high."""
+    if metric not in ("cosine", "pearson", "spearman") or min(lengths) == 0:
+        return
+    if count < COLUMNS_PER_ROW * max(lengths):
+        return
+    # A column loses one dimension to its scale, and another if it is centred. The modes of a CP
+    # model must all agree at once, so their dimensions add up.
+    lost = 1 if metric == "cosine" else 2
+    dimensions = sum(max(length - lost, 0) for length in lengths) * (2 if is_complex else 1)
+    score = unrelated_score(dimensions, count)
+    if score >= _MISLEADING_SCORE:
+        warnings.warn(
+            f"components are columns, and among {count:,} columns of only "
+            f"{counted(max(lengths), 'row')}, even unrelated sets have similarities of about "
+            f"{score:.2f}. If the components are the rows, pass the transposes, as in A.T and "
+            "B.T. If the columns are points, match them by a distance",
+            UserWarning,
+            stacklevel=_level_of_caller(),
+        )
+
+
+def _level_of_caller() -> int:
+    """Return the `stacklevel` of the nearest line outside this package, however deep the call."""
+    level, frame = 0, inspect.currentframe()
+    while frame is not None and _PACKAGE in Path(frame.f_code.co_filename).parents:
+        level, frame = level + 1, frame.f_back
+    return level

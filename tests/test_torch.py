@@ -1,0 +1,62 @@
+"""torch's layouts, types and containers. These run only where it is installed."""
+
+import corrindex_rs as ci
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+torch = pytest.importorskip("torch")
+# torch warns of its own experimental types and layouts.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:ComplexHalf support", "ignore:Sparse .* tensor support", "ignore:.*quantiz"
+)
+
+# Every type below holds these small integers exactly.
+A, B = np.random.default_rng(0).integers(-4, 5, (2, 6, 4)).astype(float)
+A[2] = 0
+
+FORMS = {
+    "hybrid": lambda tensor: tensor.to_sparse(1),
+    "hybrid with repeats": lambda tensor: (tensor / 2).to_sparse(1) + (tensor / 2).to_sparse(1),
+    "sparse bfloat16": lambda tensor: tensor.bfloat16().to_sparse(),
+    "csr": lambda tensor: tensor.to_sparse_csr(),
+    "csc": lambda tensor: tensor.to_sparse_csc(),
+    "blocks": lambda tensor: tensor.to_sparse_bsr((2, 2)),
+    "quantized": lambda tensor: torch.quantize_per_tensor(tensor.float(), 0.5, 3, torch.qint8),
+    "rows with gradients": lambda tensor: list(tensor.requires_grad_()),
+    "rows of bfloat16": lambda tensor: list(tensor.bfloat16()),
+    "lists of scalars": lambda tensor: [list(row) for row in tensor.requires_grad_()],
+    "parameters as rows": lambda tensor: torch.nn.ParameterList(list(tensor)),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_arrays_results(name):
+    given = FORMS[name](torch.tensor(A))
+    for function in (ci.corr_index, ci.correlation, ci.align, ci.amari_index):
+        assert_allclose(function(B, given), function(B, A), rtol=1e-12)
+    assert A[ci.assign(given)].sum() == A[ci.assign(A)].sum()
+    assert_array_equal(ci.match(B, A).apply(given), ci.match(B, A).apply(A))
+
+
+def test_complex32():
+    given = torch.tensor(A + 1j * B).to(torch.complex32)
+    assert ci.corr_index(given, A + 1j * B) < 1e-28
+    assert ci.corr_index(given.conj(), A - 1j * B) < 1e-28
+
+
+def test_an_embeddings_gradient_stays_sparse():
+    rows = torch.tensor([[5, 3_000_000_000, 5]])
+    shape = (4_000_000_000, 4)
+    gradient = torch.sparse_coo_tensor(rows, torch.tensor(B[:3]), shape, check_invariants=True)
+    dense = np.stack([B[0] + B[2], B[1]])
+    assert_allclose(ci.correlation(gradient, gradient), ci.correlation(dense, dense), atol=1e-15)
+
+
+def test_a_parameter_list_of_matrices_is_a_cp_model():
+    factors = torch.nn.ParameterList([torch.tensor(A), torch.tensor(B)])
+    weights = torch.nn.Parameter(torch.tensor([1.0, 2, 3, 4]))
+    assert ci.corr_index(factors, [A, B]) == 0
+    assert ci.match((weights, factors), ([1, 2, 3, 4], [A, B]), weight_penalty=True).score == 1
+    assert_allclose(ci.align([A[:, ::-1], B[:, ::-1]], factors), [A[:, ::-1], B[:, ::-1]])
+    assert ci.pairwise([factors, factors]).max() == 0
