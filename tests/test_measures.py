@@ -26,7 +26,7 @@ def test_worked_examples(index):
     assert index([[2], [1]], [[-4], [-2]]) == pytest.approx(0, abs=1e-14)
 
 
-@pytest.mark.parametrize("index", INDICES)
+@pytest.mark.parametrize("index", [ci.amari_index, ci.moreau_macchi_index, ci.comon_index])
 @given(rng=rngs, is_complex=st.booleans())
 def test_indices_use_the_inverse_of_unit_columns(index, rng, is_complex):
     a, b = gaussian(rng, (2, 9, 4), is_complex)
@@ -34,6 +34,25 @@ def test_indices_use_the_inverse_of_unit_columns(index, rng, is_complex):
     expected = index(np.eye(4), unmixing=np.linalg.pinv(units[0]) @ units[1])
     assert index(a * [1e-300, 1, 1e300, -2], b) == pytest.approx(expected)
     assert index(a, a[:, ::-1] * gaussian(rng, 4, is_complex)) < 1e-12
+
+
+@given(rngs, st.booleans(), st.sampled_from([4, 9]))
+def test_the_minimum_distance_index_of_an_estimate_is_that_of_its_inverse(rng, is_complex, rows):
+    a, b = gaussian(rng, (2, rows, 4), is_complex) * 10 ** rng.uniform(-1, 1, (2, 1, 4))
+    expected = ci.minimum_distance_index(a, unmixing=np.linalg.pinv(b))
+    assert ci.minimum_distance_index(a, b) == pytest.approx(expected, rel=1e-9)
+    extremes = np.array([1e-300, 1, 1e300, -2])
+    assert ci.minimum_distance_index(1e300 * a, b * extremes) == pytest.approx(expected, rel=1e-9)
+    assert ci.minimum_distance_index(a * extremes, a[:, ::-1] * gaussian(rng, 4)) < 1e-12
+
+
+def test_the_minimum_distance_index_counts_a_models_weights_and_needs_an_inverse():
+    a, b = gaussian(np.random.default_rng(0), (2, 2, 5, 3))
+    weights = np.array([1, -20, 0.3])
+    expected = ci.minimum_distance_index(khatri_rao(*a) * weights, khatri_rao(*b))
+    assert ci.minimum_distance_index((weights, list(a)), list(b)) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="B has 2 components but rank 1"):
+        ci.minimum_distance_index(I2, [[1, 2], [1, 2]])
 
 
 @pytest.mark.parametrize("index", INDICES)
