@@ -109,7 +109,7 @@ def chunked(draw, array):
     """`array` with any chunks, empty ones included."""
     cuts = [sorted(draw(st.lists(st.integers(0, size), max_size=4))) for size in array.shape]
     chunks = [
-        np.diff([0, *own, size]).tolist() for own, size in zip(cuts, array.shape, strict=True)
+        np.diff([0, *cut, size]).tolist() for cut, size in zip(cuts, array.shape, strict=True)
     ]
     return da.from_array(array, tuple(map(tuple, chunks)))
 
@@ -378,7 +378,7 @@ def test_progress_follows_the_waves_and_can_stop_the_call(monkeypatch, waves, fu
     compute, shares = workers.compute, []
     # Progress is reported at most every 50 ms.
     monkeypatch.setattr(workers, "compute", lambda *tasks: time.sleep(0.06) or compute(*tasks))
-    a, b = (lazy(side, 50) for side in pair(n=400, k=400))
+    a, b = (lazy(side, 50) for side in pair(rows=16, n=400, k=400))
     function(a, b, progress=lambda done, total: shares.append(done / total))
     assert shares == sorted(shares)
     assert max(np.diff(shares)) < 0.4
@@ -393,7 +393,7 @@ def test_dask_is_not_imported_for_other_input():
     code = """
         import sys
         ci.corr_index([[1.0]], [np.eye(1)]), ci.nearest(np.eye(2), [1, 0])
-        print([name for name in sys.modules if "dask" in name])
+        print([name for name in sys.modules if name.startswith(("dask", "corrindex_rs._dask"))])
     """
     assert run_python(code) == "[]"
 
@@ -465,13 +465,21 @@ def test_a_worker_does_not_hold_a_whole_side(client):
             self.most = max(self.most, held)
 
     a, b = dictionaries(48 * 160)
-    client.register_plugin(Census())
+
+    # The client's method for this has another name in older versions of Dask.
+    async def register(dask_worker):
+        await dask_worker.plugin_add(Census(), name="census")
+
+    async def unregister(dask_worker):
+        await dask_worker.plugin_remove("census")
+
+    client.run(register)
     try:
         with dask.config.set({"array.chunk-size": a.blocks[0, 0].nbytes}):
             found = ci.corr_index(a, b[:, : 160 * 2])
         peaks = client.run(lambda dask_worker: dask_worker.plugins["census"].most)
     finally:
-        client.unregister_worker_plugin("census")
+        client.run(unregister)
     assert found == pytest.approx(ci.corr_index(a.compute(), b[:, : 160 * 2].compute()), abs=1e-14)
     # A has three strips of 16 blocks. Dask frees one while it starts on the next.
     assert 0 < max(peaks.values()) < 2 * 16 + 4
@@ -525,6 +533,8 @@ def test_a_worker_killed_mid_run_changes_nothing(tmp_path, function, fatal_task)
         found = function(a, b)
         assert obituary.read_text() == str(victim)
         assert address not in client.nthreads()
+        # Older versions of Dask cannot close a cluster while it replaces a worker.
+        client.wait_for_workers(2)
     if function is ci.match:
         assert_certified(found, abs(cosines(*in_memory)))
     else:
@@ -552,7 +562,7 @@ def test_query_planning():
             for lazy, expected in zip(ci.align([x, x], [y, y]), ci.align([a, a], [b[:, :7]] * 2)):
                 assert_allclose((lazy + 1).compute(), expected + 1)
         table = xr.DataArray(a, {"row": list("abcdefghijkl")}, ("row", "part"))
-        assert_allclose(ci.align(table, table[::-1, ::-1].chunk(part=4)), a)
+        assert_allclose(ci.align(table, table[::-1, ::-1].chunk(part=4)).compute(), a)
         print(da.array_expr_enabled())
     """
     assert run_python(code, DASK_ARRAY__QUERY_PLANNING="True") == "True"

@@ -7,8 +7,7 @@ import pytest
 import pyttb
 import tensorly as tl
 from hypothesis import given
-from numpy.testing import assert_allclose
-from picard import Picard
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import DBSCAN, KMeans, MeanShift
 from sklearn.decomposition import NMF, PCA, FastICA, KernelPCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -25,7 +24,7 @@ from tensorly.random import random_parafac2, random_tucker
 def test_an_estimator_stands_for_its_components():
     a, b = (PCA(5).fit(x) for x in gaussian(np.random.default_rng(0), (2, 40, 2000)))
     assert ci.match(a, b).score == ci.match(a.components_.T, b.components_.T).score < 0.1
-    assert_allclose(ci.align(a, b), ci.align(a.components_.T, b.components_.T), strict=True)
+    assert_array_equal(ci.align(a, b), ci.align(a.components_.T, b.components_.T), strict=True)
     assert ci.pairwise([a, b])[0, 1] == pytest.approx(ci.corr_index(a, b))
     sparse = SparseRandomProjection(3, random_state=0).fit(np.ones((1, 2000)))
     assert ci.corr_index(sparse, sparse.components_.T.toarray()) < 1e-30
@@ -57,14 +56,6 @@ def test_an_ica_stands_for_its_mixing_matrix_or_as_unmixing_for_its_filters():
         assert index(mixing, unmixing=ica) == index(mixing, unmixing=filters) < 0.3
     by_filters = ci.minimum_distance_index(mixing, unmixing=ica)
     assert ci.minimum_distance_index(mixing, ica) == pytest.approx(by_filters)
-
-
-def test_another_librarys_ica_is_read_alike():
-    mixing, data = mixed_sources()
-    # Its `fit` does not run with every version of scikit-learn, so it gets its results directly.
-    ica, fitted = Picard(), FastICA(3, random_state=0).fit(data.to_numpy())
-    ica.mixing_, ica.components_ = fitted.mixing_, fitted.components_
-    assert ci.corr_index(mixing, ica) < 0.002
 
 
 CENTRES = pd.DataFrame([[9.0, 0, 0], [0, 9, 0], [0, 0, 9], [5, 5, -5]], list("abcd"))

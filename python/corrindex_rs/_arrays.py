@@ -78,7 +78,7 @@ def _from_list(items: list[Any] | tuple[Any, ...]) -> Array:
     if array.dtype == float:
         # NumPy rounds a list's large integers, unless one integer type holds the whole list.
         sizes = abs(array)
-        if np.any((sizes >= 2**53) & (sizes <= 2**64)):
+        if np.any((sizes >= 2.0**53) & (sizes <= 2.0**64)):
             return np.array(items, object)
     return array
 

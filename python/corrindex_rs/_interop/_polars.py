@@ -40,7 +40,7 @@ def unwrap(table: Any, name: str) -> Unwrapped:
 
 
 def _holds_numbers(dtype: Any) -> bool:
-    return bool(dtype.is_numeric() or dtype.to_python() is bool)
+    return bool(dtype.is_numeric() or dtype == sys.modules["polars"].Boolean)
 
 
 def _column_values(column: Any) -> Any:
@@ -65,7 +65,7 @@ def taken(table: Any, axis: int, places: Any, axes: Sequence[Axis]) -> Any:
 
 def _gathered(column: Any, places: Any) -> Any:
     fill: Any = 0 if column.dtype.is_numeric() else None
-    if column.dtype.to_python() is bool:
+    if column.dtype == sys.modules["polars"].Boolean:
         fill = False
     # Place -1 then finds the value that has been added.
     return column.extend_constant(fill, 1).gather(places)
