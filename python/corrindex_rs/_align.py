@@ -76,7 +76,7 @@ def align(
     if (a.is_lazy or b.is_lazy) and not is_batch(a, b):
         from . import _dask
 
-        cluster = _dask.cluster(a, b, options.metric, options.euclidean, needs_sizes=True)
+        cluster = _dask.cluster(a, b, options.metric, options.is_distance, needs_sizes=True)
         sources = cluster.aligned_sources(options)
         if b.lacks_rows:
             sources = np.concatenate([sources, np.setdiff1d(np.arange(b.rank), sources)])

@@ -113,7 +113,7 @@ def _tested(
     for_batches = "a list of factor matrices"
     a, b = read_pair(A, B, skip_mode, "chance", for_batches, join=join, metric=metric)
     options = as_options(method, metric, signed, threshold, weight_penalty)
-    needs_sizes = options.euclidean or options.weight_penalty
+    needs_sizes = options.is_distance or options.weight_penalty
     sides = (operand(side, None if needs_sizes else metric) for side in (a, b))
     found = with_progress(progress, _rust.chance, *sides, options, *shuffles)
     return Chance(

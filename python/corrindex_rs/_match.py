@@ -150,11 +150,16 @@ class Options(NamedTuple):
     method: str
     metric: str
     signed: bool
-    euclidean: bool
-    squared: bool
+    # "similarity", or one of the distances.
+    criterion: str
     threshold: float | None
     weight_penalty: bool
     solver: Callable[[Floats], list[tuple[int, int]]] | None
+
+    @property
+    def is_distance(self) -> bool:
+        """Whether pairs are chosen by a distance."""
+        return self.criterion in DISTANCES
 
 
 def as_threshold(threshold: float | None) -> float | None:
@@ -174,8 +179,7 @@ def as_options(
         "optimal" if method == "linprog" else method,
         "cosine" if metric in DISTANCES else metric,
         bool(signed),
-        metric in DISTANCES,
-        metric == "sqeuclidean",
+        metric if metric in DISTANCES else "similarity",
         as_threshold(threshold),
         bool(weight_penalty),
         cheapest_pairs if method == "linprog" else None,
@@ -236,13 +240,13 @@ def match(
     for_batches = "assign(abs(correlation(A, B))) or align"
     a, b = read_pair(A, B, skip_mode, "match", for_batches, join=join, metric=metric)
     options = as_options(method, metric, signed, threshold, weight_penalty)
-    needs_sizes = options.euclidean or options.weight_penalty
+    needs_sizes = options.is_distance or options.weight_penalty
     if sides := operands(a, b, metric, needs_sizes):
         fields = with_progress(progress, _rust.match_components, *sides, options)
     else:
         from . import _dask
 
-        cluster = _dask.cluster(a, b, options.metric, options.euclidean, needs_sizes)
+        cluster = _dask.cluster(a, b, options.metric, options.is_distance, needs_sizes)
         fields = with_progress(progress, cluster.match_components, options)
     return as_match(fields, a, b, options, method=method, metric=metric, join=join)
 

@@ -1,9 +1,10 @@
 //! Matching and aligning two sets.
 
 use corrindex::ndarray::{ArrayView2, Ix2, IxDyn};
-use corrindex::{Alignment, ChanceOptions, Context, Match, MatchOptions};
+use corrindex::{Alignment, ChanceOptions, Context, Criterion, Match, MatchOptions};
 use numpy::PyArrayDyn;
 use numpy::prelude::*;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
@@ -19,8 +20,7 @@ pub struct Options {
     method: String,
     pub metric: Named,
     signed: bool,
-    euclidean: bool,
-    squared: bool,
+    criterion: String,
     threshold: Option<f64>,
     weight_penalty: bool,
     /// Takes a matrix of costs, and returns a list of pairs.
@@ -41,12 +41,20 @@ impl Options {
         job(&MatchOptions {
             method: method_named(&self.method)?,
             sign: sign(self.signed),
-            euclidean: self.euclidean,
-            squared: self.squared,
+            criterion: criterion_named(&self.criterion)?,
             threshold: self.threshold,
             weight_penalty: self.weight_penalty,
             solver: solver.as_ref().map(|solver| solver as _),
         })
+    }
+}
+
+fn criterion_named(name: &str) -> PyResult<Criterion> {
+    match name {
+        "similarity" => Ok(Criterion::Similarity),
+        "euclidean" => Ok(Criterion::Distance),
+        "sqeuclidean" => Ok(Criterion::SquaredDistance),
+        _ => Err(PyValueError::new_err(format!("unknown criterion {name:?}"))),
     }
 }
 

@@ -21,8 +21,8 @@ pub use input::{
 };
 pub use kernel::simd::Backend;
 pub use matching::{
-    Alignment, Chance, ChanceOptions, Consensus, ConsensusOptions, Match, MatchOptions, Pair,
-    Reference, match_components,
+    Alignment, Chance, ChanceOptions, Consensus, ConsensusOptions, Criterion, Match, MatchOptions,
+    Pair, Reference, match_components,
 };
 pub use runtime::context::{Context, Monitor, num_threads, set_num_threads};
 pub use sets::best::Sign;

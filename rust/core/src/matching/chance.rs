@@ -76,10 +76,10 @@ impl Context<'_> {
         }
         let (storage, complex) = (Storage::of_pair(self, &a, &b), a.is_complex() || b.is_complex());
         let left = Set::stored_as(storage[0], self.without_progress(), &a, "A", complex)?
-            .for_matching(matching.euclidean)?;
+            .for_matching(matching.criterion.is_distance())?;
         let match_with = |context: Context, b: &Components| {
             let right = Set::stored_as(storage[1], context.without_progress(), b, "B", complex)?
-                .for_matching(matching.euclidean)?;
+                .for_matching(matching.criterion.is_distance())?;
             if left.live.is_empty() && right.live.is_empty() {
                 return Err(Error::AllDead);
             }

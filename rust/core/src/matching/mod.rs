@@ -37,6 +37,37 @@ use crate::sets::set::{Comparison, Set};
 /// `ArrayView2<f64>`, spelled out. With that alias, rustc 1.95 crashes on `..options` in a closure.
 type CostView<'a> = ArrayBase<ViewRepr<&'a f64>, Ix2, f64>;
 
+/// What the pairs of a match are chosen for.
+///
+/// Distances are between the unscaled components. A zero component is then not dead: its similarity
+/// is 1 to another such, and 0 to the rest.
+///
+/// ```
+/// use corrindex::{Criterion, MatchOptions, match_components};
+/// use ndarray::array;
+///
+/// let options = MatchOptions { criterion: Criterion::SquaredDistance, ..Default::default() };
+/// let found = match_components(&array![[1.0, 8.0]], &array![[6.0, 2.0]], &options)?;
+/// assert_eq!(found.distances, Some(vec![1.0, 2.0]));
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Criterion {
+    /// The largest total similarity.
+    #[default]
+    Similarity,
+    /// The least total Euclidean distance.
+    Distance,
+    /// The least total of the squared Euclidean distances.
+    SquaredDistance,
+}
+
+impl Criterion {
+    pub(crate) fn is_distance(self) -> bool {
+        self != Self::Similarity
+    }
+}
+
 /// How [`match_components`] chooses pairs. The default is the largest total `|C|`.
 #[derive(Clone, Copy, Default)]
 pub struct MatchOptions<'a> {
@@ -44,11 +75,8 @@ pub struct MatchOptions<'a> {
     pub method: Method,
     /// Whether similarity is the correlation's absolute value or its real part.
     pub sign: Sign,
-    /// Chooses pairs by the distance between the unscaled components instead. A zero component is
-    /// then not dead: its similarity is 1 to another such, and 0 to the rest.
-    pub euclidean: bool,
-    /// With `euclidean`, the total is of the squared distances.
-    pub squared: bool,
+    /// Whether pairs are chosen by similarity or by distance.
+    pub criterion: Criterion,
     /// Forbids less similar pairs before solving, and lets components stay unmatched.
     pub threshold: Option<f64>,
     /// Multiplies a pair's similarity by the ratio of its smaller to its larger magnitude.
@@ -60,16 +88,22 @@ pub struct MatchOptions<'a> {
 
 impl MatchOptions<'_> {
     pub(crate) fn rule(&self) -> Result<Rule> {
-        let Self { sign, euclidean, squared, threshold, weight_penalty, .. } = *self;
+        let Self { sign, criterion, threshold, weight_penalty, .. } = *self;
         if threshold.is_some_and(f64::is_nan) {
             return Err(Error::InvalidArgument("the threshold must not be NaN".into()));
         }
-        Ok(Rule { sign, euclidean, squared: euclidean && squared, threshold, weight_penalty })
+        Ok(Rule {
+            sign,
+            euclidean: criterion.is_distance(),
+            squared: criterion == Criterion::SquaredDistance,
+            threshold,
+            weight_penalty,
+        })
     }
 
     /// Whether a component is unlike its negative.
     pub(crate) fn keeps_signs(&self) -> bool {
-        self.sign == Sign::Kept || self.euclidean
+        self.sign == Sign::Kept || self.criterion.is_distance()
     }
 
     pub(crate) fn check_one_to_one(&self) -> Result<()> {
@@ -170,7 +204,8 @@ fn prepare<'a>(
     options: &MatchOptions,
 ) -> Result<Comparison<'a>> {
     check_shapes(a, b)?;
-    let read = if options.euclidean { Comparison::of_points } else { Comparison::new };
+    let read =
+        if options.criterion.is_distance() { Comparison::of_points } else { Comparison::new };
     read(context.phase(0.0, 0.02), a, b)
 }
 
@@ -217,9 +252,10 @@ pub(crate) fn match_source(
     let pairs = collect(described.iter().map(|&(pair, _)| pair))?;
 
     let is_provable = options.method == Method::Optimal && options.solver.is_none();
-    let mut duals = (is_provable && options.threshold.is_none() && !options.euclidean)
-        .then(|| similarity_duals(if transposed { [b, a] } else { [a, b] }, duals))
-        .transpose()?;
+    let mut duals =
+        (is_provable && options.threshold.is_none() && !options.criterion.is_distance())
+            .then(|| similarity_duals(if transposed { [b, a] } else { [a, b] }, duals))
+            .transpose()?;
     if transposed && let Some(duals) = &mut duals {
         duals.reverse();
     }
@@ -231,7 +267,8 @@ pub(crate) fn match_source(
         pairs,
         correlations: collect(described.iter().map(|(_, own)| own.correlation))?,
         distances: options
-            .euclidean
+            .criterion
+            .is_distance()
             .then(|| collect(described.iter().map(|(_, own)| own.distance)))
             .transpose()?,
         constant: Vec::new(),

@@ -74,10 +74,11 @@ fn costs_by_definition(a: &Input, b: &Input, options: &MatchOptions) -> Array2<f
             * if options.weight_penalty { 1.0 - (x - y).abs() / x.max(y) } else { 1.0 };
         match options.threshold {
             Some(threshold) if similarity < threshold => f64::INFINITY,
-            _ if options.euclidean => {
-                norm(&a.column(i) - &b.column(j)).powi(1 + i32::from(options.squared))
-            }
-            _ => 1.0 - similarity,
+            _ => match options.criterion {
+                Criterion::Similarity => 1.0 - similarity,
+                Criterion::Distance => norm(&a.column(i) - &b.column(j)),
+                Criterion::SquaredDistance => norm(&a.column(i) - &b.column(j)).powi(2),
+            },
         }
     })
 }
@@ -112,14 +113,16 @@ proptest! {
         seed: u64,
         length in 3..12usize,
         counts in (1..9usize, 1..9usize),
-        (complex, euclidean, squared, weight_penalty) in any::<(bool, bool, bool, bool)>(),
+        complex: bool,
+        weight_penalty: bool,
+        criterion in prop::sample::select(&[Criterion::Similarity, Criterion::Distance, Criterion::SquaredDistance]),
         sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
         threshold in prop::option::of(0.0..0.7),
     ) {
         let (a, b) = Generator::new(seed, complex).pair(Kind::Unrelated, length, counts);
-        let options = MatchOptions { sign, euclidean, squared, threshold, weight_penalty, ..Default::default() };
+        let options = MatchOptions { sign, criterion, threshold, weight_penalty, ..Default::default() };
         let costs = costs_by_definition(&a, &b, &options);
-        let exit = threshold.map_or(f64::INFINITY, |_| if euclidean { 200.0 } else { 1.0 });
+        let exit = threshold.map_or(f64::INFINITY, |_| if criterion.is_distance() { 200.0 } else { 1.0 });
         let least = least_total(if counts.0 <= counts.1 { costs.view() } else { costs.t() }, exit);
         let (a, b) = ([a], [b]);
         for (backend, path) in every_path() {

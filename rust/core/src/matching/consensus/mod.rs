@@ -91,11 +91,11 @@ impl Context<'_> {
     /// [`consensus`](Self::consensus), with `options`.
     ///
     /// ```
-    /// use corrindex::{ConsensusOptions, Context, MatchOptions};
+    /// use corrindex::{ConsensusOptions, Context, Criterion, MatchOptions};
     /// use ndarray::array;
     ///
     /// let runs = [array![[2.0, 10.0]], array![[12.0, 4.0]]];
-    /// let matching = MatchOptions { euclidean: true, squared: true, ..Default::default() };
+    /// let matching = MatchOptions { criterion: Criterion::SquaredDistance, ..Default::default() };
     /// let options = ConsensusOptions { matching, scale: false, reference: None };
     /// let found = Context::new()?.consensus_with::<f64>(&runs.each_ref().map(Into::into), &options)?;
     /// assert_eq!(found.mean[0], array![[3.0, 11.0]]);
@@ -234,7 +234,7 @@ fn prepared<'a, T: Element>(
     name: &'static str,
     options: &MatchOptions,
 ) -> Result<Set<'a>> {
-    Set::new(context, model, name, T::PARTS == 2)?.for_matching(options.euclidean)
+    Set::new(context, model, name, T::PARTS == 2)?.for_matching(options.criterion.is_distance())
 }
 
 fn check_runs<T: Element>(

@@ -58,7 +58,7 @@ impl<'a, T: Element> Rounds<'a, T> {
 
     pub fn set_of<'p>(&self, parts: &'p Parts<T>) -> Result<Set<'p>> {
         let set = Set::new(self.context, &self.form.with_parts(parts), "the mean", T::PARTS == 2)?;
-        set.for_matching(self.options.matching.euclidean)
+        set.for_matching(self.options.matching.criterion.is_distance())
     }
 
     /// The modes of a CP model are always flipped, in ways that leave each term as it is. Two
