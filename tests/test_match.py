@@ -138,10 +138,12 @@ def test_euclidean_across_scales():
 
 
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])
-def test_weight_signs_change_no_similarity_and_no_mode(metric):
+def test_weight_signs_change_no_unsigned_similarity_and_no_mode(metric):
     model = (np.array([-1.0, 1.0]), [I2, I2])
     np.testing.assert_equal(ci.align(model, model, metric=metric), model)
-    assert ci.match([I2[:, :1]] * 2, ([-1], [I2[:, :1]] * 2), metric=metric, signed=True).score == 1
+    assert (
+        ci.match([I2[:, :1]] * 2, ([-1], [I2[:, :1]] * 2), metric=metric, signed=True).score == -1
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _corrindex_rs as _rust
-from ._arrays import Floats, Indices, phases
+from ._arrays import Floats, Indices
 from ._components import Model, parts_of
 from ._inputs import ComponentsLike, SkipMode, read_all, read_runs
 from ._match import Metric, as_options
@@ -165,6 +165,6 @@ def degeneracy(model: ComponentsLike) -> float:
     if len(weights) != given.rank:
         raise ValueError(f"the model has {given.rank} components, but {len(weights)} weights")
     # The most negative congruence is the largest with the negated model. A component's own is -1.
-    own, negated = (Model([*factors, s * phases(weights)[None]], weights, []) for s in (1, -1))
-    (partners, similarity), _ = _rust.nearest(own, negated, "cosine", True, None)
+    as_given, negated = Model(factors, weights, []), Model(factors, -weights, [])
+    (partners, similarity), _ = _rust.nearest(as_given, negated, "cosine", True, None)
     return -float(similarity[partners >= 0].max()) + 0.0

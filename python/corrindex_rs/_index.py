@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _corrindex_rs as _rust
 from ._arrays import Array, Floats, Indices, as_numbers
-from ._components import Operand, broadcast, compared_matrices, count
+from ._components import Model, Operand, broadcast, compared_matrices, count
 from ._inputs import ComponentsLike, SkipMode, are_matrices, read_all, read_pair
 from ._operands import LARGE, is_batch, operand, operands
 from ._progress import Progress, with_progress
@@ -125,8 +125,8 @@ def correlation(
     -------
     ndarray of shape (..., N, K)
         ``A.conj().T @ B`` for unit columns, with zeros for dead ones; for CP models, the
-        element-wise product over the modes. It is computed in float64, and rounded to single
-        precision if that holds both inputs' dtypes exactly.
+        element-wise product over the modes and the weights' signs or phases. It is computed in
+        float64, and rounded to single precision if that holds both inputs' dtypes exactly.
 
     Examples
     --------
@@ -149,6 +149,9 @@ def correlation_of(
 ) -> Array:
     """Like `correlation` for sides that have been read, in a type at least as wide as `least`."""
     dtype = np.result_type(least, *compared_matrices(a), *compared_matrices(b))
+    # Weights give only their phases, so they can make the result complex, but not more precise.
+    if any(isinstance(side, Model) and np.iscomplexobj(side.weights) for side in (a, b)):
+        dtype = np.result_type(dtype, np.complex64)
     out = np.empty((*stack, count(a), count(b)), dtype)
     _rust.correlation(a, b, metric, out)
     return out

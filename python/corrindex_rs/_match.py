@@ -216,7 +216,8 @@ def match(
         distance, between the unscaled components. Similarities are then cosines: for the origin,
         1 with itself and 0 with the rest.
     signed : bool, default False
-        Whether similarity is the correlation's real part, rather than its absolute value.
+        Whether similarity is the correlation's real part, rather than its absolute value. The
+        signs or phases of a CP model's weights then count.
     threshold : float, optional
         Forbids less similar pairs before solving. The largest total then wins, with components
         left unmatched as needed; under a distance, the most pairs and then the least distance.

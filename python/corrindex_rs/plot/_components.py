@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from .._arrays import Array, Floats, Indices, phases, unit_columns, widened
-from .._inputs import ComponentsLike
+from .._inputs import Argument, ComponentsLike
 from .._match import DISTANCES, Match
 from .._tables import Table, best_labels
 from .._wording import counted
@@ -93,7 +93,11 @@ def components(
     lanes = _spread(every) if which is None else _chosen(every, which, a.rank)
     references = [_curves(mode, lanes.a, found.metric) for mode in a.compared.values()]
     estimates = [_curves(mode, lanes.b, found.metric) for mode in b.compared.values()]
-    estimates = _turned(estimates, references, found.signed or found.metric in DISTANCES)
+    signs_count = found.signed or found.metric in DISTANCES
+    if signs_count:
+        # The reference is drawn as it is, so the partner shows the signs of both weights.
+        estimates[-1] = estimates[-1] * _weight_phases(b, lanes.b) / _weight_phases(a, lanes.a)
+    estimates = _turned(estimates, references, signs_count)
 
     axes = _axes_for(ax, len(references), len(lanes.a))
     for own, mode, *sides in zip(axes, a.compared, references, estimates, strict=True):
@@ -152,6 +156,14 @@ def _curves(mode: Table, chosen: Indices, metric: str) -> Array:
     """Return the chosen columns at unit length, with zeros for an absent one."""
     curves = unit_columns(widened(mode.numbers(metric)[:, chosen]) * (chosen != _ABSENT))[0]
     return unit_columns(curves - curves.mean(0))[0] if metric in ("pearson", "spearman") else curves
+
+
+def _weight_phases(side: Argument, chosen: Indices) -> Array:
+    """Return the sign or phase of each chosen component's weight, and 1 where there is none."""
+    if side.weights is None:
+        return np.ones(len(chosen))
+    weights = widened(side.weights.numbers("cosine"))[0, chosen]
+    return phases(np.where(chosen == _ABSENT, 1, weights))
 
 
 def _turned(estimates: list[Array], references: list[Array], signed: bool) -> list[Array]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import Floats, Indices
+from .._arrays import Floats, Indices, phases, widened
 from .._components import Model, Operand
 from .._index import correlation_of
 from .._inputs import Argument, read
@@ -119,6 +119,12 @@ def _chooser(side: Argument, metric: str) -> Callable[[Indices], Operand]:
             # The origin gets a direction of its own: `match` finds it like itself and nothing else.
             is_point = np.all([part[:, live].any(0) for part in parts], 0)
             modes = [np.vstack([mode * is_point, ~is_point]) for mode in modes]
-        return Model(modes, None, []) if side.form else modes[0]
+        if not side.form:
+            return modes[0]
+        if side.weights is None:
+            return Model(modes, None, [])
+        # The origin keeps the direction that it was just given, whatever its weight.
+        signs = phases(widened(parts[-1][0, live]))
+        return Model(modes, np.where(is_point, signs, 1) if metric in DISTANCES else signs, [])
 
     return of_dense

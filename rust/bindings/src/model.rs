@@ -75,12 +75,13 @@ impl Model<'_> {
         Ok(components.with_metric(metric))
     }
 
-    /// Whether a mode that is compared is complex.
+    /// Whether its correlations are complex: a mode that is compared is, or the weights are.
     pub fn is_complex(&self) -> bool {
         match self {
             Self::Matrix(matrix) => matrix.is_complex(),
-            Self::Cp(factors, _, skipped) => {
+            Self::Cp(factors, weights, skipped) => {
                 (0..factors.len()).any(|at| !skipped.contains(&at) && factors[at].is_complex())
+                    || weights.as_ref().is_some_and(Array::is_complex)
             }
             Self::Sparse(matrix) => matrix.values.is_complex(),
             Self::Streamed(stream) => stream.is_complex,

@@ -13,7 +13,7 @@ use crate::sets::set::{Set, SetPair};
 /// What all the blocks of both sets must agree on.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BlockOptions {
-    /// Whether a compared mode of either set is complex.
+    /// Whether a compared mode of either set is complex, or its weights are.
     pub complex: bool,
     /// Whether they will be matched by distance, so that zero is a point like any other.
     pub as_points: bool,

@@ -9,7 +9,7 @@ use crate::error::{Error, Place, Result};
 ///
 /// A [`CscMatrix`] converts into this, and so does anything that converts into a [`Matrix`]. The
 /// correlation of two CP
-/// models is the element-wise product of their modes' correlations.
+/// models is the element-wise product of their modes' correlations and their weights' signs.
 ///
 /// ```
 /// use corrindex::{Components, corr_index};
@@ -68,7 +68,18 @@ impl<'a> Components<'a> {
         Self { modes, weights: None, skipped: Vec::new(), is_cp, metric: Metric::Cosine }
     }
 
-    /// Gives each component a weight. A zero weight makes its component dead.
+    /// Gives each component a weight. Its sign or phase is a factor of the component's
+    /// correlations, and a zero weight makes the component dead.
+    ///
+    /// ```
+    /// use corrindex::{Components, correlation};
+    /// use ndarray::array;
+    ///
+    /// let (mode, negated, weights) = (array![[2.0]], array![[-2.0]], array![-1.0]);
+    /// let same_tensor = Components::cp([&negated, &mode]).weighted(&weights);
+    /// assert_eq!(correlation::<f64>(Components::cp([&mode, &mode]), same_tensor)?, array![[1.0]]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
     #[must_use]
     pub fn weighted(self, weights: impl Into<View<'a, Ix1>>) -> Self {
         let row = with_view!(weights.into(), |view| view.insert_axis(Axis(0)).into());
@@ -154,8 +165,10 @@ impl<'a> Components<'a> {
         self.weights.is_some()
     }
 
+    /// Whether its correlations are complex.
     pub(crate) fn is_complex(&self) -> bool {
         self.parts("").any(|part| part.compared && part.matrix.is_complex())
+            || self.weights.is_some_and(|weights| weights.is_complex())
     }
 
     pub(crate) fn check(&self, name: &'static str) -> Result<()> {

@@ -4,7 +4,7 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 use num_complex::Complex64;
 
 use super::{MatchOptions, match_sets, prepare};
-use crate::error::{Error, Result};
+use crate::error::{Error, Place, Result};
 use crate::input::batch_pair::{BatchPair, for_each_range};
 use crate::input::{Batch, Components, Element, Matrix, Metric, check_shapes, with_view};
 use crate::runtime::context::Context;
@@ -98,11 +98,16 @@ impl Alignment {
         &self.sources
     }
 
-    /// The sign or phase that aligned component `at` of `model` gains in its compared modes together.
-    pub(super) fn compared_phase(&self, model: &Components, at: usize) -> Complex64 {
-        let parts = model.parts("").zip(self.factors.chunks(self.width()));
-        let factors = parts.filter(|own| own.0.compared).map(|own| own.1[at].fraction);
-        factors.map(|factor| Factor::undoing(factor).conj()).product()
+    /// The sign or phase that aligned component `at` of `model` gains in the parts that its
+    /// correlations depend on: the compared modes and the weights.
+    pub(super) fn gained_phase(&self, model: &Components, at: usize) -> Complex64 {
+        let mut phase = Complex64::ONE;
+        for (part, factors) in model.parts("").zip(self.factors.chunks(self.width())) {
+            if part.compared || matches!(part.place, Place::Weights(_)) {
+                phase *= Factor::undoing(factors[at].fraction).conj();
+            }
+        }
+        phase
     }
 
     /// Puts at the end whichever of the second set's `count` components it has left out as zero.
@@ -291,7 +296,7 @@ impl Context<'_> {
         let mut factors = filled_table(Factor::ONE, parts.len(), sources.len())?;
         let takes_leftover = estimate.leftover_part();
         let compared = (0..parts.len()).filter(|&part| parts[part]);
-        for (part, (left, right)) in compared.zip(a.modes.iter().zip(&b.modes)) {
+        for (part, (left, right)) in compared.zip(a.modes_as_given().zip(b.modes_as_given())) {
             if Some(part) == takes_leftover {
                 continue;
             }

@@ -9,7 +9,7 @@ use super::rule::{Rule, SMALL_DISTANCE, has_outliers, longest};
 use crate::error::{Error, Result};
 use crate::kernel::simd::{DOUBLES, Floats, Simd};
 use crate::runtime::context::Context;
-use crate::runtime::memory::{collect, filled};
+use crate::runtime::memory::collect;
 use crate::sets::best::{Compared, RANKABLE_GAP, ROUNDING_GAP, Sign};
 use crate::sets::magnitude::{Magnitude, times_power_of_two};
 use crate::sets::set::{Set, SetPair};
@@ -29,8 +29,6 @@ pub(crate) struct Objective<'a> {
     sizes: Option<[Vec<f64>; 2]>,
     /// That largest magnitude, unless every point is the origin.
     longest: Option<Magnitude>,
-    /// If costs are distances and there are weights, their signs or phases, on which those depend.
-    phases: Option<[Vec<Complex64>; 2]>,
     /// Whether a component is zero, which only distances allow.
     has_origin: bool,
 }
@@ -54,17 +52,9 @@ impl<'a> Objective<'a> {
         };
         let lengths =
             |[left, right]: [Vec<_>; 2]| -> Result<_> { Ok([shares(&left)?, shares(&right)?]) };
-        let phases = || -> Result<_> {
-            let of = |set: &Set| {
-                set.weight_phases().map_or_else(|| filled(Complex64::ONE, set.live.len()), collect)
-            };
-            Ok([of(rows)?, of(columns)?])
-        };
-        let is_weighted = rows.weight_phases().or(columns.weight_phases()).is_some();
         let has_origin = |set: &Set| set.live.iter().any(|&at| set.is_origin(at));
         Ok(Self {
             has_origin: rule.euclidean && (has_origin(rows) || has_origin(columns)),
-            phases: (rule.euclidean && is_weighted).then(phases).transpose()?,
             sets: SetPair {
                 rows,
                 columns,
@@ -113,9 +103,7 @@ impl<'a> Objective<'a> {
 
     /// Whether a cost depends on nothing but its gap and magnitudes, and rises with the gap.
     pub fn follows_gap(&self) -> bool {
-        !self.has_origin
-            && self.phases.is_none()
-            && (self.rule.sign == self.sets.sign || self.rule.threshold.is_none())
+        !self.has_origin && (self.rule.sign == self.sets.sign || self.rule.threshold.is_none())
     }
 
     /// The origin has no direction, so it counts as like itself and as unlike any other point.
@@ -162,15 +150,8 @@ impl<'a> Objective<'a> {
     }
 
     #[inline(always)]
-    fn with_phases(&self, (i, j): (usize, usize), correlation: Complex64) -> Complex64 {
-        self.phases
-            .as_ref()
-            .map_or(correlation, |[rows, columns]| rows[i].conj() * correlation * columns[j])
-    }
-
-    #[inline(always)]
     pub fn cost_of_correlation(&self, pair: (usize, usize), correlation: Complex64) -> f64 {
-        let gap = 1.0 - self.sets.sign.similarity(self.with_phases(pair, correlation));
+        let gap = 1.0 - self.sets.sign.similarity(correlation);
         self.rule.raised(self.cost(pair, gap, 1.0 - self.rule.sign.similarity(correlation)))
     }
 
@@ -246,13 +227,7 @@ impl<'a> Objective<'a> {
         compared: Compared,
         small: f64,
     ) -> Result<f64> {
-        let gap = match self.gap_at_origin(pair) {
-            Some(gap) => gap,
-            None if self.phases.is_none() => compared.gap_under(self.sets.sign),
-            None => {
-                compared.gap + Sign::cost_of_phase(self.with_phases(pair, compared.correlation))
-            }
-        };
+        let gap = self.gap_at_origin(pair).unwrap_or_else(|| compared.gap_under(self.sets.sign));
         let own = if self.follows_gap() { gap } else { compared.gap_under(self.rule.sign) };
         let (cost, SetPair { rows, columns, .. }) = (self.cost(pair, gap, own), self.sets);
         match (rows.as_points(), columns.as_points(), self.longest.filter(|_| self.rule.euclidean))

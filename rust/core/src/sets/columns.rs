@@ -19,7 +19,7 @@ use crate::kernel::pack::{Layout, pack_columns, turn_odd_lanes};
 use crate::kernel::prefetch::fetch;
 use crate::kernel::simd::{Backend, DOUBLES, Doubles, dispatch};
 use crate::runtime::context::{Context, Stage};
-use crate::runtime::memory::filled;
+use crate::runtime::memory::{Buffer, collect, filled};
 
 #[derive(Serialize, Deserialize)]
 enum Values<'a> {
@@ -243,6 +243,30 @@ impl<'a> Columns<'a> {
         } else {
             out.iter_mut().for_each(|x| *x *= factor.re);
         }
+    }
+
+    /// A copy in which each column is multiplied by its sign or phase. The columns must be
+    /// contiguous, and complex unless all the `phases` are real.
+    pub fn turned(&self, phases: &[Complex64]) -> Result<Columns<'static>> {
+        let mut turned = Buffer::<f64>::new(self.length, phases.len())?;
+        for (at, (out, phase)) in turned.chunks_mut(self.length).zip(phases).enumerate() {
+            with_values!(self, |values| {
+                out.iter_mut()
+                    .zip(self.column(values, at))
+                    .for_each(|(out, x)| *out = x.widen().re);
+            });
+            if self.complex {
+                bytemuck::cast_slice_mut(out).iter_mut().for_each(|z: &mut Complex64| *z *= phase);
+            } else {
+                out.iter_mut().for_each(|x| *x *= phase.re);
+            }
+        }
+        Ok(Columns {
+            values: Values::Double(Store::Owned(turned)),
+            complex: self.complex,
+            length: self.length,
+            measures: collect(self.measures.iter().copied())?,
+        })
     }
 
     /// The norm of the caller's column, which must not be zero.

@@ -182,7 +182,7 @@ impl Context<'_> {
         }
         let models = collect(runs.iter().zip(&aligned).map(|(run, parts)| run.with_parts(parts)))?;
         let mut similarities = context.similarities(
-            (&models, |run, at| alignments[run].compared_phase(&runs[run], at)),
+            (&models, |run, at| alignments[run].gained_phase(&runs[run], at)),
             &form.with_parts(&common),
             (matching.sign, keeps_signs),
         )?;

@@ -1,8 +1,8 @@
 //! Components ready to be compared.
 
 mod pair;
+mod weights;
 
-use num_complex::Complex64;
 pub(crate) use pair::{Comparison, SetPair, Subsets};
 use serde::{Deserialize, Serialize};
 
@@ -12,21 +12,24 @@ use super::magnitude::Magnitude;
 use super::sparse::SparseColumns;
 use super::storage::Storage;
 use crate::error::{Error, Result};
-use crate::input::{Components, Metric, Number, with_view};
+use crate::input::{Components, Metric};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, reserve, try_collect};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Set<'a> {
-    /// The modes that are compared; a plain matrix has one.
+    /// The modes that are compared; a plain matrix has one. The first carries the signs or phases
+    /// of any weights.
     pub modes: Vec<Columns<'a>>,
+    /// The first of those as the caller gave it, if the weights have changed it.
+    #[serde(skip)]
+    first_mode_as_given: Option<Columns<'a>>,
     /// Skipped modes and weights, which count only towards a component's magnitude.
     others: Vec<Columns<'a>>,
     /// The components that take part, in ascending order: those that are not zero, or after
     /// [`keep_zeros`](Self::keep_zeros) all.
     pub live: Vec<usize>,
     pub complex: bool,
-    is_weighted: bool,
     /// Whether this is one matrix, neither centred nor ranked.
     is_plain: bool,
 }
@@ -67,13 +70,18 @@ impl<'a> Set<'a> {
             let dead = (0..components.count()).filter(|at| live.binary_search(at).is_err());
             dead.for_each(|at| modes[0].measures[at].scale = 0.0);
         }
+        let weights = others.last().filter(|_| components.is_weighted());
+        let first_mode_as_given = match weights {
+            Some(weights) => weights::move_phases(weights, &mut modes[0])?,
+            None => None,
+        };
         Ok(Self {
             modes,
+            first_mode_as_given,
             others,
             live,
             complex,
             is_plain: components.as_matrix().is_some() && components.metric == Metric::Cosine,
-            is_weighted: components.is_weighted(),
         })
     }
 
@@ -89,7 +97,7 @@ impl<'a> Set<'a> {
         let live =
             collect((0..columns.measures.len()).filter(|&at| columns.measures[at].scale > 0.0))?;
         let (modes, others) = (vec![columns], Vec::new());
-        Ok(Self { modes, others, live, complex, is_weighted: false, is_plain: false })
+        Ok(Self { modes, first_mode_as_given: None, others, live, complex, is_plain: false })
     }
 
     pub fn is_long(&self) -> bool {
@@ -110,10 +118,11 @@ impl<'a> Set<'a> {
 
     /// The same set, with a copy of any numbers that it has borrowed.
     pub fn into_owned(self) -> Result<Set<'static>> {
-        let Self { modes, others, live, complex, is_weighted, is_plain } = self;
+        let Self { modes, first_mode_as_given, others, live, complex, is_plain } = self;
         let owned = |modes: Vec<Columns>| try_collect(modes.into_iter().map(Columns::into_owned));
         let (modes, others) = (owned(modes)?, owned(others)?);
-        Ok(Set { modes, others, live, complex, is_weighted, is_plain })
+        let first_mode_as_given = first_mode_as_given.map(Columns::into_owned).transpose()?;
+        Ok(Set { modes, first_mode_as_given, others, live, complex, is_plain })
     }
 
     /// Fails unless the two were prepared for one comparison.
@@ -175,11 +184,10 @@ impl<'a> Set<'a> {
         self.modes.iter().chain(&self.others).any(|mode| mode.measures[at].norm == 0.0)
     }
 
-    /// The sign or phase of each live component's weight, if there are weights.
-    pub fn weight_phases(&self) -> Option<impl Iterator<Item = Complex64>> {
-        let weights = self.others.last().filter(|_| self.is_weighted)?;
-        let value = |at| with_view!(weights.as_matrix(), |view| view[[0, at]].widen());
-        Some(self.live.iter().map(move |&at| value(at) * weights.measures[at].scale))
+    /// The modes that are compared, without the signs or phases of the weights.
+    pub fn modes_as_given(&self) -> impl Iterator<Item = &Columns<'a>> {
+        let first = self.first_mode_as_given.as_ref().unwrap_or(&self.modes[0]);
+        std::iter::once(first).chain(&self.modes[1..])
     }
 
     /// The components that are dead, but not zero.
