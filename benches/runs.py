@@ -6,9 +6,10 @@ import corrindex_rs as ci
 import numpy as np
 from tensorly.metrics import correlation_index
 from timing import duration, print_table, race, ratio, require
+from unrelated import FAMILIES, Family, error_rates
 from workloads import gaussian, noisy_copy
 
-NAMES = ["100_runs", "consensus", "chance"]
+NAMES = ["100_runs", "consensus", "chance", "chance_errors"]
 
 
 def row(name: str, rounds: int) -> list[str]:
@@ -52,6 +53,13 @@ def chance_row(shape: tuple[int, int], rounds: int) -> list[str]:
     ]
 
 
+def errors_row(family: Family) -> list[str]:
+    by_rows = error_rates(family, 6, trials=1000, null="rows")
+    rates = [error_rates(family, count, trials=1000) for count in (6, 10)]
+    cells = [" / ".join(f"{share:.0%}" for share in shares) for shares in zip(*rates, strict=True)]
+    return [family.__name__.replace("_", " "), *cells, f"{by_rows.false_matches:.0%}"]
+
+
 def report(names: list[str], rounds: int) -> None:
     if "100_runs" in names:
         header = ["workload", "`pairwise`", "tensorly, each pair once", "speed-up"]
@@ -64,3 +72,6 @@ def report(names: list[str], rounds: int) -> None:
         shapes = [(96, 10), (20_000, 10), (150, 100), (768, 1000)]
         header = ["unrelated, positive", "`chance`", "99 calls of `match`", "speed-up"]
         print_table(header, (chance_row(shape, rounds) for shape in shapes))
+    if "chance_errors" in names:
+        header = ["sets of", "unrelated: match", "unrelated: any pair", "noisy copy"]
+        print_table([*header, 'unrelated, `null="rows"`'], map(errors_row, FAMILIES))

@@ -8,8 +8,8 @@ import pandas as pd
 rng = np.random.default_rng(0)
 channels = pd.Index([f"channel {at}" for at in range(96)], name="channel")
 catalogue = pd.DataFrame(rng.random((96, 60)) ** 2, channels).add_prefix("known ")
-found = catalogue[["known 7", "known 31"]].set_axis(["S1", "S2"], axis=1)
-found = (found + 0.3 * rng.random((96, 2))).assign(S3=rng.random(96) ** 2)
+found = catalogue.iloc[:, 3::6].set_axis([f"S{at}" for at in range(1, 11)], axis=1)
+found = (found + 0.3 * rng.random((96, 10))).assign(S11=rng.random(96) ** 2)
 # This study has not measured every channel, and lists them in an order of its own.
 found = found.sample(90, random_state=0)
 

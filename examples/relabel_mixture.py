@@ -11,7 +11,7 @@ resamples = (rng.choice(points, len(points)) for _ in range(12))
 fits = [GaussianMixture(3, random_state=seed).fit(own) for seed, own in enumerate(resamples)]
 
 # The means differ in where they lie, not in direction, so they are matched by distance.
-found = ci.consensus([fit.means_.T for fit in fits], metric="sqeuclidean", scale=False)
+found = ci.consensus([fit.means_.T for fit in fits], metric="sqeuclidean")
 weights = [fit.weights_[order] for fit, order in zip(fits, found.partners, strict=True)]
 
 print(f"mean weights as fitted: {np.mean([fit.weights_ for fit in fits], 0).round(2)}")

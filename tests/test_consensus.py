@@ -240,3 +240,45 @@ def test_a_run_has_no_similarity_to_others_that_cancel(rng):
     column = gaussian(rng, (30, 1))
     found = ci.consensus([column, 3 * column, -0.7 * column], signed=True)
     assert_allclose(found.similarities.ravel(), [0, 0, -1], atol=1e-14)
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_runs_with_a_negated_mode_do_not_cancel(is_weighted):
+    rng = np.random.default_rng(0)
+    truth = gaussian(rng, (3, 30, 4))
+    runs = truth + 0.2 * gaussian(rng, (10, *truth.shape))
+    runs[::2, 0] *= -1
+    models = [(np.ones(4), list(run)) if is_weighted else list(run) for run in runs]
+    assert ci.match(list(truth), ci.consensus(models).mean, weight_penalty=True).score > 0.9
+    assert ci.match(list(truth), ci.consensus(models).mean).score > 0.99
+
+
+@given(
+    rngs,
+    st.sampled_from([None, 0, 2, (0, 1)]),
+    st.sampled_from(["cosine", "pearson"]),
+    *[st.booleans()] * 3,
+)
+def test_no_scale_or_sign_of_a_run_turns_the_mean(
+    rng, skip_mode, metric, is_complex, scale, signed
+):
+    truth = gaussian(rng, (3, 12, 3), is_complex)
+    runs = truth + 0.2 * gaussian(rng, (5, *truth.shape), is_complex)
+    rescaled = []
+    for run in runs:
+        gains = gaussian(rng, (4, 1, 3), is_complex) * 10 ** rng.uniform(-3, 3, (4, 1, 3))
+        gains = abs(gains) if signed else gains
+        factors = list(run * gains[:3])
+        rescaled.append((gains[3, 0], factors) if rng.random() < 0.5 else factors)
+    options = {"skip_mode": skip_mode, "metric": metric, "scale": scale, "signed": signed}
+    expected = ci.consensus(map(list, runs), **options)
+    found = ci.consensus(rescaled, **options)
+    modes = found.mean[1] if isinstance(found.mean, tuple) else found.mean
+    for mode, expected_mode in zip(modes, expected.mean, strict=True):
+        assert_allclose(abs(np.diag(ci.correlation(mode, expected_mode))), 1, atol=1e-12)
+    assert_allclose(found.stability, expected.stability, atol=1e-12)
+
+
+def test_runs_of_very_unequal_sizes_have_a_mean():
+    found = ci.consensus([[I2, 1e-200 * I2], [I2, 1e200 * I2]])
+    assert_allclose(tensor(found.mean), 0.5e200 * I2)

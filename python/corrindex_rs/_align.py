@@ -10,7 +10,7 @@ from . import _corrindex_rs as _rust
 from ._assign import Method
 from ._components import broadcast, compared_matrices
 from ._inputs import ComponentsLike, SkipMode, read_pair
-from ._match import Metric, as_options
+from ._match import Metric, as_options, rescales
 from ._operands import is_batch
 from ._tables import Join
 
@@ -19,7 +19,7 @@ def align(
     A: ComponentsLike,
     B: ComponentsLike,
     *,
-    scale: bool = True,
+    scale: bool | None = None,
     method: Method = "optimal",
     metric: Metric = "cosine",
     signed: bool = False,
@@ -45,8 +45,9 @@ def align(
         As in `corr_index`. No row of `B` is dropped: under ``join="inner"``, those that `A` lacks
         follow the others, and take the signs and scales that the shared rows have set. Components
         that are zero in the shared rows come last.
-    scale : bool, default True
-        Whether each component also gets its partner's norm.
+    scale : bool, optional
+        Whether each component also gets its partner's norm. By default it does, except under a
+        distance.
     method, metric, signed, threshold, weight_penalty
         As in `match`, but not ``method="column_max"``. Where signs count, under `signed` or a
         distance, no column of any mode is flipped.
@@ -64,6 +65,8 @@ def align(
     >>> align([[1, 0], [0, 2]], [[0, 3], [-5, 0]]) + 0
     array([[1., 0.],
            [0., 2.]])
+    >>> align([[1, 5, 9]], [[9.5, 1.4, 5.2]], metric="sqeuclidean")
+    array([[1.4, 5.2, 9.5]])
     >>> import numpy as np
     >>> W, H = np.array([[0.0, 4.0], [2.0, 0.0]]), np.array([[1.0, 2.0], [3.0, 4.0]])
     >>> new_W, new_Ht = align([np.eye(2), H[::-1].T], [W, H.T])
@@ -71,21 +74,22 @@ def align(
     (True, True)
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
+    scale = rescales(scale, options)
     a, b = read_pair(A, B, skip_mode, join=join, metric=metric)
     whole = b.whole()
     if (a.is_lazy or b.is_lazy) and not is_batch(a, b):
         from . import _dask
 
-        cluster = _dask.cluster(a, b, options.metric, options.euclidean, needs_sizes=True)
+        cluster = _dask.cluster(a, b, options.metric, options.is_distance, needs_sizes=True)
         sources = cluster.aligned_sources(options)
         if b.lacks_rows:
             sources = np.concatenate([sources, np.setdiff1d(np.arange(b.rank), sources)])
-        blocks = _dask.aligned(a, b, sources, options, bool(scale))
+        blocks = _dask.aligned(a, b, sources, options, scale)
         return whole.like(blocks, b.aligned_names(a.names, sources))
     parts = b.arrays()
     left, right, stack = broadcast(a.components(), b.assembled(parts))
     plan = _rust.Alignments.of_batch if stack else _rust.Alignments.of_pair
-    alignments = plan(left, right, options, bool(scale))
+    alignments = plan(left, right, options, scale)
     if b.lacks_rows:
         parts, alignments = whole.arrays(), alignments.keeping_all(b.rank)
     # The least type that holds the reference's norms and phases.

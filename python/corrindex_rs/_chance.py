@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import numbers
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from . import _corrindex_rs as _rust
-from ._arrays import Floats
+from ._arrays import Floats, check_choice
 from ._assign import Method
 from ._inputs import ComponentsLike, SkipMode, read_pair
 from ._match import Match, Metric, as_match, as_options
@@ -14,11 +14,32 @@ from ._operands import operand
 from ._progress import Progress, with_progress
 from ._tables import Join
 
+Null: TypeAlias = Literal["both", "rows", "similarities"]
+
 _MOST_DRAWS = 10**9
+_USUAL_LEVEL = 0.05
 
 
-class Chance(NamedTuple):
-    """What `chance` finds.
+class Shuffles(NamedTuple):
+    """What is drawn, in the form that the binding takes."""
+
+    null: Null
+    draws: int
+    seed: int
+
+
+class _Fields(NamedTuple):
+    match: Match
+    expected: float
+    adjusted: float
+    p_value: float
+    pair_p_values: Floats
+
+
+class Chance(_Fields):
+    """What `chance` finds. It unpacks into these five attributes.
+
+    Under ``null="both"``, `expected` and each p-value is the larger of the two tests'.
 
     Attributes
     ----------
@@ -30,40 +51,71 @@ class Chance(NamedTuple):
         ``(score - expected) / (1 - expected)``: near 0 by chance, and 1 for the same components.
         It is 0 if `expected` is 1.
     p_value : float
-        ``(1 + draws that score at least as high) / (1 + draws)``.
+        ``(1 + draws that match at least as well) / (1 + draws)``. With shuffled similarities, it
+        is never under the chance that the highest of them can all be matched.
     pair_p_values : ndarray
-        The same for each pair's similarity, against the highest among each draw's pairs. So they
-        hold for all pairs at once, and need no correction for their number.
+        One for each pair. Among unrelated sets, they need no correction for their number. With
+        shuffled rows, a pair's similarity is held against the highest among each draw's pairs.
+        With shuffled similarities, its p-value is the share of unmatched pairs that are as close,
+        and never below `p_value`.
     """
 
-    match: Match
-    expected: float
-    adjusted: float
-    p_value: float
-    pair_p_values: Floats
+    # The lowest p-value that the null can give for sets of these sizes.
+    _least_p_value: float = 0.0
+
+    def _replace(self, **changes: Any) -> Chance:
+        new = super()._replace(**changes)
+        vars(new).update(vars(self))
+        return new
+
+    def __repr__(self) -> str:
+        if not has_too_few_components(self):
+            return super().__repr__()
+        return (
+            f"{super().__repr__()}\n"
+            "With so few components, shuffled similarities cannot give a p-value of "
+            f'{_USUAL_LEVEL}. If the rows are exchangeable, pass null="rows".'
+        )
+
+
+def has_too_few_components(tested: Chance) -> bool:
+    """Return whether shuffled similarities were used, and cannot at this size reach 0.05."""
+    return tested._least_p_value > _USUAL_LEVEL
 
 
 def chance(
     A: ComponentsLike,
     B: ComponentsLike,
     *,
+    null: Null = "both",
     draws: int = 99,
     seed: int = 0,
     progress: Progress = None,
     **options: Any,
 ) -> Chance:
-    """Test a match against chance, by matching again with the rows of `B` shuffled.
+    """Test a match against chance, by matching again after each of many shuffles.
 
-    Unrelated positive matrices score far above 0, so a bare score can mislead. One shuffle serves
-    all the columns of `B`, and each mode of a CP model has its own. That assumes rows which are
-    exchangeable. Those of smooth curves are not, and unrelated curves can get small p-values.
+    Unrelated sets score far above 0 if they are positive or smooth, so a bare score can mislead.
 
     Parameters
     ----------
     A, B, progress
         As in `match`. Dask arrays are computed into memory.
+    null : {"both", "rows", "similarities"}, default "both"
+        What a draw shuffles.
+
+        ``"rows"``
+            The rows of `B`. One shuffle serves all the columns, and each mode of a CP model has
+            its own. It is right only for rows that are exchangeable, as those of smooth curves or
+            of word frequencies are not. There, it can find a single shared component.
+        ``"similarities"``
+            The N x K similarities, or distances, among the pairs. It asks whether the matched
+            pairs stand out from the other pairs of the same two sets. That takes four components
+            or more, most of which have a close partner. It stores all N x K values.
+        ``"both"``
+            One of each. A result must pass both tests.
     draws : int, default 99
-        The number of shuffles. No p-value can be under ``1 / (1 + draws)``.
+        The number of shuffles of each kind. No p-value can be under ``1 / (1 + draws)``.
     seed : int, default 0
         From 0 to ``2**64 - 1``. The same seed gives the same shuffles.
     **options
@@ -83,6 +135,7 @@ def chance(
     >>> chance(A, A).p_value
     0.01
     """
+    check_choice("null", null, get_args(Null))
     for name, value in (("draws", draws), ("seed", seed)):
         if not isinstance(value, numbers.Integral):
             raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
@@ -90,13 +143,13 @@ def chance(
         raise ValueError(f"draws must be from 1 to {_MOST_DRAWS:,}, not {draws}")
     if not 0 <= seed < 2**64:
         raise ValueError(f"seed must be from 0 to 2**64 - 1, not {seed}")
-    return _tested(A, B, (int(draws), int(seed)), progress, **options)
+    return _tested(A, B, Shuffles(null, int(draws), int(seed)), progress, **options)
 
 
 def _tested(
     A: ComponentsLike,
     B: ComponentsLike,
-    shuffles: tuple[int, int],
+    shuffles: Shuffles,
     progress: Progress,
     /,
     method: Method = "optimal",
@@ -113,9 +166,11 @@ def _tested(
     for_batches = "a list of factor matrices"
     a, b = read_pair(A, B, skip_mode, "chance", for_batches, join=join, metric=metric)
     options = as_options(method, metric, signed, threshold, weight_penalty)
-    needs_sizes = options.euclidean or options.weight_penalty
+    needs_sizes = options.is_distance or options.weight_penalty
     sides = (operand(side, None if needs_sizes else metric) for side in (a, b))
-    found = with_progress(progress, _rust.chance, *sides, options, *shuffles)
-    return Chance(
-        as_match(found[0], a, b, options, method=method, metric=metric, join=join), *found[1:]
-    )
+    fields = with_progress(progress, _rust.chance, *sides, options, shuffles)
+    observed = as_match(fields.pop("match"), a, b, options, method=method, metric=metric, join=join)
+    least_p_value = fields.pop("least_p_value")
+    tested = Chance(observed, **fields)
+    tested._least_p_value = least_p_value
+    return tested

@@ -14,6 +14,7 @@ from ._arrays import Array, as_array, as_numbers, check_choice, is_wide_integer
 from ._components import Operand
 from ._foreign import is_sparse
 from ._inputs import Argument, read_pair
+from ._marked import marked
 from ._operands import as_csc
 from ._progress import Progress, counter
 from ._tables import Join, Table, join_axes
@@ -49,7 +50,8 @@ def correlation_from_chunks(
     Returns
     -------
     ndarray of shape (N, K)
-        What `correlation` gives for all the rows together, in float64 or complex128.
+        What `correlation` gives for all the rows together, in float64 or complex128. It
+        remembers any dead columns, so `corr_index_from_correlation` gives what `corr_index` would.
 
     Raises
     ------
@@ -64,7 +66,8 @@ def correlation_from_chunks(
     """
     check_choice("metric", metric, get_args(Metric))
     with counter(progress, operator.length_hint(chunks)) as count:
-        return _rust.correlation_from_chunks(_read(chunks, metric, join, count), metric)
+        matrix, dead = _rust.correlation_from_chunks(_read(chunks, metric, join, count), metric)
+    return marked(matrix, *dead)
 
 
 def _read(

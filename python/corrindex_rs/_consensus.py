@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _corrindex_rs as _rust
-from ._arrays import Floats, Indices, phases
+from ._arrays import Floats, Indices
 from ._components import Model, parts_of
 from ._inputs import ComponentsLike, SkipMode, read_all, read_runs
-from ._match import Metric, as_options
+from ._match import Metric, as_options, rescales
 from ._progress import Progress, with_progress
 from ._tables import Join
 
@@ -36,9 +36,9 @@ class Consensus(_Fields):
         where a run lacks a component. A CP model still represents its own tensor, less any
         component that a constant column makes dead.
     mean : ndarray or CP model
-        The mean of the aligned runs, in the form of the reference or else the medoid. Unless
-        ``scale=False``, its columns get their norms back, and in a CP model a component that some
-        runs lack is weakened in proportion.
+        The mean of the aligned runs, in the form of the reference or else the medoid. Where runs
+        are scaled, its columns get their norms back, and in a CP model a component that some runs
+        lack is weakened in proportion.
     stability : ndarray
         For each component, the mean of its `similarities`.
     similarities : ndarray of shape (runs, components)
@@ -64,7 +64,7 @@ def consensus(
     signed: bool = False,
     skip_mode: SkipMode = None,
     threshold: float | None = None,
-    scale: bool = True,
+    scale: bool | None = None,
     reference: int | ComponentsLike | None = None,
     join: Join = "exact",
     progress: Progress = None,
@@ -84,10 +84,11 @@ def consensus(
         length differs between runs: the mean then has constant columns that keep only its norms.
     threshold : float, optional
         A component less similar than this to every free one of the consensus starts a new one.
-    scale : bool, default True
-        If false, runs keep their own magnitudes, and the mean is the plain one of the runs that
-        have the component. CP models first move scale between their modes, so that two models of
-        one tensor give that tensor.
+    scale : bool, optional
+        Whether each run takes the norms of the consensus. By default it does, except under a
+        distance. If not, runs keep their own magnitudes, and the mean is the plain one of the runs
+        that have the component. Either way, the modes of a CP model are averaged apart from its
+        magnitudes, so that no run's scales or signs change their directions.
     reference : int, array_like or CP model, optional
         A run's position, or a model that is not itself averaged. It sets the order and signs:
         each run is matched with it alone, so the time grows only in step with the runs.
@@ -104,7 +105,7 @@ def consensus(
            [0., 1.]])
     >>> found.stability.round(2)
     array([1.  , 0.67])
-    >>> consensus([[[2, 10]], [[12, 4]]], metric="sqeuclidean", scale=False).mean
+    >>> consensus([[[2, 10]], [[12, 4]]], metric="sqeuclidean").mean
     array([[ 3., 11.]])
     """
     options = as_options("optimal", metric, signed, threshold, False)
@@ -120,7 +121,7 @@ def consensus(
         if not -len(given) <= position < len(given):
             raise ValueError(f"reference={position} is out of range: there are {len(given)} runs")
         position %= len(given)
-    wanted = options, bool(scale), position, model
+    wanted = options, rescales(scale, options), position, model
     medoid, mean, aligned, sources, similarities, stability = with_progress(
         progress, _rust.consensus, models, wanted, is_complex
     )
@@ -165,6 +166,6 @@ def degeneracy(model: ComponentsLike) -> float:
     if len(weights) != given.rank:
         raise ValueError(f"the model has {given.rank} components, but {len(weights)} weights")
     # The most negative congruence is the largest with the negated model. A component's own is -1.
-    own, negated = (Model([*factors, s * phases(weights)[None]], weights, []) for s in (1, -1))
-    (partners, similarity), _ = _rust.nearest(own, negated, "cosine", True, None)
+    as_given, negated = Model(factors, weights, []), Model(factors, -weights, [])
+    (partners, similarity), _ = _rust.nearest(as_given, negated, "cosine", True, None)
     return -float(similarity[partners >= 0].max()) + 0.0

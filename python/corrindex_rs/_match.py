@@ -13,7 +13,7 @@ from ._assign import METHODS, Method
 from ._inputs import Argument, ComponentsLike, SkipMode, read_pair
 from ._linprog import cheapest_pairs
 from ._operands import operands
-from ._pairs import as_frame, first_few
+from ._pairs import as_frame, first_few, mean_distance
 from ._progress import Progress, with_progress
 from ._tables import Join
 
@@ -127,6 +127,8 @@ class Match:
     def to_frame(self) -> pd.DataFrame:
         """Return the pairs as a pandas DataFrame, by name where the components have names.
 
+        Under a distance, each pair also has its ``distance``.
+
         Examples
         --------
         >>> match([[1, 0], [0, 1]], [[0, 2], [3, 0]]).to_frame()
@@ -134,10 +136,16 @@ class Match:
         0  0  1         1.0
         1  1  0         1.0
         """
-        return as_frame(self)
+        return as_frame(self) if self.distance is None else as_frame(self, distance=self.distance)
 
     def __repr__(self) -> str:
-        fields = [f"score={self.score:.4f}", f"pairs={first_few(self)}"]
+        if self.distance is None:
+            fields = [f"score={self.score:.4f}", f"pairs={first_few(self)}"]
+        else:
+            # The score is made of cosines, and can be 1 for points that lie far apart.
+            fields = [f"distances={first_few(self, self.distance)}"]
+            if len(self.distance):
+                fields.insert(0, f"mean distance={mean_distance(self.distance):.4g}")
         for name in ("unmatched_a", "unmatched_b", "dead_a", "dead_b"):
             if size := len(getattr(self, name)):
                 fields.append(f"{size} {name}")
@@ -150,11 +158,16 @@ class Options(NamedTuple):
     method: str
     metric: str
     signed: bool
-    euclidean: bool
-    squared: bool
+    # "similarity", or one of the distances.
+    criterion: str
     threshold: float | None
     weight_penalty: bool
     solver: Callable[[Floats], list[tuple[int, int]]] | None
+
+    @property
+    def is_distance(self) -> bool:
+        """Whether pairs are chosen by a distance."""
+        return self.criterion in DISTANCES
 
 
 def as_threshold(threshold: float | None) -> float | None:
@@ -162,6 +175,11 @@ def as_threshold(threshold: float | None) -> float | None:
     if threshold is not None and not -1 <= threshold <= 1:
         raise ValueError(f"threshold is a similarity, from -1 to 1, not {threshold}")
     return None if threshold is None else float(threshold)
+
+
+def rescales(scale: bool | None, options: Options) -> bool:
+    """Settle the default of `scale`. Under a distance, magnitudes are what is being compared."""
+    return not options.is_distance if scale is None else bool(scale)
 
 
 def as_options(
@@ -174,8 +192,7 @@ def as_options(
         "optimal" if method == "linprog" else method,
         "cosine" if metric in DISTANCES else metric,
         bool(signed),
-        metric in DISTANCES,
-        metric == "sqeuclidean",
+        metric if metric in DISTANCES else "similarity",
         as_threshold(threshold),
         bool(weight_penalty),
         cheapest_pairs if method == "linprog" else None,
@@ -212,7 +229,8 @@ def match(
         distance, between the unscaled components. Similarities are then cosines: for the origin,
         1 with itself and 0 with the rest.
     signed : bool, default False
-        Whether similarity is the correlation's real part, rather than its absolute value.
+        Whether similarity is the correlation's real part, rather than its absolute value. The
+        signs or phases of a CP model's weights then count.
     threshold : float, optional
         Forbids less similar pairs before solving. The largest total then wins, with components
         left unmatched as needed; under a distance, the most pairs and then the least distance.
@@ -232,17 +250,19 @@ def match(
     array([2, 0, 1])
     >>> match(A, A[:, :1])
     Match(score=0.3333, pairs=[0-0: 1.0000], 2 unmatched_a)
+    >>> match([[1, 5, 9]], [[90, 20, 50]], metric="sqeuclidean")
+    Match(mean distance=48.33, distances=[0-1: 19, 1-2: 45, 2-0: 81])
     """
     for_batches = "assign(abs(correlation(A, B))) or align"
     a, b = read_pair(A, B, skip_mode, "match", for_batches, join=join, metric=metric)
     options = as_options(method, metric, signed, threshold, weight_penalty)
-    needs_sizes = options.euclidean or options.weight_penalty
+    needs_sizes = options.is_distance or options.weight_penalty
     if sides := operands(a, b, metric, needs_sizes):
         fields = with_progress(progress, _rust.match_components, *sides, options)
     else:
         from . import _dask
 
-        cluster = _dask.cluster(a, b, options.metric, options.euclidean, needs_sizes)
+        cluster = _dask.cluster(a, b, options.metric, options.is_distance, needs_sizes)
         fields = with_progress(progress, cluster.match_components, options)
     return as_match(fields, a, b, options, method=method, metric=metric, join=join)
 

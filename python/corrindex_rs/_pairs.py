@@ -9,6 +9,7 @@ import numpy as np
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ._arrays import Floats
     from ._match import Match
     from ._neighbors import Pairs
 
@@ -26,10 +27,16 @@ def as_frame(found: Match | Pairs, **more: Any) -> pd.DataFrame:
     return pd.DataFrame({"a": a, "b": b, "similarity": found.similarity, **more})
 
 
-def first_few(found: Match | Pairs) -> str:
-    """List the first pairs, and count the rest."""
-    shown = zip(found.a[:_PAIRS_IN_REPR], found.b, found.similarity, strict=False)
-    pairs = [f"{a}-{b}: {similarity:.4f}" for a, b, similarity in shown]
+def mean_distance(distances: Floats) -> float:
+    """Return the mean of some distances, whose sum may be too large for a float."""
+    return float((distances / len(distances)).sum())
+
+
+def first_few(found: Match | Pairs, distances: Floats | None = None) -> str:
+    """List the first pairs with their similarities, or else these `distances`; count the rest."""
+    values, style = (found.similarity, ".4f") if distances is None else (distances, ".4g")
+    shown = zip(found.a[:_PAIRS_IN_REPR], found.b, values, strict=False)
+    pairs = [f"{a}-{b}: {value:{style}}" for a, b, value in shown]
     if len(found.a) > _PAIRS_IN_REPR:
         pairs.append(f"... {len(found.a) - _PAIRS_IN_REPR} more")
     return f"[{', '.join(pairs)}]"

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from .._arrays import Array, Floats, Indices, phases, unit_columns, widened
-from .._inputs import ComponentsLike
+from .._inputs import Argument, ComponentsLike
 from .._match import DISTANCES, Match
 from .._tables import Table, best_labels
 from .._wording import counted
@@ -22,7 +22,7 @@ from ._canvas import (
     new_figure,
     size_in_points,
 )
-from ._pairs import matched
+from ._pairs import closeness, matched
 from ._rows import place_rows, title_of
 
 _MOST_LANES = 12
@@ -44,7 +44,8 @@ class _Lanes(NamedTuple):
 
     a: Indices
     b: Indices
-    similarity: Floats
+    # As `closeness` gives it, and minus infinity for a component that is alone.
+    closeness: Floats
 
 
 def components(
@@ -75,7 +76,8 @@ def components(
         The pairs, if they have been found already. Its own options then apply.
     **options
         Those of `corrindex_rs.match`. Under ``"pearson"`` and ``"spearman"`` means are removed, and
-        where signs count a component keeps its overall sign. Skipped modes are not drawn.
+        where signs count a component keeps its overall sign. Under a distance, the two of a pair
+        also keep their relative magnitudes, in the last mode. Skipped modes are not drawn.
 
     Returns
     -------
@@ -93,7 +95,16 @@ def components(
     lanes = _spread(every) if which is None else _chosen(every, which, a.rank)
     references = [_curves(mode, lanes.a, found.metric) for mode in a.compared.values()]
     estimates = [_curves(mode, lanes.b, found.metric) for mode in b.compared.values()]
-    estimates = _turned(estimates, references, found.signed or found.metric in DISTANCES)
+    signs_count = found.signed or found.metric in DISTANCES
+    if signs_count:
+        # The reference is drawn as it is, so the partner shows the signs of both weights.
+        estimates[-1] = estimates[-1] * _weight_phases(b, lanes.b) / _weight_phases(a, lanes.a)
+    estimates = _turned(estimates, references, signs_count)
+    if found.metric in DISTANCES:
+        # Magnitudes are what was compared, so the last mode shows how they differ.
+        sizes = np.array([_log_magnitudes(a, lanes.a), _log_magnitudes(b, lanes.b)])
+        shares = np.exp2(sizes - sizes.max(0, initial=-np.finfo(float).max))
+        references[-1], estimates[-1] = references[-1] * shares[0], estimates[-1] * shares[1]
 
     axes = _axes_for(ax, len(references), len(lanes.a))
     for own, mode, *sides in zip(axes, a.compared, references, estimates, strict=True):
@@ -101,7 +112,7 @@ def components(
         _draw_mode(own, *place_rows(own, best_labels(rows), len(sides[0])), lanes, sides)
         own.set_xlabel(title_of(rows) or (f"mode {mode}" if a.form else "row"), **LITERAL)
     names = a.names, b.names
-    captions = [_caption(names, *lane) for lane in zip(*lanes, strict=True)]
+    captions = [_caption(names, found, *lane) for lane in zip(*lanes, strict=True)]
     axes[0].set_yticks(range(len(captions)), captions, **LITERAL)
     axes[0].set_ylabel(_what_is_shown(found, lanes, every, which is None), **LITERAL)
     legend_above(axes[-1], [Line2D([], [], **style) for style in _STYLES.values()], list(_STYLES))
@@ -113,16 +124,16 @@ def _all_lanes(found: Match) -> _Lanes:
     only_a, only_b = found.unmatched_a, found.unmatched_b
     a = np.concatenate([found.a, only_a, np.full_like(only_b, _ABSENT)])
     b = np.concatenate([found.b, np.full_like(only_a, _ABSENT), only_b])
-    similarity = np.concatenate([found.similarity, np.full(len(only_a) + len(only_b), -np.inf)])
+    values = np.concatenate([closeness(found), np.full(len(only_a) + len(only_b), -np.inf)])
     order = np.lexsort((a, a == _ABSENT))
-    return _Lanes(a[order], b[order], similarity[order])
+    return _Lanes(a[order], b[order], values[order])
 
 
 def _spread(lanes: _Lanes) -> _Lanes:
     if len(lanes.a) <= _MOST_LANES:
         return lanes
-    ranked = np.argsort(-lanes.similarity, kind="stable")
-    pairs = int(np.isfinite(lanes.similarity).sum())
+    ranked = np.argsort(-lanes.closeness, kind="stable")
+    pairs = int(np.isfinite(lanes.closeness).sum())
     # However many components are unmatched, they must not crowd out the pairs.
     alone = min(len(ranked) - pairs, max(2, _MOST_LANES - pairs))
     ranks = np.concatenate(
@@ -132,7 +143,7 @@ def _spread(lanes: _Lanes) -> _Lanes:
         ]
     )
     kept = ranked[ranks.round().astype(int)]
-    return _Lanes(lanes.a[kept], lanes.b[kept], lanes.similarity[kept])
+    return _Lanes(lanes.a[kept], lanes.b[kept], lanes.closeness[kept])
 
 
 def _chosen(lanes: _Lanes, which: Any, total: int) -> _Lanes:
@@ -145,13 +156,31 @@ def _chosen(lanes: _Lanes, which: Any, total: int) -> _Lanes:
         kept.extend(own)
     if not kept:
         raise ValueError("which must name at least one component")
-    return _Lanes(lanes.a[kept], lanes.b[kept], lanes.similarity[kept])
+    return _Lanes(lanes.a[kept], lanes.b[kept], lanes.closeness[kept])
 
 
 def _curves(mode: Table, chosen: Indices, metric: str) -> Array:
     """Return the chosen columns at unit length, with zeros for an absent one."""
     curves = unit_columns(widened(mode.numbers(metric)[:, chosen]) * (chosen != _ABSENT))[0]
     return unit_columns(curves - curves.mean(0))[0] if metric in ("pearson", "spearman") else curves
+
+
+def _weight_phases(side: Argument, chosen: Indices) -> Array:
+    """Return the sign or phase of each chosen component's weight, and 1 where there is none."""
+    if side.weights is None:
+        return np.ones(len(chosen))
+    weights = widened(side.weights.numbers("cosine"))[0, chosen]
+    return phases(np.where(chosen == _ABSENT, 1, weights))
+
+
+def _log_magnitudes(side: Argument, chosen: Indices) -> Floats:
+    """Return the base-2 logarithm of each chosen component's weight times its norms."""
+    total = np.zeros(len(chosen))
+    for part in side.arrays():
+        _, norms, exponents = unit_columns(widened(part[:, chosen]) * (chosen != _ABSENT))
+        with np.errstate(divide="ignore"):
+            total += np.log2(norms) + exponents
+    return total
 
 
 def _turned(estimates: list[Array], references: list[Array], signed: bool) -> list[Array]:
@@ -222,12 +251,15 @@ def _draw_bars(
         ax.vlines(places, bases, bases + heights, linewidth=1.5 * width, **style)
 
 
-def _caption(names: Sequence[Sequence[Any] | None], a: int, b: int, similarity: float) -> str:
+def _caption(
+    names: Sequence[Sequence[Any] | None], found: Match, a: int, b: int, value: float
+) -> str:
     if b == _ABSENT:
         return f"{name_of(names[0], a)} (only in A)"
     if a == _ABSENT:
         return f"{name_of(names[1], b)} (only in B)"
-    return f"{name_of(names[0], a)} ↔ {name_of(names[1], b)} ({similarity:.2f})"
+    measure = f"{value:.2f}" if found.distance is None else f"distance {-value:.3g}"
+    return f"{name_of(names[0], a)} ↔ {name_of(names[1], b)} ({measure})"
 
 
 def _what_is_shown(found: Match, lanes: _Lanes, every: _Lanes, is_ranked: bool) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import require_finite
+from .._arrays import Floats, require_finite
 from .._foreign import axis_of, is_sparse
 from .._inputs import Argument, ComponentsLike, read_pair
 from .._match import Match, match
@@ -34,6 +34,11 @@ def matched(
     _fit(a, given.names_a, np.concatenate([given.a, given.unmatched_a, given.dead_a]))
     _fit(b, given.names_b, np.concatenate([given.b, given.unmatched_b, given.dead_b]))
     return a, b, given
+
+
+def closeness(found: Match) -> Floats:
+    """Return what ranks the pairs: their similarities, or else minus their distances."""
+    return found.similarity if found.distance is None else -found.distance
 
 
 def _fit(side: Argument, names: Any, components: Any) -> None:

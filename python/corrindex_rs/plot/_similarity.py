@@ -14,8 +14,9 @@ from matplotlib.ticker import MaxNLocator
 from .._arrays import Floats
 from .._inputs import ComponentsLike
 from .._match import DISTANCES, Match
+from .._pairs import mean_distance
 from ._canvas import LITERAL, font_size, own_or_new, room_for_names, size_in_points, write_names
-from ._pairs import matched
+from ._pairs import closeness, matched
 from ._pooling import SHARE_FOR_NAMES, Grid, Layout, pooled_similarity
 
 # A smaller cell could fall between two pixels, once a layout has shrunk the axes.
@@ -78,7 +79,7 @@ def similarity(
     has_room = len(found.a) <= grid.cells / 3
     grid = grid._replace(whole_pairs=has_room)
     is_sorted = not has_room and grid.step(found.a) > 1
-    pairs = np.argsort(-found.similarity, kind="stable") if is_sorted else slice(None)
+    pairs = np.argsort(-closeness(found), kind="stable") if is_sorted else slice(None)
     rows = Layout(grid, found.a[pairs], found.unmatched_a, found.dead_a, shares[0] * has_room)
     columns = Layout(grid, found.b[pairs], found.unmatched_b, found.dead_b, shares[1] * has_room)
     shown, signed = "cosine" if found.metric in DISTANCES else found.metric, found.signed
@@ -104,12 +105,21 @@ def similarity(
     for spine in ax.spines.values():
         spine.set(visible=True, linewidth=2, zorder=image.get_zorder() - 1)
     notes = " with the weight penalty" * found.weight_penalty + ", best pairs first" * is_sorted
-    ax.set_title(f"Score {found.score:.4f}{notes}", **LITERAL)
+    ax.set_title(_headline(found) + notes, **LITERAL)
     _describe(ax.yaxis, "A", rows, a.names)
     _describe(ax.xaxis, "B", columns, b.names)
     if not any(own.is_pooled or own.names_pairs for own in (rows, columns)):
         _write_values(ax, values, signed)
     return ax
+
+
+def _headline(found: Match) -> str:
+    """Return the score or, under a distance, the mean distance, of which cosines say little."""
+    if found.distance is None:
+        return f"Score {found.score:.4f}"
+    if not len(found.distance):
+        return "No pairs"
+    return f"Mean distance {mean_distance(found.distance):.4g}"
 
 
 def _share(axis: Axis, found: Match, count: int) -> float:

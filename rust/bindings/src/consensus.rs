@@ -1,7 +1,7 @@
 //! What many runs agree on.
 
 use corrindex::ndarray::Array2;
-use corrindex::{ConsensusOptions, Reference};
+use corrindex::{ConsensusOptions, Reference, Scale};
 use numpy::Complex64;
 use numpy::prelude::*;
 use pyo3::prelude::*;
@@ -40,7 +40,8 @@ fn typed_consensus<'py, T: corrindex::Element + numpy::Element>(
     let model = model.as_ref().map(|own| own.components(options.metric)).transpose()?;
     let reference = position.map(Reference::Run).or(model.map(Reference::Model));
     let found = options.with(|&matching| {
-        let options = ConsensusOptions { matching, scale: *scale, reference };
+        let scale = if *scale { Scale::Shared } else { Scale::Kept };
+        let options = ConsensusOptions { matching, scale, reference };
         run_with_progress(py, size, progress, |context| {
             context.consensus_with::<T>(&runs, &options)
         })

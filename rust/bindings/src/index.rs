@@ -43,9 +43,16 @@ pub fn corr_index_batch<'py>(
 }
 
 #[pyfunction]
-pub fn corr_index_from_correlation(py: Python, correlation: Array<Ix2>) -> PyResult<f64> {
+pub fn corr_index_from_correlation(
+    py: Python,
+    correlation: Array<Ix2>,
+    dead_rows: Vec<usize>,
+    dead_columns: Vec<usize>,
+) -> PyResult<f64> {
     let view = correlation.view();
-    run(py, correlation.size(), |context| context.corr_index_from_correlation(view))
+    run(py, correlation.size(), |context| {
+        context.corr_index_without_dead(view, [&dead_rows, &dead_columns])
+    })
 }
 
 /// Fills `out`, a new array. If that has more than two axes, `a` and `b` are batches.

@@ -1,11 +1,12 @@
 //! Matching and aligning two sets.
 
 use corrindex::ndarray::{ArrayView2, Ix2, IxDyn};
-use corrindex::{Alignment, ChanceOptions, Context, Match, MatchOptions};
+use corrindex::{Alignment, ChanceOptions, Context, Criterion, Match, MatchOptions, Null};
 use numpy::PyArrayDyn;
 use numpy::prelude::*;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::PyDict;
 
 use crate::arrays::{Array, Named, collected, real_or_complex, try_collected, vector, with_output};
 use crate::assignment::{Indices, indices, method_named};
@@ -19,8 +20,7 @@ pub struct Options {
     method: String,
     pub metric: Named,
     signed: bool,
-    euclidean: bool,
-    squared: bool,
+    criterion: String,
     threshold: Option<f64>,
     weight_penalty: bool,
     /// Takes a matrix of costs, and returns a list of pairs.
@@ -41,12 +41,20 @@ impl Options {
         job(&MatchOptions {
             method: method_named(&self.method)?,
             sign: sign(self.signed),
-            euclidean: self.euclidean,
-            squared: self.squared,
+            criterion: criterion_named(&self.criterion)?,
             threshold: self.threshold,
             weight_penalty: self.weight_penalty,
             solver: solver.as_ref().map(|solver| solver as _),
         })
+    }
+}
+
+fn criterion_named(name: &str) -> PyResult<Criterion> {
+    match name {
+        "similarity" => Ok(Criterion::Similarity),
+        "euclidean" => Ok(Criterion::Distance),
+        "sqeuclidean" => Ok(Criterion::SquaredDistance),
+        _ => Err(PyValueError::new_err(format!("unknown criterion {name:?}"))),
     }
 }
 
@@ -68,25 +76,48 @@ pub fn match_components<'py>(
     match_fields(py, found, a.is_complex() || b.is_complex())
 }
 
-/// The fields of `Match`, and then the other values of the Python package's `Chance`.
+/// The fields of the Python package's `Shuffles`.
+#[derive(FromPyObject)]
+pub struct Shuffles {
+    null: String,
+    draws: usize,
+    seed: u64,
+}
+
+fn null_named(name: &str) -> PyResult<Null> {
+    match name {
+        "both" => Ok(Null::Both),
+        "rows" => Ok(Null::Rows),
+        "similarities" => Ok(Null::Similarities),
+        _ => Err(PyValueError::new_err(format!("unknown null {name:?}"))),
+    }
+}
+
+/// The fields of the Python package's `Chance`. Its match is given as the fields of a `Match`.
 #[pyfunction]
 pub fn chance<'py>(
     py: Python<'py>,
     a: Model,
     b: Model,
     options: Options,
-    draws: usize,
-    seed: u64,
+    shuffles: Shuffles,
     progress: Option<Py<PyAny>>,
-) -> PyResult<Bound<'py, PyTuple>> {
+) -> PyResult<Bound<'py, PyDict>> {
     let (left, right) = (a.components(options.metric)?, b.components(options.metric)?);
+    let Shuffles { null, draws, seed } = shuffles;
     let found = options.with(|&matching| {
-        let options = ChanceOptions { matching, draws, seed };
+        let options = ChanceOptions { matching, null: null_named(&null)?, draws, seed };
         run_with_progress(py, usize::MAX, progress, |context| context.chance(left, right, &options))
     })?;
-    let fields = match_fields(py, found.observed, a.is_complex() || b.is_complex())?;
-    let pair_p_values = found.pair_p_values.into_pyarray(py);
-    (fields, found.expected, found.adjusted, found.p_value, pair_p_values).into_pyobject(py)
+    let fields = PyDict::new(py);
+    fields
+        .set_item("match", match_fields(py, found.observed, a.is_complex() || b.is_complex())?)?;
+    fields.set_item("expected", found.expected)?;
+    fields.set_item("adjusted", found.adjusted)?;
+    fields.set_item("p_value", found.p_value)?;
+    fields.set_item("pair_p_values", found.pair_p_values.into_pyarray(py))?;
+    fields.set_item("least_p_value", found.least_p_value)?;
+    Ok(fields)
 }
 
 pub fn match_fields(py: Python<'_>, found: Match, is_complex: bool) -> PyResult<Bound<'_, PyDict>> {

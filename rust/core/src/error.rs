@@ -42,6 +42,9 @@ pub enum Error {
     #[error("cost matrix is infeasible: no full matching exists without a forbidden pair")]
     Infeasible,
 
+    #[error("an input changed during the call: another thread or process must be writing to it")]
+    InputChanged,
+
     #[error("{0}")]
     InvalidArgument(String),
 

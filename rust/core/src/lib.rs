@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod align;
 mod api;
 mod assign;
 pub mod distributed;
@@ -7,12 +8,16 @@ mod error;
 mod input;
 mod kernel;
 mod matching;
+mod product;
+mod reduce;
+mod runs;
 mod runtime;
 mod search;
-mod sets;
 #[cfg(test)]
 mod testing;
+mod tuning;
 
+pub use align::Alignment;
 pub use api::*;
 pub use assign::Method;
 pub use error::{Error, Place, Result};
@@ -20,10 +25,11 @@ pub use input::{
     Batch, Components, CscMatrix, Element, Matrix, Metric, RowSource, View, check_shapes,
 };
 pub use kernel::simd::Backend;
-pub use matching::{
-    Alignment, Chance, ChanceOptions, Consensus, ConsensusOptions, Match, MatchOptions, Pair,
-    Reference, match_components,
-};
+pub use matching::options::MatchOptions;
+pub use matching::result::{Match, Pair};
+pub use product::similarity::Sign;
+pub use reduce::cost::rule::Criterion;
+pub use runs::chance::{Chance, ChanceOptions, Null};
+pub use runs::consensus::{Consensus, ConsensusOptions, Reference, Scale};
 pub use runtime::context::{Context, Monitor, num_threads, set_num_threads};
-pub use sets::best::Sign;
 pub use {ndarray, num_complex};

@@ -8,8 +8,8 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::assign::Method;
 use crate::kernel::simd::Backend;
+use crate::product::similarity::Sign;
 use crate::runtime::context::{Context, Stage, lock};
-use crate::sets::best::Sign;
 
 /// Forces stages on or off, and records which ran.
 #[derive(Default)]

@@ -105,11 +105,12 @@ impl Context<'_> {
         let saves_copy = cost.is_square() && !cost.is_standard_layout();
         let transposed = Method::Optimal.transposes(cost.dim()) || saves_copy;
         let table = Table::new(self, cost, goal.sign(), transposed)?;
-        match limit {
-            None if !cost.is_empty() => solve_table(self, &table),
-            _ => solve_floats(self, &table, table.exit(limit)?, table.smallest()),
-        }?
-        .pairs(transposed)
+        if limit.is_some() || cost.is_empty() {
+            let exit = table.exit(limit)?;
+            return solve_floats(self, &table, exit, table.smallest())?.pairs(transposed);
+        }
+        let pairs = solve_table(self, &table)?.pairs(transposed)?;
+        all_pairs(pairs, Method::Optimal, cost.dim())
     }
 
     /// [`linear_sum_assignment`] for integers of up to 64 bits. It is exact even where `f64`
@@ -210,11 +211,11 @@ impl Context<'_> {
             check_finite(self, similarity, place)?;
         }
         let table = table?;
-        match method {
+        let solution = match method {
             Method::Optimal => solve_table(self, &table),
             _ => solve(self, &table, method, f64::INFINITY),
-        }?
-        .pairs(transposed)
+        }?;
+        all_pairs(solution.pairs(transposed)?, method, similarity.dim())
     }
 
     /// The pairs that [`assign`] finds for each matrix of a stack, in turn. Every matrix has
@@ -252,6 +253,16 @@ impl Context<'_> {
         })?;
         Ok(pairs)
     }
+}
+
+/// Fails unless there are as many `pairs` as callers rely on. One can be missing only if its cost
+/// changed after it was checked.
+fn all_pairs(
+    pairs: Vec<(usize, usize)>,
+    method: Method,
+    shape: (usize, usize),
+) -> Result<Vec<(usize, usize)>> {
+    if pairs.len() == method.pair_count(shape) { Ok(pairs) } else { Err(Error::InputChanged) }
 }
 
 fn check_finite(context: Context, matrix: ArrayView2<f64>, place: Place) -> Result<()> {

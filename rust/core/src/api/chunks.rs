@@ -1,19 +1,19 @@
 //! The correlation matrix of rows that come in chunks.
 
-use ndarray::{Array2, ArrayViewMut2};
+use ndarray::Array2;
 use num_complex::Complex64;
 
 use crate::error::{Error, Result};
 use crate::input::{Components, Element, Metric, check_shapes};
+use crate::product::Product;
+use crate::product::centring::Centre;
+use crate::product::comparison::Comparison;
+use crate::product::magnitude::times_power_of_two;
+use crate::product::measure::Measure;
+use crate::product::similarity::Sign;
+use crate::reduce::everything::add_correlations;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, filled_table};
-use crate::sets::best::Sign;
-use crate::sets::long::product::add_correlation;
-use crate::sets::magnitude::times_power_of_two;
-use crate::sets::metric::Centre;
-use crate::sets::set::{Comparison, Set};
-use crate::sets::storage::Storage;
-use crate::sets::store::store_correlation;
 
 /// A correlation matrix, which is complex if any of its input was.
 #[derive(Clone, Debug, PartialEq)]
@@ -75,11 +75,12 @@ impl ChunkedCorrelation {
             (a.into().with_metric(self.metric), b.into().with_metric(self.metric), self.chunks);
         self.chunks += 1;
         let read = self.read(context, &a, &b);
-        let Some((sets, rows)) =
+        let Some((comparison, rows)) =
             read.map_err(|error| error.within(|source| Error::InChunk { index, source }))?
         else {
             return Ok(());
         };
+        let product = comparison.product(Sign::Kept);
         let (mut matrix, mut moments) = match self.found.take() {
             Some(found) => found,
             None => {
@@ -90,23 +91,30 @@ impl ChunkedCorrelation {
                 )
             }
         };
-        if let (Correlations::Real(real), true) = (&matrix, sets.a.complex) {
+        if let (Correlations::Real(real), true) = (&matrix, product.rows.complex) {
             let mut complex = table(Complex64::ZERO, a.count(), b.count())?;
             complex.zip_mut_with(real, |z, &x| z.re = x);
             matrix = Correlations::Complex(complex);
         }
         let before = std::mem::take(&mut self.rows);
-        let merge = |own: &mut [Moments], set: &Set| {
+        let centres = product.centres().expect("the comparison keeps its centres");
+        let measures = [product.rows.measures(0), product.columns.measures(0)];
+        let mut merge = |side: usize| {
+            let new = centres[side]
+                .iter()
+                .zip(measures[side])
+                .map(|(&centre, measure)| Moments::of(centre, measure));
             collect(
-                own.iter_mut()
-                    .enumerate()
-                    .map(|(at, own)| own.merge(Moments::of(set, at), (before, rows))),
+                moments[side]
+                    .iter_mut()
+                    .zip(new)
+                    .map(|(so_far, new)| so_far.merge(new, (before, rows))),
             )
         };
-        let weights = [merge(&mut moments[0], &sets.a)?, merge(&mut moments[1], &sets.b)?];
+        let weights = [merge(0)?, merge(1)?];
         match &mut matrix {
-            Correlations::Real(matrix) => update(context, &sets, &weights, matrix.view_mut()),
-            Correlations::Complex(matrix) => update(context, &sets, &weights, matrix.view_mut()),
+            Correlations::Real(matrix) => update(context, product, &weights, matrix),
+            Correlations::Complex(matrix) => update(context, product, &weights, matrix),
         }?;
         (self.found, self.rows) = (Some((matrix, moments)), before + rows);
         Ok(())
@@ -138,11 +146,49 @@ impl ChunkedCorrelation {
             }
         }
         check_shapes(a, b)?;
-        let storage = match Storage::of_pair(context, a, b) {
-            [Storage::Contiguous, _] => [Storage::long(context, a.count() + b.count()); 2],
-            others => others,
-        };
-        Ok(Some((Comparison::stored_as(storage, context, a, b)?, left.dim().0)))
+        Ok(Some((Comparison::keeping_centres(context, a, b)?, left.dim().0)))
+    }
+
+    /// The columns of each matrix that are zero in all the rows so far or, under
+    /// [`Metric::Pearson`], constant. See [`corr_index`](Self::corr_index) for an example.
+    ///
+    /// # Errors
+    /// If there were no rows, or every column is dead.
+    pub fn dead(&self) -> Result<[Vec<usize>; 2]> {
+        let (_, moments) = self.so_far()?;
+        let dead = |side: &[Moments]| collect((0..side.len()).filter(|&at| side[at].is_dead()));
+        Ok([dead(&moments[0])?, dead(&moments[1])?])
+    }
+
+    /// The [`corr_index`](crate::corr_index) of the rows so far. Like that, it leaves out dead
+    /// columns, which the correlations alone cannot tell from orthogonal ones.
+    ///
+    /// ```
+    /// use corrindex::{ChunkedCorrelation, Context, Metric};
+    ///
+    /// let (context, a) = (Context::new()?, ndarray::array![[2.0, 0.0]]);
+    /// let mut sums = ChunkedCorrelation::new(Metric::Cosine)?;
+    /// sums.add(context, &a, &a)?;
+    /// assert_eq!((sums.corr_index(context)?, sums.dead()?), (0.0, [vec![1], vec![1]]));
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If there were no rows, or every column is dead.
+    pub fn corr_index(&self, context: Context) -> Result<f64> {
+        let [dead_a, dead_b] = self.dead()?;
+        let dead = [&dead_a[..], &dead_b[..]];
+        match &self.so_far()?.0 {
+            Correlations::Real(matrix) => context.corr_index_without_dead(matrix, dead),
+            Correlations::Complex(matrix) => context.corr_index_without_dead(matrix, dead),
+        }
+    }
+
+    /// What has been found, if there is something to compare.
+    fn so_far(&self) -> Result<&(Correlations, [Vec<Moments>; 2])> {
+        let no_rows = || Error::InvalidArgument("the chunks have no rows".into());
+        let found = self.found.as_ref().ok_or_else(no_rows)?;
+        if found.1.iter().flatten().all(Moments::is_dead) { Err(Error::AllDead) } else { Ok(found) }
     }
 
     /// The correlations over all the rows, with zeros for dead columns.
@@ -150,11 +196,8 @@ impl ChunkedCorrelation {
     /// # Errors
     /// If there were no rows, or every column is dead.
     pub fn finish(self) -> Result<Correlations> {
-        let (mut matrix, moments) =
-            self.found.ok_or(Error::InvalidArgument("the chunks have no rows".into()))?;
-        if moments.iter().flatten().all(|own| own.norm == 0.0) {
-            return Err(Error::AllDead);
-        }
+        self.so_far()?;
+        let (mut matrix, _) = self.found.expect("there were rows");
         // Rounding can carry a correlation just past one, where an arc cosine would be NaN.
         match &mut matrix {
             Correlations::Real(matrix) => matrix.mapv_inplace(|c| c.clamp(-1.0, 1.0)),
@@ -186,10 +229,12 @@ struct Weights {
 }
 
 impl Moments {
-    fn of(set: &Set, at: usize) -> Self {
-        let centres = if set.is_long() { &set.long().centres } else { &set.sparse().centres };
-        let scale = set.modes[0].measures[at].scale;
-        Self { centre: centres[at], norm: if scale > 0.0 { scale.recip() } else { 0.0 } }
+    fn is_dead(&self) -> bool {
+        self.norm == 0.0
+    }
+
+    fn of(centre: Centre, measure: &Measure) -> Self {
+        Self { centre, norm: if measure.scale > 0.0 { measure.scale.recip() } else { 0.0 } }
     }
 
     /// `None` if the column is zero, which suits any unit.
@@ -223,40 +268,26 @@ impl Moments {
     }
 }
 
-/// Turns the correlations of the earlier rows into those of all, with a chunk's `sets`.
+/// Turns the correlations of the earlier rows into those of all, with a chunk's `product`.
 fn update<T: Element>(
     context: Context,
-    sets: &Comparison,
-    weights: &[Vec<Weights>; 2],
-    mut out: ArrayViewMut2<T>,
+    product: Product,
+    [rows, columns]: &[Vec<Weights>; 2],
+    matrix: &mut Array2<T>,
 ) -> Result<()> {
-    let carried = |a: &Weights, b: &Weights, old: T| {
-        old.widen() * (a.earlier * b.earlier) + a.between.conj() * b.between
-    };
-    let [rows, columns] = weights;
-    if sets.a.is_sparse() {
-        let all = collect(0..rows.len().max(columns.len()))?;
-        let entry = |i: usize, j: usize, c: Complex64, old| {
-            T::narrow(carried(&rows[i], &columns[j], old) + c * (rows[i].new * columns[j].new))
-        };
-        return store_correlation(
-            context,
-            (&sets.a, &all[..rows.len()]),
-            (&sets.b, &all[..columns.len()]),
-            out,
-            entry,
-        );
-    }
-    context.for_work(out.len() as f64).for_each(
-        out.outer_iter_mut().zip(rows),
-        |(): &mut (), (row, a)| {
-            let slots = row.into_slice().expect("rows are contiguous");
-            slots
-                .iter_mut()
-                .zip(columns)
-                .for_each(|(slot, b)| *slot = T::narrow(carried(a, b, *slot)));
+    let entries = matrix.as_slice_mut().expect("the matrix lies row by row");
+    let carrying = context.for_work(entries.len() as f64);
+    carrying.for_each(
+        entries.chunks_mut(columns.len()).zip(rows),
+        |(): &mut (), (entries, row)| {
+            for (entry, column) in entries.iter_mut().zip(columns) {
+                let between = row.between.conj() * column.between;
+                *entry = T::narrow(entry.widen() * (row.earlier * column.earlier) + between);
+            }
             Ok(())
         },
     )?;
-    add_correlation(context, sets.sets(Sign::Kept), |side, at| weights[side][at].new, out)
+    add_correlations(context, product, entries, |row, column, term, entry: T| {
+        T::narrow(entry.widen() + term * (rows[row].new * columns[column].new))
+    })
 }

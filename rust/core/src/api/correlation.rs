@@ -1,15 +1,17 @@
 //! The correlation matrix.
 
-use ndarray::{Array2, ArrayViewMut2};
+use ndarray::Array2;
 use num_complex::Complex64;
 
 use crate::error::{Error, Result};
 use crate::input::batch_pair::BatchPair;
 use crate::input::{Batch, Components, Element, Metric, check_shapes};
+use crate::product::comparison::Comparison;
+use crate::product::set::Zeros;
+use crate::product::similarity::Sign;
+use crate::reduce::everything::write_correlations;
 use crate::runtime::context::Context;
-use crate::runtime::memory::{collect, filled_table};
-use crate::sets::set::Comparison;
-use crate::sets::store::store_correlation;
+use crate::runtime::memory::filled_table;
 
 /// The `N × K` matrix `AᴴB` of the unit components, with zeros for components that are zero.
 ///
@@ -58,12 +60,10 @@ impl Context<'_> {
         if T::PARTS == 1 && (a.is_complex() || b.is_complex()) {
             return Err(Error::InvalidArgument("complex input needs a complex result".into()));
         }
-        let Comparison { a, b } = Comparison::new(self.without_progress(), &a, &b)?;
-        let (rows, columns) = (collect(0..a.count())?, collect(0..b.count())?);
-        let out = ArrayViewMut2::from_shape((a.count(), b.count()), out).expect("checked above");
+        let comparison = Comparison::new(self, &a, &b, Zeros::Dead)?;
         // Rounding can carry a correlation just past one, where an arc cosine would be NaN.
-        let entry = |_, _, c: Complex64, _| T::narrow(Complex64::new(c.re.clamp(-1.0, 1.0), c.im));
-        store_correlation(self, (&a, &rows), (&b, &columns), out, entry)
+        let entry = |c: Complex64| T::narrow(Complex64::new(c.re.clamp(-1.0, 1.0), c.im));
+        write_correlations(self, comparison.product(Sign::Kept).require_live()?, out, entry)
     }
 
     /// Writes the [`correlation`] of each pair of matrices in two stacks into `out`, in turn.

@@ -1,20 +1,23 @@
 //! CorrIndex.
 
-use std::cell::Cell;
 use std::ops::Range;
 
 use ndarray::{ArrayD, ArrayView2, Axis};
 
 use crate::error::{Error, Place, Result};
 use crate::input::batch_pair::{BatchPair, for_each_range};
-use crate::input::{Batch, Components, Element, Matrix, Metric, with_view};
+use crate::input::{Batch, Components, Element, Matrix, Metric, check_shapes, with_view};
 use crate::kernel::simd::Doubles;
+use crate::product::comparison::Comparison;
+use crate::product::set::Zeros;
+use crate::product::similarity::Sign;
+use crate::reduce::best::{Best, Bests};
 use crate::runtime::context::Context;
-use crate::runtime::memory::{Buffer, filled};
+use crate::runtime::memory::{Buffer, collect, filled};
 use crate::runtime::sum::sum_of;
-use crate::search::small::across::indices_across;
-use crate::search::{Searcher, plan};
-use crate::sets::best::{Best, Bests, Sign};
+use crate::search::across::indices_across;
+use crate::search::best_partners;
+use crate::tuning::batch_takes_lanes;
 
 /// How far two sets of components are from being the same, up to order, scale and sign.
 ///
@@ -58,7 +61,7 @@ impl Context<'_> {
         a: impl Into<Components<'a>>,
         b: impl Into<Components<'a>>,
     ) -> Result<f64> {
-        with_bests(self, &a.into(), &b.into(), Sign::Ignored, |bests| Ok(index_of(bests)))
+        Ok(index_of(&find_bests(self, &a.into(), &b.into(), Sign::Ignored)?))
     }
 
     /// The [`corr_index`] of each pair of matrices in two stacks of the same shape.
@@ -89,9 +92,42 @@ impl Context<'_> {
         self,
         correlation: impl Into<Matrix<'a>>,
     ) -> Result<f64> {
-        let maxima = with_view!(correlation.into(), |view| line_maxima(self, view))?;
-        let count = maxima.len() as f64;
-        Ok(sum_of(&maxima, &|largest| (largest - 1.0).abs() / count))
+        self.corr_index_without_dead(correlation, [&[], &[]])
+    }
+
+    /// [`corr_index_from_correlation`] without the `dead` rows and columns, which must be zero. It
+    /// is 1 if nothing is left, as it is for [`corr_index`] when one set is all dead.
+    ///
+    /// ```
+    /// let correlation = ndarray::array![[1.0, 0.0], [0.0, 0.0]];
+    /// let context = corrindex::Context::new()?;
+    /// assert_eq!(context.corr_index_without_dead(&correlation, [&[1], &[1]])?, 0.0);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`corr_index_from_correlation`], and if a dead row or column is out of range.
+    pub fn corr_index_without_dead<'a>(
+        self,
+        correlation: impl Into<Matrix<'a>>,
+        dead: [&[usize]; 2],
+    ) -> Result<f64> {
+        let correlation = correlation.into();
+        let maxima = with_view!(correlation, |view| line_maxima(self, view))?;
+        let mut is_live = filled(true, maxima.len())?;
+        let (rows, columns) = is_live.split_at_mut(correlation.dim().0);
+        for (is_live, dead) in [rows, columns].into_iter().zip(dead) {
+            for &line in dead {
+                let out_of_range =
+                    || Error::InvalidArgument(format!("dead component {line} is out of range"));
+                *is_live.get_mut(line).ok_or_else(out_of_range)? = false;
+            }
+        }
+        let live = collect((0..maxima.len()).filter(|&line| is_live[line]))?;
+        if live.is_empty() {
+            return Ok(1.0);
+        }
+        Ok(sum_of(&live, &|&line| (maxima[line] - 1.0).abs() / live.len() as f64))
     }
 }
 
@@ -99,44 +135,36 @@ fn fill_indices(
     context: Context,
     pairs: &BatchPair,
     items: Range<usize>,
-    (searcher, scratch): &mut (Searcher, Buffer<Doubles>),
+    scratch: &mut Buffer<Doubles>,
     mut indices: &mut [f64],
 ) -> Result<()> {
     let mut first = items.start;
     for (a, b) in pairs.a.runs(items.clone()).zip(pairs.b.runs(items)) {
         let run = indices.split_off_mut(..a.shape()[0]).expect("the runs cover the items");
-        if pairs.metric == Metric::Cosine && plan::takes_lanes(pairs.length, pairs.widths) {
+        if pairs.metric == Metric::Cosine && batch_takes_lanes(pairs.length, pairs.widths) {
             indices_across(context, (a, b), scratch, run)?;
         }
         for (at, index) in run.iter_mut().enumerate().filter(|(_, index)| index.is_nan()) {
-            let bests = searcher.search_matrices(
-                context,
-                (a.item(at), b.item(at)),
-                pairs.metric,
-                Sign::Ignored,
-            );
-            *index = index_of(bests.map_err(|error| pairs.a.blame(first + at, error))?);
+            let [a, b] = [a.item(at), b.item(at)]
+                .map(|item| Components::from(item).with_metric(pairs.metric));
+            let bests = find_bests(context, &a, &b, Sign::Ignored);
+            *index = index_of(&bests.map_err(|error| pairs.a.blame(first + at, error))?);
         }
         first += run.len();
     }
     Ok(())
 }
 
-/// Searches with this thread's working memory, which saves a tiny call most of its time.
-pub(super) fn with_bests<T>(
+/// The best partner of every component of both sets.
+pub(super) fn find_bests(
     context: Context,
     a: &Components,
     b: &Components,
     sign: Sign,
-    read: impl FnOnce(&Bests) -> Result<T>,
-) -> Result<T> {
-    thread_local!(static SEARCHER: Cell<Option<Box<Searcher>>> = const { Cell::new(None) });
-    let mut searcher = SEARCHER.take().unwrap_or_default();
-    let result = read(searcher.search(context, a, b, sign)?);
-    if a.count() + b.count() <= 1024 {
-        SEARCHER.set(Some(searcher));
-    }
-    result
+) -> Result<Bests> {
+    check_shapes(a, b)?;
+    let comparison = Comparison::new(context, a, b, Zeros::Dead)?;
+    best_partners(context, comparison.product(sign).require_live()?)
 }
 
 pub(crate) fn index_of(bests: &Bests) -> f64 {
@@ -148,7 +176,7 @@ pub(crate) fn index_of(bests: &Bests) -> f64 {
     }
 }
 
-/// The largest modulus in each row and in each column.
+/// The largest modulus in each row, and then in each column.
 fn line_maxima<T: Element>(context: Context, view: ArrayView2<T>) -> Result<Vec<f64>> {
     let place = Place::Argument("C");
     if view.is_empty() {
@@ -156,7 +184,8 @@ fn line_maxima<T: Element>(context: Context, view: ArrayView2<T>) -> Result<Vec<
     }
     let outer = Axis(usize::from(view.strides()[0].abs() < view.strides()[1].abs()));
     let mut maxima = filled(0.0, view.nrows().saturating_add(view.ncols()))?;
-    let (along, across) = maxima.split_at_mut(view.len_of(outer));
+    let (rows, columns) = maxima.split_at_mut(view.nrows());
+    let (along, across) = if outer == Axis(0) { (rows, columns) } else { (columns, rows) };
     for (at, (line, largest)) in view.axis_iter(outer).zip(along).enumerate() {
         context.check()?;
         for (within, (value, other)) in line.iter().zip(&mut *across).enumerate() {

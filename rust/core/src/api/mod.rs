@@ -1,10 +1,12 @@
 //! The public measures. Each is a method of [`Context`](crate::Context), and the commonest are
 //! also plain functions.
 
+mod align;
 mod assignment;
 mod chunks;
 mod correlation;
 mod index;
+mod matching;
 mod mixing;
 mod nearest;
 mod neighbors;
@@ -17,6 +19,7 @@ pub use chunks::{ChunkedCorrelation, Correlations};
 pub use correlation::correlation;
 pub(crate) use index::index_of;
 pub use index::{corr_index, corr_index_from_correlation};
+pub use matching::match_components;
 pub use mixing::MixingIndex;
 pub use nearest::{Nearest, Partner, nearest};
 pub use neighbors::{Neighbor, NeighborOptions, neighbors};

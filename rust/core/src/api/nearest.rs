@@ -1,11 +1,12 @@
 //! Each component's most similar partner.
 
-use super::index::with_bests;
+use super::index::find_bests;
 use crate::error::Result;
 use crate::input::Components;
+use crate::product::similarity::Sign;
+use crate::reduce::best::{Best, Bests};
 use crate::runtime::context::Context;
 use crate::runtime::memory::collect;
-use crate::sets::best::{Best, Bests, Sign};
 
 /// The most similar component of the other set.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,7 +59,7 @@ impl Context<'_> {
         b: impl Into<Components<'a>>,
         sign: Sign,
     ) -> Result<Nearest> {
-        with_bests(self, &a.into(), &b.into(), sign, Nearest::of)
+        Nearest::of(&find_bests(self, &a.into(), &b.into(), sign)?)
     }
 }
 

@@ -4,13 +4,13 @@ use num_complex::Complex64;
 
 use crate::error::{Error, Result};
 use crate::input::{Components, check_shapes};
+use crate::product::comparison::{Comparison, PreparedSets};
+use crate::product::set::Zeros;
+use crate::product::similarity::{Sign, THRESHOLD_SLACK};
+use crate::reduce::partners::{Query, Ranked};
 use crate::runtime::context::Context;
 use crate::runtime::memory::reserve;
-use crate::search::rescore::Ranked;
-use crate::search::{self, Query};
-use crate::sets::best::{Sign, THRESHOLD_SLACK};
-use crate::sets::set::{Comparison, Set, SetPair};
-use crate::sets::storage::Storage;
+use crate::search;
 
 /// Which pairs [`neighbors`] returns. By default, each component's best five.
 #[derive(Clone, Copy, Debug, Default)]
@@ -72,20 +72,25 @@ impl Context<'_> {
     ) -> Result<Vec<Neighbor>> {
         let (a, sign, query) = (a.into(), options.sign, options.query(b.is_none())?);
         check_shapes(&a, b.as_ref().unwrap_or(&a))?;
-        let (both, only);
-        let sets = if let Some(b) = &b {
-            both = Comparison::new(self, &a, b)?;
-            both.sets(sign)
+        let one_set;
+        let comparison = if let Some(b) = &b {
+            Comparison::new(self, &a, b, Zeros::Dead)?
+        } else if let Some(comparison) = Comparison::in_one_read(self, &a, &a, Zeros::Dead)? {
+            comparison
         } else {
-            let storage = Storage::of(self, [&a].into_iter());
-            only = Set::stored_as(storage, self.phase(0.0, 0.1), &a, "A", a.is_complex())?;
-            if only.live.is_empty() {
-                return Err(Error::AllDead);
-            }
-            SetPair { rows: &only, columns: &only, sign }
+            one_set = PreparedSets::one(self.phase(0.0, 0.1), &a)?;
+            one_set.compare(self, 0, 0)?
         };
+        let product = comparison.product(sign).require_live()?;
         options.pairs(self, query, |context, is_flipped| {
-            search::neighbors(context, if is_flipped { sets.flipped() } else { sets }, query, &[])
+            let found = search::neighbors(
+                context,
+                if is_flipped { product.flipped() } else { product },
+                query,
+                &[],
+            );
+            product.release();
+            found
         })
     }
 }

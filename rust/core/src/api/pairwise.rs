@@ -2,29 +2,23 @@
 
 use ndarray::ArrayView2;
 
-use super::Goal as Total;
+use super::Goal;
 use super::index::index_of;
 use crate::assign::Method;
 use crate::error::{Error, Result};
+use crate::input::Components;
 use crate::input::batch_pair::for_each_range;
-use crate::input::{Components, check_shapes};
-use crate::kernel::block::Block;
-use crate::kernel::simd::DOUBLES;
-use crate::matching::{Match, MatchOptions, match_sets};
-use crate::runtime::context::{Context, Stage};
-use crate::runtime::memory::{Buffer, filled, try_collect};
-use crate::search::dense::Sweep;
-use crate::search::plan::Goal;
-use crate::search::{refine_all, search_sets};
-use crate::sets::best::{Bests, Sign};
-use crate::sets::packed::{Packed, Strip, product_nanoseconds};
-use crate::sets::set::{Set, SetPair};
-use crate::sets::storage::Storage;
-
-/// Runs of up to this many live components are packed once, too.
-const MOST_PACKED: usize = 128;
-
-pub(crate) type OfMatch = fn(&Match) -> f64;
+use crate::matching::match_product;
+use crate::matching::options::MatchOptions;
+use crate::matching::result::Match;
+use crate::product::Product;
+use crate::product::comparison::PreparedSets;
+use crate::product::packed::product_nanoseconds;
+use crate::product::set::Zeros;
+use crate::reduce::everything::write_correlations;
+use crate::runtime::context::Context;
+use crate::runtime::memory::{Buffer, filled};
+use crate::search::best_partners;
 
 /// What [`Context::pairwise`] computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,54 +74,71 @@ impl Context<'_> {
         measure: Pairwise,
         options: &MatchOptions,
     ) -> Result<Vec<f64>> {
-        let of_match = (measure == Pairwise::Score).then_some((|found| found.score) as OfMatch);
-        self.pair_values(runs, pairs, of_match, options)
+        match measure {
+            Pairwise::CorrIndex => {
+                self.pair_values(runs, pairs, Zeros::Dead, |context, product| {
+                    Ok(index_of(&best_partners(context, product.with_sign(options.sign))?))
+                })
+            }
+            Pairwise::Score => self.match_values(runs, pairs, options, |found| found.score),
+        }
     }
 
-    /// What `of_match` makes of each pair's match, which must be its score unless the options ask
-    /// for distances. Without it, the index.
-    pub(crate) fn pair_values(
+    /// What `value` makes of each pair's match. That must be its score, unless the `options` ask for
+    /// distances.
+    pub(crate) fn match_values(
         self,
         runs: &[Components],
         pairs: &[(usize, usize)],
-        of_match: Option<OfMatch>,
         options: &MatchOptions,
+        value: fn(&Match) -> f64,
     ) -> Result<Vec<f64>> {
-        let rule = options.rule()?;
-        let is_plain = of_match.is_none()
-            || rule.is_plain()
-                && rule.threshold.is_none()
-                && options.method == Method::Optimal
-                && options.solver.is_none();
-        let needs = (is_plain, rule.euclidean && of_match.is_some());
+        let is_best_total = options.rule()?.is_gap()
+            && options.method == Method::Optimal
+            && options.solver.is_none();
+        self.pair_values(runs, pairs, options.criterion.zeros(), |context, product| {
+            let product = product.with_sign(options.sign);
+            let has_no_dead = product.shape() == (product.rows.count(), product.columns.count());
+            if is_best_total && has_no_dead && product.is_cheap(context) {
+                best_total_score(context, product)
+            } else {
+                Ok(value(&match_product(context, product, options)?))
+            }
+        })
+    }
+
+    /// What `measure` makes of the product of each of `pairs`.
+    fn pair_values(
+        self,
+        runs: &[Components],
+        pairs: &[(usize, usize)],
+        zeros: Zeros,
+        measure: impl Fn(Context, Product) -> Result<f64> + Sync,
+    ) -> Result<Vec<f64>> {
         if pairs.iter().any(|&(a, b)| a.max(b) >= runs.len()) {
-            return Err(Error::InvalidArgument(format!(
-                "a pair is not among the {} runs",
-                runs.len()
-            )));
+            let message = format!("a pair is not among the {} runs", runs.len());
+            return Err(Error::InvalidArgument(message));
         }
-        let complex = runs.iter().any(Components::is_complex);
-        let storage = Storage::of(self, runs.iter());
-        let prepare = |(at, run): (usize, _)| {
-            let prepared = check_shapes(&runs[0], run)
-                .and_then(|()| Run::new(self.without_progress(), run, (storage, complex), needs));
-            prepared.map_err(|error| error.in_runs(0, at))
-        };
-        let runs = try_collect(runs.iter().enumerate().map(prepare))?;
-        let Some(widest) = runs.iter().map(|run| &run.set).max_by_key(|set| set.live.len()) else {
+        let prepared = PreparedSets::runs(self, runs, zeros)?;
+        let Some(widest) = prepared.sets().max_by_key(|set| set.live.len()) else {
             return Ok(Vec::new());
         };
-        let each = 1000.0
-            + product_nanoseconds(self.backend, widest, widest.live.len(), widest.live.len());
+        let shape = (widest.live.len(), widest.live.len());
+        let nanoseconds_each =
+            1000.0 + product_nanoseconds(self.backend, widest.length(), widest.complex, shape);
+        let measure_pair = |context: Context, (a, b): (usize, usize)| {
+            let comparison = prepared.compare(context, a, b)?;
+            measure(context, comparison.product(Default::default()).require_live()?)
+        };
         let mut values = filled(0.0, pairs.len())?;
         for_each_range(
             self,
-            (pairs.len(), each),
+            (pairs.len(), nanoseconds_each),
             &mut values,
-            |scratch, context, range, values| {
-                for (&(a, b), value) in pairs[range].iter().zip(values) {
-                    *value = compare(context, &runs, (a, b), (of_match, options), scratch)
-                        .map_err(|error| error.in_runs(a, b))?;
+            |(): &mut (), context, range, values| {
+                for (&pair, value) in pairs[range].iter().zip(values) {
+                    *value = measure_pair(context, pair)
+                        .map_err(|error| error.in_runs(pair.0, pair.1))?;
                 }
                 Ok(())
             },
@@ -136,90 +147,16 @@ impl Context<'_> {
     }
 }
 
-struct Run<'a> {
-    set: Set<'a>,
-    packed: Option<Packed>,
-}
-
-impl<'a> Run<'a> {
-    fn new(
-        context: Context,
-        run: &Components<'a>,
-        (storage, complex): (Storage, bool),
-        (may_pack, by_distance): (bool, bool),
-    ) -> Result<Self> {
-        let set = Set::stored_as(storage, context, run, "B", complex)?.for_matching(by_distance)?;
-        let is_packed = may_pack
-            && storage == Storage::Contiguous
-            && (1..=MOST_PACKED).contains(&set.live.len());
-        let packed = is_packed.then(|| Packed::columns(context, &set, &set.live)).transpose()?;
-        Ok(Self { set, packed })
-    }
-}
-
-/// A thread's working memory.
-#[derive(Default)]
-struct Scratch {
-    sweep: Sweep,
-    strip: Strip,
-    /// The run whose rows one of those holds.
-    loaded: Option<usize>,
-    similarities: Buffer<f64>,
-}
-
-fn compare(
-    context: Context,
-    runs: &[Run],
-    (first, second): (usize, usize),
-    (of_match, options): (Option<OfMatch>, &MatchOptions),
-    scratch: &mut Scratch,
-) -> Result<f64> {
-    let (a, b) = (&runs[first].set, &runs[second].set);
-    let sets = SetPair { rows: a, columns: b, sign: options.sign };
-    if a.live.is_empty() && b.live.is_empty() {
-        return Err(Error::AllDead);
-    }
-    let Some(columns) = runs[first].packed.as_ref().and(runs[second].packed.as_ref()) else {
-        return match of_match {
-            Some(read) => Ok(read(&match_sets(context, a, b, options)?)),
-            None => Ok(index_of(&search_sets(context, sets, Goal::Speed)?)),
-        };
-    };
-    context.note(Stage::PackedRuns);
-    let is_new = scratch.loaded.replace(first) != Some(first);
-    if of_match.is_some() {
-        if is_new {
-            scratch.strip.load(context, a, &a.live)?;
-        }
-        return packed_score(context, (a.live.len(), b.live.len()), (columns, sets.sign), scratch);
-    }
-    if is_new {
-        scratch.sweep.load(context, a, &a.live)?;
-    }
-    let found = scratch.sweep.run(context, sets.sign, &a.live, (columns, &b.live))?;
-    let mut bests = Bests::none(a.count(), b.count())?;
-    bests.record((&a.live, &b.live), found);
-    refine_all(context, sets, &mut bests)?;
-    Ok(index_of(&bests))
-}
-
-/// The score of the loaded rows with packed `columns`. A total needs no pair's small gap.
-fn packed_score(
-    context: Context,
-    (n, k): (usize, usize),
-    (columns, sign): (&Packed, Sign),
-    Scratch { strip, similarities, .. }: &mut Scratch,
-) -> Result<f64> {
-    let (block, values) =
-        (strip.correlate(context, columns, 0..k.div_ceil(DOUBLES))?, similarities.reuse(n * k)?);
-    for (first, panel) in (0..k).step_by(DOUBLES).zip(block.panels()) {
-        for (row, values) in values.chunks_exact_mut(k).enumerate() {
-            for (lane, value) in values[first..].iter_mut().take(DOUBLES).enumerate() {
-                *value = sign.similarity(Block::entry(panel, row, lane, columns.complex));
-            }
-        }
-    }
-    let values = ArrayView2::from_shape((n, k), values).expect("the sizes agree");
-    let pairs = context.linear_sum_assignment(values, Total::Maximize)?;
-    Ok(pairs.into_iter().map(|pair| values[pair].clamp(-1.0, 1.0)).sum::<f64>() / n.max(k) as f64)
+/// The score of the optimal matching of a small product with no dead component. It is quicker than a
+/// whole [`Match`], as a total needs no pair's small gap, and no proof.
+fn best_total_score(context: Context, product: Product) -> Result<f64> {
+    let (shape, sign) = (product.shape(), product.sign());
+    let mut similarities = Buffer::new(shape.0, shape.1)?;
+    write_correlations(context, product, &mut similarities, |correlation| {
+        sign.similarity(correlation)
+    })?;
+    let similarities = ArrayView2::from_shape(shape, &similarities).expect("the sizes agree");
+    let pairs = context.linear_sum_assignment(similarities, Goal::Maximize)?;
+    let total: f64 = pairs.into_iter().map(|pair| similarities[pair].clamp(-1.0, 1.0)).sum();
+    Ok(total / shape.0.max(shape.1) as f64)
 }

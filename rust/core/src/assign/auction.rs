@@ -20,7 +20,7 @@ pub(super) fn solve(context: Context, costs: &impl Costs, exit: f64) -> Result<V
     let (rows, columns) = costs.shape();
     let scaled = unit_range(context.without_progress(), costs, exit)?;
     let view = ArrayView2::from_shape((rows, columns), &scaled).expect("the sizes agree");
-    let table = Table::new(context, view, 1.0, false)?;
+    let table = Table::of_copy(context, view)?;
     let new_lists = || Lists::new(context, &table, Ties::Spread, 16);
     let mut lists = new_lists()?;
     let mut state = State::new(rows, filled(0.0, columns)?)?;

@@ -2,6 +2,11 @@
 //!
 //! The solvers see costs only through [`Costs`], so a dense matrix and a sparse one share them.
 //! [`optimal`] is the place to start reading.
+//!
+//! A dense matrix is read where it lies, as a copy would double its memory. A Python caller's other
+//! threads can then write to it after it has been checked. The answer may be anything, but no
+//! solver may panic or run for ever. So a cost is checked again wherever it is kept, a loop that
+//! relies on the costs to end has a bound of its own, and either fails with `Error::InputChanged`.
 
 mod auction;
 mod bidding;

@@ -32,6 +32,18 @@ pub(crate) struct Duals {
 
 /// There must be no more rows than columns. A row pays `exit` to take no column.
 pub(super) fn solve(context: Context, costs: &impl Costs, exit: f64) -> Result<Solution> {
+    let solution = from_best_start(context, costs, exit)?;
+    // Refining relies on both of these, and only costs that have changed can break either.
+    let is_complete = exit < f64::INFINITY || solution.choices.iter().all(Edge::is_some);
+    let mut duals = solution.duals.iter().flat_map(|duals| duals.rows.iter().chain(&duals.columns));
+    if is_complete && duals.all(|dual| dual.is_finite()) {
+        Ok(solution)
+    } else {
+        Err(Error::InputChanged)
+    }
+}
+
+fn from_best_start(context: Context, costs: &impl Costs, exit: f64) -> Result<Solution> {
     let mut state = State::unpriced(costs.shape(), exit)?;
     let minima = costs.minima();
     let matched = state.take_minima(minima, |_| true);

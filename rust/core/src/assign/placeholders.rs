@@ -51,7 +51,7 @@ pub(crate) fn solve_table(context: Context, table: &Table) -> Result<Solution> {
         }
     }
     let view = ArrayView2::from_shape((kept.len(), columns), &values).expect("the sizes agree");
-    let rest = solve_table(context, &Table::new(context, view, 1.0, false)?)?;
+    let rest = solve_table(context, &Table::of_copy(context, view)?)?;
 
     let mut choices = filled(Edge::NONE, rows)?;
     for (at, edge) in rest.choices.into_iter().enumerate() {

@@ -40,8 +40,14 @@ pub(super) fn pair_leftovers(
     for (row, choice) in choices.iter_mut().enumerate().filter(|(_, edge)| !edge.is_some()) {
         context.check()?;
         let edge = |column| Edge { column, cost: costs.entry(context, row, column) };
-        let found = free.iter().rposition(|&column| edge(column).cost <= level);
-        *choice = found.map_or(Edge::NONE, |at| edge(free.remove(at)));
+        let mut offers = free.iter().map(|&column| edge(column)).enumerate().rev();
+        *choice = Edge::NONE;
+        if let Some((at, found)) =
+            offers.find(|(_, edge)| edge.cost <= level && edge.cost.is_finite())
+        {
+            free.remove(at);
+            *choice = found;
+        }
     }
     Ok(choices.iter().all(Edge::is_some))
 }

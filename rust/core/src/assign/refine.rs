@@ -12,7 +12,7 @@ use super::costs::{Costs, Edge, List, Request, Ties};
 use super::graph::Graph;
 use super::state::power_of_two_under;
 use super::{Duals, Solution, optimal, plateau};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled, reserve};
 
@@ -162,6 +162,10 @@ impl<C: Costs> Problem<'_, C> {
                 }?;
                 self.subtract(context, &subtracted, &mut lists)?;
                 match excess(&lists, &chosen) {
+                    // No slack is wider, and so a chosen pair has lost its finite cost.
+                    excess if excess.is_nan() || excess.min(slack) == f64::INFINITY => {
+                        return Err(Error::InputChanged);
+                    }
                     excess if 2.0 * excess <= slack => break (lists, excess),
                     excess => slack = 4.0 * excess,
                 }
@@ -226,6 +230,9 @@ impl<C: Costs> Problem<'_, C> {
                         (sum, error) = two_sum(rounded, error + lost);
                     }
                     *cost = sum + error;
+                    if !cost.is_finite() {
+                        return Err(Error::InputChanged);
+                    }
                 }
             }
             Ok(())

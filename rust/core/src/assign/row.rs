@@ -1,7 +1,7 @@
 //! One row of costs, and the choice of its cheapest columns.
 
 use super::costs::{Edge, List, Request, Ties};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::simd::{
     Backend, DOUBLES, Doubles, Floats, Simd, Vector, dispatch, padded, set_bits, smallest,
 };
@@ -21,6 +21,14 @@ impl Row<'_> {
     #[inline(always)]
     pub fn edge(&self, column: usize) -> Edge {
         Edge { column, cost: self.values[column] * self.factor }
+    }
+
+    /// The edge to a `column` that a scan has chosen. The scan saw a finite cost there, so this is
+    /// `None` only if the row has changed since.
+    #[inline(always)]
+    pub fn chosen_edge(&self, column: usize) -> Option<Edge> {
+        let cost = self.values.get(column)? * self.factor;
+        cost.is_finite().then_some(Edge { column, cost })
     }
 
     /// The reduced costs of the `at`th eight columns; infinite past the end.
@@ -94,7 +102,8 @@ impl Row<'_> {
                 }
             }
             let Some(at) = block else { return Edge::NONE };
-            self.edge(at * BLOCK + self.within(simd, prices, at, least).trailing_zeros() as usize)
+            let first = set_bits(self.within(simd, prices, at, least.min(f64::MAX))).next();
+            first.and_then(|bit| self.chosen_edge(at * BLOCK + bit)).unwrap_or(Edge::NONE)
         })
     }
 
@@ -113,7 +122,8 @@ impl Row<'_> {
             for at in 0..self.values.len().div_ceil(BLOCK) {
                 let bits = self.within(simd, prices, at, most.min(f64::MAX));
                 if bits != 0 {
-                    return self.edge(at * BLOCK + bits.trailing_zeros() as usize);
+                    let column = at * BLOCK + bits.trailing_zeros() as usize;
+                    return self.chosen_edge(column).unwrap_or(Edge::NONE);
                 }
             }
             Edge::NONE
@@ -155,6 +165,9 @@ impl Row<'_> {
             }
         );
         let bound = nth_lowest(of_groups.as_flattened_mut(), length).min(request.ceiling);
+        if bound == f64::NEG_INFINITY && request.ceiling > bound {
+            return Err(Error::InputChanged);
+        }
 
         let mut edges = Vec::new();
         let mut room_for_ties = if bound < request.ceiling { length } else { 0 };
@@ -169,7 +182,10 @@ impl Row<'_> {
                 }
                 let wanted = self.within(simd, prices, block, most);
                 reserve(&mut edges, wanted.count_ones() as usize)?;
-                for edge in set_bits(wanted).map(|bit| self.edge(block * BLOCK + bit)) {
+                for bit in set_bits(wanted) {
+                    let Some(edge) = self.chosen_edge(block * BLOCK + bit) else {
+                        return Err(Error::InputChanged);
+                    };
                     let is_tied = edge.cost - prices[edge.column] == bound;
                     room_for_ties = room_for_ties.saturating_sub(is_tied.into());
                     edges.push(edge);

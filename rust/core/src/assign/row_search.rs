@@ -59,6 +59,11 @@ impl RowSearch {
                     break None;
                 }
                 let column = frontier.column_at(simd, nearest, free, closed.len());
+                // Every step comes to a new row, unless a cost has become NaN or minus infinity.
+                let is_new = column < state.owners.len() && closed.len() < state.choices.len();
+                if !(nearest.is_finite() && is_new) {
+                    return Err(Error::InputChanged);
+                }
                 if state.owners[column] == NO_ROW {
                     end.length = nearest;
                     free[column / GROUP_COLUMNS] &= !(1 << (column % GROUP_COLUMNS));
@@ -78,7 +83,10 @@ impl RowSearch {
             }
             let mut step_to = |column: usize| {
                 let row = frontier.sources.as_flattened()[column] as usize;
-                Ok((row, costs.row(context, row, buffer)?.edge(column)))
+                match costs.row(context, row, buffer)?.chosen_edge(column) {
+                    Some(edge) => Ok((row, edge)),
+                    None => Err(Error::InputChanged),
+                }
             };
             state.reprice(closed, end.length);
             state.augment(free_column.map_or(Ok(end.step), &mut step_to)?, step_to)

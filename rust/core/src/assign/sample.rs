@@ -33,11 +33,10 @@ pub(super) fn prices(context: Context, costs: &impl Costs) -> Result<Option<Vec<
         Ok(())
     })?;
     let view = ArrayView2::from_shape(shape, &values).expect("the sizes agree");
-    let duals =
-        match optimal::solve(context, &Table::new(context, view, 1.0, false)?, f64::INFINITY) {
-            Err(Error::Infeasible) => return Ok(None),
-            solution => solution?.duals.expect("the optimal method gives duals"),
-        };
+    let duals = match optimal::solve(context, &Table::of_copy(context, view)?, f64::INFINITY) {
+        Err(Error::Infeasible) => return Ok(None),
+        solution => solution?.duals.expect("the optimal method gives duals"),
+    };
     // The duals of a square can shift by any amount. This gives its dearest column the price zero.
     let shift = duals.columns.iter().copied().fold(f64::MIN, f64::max);
 

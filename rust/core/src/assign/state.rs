@@ -2,7 +2,7 @@
 
 use super::costs::{Edge, Minima};
 use super::{Duals, Solution};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::runtime::memory::{collect, filled};
 
 pub(super) const NO_ROW: usize = usize::MAX;
@@ -134,7 +134,8 @@ impl State {
         (mut row, mut edge): (usize, Edge),
         mut step_to: impl FnMut(usize) -> Result<(usize, Edge)>,
     ) -> Result<()> {
-        loop {
+        // A path comes to no row twice, unless the costs changed while it was sought.
+        for _ in 0..self.choices.len() {
             if edge.is_some() {
                 self.owners[edge.column] = row;
             }
@@ -144,6 +145,7 @@ impl State {
             }
             (row, edge) = step_to(left.column)?;
         }
+        Err(Error::InputChanged)
     }
 }
 

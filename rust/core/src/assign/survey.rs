@@ -109,7 +109,12 @@ impl<S: Simd> Lanes<S> {
         }
         let cost = smallest(least.lanes());
         let column = smallest(simd.double(cost).if_less(least, infinity, places).lanes()) as usize;
-        if cost < f64::INFINITY { Edge { column, cost } } else { Edge::NONE }
+        // A spare lane can win only if the first cost has changed since it was read.
+        if cost < f64::INFINITY && column < row.values.len() {
+            Edge { column, cost }
+        } else {
+            Edge::NONE
+        }
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use ndarray::{ArrayView2, Axis};
 
 use super::row::Row;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::simd::{DOUBLES, Simd, dispatch, prefetch};
 use crate::runtime::context::{Context, spans};
 use crate::runtime::memory::{Buffer, collect, filled, reserve};
@@ -38,9 +38,12 @@ pub(crate) fn sweep(
         for turn in 0..band.len() {
             let at = if reversed { band.len() - 1 - turn } else { turn };
             let column = Row { values: &copy[at * stride..][..free.len()], factor: -1.0 };
-            let best = column.cheapest(context.backend, &prices).column;
-            pairs.push((free[best], band.start + at));
-            prices[best] = f64::NEG_INFINITY;
+            let best = column.cheapest(context.backend, &prices);
+            if !best.is_some() {
+                return Err(Error::InputChanged);
+            }
+            pairs.push((free[best.column], band.start + at));
+            prices[best.column] = f64::NEG_INFINITY;
         }
         let mut is_free = prices.iter().map(|&price| price == 0.0);
         free.retain(|_| is_free.next() == Some(true));

@@ -65,14 +65,22 @@ impl<'a> Table<'a> {
             let is_invalid =
                 |&(_, &value): &(_, &f64)| value.is_nan() || value * sign == f64::NEG_INFINITY;
             let ((row, column), &value) =
-                matrix.indexed_iter().find(is_invalid).expect("one was seen");
+                matrix.indexed_iter().find(is_invalid).ok_or(Error::InputChanged)?;
             return Err(Error::InvalidCost { value, row, column });
         }
         if table.sizes.largest > LARGEST_COST {
             table.factor *= shrinking(table.sizes.largest);
             table.survey(context)?;
         }
-        Ok(table)
+        if table.sizes.is_valid { Ok(table) } else { Err(Error::InputChanged) }
+    }
+
+    /// A table of `costs` that were copied from another, which has been checked.
+    pub(super) fn of_copy(context: Context, costs: ArrayView2<'a, f64>) -> Result<Self> {
+        Self::new(context, costs, 1.0, false).map_err(|error| match error {
+            Error::InvalidCost { .. } => Error::InputChanged,
+            other => other,
+        })
     }
 
     /// The size of the smallest cost that is not zero.

@@ -1,5 +1,7 @@
 //! Every path of the solver, on every back end, against brute force and its own certificate.
 
+mod changing;
+
 use ndarray::{Array2, ArrayView2};
 use proptest::prelude::*;
 

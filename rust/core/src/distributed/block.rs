@@ -1,19 +1,23 @@
 //! A worker's part: prepared components, and the answers about them.
 
-use super::messages::{Census, Costs, Request, decode, encode, encode_into, encoded_size};
+use super::messages::{Census, CostRequest, Request, decode, encode, encode_into, encoded_size};
 use crate::error::Result;
 use crate::input::Components;
-use crate::matching::objective::Objective;
-use crate::matching::pass::{Local, Source};
+use crate::matching::local::Local;
+use crate::matching::source::{Source, WholeSource};
+use crate::product::comparison::Comparison;
+use crate::product::dense::pair::DensePair;
+use crate::product::dense::set::DenseSet;
+use crate::product::set::{Reading, Set, Zeros};
+use crate::reduce::cost::objective::Objective;
 use crate::runtime::context::Context;
 use crate::runtime::memory::collect;
 use crate::search::{neighbors, search_within};
-use crate::sets::set::{Set, SetPair};
 
 /// What all the blocks of both sets must agree on.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BlockOptions {
-    /// Whether a compared mode of either set is complex.
+    /// Whether a compared mode of either set is complex, or its weights are.
     pub complex: bool,
     /// Whether they will be matched by distance, so that zero is a point like any other.
     pub as_points: bool,
@@ -21,7 +25,7 @@ pub struct BlockOptions {
 
 /// Some components of one set: checked, measured and copied, ready for any number of tasks. See
 /// [the module](super) for an example.
-pub struct Block(Set<'static>);
+pub struct Block(DenseSet<'static>);
 
 impl Block {
     /// Errors call the components by this `name`.
@@ -36,12 +40,12 @@ impl Block {
     ) -> Result<Self> {
         let components = components.into();
         components.check(name)?;
-        let mut set =
-            Set::new(context, &components, name, options.complex || components.is_complex())?;
-        if options.as_points {
-            set.keep_zeros()?;
-        }
-        set.into_owned().map(Self)
+        let reading = Reading {
+            name,
+            complex: options.complex || components.is_complex(),
+            zeros: if options.as_points { Zeros::Points } else { Zeros::Dead },
+        };
+        DenseSet::new(context, &components, reading)?.into_owned().map(Self)
     }
 
     /// The bytes that [`write`](Self::write) needs, and about the memory that the block takes.
@@ -85,10 +89,14 @@ impl Block {
         let (a, b) = (&self.0, &b.0);
         a.check_comparable(b)?;
         let is_live = !(a.live.is_empty() && b.live.is_empty());
+        let comparison = Comparison::of_dense(a, b);
+        let product = |sign, is_flipped: bool| {
+            if is_flipped { comparison.product(sign).flipped() } else { comparison.product(sign) }
+        };
         match decode(request)? {
             Request::Census => encode(&[census(a)?, census(b)?]),
             Request::Nearest { sign, limits: [rows, columns] } => {
-                let sets = SetPair { rows: a, columns: b, sign };
+                let sets = DensePair { rows: a, columns: b, sign };
                 encode(
                     &is_live
                         .then(|| search_within(context, sets, [&rows, &columns]))
@@ -96,20 +104,19 @@ impl Block {
                 )
             }
             Request::Neighbors { sign, is_flipped, query, limits } => {
-                let (rows, columns) = if is_flipped { (b, a) } else { (a, b) };
-                let sets = SetPair { rows, columns, sign };
-                encode(&is_live.then(|| neighbors(context, sets, query, &limits)).transpose()?)
+                let product = product(sign, is_flipped);
+                encode(&is_live.then(|| neighbors(context, product, query, &limits)).transpose()?)
             }
             Request::Costs { rule, longest, is_flipped, wanted } => {
-                let (rows, columns) = if is_flipped { (b, a) } else { (a, b) };
-                let objective = Objective::new(rows, columns, rule, longest)?;
-                let source = Local::new(context, &objective);
+                let objective =
+                    Objective::new(product(rule.sign, is_flipped), rule, Some(longest))?;
+                let source = Local::new(context, objective);
                 match wanted {
-                    Costs::Precisions => encode(&source.precisions()),
-                    Costs::Listed(pass) => encode(&source.list(context, &pass)?),
-                    Costs::Of(pairs) => encode(&source.costs(context, &pairs)?),
-                    Costs::Reported(pairs) => encode(&source.reported(context, &pairs)?),
-                    Costs::All => {
+                    CostRequest::Screens => encode(&source.screens()),
+                    CostRequest::Listed(pass) => encode(&source.list(context, &pass)?),
+                    CostRequest::Of(pairs) => encode(&source.costs(context, &pairs)?),
+                    CostRequest::Reported(pairs) => encode(&source.reported(context, &pairs)?),
+                    CostRequest::All => {
                         encode(&source.matrix(context)?.view().to_slice().unwrap_or_default())
                     }
                 }

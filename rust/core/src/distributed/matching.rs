@@ -2,22 +2,29 @@
 
 use std::collections::BTreeMap;
 
-use ndarray::{ArrayView2, s};
+use ndarray::{ArrayView2, ArrayViewMut2, s};
 use serde::de::DeserializeOwned;
 
-use super::messages::{Census, Costs, Request};
-use super::waves::{BlockPair, Sweep};
+use super::messages::{Census, CostRequest, Request};
+use super::waves::{BlockPair, Exchange};
 use super::{Cluster, Layout};
-use crate::assign::Minima;
+
+use crate::assign::{Minima, Ties};
 use crate::error::{Error, Result};
-use crate::matching::pass::{Holding, Lists, Member, Pass, Reported, Source};
-use crate::matching::rule::{Rule, has_outliers, longest};
-use crate::matching::stored::StoredCosts;
-use crate::matching::{Live, Match, MatchOptions, match_source, plan};
+use crate::matching::options::MatchOptions;
+use crate::matching::result::Match;
+use crate::matching::source::{Source, WholeSource, minima_of};
+use crate::matching::{Live, match_source};
+use crate::product::magnitude::Magnitude;
+use crate::product::multiply::{Advice, Payoff};
+use crate::product::screen::quantise::Precision;
+use crate::reduce::cost::matrix::CostMatrix;
+use crate::reduce::cost::objective::Reported;
+use crate::reduce::cost::rule::{Rule, longest};
+use crate::reduce::least_slack::pass::{Member, Pass, Shortlists};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, reserve};
-use crate::search::screen::quantise::Precision;
-use crate::sets::magnitude::Magnitude;
+use crate::tuning;
 
 impl Cluster<'_> {
     /// See [`match_components`](crate::match_components). Where that stores all the costs, they
@@ -89,13 +96,13 @@ impl Cluster<'_> {
 struct Remote<'a> {
     cluster: &'a Cluster<'a>,
     rule: Rule,
-    longest: Option<Magnitude>,
+    longest: Magnitude,
     /// Whether the rows are the second set.
     is_flipped: bool,
     census: [&'a Census; 2],
     /// The blocks, in numbers among the live components.
     layouts: [Layout; 2],
-    precisions: Vec<Precision>,
+    screens: Vec<Precision>,
 }
 
 impl<'a> Remote<'a> {
@@ -115,16 +122,16 @@ impl<'a> Remote<'a> {
         let (census, layouts) = (sides.map(|side| &census[side]), [rows?, columns?]);
         let longest = longest(census.iter().flat_map(|own| &own.magnitudes).copied());
         let mut source =
-            Self { cluster, rule, longest, is_flipped, census, layouts, precisions: Vec::new() };
+            Self { cluster, rule, longest, is_flipped, census, layouts, screens: Vec::new() };
         if source.layouts.iter().all(|own| own.count() > 0) {
-            let mut precisions = Vec::new();
+            let mut screens = Vec::new();
             source.ask(
                 context,
                 vec![source.blocks_of((0, 0))],
-                |_| Ok(Costs::Precisions),
-                |_, reply| precisions = reply,
+                |_| Ok(CostRequest::Screens),
+                |_, reply| screens = reply,
             )?;
-            source.precisions = precisions;
+            source.screens = screens;
         }
         Ok(source)
     }
@@ -141,7 +148,7 @@ impl<'a> Remote<'a> {
         [block(0, row), block(1, column)]
     }
 
-    fn request(&self, wanted: Costs) -> Request {
+    fn request(&self, wanted: CostRequest) -> Request {
         Request::Costs {
             rule: self.rule,
             longest: self.longest,
@@ -155,7 +162,7 @@ impl<'a> Remote<'a> {
         &self,
         context: Context,
         mut pairs: Vec<BlockPair>,
-        wanted: impl Fn(BlockPair) -> Result<Costs>,
+        wanted: impl Fn(BlockPair) -> Result<CostRequest>,
         mut merge: impl FnMut(BlockPair, Reply),
     ) -> Result<()> {
         pairs.iter_mut().for_each(|pair| *pair = self.turned(*pair));
@@ -171,7 +178,7 @@ impl<'a> Remote<'a> {
         &self,
         context: Context,
         pairs: &[(usize, usize)],
-        wanted: fn(Vec<(usize, usize)>) -> Costs,
+        wanted: fn(Vec<(usize, usize)>) -> CostRequest,
     ) -> Result<Vec<T>> {
         let mut groups = BTreeMap::<BlockPair, Vec<usize>>::new();
         for (at, &pair) in pairs.iter().enumerate() {
@@ -197,33 +204,25 @@ impl Source for Remote<'_> {
         (self.layouts[0].count(), self.layouts[1].count())
     }
 
-    fn holding(&self) -> Holding {
-        Holding::OnWorkers
+    fn advice(&self) -> Advice {
+        // Storing the costs would send them all to the caller.
+        Advice { passes: Payoff::Always, is_computed_once: false }
     }
 
-    fn has_outliers(&self) -> Result<bool> {
-        let magnitudes = self.census.iter().flat_map(|own| &own.magnitudes);
-        let sizes = self
-            .longest
-            .filter(|_| self.rule.euclidean)
-            .map(|longest| magnitudes.map(move |own| own.over(longest)));
-        has_outliers(sizes.into_iter().flatten())
-    }
-
-    fn precisions(&self) -> &[Precision] {
-        &self.precisions
+    fn screens(&self) -> &[Precision] {
+        &self.screens
     }
 
     fn minima(&self, context: Context) -> Result<Option<Minima>> {
-        if !self.rule.is_plain() {
+        if !self.rule.ignores_magnitudes() {
             return Ok(None);
         }
         let bests = self.cluster.bests(context, self.rule.sign)?;
         let bests = if self.is_flipped { bests.flipped() } else { bests };
-        self.rule.minima(&bests, self.census.map(|own| &own.live[..])).map(Some)
+        minima_of(self.rule, &bests, self.census.map(|own| &own.live[..])).map(Some)
     }
 
-    fn list(&self, context: Context, pass: &Pass) -> Result<Lists> {
+    fn list(&self, context: Context, pass: &Pass) -> Result<Shortlists> {
         let mut sweep = Listing { source: self, pass, lists: pass.empty_lists()?, is_first: true };
         let mut pairs = self.cluster.all_pairs()?;
         pairs.retain(|&pair| {
@@ -237,30 +236,37 @@ impl Source for Remote<'_> {
     }
 
     fn costs(&self, context: Context, pairs: &[(usize, usize)]) -> Result<Vec<f64>> {
-        self.for_each_pair(context, pairs, Costs::Of)
+        self.for_each_pair(context, pairs, CostRequest::Of)
+    }
+}
+
+impl WholeSource for Remote<'_> {
+    fn sizes(&self) -> Result<[Vec<f64>; 2]> {
+        let of = |census: &Census| {
+            collect(census.magnitudes.iter().map(|magnitude| magnitude.over(self.longest)))
+        };
+        Ok([of(self.census[0])?, of(self.census[1])?])
     }
 
     fn reported(&self, context: Context, pairs: &[(usize, usize)]) -> Result<Vec<Reported>> {
-        self.for_each_pair(context, pairs, Costs::Reported)
+        self.for_each_pair(context, pairs, CostRequest::Reported)
     }
 
-    fn matrix(&self, context: Context) -> Result<StoredCosts> {
+    fn matrix(&self, context: Context) -> Result<CostMatrix> {
         let spans = |blocks: BlockPair| [0, 1].map(|side| self.layouts[side].span(blocks[side]));
         let pairs = self.cluster.all_pairs()?.into_iter().map(|pair| self.turned(pair));
         let pairs =
             collect(pairs.filter(|&blocks| spans(blocks).iter().all(|span| !span.is_empty())))?;
-        StoredCosts::filled_by(self.shape(), |mut out| {
-            self.ask(
-                context,
-                pairs,
-                |_| Ok(Costs::All),
-                |blocks, values: Vec<f64>| {
-                    let [rows, columns] = spans(blocks);
-                    let block = ArrayView2::from_shape((rows.len(), columns.len()), &values);
-                    out.slice_mut(s![rows, columns]).assign(&block.expect("the sizes agree"));
-                },
-            )
-        })
+        let mut matrix = CostMatrix::unfilled(self.shape())?;
+        let mut out =
+            ArrayViewMut2::from_shape(self.shape(), &mut matrix.values).expect("the sizes agree");
+        let fill_block = |blocks, values: Vec<f64>| {
+            let [rows, columns] = spans(blocks);
+            let block = ArrayView2::from_shape((rows.len(), columns.len()), &values);
+            out.slice_mut(s![rows, columns]).assign(&block.expect("the sizes agree"));
+        };
+        self.ask(context, pairs, |_| Ok(CostRequest::All), fill_block)?;
+        Ok(matrix)
     }
 }
 
@@ -268,12 +274,20 @@ impl Source for Remote<'_> {
 struct Listing<'a> {
     source: &'a Remote<'a>,
     pass: &'a Pass,
-    lists: Lists,
+    lists: Shortlists,
     /// Whether no reply has come yet.
     is_first: bool,
 }
 
 impl Listing<'_> {
+    /// The length of the lists in the first of this many `blocks`, whose bounds then keep the others'
+    /// short. Blocks are no random sample, so it stays longer than it could (`match_32k`).
+    fn length_in_first_block(&self, blocks: usize) -> usize {
+        let share =
+            if self.pass.ties == Ties::Spread { (1.0 / blocks as f64).max(0.25) } else { 1.0 };
+        tuning::length_so_far(self.pass.length, share)
+    }
+
     /// Where those of one side's members lie that are in its block.
     fn places(&self, blocks: BlockPair, side: usize) -> std::ops::Range<usize> {
         let span = self.source.layouts[side].span(blocks[side]);
@@ -282,11 +296,12 @@ impl Listing<'_> {
     }
 }
 
-impl Sweep for Listing<'_> {
-    type Reply = Lists;
+impl Exchange for Listing<'_> {
+    type Reply = Shortlists;
 
     fn hands_on(&self) -> bool {
-        plan::hands_on(self.pass, self.source.shape())
+        // A pass that lists this much should wait for the first blocks' bounds.
+        4 * self.pass.lists() > self.source.shape().0
     }
 
     fn request(&mut self, pair: BlockPair) -> Result<Request> {
@@ -305,16 +320,15 @@ impl Sweep for Listing<'_> {
         };
         let count = self.source.layouts[0].blocks().min(self.source.layouts[1].blocks());
         let is_short = self.is_first && self.hands_on();
-        let length =
-            if is_short { plan::length_in_first_block(self.pass, count) } else { self.pass.length };
-        Ok(self.source.request(Costs::Listed(Pass {
+        let length = if is_short { self.length_in_first_block(count) } else { self.pass.length };
+        Ok(self.source.request(CostRequest::Listed(Pass {
             sides: [side(0)?, side(1)?],
             length,
             ..*self.pass
         })))
     }
 
-    fn merge(&mut self, pair: BlockPair, reply: Lists) -> Result<()> {
+    fn merge(&mut self, pair: BlockPair, reply: Shortlists) -> Result<()> {
         let blocks = self.source.turned(pair);
         self.is_first = false;
         for (side, found) in reply.into_iter().enumerate() {

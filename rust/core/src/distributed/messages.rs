@@ -5,12 +5,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::matching::pass::Pass;
-use crate::matching::rule::Rule;
+use crate::product::magnitude::Magnitude;
+use crate::product::similarity::Sign;
+use crate::reduce::cost::rule::Rule;
+use crate::reduce::least_slack::pass::Pass;
+use crate::reduce::partners::Query;
 use crate::runtime::memory::filled;
-use crate::search::Query;
-use crate::sets::best::Sign;
-use crate::sets::magnitude::Magnitude;
 
 /// Each names the type of its reply.
 #[derive(Serialize, Deserialize)]
@@ -23,15 +23,15 @@ pub(super) enum Request {
     /// `Option<Vec<Vec<Ranked>>>`, likewise: for the first block or, if `is_flipped`, the second.
     Neighbors { sign: Sign, is_flipped: bool, query: Query, limits: Vec<f64> },
     /// The rows are the first block's live components or, if `is_flipped`, the second's.
-    Costs { rule: Rule, longest: Option<Magnitude>, is_flipped: bool, wanted: Costs },
+    Costs { rule: Rule, longest: Magnitude, is_flipped: bool, wanted: CostRequest },
 }
 
-/// The methods of a [`Source`](crate::matching::pass::Source).
+/// The methods of a [`WholeSource`](crate::matching::source::WholeSource).
 #[derive(Serialize, Deserialize)]
-pub(super) enum Costs {
+pub(super) enum CostRequest {
     /// `Vec<Precision>`.
-    Precisions,
-    /// `Lists`.
+    Screens,
+    /// `Shortlists`.
     Listed(Pass),
     /// `Vec<f64>`.
     Of(Vec<(usize, usize)>),

@@ -1,16 +1,17 @@
 //! Best partners, merged from those within each pair of blocks.
 
 use super::messages::Request;
-use super::waves::{BlockPair, Sweep};
+use super::waves::{BlockPair, Exchange};
 use super::{Cluster, Layout};
 use crate::api::{Nearest, index_of};
 use crate::error::{Error, Result};
+use crate::product::similarity::Sign;
+use crate::reduce::best::{Best, Bests};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled};
 use crate::search::UNWANTED;
-use crate::search::plan::SAMPLE;
-use crate::search::plan::hint::likely_largest_gap;
-use crate::sets::best::{Best, Bests, Sign};
+use crate::search::screen::hint::likely_largest_gap;
+use crate::tuning::SAMPLE;
 
 impl Cluster<'_> {
     /// See [`corr_index`](crate::corr_index).
@@ -98,7 +99,7 @@ struct Search<'a> {
     is_live: bool,
 }
 
-impl Sweep for Search<'_> {
+impl Exchange for Search<'_> {
     type Reply = Option<Bests>;
 
     /// Unless a sample has set limits, or few components want partners.

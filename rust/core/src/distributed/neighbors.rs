@@ -1,15 +1,14 @@
 //! Several partners of each component, merged from those within each pair of blocks.
 
 use super::messages::Request;
-use super::waves::{BlockPair, Sweep};
+use super::waves::{BlockPair, Exchange};
 use super::{Cluster, Layout};
 use crate::api::{Neighbor, NeighborOptions};
 use crate::error::{Error, Result};
+use crate::product::similarity::Sign;
+use crate::reduce::partners::{Query, Ranked, rank};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, reserve};
-use crate::search::Query;
-use crate::search::rescore::{Ranked, rank};
-use crate::sets::best::Sign;
 
 impl Cluster<'_> {
     /// See [`neighbors`](crate::neighbors). If `is_one_set`, both sets must be the same blocks, and
@@ -45,7 +44,7 @@ struct Search<'a> {
     is_live: bool,
 }
 
-impl Sweep for Search<'_> {
+impl Exchange for Search<'_> {
     type Reply = Option<Vec<Vec<Ranked>>>;
 
     fn hands_on(&self) -> bool {

@@ -18,7 +18,7 @@ const TASKS_PER_SLOT: usize = 8;
 pub(super) type BlockPair = [usize; 2];
 
 /// A request for each pair of blocks, and what becomes of the replies.
-pub(super) trait Sweep {
+pub(super) trait Exchange {
     type Reply: DeserializeOwned;
 
     /// Whether replies make later requests cheaper, so that the first wave should be short.
@@ -36,7 +36,7 @@ impl Cluster<'_> {
     }
 
     /// Runs `sweep` on these `pairs`.
-    pub(super) fn sweep<S: Sweep>(
+    pub(super) fn sweep<S: Exchange>(
         &self,
         context: Context,
         mut pairs: Vec<BlockPair>,
@@ -100,7 +100,7 @@ impl Cluster<'_> {
 
 struct Independent<Ask, Merge, Reply>(Ask, Merge, std::marker::PhantomData<Reply>);
 
-impl<Ask, Merge, Reply> Sweep for Independent<Ask, Merge, Reply>
+impl<Ask, Merge, Reply> Exchange for Independent<Ask, Merge, Reply>
 where
     Ask: FnMut(BlockPair) -> Result<Request>,
     Merge: FnMut(BlockPair, Reply) -> Result<()>,

@@ -10,8 +10,8 @@ mod sparse;
 mod view;
 
 pub use batch::Batch;
-pub(crate) use components::check_matrices;
 pub use components::{Components, Metric, check_shapes};
+pub(crate) use components::{Part, check_matrices};
 pub use element::Element;
 pub(crate) use element::{Number, Real};
 pub(crate) use numbers::Numbers;

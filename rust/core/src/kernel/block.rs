@@ -1,103 +1,90 @@
-//! A block of sums in memory, for products that take more than one pass of the tile.
-
-use num_complex::Complex64;
+//! Sums in memory, for products that take more than one run of the tile.
 
 use super::prefetch::Upcoming;
 use super::tile::{Float64, Panels, Sink, multiply};
-use crate::error::Result;
 use crate::kernel::simd::{Backend, DOUBLES, Doubles, Floats, Simd, Vector, dispatch};
-use crate::runtime::memory::Buffer;
 
-/// Sums, stored panel by panel. In a complex block, rows `2 i` and `2 i + 1` are the two parts
-/// of row `i`.
-#[derive(Default)]
-pub(crate) struct Block {
-    sums: Buffer<Doubles>,
-    rows: usize,
-    /// `rows`, rounded up to whole tiles.
-    height: usize,
-    panels: usize,
+/// What becomes of the sums that a block holds already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Earlier {
+    Replaced,
+    AddedTo,
 }
 
-impl Block {
-    /// Becomes zeros, with room for this many lanes of rows and of columns.
-    pub fn reset(&mut self, rows: usize, columns: usize) -> Result<()> {
-        (self.rows, self.height) = (rows, rows.next_multiple_of(DOUBLES));
-        self.panels = columns.div_ceil(DOUBLES);
-        self.sums.reuse(self.height * self.panels)?.fill([0.0; DOUBLES]);
-        Ok(())
+impl Earlier {
+    /// For the part of a long sum that starts at this `step`.
+    pub fn at_step(step: usize) -> Self {
+        if step == 0 { Self::Replaced } else { Self::AddedTo }
     }
+}
 
-    /// Takes a step of `upcoming` for each tile's worth of a panel.
-    pub fn add_product(
-        &mut self,
-        backend: Backend,
-        (rows, columns): (Panels<Doubles>, Panels<Doubles>),
-        upcoming: &mut Upcoming,
-    ) {
-        let mut sink = Add { height: self.height, sums: &mut self.sums, upcoming };
-        dispatch!(backend, |simd| multiply(simd, &Float64, rows, columns, &mut sink));
-    }
+/// The vectors in a block for this many lanes of rows and of columns. It lies row by row, and both
+/// sides are padded to whole tiles.
+pub(crate) fn block_size(row_lanes: usize, column_lanes: usize) -> usize {
+    row_lanes.next_multiple_of(DOUBLES) * column_lanes.div_ceil(DOUBLES)
+}
 
-    /// Every sum, padding included.
-    pub fn sums(&mut self) -> &mut [Doubles] {
-        &mut self.sums[..self.height * self.panels]
-    }
+/// Puts the product of `rows` and `columns` into `sums`, which must have the [`block_size`]. It
+/// takes a step of `upcoming` for each panel of each tile.
+pub(crate) fn multiply_into(
+    backend: Backend,
+    rows: Panels<Doubles>,
+    columns: Panels<Doubles>,
+    sums: &mut [Doubles],
+    earlier: Earlier,
+    upcoming: &mut Upcoming,
+) {
+    let mut sink = IntoBlock { sums, panels: columns.width.div_ceil(DOUBLES), earlier, upcoming };
+    dispatch!(backend, |simd| multiply(simd, &Float64, rows, columns, &mut sink));
+}
 
-    /// The rows of each panel, padding included.
-    #[inline(always)]
-    pub fn panels(&self) -> impl Iterator<Item = &[Doubles]> {
-        self.sums.chunks_exact(self.height).take(self.panels)
-    }
-
-    /// The entry in one lane of one of the [`panels`](Self::panels).
-    #[inline(always)]
-    pub fn entry(panel: &[Doubles], row: usize, lane: usize, complex: bool) -> Complex64 {
-        if complex {
-            Complex64::new(panel[2 * row][lane], panel[2 * row + 1][lane])
-        } else {
-            panel[row][lane].into()
-        }
-    }
-
-    /// Multiplies by `other`, entry by entry.
-    pub fn multiply_by(&mut self, backend: Backend, other: &mut Self, complex: bool) {
-        let pairs = self.sums().as_chunks_mut().0.iter_mut().zip(other.sums().as_chunks().0);
-        dispatch!(backend, |simd| for ([first, second], &[c, d]) in pairs {
-            let (a, b) = (simd.doubles(*first), simd.doubles(*second));
-            let (c, d) = (simd.doubles(c), simd.doubles(d));
-            let (x, y) =
-                if complex { (a * c - b * d, a.mul_add(d, b * c)) } else { (a * c, b * d) };
-            (*first, *second) = (x.lanes(), y.lanes());
-        });
-    }
-
-    /// Sends the sums to `sink`, as the tile would have.
-    #[inline(always)]
-    pub fn replay<S: Simd>(&self, simd: S, sink: &mut impl Sink<S, S::F64>) {
-        for (panel, rows) in self.panels().enumerate() {
-            let computed = &rows.as_chunks().0[..self.rows.div_ceil(4)];
-            for (at, &[a, b, c, d]) in computed.iter().enumerate() {
-                let sums = [simd.doubles(a), simd.doubles(b), simd.doubles(c), simd.doubles(d)];
-                sink.take(simd, 4 * at, panel, sums);
+/// Multiplies one block by another, entry by entry. In a `complex` block, the real parts of a row
+/// are followed by its imaginary parts, each in this many `panels`.
+pub(crate) fn multiply_entries(
+    backend: Backend,
+    block: &mut [Doubles],
+    factors: &[Doubles],
+    panels: usize,
+    complex: bool,
+) {
+    dispatch!(backend, |simd| if complex {
+        let rows = block.chunks_exact_mut(2 * panels).zip(factors.chunks_exact(2 * panels));
+        for (row, factors) in rows {
+            for at in 0..panels {
+                let (a, b) = (simd.doubles(row[at]), simd.doubles(row[panels + at]));
+                let (c, d) = (simd.doubles(factors[at]), simd.doubles(factors[panels + at]));
+                row[at] = (a * c - b * d).lanes();
+                row[panels + at] = a.mul_add(d, b * c).lanes();
             }
         }
-    }
+    } else {
+        for (entries, &factors) in block.iter_mut().zip(factors) {
+            *entries = (simd.doubles(*entries) * simd.doubles(factors)).lanes();
+        }
+    });
 }
 
-/// Adding the stored sums last keeps the rounding error of a long sum small.
-struct Add<'a, 'u> {
+struct IntoBlock<'a, 'u> {
     sums: &'a mut [Doubles],
-    height: usize,
+    panels: usize,
+    earlier: Earlier,
     upcoming: &'a mut Upcoming<'u>,
 }
 
-impl<S: Simd> Sink<S, S::F64> for Add<'_, '_> {
+impl<S: Simd> Sink<S, S::F64> for IntoBlock<'_, '_> {
     #[inline(always)]
     fn take<const ROWS: usize>(&mut self, simd: S, row: usize, panel: usize, sums: [S::F64; ROWS]) {
-        let stored = &mut self.sums[panel * self.height + row..][..ROWS];
-        for at in 0..ROWS {
-            stored[at] = (simd.doubles(stored[at]) + sums[at]).lanes();
+        let stored = &mut self.sums[row * self.panels + panel..];
+        if self.earlier == Earlier::Replaced {
+            for at in 0..ROWS {
+                stored[at * self.panels] = sums[at].lanes();
+            }
+        } else {
+            // Adding the stored sums last keeps the rounding error of a long sum small.
+            for at in 0..ROWS {
+                let slot = &mut stored[at * self.panels];
+                *slot = (simd.doubles(*slot) + sums[at]).lanes();
+            }
         }
         self.upcoming.step();
     }

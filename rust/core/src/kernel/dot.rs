@@ -22,25 +22,48 @@ pub(crate) fn dot<S: Simd>(simd: S, a: &[impl Real], b: &[impl Real], complex: b
     }
 }
 
-/// `‖r‖²` and `aᴴr` for the residual `r = b - factor a`.
+/// What is left of a column `b` once a multiple of `a` is taken off.
+pub(crate) struct Residual {
+    /// Its squared norm.
+    pub squares: f64,
+    /// Its product with `a`.
+    pub along: Complex64,
+}
+
+/// The residual `b - factor a`.
 #[inline(always)]
 pub(crate) fn residual<S: Simd>(
     simd: S,
     a: &[impl Real],
     b: &[impl Real],
-    (factor, complex): (Complex64, bool),
-) -> (f64, Complex64) {
+    factor: Complex64,
+    complex: bool,
+) -> Residual {
     if complex {
         let [squares, re, im] = sum_terms(simd, a, b, &ComplexResidual(factor));
-        (squares, Complex64::new(re, im))
+        Residual { squares, along: Complex64::new(re, im) }
     } else {
         let [squares, along] = sum_terms(simd, a, b, &RealResidual(factor.re));
-        (squares, along.into())
+        Residual { squares, along: along.into() }
     }
 }
 
+/// The norm of the difference between `a` and `b`, each times its power of two in `units`. It keeps
+/// its digits however much the two have in common.
+#[inline(always)]
+pub(crate) fn distance<S: Simd>(simd: S, a: &[impl Real], b: &[impl Real], units: [f64; 2]) -> f64 {
+    let [squares, sizes] = sum_terms(simd, a, b, &Difference { units, factor: 1.0 });
+    if squares >= 1e-200 || sizes == 0.0 {
+        return squares.sqrt();
+    }
+    // The squares have underflowed, so the differences are magnified first.
+    let factor = 2f64.powi(600);
+    let [squares, _] = sum_terms(simd, a, b, &Difference { units, factor });
+    squares.sqrt() / factor
+}
+
 /// The terms of `N` sums.
-trait Terms<const N: usize> {
+trait Summands<const N: usize> {
     fn add<S: Simd>(&self, simd: S, a: S::F64, b: S::F64, sums: [S::F64; N]) -> [S::F64; N];
 }
 
@@ -49,21 +72,35 @@ struct ComplexProduct;
 struct RealResidual(f64);
 struct ComplexResidual(Complex64);
 
-impl Terms<1> for RealProduct {
+struct Difference {
+    units: [f64; 2],
+    factor: f64,
+}
+
+impl Summands<2> for Difference {
+    #[inline(always)]
+    fn add<S: Simd>(&self, simd: S, a: S::F64, b: S::F64, sums: [S::F64; 2]) -> [S::F64; 2] {
+        let difference = a * simd.double(self.units[0]) - b * simd.double(self.units[1]);
+        let magnified = difference * simd.double(self.factor);
+        [magnified.mul_add(magnified, sums[0]), sums[1] + difference.abs()]
+    }
+}
+
+impl Summands<1> for RealProduct {
     #[inline(always)]
     fn add<S: Simd>(&self, _: S, a: S::F64, b: S::F64, [sum]: [S::F64; 1]) -> [S::F64; 1] {
         [a.mul_add(b, sum)]
     }
 }
 
-impl Terms<2> for ComplexProduct {
+impl Summands<2> for ComplexProduct {
     #[inline(always)]
     fn add<S: Simd>(&self, simd: S, a: S::F64, b: S::F64, [re, im]: [S::F64; 2]) -> [S::F64; 2] {
         [a.mul_add(b, re), times_i(simd, a).mul_add(b, im)]
     }
 }
 
-impl Terms<2> for RealResidual {
+impl Summands<2> for RealResidual {
     #[inline(always)]
     fn add<S: Simd>(&self, simd: S, a: S::F64, b: S::F64, sums: [S::F64; 2]) -> [S::F64; 2] {
         let r = a.mul_add(simd.double(-self.0), b);
@@ -71,7 +108,7 @@ impl Terms<2> for RealResidual {
     }
 }
 
-impl Terms<3> for ComplexResidual {
+impl Summands<3> for ComplexResidual {
     #[inline(always)]
     fn add<S: Simd>(&self, simd: S, a: S::F64, b: S::F64, sums: [S::F64; 3]) -> [S::F64; 3] {
         let turned = times_i(simd, a);
@@ -91,7 +128,7 @@ fn sum_terms<S: Simd, const N: usize>(
     simd: S,
     a: &[impl Real],
     b: &[impl Real],
-    terms: &impl Terms<N>,
+    terms: &impl Summands<N>,
 ) -> [f64; N] {
     let zeros = [simd.double(0.0); N];
     let mut totals = zeros;

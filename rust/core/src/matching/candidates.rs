@@ -1,6 +1,6 @@
 //! The pairs whose exact costs are known so far.
 
-use super::pass::Source;
+use super::source::Source;
 use crate::assign::{Edge, Graph, leftovers};
 use crate::error::Result;
 use crate::runtime::context::Context;
@@ -57,11 +57,11 @@ impl Candidates {
             if row.is_multiple_of(1024) {
                 context.check()?;
             }
-            let own = &mut columns[std::mem::replace(&mut start, end)..end];
-            own.sort_unstable();
+            let wanted = &mut columns[std::mem::replace(&mut start, end)..end];
+            wanted.sort_unstable();
             let is_new =
                 |column: &usize| known.binary_search_by_key(column, |edge| edge.column).is_err();
-            let distinct = own.chunk_by(|a, b| a == b).map(|same| same[0]);
+            let distinct = wanted.chunk_by(|a, b| a == b).map(|same| same[0]);
             new.extend(distinct.filter(is_new).map(|column| (row, column)));
         }
         Ok(new)
@@ -77,11 +77,11 @@ impl Candidates {
         context.explain(format_args!("computing {} more costs", new.len()));
         let costs = source.costs(context, new)?;
         let mut rest = costs.iter();
-        for own in new.chunk_by(|a, b| a.0 == b.0) {
-            let known = &mut self.rows[own[0].0];
+        for of_row in new.chunk_by(|a, b| a.0 == b.0) {
+            let known = &mut self.rows[of_row[0].0];
             let was_empty = known.is_empty();
             let edges =
-                own.iter().zip(&mut rest).map(|(&(_, column), &cost)| Edge { column, cost });
+                of_row.iter().zip(&mut rest).map(|(&(_, column), &cost)| Edge { column, cost });
             // A new vector has just the room that it needs, where extending would double it.
             *known = collect(known.iter().copied().chain(edges))?;
             if !was_empty {

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::pass::{Member, Pass, Source};
-use super::plan::{Effort, GreedyBatch};
+use super::effort::{Effort, GreedyBatch};
+use super::source::Source;
 use crate::assign::{Edge, Method, Ties, ordered_bits};
 use crate::error::Result;
+use crate::reduce::least_slack::pass::{Member, Pass};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, reserve, try_collect};
 
@@ -33,7 +34,7 @@ pub(super) fn solve(
         source,
         effort,
         batch: GreedyBatch::new(rows, effort),
-        lists: filled(List { edges: Vec::new(), bound: f64::NEG_INFINITY }, rows)?,
+        lists: filled(RowChoices { edges: Vec::new(), bound: f64::NEG_INFINITY }, rows)?,
         is_taken: filled(false, columns)?,
     };
     match method {
@@ -44,7 +45,7 @@ pub(super) fn solve(
 }
 
 #[derive(Clone)]
-struct List {
+struct RowChoices {
     /// The cheapest first, and of tied ones the lowest column.
     edges: Vec<Edge>,
     /// An edge that costs no more than this goes before every column that is not listed.
@@ -55,14 +56,14 @@ struct Greedy<'a> {
     source: &'a dyn Source,
     effort: Effort,
     batch: GreedyBatch,
-    lists: Vec<List>,
+    lists: Vec<RowChoices>,
     is_taken: Vec<bool>,
 }
 
 impl Greedy<'_> {
     /// The first cheapest free column of `row`, or `None` if its list cannot tell.
     fn cheapest(&self, row: usize) -> Option<Edge> {
-        let List { edges, bound } = &self.lists[row];
+        let RowChoices { edges, bound } = &self.lists[row];
         let best = edges.iter().find(|edge| !self.is_taken[edge.column]).unwrap_or(&Edge::NONE);
         (best.cost <= *bound).then_some(*best)
     }
@@ -102,7 +103,7 @@ impl Greedy<'_> {
         {
             context.report(matched, rows.min(columns))?;
             if self.cheapest(row).is_none() {
-                let mut others = collect(queue.iter().map(|own| own.0))?;
+                let mut others = collect(queue.iter().map(|queued| queued.0))?;
                 let size = self.batch.next_size(matched);
                 if others.len() > size {
                     others.select_nth_unstable(size);
@@ -147,7 +148,7 @@ impl Greedy<'_> {
 
     fn list(&mut self, context: Context, pass: &Pass) -> Result<()> {
         let [lists, _] = self.source.list(context.phase(0.0, 0.85), pass)?;
-        let rows = || pass.sides[0].iter().map(|own| own.index).zip(&lists);
+        let rows = || pass.sides[0].iter().map(|row| row.index).zip(&lists);
         let mut pairs = Vec::new();
         reserve(&mut pairs, lists.iter().map(|list| list.iter().len()).sum())?;
         pairs.extend(
@@ -168,7 +169,7 @@ impl Greedy<'_> {
             // Only exact costs show which of several tied columns is the lowest.
             let is_final = pass.precision.is_none() || list.bound == f64::INFINITY;
             let bound = if is_final { list.bound } else { list.bound.next_down() };
-            self.lists[row] = List { edges, bound };
+            self.lists[row] = RowChoices { edges, bound };
         }
         Ok(())
     }

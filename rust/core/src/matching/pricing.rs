@@ -9,13 +9,15 @@
 //!
 //! Every round either adds a candidate or lists more finely, so the rounds come to an end.
 
+use super::allowances::Allowances;
 use super::candidates::Candidates;
-use super::pass::{Member, Pass, Source};
-use super::plan::{self, Effort};
+use super::effort::Effort;
+use super::lists::{lists_columns, passes_for, plateau, share_of_listing, shorten_at_jump};
 use super::proof::Limits;
-use super::rule::Terms;
+use super::source::Source;
 use crate::assign::{Costs, Edge, HARMLESS_RATIO, Minima, State, Ties, resume};
 use crate::error::Result;
+use crate::reduce::least_slack::pass::{Member, Pass};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled, reserve};
 
@@ -23,17 +25,17 @@ use crate::runtime::memory::{collect, filled, reserve};
 pub(super) fn solve(
     mut context: Context,
     source: &dyn Source,
-    terms: Terms,
+    allowances: Allowances,
     effort: Effort,
 ) -> Result<State> {
     let shape = source.shape();
-    let mut pricing = Pricing { source, terms, effort, candidates: Candidates::new(shape)? };
+    let mut pricing = Pricing { source, allowances, effort, candidates: Candidates::new(shape)? };
     let mut bounds = [filled(UNKNOWN, shape.0)?, filled(UNKNOWN, shape.1)?];
     if effort.starts_with_minima
         && let Some(minima) = source.minima(context.phase(0.0, 0.7))?
     {
         context.note(Stage::Minima);
-        let mut state = State::unpriced(shape, terms.exit)?;
+        let mut state = State::unpriced(shape, allowances.exit)?;
         if state.take_minima(&minima, |_| true) == shape.0 {
             return Ok(state);
         }
@@ -43,12 +45,12 @@ pub(super) fn solve(
     pricing.list_first(context.phase(0.0, 0.55), &mut bounds)?;
 
     // Where most pairs have one cost, rows first stay unmatched at that cost.
-    let plateau = plan::plateau(context.without_progress(), source)?;
-    let exit = plateau.map_or(terms.exit, |level| level.min(terms.exit));
+    let plateau = plateau(context.without_progress(), source)?;
+    let exit = plateau.map_or(allowances.exit, |level| level.min(allowances.exit));
     let (state, mut limits) = pricing.solve_first(context.phase(0.55, 0.65), exit, &bounds)?;
     let mut state = pricing.prove(context.phase(0.65, 0.98), state, &mut limits)?;
     let context = context.phase(0.98, 1.0);
-    if exit < terms.exit && !pricing.leave_plateau(context, &mut state)? {
+    if exit < allowances.exit && !pricing.leave_plateau(context, &mut state)? {
         state = resume(context, &pricing.candidates.graph()?, state)?;
         state = pricing.prove(context, state, &mut limits)?;
     }
@@ -59,7 +61,11 @@ pub(super) fn solve(
     if total > 0.0 && state.prices.iter().any(|price| price.abs() > HARMLESS_RATIO * total) {
         context.note(Stage::Refined);
         limits.forget();
-        state = resume(context, &pricing.candidates.graph()?, State::unpriced(shape, terms.exit)?)?;
+        state = resume(
+            context,
+            &pricing.candidates.graph()?,
+            State::unpriced(shape, allowances.exit)?,
+        )?;
         state = pricing.prove(context, state, &mut limits)?;
     }
     Ok(state)
@@ -80,7 +86,7 @@ struct Added {
 
 struct Pricing<'a> {
     source: &'a dyn Source,
-    terms: Terms,
+    allowances: Allowances<'a>,
     effort: Effort,
     candidates: Candidates,
 }
@@ -109,14 +115,14 @@ impl Pricing<'_> {
 
     /// Lists the rows and columns whose `bounds` are unknown, and fills those in.
     fn list_first(&mut self, context: Context, bounds: &mut [Vec<f64>; 2]) -> Result<()> {
-        let lists_columns = plan::lists_columns(self.source.shape());
+        let lists_columns = lists_columns(self.source.shape());
         let member = |side: usize, at: usize| match bounds[side][at] {
             UNKNOWN if side == 0 || lists_columns => Member::listed(at, 0.0),
             _ => Member::unlisted(at, 0.0),
         };
         let [rows, columns] =
             [0, 1].map(|side| collect((0..bounds[side].len()).map(|at| member(side, at))));
-        let passes = plan::passes_for([rows?, columns?])?;
+        let passes = passes_for([rows?, columns?])?;
         let each = 1.0 / passes.len() as f32;
         for (at, sides) in passes.into_iter().enumerate() {
             let context = context.phase(at as f32 * each, (at + 1) as f32 * each);
@@ -124,8 +130,8 @@ impl Pricing<'_> {
             for ((members, found), bounds) in
                 added.sides.iter().zip(&added.bounds).zip(&mut *bounds)
             {
-                let listed = members.iter().zip(found).filter(|(own, _)| own.wants_list());
-                listed.for_each(|(own, &bound)| bounds[own.index] = bound);
+                let listed = members.iter().zip(found).filter(|(member, _)| member.wants_list());
+                listed.for_each(|(member, &bound)| bounds[member.index] = bound);
             }
         }
         Ok(())
@@ -135,12 +141,12 @@ impl Pricing<'_> {
     fn add_candidates(&mut self, context: Context, sides: [Vec<Member>; 2]) -> Result<Added> {
         let length = self.effort.length_for(&sides, self.source.shape());
         let pass = Pass { sides, length, precision: self.effort.precision, ties: Ties::Spread };
-        let listing = plan::share_of_listing(&pass);
+        let listing = share_of_listing(&pass);
         let mut lists = self.source.list(context.phase(0.0, listing), &pass)?;
-        lists.iter_mut().flatten().for_each(plan::shorten_at_jump);
+        lists.iter_mut().flatten().for_each(shorten_at_jump);
         let listed = |side: usize| {
             let lists = pass.sides[side].iter().zip(&lists[side]);
-            lists.flat_map(|(own, list)| list.partners().map(|partner| (own.index, partner)))
+            lists.flat_map(|(member, list)| list.partners().map(|partner| (member.index, partner)))
         };
         let pairs = listed(0).chain(listed(1).map(|(column, row)| (row, column)));
         let pairs = self.candidates.new_among(context.without_progress(), pairs)?;
@@ -181,7 +187,7 @@ impl Pricing<'_> {
         limits: &mut Limits,
     ) -> Result<State> {
         loop {
-            let passes = limits.unproved(self.terms, &state)?;
+            let passes = limits.unproved(self.allowances, &state)?;
             let (rows, columns) = (passes[0][0].len(), passes[1][1].len());
             context.explain(format_args!("{rows} rows and {columns} columns are unproved"));
             if rows + columns == 0 {
@@ -198,13 +204,13 @@ impl Pricing<'_> {
                 sides[0].iter().zip(&bounds[0]).for_each(|(row, &bound)| limits.renew(row, bound));
                 for ((row, column), cost) in pairs.into_iter().zip(costs) {
                     let edge = Edge { column, cost };
-                    is_outbid[row] |=
-                        state.reduced(edge) < state.dual(row) - self.terms.tolerance(&state, row);
+                    is_outbid[row] |= state.reduced(edge)
+                        < state.dual(row) - self.allowances.tolerance(&state, row);
                 }
             }
             // A row that is unproved, although it has found nothing cheaper, needs a better list.
             let is_stuck =
-                |&row: &usize| !is_outbid[row] && !limits.proves_row(self.terms, &state, row);
+                |&row: &usize| !is_outbid[row] && !limits.proves_row(self.allowances, &state, row);
             let stuck = (0..is_outbid.len()).filter(is_stuck).count();
             let outbid = collect((0..is_outbid.len()).filter(|&row| is_outbid[row]))?;
             if stuck > outbid.len() {
@@ -228,10 +234,10 @@ impl Pricing<'_> {
         let columns = (0..state.prices.len()).filter(|&column| state.is_free(column));
         let pairs = collect(rows.zip(columns))?;
         self.candidates.add(context.without_progress(), self.source, pairs.iter().copied())?;
-        let level = std::mem::replace(&mut state.exit, self.terms.exit);
+        let level = std::mem::replace(&mut state.exit, self.allowances.exit);
         for (row, column) in pairs {
             let (edge, tolerance) =
-                (self.candidates.edge(row, column), self.terms.tolerance(state, row));
+                (self.candidates.edge(row, column), self.allowances.tolerance(state, row));
             state.release(row);
             if edge.cost <= level + tolerance {
                 state.take(row, edge);

@@ -1,9 +1,9 @@
 //! What is known of the pairs that are not candidates.
 
-use super::pass::Member;
-use super::rule::Terms;
+use super::allowances::Allowances;
 use crate::assign::{Graph, State, raise_prices};
 use crate::error::Result;
+use crate::reduce::least_slack::pass::Member;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, reserve};
 
@@ -43,11 +43,12 @@ impl Limits {
         needed.sort_unstable_by(f64::total_cmp);
         allowed.sort_unstable_by(f64::total_cmp);
         let unproved = |shift: f64| {
-            let rows = needed.len() - needed.partition_point(|&own| own <= shift);
-            let columns = allowed.partition_point(|&own| own < shift);
+            let rows = needed.len() - needed.partition_point(|&need| need <= shift);
+            let columns = allowed.partition_point(|&room| room < shift);
             (rows as f64 / needed.len() as f64 + columns as f64 / allowed.len() as f64, shift)
         };
-        let choices = allowed.iter().step_by(allowed.len().div_ceil(256)).map(|&own| unproved(own));
+        let choices =
+            allowed.iter().step_by(allowed.len().div_ceil(256)).map(|&room| unproved(room));
         let (share, shift) = choices.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are columns");
         self.rows.iter_mut().for_each(|limit| *limit += shift);
         self.columns.iter_mut().for_each(|limit| *limit -= shift);
@@ -65,18 +66,22 @@ impl Limits {
         self.rows.fill(f64::NEG_INFINITY);
     }
 
-    pub fn proves_row(&self, terms: Terms, state: &State, row: usize) -> bool {
-        state.dual(row) <= self.rows[row] + terms.tolerance(state, row)
+    pub fn proves_row(&self, allowances: Allowances, state: &State, row: usize) -> bool {
+        state.dual(row) <= self.rows[row] + allowances.tolerance(state, row)
     }
 
     /// The rows and the columns of two passes that look at every pair which `state` might need:
     /// the unproved rows with all columns, and the other rows with the unproved columns. Unless
     /// both are empty, each of their rows must then be [`renew`](Self::renew)ed.
-    pub fn unproved(&mut self, terms: Terms, state: &State) -> Result<[[Vec<Member>; 2]; 2]> {
+    pub fn unproved(
+        &mut self,
+        allowances: Allowances,
+        state: &State,
+    ) -> Result<[[Vec<Member>; 2]; 2]> {
         let (mut open, mut proved) = (Vec::new(), Vec::new());
         for row in 0..self.rows.len() {
             let member = Member::listed(row, state.dual(row));
-            let (rows, member) = match self.proves_row(terms, state, row) {
+            let (rows, member) = match self.proves_row(allowances, state, row) {
                 true => (&mut proved, Member { ceiling: self.rows[row] - member.dual, ..member }),
                 false => (&mut open, member),
             };
@@ -86,8 +91,9 @@ impl Limits {
         let columns =
             state.prices.iter().enumerate().map(|(at, &price)| Member::unlisted(at, price));
         // A price that was raised to its limit may have been rounded past it.
-        let is_over =
-            |own: &Member| own.dual > self.columns[own.index] + 4.0 * f64::EPSILON * own.dual.abs();
+        let is_over = |column: &Member| {
+            column.dual > self.columns[column.index] + 4.0 * f64::EPSILON * column.dual.abs()
+        };
         let over = collect(columns.clone().filter(is_over))?;
         self.columns.copy_from_slice(&state.prices);
         Ok([[open, collect(columns)?], [proved, over]])

@@ -3,16 +3,16 @@
 use ndarray::Array2;
 use proptest::prelude::*;
 
-use super::*;
 use crate::kernel::simd::Backend;
-use crate::runtime::context::Stage::*;
+use crate::runtime::context::Stage::{self, *};
 use crate::testing::{
     GREEDY_METHODS, Generator, Input, Kind, Oracle, Owned, Probe, greedy_pairs, least_total, seeded,
 };
+use crate::{Criterion, Match, MatchOptions, Method, Sign};
 
 const CHOICES: &[Stage] =
-    &[Passes, Int8, Int16, ListsOfOne, Restart, Minima, Plateau, Lists, Sparse];
-const PATHS: [&[Stage]; 14] = [
+    &[Direct, Passes, Int8, Int16, ListsOfOne, Restart, Minima, Plateau, Lists, Sparse];
+const PATHS: [&[Stage]; 17] = [
     &[],
     &[Passes],
     &[Passes, Int8, Minima],
@@ -27,6 +27,9 @@ const PATHS: [&[Stage]; 14] = [
     &[Long, ShortBands],
     &[Passes, Long, ShortBands, Int8, Int16],
     &[Passes, Long, ListsOfOne],
+    &[Direct],
+    &[Direct, Passes],
+    &[Direct, Long, ShortBands],
 ];
 
 fn run(
@@ -74,10 +77,11 @@ fn costs_by_definition(a: &Input, b: &Input, options: &MatchOptions) -> Array2<f
             * if options.weight_penalty { 1.0 - (x - y).abs() / x.max(y) } else { 1.0 };
         match options.threshold {
             Some(threshold) if similarity < threshold => f64::INFINITY,
-            _ if options.euclidean => {
-                norm(&a.column(i) - &b.column(j)).powi(1 + i32::from(options.squared))
-            }
-            _ => 1.0 - similarity,
+            _ => match options.criterion {
+                Criterion::Similarity => 1.0 - similarity,
+                Criterion::Distance => norm(&a.column(i) - &b.column(j)),
+                Criterion::SquaredDistance => norm(&a.column(i) - &b.column(j)).powi(2),
+            },
         }
     })
 }
@@ -112,14 +116,16 @@ proptest! {
         seed: u64,
         length in 3..12usize,
         counts in (1..9usize, 1..9usize),
-        (complex, euclidean, squared, weight_penalty) in any::<(bool, bool, bool, bool)>(),
+        complex: bool,
+        weight_penalty: bool,
+        criterion in prop::sample::select(&[Criterion::Similarity, Criterion::Distance, Criterion::SquaredDistance]),
         sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
         threshold in prop::option::of(0.0..0.7),
     ) {
         let (a, b) = Generator::new(seed, complex).pair(Kind::Unrelated, length, counts);
-        let options = MatchOptions { sign, euclidean, squared, threshold, weight_penalty, ..Default::default() };
+        let options = MatchOptions { sign, criterion, threshold, weight_penalty, ..Default::default() };
         let costs = costs_by_definition(&a, &b, &options);
-        let exit = threshold.map_or(f64::INFINITY, |_| if euclidean { 200.0 } else { 1.0 });
+        let exit = threshold.map_or(f64::INFINITY, |_| if criterion.is_distance() { 200.0 } else { 1.0 });
         let least = least_total(if counts.0 <= counts.1 { costs.view() } else { costs.t() }, exit);
         let (a, b) = ([a], [b]);
         for (backend, path) in every_path() {
@@ -146,7 +152,7 @@ fn each_stage_of_the_passes_really_runs() {
     let (a, b) = Generator::new(1, false).pair(Kind::HalfShared, 30, (300, 310));
     let (a, b) = ([a], [b]);
     let gaps = Oracle::new(&a, &b, Sign::Ignored).gaps;
-    let stages: [&[Stage]; 14] = [
+    let stages: [&[Stage]; 17] = [
         &[Stored],
         &[Dense],
         &[Int8, Minima],
@@ -161,6 +167,9 @@ fn each_stage_of_the_passes_really_runs() {
         &[Stored, Long],
         &[Long, Int8],
         &[Long, Dense, Rescan],
+        &[Direct, Stored],
+        &[Direct, Passes],
+        &[Direct, Long, Stored],
     ];
     for backend in Backend::available() {
         for (path, stages) in PATHS.into_iter().zip(stages) {

@@ -1,15 +1,12 @@
-//! From candidates to exact partners, and the order among partners that are tied.
+//! From candidates to exact partners.
 
-use num_complex::Complex64;
-use serde::{Deserialize, Serialize};
-
-use super::Query;
-use super::collect::candidates::Candidate;
 use crate::error::Result;
 use crate::kernel::simd::Backend;
+use crate::product::dense::pair::DensePair;
+use crate::reduce::best::Best;
+use crate::reduce::partners::{Query, Ranked, rank};
+use crate::reduce::screened::candidates::{Candidate, Listed};
 use crate::runtime::memory::reserve;
-use crate::sets::best::Best;
-use crate::sets::set::SetPair;
 
 /// What rescoring a component's candidates found, and the work that it took.
 #[derive(Clone, Copy)]
@@ -22,19 +19,12 @@ pub(crate) struct Outcome<T> {
     pub rescored: usize,
 }
 
-/// One of a component's partners.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Ranked {
-    pub best: Best,
-    pub correlation: Complex64,
-}
-
-/// The best partner of `row`. `known` is as in [`SetPair::recall`].
+/// The best partner of `row`. `known` is as in [`Best::recall`].
 pub(crate) fn best(
     backend: Backend,
-    sets: SetPair,
+    sets: DensePair,
     row: usize,
-    (candidates, cutoff): (&[Candidate], f32),
+    Listed { candidates, cutoff }: Listed,
     known: &[Best],
 ) -> Outcome<Best> {
     let (mut best, mut rescored) = (Best::NONE, 0);
@@ -43,7 +33,7 @@ pub(crate) fn best(
             break;
         }
         prefetch_after(sets, candidates, at);
-        best.offer(sets.recall(backend, (row, candidate.partner as usize), known));
+        best.offer(Best::recall(backend, sets, (row, candidate.partner as usize), known));
         rescored += 1;
     }
     let is_proved = -best.gap >= cutoff.into();
@@ -53,9 +43,9 @@ pub(crate) fn best(
 /// The partners of `row` that `query` asks for, in their [`rank`]ed order.
 pub(crate) fn neighbors(
     backend: Backend,
-    sets: SetPair,
+    sets: DensePair,
     row: usize,
-    (candidates, cutoff): (&[Candidate], f32),
+    Listed { candidates, cutoff }: Listed,
     query: Query,
 ) -> Result<Outcome<Vec<Ranked>>> {
     let (mut found, mut rescored) = (Vec::<Ranked>::new(), 0);
@@ -88,21 +78,8 @@ pub(crate) fn neighbors(
 }
 
 /// Partners lie anywhere in memory, and waiting for one takes longer than its product.
-fn prefetch_after(sets: SetPair, candidates: &[Candidate], at: usize) {
+fn prefetch_after(sets: DensePair, candidates: &[Candidate], at: usize) {
     if let Some(next) = candidates.get(at + 1) {
-        sets.columns.modes[0].prefetch(next.partner as usize);
+        sets.columns.prefetch(next.partner as usize);
     }
-}
-
-/// Keeps the first `count` partners: the best first, and among tied ones the lowest index.
-pub(crate) fn rank(partners: &mut Vec<Ranked>, count: usize) {
-    partners.sort_unstable_by(|a, b| a.best.gap.total_cmp(&b.best.gap));
-    let mut rest = &mut partners[..];
-    while let Some(&Ranked { best: first, .. }) = rest.first() {
-        let tied =
-            rest.iter().take_while(|other| other.best.gap <= first.gap + first.tie()).count();
-        let group = rest.split_off_mut(..tied.max(1)).expect("it is within the rest");
-        group.sort_unstable_by_key(|partner| partner.best.partner);
-    }
-    partners.truncate(count);
 }

@@ -4,10 +4,14 @@ use ndarray::{Array2, ShapeBuilder, s};
 use num_complex::{Complex32, Complex64};
 use proptest::prelude::*;
 
-use super::*;
+use super::best_partners;
 use crate::kernel::simd::Backend;
+use crate::product::comparison::Comparison;
+use crate::product::set::Zeros;
+use crate::reduce::best::Best;
 use crate::runtime::context::Stage::{self, Halves, *};
 use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded};
+use crate::{Components, Context, Matrix, Metric, Sign};
 
 /// The stages that each path forces on. It forces the other optional ones off.
 const PATHS: [&[Stage]; 15] = [
@@ -66,8 +70,8 @@ fn check(
     sign: Sign,
     oracle: &Oracle,
 ) -> Vec<usize> {
-    let mut searcher = Searcher::default();
-    let bests = searcher.search(context, a, b, sign).unwrap();
+    let comparison = Comparison::new(context, a, b, Zeros::Dead).unwrap();
+    let bests = best_partners(context, comparison.product(sign)).unwrap();
     check_side(&bests.rows, oracle.gaps.view());
     check_side(&bests.columns, oracle.gaps.t());
     bests.rows.iter().chain(&bests.columns).map(|best| best.partner).collect()
@@ -160,6 +164,7 @@ proptest! {
         };
         let (a, b): (Vec<_>, Vec<_>) = lengths.iter().enumerate().map(mode).unzip();
         check_paths(&a, &b, sign, &[&[]], &[Dense]);
+        check_paths(&a, &b, sign, &[&[Direct]], &[Direct]);
     }
 }
 

@@ -19,8 +19,9 @@ macro_rules! stages {
 }
 
 stages! {
-    Direct: "the float64 product, from the matrices where they lie",
+    Direct: "the float64 product, in one read of the matrices where they lie",
     Tall: "in bands of rows",
+    Recentred: "a second read, as a column's mean was far from its first estimate",
     Halves: "in two halves of the first matrix",
     Across: "a batch, with one item in each vector lane",
     Dense: "the float64 product of prepared sets",
@@ -28,6 +29,7 @@ stages! {
     Mixed: "one side's non-zeros times the other's dense rows",
     Long: "long columns, read where they lie in bands of rows",
     ShortBands: "bands of a few rows",
+    Identical: "identical long columns compared once",
     PackedRuns: "runs packed once for all their pairs",
     Duplicates: "duplicates set aside",
     NearDuplicates: "near duplicates magnified, and searched apart",
@@ -60,5 +62,6 @@ stages! {
     Stored: "a matching that stores its costs",
     Passes: "a matching by passes, which stores only candidates",
     Minima: "each component's best partner first",
+    WithoutOutliers: "matching the ordinary points again, as far ones hid their costs",
     FromColumns: "augmenting paths from the columns that lost their rows",
 }

@@ -1,15 +1,17 @@
 //! Components in tight clusters, whose intervals all overlap until each cluster is screened alone.
 
+use super::near_zero;
+use super::pivot::is_proved_within;
 use crate::error::Result;
+use crate::product::dense::pair::DensePair;
+use crate::reduce::best::{Best, Bests};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled, reserve};
-use crate::search::degenerate::{is_proved_within, near_zero};
-use crate::search::dense::dense_bests;
-use crate::search::multiply;
-use crate::search::plan::{self, Goal, LEAST_CLUSTER, MOST_CLUSTERS};
+use crate::search::exact::{maxima_among, multiply_open};
+use crate::search::screen::choice::Purpose;
 use crate::search::screen::screen;
-use crate::sets::best::{Best, Bests};
-use crate::sets::set::{SetPair, Subsets};
+use crate::search::subsets::Subsets;
+use crate::tuning::{self, LEAST_CLUSTER, MOST_CLUSTERS};
 
 /// A cluster is every component within this distance of one member, its pivot.
 const RADIUS: f64 = 0.3;
@@ -18,19 +20,19 @@ const RADIUS: f64 = 0.3;
 /// cluster, and returns the rest.
 pub(crate) fn search(
     context: Context,
-    sets: SetPair,
+    sets: DensePair,
     all: &Subsets,
     open: Subsets,
-    goal: Goal,
+    purpose: Purpose,
     bests: &mut Bests,
 ) -> Result<Subsets> {
-    if !plan::seeks_clusters(context, sets, open.rows.len().min(all.columns.len()), goal) {
+    if !seeks_clusters(context, sets, open.rows.len().min(all.columns.len()), purpose) {
         return Ok(open);
     }
     let Some(pivots) = choose_pivots(context, sets, &open.rows)? else { return Ok(open) };
     context.note(Stage::Clusters);
     let homes = Bests {
-        rows: homes(context, SetPair { columns: sets.rows, ..sets }, &all.rows, &pivots)?,
+        rows: homes(context, DensePair { columns: sets.rows, ..sets }, &all.rows, &pivots)?,
         columns: homes(context, sets.flipped(), &all.columns, &pivots)?,
     };
     let members = |components: &[usize], homes: &[Best], pivot| {
@@ -43,8 +45,8 @@ pub(crate) fn search(
     for &pivot in &pivots {
         let (cluster, open) = (within(all, pivot)?, within(&open, pivot)?);
         if !cluster.rows.is_empty() && !cluster.columns.is_empty() {
-            let open = screen(context, sets, &cluster, open, Goal::Resolution, bests)?;
-            multiply(context, sets, &cluster, &open, bests)?;
+            let open = screen(context, sets, &cluster, open, Purpose::Resolution, bests)?;
+            multiply_open(context, sets, &cluster, &open, bests)?;
             near_zero::refine(context, sets, cluster.as_slices(), open.as_slices(), bests)?;
         }
     }
@@ -63,17 +65,24 @@ pub(crate) fn search(
     })
 }
 
+/// Whether to look for clusters among this many `open` components.
+fn seeks_clusters(context: Context, sets: DensePair, open: usize, purpose: Purpose) -> bool {
+    let pays = tuning::clusters_pay(open, sets.rows.length())
+        || purpose == Purpose::Resolution && open >= LEAST_CLUSTER;
+    open > 0 && context.choose(Stage::Clusters, pays && sets.rows.compared_modes() == 1)
+}
+
 /// Rows so far apart that no component is in two clusters, or `None` if too few of a sample lie
 /// close to one.
-fn choose_pivots(context: Context, sets: SetPair, rows: &[usize]) -> Result<Option<Vec<usize>>> {
-    let among_rows = SetPair { columns: sets.rows, ..sets };
+fn choose_pivots(context: Context, sets: DensePair, rows: &[usize]) -> Result<Option<Vec<usize>>> {
+    let among_rows = DensePair { columns: sets.rows, ..sets };
     let draws = (rows.len() / LEAST_CLUSTER).clamp(8, MOST_CLUSTERS);
     let (mut rng, mut pivots, mut repeats) = (fastrand::Rng::with_seed(0), Vec::new(), 0);
     for _ in 0..draws {
         context.check()?;
         let row = rows[rng.usize(..rows.len())];
         let distance =
-            |&pivot: &usize| among_rows.candidate(context.backend, row, pivot).distance();
+            |&pivot: &usize| Best::candidate(context.backend, among_rows, row, pivot).distance();
         match pivots.iter().map(distance).find(|&distance| distance <= 2.01 * RADIUS) {
             Some(distance) => repeats += usize::from(distance < RADIUS / 2.0),
             None => {
@@ -89,13 +98,13 @@ fn choose_pivots(context: Context, sets: SetPair, rows: &[usize]) -> Result<Opti
 /// By index in its set, each component's pivot and the gap to it, if it is in a cluster.
 fn homes(
     context: Context,
-    sets: SetPair,
+    sets: DensePair,
     components: &[usize],
     pivots: &[usize],
 ) -> Result<Vec<Best>> {
     let mut homes = filled(Best::NONE, sets.rows.count())?;
     for (&component, nearest) in
-        components.iter().zip(dense_bests(context, sets, components, pivots)?.rows)
+        components.iter().zip(maxima_among(context, sets, components, pivots)?.rows)
     {
         if nearest.distance() <= RADIUS {
             homes[component] = nearest;

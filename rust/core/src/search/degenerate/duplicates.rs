@@ -2,10 +2,12 @@
 
 use super::keys::ByKey;
 use crate::error::Result;
+use crate::product::dense::pair::DensePair;
+use crate::product::dense::set::DenseSet;
+use crate::product::similarity::{ROUNDING_GAP, Sign};
+use crate::reduce::best::Best;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::collect;
-use crate::sets::best::{Best, ROUNDING_GAP, Sign};
-use crate::sets::set::{Set, SetPair};
 
 /// Duplicates' keys differ by less than this.
 const KEY_TOLERANCE: f64 = 4e-15;
@@ -14,17 +16,21 @@ const KEY_TOLERANCE: f64 = 4e-15;
 /// time.
 const MOST_ORIGINALS: usize = 4;
 
-/// For each component, the first that is the same.
-pub(crate) struct Duplicates(Vec<usize>);
+pub(crate) struct Duplicates {
+    /// For each component, the first that is the same.
+    firsts: Vec<usize>,
+    /// The live components that are no one's duplicate, in ascending order.
+    pub distinct: Vec<usize>,
+    /// The same, in the order of their keys.
+    pub by_key: ByKey,
+}
 
 impl Duplicates {
-    /// Also returns the live components that are no one's duplicate: in ascending order, and by
-    /// key.
-    pub fn find(context: Context, set: &Set, sign: Sign) -> Result<(Self, Vec<usize>, ByKey)> {
+    pub fn find(context: Context, set: &DenseSet, sign: Sign) -> Result<Self> {
         let mut by_key = ByKey::new(set, &set.live)?;
         let mut firsts = collect(0..set.count())?;
         let runs = collect(by_key.runs(KEY_TOLERANCE).filter(|run| run.len() > 1))?;
-        let sets = SetPair { rows: set, columns: set, sign };
+        let sets = DensePair { rows: set, columns: set, sign };
         let work = runs.iter().map(|run| run.len()).sum::<usize>() as f64 * sets.gap_nanoseconds();
         context.for_work(work).fold_in_order(
             runs.into_iter(),
@@ -38,18 +44,21 @@ impl Duplicates {
             context.note(Stage::Duplicates);
             by_key.retain(|at| firsts[at] == at);
         }
-        Ok((Self(firsts), distinct, by_key))
+        Ok(Self { firsts, distinct, by_key })
     }
 
     /// Gives each duplicate the best partner of its first.
     pub fn share(&self, bests: &mut [Best]) {
-        self.0.iter().enumerate().for_each(|(duplicate, &first)| bests[duplicate] = bests[first]);
+        self.firsts
+            .iter()
+            .enumerate()
+            .for_each(|(duplicate, &first)| bests[duplicate] = bests[first]);
     }
 }
 
 fn duplicates_in_run(
     context: Context,
-    sets: SetPair,
+    sets: DensePair,
     run: &[(f64, usize)],
 ) -> Result<Vec<(usize, usize)>> {
     let (mut pairs, mut originals) =

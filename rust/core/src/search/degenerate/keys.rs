@@ -2,15 +2,15 @@
 //! components have close keys.
 
 use crate::error::Result;
+use crate::product::dense::set::DenseSet;
 use crate::runtime::memory::collect;
-use crate::sets::set::Set;
 
 /// `(key, component)`, in ascending order. Two keys differ by no more than their components'
 /// distance.
 pub(crate) struct ByKey(Vec<(f64, usize)>);
 
 impl ByKey {
-    pub fn new(set: &Set, components: &[usize]) -> Result<Self> {
+    pub fn new(set: &DenseSet, components: &[usize]) -> Result<Self> {
         let mut keys =
             collect(components.iter().map(|&component| (set.key(component), component)))?;
         // Keys are not negative, so their bits order as they do.

@@ -2,11 +2,12 @@
 
 use super::keys::{ByKey, reach};
 use crate::error::Result;
+use crate::product::dense::pair::DensePair;
+use crate::product::similarity::{RANKABLE_GAP, ROUNDING_GAP, SMALL_GAP};
+use crate::reduce::best::{Best, Bests};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::collect;
-use crate::search::plan;
-use crate::sets::best::{Best, Bests, RANKABLE_GAP, ROUNDING_GAP, SMALL_GAP};
-use crate::sets::set::SetPair;
+use crate::tuning::{MOST_PAIR_BY_PAIR, UNRANKED_SAMPLE};
 
 /// Some rows and some columns.
 type Sides<'a> = (&'a [usize], &'a [usize]);
@@ -15,7 +16,7 @@ type Sides<'a> = (&'a [usize], &'a [usize]);
 /// closer partner wherever rounding could have hidden one.
 pub(crate) fn refine(
     context: Context,
-    sets: SetPair,
+    sets: DensePair,
     all: Sides,
     open: Sides,
     bests: &mut Bests,
@@ -24,10 +25,10 @@ pub(crate) fn refine(
     refine_rows(context, sets.flipped(), (open.1, all.0), &bests.rows, &mut bests.columns)
 }
 
-/// [`refine`], for one side. `known` is as in [`SetPair::recall`].
+/// [`refine`], for one side. `known` is as in [`Best::recall`].
 fn refine_rows(
     context: Context,
-    sets: SetPair,
+    sets: DensePair,
     (rows, columns): Sides,
     known: &[Best],
     bests: &mut [Best],
@@ -39,7 +40,7 @@ fn refine_rows(
     context.note(Stage::NearZero);
     let by_key = ByKey::new(sets.columns, columns)?;
     let refined = context.map(&close, 2.0 * sets.gap_nanoseconds(), |(): &mut (), &row| {
-        let best = sets.recall(context.backend, (row, bests[row].partner), known);
+        let best = Best::recall(context.backend, sets, (row, bests[row].partner), known);
         if is_final(best) { Ok(best) } else { closest(context, sets, row, best, &by_key) }
     })?;
     close.into_iter().zip(refined).for_each(|(row, best)| bests[row] = best);
@@ -55,16 +56,16 @@ fn is_final(best: Best) -> bool {
 /// Whether [`refine`] would compare so many pairs that a screen is the quicker way to rank them.
 pub(crate) fn needs_resolution(
     context: Context,
-    sets: SetPair,
+    sets: DensePair,
     all: Sides,
     open: Sides,
     bests: &Bests,
 ) -> bool {
-    let comparisons = |sets: SetPair, (rows, columns): Sides, bests: &[Best]| {
+    let comparisons = |sets: DensePair, (rows, columns): Sides, bests: &[Best]| {
         let close = || rows.iter().copied().filter(|&row| bests[row].gap < RANKABLE_GAP);
-        let step = close().count().div_ceil(plan::UNRANKED_SAMPLE).max(1);
+        let step = close().count().div_ceil(UNRANKED_SAMPLE).max(1);
         let of_row = |row: usize| {
-            let best = sets.candidate(context.backend, row, bests[row].partner);
+            let best = Best::candidate(context.backend, sets, row, bests[row].partner);
             let is_near = |&&column: &&usize| {
                 (sets.columns.key(column) - sets.rows.key(row)).abs() <= reach(best.distance())
             };
@@ -74,7 +75,8 @@ pub(crate) fn needs_resolution(
     };
     let comparisons = comparisons(sets, (open.0, all.1), &bests.rows)
         + comparisons(sets.flipped(), (open.1, all.0), &bests.columns);
-    let is_needed = plan::needs_resolution(sets, comparisons, all.0.len() + all.1.len());
+    let is_needed =
+        sets.can_screen() && comparisons > (all.0.len() + all.1.len()) * MOST_PAIR_BY_PAIR;
     if is_needed {
         context.note(Stage::Resolution);
     }
@@ -83,7 +85,7 @@ pub(crate) fn needs_resolution(
 
 fn closest(
     context: Context,
-    sets: SetPair,
+    sets: DensePair,
     row: usize,
     mut best: Best,
     by_key: &ByKey,
@@ -100,7 +102,7 @@ fn closest(
         }
         context.check()?;
         for &(_, column) in next.into_iter().flatten().filter(|component| component.1 != first) {
-            best.offer(sets.candidate(context.backend, row, column));
+            best.offer(Best::candidate(context.backend, sets, row, column));
         }
     }
 }

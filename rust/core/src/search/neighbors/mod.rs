@@ -3,77 +3,74 @@
 #[cfg(test)]
 mod tests;
 
-use serde::{Deserialize, Serialize};
-
-use super::by_rows;
-use super::collect::candidates::cutoff_for;
-use super::dense::neighbors::dense_neighbors;
-use super::plan::{self, MOST_PAIRS_UNCHECKED, SAMPLE};
-use super::rescore::Ranked;
-use super::screen::quantise::Precision;
-use super::screen::sample::sample_first;
+use super::intervals;
+use super::screen::choice::{Screening, screen_for_neighbors};
+use super::subsets::Subsets;
 use crate::error::Result;
+use crate::product::dense::pair::DensePair;
+use crate::product::screen::quantise::Precision;
+use crate::product::screen::sample::sample_first;
+use crate::product::{Product, Shortcut};
+use crate::reduce::partners::{Query, Ranked, find_partners};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, reserve};
-use crate::sets::set::{SetPair, Subsets};
-
-/// Which partners are wanted.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Query {
-    /// At most this many; at least one, and `usize::MAX` for no limit.
-    pub count: usize,
-    /// One minus the least similarity; infinite for no limit.
-    pub largest_gap: f64,
-    /// Whether the rows and the columns are one set, in which no component is its own partner.
-    pub is_one_set: bool,
-}
-
-impl Query {
-    pub fn has_threshold(&self) -> bool {
-        self.largest_gap.is_finite()
-    }
-
-    /// Where the cutoffs of a scan start.
-    pub fn cutoff(&self) -> f32 {
-        cutoff_for(self.largest_gap)
-    }
-
-    /// The query of a `row` that may have a largest gap of its own among `limits`.
-    pub fn within(self, limits: &[f64], row: usize) -> Self {
-        Self {
-            largest_gap: limits.get(row).map_or(self.largest_gap, |own| own.min(self.largest_gap)),
-            ..self
-        }
-    }
-}
+use crate::tuning::{MOST_PAIRS_UNCHECKED, SAMPLE};
 
 /// The partners of each row, by its index in its set, and the best first. `limits` is empty, or has
 /// for each row a gap beyond which it needs no partner, though it may get some.
 pub(crate) fn neighbors(
     context: Context,
-    sets: SetPair,
+    product: Product,
     query: Query,
     limits: &[f64],
 ) -> Result<Vec<Vec<Ranked>>> {
-    let mut found = collect((0..sets.rows.count()).map(|_| Vec::new()))?;
-    let copy = |set: &[usize]| collect(set.iter().copied());
-    let mut open = Subsets { rows: copy(&sets.rows.live)?, columns: copy(&sets.columns.live)? };
-    if open.rows.is_empty() || open.columns.is_empty() {
+    let mut found = collect((0..product.rows.count()).map(|_| Vec::new()))?;
+    if product.rows.live.is_empty() || product.columns.live.is_empty() {
         return Ok(found);
     }
-    check_room(context, sets, query)?;
-    if sets.rows.is_long() || sets.rows.is_sparse() {
-        let partners = unscreened(context, sets, &open.rows, query)?;
-        open.rows.iter().zip(partners).for_each(|(&row, partners)| found[row] = partners);
-        return Ok(found);
+    check_room(context, product, query)?;
+    let mut open = collect(product.rows.live.iter().copied())?;
+    let shortcut =
+        if product.is_cheap(context) { Shortcut::None } else { product.shortcut(context)? };
+    match shortcut {
+        Shortcut::Subsets(sets) => open = screen_rows(context, sets, query, limits, &mut found)?,
+        Shortcut::Intervals(screen) => {
+            if let Some([partners, _]) =
+                intervals::search(context, product, screen, query, [&open, &[]])?
+            {
+                open.drain(..).zip(partners).for_each(|(row, partners)| found[row] = partners);
+            }
+        }
+        Shortcut::None => {}
     }
+    // The product of a whole set with itself takes each pair only once, which may be less work.
+    if query.is_one_set && 2 * open.len() > product.rows.live.len() {
+        open = collect(product.rows.live.iter().copied())?;
+    }
+    if !open.is_empty() {
+        let partners = find_partners(context, product, &open, query)?;
+        open.iter().zip(partners).for_each(|(&row, partners)| found[row] = partners);
+    }
+    Ok(found)
+}
+
+/// Fills `found` for the rows whose partners a screen can prove, and returns the others in ascending
+/// order.
+fn screen_rows(
+    context: Context,
+    sets: DensePair,
+    query: Query,
+    limits: &[f64],
+    found: &mut [Vec<Ranked>],
+) -> Result<Vec<usize>> {
+    let mut open = Subsets::copy_of(sets.live())?;
     // Sets are often sorted. In random order, cutoffs rise early wherever the best partners are.
     for side in [&mut open.rows, &mut open.columns] {
         fastrand::Rng::with_seed(0).shuffle(side);
     }
-    for precision in [Precision::Int8, Precision::Int16] {
-        let Some((quantised, prefix)) =
-            plan::screen_for_neighbors(context, sets, &open, (query, limits), precision)?
+    for precision in Precision::COARSEST_FIRST {
+        let Some(Screening { quantised, prefix }) =
+            screen_for_neighbors(context, sets, &open, query, limits, precision)?
         else {
             continue;
         };
@@ -81,7 +78,7 @@ pub(crate) fn neighbors(
         if prefix.is_some() {
             context.note(Stage::Prefix);
         }
-        let outcomes = quantised.neighbors(context, &quantised.rows, (query, limits), prefix)?;
+        let outcomes = quantised.neighbors(context, &quantised.rows, query, limits, prefix)?;
         let mut unproved = Vec::new();
         reserve(&mut unproved, outcomes.len())?;
         for (&row, outcome) in quantised.rows.components.iter().zip(outcomes) {
@@ -91,42 +88,24 @@ pub(crate) fn neighbors(
         unproved.sort_unstable();
         open.rows = unproved;
     }
-    if query.is_one_set && plan::multiplies_triangle(&open) {
-        open.rows = copy(&sets.rows.live)?;
-    }
-    if !open.rows.is_empty() {
-        let partners = dense_neighbors(context, sets, &open.rows, query)?;
-        open.rows.iter().zip(partners).for_each(|(&row, partners)| found[row] = partners);
-    }
-    Ok(found)
-}
-
-/// The partners of these `rows`, without the screen of contiguous sets.
-fn unscreened(
-    context: Context,
-    sets: SetPair,
-    rows: &[usize],
-    query: Query,
-) -> Result<Vec<Vec<Ranked>>> {
-    if sets.rows.is_long() || sets.rows.is_sparse() {
-        return by_rows::neighbors(context, sets, query, [rows, &[]]).map(|[rows, _]| rows);
-    }
-    dense_neighbors(context, sets, rows, query)
+    open.rows.sort_unstable();
+    Ok(open.rows)
 }
 
 /// Fails at once if the result is unlikely to fit. The system would grant its many small lists one
 /// by one, and then kill the process.
-fn check_room(context: Context, sets: SetPair, query: Query) -> Result<()> {
+fn check_room(context: Context, product: Product, query: Query) -> Result<()> {
     /// The lists, the result, and a caller's copy of that.
     type PerPair = [Ranked; 4];
-    let (rows, columns) = (&sets.rows.live, &sets.columns.live);
+    let (rows, columns) = (&product.rows.live, &product.columns.live);
     let mut each = query.count.min(columns.len());
     if rows.len().saturating_mul(each) <= MOST_PAIRS_UNCHECKED {
         return Ok(());
     }
     if query.has_threshold() {
-        let sample = &sample_first(rows)?[..rows.len().min(SAMPLE)];
-        let partners = unscreened(context.without_progress(), sets, sample, query)?;
+        let sample = &mut sample_first(rows)?[..rows.len().min(SAMPLE)];
+        sample.sort_unstable();
+        let partners = find_partners(context.without_progress(), product, sample, query)?;
         each = partners.iter().map(Vec::len).sum::<usize>() / sample.len();
     }
     reserve(&mut Vec::<PerPair>::new(), rows.len().saturating_mul(each))

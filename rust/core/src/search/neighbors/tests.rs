@@ -9,7 +9,7 @@ use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded};
 use crate::{Error, Neighbor, NeighborOptions, Sign};
 
 /// The stages that each path forces on. It forces the other optional ones off.
-const PATHS: [&[Stage]; 9] = [
+const PATHS: [&[Stage]; 11] = [
     &[],
     &[Int8],
     &[Int16],
@@ -19,6 +19,8 @@ const PATHS: [&[Stage]; 9] = [
     &[Long, ShortBands],
     &[Long, ShortBands, Int8],
     &[Long, Int16, Retry],
+    &[Direct],
+    &[Direct, Long, ShortBands],
 ];
 
 fn check_row(found: &[Neighbor], row: usize, oracle: &Oracle, options: NeighborOptions) {
@@ -62,7 +64,7 @@ fn check(
     let (a, b) = (Owned::all(a), b.map(Owned::all));
     for backend in Backend::available() {
         for &path in paths {
-            let probe = Probe::forcing(path, &[Int8, Int16, Prefix, Sparse]);
+            let probe = Probe::forcing(path, &[Direct, Int8, Int16, Prefix, Sparse]);
             let (a, b) = (Owned::components(&a), b.as_deref().map(Owned::components));
             let found = probe.context(backend).neighbors(a, b, options).unwrap();
             assert!(found.is_sorted_by_key(|pair| pair.a));
@@ -131,6 +133,7 @@ proptest! {
         let mode = |&length| Generator::new(seed, complex).pair(kind, length, counts);
         let (a, b): (Vec<_>, Vec<_>) = lengths.iter().map(mode).unzip();
         check(&a, (!is_one_set).then_some(&b), options, &[&[]], &[Dense]);
+        check(&a, Some(&b), options, &[&[Direct]], &[Direct]);
     }
 
     #[test]

@@ -1,49 +1,47 @@
-//! The screen: it bounds every similarity with integer arithmetic, so that only a few pairs of
-//! each component need to be computed in `f64`.
+//! How a search uses the screen, so that only a few pairs of each component are computed in `f64`.
 //!
-//! `rotation` and `quantise` turn the components into small integers, `bound` turns their dot
-//! products into intervals, and `scan` feeds those to a collector. `round` and `neighbors` put
-//! these together, for best partners and for several.
+//! `pair` quantises both sides. `round` and `neighbors` scan them and rescore the candidates, for
+//! best partners and for several. `choice` decides whether and how to screen, from the times in
+//! `estimates` and the starting cutoffs in `hint`.
 
-pub(crate) mod bound;
+pub(super) mod choice;
+mod estimates;
+pub(crate) mod hint;
 mod neighbors;
-pub(crate) mod pair;
-pub(crate) mod quantise;
-pub(crate) mod rotation;
-pub(crate) mod round;
-pub(crate) mod sample;
-pub(crate) mod scan;
-mod segments;
+mod pair;
+mod round;
 #[cfg(test)]
 mod tests;
 
-use super::plan::hint::Hint;
-use super::plan::{self, Goal, ScreenPlan};
+use choice::{Purpose, ScreenPlan};
+use hint::Hint;
+
+use super::subsets::Subsets;
 use crate::error::Result;
+use crate::product::dense::pair::DensePair;
+use crate::reduce::best::Bests;
 use crate::runtime::context::{Context, Stage};
-use crate::sets::best::Bests;
-use crate::sets::set::{SetPair, Subsets};
 
 /// Writes into `bests` the exact best partners, among `all`, of as many `open` components as the
 /// screen can prove cheaply. Returns the rest, in ascending order.
-pub(crate) fn screen(
+pub(super) fn screen(
     context: Context,
-    sets: SetPair,
+    sets: DensePair,
     all: &Subsets,
     mut open: Subsets,
-    goal: Goal,
+    purpose: Purpose,
     bests: &mut Bests,
 ) -> Result<Subsets> {
     let mut tried = None;
     while let Some(ScreenPlan { quantised, hint, starts_with_top_two }) =
-        plan::screen(context, sets, all, &open, tried, goal)?
+        choice::screen_for_best_partners(context, sets, all, &open, tried, purpose)?
     {
         tried = Some(quantised.precision());
         context.note(quantised.precision().stage());
         if starts_with_top_two {
             quantised.top_two_round(context, bests)?;
             open.retain_open(bests);
-            if !plan::lists_the_rest(context, &quantised, &open, goal)? {
+            if !choice::lists_the_rest(context, &quantised, &open, purpose)? {
                 continue;
             }
         }

@@ -1,14 +1,14 @@
 //! Several partners of each row, from one scan.
 
 use super::pair::QuantisedPair;
-use super::quantise::Quantised;
-use super::scan::Scan;
 use crate::error::Result;
+use crate::product::screen::quantise::Quantised;
+use crate::product::screen::scan::Scan;
+use crate::reduce::partners::{Query, Ranked};
+use crate::reduce::screened::above_cutoff::AboveCutoff;
+use crate::reduce::screened::candidates::{CandidateLists, ListSize};
 use crate::runtime::context::{Context, Stage};
-use crate::search::collect::above_cutoff::AboveCutoff;
-use crate::search::collect::candidates::CandidateLists;
-use crate::search::rescore::{self, Outcome, Ranked};
-use crate::search::{Query, plan};
+use crate::search::rescore::{self, Outcome};
 
 impl QuantisedPair<'_> {
     /// Scans `rows`, which are this pair's own or a subset of them, against all the columns.
@@ -17,7 +17,8 @@ impl QuantisedPair<'_> {
         &self,
         context: Context,
         rows: &Quantised,
-        (query, own_limits): (Query, &[f64]),
+        query: Query,
+        limits: &[f64],
         prefix: Option<usize>,
     ) -> Result<Vec<Outcome<Vec<Ranked>>>> {
         let is_triangle = query.is_one_set && rows.components == self.columns.components;
@@ -27,10 +28,10 @@ impl QuantisedPair<'_> {
         // Outside a triangle, a component meets itself and lists that pair too.
         let wanted = query.count.saturating_add((query.is_one_set && !is_triangle).into());
         let wanted = if wanted < self.columns.components.len() { wanted } else { usize::MAX };
-        let limits = plan::limits(wanted, self.columns.components.len());
+        let size = ListSize::new(wanted, self.columns.components.len());
         let lists = CandidateLists::new(
-            rows.components.iter().map(|&row| query.within(own_limits, row).cutoff()),
-            limits,
+            rows.components.iter().map(|&row| query.within(limits, row).cutoff()),
+            size,
         )?;
         let columns = is_triangle.then_some(&lists);
         scan.run(context, &AboveCutoff { scan, rows: Some(&lists), columns })?;
@@ -41,7 +42,7 @@ impl QuantisedPair<'_> {
                 self.sets,
                 rows.components[place],
                 candidates,
-                query.within(own_limits, rows.components[place]),
+                query.within(limits, rows.components[place]),
             )
         })
     }

@@ -1,21 +1,23 @@
 //! The two sides of a screen.
 
-use super::bound::Form;
-use super::quantise::{Precision, Quantised, Role};
-use super::rotation::Rotation;
-use super::sample::sample_first;
-use super::scan::Scan;
 use crate::error::Result;
+use crate::product::dense::pair::DensePair;
+use crate::product::screen::bound::Form;
+use crate::product::screen::quantise::{Precision, Quantised};
+use crate::product::screen::rotation::Rotation;
+use crate::product::screen::sample::sample_first;
+use crate::product::screen::scan::Scan;
+use crate::product::side::Side;
 use crate::runtime::context::Context;
-use crate::search::plan;
-use crate::sets::set::{SetPair, Subsets};
+use crate::search::subsets::Subsets;
+use crate::tuning;
 
 /// A search may stop a product after 1/16 of the length, after 1/12, and so on.
 const PREFIXES: &[usize] = &[16, 12, 8, 6, 4, 3, 2];
 
 /// Both sides, quantised in one rotation.
 pub(crate) struct QuantisedPair<'a> {
-    pub sets: SetPair<'a>,
+    pub sets: DensePair<'a>,
     pub all: &'a Subsets,
     rotation: Rotation,
     pub rows: Quantised,
@@ -25,16 +27,22 @@ pub(crate) struct QuantisedPair<'a> {
 impl<'a> QuantisedPair<'a> {
     pub fn new(
         context: Context,
-        sets: SetPair<'a>,
+        sets: DensePair<'a>,
         all: &'a Subsets,
         precision: Precision,
     ) -> Result<Self> {
         let (rows, columns) = (sample_first(&all.rows)?, sample_first(&all.columns)?);
-        let rotation = Rotation::new(context.backend, sets, &rows, &columns)?;
-        let quantise =
-            |source, role| Quantised::new(context, &rotation, source, precision, role, PREFIXES);
-        let rows = quantise((&sets.rows.modes[0], &rows), Role::Rows)?;
-        let columns = quantise((&sets.columns.modes[0], &columns), Role::Columns)?;
+        let rotation = Rotation::new(
+            context.backend,
+            [sets.rows, sets.columns],
+            [&rows, &columns],
+            sets.sign,
+        )?;
+        let quantise = |set, components, side| {
+            Quantised::new(context, &rotation, set, components, precision, side, PREFIXES)
+        };
+        let rows = quantise(sets.rows, &rows, Side::Rows)?;
+        let columns = quantise(sets.columns, &columns, Side::Columns)?;
         Ok(Self { sets, all, rotation, rows, columns })
     }
 
@@ -45,7 +53,10 @@ impl<'a> QuantisedPair<'a> {
     /// The whole product, down to the cut `prefix` or else the whole length.
     pub fn scan(&self, prefix: Option<usize>) -> Scan<'_> {
         let (form, Self { rows, columns, sets, .. }) = (Form::of(&self.rotation), self);
-        let likely_error = plan::likely_error(self, prefix);
+        // Only bytes are rotated, and the bound on a suffix is no rounding error.
+        let errors_cancel = self.precision() == Precision::Int8 && prefix.is_none();
+        let likely_error =
+            if errors_cancel { tuning::likely_error_in_bytes(sets.rows.length()) } else { 1.0 };
         Scan {
             form,
             rows,
@@ -57,17 +68,17 @@ impl<'a> QuantisedPair<'a> {
         }
     }
 
-    pub fn operand(&self, role: Role) -> &Quantised {
-        if role == Role::Rows { &self.rows } else { &self.columns }
+    pub fn operand(&self, side: Side) -> &Quantised {
+        if side == Side::Rows { &self.rows } else { &self.columns }
     }
 
     /// Quantises some components of one side anew.
-    pub fn subset(&self, context: Context, role: Role, components: &[usize]) -> Result<Quantised> {
-        let source = (&self.seen_from(role).rows.modes[0], components);
-        Quantised::new(context, &self.rotation, source, self.precision(), role, PREFIXES)
+    pub fn subset(&self, context: Context, side: Side, components: &[usize]) -> Result<Quantised> {
+        let set = self.seen_from(side).rows;
+        Quantised::new(context, &self.rotation, set, components, self.precision(), side, PREFIXES)
     }
 
-    pub fn seen_from(&self, role: Role) -> SetPair<'a> {
-        if role == Role::Rows { self.sets } else { self.sets.flipped() }
+    pub fn seen_from(&self, side: Side) -> DensePair<'a> {
+        if side == Side::Rows { self.sets } else { self.sets.flipped() }
     }
 }

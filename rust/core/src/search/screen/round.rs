@@ -1,18 +1,21 @@
 //! One round of the screen for best partners: a scan, and the rescoring of its candidates.
 
+use super::hint::Hint;
 use super::pair::QuantisedPair;
-use super::quantise::{Quantised, Role};
-use super::scan::Scan;
 use crate::error::Result;
+use crate::product::screen::quantise::Quantised;
+use crate::product::screen::scan::Scan;
+use crate::product::side::Side;
+use crate::reduce::best::{Best, Bests};
+use crate::reduce::screened::above_cutoff::AboveCutoff;
+use crate::reduce::screened::candidates::{
+    Candidate, CandidateLists, ListSize, Listed, cutoff_for,
+};
+use crate::reduce::screened::top_two::TopTwo;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled};
-use crate::search::collect::above_cutoff::AboveCutoff;
-use crate::search::collect::candidates::{Candidate, CandidateLists, cutoff_for};
-use crate::search::collect::top_two::TopTwo;
-use crate::search::plan::{self, hint::Hint};
 use crate::search::rescore::{self, Outcome};
-use crate::sets::best::{Best, Bests};
-use crate::sets::set::Subsets;
+use crate::search::subsets::Subsets;
 
 /// Components, and what rescoring found for each.
 pub(crate) type Outcomes = Vec<(usize, Outcome<Best>)>;
@@ -22,22 +25,23 @@ impl QuantisedPair<'_> {
     pub fn top_two_round(&self, context: Context, bests: &mut Bests) -> Result<()> {
         context.note(Stage::TopTwo);
         let found = TopTwo::find(context, self.scan(None))?;
-        for (role, found) in [Role::Rows, Role::Columns].into_iter().zip(found) {
-            let (sets, partners) = (self.seen_from(role), &self.operand(role.other()).components);
-            let (own, known) = role.split(bests);
-            let components = self.operand(role).components.iter().copied().zip(found);
-            let open = collect(components.filter(|&(component, _)| !own[component].is_some()))?;
+        for (side, found) in [Side::Rows, Side::Columns].into_iter().zip(found) {
+            let (sets, partners) = (self.seen_from(side), &self.operand(side.other()).components);
+            let (of_side, known) = split(bests, side);
+            let components = self.operand(side).components.iter().copied().zip(found);
+            let open = collect(components.filter(|&(component, _)| !of_side[component].is_some()))?;
             let outcomes =
                 context.map(&open, sets.gap_nanoseconds(), |(): &mut (), &(component, top)| {
                     let candidate =
                         Candidate { partner: partners[top.place] as u32, upper: top.first };
-                    let candidates = (&[candidate][..], top.second.next_up());
+                    let candidates =
+                        Listed { candidates: &[candidate], cutoff: top.second.next_up() };
                     Ok((
                         component,
                         rescore::best(context.backend, sets, component, candidates, known),
                     ))
                 })?;
-            record(&outcomes, own);
+            record(&outcomes, of_side);
         }
         Ok(())
     }
@@ -53,10 +57,10 @@ impl QuantisedPair<'_> {
     ) -> Result<Subsets> {
         context.note(Stage::Candidates);
         let mut whole = [None, None];
-        if plan::multiplies_whole(open, self.all) {
+        if open.need_whole_product(self.all) {
             let lists = [
-                self.lists_of(Role::Rows, &open.rows, hint)?,
-                self.lists_of(Role::Columns, &open.columns, hint)?,
+                self.lists_of(Side::Rows, &open.rows, hint)?,
+                self.lists_of(Side::Columns, &open.columns, hint)?,
             ];
             let scan = self.scan(hint.prefix);
             scan.run(
@@ -65,22 +69,27 @@ impl QuantisedPair<'_> {
             )?;
             whole = lists.map(Some);
         }
-        let mut side = |role: Role, open: &[usize]| {
-            let (own, known) = role.split(bests);
-            let outcomes = match whole[role as usize].take() {
-                Some(lists) => self.rescore(context, role, self.operand(role), lists, known),
-                None => self.search_some(context, role, open, hint, known),
+        let mut finish = |side: Side, open: &[usize]| {
+            let (of_side, known) = split(bests, side);
+            let outcomes = match whole[side as usize].take() {
+                Some(lists) => self.rescore(context, side, self.operand(side), lists, known),
+                None => self.search_some(context, side, open, hint, known),
             }?;
-            record(&outcomes, own);
+            record(&outcomes, of_side);
             let was_misled = |outcome: &Outcome<Best>| {
                 !outcome.is_proved
-                    && (hint.prefix.is_some() || outcome.cutoff <= hint.cutoffs[role as usize])
+                    && (hint.prefix.is_some() || outcome.cutoff <= hint.cutoffs[side as usize])
             };
-            collect(outcomes.iter().filter(|(_, outcome)| was_misled(outcome)).map(|own| own.0))
+            collect(
+                outcomes
+                    .iter()
+                    .filter(|(_, outcome)| was_misled(outcome))
+                    .map(|&(component, _)| component),
+            )
         };
         Ok(Subsets {
-            rows: side(Role::Rows, &open.rows)?,
-            columns: side(Role::Columns, &open.columns)?,
+            rows: finish(Side::Rows, &open.rows)?,
+            columns: finish(Side::Columns, &open.columns)?,
         })
     }
 
@@ -94,35 +103,36 @@ impl QuantisedPair<'_> {
         bests: &mut Bests,
     ) -> Result<Subsets> {
         context.note(Stage::Within);
-        let cutoff = |role: Role, component: usize| cutoff_for(limits[role as usize][component]);
-        let lists = |role: Role| {
-            let cutoffs = self.operand(role).components.iter().map(|&at| cutoff(role, at));
+        let cutoff = |side: Side, component: usize| cutoff_for(limits[side as usize][component]);
+        let lists = |side: Side| {
+            let cutoffs = self.operand(side).components.iter().map(|&at| cutoff(side, at));
             CandidateLists::new(
                 cutoffs,
-                plan::limits(1, self.operand(role.other()).components.len()),
+                ListSize::new(1, self.operand(side.other()).components.len()),
             )
         };
-        let (rows, columns, scan) = (lists(Role::Rows)?, lists(Role::Columns)?, self.scan(prefix));
+        let (rows, columns, scan) = (lists(Side::Rows)?, lists(Side::Columns)?, self.scan(prefix));
         scan.run(context, &AboveCutoff { scan, rows: Some(&rows), columns: Some(&columns) })?;
-        let mut side = |role: Role, lists| {
-            let (own, known) = role.split(bests);
-            let outcomes = self.rescore(context, role, self.operand(role), lists, known)?;
-            record(&outcomes, own);
+        let mut finish = |side: Side, lists| {
+            let (of_side, known) = split(bests, side);
+            let outcomes = self.rescore(context, side, self.operand(side), lists, known)?;
+            record(&outcomes, of_side);
             let is_open = |(at, outcome): &&(usize, Outcome<Best>)| {
-                !outcome.is_proved && outcome.cutoff > cutoff(role, *at)
+                !outcome.is_proved && outcome.cutoff > cutoff(side, *at)
             };
-            let mut open = collect(outcomes.iter().filter(is_open).map(|own| own.0))?;
+            let mut open =
+                collect(outcomes.iter().filter(is_open).map(|&(component, _)| component))?;
             open.sort_unstable();
             Ok(open)
         };
-        Ok(Subsets { rows: side(Role::Rows, rows)?, columns: side(Role::Columns, columns)? })
+        Ok(Subsets { rows: finish(Side::Rows, rows)?, columns: finish(Side::Columns, columns)? })
     }
 
     /// Scans a few `components` of one side against the whole other side.
     pub fn search_some(
         &self,
         context: Context,
-        role: Role,
+        side: Side,
         components: &[usize],
         hint: Hint,
         known: &[Best],
@@ -130,44 +140,44 @@ impl QuantisedPair<'_> {
         if components.is_empty() {
             return Ok(Vec::new());
         }
-        let (part, others) = (self.subset(context, role, components)?, self.operand(role.other()));
-        let cutoffs = components.iter().map(|_| hint.cutoffs[role as usize]);
-        let lists = CandidateLists::new(cutoffs, plan::limits(1, others.components.len()))?;
+        let (part, others) = (self.subset(context, side, components)?, self.operand(side.other()));
+        let cutoffs = components.iter().map(|_| hint.cutoffs[side as usize]);
+        let lists = CandidateLists::new(cutoffs, ListSize::new(1, others.components.len()))?;
         let whole = self.scan(hint.prefix);
-        let collector = match role {
-            Role::Rows => AboveCutoff {
+        let collector = match side {
+            Side::Rows => AboveCutoff {
                 scan: Scan { rows: &part, ..whole },
                 rows: Some(&lists),
                 columns: None,
             },
-            Role::Columns => AboveCutoff {
+            Side::Columns => AboveCutoff {
                 scan: Scan { columns: &part, ..whole },
                 rows: None,
                 columns: Some(&lists),
             },
         };
         collector.scan.run(context, &collector)?;
-        self.rescore(context, role, &part, lists, known)
+        self.rescore(context, side, &part, lists, known)
     }
 
     /// Lists for a whole operand, of which only the `open` components want partners.
-    fn lists_of(&self, role: Role, open: &[usize], hint: Hint) -> Result<CandidateLists> {
-        let mut cutoffs = filled(f32::INFINITY, self.seen_from(role).rows.count())?;
-        open.iter().for_each(|&component| cutoffs[component] = hint.cutoffs[role as usize]);
-        let limits = plan::limits(1, self.operand(role.other()).components.len());
-        CandidateLists::new(self.operand(role).components.iter().map(|&at| cutoffs[at]), limits)
+    fn lists_of(&self, side: Side, open: &[usize], hint: Hint) -> Result<CandidateLists> {
+        let mut cutoffs = filled(f32::INFINITY, self.seen_from(side).rows.count())?;
+        open.iter().for_each(|&component| cutoffs[component] = hint.cutoffs[side as usize]);
+        let size = ListSize::new(1, self.operand(side.other()).components.len());
+        CandidateLists::new(self.operand(side).components.iter().map(|&at| cutoffs[at]), size)
     }
 
     /// Rescores the candidates of each component of `operand` that wanted a partner.
     fn rescore(
         &self,
         context: Context,
-        role: Role,
+        side: Side,
         operand: &Quantised,
         lists: CandidateLists,
         known: &[Best],
     ) -> Result<Outcomes> {
-        let sets = self.seen_from(role);
+        let sets = self.seen_from(side);
         lists.finish(context, sets.gap_nanoseconds(), |place, candidates| {
             let component = operand.components[place];
             Ok((component, rescore::best(context.backend, sets, component, candidates, known)))
@@ -175,15 +185,12 @@ impl QuantisedPair<'_> {
     }
 }
 
-impl Role {
-    /// This side's best partners, and those that
-    /// [`SetPair::recall`](crate::sets::set::SetPair::recall) may use: the rows are rescored first,
-    /// so a column can reuse a pair that its row has computed.
-    fn split(self, bests: &mut Bests) -> (&mut [Best], &[Best]) {
-        match self {
-            Self::Rows => (&mut bests.rows, &[]),
-            Self::Columns => (&mut bests.columns, &bests.rows),
-        }
+/// One side's best partners, and those that [`Best::recall`] may use. The rows are rescored first, so
+/// a column can reuse a pair that its row has computed.
+fn split(bests: &mut Bests, side: Side) -> (&mut [Best], &[Best]) {
+    match side {
+        Side::Rows => (&mut bests.rows, &[]),
+        Side::Columns => (&mut bests.columns, &bests.rows),
     }
 }
 

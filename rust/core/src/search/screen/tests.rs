@@ -2,14 +2,15 @@
 
 use proptest::prelude::*;
 
-use super::bound::{Form, intervals};
 use super::pair::QuantisedPair;
-use super::quantise::{Precision, Window};
 use super::*;
 use crate::kernel::simd::{Backend, SINGLES, Simd, Vector, dispatch};
 use crate::kernel::tile::Sink;
-use crate::sets::best::Sign;
-use crate::sets::set::Comparison;
+use crate::product::dense::set::DenseSet;
+use crate::product::screen::bound::{Form, intervals};
+use crate::product::screen::quantise::{Precision, Window};
+use crate::product::set::{Reading, Zeros};
+use crate::product::similarity::Sign;
 use crate::testing::{Generator, Kind, Oracle, Owned, Probe, seeded};
 
 /// Collects `(row, column, lower, upper)` for every pair.
@@ -58,18 +59,16 @@ fn check_bounds(
     let mut widest = 0f32;
     for backend in Backend::available() {
         let context = probe.context(backend);
-        let sets = Comparison::stored_as(
-            [crate::sets::storage::Storage::Contiguous; 2],
-            context,
-            &Owned::components(&a),
-            &Owned::components(&b),
-        )
-        .unwrap();
-        let all = Subsets { rows: sets.a.live.clone(), columns: sets.b.live.clone() };
+        let (a, b) = (Owned::components(&a), Owned::components(&b));
+        let [reading_a, reading_b] = Reading::of_pair(&a, &b, Zeros::Dead);
+        let rows = DenseSet::new(context, &a, reading_a).unwrap();
+        let columns = DenseSet::new(context, &b, reading_b).unwrap();
+        let sets = DensePair { rows: &rows, columns: &columns, sign };
+        let all = Subsets { rows: rows.live.clone(), columns: columns.live.clone() };
         if all.columns.is_empty() {
             continue;
         }
-        let quantised = QuantisedPair::new(context, sets.sets(sign), &all, precision).unwrap();
+        let quantised = QuantisedPair::new(context, sets, &all, precision).unwrap();
         for prefix in (0..quantised.rows.cuts.len() - 1).map(Some).chain([None]) {
             let rows = quantised.rows.window(0..all.rows.len(), prefix);
             let columns = quantised.columns.window(0..all.columns.len(), prefix);

@@ -1,0 +1,243 @@
+//! Reading the sets of a call, in the storage that suits them.
+
+use super::dense::DenseProduct;
+use super::dense::set::DenseSet;
+use super::in_place::InPlaceProduct;
+use super::in_place::matrices::{ReadOnce, read_once};
+use super::long::LongProduct;
+use super::long::set::LongSet;
+use super::multiply::Held;
+use super::set::{Reading, Set, Zeros};
+use super::sparse::SparseProduct;
+use super::sparse::set::SparseSet;
+use super::storage::{Storage, band_height, band_height_if_long, multiplies_in_place};
+use crate::error::{Error, Result};
+use crate::input::{Components, Numbers, check_shapes};
+use crate::runtime::context::Context;
+use crate::runtime::memory::try_collect;
+use crate::tuning::MOST_COMPONENTS_KEPT_PACKED;
+
+/// Two sets that have been read and are ready to be multiplied. It owns what a
+/// [`Product`](super::Product) looks at.
+pub(crate) struct Comparison<'a>(pub(super) Multiplier<'a>);
+
+/// One variant for each way to multiply.
+#[allow(clippy::large_enum_variant, reason = "a call has one, and a box would slow a tiny call")]
+pub(super) enum Multiplier<'a> {
+    InPlace(InPlaceProduct<'a>),
+    Dense(DenseProduct<'a>),
+    Long(LongProduct<'a>),
+    Sparse(SparseProduct<'a>),
+}
+
+impl<'a> Comparison<'a> {
+    /// Reads two sets, whose shapes must have been checked. They may both be all dead.
+    pub fn new(
+        context: Context,
+        a: &'a Components<'a>,
+        b: &'a Components<'a>,
+        zeros: Zeros,
+    ) -> Result<Self> {
+        if let Some(comparison) = Self::in_one_read(context, a, b, zeros)? {
+            return Ok(comparison);
+        }
+        Self::for_chosen_pairs(context, a, b, zeros)
+    }
+
+    /// Like [`new`](Self::new), but nothing is multiplied until it is asked for.
+    pub fn for_chosen_pairs(
+        context: Context,
+        a: &Components<'a>,
+        b: &Components<'a>,
+        zeros: Zeros,
+    ) -> Result<Self> {
+        Self::stored_as(
+            Storage::of_pair(context, a, b),
+            context,
+            [a, b],
+            Reading::of_pair(a, b, zeros),
+        )
+    }
+
+    /// Like [`new`](Self::new), for matrices whose [centres](super::Product::centres) are needed.
+    pub fn keeping_centres(
+        context: Context,
+        a: &Components<'a>,
+        b: &Components<'a>,
+    ) -> Result<Self> {
+        let storages = match Storage::of_pair(context, a, b) {
+            [Storage::Contiguous, _] => {
+                [Storage::Long(band_height(context, a.count() + b.count())); 2]
+            }
+            others => others,
+        };
+        Self::stored_as(storages, context, [a, b], Reading::of_pair(a, b, Zeros::Dead))
+    }
+
+    /// For sets that have been read already.
+    pub fn of_dense(a: &'a DenseSet<'a>, b: &'a DenseSet<'a>) -> Self {
+        Self(Multiplier::Dense(DenseProduct::new([Held::Shared(a), Held::Shared(b)])))
+    }
+
+    /// The comparison of a few dense columns, which needs only one read. It is `None` for any other
+    /// sets, and if a column turns out to need more care.
+    pub fn in_one_read(
+        context: Context,
+        a: &'a Components<'a>,
+        b: &'a Components<'a>,
+        zeros: Zeros,
+    ) -> Result<Option<Self>> {
+        if !multiplies_in_place(context, a, b) {
+            return Ok(None);
+        }
+        let (context, sets, readings) =
+            (context.phase(0.0, 0.9), [a, b], Reading::of_pair(a, b, zeros));
+        let Some(height) = band_height_if_long(context, a, b) else {
+            let product = InPlaceProduct::new(context, sets, readings)?;
+            return Ok(product.map(|product| Self(Multiplier::InPlace(product))));
+        };
+        // Long columns are not copied even if some pairs are close. Those are compared in bands.
+        let Some(found) = read_matrices_once(context, sets, readings[0].complex)? else {
+            return Ok(None);
+        };
+        let ReadOnce { correlations, measures: [of_a, of_b], centres: [centres_a, centres_b] } =
+            found;
+        let sets = [
+            LongSet::measured(context, a, readings[0], height, of_a, centres_a)?,
+            LongSet::measured(context, b, readings[1], height, of_b, centres_b)?,
+        ];
+        Ok(Some(Self(Multiplier::Long(LongProduct::new(
+            sets.map(Held::Owned),
+            Some(correlations),
+        )))))
+    }
+
+    fn stored_as(
+        storages: [Storage; 2],
+        context: Context,
+        [a, b]: [&Components<'a>; 2],
+        readings: [Reading; 2],
+    ) -> Result<Self> {
+        let first = Prepared::new(context.phase(0.0, 0.05), storages[0], a, readings[0])?;
+        let second = Prepared::new(context.phase(0.05, 0.1), storages[1], b, readings[1])?;
+        Ok(Self(match (first, second) {
+            (Prepared::Dense(a), Prepared::Dense(b)) => {
+                Multiplier::Dense(DenseProduct::new([a, b].map(Held::Owned)))
+            }
+            (Prepared::Long(a), Prepared::Long(b)) => {
+                Multiplier::Long(LongProduct::new([a, b].map(Held::Owned), None))
+            }
+            (Prepared::Sparse(a), Prepared::Sparse(b)) => {
+                Multiplier::Sparse(SparseProduct::new([a, b].map(Held::Owned)))
+            }
+            _ => unreachable!("the storages of a pair are chosen together"),
+        }))
+    }
+}
+
+/// [`read_once`], if both sets are dense matrices.
+fn read_matrices_once(
+    context: Context,
+    [a, b]: [&Components; 2],
+    complex: bool,
+) -> Result<Option<ReadOnce>> {
+    match (a.as_matrix(), b.as_matrix()) {
+        (Some(Numbers::Dense(first)), Some(Numbers::Dense(second))) => {
+            read_once(context, [first, second], complex, a.metric)
+        }
+        _ => Ok(None),
+    }
+}
+
+/// One set in some [`Storage`].
+enum Prepared<'a> {
+    Dense(DenseSet<'a>),
+    Long(LongSet<'a>),
+    Sparse(SparseSet),
+}
+
+impl<'a> Prepared<'a> {
+    fn new(
+        context: Context,
+        storage: Storage,
+        set: &Components<'a>,
+        reading: Reading,
+    ) -> Result<Self> {
+        match storage {
+            Storage::Contiguous => DenseSet::new(context, set, reading).map(Self::Dense),
+            Storage::Long(height) => LongSet::new(context, set, reading, height).map(Self::Long),
+            Storage::LongSparse(height) => {
+                LongSet::with_non_zeros(context, set, reading, height).map(Self::Long)
+            }
+            Storage::Sparse => SparseSet::new(context, set, reading).map(Self::Sparse),
+        }
+    }
+}
+
+/// Sets that are each read once, for any number of comparisons among them.
+pub(crate) struct PreparedSets<'a> {
+    components: &'a [Components<'a>],
+    sets: Vec<Prepared<'a>>,
+}
+
+impl<'a> PreparedSets<'a> {
+    /// One set, to be compared with itself. Its shape must have been checked.
+    pub fn one(context: Context, set: &'a Components<'a>) -> Result<Self> {
+        let reading = Reading { name: "A", complex: set.is_complex(), zeros: Zeros::Dead };
+        let storage = Storage::of(context, std::iter::once(set));
+        let sets = vec![Prepared::new(context, storage, set, reading)?];
+        Ok(Self { components: std::slice::from_ref(set), sets })
+    }
+
+    /// Checks and reads many `runs`. An error says which run it is about.
+    pub fn runs(context: Context, runs: &'a [Components<'a>], zeros: Zeros) -> Result<Self> {
+        for (at, run) in runs.iter().enumerate() {
+            check_shapes(&runs[0], run).map_err(|error| error.in_runs(0, at))?;
+        }
+        let reading =
+            Reading { name: "B", complex: runs.iter().any(Components::is_complex), zeros };
+        let storage = Storage::of(context, runs.iter());
+        let prepare = |run: &Components<'a>| {
+            let mut prepared = Prepared::new(context.without_progress(), storage, run, reading)?;
+            if let Prepared::Dense(set) = &mut prepared
+                && (1..=MOST_COMPONENTS_KEPT_PACKED).contains(&set.live.len())
+            {
+                set.keep_packed(context)?;
+            }
+            Ok(prepared)
+        };
+        let blame = |at: usize| move |error: Error| error.in_runs(0, at);
+        let sets =
+            try_collect(runs.iter().enumerate().map(|(at, run)| prepare(run).map_err(blame(at))))?;
+        Ok(Self { components: runs, sets })
+    }
+
+    pub fn sets(&self) -> impl Iterator<Item = &Set> {
+        self.sets.iter().map(|prepared| match prepared {
+            Prepared::Dense(set) => &**set,
+            Prepared::Long(set) => &**set,
+            Prepared::Sparse(set) => &**set,
+        })
+    }
+
+    /// The comparison of the sets at two places.
+    pub fn compare(&self, context: Context, first: usize, second: usize) -> Result<Comparison<'_>> {
+        Ok(Comparison(match (&self.sets[first], &self.sets[second]) {
+            (Prepared::Dense(a), Prepared::Dense(b)) => return Ok(Comparison::of_dense(a, b)),
+            (Prepared::Long(a), Prepared::Long(b)) => {
+                let matrices = [&self.components[first], &self.components[second]];
+                let found = if multiplies_in_place(context, matrices[0], matrices[1]) {
+                    read_matrices_once(context, matrices, a.complex)?
+                } else {
+                    None
+                };
+                let stored = found.map(|found| found.correlations);
+                Multiplier::Long(LongProduct::new([a, b].map(Held::Shared), stored))
+            }
+            (Prepared::Sparse(a), Prepared::Sparse(b)) => {
+                Multiplier::Sparse(SparseProduct::new([a, b].map(Held::Shared)))
+            }
+            _ => unreachable!("all the sets have one storage"),
+        }))
+    }
+}

@@ -1,0 +1,12 @@
+//! The screen: a product in small integers, which gives an interval that holds each similarity.
+//!
+//! `rotation` and `quantise` turn the components into integers, `bound` turns their dot products
+//! into intervals, and `scan` hands those over tile by tile.
+
+pub(crate) mod blocks;
+pub(crate) mod bound;
+pub(crate) mod quantise;
+pub(crate) mod rotation;
+pub(crate) mod sample;
+pub(crate) mod scan;
+mod segments;

@@ -1,0 +1,385 @@
+//! Unit columns as panels of small integers.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::bound::{BoundTerms, SPLITTING_ERROR, StretchSquares};
+use super::rotation::{Rotation, Split};
+use super::segments;
+use crate::error::Result;
+use crate::kernel::pack::turn_odd_lanes;
+use crate::kernel::simd::{
+    Backend, DOUBLES, Doubles, Floats, Rates, SINGLES, Simd, Singles, Vector, Words, dispatch,
+};
+use crate::kernel::tile::{Arithmetic, Panels, Sink, multiply};
+use crate::product::packed::Packable;
+use crate::product::side::Side;
+use crate::runtime::context::{Context, Stage};
+use crate::runtime::memory::{Buffer, collect};
+
+/// The longest column for which the bound's allowances for rounding hold.
+pub(crate) const MOST_LENGTH: usize = 1 << 21;
+
+/// With rounding, a quantised column's norm stays under the root of `i32::MAX`. Sums may wrap on
+/// the way, but a finished dot product is then exact.
+const LARGEST_NORM: f32 = 45_000.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Precision {
+    Int8,
+    Int16,
+}
+
+impl Precision {
+    pub const COARSEST_FIRST: [Self; 2] = [Self::Int8, Self::Int16];
+
+    pub fn bits(self) -> u32 {
+        32 / self.per_word() as u32
+    }
+
+    /// The multiplications per nanosecond of a back end that has these `rates`.
+    pub fn rate(self, rates: &Rates) -> f64 {
+        match self {
+            Self::Int8 => rates.int8,
+            Self::Int16 => rates.int16,
+        }
+    }
+
+    pub fn stage(self) -> Stage {
+        match self {
+            Self::Int8 => Stage::Int8,
+            Self::Int16 => Stage::Int16,
+        }
+    }
+
+    fn per_word(self) -> usize {
+        match self {
+            Self::Int8 => 4,
+            Self::Int16 => 2,
+        }
+    }
+}
+
+/// `PER_WORD` integers in each lane, for a product with these columns.
+struct Integers<'a, const PER_WORD: usize>(Window<'a>);
+
+impl<S: Simd, const PER_WORD: usize> Arithmetic<S> for Integers<'_, PER_WORD> {
+    const LANES: usize = SINGLES;
+    type Lanes = Words;
+    type Sum = S::I32;
+
+    const SEGMENT: Option<usize> =
+        if PER_WORD == 4 && S::ROW_BYTES.sums_in_halves { Some(segments::STEPS) } else { None };
+
+    #[inline(always)]
+    fn start(&self, simd: S, panel: usize, segment: usize) -> S::I32 {
+        let Window { panels, starts, segments, .. } = self.0;
+        // The last segment ends where the window does, so its start is among the window's terms.
+        let is_last = <Self as Arithmetic<S>>::SEGMENT
+            .is_none_or(|steps| (segment + 1) * steps >= panels.length);
+        simd.words(if is_last {
+            self.0.terms(panel).start
+        } else {
+            starts[panel * segments + segment]
+        })
+    }
+
+    #[inline(always)]
+    fn widen(simd: S, total: Option<S::I32>, sum: S::I32) -> S::I32 {
+        let ones = simd.words([0x0001_0001; SINGLES]);
+        simd.dot_i16(total.unwrap_or(simd.words([0; SINGLES])), sum, ones)
+    }
+
+    #[inline(always)]
+    fn load(simd: S, lanes: &Words) -> S::I32 {
+        simd.words(*lanes)
+    }
+
+    #[inline(always)]
+    fn broadcast(simd: S, lanes: &Words, lane: usize) -> S::I32 {
+        simd.words([lanes[lane]; SINGLES])
+    }
+
+    #[inline(always)]
+    fn step(simd: S, sum: S::I32, row: S::I32, column: S::I32) -> S::I32 {
+        if PER_WORD == 4 { simd.dot_i8(sum, row, column) } else { simd.dot_i16(sum, row, column) }
+    }
+}
+
+/// Spare lanes repeat the last component.
+pub(crate) struct Quantised {
+    words: Buffer<Words>,
+    /// For each panel, one for each of `cuts`.
+    terms: Buffer<BoundTerms>,
+    /// For each panel, what each segment's sums start from, if the back end has segments.
+    starts: Buffer<Words>,
+    /// The lengths, in words, at which a product can stop. The last is the whole length.
+    pub cuts: Vec<usize>,
+    pub components: Vec<usize>,
+    pub precision: Precision,
+    /// Lanes for each component.
+    pub lanes: usize,
+}
+
+/// Some whole panels of a [`Quantised`], down to one of its cuts.
+#[derive(Clone, Copy)]
+pub(crate) struct Window<'a> {
+    panels: Panels<'a, Words>,
+    terms: &'a [BoundTerms],
+    cuts: usize,
+    starts: &'a [Words],
+    segments: usize,
+    precision: Precision,
+}
+
+impl<'a> Window<'a> {
+    pub fn panels(&self) -> usize {
+        self.panels.width.div_ceil(SINGLES)
+    }
+
+    #[inline(always)]
+    pub fn terms(&self, panel: usize) -> &'a BoundTerms {
+        &self.terms[panel * self.cuts]
+    }
+
+    #[inline(always)]
+    pub fn multiply<S: Simd>(self, simd: S, columns: Self, sink: &mut impl Sink<S, S::I32>) {
+        match self.precision {
+            Precision::Int8 => {
+                multiply(simd, &Integers::<4>(columns), self.panels, columns.panels, sink)
+            }
+            Precision::Int16 => {
+                multiply(simd, &Integers::<2>(columns), self.panels, columns.panels, sink)
+            }
+        }
+    }
+}
+
+impl Quantised {
+    /// A product can stop early after 1/n of the length, for each n in `prefixes`. Each takes memory,
+    /// so a product that never stops early passes none.
+    pub fn new(
+        context: Context,
+        rotation: &Rotation,
+        columns: &dyn Packable,
+        components: &[usize],
+        precision: Precision,
+        side: Side,
+        prefixes: &[usize],
+    ) -> Result<Self> {
+        let lanes = if side == Side::Rows { rotation.parts() } else { 1 };
+        let steps = rotation.length().div_ceil(precision.per_word());
+        // A prefix much shorter than the tile's epilogue saves nothing.
+        let prefixes = prefixes.iter().map(|part| steps / part);
+        let cuts: Vec<_> = prefixes.filter(|&prefix| prefix >= 8).chain([steps]).collect();
+        let per_panel = SINGLES / lanes;
+        let panels = components.len().div_ceil(per_panel);
+        let mut words = Buffer::new(steps, panels)?;
+        let mut terms = Buffer::new(cuts.len(), panels)?;
+
+        let segments = steps.div_ceil(segments::STEPS);
+        let mut starts = Buffer::new(segments, panels)?;
+
+        let quantiser = Quantiser { rotation, columns, cuts: &cuts, precision, side, lanes };
+        // Adjacent panels of long columns share cache lines, so one thread takes several.
+        let group = 2048usize.div_ceil(rotation.length()).max((panels / 32).min(6));
+        let outputs = words
+            .chunks_mut(group * steps)
+            .zip(terms.chunks_mut(group * cuts.len()))
+            .zip(starts.chunks_mut(group * segments));
+        let groups = components.chunks(group * per_panel).zip(outputs);
+        let context = context.for_work(12.0 * panels as f64 * rotation.length() as f64);
+        context.for_each(groups, |scratch, (components, ((words, terms), starts))| {
+            let outputs = words
+                .chunks_mut(steps)
+                .zip(terms.chunks_mut(cuts.len()))
+                .zip(starts.chunks_mut(segments));
+            for (components, ((words, terms), starts)) in components.chunks(per_panel).zip(outputs)
+            {
+                quantiser.fill(context.backend, components, scratch, (words, terms, starts))?;
+            }
+            Ok(())
+        })?;
+        Ok(Self {
+            words,
+            terms,
+            starts,
+            cuts,
+            components: collect(components.iter().copied())?,
+            precision,
+            lanes,
+        })
+    }
+
+    /// The words down to the cut `prefix`, or else the whole length.
+    pub fn steps_to(&self, prefix: Option<usize>) -> usize {
+        self.cuts[prefix.unwrap_or(self.cuts.len() - 1)]
+    }
+
+    /// These components, which start a panel, down to the cut `prefix` or else the whole length.
+    pub fn window(&self, components: Range<usize>, prefix: Option<usize>) -> Window<'_> {
+        let (panel, cut) =
+            (components.start * self.lanes / SINGLES, prefix.unwrap_or(self.cuts.len() - 1));
+        let segments = self.steps_to(None).div_ceil(segments::STEPS);
+        Window {
+            starts: &self.starts[panel * segments..],
+            segments,
+            panels: Panels {
+                vectors: &self.words[panel * self.steps_to(None)..],
+                stride: self.steps_to(None),
+                length: self.cuts[cut],
+                width: components.len() * self.lanes,
+            },
+            terms: &self.terms[panel * self.cuts.len() + cut..],
+            cuts: self.cuts.len(),
+            precision: self.precision,
+        }
+    }
+}
+
+struct Quantiser<'a> {
+    rotation: &'a Rotation,
+    columns: &'a dyn Packable,
+    cuts: &'a [usize],
+    precision: Precision,
+    side: Side,
+    lanes: usize,
+}
+
+impl Quantiser<'_> {
+    /// Fills one panel.
+    fn fill(
+        &self,
+        backend: Backend,
+        components: &[usize],
+        (wide, narrow): &mut (Buffer<Doubles>, Buffer<Singles>),
+        (words, terms, starts): (&mut [Words], &mut [BoundTerms], &mut [Words]),
+    ) -> Result<()> {
+        let length = self.rotation.length();
+        let wide = wide.reuse(2 * length)?;
+        let narrow = narrow.reuse(words.len() * self.precision.per_word())?;
+        narrow[length..].fill([0.0; SINGLES]);
+        let component = |lane: usize| components[(lane / self.lanes).min(components.len() - 1)];
+        let lanes = [0, DOUBLES].map(|first| from_fn(|lane| component(first + lane)));
+        self.columns.pack_lanes(backend, 0, &lanes, wide);
+        let mut splits = [Split::default(); SINGLES];
+        let halves = splits.as_chunks_mut::<DOUBLES>().0.iter_mut().zip(wide.chunks_mut(length));
+        for (half, (splits, wide)) in halves.enumerate() {
+            dispatch!(backend, |simd| {
+                *splits = self.rotation.split(simd, wide);
+                if self.lanes == 2 {
+                    turn_odd_lanes(simd, wide);
+                }
+                for (singles, doubles) in narrow.iter_mut().zip(&*wide) {
+                    singles.as_chunks_mut::<DOUBLES>().0[half] = from_fn(|l| doubles[l] as f32);
+                }
+            });
+        }
+        dispatch!(backend, |simd| match self.precision {
+            Precision::Int8 => {
+                self.rotation.rotate(simd, narrow);
+                self.round::<_, 4>(simd, narrow, &splits, words, terms);
+                self.start_segments(simd, words, terms, starts);
+            }
+            // Here the norm limits the scale before any one coordinate does.
+            Precision::Int16 => self.round::<_, 2>(simd, narrow, &splits, words, terms),
+        });
+        Ok(())
+    }
+
+    /// Cancels the rows' bias in each segment, rather than over the whole length.
+    #[inline(always)]
+    fn start_segments<S: Simd>(
+        &self,
+        simd: S,
+        words: &[Words],
+        terms: &mut [BoundTerms],
+        starts: &mut [Words],
+    ) {
+        if S::ROW_BYTES.sums_in_halves && self.side == Side::Columns {
+            for (start, segment) in starts.iter_mut().zip(words.chunks(segments::STEPS)) {
+                *start = segments::start(simd, segment);
+            }
+            for (terms, &cut) in terms.iter_mut().zip(self.cuts) {
+                let last = (cut - 1) / segments::STEPS * segments::STEPS;
+                terms.start = segments::start(simd, &words[last..cut]);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn round<S: Simd, const PER_WORD: usize>(
+        &self,
+        simd: S,
+        values: &[Singles],
+        splits: &[Split; SINGLES],
+        words: &mut [Words],
+        terms: &mut [BoundTerms],
+    ) {
+        /// Adding this rounds a small `f32` to an integer, and leaves that in the low bits.
+        const SHIFT: f32 = 12_582_912.0;
+        let row_bias = if PER_WORD == 4 { S::ROW_BYTES.bias } else { 0 };
+        let (limit, bias) = match self.side {
+            Side::Rows if PER_WORD == 4 => (S::ROW_BYTES.limit, row_bias),
+            _ => ((1 << (32 / PER_WORD - 1)) - 1, 0),
+        };
+        let epsilon = SPLITTING_ERROR;
+        let mut largest = simd.single(epsilon as f32);
+        for step in values {
+            largest = largest.max(simd.singles(*step).abs());
+        }
+        let rest = simd.singles(splits.map(|split| (split.rest + epsilon) as f32));
+        let mut factor =
+            (simd.single(limit as f32) / largest).min(simd.single(LARGEST_NORM) / rest);
+        if PER_WORD == 4 && S::ROW_BYTES.sums_in_halves {
+            factor = factor.min(segments::largest_factor(simd, values));
+        }
+        let scale = (simd.single(1.0) / factor).lanes();
+
+        let (values, bits) = (values.as_chunks::<PER_WORD>().0, 32 / PER_WORD);
+        let mut stretches = [(StretchSquares::default(), [0; SINGLES]); 8];
+        let (mut first, mut total) = (0, [0i32; SINGLES]);
+        for (&cut, stretch) in self.cuts.iter().zip(&mut stretches) {
+            let (mut squares, mut errors) = (simd.single(0.0), simd.single(0.0));
+            for (word, steps) in words[first..cut].iter_mut().zip(&values[first..cut]) {
+                let mut packed = [0; SINGLES];
+                for (at, step) in steps.iter().enumerate() {
+                    let exact = simd.singles(*step) * factor;
+                    let shifted = exact + simd.single(SHIFT);
+                    let rounded = shifted - simd.single(SHIFT);
+                    squares = squares + rounded * rounded;
+                    errors = errors + (exact - rounded) * (exact - rounded);
+                    let shifted = shifted.lanes();
+                    for lane in 0..SINGLES {
+                        let integer = shifted[lane].to_bits().wrapping_sub(SHIFT.to_bits()) as i32;
+                        total[lane] = total[lane].wrapping_add(integer);
+                        packed[lane] |=
+                            (integer.wrapping_add(bias) & ((1 << bits) - 1)) << (at * bits);
+                    }
+                }
+                *word = packed;
+            }
+            let start = total.map(|total| total.wrapping_mul(-row_bias));
+            (*stretch, first) =
+                ((StretchSquares { values: squares.lanes(), errors: errors.lanes() }, start), cut);
+        }
+
+        let stretches = &stretches[..self.cuts.len()];
+        for (cut, terms) in terms.iter_mut().enumerate() {
+            let mut parts = [StretchSquares::default(); 2];
+            for (at, (stretch, _)) in stretches.iter().enumerate() {
+                parts[usize::from(at > cut)] = parts[usize::from(at > cut)].join(*stretch);
+            }
+            *terms = BoundTerms::new(
+                simd,
+                self.rotation.length(),
+                splits,
+                scale,
+                parts,
+                stretches[cut].1,
+            );
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! The reduction that keeps several partners of each row: the best few, or all above a threshold.
+
+use num_complex::Complex64;
+use serde::{Deserialize, Serialize};
+
+use super::best::Best;
+use super::screened::candidates::cutoff_for;
+use crate::error::Result;
+use crate::kernel::simd::{DOUBLES, Floats, Simd, dispatch, set_bits};
+use crate::product::multiply::Detail;
+use crate::product::reduction::{Kept, Order, PairBlock, Reduction, Sweep};
+use crate::product::side::Side;
+use crate::product::similarity::{RANKABLE_GAP, ROUNDING_GAP, Sign, TIE};
+use crate::product::{Product, Refiner};
+use crate::runtime::context::Context;
+use crate::runtime::memory::{collect, reserve};
+
+/// More than the product's error in a gap.
+const ROUNDING: f64 = 1e-13;
+
+/// Which partners are wanted.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Query {
+    /// The most partners, which is at least one. It is `usize::MAX` for no limit.
+    pub count: usize,
+    /// One minus the least similarity. It is infinite for no limit.
+    pub largest_gap: f64,
+    /// Whether the rows and the columns are one set, in which no component is its own partner.
+    pub is_one_set: bool,
+}
+
+impl Query {
+    pub const BEST_PARTNER: Self = Self { count: 1, largest_gap: f64::INFINITY, is_one_set: false };
+
+    pub fn has_threshold(&self) -> bool {
+        self.largest_gap.is_finite()
+    }
+
+    /// Where the cutoffs of a scan start.
+    pub fn cutoff(&self) -> f32 {
+        cutoff_for(self.largest_gap)
+    }
+
+    /// The query of a `row` that may have a largest gap of its own among `limits`.
+    pub fn within(self, limits: &[f64], row: usize) -> Self {
+        let limit = limits.get(row).copied().unwrap_or(f64::INFINITY);
+        Self { largest_gap: limit.min(self.largest_gap), ..self }
+    }
+}
+
+/// One of a component's partners.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Ranked {
+    pub best: Best,
+    pub correlation: Complex64,
+}
+
+/// Keeps the first `count` partners: the best first, and among tied ones the lowest index.
+pub(crate) fn rank(partners: &mut Vec<Ranked>, count: usize) {
+    partners.sort_unstable_by(|a, b| a.best.gap.total_cmp(&b.best.gap));
+    let mut rest = &mut partners[..];
+    while let Some(&Ranked { best: first, .. }) = rest.first() {
+        let tied =
+            rest.iter().take_while(|other| other.best.gap <= first.gap + first.tie()).count();
+        let group = rest.split_off_mut(..tied.max(1)).expect("it is within the rest");
+        group.sort_unstable_by_key(|partner| partner.best.partner);
+    }
+    partners.truncate(count);
+}
+
+/// The partners that `query` asks for, of each of `rows` among the live columns. `rows` must ascend.
+pub(crate) fn find_partners(
+    context: Context,
+    product: Product,
+    rows: &[usize],
+    query: Query,
+) -> Result<Vec<Vec<Ranked>>> {
+    let (refiner, columns) = (product.refiner(context, Detail::Gaps)?, &product.columns.live);
+    let reduction = Partners { query, sign: product.sign(), refiner };
+    let empty = || PartnerList { found: Vec::new(), limit: query.largest_gap + ROUNDING };
+    let mut lists = collect(rows.iter().map(|_| empty()))?;
+    let sweep = Sweep {
+        order: if query.is_one_set && rows == columns { Order::Mirrored } else { Order::Listed },
+        share: rows.len() as f64 / product.rows.live.len() as f64,
+        ..Sweep::new(rows, columns, Kept::for_rows(&mut lists))
+    };
+    product.reduce(context, &reduction, sweep)?;
+
+    let nanoseconds = 20.0 * lists.iter().map(|list| list.found.len()).sum::<usize>() as f64;
+    context.for_work(nanoseconds).for_each(lists.chunks_mut(64), |(): &mut (), lists| {
+        lists.iter_mut().for_each(|list| rank(&mut list.found, query.count));
+        Ok(())
+    })?;
+    collect(lists.into_iter().map(|list| list.found))
+}
+
+/// One component's partners so far. They arrive by ascending index, so a later one loses any tie.
+struct PartnerList {
+    found: Vec<Ranked>,
+    /// A pair whose gap in the product is larger than this is not wanted.
+    limit: f64,
+}
+
+impl PartnerList {
+    fn offer(&mut self, query: Query, partner: Ranked) -> Result<()> {
+        if partner.best.gap > query.largest_gap {
+            return Ok(());
+        }
+        reserve(&mut self.found, 1)?;
+        self.found.push(partner);
+        if self.found.len() / 2 >= query.count {
+            rank(&mut self.found, query.count);
+            self.limit = match self.found[query.count - 1].best.gap {
+                // Nothing beats a copy.
+                ..=ROUNDING_GAP => f64::NEG_INFINITY,
+                // The product cannot rank these, so each that may be closer is computed exactly.
+                gap @ ..RANKABLE_GAP => gap + ROUNDING,
+                gap => gap - TIE / 2.0,
+            };
+        }
+        Ok(())
+    }
+}
+
+struct Partners<'a> {
+    query: Query,
+    sign: Sign,
+    refiner: Refiner<'a>,
+}
+
+impl Reduction for Partners<'_> {
+    type Kept = PartnerList;
+
+    fn take(&self, context: Context, block: &PairBlock, kept: Kept<PartnerList>) -> Result<()> {
+        let mut column_lists = kept.columns.chunks_mut(DOUBLES);
+        dispatch!(context.backend, |simd| {
+            for panel in 0..block.panels() {
+                let columns = column_lists.next().unwrap_or_default();
+                self.take_panel(
+                    simd,
+                    context,
+                    block,
+                    panel,
+                    Kept { rows: &mut *kept.rows, columns },
+                )?;
+            }
+            Ok(())
+        })
+    }
+
+    fn wants(&self, _: Side, _: usize, list: &PartnerList) -> impl Fn(f64, f64) -> bool {
+        |gap, _price| gap < list.limit
+    }
+}
+
+impl Partners<'_> {
+    #[inline(always)]
+    fn take_panel<S: Simd>(
+        &self,
+        simd: S,
+        context: Context,
+        block: &PairBlock,
+        panel: usize,
+        lists: Kept<PartnerList>,
+    ) -> Result<()> {
+        let columns = block.panel_columns(panel);
+        let limit_of =
+            |list: Option<&PartnerList>| list.map_or(f64::NEG_INFINITY, |list| list.limit);
+        let mut column_limits = std::array::from_fn(|lane| limit_of(lists.columns.get(lane)));
+        for (place, &row) in block.at.rows.iter().enumerate() {
+            let gaps = simd.double(1.0) - block.similarities(simd, self.sign, place, panel);
+            let for_row = simd.double(limit_of(lists.rows.get(place))).at_least(gaps);
+            let for_columns = simd.doubles(column_limits).at_least(gaps);
+            for lane in set_bits((for_row | for_columns) & ((1 << columns.len()) - 1)) {
+                let column = columns[lane];
+                if self.query.is_one_set && column == row {
+                    continue;
+                }
+                let correlation = block.correlation(place, panel * DOUBLES + lane);
+                let compared = self.refiner.compared(context.backend, (row, column), correlation);
+                let gap = compared.gap_under(self.sign);
+                if let Some(list) = lists.rows.get_mut(place).filter(|_| for_row >> lane & 1 == 1) {
+                    list.offer(
+                        self.query,
+                        Ranked { best: Best { partner: column, gap }, correlation },
+                    )?;
+                }
+                if let Some(list) =
+                    lists.columns.get_mut(lane).filter(|_| for_columns >> lane & 1 == 1)
+                {
+                    let correlation = correlation.conj();
+                    list.offer(
+                        self.query,
+                        Ranked { best: Best { partner: row, gap }, correlation },
+                    )?;
+                    column_limits[lane] = list.limit;
+                }
+            }
+        }
+        Ok(())
+    }
+}

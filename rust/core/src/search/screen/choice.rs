@@ -1,0 +1,207 @@
+//! Whether to screen, in which precision, and with which bets.
+//!
+//! All paths are exact, so a wrong choice here costs only time. `CORRINDEX_EXPLAIN=1` prints the
+//! choices as they are made.
+
+use super::estimates::Estimates;
+use super::hint::{Hint, shortest_prefix};
+use super::pair::QuantisedPair;
+use crate::error::Result;
+use crate::product::dense::pair::DensePair;
+use crate::product::screen::quantise::Precision;
+use crate::product::screen::sample::sample_first;
+use crate::product::side::Side;
+use crate::reduce::best::Best;
+use crate::reduce::partners::Query;
+use crate::reduce::screened::candidates::cutoff_for;
+use crate::runtime::context::{Context, Stage};
+use crate::runtime::memory::collect;
+use crate::search::rescore::Outcome;
+use crate::search::subsets::Subsets;
+use crate::tuning::{MOST_LENGTH_FOR_TOP_TWO, MOST_PAIRS_FOR_TOP_TWO, SAMPLE};
+
+/// Why a set is screened.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// To save time, so only if it is quicker than the `f64` product.
+    Speed,
+    /// To rank partners that are too close for that product, so whatever it costs.
+    Resolution,
+}
+
+/// A screen that is ready to scan.
+pub(crate) struct Screening<'a> {
+    pub quantised: QuantisedPair<'a>,
+    /// The cut at which its product can stop, if not at the whole length.
+    pub prefix: Option<usize>,
+}
+
+/// How to screen for best partners.
+pub(crate) struct ScreenPlan<'a> {
+    pub quantised: QuantisedPair<'a>,
+    pub hint: Hint,
+    /// Whether candidate lists are kept only for the components that the top two leave open.
+    pub starts_with_top_two: bool,
+}
+
+/// The cheapest screen finer than `tried`, or `None` if the `f64` product is cheaper still.
+pub(crate) fn screen_for_best_partners<'a>(
+    context: Context,
+    sets: DensePair<'a>,
+    all: &'a Subsets,
+    open: &Subsets,
+    tried: Option<Precision>,
+    purpose: Purpose,
+) -> Result<Option<ScreenPlan<'a>>> {
+    if open.is_empty() || !sets.can_screen() {
+        return Ok(None);
+    }
+    let estimates = Estimates { backend: context.backend, sets, all, open };
+    let must_screen = purpose == Purpose::Resolution && tried.is_none();
+    let mut to_beat = if must_screen { f64::INFINITY } else { 0.9 * estimates.dense() };
+    let suits_top_two = open.need_whole_product(all)
+        && sets.rows.length() <= MOST_LENGTH_FOR_TOP_TWO
+        && all.rows.len().saturating_mul(all.columns.len()) <= MOST_PAIRS_FOR_TOP_TWO;
+    // On few components a sample costs more than the rare failure of the 16-bit screen. A failure
+    // of the top two costs only their product, but lists full of ties cost far more.
+    let is_large =
+        all.rows.len().min(all.columns.len()) > SAMPLE * if suits_top_two { 32 } else { 6 };
+    let mut cheapest = None;
+    for precision in Precision::COARSEST_FIRST {
+        let expected = estimates.expected(precision, 1);
+        let is_promising =
+            expected < to_beat && expected <= 1.1 * estimates.expected(Precision::Int16, 1);
+        if Some(precision) <= tried || !context.choose(precision.stage(), is_promising) {
+            continue;
+        }
+        let quantised = QuantisedPair::new(context, sets, all, precision)?;
+        if cheapest.is_none()
+            && !context.choose(Stage::Sample, precision == Precision::Int8 || is_large)
+        {
+            let starts_with_top_two = context.choose(Stage::TopTwo, suits_top_two);
+            return Ok(Some(ScreenPlan { quantised, hint: Hint::NONE, starts_with_top_two }));
+        }
+        let samples = samples(context, &quantised, open)?;
+        let cost = estimates.as_sampled(precision, &samples);
+        estimates.explain(context, precision, cost);
+        if context.choose(precision.stage(), cost < to_beat) {
+            (to_beat, cheapest) = (cost, Some((quantised, samples)));
+        }
+    }
+    let Some((quantised, samples)) = cheapest else { return Ok(None) };
+    let hint = Hint::new(context, &quantised, &samples)?;
+    let is_alone = |outcome: &&Outcome<Best>| outcome.is_proved && outcome.rescored == 1;
+    let mostly_alone =
+        |sample: &Vec<_>| 8 * sample.iter().filter(is_alone).count() >= 7 * sample.len();
+    let pays = hint.prefix.is_none() && suits_top_two && samples.iter().all(mostly_alone);
+    Ok(Some(ScreenPlan {
+        quantised,
+        hint,
+        starts_with_top_two: context.choose(Stage::TopTwo, pays),
+    }))
+}
+
+/// The 8-bit screen, with any prefix at which its product can stop, for partners within `limits`; or
+/// `None` if the usual search would be as quick.
+pub(crate) fn screen_within<'a>(
+    context: Context,
+    sets: DensePair<'a>,
+    all: &'a Subsets,
+    open: &Subsets,
+    limits: [&[f64]; 2],
+) -> Result<Option<Screening<'a>>> {
+    let largest = limits.into_iter().flatten().copied().fold(f64::NEG_INFINITY, f64::max);
+    let estimates = Estimates { backend: context.backend, sets, all, open };
+    let pays =
+        open.need_whole_product(all) && estimates.expected(Precision::Int8, 1) < estimates.dense();
+    if !sets.can_screen() || !context.choose(Stage::Within, pays && largest < f64::INFINITY) {
+        return Ok(None);
+    }
+    let quantised = QuantisedPair::new(context, sets, all, Precision::Int8)?;
+    let prefix = shortest_prefix(context, &quantised, 0, cutoff_for(largest), 2)?;
+    Ok(Some(Screening { quantised, prefix }))
+}
+
+/// Whether the components that the top two left `open` get candidate lists.
+pub(crate) fn lists_the_rest(
+    context: Context,
+    quantised: &QuantisedPair,
+    open: &Subsets,
+    purpose: Purpose,
+) -> Result<bool> {
+    if open.is_empty()
+        || purpose == Purpose::Resolution
+        || open.rows.len().max(open.columns.len()) <= 2 * SAMPLE
+    {
+        return Ok(!open.is_empty());
+    }
+    let estimates =
+        Estimates { backend: context.backend, sets: quantised.sets, all: quantised.all, open };
+    Ok(estimates.as_sampled(quantised.precision(), &samples(context, quantised, open)?)
+        < estimates.dense())
+}
+
+/// The outcomes for a few `open` components of each side, from the largest gap to the smallest.
+fn samples(
+    context: Context,
+    quantised: &QuantisedPair,
+    open: &Subsets,
+) -> Result<[Vec<Outcome<Best>>; 2]> {
+    let sample = |side, open: &[usize]| {
+        let chosen = &sample_first(open)?[..open.len().min(SAMPLE)];
+        let outcomes = quantised.search_some(context, side, chosen, Hint::NONE, &[])?;
+        let mut outcomes = collect(outcomes.into_iter().map(|(_, outcome)| outcome))?;
+        outcomes.sort_by(|a, b| b.found.gap.total_cmp(&a.found.gap));
+        Ok(outcomes)
+    };
+    Ok([sample(Side::Rows, &open.rows)?, sample(Side::Columns, &open.columns)?])
+}
+
+/// A screen at this `precision` for the neighbors of `all`'s rows, with any prefix at which its
+/// product can stop; or `None` if the `f64` product is cheaper.
+pub(crate) fn screen_for_neighbors<'a>(
+    context: Context,
+    sets: DensePair<'a>,
+    all: &'a Subsets,
+    query: Query,
+    limits: &[f64],
+    precision: Precision,
+) -> Result<Option<Screening<'a>>> {
+    let open = &Subsets { rows: collect(all.rows.iter().copied())?, columns: Vec::new() };
+    let estimates = Estimates { backend: context.backend, sets, all, open };
+    let wanted = if query.has_threshold() { 1 } else { query.count };
+    let dense = estimates.dense_for_neighbors();
+    let is_promising = estimates.expected(precision, wanted) < dense;
+    if all.rows.is_empty() || !sets.can_screen() || !context.choose(precision.stage(), is_promising)
+    {
+        return Ok(None);
+    }
+    let quantised = QuantisedPair::new(context, sets, all, precision)?;
+    let chosen = &quantised.rows.components[..all.rows.len().min(SAMPLE)];
+    let sample = quantised.neighbors(
+        context,
+        &quantised.subset(context, Side::Rows, chosen)?,
+        query,
+        limits,
+        None,
+    )?;
+    let listed = sample.iter().map(|outcome| outcome.listed).sum::<usize>().div_ceil(sample.len());
+    let unproved =
+        sample.iter().filter(|outcome| !outcome.is_proved).count() as f64 / sample.len() as f64;
+    // An open row then takes the product for neighbors, which is slower than that for best partners.
+    let cost = estimates.as_sampled(precision, &[sample, Vec::new()])
+        + unproved * (dense - estimates.dense()).max(0.0);
+    estimates.explain(context, precision, cost);
+    if !context.choose(precision.stage(), cost < dense) {
+        return Ok(None);
+    }
+    // A few more pairs to rescore cost less than a longer prefix does (`threshold`).
+    let most = 2 * listed + 4;
+    let loosest = query.within(limits.iter().copied().reduce(f64::max).as_slice(), 0);
+    let prefix = if loosest.has_threshold() {
+        shortest_prefix(context, &quantised, 0, loosest.cutoff(), most)?
+    } else {
+        None
+    };
+    Ok(Some(Screening { quantised, prefix }))
+}

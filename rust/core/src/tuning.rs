@@ -1,0 +1,213 @@
+//! The constants that tune the product, the search and the matching.
+//!
+//! Every path is exact, so a poor value here costs only time or memory. No choice depends on the
+//! clock or on the number of threads. A name in backticks is the workload of `scripts/bench` on
+//! which a change to that constant shows. This file imports nothing.
+
+// ---- Choosing a storage ----
+
+/// The most entries of a product that is computed in one read and kept whole, as it stays in a
+/// core's cache (`middle_f32`).
+pub const MOST_ENTRIES_IN_PLACE: usize = 1 << 16;
+/// Shorter columns are quicker to copy than to read in bands (`activations`).
+pub const LEAST_LONG_ROWS: usize = 8192;
+/// The rows of a band in a product of sparse with dense columns. Each band visits all the sums, so
+/// it should be tall (`codes_and_units`).
+pub const MIXED_BAND_HEIGHT: usize = 8192;
+/// A copy of this many bytes is always affordable.
+pub const SMALL_COPY_BYTES: f64 = 256e6;
+/// Runs of up to this many live components are packed once for all their pairs (`100_runs`).
+pub const MOST_COMPONENTS_KEPT_PACKED: usize = 128;
+
+/// The rows of a band of long columns, where both sets together have this many `columns`. In lower
+/// bands, adding up their products would take too long (`activations`).
+pub fn band_height(columns: usize) -> usize {
+    ((1 << 21) / columns).next_multiple_of(64).clamp(2048, 1 << 15)
+}
+
+/// Whether sets whose product would fit in cache are still quicker to screen in 16 bits
+/// (`square_f32`).
+pub fn small_product_suits_screen(fewer_components: usize, length: usize) -> bool {
+    fewer_components >= 192 && (384..=MOST_LENGTH_FOR_TOP_TWO).contains(&length)
+}
+
+/// Whether the items of a batch are so small that each should take one lane of a vector (`batch`).
+pub fn batch_takes_lanes(length: usize, (rows, columns): (usize, usize)) -> bool {
+    length.saturating_mul(rows.saturating_add(columns)) <= 1024 && length * rows * columns <= 4096
+}
+
+// ---- The product in place ----
+
+/// The multiplications in one thread's job. It is fixed, so that rounding does not depend on the
+/// threads (`tall`).
+pub const MULTIPLICATIONS_PER_JOB: usize = 1 << 22;
+/// The rows from which a column's mean is first estimated. With fewer, a second read would often
+/// be needed (`pearson`).
+pub const ROWS_FOR_ORIGIN: usize = 16;
+
+/// The steps of length that are packed at a time, for this many `panels` of both matrices. They
+/// should stay in the first-level cache, but the tile is slow on fewer than 64 (`tall`).
+pub fn steps_packed_in_place(panels: usize) -> usize {
+    (512 / panels).clamp(64, 128)
+}
+
+/// Whether threads share a product in place by halves of the first matrix (`paper`). Longer
+/// components are better cut into bands, which reads the second matrix only once.
+pub fn splits_in_halves(length: usize, components: usize, nanoseconds: f64) -> bool {
+    nanoseconds > 30_000.0 && components >= 64 && length <= 4 * components
+}
+
+// ---- The packed product ----
+
+/// The most length that one run of the tile covers (`large`).
+pub const MOST_TILE_LENGTH: usize = 1024;
+/// The vectors in a strip of rows, which fill about half of a core's second-level cache (`large`).
+pub const STRIP_VECTORS: usize = 8192;
+/// The most rows of a strip. A taller block of sums would leave the second-level cache (`wide`).
+pub const MOST_STRIP_ROWS: usize = 128;
+/// The panels of eight columns in a block.
+pub const BLOCK_PANELS: usize = 24;
+/// A product that takes less time than this is not cut into strips for threads (`100_runs`).
+pub const LEAST_NANOSECONDS_TO_SHARE: f64 = 24_000.0;
+
+/// How many columns of this `length` are packed at once. They take 16 MB, which is recycled.
+pub fn packed_width(length: usize) -> usize {
+    let block_width = 8 * BLOCK_PANELS;
+    ((1 << 21) / length / block_width).max(1) * block_width
+}
+
+// ---- Long columns ----
+
+/// The numbers of chosen pairs that a thread copies at once. They should stay in the last-level
+/// cache (`activations`).
+pub const NUMBERS_COPIED_AT_ONCE: usize = 1 << 19;
+/// Identical columns are looked for if there are this many times as many close pairs as components
+/// in them, as the search takes a read of its own (`identical`).
+pub const CLOSE_PAIRS_PER_COMPONENT: usize = 8;
+/// The share of its margin that the error of a screened correlation is unlikely to exceed. Bands
+/// may differ so much in weight that only one counts (`activations`).
+pub const LIKELY_ERROR_IN_BANDS: f32 = 0.1;
+
+/// Whether a screen of long columns saves time. It must make up for quantising, and for one more
+/// read. Rates are in multiplications per nanosecond (`activations`).
+pub fn screening_bands_pays(fewer_components: usize, float_rate: f64, integer_rate: f64) -> bool {
+    fewer_components as f64 * (1.0 / float_rate - 1.0 / integer_rate) > 5.0
+}
+
+/// The most candidates of long columns that are quicker to rescore than a finer product is, after a
+/// screen in this many `bits` (`activations`).
+pub fn most_long_candidates(components: usize, pairs: f64, bits: u32) -> f64 {
+    2.0 * components as f64 + pairs / if bits == 8 { 16.0 } else { 6.0 }
+}
+
+// ---- The screen ----
+
+/// The components of each side that are sampled (`large`).
+pub const SAMPLE: usize = 32;
+/// The words of a block's rows, which fill under half of a core's second-level cache (`unrelated`).
+pub const SCREEN_BLOCK_WORDS: usize = 96 * 1024;
+/// The columns of a block, which stream past its rows (`unrelated`).
+pub const SCREEN_BLOCK_WIDTH: usize = 1536;
+/// Only the top two are kept for up to this many pairs. Beyond that, candidate lists are faster,
+/// because their cutoffs rise enough to skip most tiles (`square_f32`, `wide`).
+pub const MOST_PAIRS_FOR_TOP_TWO: usize = 1 << 23;
+/// In longer components, too many runners-up are within the margin of the best (`square_f32`).
+pub const MOST_LENGTH_FOR_TOP_TWO: usize = 1024;
+/// A prefix is used only if it leaves less than this share of the work (`half_shared`).
+pub const PREFIX_MUST_BEAT: f64 = 0.8;
+/// Taking a lock for each candidate would cost more than listing it (`half_shared`).
+pub const LISTS_PER_LOCK: usize = 256;
+/// Passing a value down a sorted list this short is quicker than one mispredicted branch (`gpt2`).
+pub const MOST_WITHOUT_BRANCHES: usize = 32;
+
+/// The most candidates that a list keeps, for this many `wanted` partners out of `others`. Beyond
+/// that, a finer product is cheaper than rescoring (`gpt2`).
+pub fn list_capacity(wanted: usize, others: usize) -> usize {
+    (others / 32).clamp(24, 128).saturating_add((wanted - 1).saturating_mul(6))
+}
+
+/// The least room that a full list of this `length` gains. A list for several partners soon holds
+/// dozens, and growing it by small steps would be slow (`gpt2`).
+pub fn list_growth(wanted: usize, length: usize) -> usize {
+    if wanted == 1 { 1 } else { 64usize.saturating_sub(length).max(16) }
+}
+
+/// The share of an 8-bit margin that an error is very unlikely to exceed. A margin allows for
+/// rounding errors that all point one way. After a rotation they point anywhere, and this is some
+/// seven standard deviations of their sum (`gpt2`).
+pub fn likely_error_in_bytes(length: usize) -> f32 {
+    (5.0 / (length as f32).sqrt()).min(1.0)
+}
+
+// ---- The search ----
+
+/// So many neighbors take 9 GB at the very worst. Beyond that, a sample predicts the result's size.
+pub const MOST_PAIRS_UNCHECKED: usize = 1 << 26;
+/// Fewer near duplicates are quickly compared pair by pair (`last_digits`).
+pub const LEAST_NEAR_DUPLICATES: usize = 12;
+/// A smaller cluster does not overflow the candidate lists (`clustered`).
+pub const LEAST_CLUSTER: usize = 32;
+/// Each cluster costs one more product with every component (`clustered`).
+pub const MOST_CLUSTERS: usize = 256;
+/// Screening a component costs about as much as comparing this many pairs one by one (`collapsed`).
+pub const MOST_PAIR_BY_PAIR: usize = 4;
+/// The components of each side from which those comparisons are counted (`collapsed`).
+pub const UNRANKED_SAMPLE: usize = 4;
+
+/// Whether looking for clusters among this many `open` components can be quicker than the `f64`
+/// product (`clustered`).
+pub fn clusters_pay(open: usize, length: usize) -> bool {
+    open >= 16 * LEAST_CLUSTER && length >= 64
+}
+
+// ---- Matching ----
+
+/// The most costs that are stored just because that is quicker. They take 268 MB.
+pub const MOST_STORED_COSTS: usize = 1 << 25;
+/// The most costs of sparse sets that are stored. Their passes skip most pairs (`one_hot`).
+pub const MOST_STORED_SPARSE_COSTS: usize = 1 << 22;
+/// With fewer components on a side, storing the costs is always quicker than passes
+/// (`gpt2_by_size`, `activations`).
+pub const LEAST_COMPONENTS_FOR_PASSES: usize = 1024;
+/// In shorter components, a search for clear partners saves too little (`short_by_size`).
+pub const LEAST_LENGTH_FOR_MINIMA: usize = 128;
+/// In shorter components, the work on each 8-bit sum takes longer than the sum (`short_by_size`).
+pub const LEAST_LENGTH_FOR_BYTES: usize = 48;
+/// Longer lists cost more to compute than a finer pass does (`bumps`).
+pub const LONGEST_LIST: usize = 256;
+/// Shortlists this long come with very many components, and have to save memory (`dictionary`).
+pub const LONG_SHORTLIST: usize = 40;
+/// The most distant partners that a shortlist keeps (`bumps`).
+pub const MOST_DISTANT_PARTNERS: usize = 8;
+/// The pairs whose exact costs are computed together, which bounds their memory (`dictionary`).
+pub const PAIRS_COMPARED_AT_ONCE: usize = 1 << 19;
+/// With this many components on both sides, quantised sets are not kept from one pass to the next.
+/// Making them again costs nothing beside the pass, and their memory is needed (`dictionary`).
+pub const LEAST_COMPONENTS_TO_FREE_SCREEN: usize = 1 << 16;
+
+/// The fewest components on a side for which screened passes beat storing the costs. Storing takes
+/// time for each pair, and passes mostly for each component (`gpt2_by_size`). Short components have
+/// many near ties, and so need more rounds (`short_by_size`).
+pub fn least_components_for_screened_passes(length: usize) -> usize {
+    let least = if length < LEAST_LENGTH_FOR_BYTES { 5000 } else { 2_400_000 / (length + 800) };
+    least.max(LEAST_COMPONENTS_FOR_PASSES)
+}
+
+/// The partners in a first list. A pass grows with the square of the components, and the lists only
+/// in step with them (`dictionary`).
+pub fn first_list_length(columns: usize) -> usize {
+    (columns.isqrt() / 3).clamp(12, LONG_SHORTLIST)
+}
+
+/// How many partners a list of this `length` keeps while it has been offered only a random `share`
+/// of them. Hardly more than these will be in it at the end, and the others would take most of the
+/// time (`gpt2`).
+pub fn length_so_far(length: usize, share: f64) -> usize {
+    let expected = share * length as f64;
+    length.min((expected + 1.5 * expected.sqrt()) as usize + 3)
+}
+
+// ---- Aligning ----
+
+/// The values that a thread aligns at a time. They should stay in its second-level cache (`everyday`).
+pub const ALIGNED_VALUES_PER_JOB: usize = 1 << 15;
