@@ -282,3 +282,9 @@ def test_no_scale_or_sign_of_a_run_turns_the_mean(
 def test_runs_of_very_unequal_sizes_have_a_mean():
     found = ci.consensus([[I2, 1e-200 * I2], [I2, 1e200 * I2]])
     assert_allclose(tensor(found.mean), 0.5e200 * I2)
+
+
+def test_a_run_whose_components_are_all_dead_is_not_the_medoid():
+    found = ci.consensus([0 * I2, I2])
+    assert (found.medoid, found.partners.tolist()) == (1, [[-1, -1], [0, 1]])
+    assert_array_equal(found.mean, I2)

@@ -30,13 +30,17 @@ FORMS = {
 }
 
 
+def dense(result):
+    return result.to_dense() if torch.is_tensor(result) else result
+
+
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_gives_the_arrays_results(name):
     given = FORMS[name](torch.tensor(A))
     for function in (ci.corr_index, ci.correlation, ci.align, ci.amari_index):
-        assert_allclose(function(B, given), function(B, A), rtol=1e-12)
+        assert_allclose(dense(function(B, given)), function(B, A), rtol=1e-12, atol=1e-15)
     assert A[ci.assign(given)].sum() == A[ci.assign(A)].sum()
-    assert_array_equal(ci.match(B, A).apply(given), ci.match(B, A).apply(A))
+    assert_array_equal(dense(ci.match(B, A).apply(given)), ci.match(B, A).apply(A))
 
 
 def test_complex32():
@@ -49,8 +53,8 @@ def test_an_embeddings_gradient_stays_sparse():
     rows = torch.tensor([[5, 3_000_000_000, 5]])
     shape = (4_000_000_000, 4)
     gradient = torch.sparse_coo_tensor(rows, torch.tensor(B[:3]), shape, check_invariants=True)
-    dense = np.stack([B[0] + B[2], B[1]])
-    assert_allclose(ci.correlation(gradient, gradient), ci.correlation(dense, dense), atol=1e-15)
+    used = np.stack([B[0] + B[2], B[1]])
+    assert_allclose(ci.correlation(gradient, gradient), ci.correlation(used, used), atol=1e-15)
 
 
 def test_a_parameter_list_of_matrices_is_a_cp_model():
@@ -60,3 +64,18 @@ def test_a_parameter_list_of_matrices_is_a_cp_model():
     assert ci.match((weights, factors), ([1, 2, 3, 4], [A, B]), weight_penalty=True).score == 1
     assert_allclose(ci.align([A[:, ::-1], B[:, ::-1]], factors), [A[:, ::-1], B[:, ::-1]])
     assert ci.pairwise([factors, factors]).max() == 0
+
+
+@pytest.mark.parametrize("form", ["hybrid", "sparse bfloat16", "csr", "csc", "blocks"])
+def test_sparse_tensors_give_sparse_results_in_their_layout(form):
+    a, b = (FORMS[form](torch.tensor(values)) for values in (A, B))
+    for call in (
+        ci.align,
+        lambda a, b: ci.align([A, a], [B, b])[1],
+        lambda a, b: ci.match(a, b).apply(b),
+        lambda a, b: ci.consensus([a, b]).mean,
+        lambda a, b: ci.consensus([a, b]).aligned[1],
+    ):
+        found = call(a, b)
+        assert found.layout == b.layout
+        assert_allclose(found.to_dense(), call(A, B), rtol=1e-6, atol=1e-12)

@@ -8,10 +8,10 @@ import numpy as np
 
 from . import _corrindex_rs as _rust
 from ._assign import Method
-from ._components import broadcast, compared_matrices
-from ._inputs import ComponentsLike, SkipMode, read_pair
+from ._components import Csc, Matrix, broadcast, compared_matrices
+from ._inputs import Argument, ComponentsLike, SkipMode, read_pair
 from ._match import Metric, as_options, rescales
-from ._operands import is_batch
+from ._operands import is_batch, stored_parts
 from ._tables import Join
 
 
@@ -39,6 +39,9 @@ def align(
     A table comes back as a table, with its rows in the order of `A`. Each column keeps its own
     name, and a column of zeros has that of the component which it faces.
 
+    A sparse matrix, table or mode of `B` comes back as the same kind of sparse one, whether `A` is
+    sparse or not. Beside a batch or a Dask array, it comes back dense.
+
     Parameters
     ----------
     A, B, skip_mode, join
@@ -54,7 +57,7 @@ def align(
 
     Returns
     -------
-    ndarray or CP model
+    ndarray, sparse matrix or CP model
         For a scikit-learn estimator, its aligned ``components_.T``. For a PARAFAC2 model, a
         tensorly ``CPTensor`` whose second mode is the evolving one, with its slices stacked.
         Of Dask arrays, if `B` has one, or is a bare matrix while `A` has one. The pairs are found
@@ -72,6 +75,10 @@ def align(
     >>> new_W, new_Ht = align([np.eye(2), H[::-1].T], [W, H.T])
     >>> np.allclose(new_W, np.eye(2)), np.allclose(new_W @ new_Ht.T, W @ H)
     (True, True)
+    >>> from scipy.sparse import csr_array
+    >>> aligned = align(np.eye(2), csr_array([[0.0, -3.0], [5.0, 0.0]]), scale=False)
+    >>> aligned.format, aligned.data
+    ('csr', array([3., 5.]))
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
     scale = rescales(scale, options)
@@ -86,19 +93,24 @@ def align(
             sources = np.concatenate([sources, np.setdiff1d(np.arange(b.rank), sources)])
         blocks = _dask.aligned(a, b, sources, options, scale)
         return whole.like(blocks, b.aligned_names(a.names, sources))
-    parts = b.arrays()
-    left, right, stack = broadcast(a.components(), b.assembled(parts))
+    # There are no sparse batches, so a sparse matrix that faces a batch is made dense.
+    read_parts = Argument.arrays if is_batch(a, b) else stored_parts
+    parts = read_parts(b)
+    left, right, stack = broadcast(a.assembled(read_parts(a)), b.assembled(parts))
     plan = _rust.Alignments.of_batch if stack else _rust.Alignments.of_pair
     alignments = plan(left, right, options, scale)
     if b.lacks_rows:
-        parts, alignments = whole.arrays(), alignments.keeping_all(b.rank)
+        parts, alignments = read_parts(whole), alignments.keeping_all(b.rank)
     # The least type that holds the reference's norms and phases.
     common = np.result_type(*compared_matrices(left), *compared_matrices(right))
-    aligned = []
+    aligned: list[Matrix] = []
     for at, part in enumerate(parts):
-        part = np.broadcast_to(part, stack + part.shape[-2:])
-        shape = (*part.shape[:-1], alignments.width or a.rank)
-        aligned.append(np.zeros(shape, np.result_type(common, part)))
-        alignments.apply(at, part, aligned[-1])
+        dtype = np.result_type(common, part.dtype)
+        if isinstance(part, Csc):
+            aligned.append(Csc(**alignments.apply_sparse(at, part, np.empty(0, dtype))))
+        else:
+            out = np.zeros((*stack, part.shape[-2], alignments.width or a.rank), dtype)
+            alignments.apply(at, np.broadcast_to(part, stack + part.shape[-2:]), out)
+            aligned.append(out)
     # Each item of a batch has its own order, so its columns get no names.
     return whole.like(aligned, None if stack else b.aligned_names(a.names, alignments.sources))

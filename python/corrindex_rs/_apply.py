@@ -7,15 +7,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._arrays import Indices, as_array, phases
-from ._foreign import (
+from ._interop import (
     NO_LABELS,
     as_polars,
     axes_of_columns,
     axis_of,
+    entries_of,
     is_dask,
     labels_like,
+    sparse_like,
     taken,
     unwrap,
+    unwrap_sparse,
     with_notes_of,
 )
 from ._tables import Table, best_labels, join_axes
@@ -53,11 +56,12 @@ def permutation_of(found: Match) -> Indices:
 def applied(found: Match, X: Any, axis: int, flip: bool) -> Any:
     """See `Match.apply`."""
     n, k = _counts(found)
+    sparse = unwrap_sparse(X)
     # With no signs to change, a table's columns can keep their own types, and hold anything.
-    by_column = [] if flip else axes_of_columns(X)
-    values, axes, form = (X, by_column, None) if by_column else unwrap(X, "X")
-    values = values if by_column or is_dask(values) else as_array(values, "X")
-    shape = values.shape
+    by_column = [] if flip or sparse else axes_of_columns(X)
+    values, axes, form = (X, by_column, None) if by_column else sparse or unwrap(X, "X")
+    values = values if by_column or sparse or is_dask(values) else as_array(values, "X")
+    shape = tuple(values.shape)
     if not isinstance(axis, int | np.integer):
         raise TypeError(f"axis must be a position, such as 0 or -1, not {axis!r}")
     if not -len(shape) <= axis < len(shape):
@@ -85,28 +89,44 @@ def applied(found: Match, X: Any, axis: int, flip: bool) -> Any:
     if by_column:
         return taken(X, axis, places, table.axes)
 
-    result = np.moveaxis(values, axis, -1)
-    if (places < 0).any():
-        result = np.concatenate([result, np.zeros((*result.shape[:-1], 1), result.dtype)], -1)
-    result = result[..., places]
-    result = np.moveaxis(_flipped(result, found) if flip else result, -1, axis)
+    rearranged = _rearranged_sparse if sparse else _rearranged
+    result = rearranged(values, axis, places, found if flip else None)
     if form is None:
         return as_polars(X, result, table.axes, places < 0 if axis else [])
     return with_notes_of(X, form(result, table.axes), axis, places)
 
 
-def _flipped(values: Any, found: Match) -> Any:
+def _rearranged(values: Any, axis: int, places: Indices, signs_from: Match | None) -> Any:
+    """Return the slices at these `places`, where -1 gives zeros, with the signs of any match."""
+    result = np.moveaxis(values, axis, -1)
+    if (places < 0).any():
+        result = np.concatenate([result, np.zeros((*result.shape[:-1], 1), result.dtype)], -1)
+    result = result[..., places]
+    if signs_from is not None:
+        result = _flipped(result, signs_from, len(places), np.arange(len(places)))
+    return np.moveaxis(result, -1, axis)
+
+
+def _rearranged_sparse(values: Any, axis: int, places: Indices, signs_from: Match | None) -> Any:
+    """Like `_rearranged`, for a sparse array."""
+    entries = entries_of(values).taken(axis, places)
+    if signs_from is not None:
+        flipped = _flipped(entries.values, signs_from, len(places), entries.coordinates[axis])
+        entries = entries._replace(values=flipped)
+    return sparse_like(values, entries)
+
+
+def _flipped(values: Any, found: Match, width: int, components: Indices) -> Any:
+    """Give `values` their signs. Their last axis has these of the `width` aligned `components`."""
     if values.dtype.kind in "SUTMm":
         raise TypeError(f"X holds {values.dtype}, which has no sign: pass flip=False")
     is_complex = np.iscomplexobj(found.correlation)
     # The narrowest type that holds them, so that the values keep theirs where they can.
-    signs = np.ones(
-        values.shape[-1], np.result_type(values.dtype, np.complex64) if is_complex else np.int8
-    )
+    signs = np.ones(width, np.result_type(values.dtype, np.complex64) if is_complex else np.int8)
     signs[found.a] = phases(found.correlation + 0).conj()
     if values.dtype.kind in "biu" and not is_complex and (signs == 1).all():
         return values
     if values.dtype.kind == "i" and not is_complex and values.dtype.itemsize < 8:
         # The lowest integer has no negative in its own type.
         signs = signs.astype(np.int64)
-    return values * signs
+    return values * signs[components]

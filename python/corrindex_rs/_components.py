@@ -1,20 +1,13 @@
 """A matrix, a batch or a CP model as bare numbers, in the form that the binding takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ._arrays import Array, check_axes
-
-
-class Model(NamedTuple):
-    """A CP model."""
-
-    factors: list[Array]
-    weights: Array | None
-    skipped: list[int]
+from ._interop import Entries
 
 
 @dataclass(frozen=True)
@@ -25,6 +18,29 @@ class Csc:
     starts: Array
     indices: Array
     values: Array
+    ndim = 2
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the values."""
+        return self.values.dtype
+
+    def entries(self) -> Entries:
+        """Return each value with its row and its column."""
+        counts = np.diff(self.starts).astype(np.intp)
+        columns = np.repeat(np.arange(self.shape[1]), counts)
+        return Entries(self.shape, [self.indices, columns], self.values)
+
+
+Matrix: TypeAlias = Array | Csc
+
+
+class Model(NamedTuple):
+    """A CP model."""
+
+    factors: Sequence[Matrix]
+    weights: Array | None
+    skipped: list[int]
 
 
 @dataclass(frozen=True)
@@ -37,9 +53,9 @@ class Stream:
     read: Callable[[int, int], Array]
 
 
-Components: TypeAlias = Array | Model
-# What the calls that need no dense matrix also take.
-Operand: TypeAlias = Components | Csc | Stream
+Components: TypeAlias = Matrix | Model
+# What the calls that need no whole column at once also take.
+Operand: TypeAlias = Components | Stream
 
 
 def compared_matrices(components: Operand) -> list[Array]:
@@ -49,11 +65,12 @@ def compared_matrices(components: Operand) -> list[Array]:
     if isinstance(components, Stream):
         return [np.empty(0, complex if components.is_complex else float)]
     if isinstance(components, Model):
-        return [m for mode, m in enumerate(components.factors) if mode not in components.skipped]
+        modes = [m for mode, m in enumerate(components.factors) if mode not in components.skipped]
+        return [mode.values if isinstance(mode, Csc) else mode for mode in modes]
     return [components]
 
 
-def parts_of(components: Components) -> list[Array]:
+def parts_of(components: Components) -> list[Matrix]:
     """Return a matrix, or a model's factors and then any weights as one row."""
     if not isinstance(components, Model):
         return [components]
@@ -72,7 +89,8 @@ def broadcast(a: Components, b: Components) -> tuple[Components, Components, tup
     """Return both sides and the shape of their batch, to which they have been broadcast."""
     if all(isinstance(side, Model) or side.ndim == 2 for side in (a, b)):
         return a, b, ()
-    if isinstance(a, Model) or isinstance(b, Model):
+    if not (isinstance(a, np.ndarray) and isinstance(b, np.ndarray)):
+        # Beside a batch, a sparse matrix has been made dense already.
         raise ValueError("a CP model cannot be compared with a batch of matrices")
     try:
         stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])

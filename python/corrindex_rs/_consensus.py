@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _corrindex_rs as _rust
-from ._arrays import Floats, Indices
-from ._components import Model, parts_of
+from ._arrays import Array, Floats, Indices
+from ._components import Csc, Matrix, Model, parts_of
 from ._inputs import ComponentsLike, SkipMode, read_all, read_runs
 from ._match import Metric, as_options, rescales
+from ._operands import operand
 from ._progress import Progress, with_progress
 from ._tables import Join
 
@@ -34,11 +35,12 @@ class Consensus(_Fields):
     aligned : list
         Every run in the order, signs and scales of `mean`, each in its own form. Zeros stand
         where a run lacks a component. A CP model still represents its own tensor, less any
-        component that a constant column makes dead.
-    mean : ndarray or CP model
+        component that a constant column makes dead. What was sparse stays sparse.
+    mean : ndarray, sparse matrix or CP model
         The mean of the aligned runs, in the form of the reference or else the medoid. Where runs
         are scaled, its columns get their norms back, and in a CP model a component that some runs
-        lack is weakened in proportion.
+        lack is weakened in proportion. It is sparse if every run and any reference are, and then
+        has a value wherever an aligned run has one. The same holds for each mode of a CP model.
     stability : ndarray
         For each component, the mean of its `similarities`.
     similarities : ndarray of shape (runs, components)
@@ -76,7 +78,7 @@ def consensus(
 
     Parameters
     ----------
-    runs : iterable of array_like or CP models
+    runs : iterable of array_like, sparse matrices or CP models
         They may differ in rank, and have dead components, which are left out.
     metric, signed, skip_mode, join, progress
         As in `match`. Where signs count, no column of a matrix is flipped; the modes of a CP model
@@ -113,8 +115,8 @@ def consensus(
         raise TypeError("reference must be a run's position or a model, not True or False")
     position = int(reference) if isinstance(reference, int | np.integer) else None
     every = read_runs(runs, skip_mode, join, metric, reference if position is None else None)
-    models = [run.components() for run in every]
-    is_complex = any(part.dtype.kind == "c" for own in models for part in parts_of(own))
+    models = [operand(run, None) for run in every]
+    is_complex = any(part.dtype.kind == "c" for model in models for part in parts_of(model))
     has_model = reference is not None and position is None
     given, model = every[has_model:], models.pop(0) if has_model else None
     if position is not None:
@@ -135,10 +137,17 @@ def consensus(
         places = np.arange(len(stability))
         names = leader.aligned_names(names, np.where(places < leader.rank, places, -1)) or names
     results = zip(given, aligned, sources, strict=True)
-    tables = [run.like(own, run.aligned_names(names, order)) for run, own, order in results]
-    found = Consensus(medoid, tables, leader.like(mean, names), stability)
+    tables = [
+        run.like(_matrices(parts), run.aligned_names(names, order)) for run, parts, order in results
+    ]
+    found = Consensus(medoid, tables, leader.like(_matrices(mean), names), stability)
     found.similarities, found.partners = similarities, np.array(sources)
     return found
+
+
+def _matrices(parts: list[Array | dict[str, Any]]) -> list[Matrix]:
+    """Return the parts of a result, of which the binding gives a sparse one as its fields."""
+    return [Csc(**part) if isinstance(part, dict) else part for part in parts]
 
 
 def degeneracy(model: ComponentsLike) -> float:

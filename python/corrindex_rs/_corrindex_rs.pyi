@@ -3,7 +3,7 @@ from typing import Any, TypeAlias
 
 from ._arrays import Array, Floats, Indices
 from ._chance import Shuffles
-from ._components import Components, Operand
+from ._components import Components, Csc, Operand
 from ._match import Options
 from ._progress import Report
 
@@ -57,12 +57,16 @@ def match_components(
 def chance(
     a: Operand, b: Operand, options: Options, shuffles: Shuffles, progress: Report
 ) -> dict[str, Any]: ...
+
+# A sparse part is given as the fields of a `Csc`.
+_Parts: TypeAlias = list[Array | dict[str, Any]]
+
 def consensus(
     runs: list[Components],
     wanted: tuple[Options, bool, int | None, Components | None],
     is_complex: bool,
     progress: Report,
-) -> tuple[int, list[Array], list[list[Array]], list[Indices], Floats, Floats]: ...
+) -> tuple[int, _Parts, list[_Parts], list[Indices], Floats, Floats]: ...
 def mixing_index(s: Array, name: str) -> float: ...
 def residual_error(
     data: Array, model: Array, weights: Floats | None, measure: str | float
@@ -83,6 +87,7 @@ class Alignments:
     def sources(self) -> Indices: ...
     def keeping_all(self, count: int) -> Alignments: ...
     def apply(self, part: int, source: Array, out: Array) -> None: ...
+    def apply_sparse(self, part: int, source: Csc, like: Array) -> dict[str, Any]: ...
 
 def check_shapes(a: Components, b: Components, metric: str) -> bool: ...
 

@@ -2,13 +2,13 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias, get_args
+from typing import Any, NamedTuple, TypeAlias, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import MOST_AXES, Array, Indices, check_choice
-from ._components import Components, Model
+from ._components import Components, Matrix, Model
 from ._interop import (
     NO_LABELS,
     TUCKER,
@@ -17,11 +17,10 @@ from ._interop import (
     as_sequence,
     estimator_components,
     is_dask,
-    is_sparse,
     unwrap_model,
 )
 from ._orientation import may_warn, warn_if_any_sets_would_match
-from ._tables import Join, Table, best_labels, join_axes, read_table
+from ._tables import Join, Table, best_labels, join_axes, read_matrix, read_table
 
 ComponentsLike: TypeAlias = ArrayLike | Sequence[Any]
 SkipMode: TypeAlias = int | Iterable[int] | None
@@ -70,9 +69,9 @@ class Argument(NamedTuple):
         compared, other = self.compared, metric and "cosine"
         return [p.numbers(metric if at in compared else other) for at, p in enumerate(self.parts)]
 
-    def assembled(self, parts: list[Array]) -> Components:
+    def assembled(self, parts: Sequence[Matrix]) -> Components:
         """Return a matrix or a model like this one, made of `parts`, for the binding."""
-        weights = parts[-1][0] if self.weights else None
+        weights = _only_row(parts[-1]) if self.weights else None
         return Model(parts[: len(self.modes)], weights, [*self.skipped]) if self.form else parts[0]
 
     def components(self, metric: str | None = None) -> Components:
@@ -97,11 +96,16 @@ class Argument(NamedTuple):
             faced = range(len(sources))
         return [names[source] if source >= 0 else faced[at] for at, source in enumerate(sources)]
 
-    def like(self, parts: list[Array], names: list[Any] | None) -> Any:
+    def like(self, parts: Sequence[Matrix], names: list[Any] | None) -> Any:
         """Return new `parts`, whose components have these `names`, in this argument's form."""
         tables = [mode.like(part, names) for mode, part in zip(self.modes, parts, strict=False)]
-        weights = self.weights and self.weights.like(parts[-1][0], names)
+        weights = self.weights and self.weights.like(_only_row(parts[-1]), names)
         return self.form(weights, tables) if self.form else tables[0]
+
+
+def _only_row(weights: Matrix) -> Array:
+    """Return a model's weights, which are always dense, as a vector."""
+    return cast(Array, cast(Array, weights)[0])
 
 
 def read(value: object, name: str, skip_mode: SkipMode = None) -> Argument:
@@ -114,10 +118,8 @@ def read(value: object, name: str, skip_mode: SkipMode = None) -> Argument:
             raise ValueError(f"skip_mode is for CP models, but {name} is a single array")
         if estimator := estimator_components(value, name):
             table = Table(name, estimator.values, estimator.axes)
-        elif is_sparse(value) and _depth(value) == 2:
-            table = Table(name, value, [NO_LABELS] * 2)
         else:
-            table = read_table(value, name)
+            table = read_matrix(value, name)
         return Argument(name, [table])
     argument = read_model(model.weights, model.factors, name)
     skipped = _skipped_modes(skip_mode, len(argument.modes), name)
@@ -126,7 +128,7 @@ def read(value: object, name: str, skip_mode: SkipMode = None) -> Argument:
 
 def read_model(given: Any, factors: Iterable[Any], name: str) -> Argument:
     """Read the weights, if `given`, and the factors of a CP model, joined by component name."""
-    modes = [read_table(factor, f"mode {mode} of {name}") for mode, factor in enumerate(factors)]
+    modes = [read_matrix(factor, f"mode {mode} of {name}") for mode, factor in enumerate(factors)]
     for mode in modes:
         if mode.values.ndim != 2:
             raise ValueError(f"{mode.name} must be a matrix, not of shape {mode.values.shape}")

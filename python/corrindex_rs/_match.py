@@ -103,7 +103,7 @@ class Match:
 
         Parameters
         ----------
-        X : array_like or table
+        X : array_like, sparse array or table
             Scores, time courses or biases: one slice along `axis` for each component of ``B``.
             If both name their components, they are joined by name.
         axis : int, default -1
@@ -113,8 +113,9 @@ class Match:
 
         Returns
         -------
-        ndarray or table
-            Zeros face an unmatched component of ``A``, and those of ``B`` follow at the end.
+        ndarray, sparse array or table
+            Zeros face an unmatched component of ``A``, and those of ``B`` follow at the end. A
+            sparse `X` gives the same kind of sparse result.
 
         Examples
         --------

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import NATIVE, Array, as_array, as_numbers, is_wide_integer
-from ._components import Csc, Operand, Stream
+from ._components import Components, Csc, Matrix, Operand, Stream
 from ._inputs import Argument
 from ._interop import compressed_columns, is_dask, is_sparse
 from ._tables import Table
@@ -19,21 +19,34 @@ LARGE = 2**26
 _MANY_PAIRS = 2**27
 
 
-def operand(side: Argument, metric: str | None) -> Operand:
+def operand(side: Argument, metric: str | None) -> Components:
     """Return the numbers of a side in memory. `metric` is as in `as_numbers`."""
-    table = side.modes[0] if side.modes else None
-    if side.form or table is None or not is_sparse(table.values) or table.axes[0].order is not None:
+    if not any(is_sparse(mode.values) for mode in side.modes):
         return side.components(metric)
-    return as_csc(table) or side.components(metric)
+    return side.assembled(stored_parts(side, metric))
 
 
-def as_csc(table: Table) -> Csc | None:
-    """Return a sparse matrix, unless its values need the care that only whole columns get."""
+def stored_parts(side: Argument, metric: str | None = None) -> list[Matrix]:
+    """Like `Argument.arrays`, but a sparse part stays sparse."""
+    parts: list[Matrix] = []
+    for at, part in enumerate(side.parts):
+        # Of the parts that are not compared, a metric asks only which columns are zero.
+        read_for = metric and "cosine" if at >= len(side.modes) or at in side.skipped else metric
+        sparse = as_csc(part, rounds_integers=metric is None) if is_sparse(part.values) else None
+        parts.append(sparse or part.numbers(read_for))
+    return parts
+
+
+def as_csc(table: Table, *, rounds_integers: bool = False) -> Csc | None:
+    """Return a sparse matrix, unless its values need the care that only whole columns get.
+
+    A caller that needs magnitudes `rounds_integers`, as it may not shift their columns first.
+    """
     rows, count = table.values.shape
     if max(rows, count) >= 2**32 - 1:
         raise ValueError(f"{table.name} is sparse, so it must have under 2**32 rows and columns")
     starts, indices, values = compressed_columns(table.values)
-    if not np.can_cast(values.dtype, complex) or is_wide_integer(values):
+    if not np.can_cast(values.dtype, complex) or (is_wide_integer(values) and not rounds_integers):
         with np.errstate(all="ignore"):
             sizes = abs(values[values != 0].astype(complex))
         least, most = (1, 2**53) if is_wide_integer(values) else (np.finfo(float).tiny, np.inf)
@@ -44,7 +57,24 @@ def as_csc(table: Table) -> Csc | None:
     indices = np.require(indices, requirements=["C", "A"])
     indices = indices.view(np.uint32) if indices.itemsize == 4 else indices.astype(np.uint32)
     numbers = as_numbers(values[None], table.name)[0]
-    return Csc((rows, count), starts.astype(np.uintp), indices, numbers)
+    matrix = Csc((rows, count), starts.astype(np.uintp), indices, numbers)
+    return matrix if all(axis.order is None for axis in table.axes) else _joined(matrix, table)
+
+
+def _joined(matrix: Csc, table: Table) -> Csc:
+    """Return the `matrix` of a `table` in joined order, with zeros for absent labels."""
+    entries = matrix.entries()
+    # Checked first, so that an error names the cell as the caller numbers it.
+    if not (is_finite := np.isfinite(entries.values)).all():
+        row, column = (index[is_finite.argmin()] for index in entries.coordinates)
+        raise ValueError(f"{table.name} has a NaN or infinite value at row {row}, column {column}")
+    for at, axis in enumerate(table.axes):
+        if axis.order is not None:
+            entries = entries.taken(at, axis.order)
+    (height, width), (rows, columns), values = entries
+    order = np.lexsort((rows, columns))
+    starts = np.searchsorted(columns[order], np.arange(width + 1)).astype(np.uintp)
+    return Csc((height, width), starts, rows[order].astype(np.uint32), values[order])
 
 
 def operands(

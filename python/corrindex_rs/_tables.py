@@ -7,7 +7,19 @@ import numpy as np
 
 from . import _labels
 from ._arrays import Array, as_array, as_numbers, require_finite, widened
-from ._interop import NO_LABELS, Axis, Form, as_graph_array, as_index, is_dask, labels_like, unwrap
+from ._components import Csc, Matrix
+from ._interop import (
+    NO_LABELS,
+    Axis,
+    Form,
+    as_graph_array,
+    as_index,
+    is_dask,
+    labels_like,
+    sparse_like,
+    unwrap,
+    unwrap_sparse,
+)
 from ._labels import JOIN_ADVICE as JOIN_ADVICE
 from ._labels import Join as Join
 from ._labels import Labels
@@ -63,8 +75,9 @@ class Table(NamedTuple):
         require_finite(matrix, self.name)
         return matrix
 
-    def like(self, values: Array, names: list[Any] | None) -> Any:
-        """Return `values`, whose columns have these `names`, as this kind of table."""
+    def like(self, matrix: Matrix, names: list[Any] | None) -> Any:
+        """Return a `matrix`, whose columns have these `names`, as this kind of table."""
+        values = sparse_like(self.values, matrix.entries()) if isinstance(matrix, Csc) else matrix
         if self.form is None or values.ndim > len(self.axes):
             return values
         *others, columns = self.axes[-values.ndim :]
@@ -85,6 +98,14 @@ def read_table(value: object, name: str, *, vector_is_row: bool = False) -> Tabl
     if values.ndim == 1:
         values = values[:, None]
     return Table(name, values, axes, form)
+
+
+def read_matrix(value: object, name: str) -> Table:
+    """Like `read_table`, but a sparse matrix stays sparse."""
+    sparse = None if type(value) is np.ndarray else unwrap_sparse(value)
+    if sparse is None or len(sparse.axes) != 2:
+        return read_table(value, name)
+    return Table(name, sparse.values, sparse.axes, sparse.form)
 
 
 def _with_known_chunks(lazy: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import itertools
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from dask.array.core import concatenate, from_delayed
@@ -62,5 +62,6 @@ def _align_block(
         np.zeros(part.shape, kind) for part, kind in zip(parts_of(whole), kinds, strict=True)
     ]
     for at, (part, out) in enumerate(zip(parts_of(whole), results, strict=True)):
-        alignments.apply(at, part, out)
+        # Every block has been made dense.
+        alignments.apply(at, cast(Array, part), out)
     return results

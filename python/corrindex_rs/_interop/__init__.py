@@ -4,17 +4,20 @@ None of those libraries is imported here: a caller who holds one of their object
 Each has a module of its own, and `_dispatch` chooses between them.
 """
 
-from ._common import NO_LABELS, Axis, CpParts, Form
+from ._common import NO_LABELS, Axis, CpParts, Entries, Form
 from ._dask import as_graph_array, is_dask
 from ._dispatch import (
     as_dense,
     axes_of_columns,
     axis_of,
     compressed_columns,
+    entries_of,
     is_sparse,
     sparse_entries,
+    sparse_like,
     taken,
     unwrap,
+    unwrap_sparse,
     with_notes_of,
 )
 from ._pandas import as_index, as_times, is_missing, labels_like, with_levels_of, without_categories
@@ -28,6 +31,7 @@ __all__ = [
     "TUCKER",
     "Axis",
     "CpParts",
+    "Entries",
     "Form",
     "as_dense",
     "as_graph_array",
@@ -38,6 +42,7 @@ __all__ = [
     "axes_of_columns",
     "axis_of",
     "compressed_columns",
+    "entries_of",
     "estimator_components",
     "estimator_unmixing",
     "is_dask",
@@ -45,9 +50,11 @@ __all__ = [
     "is_sparse",
     "labels_like",
     "sparse_entries",
+    "sparse_like",
     "taken",
     "unwrap",
     "unwrap_model",
+    "unwrap_sparse",
     "with_levels_of",
     "with_notes_of",
     "without_categories",

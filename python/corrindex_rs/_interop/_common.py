@@ -38,6 +38,24 @@ class Unwrapped(NamedTuple):
     form: Form | None = None
 
 
+class Entries(NamedTuple):
+    """A sparse array, taken apart."""
+
+    shape: tuple[int, ...]
+    # For each axis, where on it each value lies.
+    coordinates: list[Any]
+    values: Any
+
+    def taken(self, axis: int, places: Any) -> "Entries":
+        """Return the slices at these distinct `places` of an `axis`, where -1 gives zeros."""
+        targets = np.full(self.shape[axis], -1)
+        targets[places[places >= 0]] = np.flatnonzero(places >= 0)
+        shape, coordinates = list(self.shape), list(self.coordinates)
+        shape[axis], coordinates[axis] = len(places), targets[coordinates[axis]]
+        kept = coordinates[axis] >= 0
+        return Entries(tuple(shape), [index[kept] for index in coordinates], self.values[kept])
+
+
 class CpParts(NamedTuple):
     """A CP model, taken apart."""
 
@@ -63,6 +81,12 @@ def stacked(columns: list[Any], rows: int) -> Any:
     if kind.kind in "fc" and any((abs(column / 2**53) >= 1).any() for column in integers):
         kind = np.dtype(object)
     return np.array(columns, kind).reshape(len(columns), rows).T
+
+
+def fitting_blocks(block_shape: Sequence[int], shape: Sequence[int]) -> tuple[int, ...]:
+    """Return the shape of a sparse matrix's blocks, with 1 for a side that does not fit `shape`."""
+    sides = zip(block_shape, shape, strict=True)
+    return tuple(1 if length % side else side for side, length in sides)
 
 
 def refuse_text(columns: list[Any], name: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _pandas, _polars, _scipy, _torch, _xarray
-from ._common import Axis, Unwrapped, is_instance
+from ._common import NO_LABELS, Axis, Entries, Unwrapped, is_instance
 
 
 def unwrap(value: Any, name: str) -> Unwrapped:
@@ -21,6 +21,13 @@ def unwrap(value: Any, name: str) -> Unwrapped:
     if _polars.is_table(value):
         return _polars.unwrap(value, name)
     return Unwrapped(as_dense(value), [])
+
+
+def unwrap_sparse(value: Any) -> Unwrapped | None:
+    """Take a sparse array or table apart and leave its values sparse, or else return None."""
+    if is_sparse(value):
+        return Unwrapped(value, [NO_LABELS] * len(value.shape))
+    return _pandas.unwrap_sparse(value)
 
 
 def _with_rows_joined(rows: Sequence[Any]) -> Any:
@@ -49,6 +56,17 @@ def sparse_entries(matrix: Any) -> tuple[Any, Any, Any]:
     if _torch.is_tensor(matrix):
         return _torch.sparse_entries(matrix)
     return _scipy.sparse_entries(matrix)
+
+
+def entries_of(array: Any) -> Entries:
+    """Return the entries of a sparse array with any number of axes, each place at most once."""
+    return _torch.entries_of(array) if _torch.is_tensor(array) else _scipy.entries_of(array)
+
+
+def sparse_like(given: Any, entries: Entries) -> Any:
+    """Return `entries` as the kind of sparse array that the `given` one is."""
+    library = _torch if _torch.is_tensor(given) else _scipy
+    return library.sparse_like(given, entries)
 
 
 def compressed_columns(matrix: Any) -> tuple[Any, Any, Any]:

@@ -29,6 +29,37 @@ def unwrap(table: Any, name: str) -> Unwrapped:
     return Unwrapped(values, [axis_of(table.index), column], _as_table)
 
 
+def unwrap_sparse(table: Any) -> Unwrapped | None:
+    """Take apart a DataFrame whose columns are of one sparse type, with zero as its fill value.
+
+    Anything else gives None. So does such a table where SciPy, which holds its values, is missing.
+    """
+    if not is_instance(table, "pandas", "DataFrame") or not table.size:
+        return None
+    dtype = table.iloc[:, 0].dtype
+    if not is_instance(dtype, "pandas", "SparseDtype") or dtype.kind not in "biufc":
+        return None
+    if is_missing(dtype.fill_value) or dtype.fill_value != 0 or len(set(table.dtypes)) > 1:
+        return None
+    try:
+        values = table.sparse.to_coo()
+    except (ImportError, ValueError):
+        # SciPy also lacks some of NumPy's types, such as float16.
+        return None
+    return Unwrapped(values, [axis_of(index) for index in table.axes], _as_sparse_table)
+
+
+def _as_sparse_table(values: Any, axes: Sequence[Axis]) -> Any:
+    if isinstance(values, np.ndarray):
+        return _as_table(values, axes)
+    pandas, matrix = sys.modules["pandas"], values.tocsc()
+    # In some versions, the DataFrame's own `from_spmatrix` fills a column of floats with NaN.
+    as_column = pandas.arrays.SparseArray.from_spmatrix
+    columns = {at: as_column(matrix[:, at : at + 1]) for at in range(matrix.shape[1])}
+    table = pandas.DataFrame(columns, axes[0].labels, copy=False)
+    return table if axes[1].labels is None else table.set_axis(axes[1].labels, axis=1)
+
+
 def axis_of(index: Any) -> Axis:
     """Return the axis that an Index labels."""
     is_range = is_instance(index, "pandas", "RangeIndex")

@@ -3,6 +3,10 @@
 import sys
 from typing import Any
 
+import numpy as np
+
+from ._common import Entries, fitting_blocks
+
 
 def is_sparse(value: Any) -> bool:
     """Return whether `value` is a sparse matrix or array of SciPy."""
@@ -19,6 +23,29 @@ def compressed_columns(matrix: Any) -> tuple[Any, Any, Any]:
     """Return where the columns start, and their ascending rows and their values."""
     matrix = _without_repeats(matrix.tocsc())
     return matrix.indptr, matrix.indices, matrix.data
+
+
+def entries_of(array: Any) -> Entries:
+    """Return the entries of a sparse array with any number of axes, each place at most once."""
+    entries = _without_repeats(array.tocoo())
+    # Before SciPy had other numbers of axes than two, it had no `coords`.
+    coordinates = entries.coords if hasattr(entries, "coords") else (entries.row, entries.col)
+    return Entries(entries.shape, list(coordinates), entries.data)
+
+
+def sparse_like(given: Any, entries: Entries) -> Any:
+    """Return `entries` in the class and the format of the `given` matrix or array."""
+    sparse = sys.modules["scipy.sparse"]
+    # scikit-learn takes only 32-bit indices.
+    index_type = np.int32 if max(entries.shape) < 2**31 else np.int64
+    coordinates = tuple(index.astype(index_type) for index in entries.coordinates)
+    result = sparse.coo_array((entries.values, coordinates), shape=entries.shape)
+    if given.format == "dia":
+        # Columns in a new order lie on so many diagonals that storing those would fill the matrix.
+        return type(given.tocsr())(result)
+    if given.format == "bsr":
+        return type(given)(result, blocksize=fitting_blocks(given.blocksize, entries.shape))
+    return type(given)(result)
 
 
 def _without_repeats(matrix: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._common import is_instance
+from ._common import Entries, fitting_blocks, is_instance
 
 
 def is_tensor(value: Any) -> bool:
@@ -47,7 +47,13 @@ def _in_numpy_type(tensor: Any) -> Any:
 
 def sparse_entries(matrix: Any) -> tuple[Any, Any, Any]:
     """Return the rows, columns and values, row by row and with each pair at most once."""
-    entries = _in_numpy_type(matrix.detach()).to_sparse().coalesce()
+    _, (rows, columns), values = entries_of(matrix)
+    return rows, columns, values
+
+
+def entries_of(tensor: Any) -> Entries:
+    """Return the entries of a sparse tensor with any number of axes, each place at most once."""
+    entries = _in_numpy_type(tensor.detach()).to_sparse().coalesce()
     indices = list(entries.indices().numpy(force=True))
     values = entries.values().numpy(force=True)
     if entries.dense_dim():
@@ -56,8 +62,22 @@ def sparse_entries(matrix: Any) -> tuple[Any, Any, Any]:
         outer = [np.repeat(index, math.prod(block_shape)) for index in indices]
         inner = [np.tile(index.ravel(), len(values)) for index in np.indices(block_shape)]
         indices = outer + inner
-    rows, columns = indices
-    return rows, columns, values.ravel()
+    return Entries(tuple(tensor.shape), indices, values.ravel())
+
+
+def sparse_like(given: Any, entries: Entries) -> Any:
+    """Return `entries` as a tensor on the device of the `given` one, and a matrix in its layout."""
+    torch = sys.modules["torch"]
+    indices, values = np.array(entries.coordinates, np.int64), torch.from_numpy(entries.values)
+    result = torch.sparse_coo_tensor(
+        indices, values, entries.shape, device=given.device, check_invariants=False
+    ).coalesce()
+    if given.layout == torch.sparse_coo or result.ndim != 2:
+        return result
+    blocks = None
+    if given.layout in (torch.sparse_bsr, torch.sparse_bsc):
+        blocks = fitting_blocks(given.values().shape[1:3], entries.shape)
+    return result.to_sparse(layout=given.layout, blocksize=blocks)
 
 
 def compressed_columns(matrix: Any) -> tuple[Any, Any, Any]:

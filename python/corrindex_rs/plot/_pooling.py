@@ -98,7 +98,7 @@ def pooled_similarity(
 def _chooser(side: Argument, metric: str) -> Callable[[Indices], Operand]:
     """Return what gives some live components of a side."""
     table = side.modes[0]
-    if hasattr(table.values, "tocsc") and table.axes[0].order is None:
+    if not side.form and hasattr(table.values, "tocsc") and table.axes[0].order is None:
         from scipy import sparse
 
         matrix, order = table.values.tocsc(), table.axes[1].order

@@ -1,23 +1,23 @@
 //! What many runs agree on.
 
-use corrindex::ndarray::Array2;
-use corrindex::{ConsensusOptions, Reference, Scale};
+use corrindex::{ConsensusOptions, OwnedMatrix, Reference, Scale};
 use numpy::Complex64;
 use numpy::prelude::*;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::arrays::{collected, try_collected};
+use crate::arrays::try_collected;
 use crate::call::run_with_progress;
 use crate::matching::{Options, sources};
 use crate::model::{Model, Runs};
+use crate::sparse::csc_fields;
 
 /// The options of a match, whether to scale, and a reference by its position or as a model.
 #[derive(FromPyObject)]
 pub struct Wanted<'py>(Options, bool, Option<usize>, Option<Model<'py>>);
 
 /// The medoid, the mean's parts, each run's aligned parts and their sources, each run's
-/// similarities to the others, and the stability.
+/// similarities to the others, and the stability. A sparse part is given as the fields of a `Csc`.
 #[pyfunction]
 pub fn consensus<'py>(
     py: Python<'py>,
@@ -37,7 +37,7 @@ fn typed_consensus<'py, T: corrindex::Element + numpy::Element>(
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Bound<'py, PyTuple>> {
     let (runs, size) = runs.components(options.metric)?;
-    let model = model.as_ref().map(|own| own.components(options.metric)).transpose()?;
+    let model = model.as_ref().map(|model| model.components(options.metric)).transpose()?;
     let reference = position.map(Reference::Run).or(model.map(Reference::Model));
     let found = options.with(|&matching| {
         let scale = if *scale { Scale::Shared } else { Scale::Kept };
@@ -46,10 +46,14 @@ fn typed_consensus<'py, T: corrindex::Element + numpy::Element>(
             context.consensus_with::<T>(&runs, &options)
         })
     })?;
-    let arrays =
-        |parts: Vec<Array2<T>>| collected(parts.into_iter().map(|part| part.into_pyarray(py)));
+    let array = |part: OwnedMatrix<T>| match part {
+        OwnedMatrix::Dense(array) => Ok(array.into_pyarray(py).into_any()),
+        OwnedMatrix::Sparse(matrix) => csc_fields(py, &matrix).map(Bound::into_any),
+    };
+    let arrays = |parts: Vec<OwnedMatrix<T>>| try_collected(parts.into_iter().map(array));
     let aligned = try_collected(found.aligned.into_iter().map(arrays))?;
-    let sources = try_collected(found.alignments.iter().map(|own| sources(py, own.sources())))?;
+    let sources =
+        try_collected(found.alignments.iter().map(|alignment| sources(py, alignment.sources())))?;
     let (similarities, stability) =
         (found.similarities.into_pyarray(py), found.stability.into_pyarray(py));
     (found.medoid, arrays(found.mean)?, aligned, sources, similarities, stability).into_pyobject(py)

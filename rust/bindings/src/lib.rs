@@ -12,6 +12,7 @@ mod matching;
 mod model;
 mod neighbors;
 mod scores;
+mod sparse;
 
 use pyo3::prelude::*;
 

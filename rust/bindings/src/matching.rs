@@ -13,6 +13,7 @@ use crate::assignment::{Indices, indices, method_named};
 use crate::call::{call_back, raise, run, run_with_progress};
 use crate::index::sign;
 use crate::model::Model;
+use crate::sparse::{Csc, csc_fields};
 
 /// The fields of the Python package's `Options`.
 #[derive(FromPyObject)]
@@ -222,9 +223,32 @@ impl Alignments {
     fn apply(&self, part: usize, source: &Bound<PyAny>, out: &Bound<PyAny>) -> PyResult<()> {
         with_output!(out, |out| self.fill(part, source, out))
     }
+
+    /// The aligned `source`, which is this part of a set, as the fields of a `Csc`. Its values have
+    /// the type of the array `like`.
+    fn apply_sparse<'py>(
+        &self,
+        part: usize,
+        source: Csc,
+        like: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        with_output!(like, |like| self.sparse_like(part, &source, like))
+    }
 }
 
 impl Alignments {
+    fn sparse_like<'py, T: corrindex::Element + numpy::Element>(
+        &self,
+        part: usize,
+        source: &Csc,
+        like: &Bound<'py, PyArrayDyn<T>>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let (py, view) = (like.py(), source.view()?);
+        let aligned =
+            run(py, source.size(), |context| self.0[0].apply_sparse::<T>(context, part, view))?;
+        csc_fields(py, &aligned)
+    }
+
     fn fill<T: corrindex::Element + numpy::Element>(
         &self,
         part: usize,

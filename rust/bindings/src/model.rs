@@ -3,29 +3,65 @@
 use std::ops::Range;
 
 use corrindex::ndarray::{Ix1, Ix2};
-use corrindex::{Components, CscMatrix, RowSource};
+use corrindex::{Components, FactorMatrix, RowSource};
 use numpy::{PyReadonlyArray1, PyUntypedArray};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
 use crate::arrays::{Array, Named, try_collected};
-use crate::call::{call_back, raise};
+use crate::call::call_back;
+use crate::sparse::Csc;
+
+/// What counts as the size of a matrix whose numbers say little of the work that it takes.
+const UNKNOWN_SIZE: usize = 1 << 20;
 
 pub enum Model<'py> {
     Matrix(Array<'py, Ix2>),
     /// The factors, any weights and the skipped modes.
-    Cp(Vec<Array<'py, Ix2>>, Option<Array<'py, Ix1>>, Vec<usize>),
+    Cp(Vec<Mode<'py>>, Option<Array<'py, Ix1>>, Vec<usize>),
     Sparse(Csc<'py>),
     Streamed(Stream),
 }
 
-/// The fields of the Python package's `Csc`.
-#[derive(FromPyObject)]
-pub struct Csc<'py> {
-    shape: (usize, usize),
-    starts: PyReadonlyArray1<'py, usize>,
-    indices: PyReadonlyArray1<'py, u32>,
-    values: Array<'py, Ix1>,
+/// One mode of a CP model.
+pub enum Mode<'py> {
+    Dense(Array<'py, Ix2>),
+    Sparse(Csc<'py>),
+}
+
+impl<'py> FromPyObject<'_, 'py> for Mode<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        if object.is_instance_of::<PyUntypedArray>() {
+            object.extract().map(Self::Dense)
+        } else {
+            object.extract().map(Self::Sparse)
+        }
+    }
+}
+
+impl Mode<'_> {
+    fn view(&self) -> PyResult<FactorMatrix<'_>> {
+        match self {
+            Self::Dense(matrix) => Ok(matrix.view().into()),
+            Self::Sparse(matrix) => matrix.view().map(Into::into),
+        }
+    }
+
+    fn is_complex(&self) -> bool {
+        match self {
+            Self::Dense(matrix) => matrix.is_complex(),
+            Self::Sparse(matrix) => matrix.is_complex(),
+        }
+    }
+
+    fn size(&self) -> usize {
+        match self {
+            Self::Dense(matrix) => matrix.size(),
+            Self::Sparse(_) => UNKNOWN_SIZE,
+        }
+    }
 }
 
 /// The fields of the Python package's `Stream`.
@@ -60,16 +96,13 @@ impl Model<'_> {
         let components: Components = match self {
             Self::Matrix(matrix) => matrix.view().into(),
             Self::Cp(factors, weights, skipped) => {
-                let model = Components::cp(factors.iter().map(Array::view));
+                let model =
+                    Components::cp(factors.iter().map(Mode::view).collect::<PyResult<Vec<_>>>()?);
                 let model =
                     weights.iter().fold(model, |model, weights| model.weighted(weights.view()));
                 skipped.iter().fold(model, |model, &mode| model.skipping(mode))
             }
-            Self::Sparse(Csc { shape, starts, indices, values }) => {
-                CscMatrix::new(shape.0, starts.as_slice()?, indices.as_slice()?, values.view())
-                    .map_err(raise)?
-                    .into()
-            }
+            Self::Sparse(matrix) => matrix.view()?.into(),
             Self::Streamed(stream) => Components::streamed(stream),
         };
         Ok(components.with_metric(metric))
@@ -83,7 +116,7 @@ impl Model<'_> {
                 (0..factors.len()).any(|at| !skipped.contains(&at) && factors[at].is_complex())
                     || weights.as_ref().is_some_and(Array::is_complex)
             }
-            Self::Sparse(matrix) => matrix.values.is_complex(),
+            Self::Sparse(matrix) => matrix.is_complex(),
             Self::Streamed(stream) => stream.is_complex,
         }
     }
@@ -92,8 +125,8 @@ impl Model<'_> {
     pub fn size(&self) -> usize {
         match self {
             Self::Matrix(matrix) => matrix.size(),
-            Self::Cp(factors, ..) => factors.iter().map(Array::size).sum(),
-            Self::Sparse(_) | Self::Streamed(_) => 1 << 20,
+            Self::Cp(factors, ..) => factors.iter().map(Mode::size).sum(),
+            Self::Sparse(_) | Self::Streamed(_) => UNKNOWN_SIZE,
         }
     }
 }

@@ -22,7 +22,8 @@ pub use api::*;
 pub use assign::Method;
 pub use error::{Error, Place, Result};
 pub use input::{
-    Batch, Components, CscMatrix, Element, Matrix, Metric, RowSource, View, check_shapes,
+    Batch, Components, CscMatrix, Element, FactorMatrix, Matrix, Metric, OwnedCsc, OwnedMatrix,
+    RowSource, View, check_shapes,
 };
 pub use kernel::simd::Backend;
 pub use matching::options::MatchOptions;

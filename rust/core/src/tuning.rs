@@ -211,3 +211,8 @@ pub fn length_so_far(length: usize, share: f64) -> usize {
 
 /// The values that a thread aligns at a time. They should stay in its second-level cache (`everyday`).
 pub const ALIGNED_VALUES_PER_JOB: usize = 1 << 15;
+/// The rows that are copied at a time between a row-major and a column-major matrix. A cache line of
+/// each should stay in the first-level cache (`consensus`).
+pub const ROWS_TRANSPOSED_AT_ONCE: usize = 128;
+/// The most rounds of a consensus, whose pairs need not settle (`consensus`).
+pub const MOST_CONSENSUS_ROUNDS: usize = 20;

@@ -2,6 +2,7 @@
 
 pub(crate) mod factor;
 mod layout;
+mod sparse;
 mod write;
 
 use factor::Factor;

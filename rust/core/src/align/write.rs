@@ -6,7 +6,7 @@ use num_complex::Complex64;
 use super::Alignment;
 use super::factor::Factor;
 use crate::error::{Error, Result};
-use crate::input::{Element, Matrix, with_view};
+use crate::input::{Element, Matrix, Number, Numbers, OwnedMatrix, column_major, with_view};
 use crate::runtime::context::Context;
 use crate::runtime::memory::collect;
 use crate::tuning::ALIGNED_VALUES_PER_JOB;
@@ -34,43 +34,71 @@ impl Alignment {
         matrix: impl Into<Matrix<'a>>,
         out: ArrayViewMut2<T>,
     ) -> Result<()> {
-        let (matrix, factors) = (matrix.into(), self.factors.chunks(self.width().max(1)).nth(part));
+        let matrix = matrix.into();
         let (rows, columns) = matrix.dim();
-        let fits = out.nrows() == rows
-            && out.ncols() >= self.width()
-            && self.sources.iter().all(|&at| at < Some(columns));
-        match factors {
-            Some(factors) if fits => with_view!(matrix, |view| {
-                if self.takes_leftover == Some(part) {
-                    self.check_underflow::<T>(factors, view)?;
-                }
-                self.write(context, factors, view, out)
-            }),
-            _ => Err(Error::InvalidArgument(
-                "the matrix or the result does not fit the alignment".into(),
-            )),
+        let factors = self.factors_for(part, columns)?;
+        if out.nrows() != rows || out.ncols() < self.width() {
+            return Err(misfit());
         }
+        with_view!(matrix, |view| {
+            self.check_underflow::<T, _>(part, factors, |source| {
+                view.column(source).into_iter().map(|value| value.widen())
+            })?;
+            self.write(context, factors, view, out)
+        })
     }
 
-    /// Fails if a component would shrink out of the range of `T`, and so out of the tensor.
-    fn check_underflow<T: Element>(
+    /// The aligned `matrix`, which is sparse if that is. `part` is as in [`apply`](Self::apply).
+    pub(crate) fn aligned<T: Element>(
         &self,
+        context: Context,
+        part: usize,
+        matrix: Numbers,
+    ) -> Result<OwnedMatrix<T>> {
+        if let Numbers::Sparse(matrix) = matrix {
+            return self.apply_sparse(context, part, matrix).map(OwnedMatrix::Sparse);
+        }
+        let matrix = matrix.dense()?;
+        let mut out = column_major(T::zeroed(), (matrix.dim().0, self.width()))?;
+        self.apply(context, part, matrix, out.view_mut())?;
+        Ok(OwnedMatrix::Dense(out))
+    }
+
+    /// The factor of each aligned column of a `part` that has this many `columns`.
+    pub(super) fn factors_for(&self, part: usize, columns: usize) -> Result<&[Factor]> {
+        let fits = self.sources.iter().all(|&source| source < Some(columns));
+        self.factors.chunks(self.width().max(1)).nth(part).filter(|_| fits).ok_or_else(misfit)
+    }
+
+    /// Fails if a component would shrink out of the range of `T`, and so out of the tensor. Only the
+    /// `part` that takes the leftover can. `values_of` gives the values of one of its columns.
+    pub(super) fn check_underflow<T: Element, Values: Iterator<Item = Complex64>>(
+        &self,
+        part: usize,
         factors: &[Factor],
-        matrix: ArrayView2<impl Element>,
+        values_of: impl Fn(usize) -> Values,
     ) -> Result<()> {
+        if self.takes_leftover != Some(part) {
+            return Ok(());
+        }
         let least =
             if size_of::<T::Real>() == 4 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
         for (at, (source, factor)) in self.sources.iter().zip(factors).enumerate() {
             if let Some(source) = source.filter(|_| factor.exponent < -1)
-                && matrix.column(source).iter().all(|x| factor.times(x.widen()).norm() < least)
+                && values_of(source).all(|value| factor.times(value).norm() < least)
             {
-                return Err(Error::InvalidArgument(format!(
-                    "aligned component {} is too small for its number type",
-                    self.first + at
-                )));
+                return Err(self.out_of_range(at, "small"));
             }
         }
         Ok(())
+    }
+
+    /// The error for aligned component `at`, which is too "large" or too "small".
+    pub(super) fn out_of_range(&self, at: usize, size: &str) -> Error {
+        let number = self.first + at;
+        Error::InvalidArgument(format!(
+            "aligned component {number} is too {size} for its number type"
+        ))
     }
 
     fn write<T: Element>(
@@ -114,12 +142,13 @@ impl Alignment {
             }
             let overflows =
                 |at: &usize| out.column(*at).iter().any(|value| !value.widen().is_finite());
-            let at = (0..self.width()).find(overflows).unwrap_or(0);
-            let message =
-                format!("aligned component {} is too large for its number type", self.first + at);
-            Err(Error::InvalidArgument(message))
+            Err(self.out_of_range((0..self.width()).find(overflows).unwrap_or(0), "large"))
         })
     }
+}
+
+fn misfit() -> Error {
+    Error::InvalidArgument("the matrix or the result does not fit the alignment".into())
 }
 
 /// Makes the `moves` within a band of rows. Returns whether all that it wrote is finite.

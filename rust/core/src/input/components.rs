@@ -1,8 +1,10 @@
 //! A set of components: one matrix, or the factor matrices of a CP model.
 
-use ndarray::{Array2, Axis, Ix1};
+use ndarray::{Axis, Ix1};
 
-use super::{CscMatrix, Element, Matrix, Numbers, RowSource, View, with_view};
+use super::{
+    CscMatrix, Element, FactorMatrix, Matrix, Numbers, OwnedMatrix, RowSource, View, with_view,
+};
 use crate::error::{Error, Place, Result};
 
 /// The columns of a matrix, or the rank-one terms of a CP model.
@@ -30,6 +32,8 @@ pub struct Components<'a> {
     weights: Option<Matrix<'a>>,
     skipped: Vec<usize>,
     is_cp: bool,
+    /// If this matrix was taken out of a CP model, its number there, by which errors call it.
+    mode_number: Option<usize>,
     pub(crate) metric: Metric,
 }
 
@@ -59,9 +63,9 @@ impl Part<'_> {
 }
 
 impl<'a> Components<'a> {
-    /// The CP model with these factor matrices.
-    pub fn cp(factors: impl IntoIterator<Item = impl Into<Matrix<'a>>>) -> Self {
-        let modes = factors.into_iter().map(|factor| Numbers::Dense(factor.into())).collect();
+    /// The CP model with these factor matrices, each of which may be dense or sparse.
+    pub fn cp(factors: impl IntoIterator<Item = impl Into<FactorMatrix<'a>>>) -> Self {
+        let modes = factors.into_iter().map(|factor| factor.into().0).collect();
         Self::new(modes, true)
     }
 
@@ -71,7 +75,14 @@ impl<'a> Components<'a> {
     }
 
     fn new(modes: Vec<Numbers<'a>>, is_cp: bool) -> Self {
-        Self { modes, weights: None, skipped: Vec::new(), is_cp, metric: Metric::Cosine }
+        Self {
+            modes,
+            weights: None,
+            skipped: Vec::new(),
+            is_cp,
+            mode_number: None,
+            metric: Metric::Cosine,
+        }
     }
 
     /// Gives each component a weight. Its sign or phase is a factor of the component's
@@ -124,10 +135,19 @@ impl<'a> Components<'a> {
         (!self.is_cp).then(|| self.modes[0])
     }
 
+    /// One mode, as a matrix of its own.
+    pub(crate) fn mode(&self, at: usize) -> Self {
+        let mode_number = self.is_cp.then_some(at);
+        Self { mode_number, metric: self.metric, ..Self::new(vec![self.modes[at]], false) }
+    }
+
     pub(crate) fn parts(&self, name: &'static str) -> impl Iterator<Item = Part<'a>> {
         let modes = self.modes.iter().enumerate().map(move |(mode, &matrix)| Part {
             matrix,
-            place: if self.is_cp { Place::Mode(name, mode) } else { Place::Argument(name) },
+            place: match self.is_cp.then_some(mode).or(self.mode_number) {
+                Some(number) => Place::Mode(name, number),
+                None => Place::Argument(name),
+            },
             compared: !self.skipped.contains(&mode),
         });
         let place = Place::Weights(name);
@@ -138,10 +158,11 @@ impl<'a> Components<'a> {
         }))
     }
 
-    /// A model of the same form, whose modes and then weights are `parts`.
-    pub(crate) fn with_parts<'p>(&self, parts: &'p [Array2<impl Element>]) -> Components<'p> {
+    /// A model of the same form, whose modes and then weights are `parts`. Weights are dense.
+    pub(crate) fn with_parts<'p>(&self, parts: &'p [OwnedMatrix<impl Element>]) -> Components<'p> {
         let (modes, weights) = parts.split_at(self.modes.len());
-        let (weights, skipped) = (weights.first().map(Into::into), self.skipped.clone());
+        let weights = weights.first().and_then(OwnedMatrix::as_dense).map(Into::into);
+        let skipped = self.skipped.clone();
         Components {
             weights,
             skipped,
@@ -203,6 +224,12 @@ impl<'a, M: Into<Matrix<'a>>> From<M> for Components<'a> {
 impl<'a> From<CscMatrix<'a>> for Components<'a> {
     fn from(matrix: CscMatrix<'a>) -> Self {
         Self::new(vec![Numbers::Sparse(matrix)], false)
+    }
+}
+
+impl<'a, T: Element> From<&'a OwnedMatrix<T>> for Components<'a> {
+    fn from(matrix: &'a OwnedMatrix<T>) -> Self {
+        Self::new(vec![matrix.numbers()], false)
     }
 }
 

@@ -1,21 +1,26 @@
-//! What callers pass in: borrowed arrays of any layout, and the checks on their shapes.
+//! What callers pass in: borrowed arrays of any layout, and the checks on their shapes. Results
+//! that own their numbers are here too, as they can be passed in again.
 
 mod batch;
 pub(crate) mod batch_pair;
+mod columns;
 mod components;
 mod element;
 mod numbers;
+mod owned;
 pub(crate) mod shuffled;
 mod sparse;
 mod view;
 
 pub use batch::Batch;
+pub(crate) use columns::{Column, column_major};
 pub use components::{Components, Metric, check_shapes};
 pub(crate) use components::{Part, check_matrices};
 pub use element::Element;
 pub(crate) use element::{Number, Real};
 pub(crate) use numbers::Numbers;
-pub use numbers::RowSource;
+pub use numbers::{FactorMatrix, RowSource};
+pub use owned::{OwnedCsc, OwnedMatrix};
 pub use sparse::CscMatrix;
 pub(crate) use view::with_view;
 pub use view::{Matrix, View};

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::ops::Range;
 
-use super::{CscMatrix, Matrix};
+use super::{CscMatrix, Element, Matrix, OwnedMatrix};
 use crate::error::{Error, Result};
 
 /// A matrix that is not in memory, but can be read band by band. A call reads it from top to
@@ -46,6 +46,40 @@ pub trait RowSource: Debug + Sync {
     fn read(&self, rows: Range<usize>, out: &mut [f64]) -> Result<()>;
 }
 
+/// One mode of a [CP model](super::Components::cp). Anything that converts into a [`Matrix`] converts
+/// into this, and so do a [`CscMatrix`] and a reference to an [`OwnedMatrix`].
+///
+/// ```
+/// use corrindex::{Components, CscMatrix, FactorMatrix, corr_index};
+/// use ndarray::array;
+///
+/// let (values, dense) = (array![2.0], array![[1.0], [3.0]]);
+/// let sparse = CscMatrix::new(100, &[0, 1], &[7], &values)?;
+/// let model = Components::cp([FactorMatrix::from(sparse), FactorMatrix::from(&dense)]);
+/// assert!(corr_index(model.clone(), model)? < 1e-30);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct FactorMatrix<'a>(pub(super) Numbers<'a>);
+
+impl<'a, M: Into<Matrix<'a>>> From<M> for FactorMatrix<'a> {
+    fn from(matrix: M) -> Self {
+        Self(Numbers::Dense(matrix.into()))
+    }
+}
+
+impl<'a> From<CscMatrix<'a>> for FactorMatrix<'a> {
+    fn from(matrix: CscMatrix<'a>) -> Self {
+        Self(Numbers::Sparse(matrix))
+    }
+}
+
+impl<'a, T: Element> From<&'a OwnedMatrix<T>> for FactorMatrix<'a> {
+    fn from(matrix: &'a OwnedMatrix<T>) -> Self {
+        Self(matrix.numbers())
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Numbers<'a> {
     Dense(Matrix<'a>),
@@ -73,7 +107,7 @@ impl<'a> Numbers<'a> {
     pub fn dense(self) -> Result<Matrix<'a>> {
         match self {
             Self::Dense(matrix) => Ok(matrix),
-            _ => Err(Error::InvalidArgument("this call needs dense matrices in memory".into())),
+            _ => Err(Error::InvalidArgument("this call needs matrices that are in memory".into())),
         }
     }
 }

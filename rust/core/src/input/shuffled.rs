@@ -1,9 +1,9 @@
 //! Copies of a matrix with its rows in another order.
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, ShapeBuilder};
+use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder};
 use num_complex::Complex64;
 
-use super::{CscMatrix, Element, Numbers, with_view};
+use super::{CscMatrix, Element, Numbers, OwnedCsc, with_view};
 use crate::error::Result;
 use crate::runtime::memory::{collect, filled, reserve};
 
@@ -18,16 +18,9 @@ impl<T: Element> OwnedNumbers for Array2<T> {
     }
 }
 
-struct OwnedCsc<T> {
-    rows: usize,
-    starts: Vec<usize>,
-    indices: Vec<u32>,
-    values: Array1<T>,
-}
-
 impl<T: Element> OwnedNumbers for OwnedCsc<T> {
     fn numbers(&self) -> Result<Numbers<'_>> {
-        CscMatrix::new(self.rows, &self.starts, &self.indices, &self.values).map(Numbers::Sparse)
+        Ok(Numbers::Sparse(self.view()))
     }
 }
 
@@ -70,5 +63,5 @@ fn sparse<T: Element>(matrix: CscMatrix, order: &[usize]) -> Result<Box<dyn Owne
     }
     let (indices, values) =
         (collect(entries.iter().map(|own| own.0))?, collect(entries.iter().map(|own| own.1))?);
-    Ok(Box::new(OwnedCsc { rows, starts, indices, values: values.into() }))
+    Ok(Box::new(OwnedCsc { rows, starts, indices, values }))
 }

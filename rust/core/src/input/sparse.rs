@@ -22,10 +22,10 @@ use crate::error::{Error, Result};
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct CscMatrix<'a> {
-    rows: usize,
-    starts: &'a [usize],
-    indices: &'a [u32],
-    values: View<'a, Ix1>,
+    pub(super) rows: usize,
+    pub(super) starts: &'a [usize],
+    pub(super) indices: &'a [u32],
+    pub(super) values: View<'a, Ix1>,
 }
 
 impl<'a> CscMatrix<'a> {

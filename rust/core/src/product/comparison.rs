@@ -1,5 +1,6 @@
 //! Reading the sets of a call, in the storage that suits them.
 
+use super::by_mode::{ByModeProduct, ByModeSet};
 use super::dense::DenseProduct;
 use super::dense::set::DenseSet;
 use super::in_place::InPlaceProduct;
@@ -28,6 +29,7 @@ pub(super) enum Multiplier<'a> {
     Dense(DenseProduct<'a>),
     Long(LongProduct<'a>),
     Sparse(SparseProduct<'a>),
+    ByMode(ByModeProduct<'a>),
 }
 
 impl<'a> Comparison<'a> {
@@ -74,7 +76,7 @@ impl<'a> Comparison<'a> {
         Self::stored_as(storages, context, [a, b], Reading::of_pair(a, b, Zeros::Dead))
     }
 
-    /// For sets that have been read already.
+    /// For the blocks of a cluster, which are read once and then sent between workers.
     pub fn of_dense(a: &'a DenseSet<'a>, b: &'a DenseSet<'a>) -> Self {
         Self(Multiplier::Dense(DenseProduct::new([Held::Shared(a), Held::Shared(b)])))
     }
@@ -130,6 +132,9 @@ impl<'a> Comparison<'a> {
             (Prepared::Sparse(a), Prepared::Sparse(b)) => {
                 Multiplier::Sparse(SparseProduct::new([a, b].map(Held::Owned)))
             }
+            (Prepared::ByMode(a), Prepared::ByMode(b)) => {
+                Multiplier::ByMode(ByModeProduct::new([a, b].map(Held::Owned)))
+            }
             _ => unreachable!("the storages of a pair are chosen together"),
         }))
     }
@@ -154,6 +159,7 @@ enum Prepared<'a> {
     Dense(DenseSet<'a>),
     Long(LongSet<'a>),
     Sparse(SparseSet),
+    ByMode(ByModeSet<'a>),
 }
 
 impl<'a> Prepared<'a> {
@@ -170,23 +176,120 @@ impl<'a> Prepared<'a> {
                 LongSet::with_non_zeros(context, set, reading, height).map(Self::Long)
             }
             Storage::Sparse => SparseSet::new(context, set, reading).map(Self::Sparse),
+            Storage::ByMode(modes) => {
+                ByModeSet::new(context, set, reading, modes).map(Self::ByMode)
+            }
+        }
+    }
+}
+
+/// Reads sets in one storage, so that any two of them can be compared.
+#[derive(Clone, Copy)]
+pub(crate) struct Preparer {
+    storage: Storage,
+    complex: bool,
+    zeros: Zeros,
+}
+
+impl Preparer {
+    /// For these `sets`, whose shapes must have been checked, and any others of their form.
+    pub fn for_sets(context: Context, sets: &[Components], zeros: Zeros) -> Self {
+        let complex = sets.iter().any(Components::is_complex);
+        Self { storage: Storage::of(context, sets.iter()), complex, zeros }
+    }
+
+    /// The same, with correlations that are `complex` or not.
+    pub fn with_complex(self, complex: bool) -> Self {
+        Self { complex, ..self }
+    }
+
+    /// Reads a `set`, which errors call by its `name`.
+    pub fn prepare<'a>(
+        self,
+        context: Context,
+        set: &Components<'a>,
+        name: &'static str,
+    ) -> Result<PreparedSet<'a>> {
+        let reading = Reading { name, complex: self.complex, zeros: self.zeros };
+        let stored = Prepared::new(context, self.storage, set, reading)?;
+        Ok(PreparedSet { components: set.clone(), stored })
+    }
+}
+
+/// A set that a [`Preparer`] has read. It dereferences to the [`Set`] that describes it.
+pub(crate) struct PreparedSet<'a> {
+    components: Components<'a>,
+    stored: Prepared<'a>,
+}
+
+impl PreparedSet<'_> {
+    /// The same set, after any work that would otherwise be done again in each product.
+    pub fn for_many_products(mut self, context: Context) -> Result<Self> {
+        if let Prepared::Dense(set) = &mut self.stored
+            && (1..=MOST_COMPONENTS_KEPT_PACKED).contains(&set.live.len())
+        {
+            set.keep_packed(context)?;
+        }
+        Ok(self)
+    }
+
+    /// The comparison with another set from the same [`Preparer`].
+    pub fn compare<'s>(
+        &'s self,
+        context: Context,
+        other: &'s PreparedSet,
+    ) -> Result<Comparison<'s>> {
+        let matrices = [&self.components, &other.components];
+        if let (Prepared::Long(a), Prepared::Long(b)) = (&self.stored, &other.stored)
+            && multiplies_in_place(context, matrices[0], matrices[1])
+        {
+            let stored = read_matrices_once(context, matrices, a.complex)?;
+            let stored = stored.map(|found| found.correlations);
+            let product = LongProduct::new([a, b].map(Held::Shared), stored);
+            return Ok(Comparison(Multiplier::Long(product)));
+        }
+        Ok(self.compare_chosen_pairs(other))
+    }
+
+    /// Like [`compare`](Self::compare), but nothing is multiplied until it is asked for.
+    pub fn compare_chosen_pairs<'s>(&'s self, other: &'s PreparedSet) -> Comparison<'s> {
+        Comparison(match (&self.stored, &other.stored) {
+            (Prepared::Dense(a), Prepared::Dense(b)) => return Comparison::of_dense(a, b),
+            (Prepared::Long(a), Prepared::Long(b)) => {
+                Multiplier::Long(LongProduct::new([a, b].map(Held::Shared), None))
+            }
+            (Prepared::Sparse(a), Prepared::Sparse(b)) => {
+                Multiplier::Sparse(SparseProduct::new([a, b].map(Held::Shared)))
+            }
+            (Prepared::ByMode(a), Prepared::ByMode(b)) => {
+                Multiplier::ByMode(ByModeProduct::new([a, b].map(Held::Shared)))
+            }
+            _ => unreachable!("the sets of one preparer have one storage"),
+        })
+    }
+}
+
+impl std::ops::Deref for PreparedSet<'_> {
+    type Target = Set;
+
+    fn deref(&self) -> &Set {
+        match &self.stored {
+            Prepared::Dense(set) => set,
+            Prepared::Long(set) => set,
+            Prepared::Sparse(set) => set,
+            Prepared::ByMode(set) => set,
         }
     }
 }
 
 /// Sets that are each read once, for any number of comparisons among them.
-pub(crate) struct PreparedSets<'a> {
-    components: &'a [Components<'a>],
-    sets: Vec<Prepared<'a>>,
-}
+pub(crate) struct PreparedSets<'a>(Vec<PreparedSet<'a>>);
 
 impl<'a> PreparedSets<'a> {
     /// One set, to be compared with itself. Its shape must have been checked.
     pub fn one(context: Context, set: &'a Components<'a>) -> Result<Self> {
-        let reading = Reading { name: "A", complex: set.is_complex(), zeros: Zeros::Dead };
-        let storage = Storage::of(context, std::iter::once(set));
-        let sets = vec![Prepared::new(context, storage, set, reading)?];
-        Ok(Self { components: std::slice::from_ref(set), sets })
+        let preparer = Preparer::for_sets(context, std::slice::from_ref(set), Zeros::Dead);
+        Ok(Self(vec![preparer.prepare(context, set, "A")?]))
     }
 
     /// Checks and reads many `runs`. An error says which run it is about.
@@ -194,50 +297,21 @@ impl<'a> PreparedSets<'a> {
         for (at, run) in runs.iter().enumerate() {
             check_shapes(&runs[0], run).map_err(|error| error.in_runs(0, at))?;
         }
-        let reading =
-            Reading { name: "B", complex: runs.iter().any(Components::is_complex), zeros };
-        let storage = Storage::of(context, runs.iter());
+        let preparer = Preparer::for_sets(context, runs, zeros);
         let prepare = |run: &Components<'a>| {
-            let mut prepared = Prepared::new(context.without_progress(), storage, run, reading)?;
-            if let Prepared::Dense(set) = &mut prepared
-                && (1..=MOST_COMPONENTS_KEPT_PACKED).contains(&set.live.len())
-            {
-                set.keep_packed(context)?;
-            }
-            Ok(prepared)
+            preparer.prepare(context.without_progress(), run, "B")?.for_many_products(context)
         };
         let blame = |at: usize| move |error: Error| error.in_runs(0, at);
-        let sets =
-            try_collect(runs.iter().enumerate().map(|(at, run)| prepare(run).map_err(blame(at))))?;
-        Ok(Self { components: runs, sets })
+        try_collect(runs.iter().enumerate().map(|(at, run)| prepare(run).map_err(blame(at))))
+            .map(Self)
     }
 
     pub fn sets(&self) -> impl Iterator<Item = &Set> {
-        self.sets.iter().map(|prepared| match prepared {
-            Prepared::Dense(set) => &**set,
-            Prepared::Long(set) => &**set,
-            Prepared::Sparse(set) => &**set,
-        })
+        self.0.iter().map(|set| &**set)
     }
 
     /// The comparison of the sets at two places.
     pub fn compare(&self, context: Context, first: usize, second: usize) -> Result<Comparison<'_>> {
-        Ok(Comparison(match (&self.sets[first], &self.sets[second]) {
-            (Prepared::Dense(a), Prepared::Dense(b)) => return Ok(Comparison::of_dense(a, b)),
-            (Prepared::Long(a), Prepared::Long(b)) => {
-                let matrices = [&self.components[first], &self.components[second]];
-                let found = if multiplies_in_place(context, matrices[0], matrices[1]) {
-                    read_matrices_once(context, matrices, a.complex)?
-                } else {
-                    None
-                };
-                let stored = found.map(|found| found.correlations);
-                Multiplier::Long(LongProduct::new([a, b].map(Held::Shared), stored))
-            }
-            (Prepared::Sparse(a), Prepared::Sparse(b)) => {
-                Multiplier::Sparse(SparseProduct::new([a, b].map(Held::Shared)))
-            }
-            _ => unreachable!("all the sets have one storage"),
-        }))
+        self.0[first].compare(context, &self.0[second])
     }
 }

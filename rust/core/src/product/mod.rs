@@ -9,7 +9,7 @@
 //! product.reduce(context, &reduction, sweep)?;                 // hands over every block
 //! ```
 //!
-//! Nothing outside this module asks how a set is stored. There are four ways to multiply:
+//! Nothing outside this module asks how a set is stored. There are five ways to multiply:
 //!
 //! | Module     | For                          | The product is                              |
 //! |------------|------------------------------|---------------------------------------------|
@@ -17,14 +17,17 @@
 //! | `dense`    | many short columns           | computed from packed copies, for each sweep |
 //! | `long`     | long or streamed columns     | added up band by band, and stored           |
 //! | `sparse`   | columns that are mostly zero | computed one row at a time, for each sweep  |
+//! | `by_mode`  | CP models with a sparse mode | computed mode by mode, and stored           |
 //!
 //! Each implements `multiply::Multiply`. `storage` chooses among them, and `comparison` makes the
 //! chosen one. `reduction` has the interface through which they all deliver.
 
 mod band;
+mod by_mode;
 pub(crate) mod centring;
 pub(crate) mod comparison;
 pub(crate) mod dense;
+pub(crate) mod directions;
 mod in_place;
 pub(crate) mod long;
 pub(crate) mod magnitude;
@@ -70,6 +73,7 @@ macro_rules! with_multiplier {
             Multiplier::Dense($multiplier) => $body,
             Multiplier::Long($multiplier) => $body,
             Multiplier::Sparse($multiplier) => $body,
+            Multiplier::ByMode($multiplier) => $body,
         }
     };
 }
@@ -239,7 +243,7 @@ impl<'a> Product<'a> {
             Multiplier::Long(product) => {
                 product.screen(self.view).map_or(Shortcut::None, Shortcut::Intervals)
             }
-            Multiplier::Sparse(_) => Shortcut::None,
+            Multiplier::Sparse(_) | Multiplier::ByMode(_) => Shortcut::None,
         })
     }
 

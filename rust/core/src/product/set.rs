@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 use super::dense::columns::Contiguous;
 use super::magnitude::Magnitude;
 use super::measure::Measure;
+use super::reader::Reader;
+use super::sparse::read::read_non_zeros;
 use crate::error::Result;
-use crate::input::{Components, Metric, Number, with_view};
+use crate::input::{Components, Metric, Number, Numbers, with_view};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, reserve};
 
@@ -73,8 +75,14 @@ impl Set {
                 continue;
             }
             let complex = part.matrix.is_complex();
-            let (values, more) = Contiguous::read(context, &part, complex, Metric::Cosine)?;
             reserve(&mut measures, count)?;
+            if let Numbers::Sparse(_) = part.matrix {
+                let reader = Reader::new(context, &part, complex, Metric::Cosine)?;
+                let (_, more) = read_non_zeros(&reader, part.matrix, Metric::Cosine)?;
+                measures.extend(more);
+                continue;
+            }
+            let (values, more) = Contiguous::read(context, &part, complex, Metric::Cosine)?;
             measures.extend(more);
             if part.is_weights() {
                 weight_phases = phases_of(&values)?;

@@ -20,6 +20,20 @@ pub(super) enum Storage {
     /// Like `Long`, and the non-zeros are kept too. This is for a sparse matrix that faces a dense
     /// one.
     LongSparse(usize),
+    /// These modes of a CP model are `Sparse`, and the others `Contiguous`.
+    ByMode(SparseModes),
+}
+
+/// Some of the first 64 modes of a CP model, one bit for each.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct SparseModes(u64);
+
+impl SparseModes {
+    const MOST: usize = u64::BITS as usize;
+
+    pub fn contains(self, mode: usize) -> bool {
+        mode < Self::MOST && self.0 >> mode & 1 == 1
+    }
 }
 
 /// Whether two sets should be multiplied in one read, before anything is known of their columns.
@@ -119,7 +133,9 @@ impl Storage {
         context: Context,
         sets: impl Iterator<Item = &'a Components<'a>> + Clone,
     ) -> Self {
-        let Some(widest) = two_widest(sets.clone()) else { return Self::Contiguous };
+        let Some(widest) = two_widest(sets.clone().map(Components::as_matrix)) else {
+            return Self::of_models(context, sets);
+        };
         let is_ranked = sets.clone().any(|set| set.metric == Metric::Spearman);
         let is_streamed =
             sets.clone().any(|set| matches!(set.as_matrix(), Some(Numbers::Streamed(_))));
@@ -134,14 +150,45 @@ impl Storage {
         }
         dense
     }
+
+    /// For `sets` of which some are CP models.
+    fn of_models<'a>(
+        context: Context,
+        sets: impl Iterator<Item = &'a Components<'a>> + Clone,
+    ) -> Self {
+        let Some(first) = sets.clone().next() else { return Self::Contiguous };
+        let compared = || first.parts("").enumerate().filter(|(_, part)| part.compared);
+        let (mut sparse_modes, mut cells_saved, mut pairs) = (0, 0.0, 0.0);
+        for (mode, _) in compared().take_while(|&(mode, _)| mode < SparseModes::MOST) {
+            let matrices = sets.clone().map(|set| set.parts("").nth(mode).map(|part| part.matrix));
+            let is_sparse = |matrix| matches!(matrix, Some(Numbers::Sparse(_)));
+            if matrices.clone().any(is_sparse)
+                && matrices.clone().flatten().all(can_be_sparse)
+                && let Some(sizes) = two_widest(matrices).map(Sizes::of)
+                && context.choose(Stage::Sparse, sizes.suit_sparse(context, Self::Contiguous))
+            {
+                sparse_modes |= 1 << mode;
+                cells_saved += sizes.cells(0) + sizes.cells(1);
+                pairs = sizes.pairs();
+            }
+        }
+        // The correlations of each mode are stored, and so is their product.
+        let saves_memory = (compared().count() + 1) as f64 * pairs <= cells_saved;
+        if sparse_modes != 0 && context.choose(Stage::ByMode, saves_memory) {
+            return Self::ByMode(SparseModes(sparse_modes));
+        }
+        Self::Contiguous
+    }
 }
 
-/// The two widest, if all the `sets` are plain matrices.
-fn two_widest<'a>(mut sets: impl Iterator<Item = &'a Components<'a>>) -> Option<[Numbers<'a>; 2]> {
-    let first = sets.next()?.as_matrix()?;
+/// The two widest of these `matrices`, unless one is missing.
+fn two_widest<'a>(
+    mut matrices: impl Iterator<Item = Option<Numbers<'a>>>,
+) -> Option<[Numbers<'a>; 2]> {
+    let first = matrices.next()??;
     let (mut widest, mut second) = (first, None::<Numbers>);
-    for set in sets {
-        let mut matrix = set.as_matrix()?;
+    for matrix in matrices {
+        let mut matrix = matrix?;
         if matrix.dim().1 > widest.dim().1 {
             matrix = std::mem::replace(&mut widest, matrix);
         }

@@ -64,7 +64,7 @@ impl<'a> InPlaceProduct<'a> {
         let sets =
             [Set::new(context, a, readings[0], of_a)?, Set::new(context, b, readings[1], of_b)?];
         if is_cp {
-            apply_weights(&mut correlations, &sets);
+            apply_weights(&mut correlations, sets.each_ref());
         }
         Ok(Some(Self {
             components,
@@ -110,15 +110,15 @@ fn join_mode(context: Context, whole: &mut ReadOnce, mode: ReadOnce, complex: bo
 
 /// Gives the correlations the signs or phases of the weights, and zeros where a weight or a skipped
 /// mode makes a component dead.
-fn apply_weights(correlations: &mut StoredProduct, sets: &[Set; 2]) {
+pub(super) fn apply_weights(correlations: &mut StoredProduct, sets: [&Set; 2]) {
     let changes_nothing =
         |set: &Set| set.weight_phases().is_none() && !(0..set.count()).any(|at| set.is_origin(at));
-    if sets.iter().all(changes_nothing) {
+    if sets.into_iter().all(changes_nothing) {
         return;
     }
     let factor =
         |set: &Set, at| if set.is_origin(at) { Complex64::ZERO } else { set.weight_phase(at) };
-    correlations.multiply_by(|row, column| factor(&sets[0], row).conj() * factor(&sets[1], column));
+    correlations.multiply_by(|row, column| factor(sets[0], row).conj() * factor(sets[1], column));
 }
 
 impl Multiply for InPlaceProduct<'_> {

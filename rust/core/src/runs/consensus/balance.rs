@@ -1,13 +1,12 @@
 //! The signs and scales that alignment leaves open, and that would spoil a mean.
 
-use ndarray::{Array2, ArrayView1};
 use num_complex::Complex64;
 
 use super::ConsensusOptions;
-use super::parts::Parts;
+use super::parts::{Form, Parts};
 use crate::align::factor::Factor;
 use crate::error::Result;
-use crate::input::{Components, Element, Metric};
+use crate::input::{Column, Components, Element, Metric};
 use crate::runtime::memory::{collect, try_collect};
 
 /// What a column is to have in common with that of the consensus.
@@ -21,29 +20,40 @@ enum Size {
 }
 
 impl Size {
-    fn of<T: Element>(self, column: ArrayView1<T>) -> f64 {
-        let values = column.iter().map(|value| value.widen() / column.len() as f64);
+    fn of<T: Element>(self, column: Column<T>) -> f64 {
+        let length = column.length as f64;
+        let values = column.stored().map(|value| value / length);
+        let zeros = (column.length - values.len()) as f64;
         let norm_about = |centre: Complex64| {
             // Relative to the largest, as squares could overflow.
             let moved = values.clone().map(|value| value - centre);
-            let largest = moved.clone().fold(f64::MIN_POSITIVE, |most, x| x.l1_norm().max(most));
-            largest * moved.map(|value| (value / largest).norm_sqr()).sum::<f64>().sqrt()
+            let moved_zero = if zeros > 0.0 { centre } else { Complex64::ZERO };
+            let sizes = moved.clone().chain([moved_zero]).map(|value| value.l1_norm());
+            let largest = sizes.fold(f64::MIN_POSITIVE, f64::max);
+            let square = |value: Complex64| (value / largest).norm_sqr();
+            largest * (moved.map(square).sum::<f64>() + zeros * square(moved_zero)).sqrt()
         };
         match self {
             Self::Norm => norm_about(Complex64::ZERO),
-            Self::Spread => norm_about(values.clone().sum::<Complex64>() / column.len() as f64),
+            Self::Spread => norm_about(values.clone().sum::<Complex64>() / length),
             Self::Sum => values.map(Complex64::norm).sum(),
         }
     }
+}
+
+/// A part that alignment has not scaled as a mean needs.
+struct Resized {
+    part: usize,
+    size: Size,
+    /// The size of each of its columns in the common model.
+    wanted: Vec<f64>,
 }
 
 /// Moves sign and scale between the parts of an aligned run. Without that, the mean of two CP models
 /// of one tensor would be another tensor.
 pub(super) struct Balance<'a, T> {
     common: &'a Parts<T>,
-    /// The parts that alignment has not scaled as a mean needs. Each comes with how it is measured,
-    /// and with the sizes of its columns in `common`.
-    sizes: Vec<(usize, Size, Vec<f64>)>,
+    resized: Vec<Resized>,
     skipped: Vec<usize>,
     /// The weights of a CP model, which make up for what its modes gain.
     weights: Option<usize>,
@@ -56,31 +66,32 @@ pub(super) struct Balance<'a, T> {
 
 impl<'a, T: Element> Balance<'a, T> {
     pub fn new(
-        form: &Components,
+        template: &Components,
         common: &'a Parts<T>,
         options: &ConsensusOptions,
-        has_flat_mode: bool,
+        form: &Form,
     ) -> Result<Self> {
-        let (weights, parts) = (form.leftover_part(), || form.parts("").enumerate());
-        let sizes = try_collect(parts().filter_map(|(at, part)| {
+        let (weights, parts) = (template.leftover_part(), || template.parts("").enumerate());
+        let resized = try_collect(parts().filter_map(|(at, part)| {
             let size = match (options.rescales(), part.compared) {
                 _ if Some(at) == weights => None,
                 (false, _) => weights.map(|_| Size::Sum),
                 (true, false) => Some(Size::Norm),
-                (true, true) => (form.metric != Metric::Cosine).then_some(Size::Spread),
+                (true, true) => (template.metric != Metric::Cosine).then_some(Size::Spread),
             }?;
-            let wanted = collect(common[at].columns().into_iter().map(|own| size.of(own)));
-            Some(wanted.map(|wanted| (at, size, wanted)))
+            let wanted = collect(common[at].columns().map(|column| size.of(column)));
+            Some(wanted.map(|wanted| Resized { part: at, size, wanted }))
         }))?;
-        let modes = parts().take(common.len() - usize::from(form.is_weighted()));
-        let skipped = collect(modes.filter(|own| !own.1.compared).map(|own| own.0))?;
+        let modes = parts().take(common.len() - usize::from(template.is_weighted()));
+        let skipped = collect(modes.filter(|(_, part)| !part.compared).map(|(at, _)| at))?;
         let signs_count = options.matching.keeps_signs();
-        Ok(Self { common, sizes, skipped, weights, signs_count, has_flat_mode })
+        let has_flat_mode = form.has_flat_mode();
+        Ok(Self { common, resized, skipped, weights, signs_count, has_flat_mode })
     }
 
     pub fn apply(&self, parts: &mut Parts<T>) {
-        for at in 0..self.common[0].ncols() {
-            for &(part, size, ref wanted) in &self.sizes {
+        for at in 0..self.common[0].width() {
+            for &Resized { part, size, ref wanted } in &self.resized {
                 let factor = wanted[at] / size.of(parts[part].column(at));
                 if factor.is_normal() {
                     multiply(parts, at, factor.into(), part, self.weights);
@@ -109,24 +120,23 @@ impl<'a, T: Element> Balance<'a, T> {
 
 /// Multiplies column `at` of `part` by `factor`, and divides that of any `other` part by it.
 fn multiply<T: Element>(
-    parts: &mut [Array2<T>],
+    parts: &mut Parts<T>,
     at: usize,
     factor: Complex64,
     part: usize,
     other: Option<usize>,
 ) {
-    parts[part].column_mut(at).mapv_inplace(|value| T::narrow(value.widen() * factor));
+    parts[part].scale_column(at, |value| value * factor);
     if let Some(other) = other {
         // The square of the factor could overflow, so this is no complex division.
         let (size, phase) = (factor.norm(), Factor::undoing(factor));
-        parts[other].column_mut(at).mapv_inplace(|value| T::narrow(value.widen() * phase / size));
+        parts[other].scale_column(at, |value| value * phase / size);
     }
 }
 
-/// The sign or phase that turns `own` towards `target`.
-fn phase_towards<T: Element>(target: ArrayView1<T>, own: ArrayView1<T>) -> Complex64 {
-    let largest = target.fold(f64::MIN_POSITIVE, |most, value| value.widen().norm().max(most));
-    Factor::undoing(
-        target.iter().zip(own).map(|(x, y)| x.widen().conj() / largest * y.widen()).sum(),
-    )
+/// The sign or phase that turns `column` towards `target`.
+fn phase_towards<T: Element>(target: Column<T>, column: Column<T>) -> Complex64 {
+    let largest = target.stored().fold(f64::MIN_POSITIVE, |most, value| value.norm().max(most));
+    let term = |(row, value): (usize, T)| target.value(row).conj() / largest * value.widen();
+    Factor::undoing(column.entries().map(term).sum())
 }

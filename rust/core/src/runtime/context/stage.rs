@@ -27,6 +27,7 @@ stages! {
     Dense: "the float64 product of prepared sets",
     Sparse: "only the products of non-zeros",
     Mixed: "one side's non-zeros times the other's dense rows",
+    ByMode: "each mode multiplied on its own, as some are sparse",
     Long: "long columns, read where they lie in bands of rows",
     ShortBands: "bands of a few rows",
     Identical: "identical long columns compared once",
