@@ -135,7 +135,8 @@ impl UnitColumns<'_> {
 
     /// Writes the column of one `set`, times `phase`. That of a dead component is zeros.
     pub fn write(&self, set: usize, phase: Complex64, out: &mut [f64]) {
-        let factor = phase * self.multiplier(set);
+        let is_dead = self.directions.sets[set].is_origin(self.component);
+        let factor = if is_dead { Complex64::ZERO } else { phase * self.multiplier(set) };
         match &self.directions.modes[self.mode] {
             Mode::Dense(all) => all[set].write_column(self.component, factor, out),
             Mode::Sparse(all) => all[set].write_rows(self.component, &self.used_rows, factor, out),
@@ -145,9 +146,6 @@ impl UnitColumns<'_> {
     /// What makes a unit column of the one that a `set` stores.
     fn multiplier(&self, set: usize) -> Complex64 {
         let set = &self.directions.sets[set];
-        if set.is_origin(self.component) {
-            return Complex64::ZERO;
-        }
         let phase = if self.mode == 0 { set.weight_phase(self.component) } else { Complex64::ONE };
         phase * set.measures(self.mode)[self.component].scale
     }

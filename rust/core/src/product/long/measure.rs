@@ -144,8 +144,10 @@ impl CentredBand<'_> {
     ) -> Result<()> {
         let (count, layout) = (self.columns.centres.len(), self.columns.layout);
         let lanes: [_; PANELS] = from_fn(|at| lanes_from(left + at * DOUBLES, count));
-        self.pack(context.backend, 0, &lanes, |_| 1.0, panels);
-        let panels = panels.chunks_mut(panels.len() / PANELS).zip(&lanes);
+        // A narrow matrix fills only some of the panels.
+        let (lanes, length) = (&lanes[..shares.len().div_ceil(DOUBLES)], panels.len() / PANELS);
+        self.pack(context.backend, 0, lanes, |_| 1.0, &mut panels[..lanes.len() * length]);
+        let panels = panels.chunks_mut(length).zip(lanes);
         for ((panel, lanes), shares) in panels.zip(shares.chunks_mut(DOUBLES)) {
             let found =
                 dispatch!(context.backend, |simd| shares_of(simd, panel, layout.parts(), centres));

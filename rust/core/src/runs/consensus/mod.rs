@@ -100,7 +100,7 @@ impl Context<'_> {
         let common = leader.model.with_parts(&agreement.common);
         let aligned = AlignedRuns::new(context, &runs, &common, &agreement)?;
         let similarities = aligned.similarities(context, &runs, &common, &agreement)?;
-        Consensus::new(agreement, aligned, similarities)
+        Consensus::new(context, agreement, aligned, similarities)
     }
 }
 
@@ -165,11 +165,17 @@ impl<T: Element> AlignedRuns<T> {
 
 impl<T: Element> Consensus<T> {
     fn new(
+        context: Context,
         Agreement { medoid, mut mean, .. }: Agreement<T>,
         AlignedRuns { alignments, parts: mut aligned }: AlignedRuns<T>,
         similarities: Array2<f64>,
     ) -> Result<Self> {
-        aligned.iter_mut().flatten().chain(&mut mean).try_for_each(OwnedMatrix::make_row_major)?;
+        let cells: f64 = mean.iter().map(|part| part.height() as f64 * part.width() as f64).sum();
+        let context = context.for_work(cells * aligned.len() as f64);
+        let models = collect(aligned.iter_mut().chain([&mut mean]))?;
+        context.for_each(models.into_iter(), |(): &mut (), parts| {
+            parts.iter_mut().try_for_each(OwnedMatrix::make_row_major)
+        })?;
         let of_components = similarities.columns().into_iter();
         let stability = collect(of_components.map(|of_runs| of_runs.sum() / of_runs.len() as f64))?;
         Ok(Self { medoid, mean, aligned, alignments, similarities, stability })

@@ -8,7 +8,7 @@ use num_complex::Complex64;
 use super::balance::Balance;
 use super::leader::{Leader, closeness, highest};
 use super::parts::{Form, Parts, aligned_parts, chosen_columns, fold_added_weights};
-use super::runs::{Runs, for_each_run};
+use super::runs::{Runs, fold_runs, for_each_run, reading_nanoseconds};
 use crate::align::Alignment;
 use crate::align::factor::Factor;
 use crate::error::Result;
@@ -40,10 +40,13 @@ impl<T: Element> Agreement<T> {
     /// A medoid is replaced by the mean until no pair changes. A reference needs only one round.
     pub fn reach(context: Context, runs: &Runs, leader: &Leader) -> Result<Self> {
         let form = Form::new(leader.model, runs.models)?;
-        let copies = try_collect(runs.models.iter().map(|run| form.parts_of::<T>(run)))?;
+        let (quietly, each) = (context.without_progress(), reading_nanoseconds(leader.model));
+        let copies = for_each_run(quietly, runs.count(), each, |_, at| {
+            form.parts_of::<T>(&runs.models[at])
+        })?;
         let start = form.parts_of::<T>(leader.model)?;
         let template = leader.model.with_parts(&start);
-        let rounds = Rounds::new(context.without_progress(), runs, &form, &template, &copies)?;
+        let rounds = Rounds::new(quietly, runs, &form, &template, &copies)?;
 
         let mut common = chosen_columns(&[(&start, &leader.kept)])?;
         let mut sources = rounds.pair_up(&mut common)?;
@@ -93,8 +96,11 @@ impl<'a, T: Element> Rounds<'a, T> {
         template: &'a Components<'a>,
         copies: &'a [Parts<T>],
     ) -> Result<Self> {
-        let rounds = Self { context, runs, form, template, copies, sets: Vec::new() };
-        Ok(Self { sets: try_collect(copies.iter().map(|run| rounds.prepare(run)))?, ..rounds })
+        let prepare = |context: Context, at: usize| {
+            runs.prepare(context, &template.with_parts(&copies[at]), "a run")
+        };
+        let sets = for_each_run(context, copies.len(), reading_nanoseconds(template), prepare)?;
+        Ok(Self { context, runs, form, template, copies, sets })
     }
 
     fn prepare<'p>(&self, parts: &'p Parts<T>) -> Result<PreparedSet<'p>> {
@@ -187,19 +193,22 @@ impl<'a, T: Element> Rounds<'a, T> {
         };
         let counts = collect((0..target.count()).map(runs_averaged))?;
         let balance = Balance::new(self.template, common, self.runs.options, self.form)?;
-        let mut mean = try_collect(common.iter().map(OwnedMatrix::zeros_like))?;
-        for ((run, set), sources) in self.copies.iter().zip(&self.sets).zip(sources) {
-            let model = self.template.with_parts(run);
-            let comparison = target.compare_chosen_pairs(set);
-            let (product, sources) =
-                (comparison.product(Default::default()), collect(sources.iter().copied())?);
+        let align = |context: Context, at: usize| {
+            let model = self.template.with_parts(&self.copies[at]);
+            let comparison = target.compare_chosen_pairs(&self.sets[at]);
+            let product = comparison.product(Default::default());
+            let sources = collect(sources[at].iter().copied())?;
             let alignment = Alignment::new(context, product, sources, &model, takes)?;
             let mut parts = aligned_parts::<T>(context, &model, &alignment)?;
             balance.apply(&mut parts);
-            for (sums, part) in mean.iter_mut().zip(&parts) {
-                sums.add_divided(part, &counts)?;
-            }
-        }
+            Ok(parts)
+        };
+        let mut mean = try_collect(common.iter().map(OwnedMatrix::zeros_like))?;
+        let add = |parts: Parts<T>| {
+            mean.iter_mut().zip(&parts).try_for_each(|(sums, part)| sums.add_divided(part, &counts))
+        };
+        let each = 3.0 * reading_nanoseconds(self.template);
+        fold_runs(context, self.copies.len(), each, align, add)?;
         // Alignment gave the runs the norms of `common`, which averaging shrinks. Only the weights
         // of a CP model keep their plain mean.
         for (at, (part, wanted)) in mean.iter_mut().zip(common).enumerate() {

@@ -33,12 +33,11 @@ impl<'a> Runs<'a> {
         }
         let zeros = options.matching.criterion.zeros();
         let preparer = Preparer::for_sets(context, models, zeros).with_complex(T::PARTS == 2);
-        let size: f64 =
-            first.parts("").map(|part| part.matrix.dim().0 as f64 * first.count() as f64).sum();
-        let live_counts = for_each_run(context, models.len(), 500.0 + size, |context, at| {
-            let set = preparer.prepare(context, &models[at], "B");
-            set.map(|set| set.live.len()).map_err(|error| error.in_runs(0, at))
-        })?;
+        let live_counts =
+            for_each_run(context, models.len(), reading_nanoseconds(first), |context, at| {
+                let set = preparer.prepare(context, &models[at], "B");
+                set.map(|set| set.live.len()).map_err(|error| error.in_runs(0, at))
+            })?;
         if live_counts.iter().all(|&count| count == 0) {
             let message = "every component of every run is zero or constant";
             return Err(Error::InvalidArgument(message.into()));
@@ -71,6 +70,12 @@ impl<'a> Runs<'a> {
     }
 }
 
+/// About how long one core takes to read or copy a `model`.
+pub(super) fn reading_nanoseconds(model: &Components) -> f64 {
+    let rows: f64 = model.parts("").map(|part| part.matrix.dim().0 as f64).sum();
+    500.0 + rows * model.count() as f64
+}
+
 /// Fails unless `model` can be averaged with the `first` run, in numbers of type `T`.
 pub(super) fn check_form<T: Element>(model: &Components, first: &Components) -> Result<()> {
     let fault = if model.as_matrix().is_some() != first.as_matrix().is_some() {
@@ -84,16 +89,50 @@ pub(super) fn check_form<T: Element>(model: &Components, first: &Components) -> 
 }
 
 /// The results of `work` on each of `count` runs. One run takes one core about `nanoseconds`.
-/// Threads share either the runs, or else the work on each.
 pub(super) fn for_each_run<Output: Send>(
     context: Context,
     count: usize,
     nanoseconds: f64,
     work: impl Fn(Context, usize) -> Result<Output> + Sync,
 ) -> Result<Vec<Output>> {
-    let (outer, inner) = match context.is_filled_by(count) {
-        true => (context, context.with_threads(1)),
-        false => (context.with_threads(1), context),
-    };
-    outer.map(&collect(0..count)?, nanoseconds, |(): &mut (), &at| work(inner.for_item(false), at))
+    let Threads { among_runs, within_run } = Threads::for_runs(context, count);
+    among_runs.map(&collect(0..count)?, nanoseconds, |(): &mut (), &at| work(within_run, at))
+}
+
+/// Like [`for_each_run`], but `fold` takes each result in turn, so that few are kept at a time.
+pub(super) fn fold_runs<Output: Send>(
+    context: Context,
+    count: usize,
+    nanoseconds: f64,
+    work: impl Fn(Context, usize) -> Result<Output> + Sync,
+    mut fold: impl FnMut(Output) -> Result<()> + Send,
+) -> Result<()> {
+    let Threads { among_runs, within_run } = Threads::for_runs(context, count);
+    let mut status = Ok(());
+    among_runs.for_work(count as f64 * nanoseconds).fold_in_order(
+        0..count,
+        |(): &mut (), at| work(within_run, at),
+        |output| {
+            if status.is_ok() {
+                status = fold(output);
+            }
+        },
+    )?;
+    status
+}
+
+/// Threads share either the runs, or else the work on each.
+struct Threads<'a> {
+    among_runs: Context<'a>,
+    within_run: Context<'a>,
+}
+
+impl<'a> Threads<'a> {
+    fn for_runs(context: Context<'a>, count: usize) -> Self {
+        let (alone, within_run) = (context.with_threads(1), context.for_item(false));
+        match context.is_filled_by(count) {
+            true => Self { among_runs: context, within_run: within_run.with_threads(1) },
+            false => Self { among_runs: alone, within_run },
+        }
+    }
 }

@@ -20,7 +20,7 @@ pub(super) struct Signs<'a> {
     /// Whether a column is turned towards that of the mean before it is added to the others.
     pub may_flip: bool,
     /// For a run and a component, the phase that alignment has given it, which is not to count.
-    pub gained: &'a dyn Fn(usize, usize) -> Complex64,
+    pub gained: &'a (dyn Fn(usize, usize) -> Complex64 + Sync),
 }
 
 impl Context<'_> {
@@ -55,9 +55,13 @@ impl Context<'_> {
         signs: Signs,
     ) -> Result<Array2<f64>> {
         let directions = read_directions(self, aligned, mean)?;
+        let each = aligned.len() as f64 * (100.0 + 2.0 * directions.sets[0].length() as f64);
+        let correlations = self.map(&collect(0..mean.count())?, each, |(): &mut (), &at| {
+            correlations_with_others(self, &directions, at, signs)
+        })?;
         let mut similarities = column_major(0.0, (aligned.len(), mean.count()))?;
-        for (at, of_component) in similarities.columns_mut().into_iter().enumerate() {
-            let correlations = correlations_with_others(self, &directions, at, signs)?;
+        for (of_component, correlations) in similarities.columns_mut().into_iter().zip(correlations)
+        {
             for (similarity, correlation) in of_component.into_iter().zip(correlations) {
                 // Adding zero takes the sign off a zero.
                 *similarity = signs.sign.similarity(correlation).clamp(-1.0, 1.0) + 0.0;
