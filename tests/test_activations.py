@@ -214,7 +214,8 @@ def test_sparse_input_means_what_scipy_means(rng, form, metric, is_complex):
     assert_allclose(ci.correlation(*given, metric=metric), expected, rtol=0, atol=1e-12)
     table = ci.pairwise([*given, dense[0]], metric=metric)
     assert_allclose(table, ci.pairwise([*dense, dense[0]], metric=metric), rtol=0, atol=1e-12)
-    assert_allclose(ci.align(*given, threshold=0.9), ci.align(*dense, threshold=0.9), strict=True)
+    aligned = ci.align(*given, threshold=0.9).toarray()
+    assert_allclose(aligned, ci.align(*dense, threshold=0.9), strict=True)
 
 
 @pytest.mark.parametrize("dtype", [bool, np.int8, np.uint64, np.float32, np.longdouble])
