@@ -8,6 +8,7 @@ import numpy  # noqa: F401  (loads the BLAS that threadpoolctl is to find)
 from threadpoolctl import threadpool_info, threadpool_limits
 
 TABLES = [
+    "everyday",
     "index",
     "neighbors",
     "solver",
