@@ -3,6 +3,7 @@
 mod draws;
 mod rows;
 mod similarities;
+mod total;
 
 use draws::Draws;
 

@@ -7,8 +7,9 @@
 use fastrand::Rng;
 use ndarray::ArrayView2;
 
+use super::Verdict;
 use super::draws::Draws;
-use super::{ROUNDING, Verdict};
+use super::total::{Total, with_rounding};
 use crate::assign::Method;
 use crate::error::Result;
 use crate::matching::choose::choose_in_matrix;
@@ -23,9 +24,6 @@ use crate::runtime::sum::sum_of;
 
 /// About how long it takes to shuffle one cost and to solve for it.
 const NANOSECONDS_PER_COST: f64 = 15.0;
-/// Distances that differ by less than this share are equal. They can be tiny beside the unit of
-/// the costs, so no fixed difference would do.
-const DISTANCE_ROUNDING: f64 = 1e-9;
 /// The costs that are handled between two checks for an interrupt.
 const BETWEEN_CHECKS: usize = 1 << 16;
 
@@ -58,7 +56,11 @@ pub(super) fn test(
         if transposed { (j, i) } else { (i, j) }
     };
     let matched = collect(observed.pairs.iter().map(place_in_costs))?;
-    let observed_total = Total::of(costs, &matched);
+    let total_of = |pairs: &[(usize, usize)]| Total {
+        pairs: pairs.len(),
+        cost: sum_of(pairs, &|&pair| costs[pair]),
+    };
+    let observed_total = total_of(&matched);
 
     let in_order = costs.to_slice().expect("stored costs are contiguous");
     let draw = |context: Context, rng: &mut Rng| {
@@ -76,7 +78,7 @@ pub(super) fn test(
         let origins = chosen.iter().map(|&(row, column)| origins[row * width + column]);
         let mut pairs = collect(origins.map(|origin| (origin / width, origin % width)))?;
         pairs.sort_unstable();
-        let total = Total::of(costs, &pairs);
+        let total = total_of(&pairs);
         let total_gap = if rule.is_distance() {
             let in_sets = |&(row, column): &(usize, usize)| {
                 (oriented.rows.live[row], oriented.columns.live[column])
@@ -117,35 +119,6 @@ fn random_order(context: Context, rng: &mut Rng, count: usize) -> Result<Vec<usi
         order.swap(at, rng.usize(..=at));
     }
     Ok(order)
-}
-
-/// What some pairs add up to.
-#[derive(Clone, Copy)]
-struct Total {
-    pairs: usize,
-    cost: f64,
-}
-
-impl Total {
-    fn of(costs: ArrayView2<f64>, pairs: &[(usize, usize)]) -> Self {
-        Self { pairs: pairs.len(), cost: sum_of(pairs, &|&pair| costs[pair]) }
-    }
-
-    /// By what the matching seeks: the largest total similarity or, under a distance, the most pairs
-    /// and then the least total.
-    fn is_as_good_as(self, other: Self, rule: Rule) -> bool {
-        if rule.is_distance() {
-            return self.pairs > other.pairs
-                || self.pairs == other.pairs && self.cost <= with_rounding(other.cost, rule);
-        }
-        let similarity = |total: Self| total.pairs as f64 - total.cost;
-        similarity(self) >= similarity(other) - ROUNDING * other.pairs as f64
-    }
-}
-
-/// The highest cost that counts as equal to this one.
-fn with_rounding(cost: f64, rule: Rule) -> f64 {
-    if rule.is_distance() { cost * (1.0 + DISTANCE_ROUNDING) } else { cost + ROUNDING }
 }
 
 /// The chance that a shuffle puts the lowest costs where they can all be matched, which no observed
