@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _corrindex_rs as _rust
-from ._arrays import Array, Floats, Indices, as_numbers
+from ._arrays import Array, Floats, Indices
 from ._components import Model, Operand, broadcast, compared_matrices, count
-from ._inputs import ComponentsLike, SkipMode, are_matrices, read_all, read_pair
+from ._inputs import ComponentsLike, SkipMode, read_all, read_pair
 from ._marked import dead_lines
-from ._operands import LARGE, is_batch, operand, operands
+from ._operands import are_ready, is_batch, operand, operands
 from ._progress import Progress, with_progress
 from ._tables import Join, read_table
 
@@ -92,10 +92,8 @@ def corr_index(
     >>> corr_index([[1, 0], [0, 1]], [[1, 1], [0, 0]])
     0.25
     """
-    is_plain = skip_mode is None and join == "exact"
-    if is_plain and are_matrices(A, B) and max(A.size, B.size) < LARGE:  # type: ignore[union-attr]
-        matrices = as_numbers(A, "A", metric), as_numbers(B, "B", metric)
-        return with_progress(progress, _rust.corr_index, *matrices, metric)
+    if skip_mode is None and join == "exact" and progress is None and are_ready(A, B):
+        return _rust.corr_index(A, B, metric, None)  # type: ignore[arg-type]
     a, b = read_pair(A, B, skip_mode, join=join, metric=metric)
     if is_batch(a, b):
         left, right, _ = broadcast(a.components(metric), b.components(metric))

@@ -11,12 +11,25 @@ from ._arrays import NATIVE, Array, as_array, as_numbers, is_wide_integer
 from ._components import Csc, Operand, Stream
 from ._inputs import Argument
 from ._interop import compressed_columns, is_dask, is_sparse
+from ._orientation import COLUMNS_PER_ROW, may_warn
 from ._tables import Table
 
 # A matrix with this many numbers is not converted to another type all at once.
 LARGE = 2**26
 # Their correlations take 1 GB.
 _MANY_PAIRS = 2**27
+
+
+def are_ready(A: Any, B: Any) -> bool:
+    """Return whether both are matrices that the core can take as they are, with no warning due."""
+    return (
+        type(A) is type(B) is np.ndarray
+        and A.ndim == B.ndim == 2
+        and A.dtype in NATIVE
+        and B.dtype in NATIVE
+        # The first test spares a tiny call the second.
+        and (A.shape[1] < COLUMNS_PER_ROW or not may_warn(*A.shape))
+    )
 
 
 def operand(side: Argument, metric: str | None) -> Operand:

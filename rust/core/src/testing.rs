@@ -7,6 +7,7 @@ use num_complex::Complex64;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::assign::Method;
+use crate::input::Metric;
 use crate::kernel::simd::Backend;
 use crate::product::similarity::Sign;
 use crate::runtime::context::{Context, Stage, lock};
@@ -185,6 +186,27 @@ impl Generator {
             }
         }
     }
+}
+
+/// The columns whose cosines are the correlations of `metric`, by its definition.
+pub(crate) fn transformed(input: &Input, metric: Metric) -> Input {
+    let mut out = input.clone();
+    for (mut column, given) in out.columns_mut().into_iter().zip(input.columns()) {
+        if metric == Metric::Spearman {
+            column.map_inplace(|x| {
+                *x = given
+                    .iter()
+                    .map(|y| f64::from(x.re.partial_cmp(&y.re).unwrap() as i8))
+                    .sum::<f64>()
+                    .into()
+            });
+        } else if metric == Metric::Pearson {
+            column -= given[0];
+            let mean = column.sum() / given.len() as f64;
+            column -= mean;
+        }
+    }
+    out
 }
 
 /// The definition, entry by entry. A dead component has no entries.

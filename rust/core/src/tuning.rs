@@ -166,7 +166,7 @@ pub fn clusters_pay(open: usize, length: usize) -> bool {
 pub const MOST_STORED_COSTS: usize = 1 << 25;
 /// The most costs of sparse sets that are stored. Their passes skip most pairs (`one_hot`).
 pub const MOST_STORED_SPARSE_COSTS: usize = 1 << 22;
-/// With fewer components on a side, storing the costs is always quicker than passes
+/// With fewer components on a side, storing the costs is quicker than passes over all the rows
 /// (`gpt2_by_size`, `activations`).
 pub const LEAST_COMPONENTS_FOR_PASSES: usize = 1024;
 /// In shorter components, a search for clear partners saves too little (`short_by_size`).
@@ -184,6 +184,16 @@ pub const PAIRS_COMPARED_AT_ONCE: usize = 1 << 19;
 /// With this many components on both sides, quantised sets are not kept from one pass to the next.
 /// Making them again costs nothing beside the pass, and their memory is needed (`dictionary`).
 pub const LEAST_COMPONENTS_TO_FREE_SCREEN: usize = 1 << 16;
+
+/// The rows that are sampled before a small matching looks for best partners. They fill one panel of
+/// the product (`everyday`).
+pub const SMALL_SAMPLE: usize = 8;
+
+/// Whether a screened search for best partners takes so much less time than storing the costs that
+/// it is worth a sample to find out whether they are clear (`everyday`).
+pub fn best_partners_beat_storing(fewer_components: usize, length: usize) -> bool {
+    fewer_components >= 256 && length >= 192
+}
 
 /// The fewest components on a side for which screened passes beat storing the costs. Storing takes
 /// time for each pair, and passes mostly for each component (`gpt2_by_size`). Short components have

@@ -101,7 +101,8 @@ impl Alignment {
             // Real numbers are most of the work, and take one multiplication in place of four.
             let is_finite = if is_ordinary && T::PARTS == 1 {
                 move_columns(&moves, band, out.view_mut(), |step, value| {
-                    (value.re * step.multiplier.re).into()
+                    // Adding zero keeps a flipped zero from printing with a minus sign.
+                    (value.re * step.multiplier.re + 0.0).into()
                 })
             } else if is_ordinary {
                 move_columns(&moves, band, out.view_mut(), |step, value| value * step.multiplier)

@@ -70,7 +70,7 @@ impl Context<'_> {
         if a.count() != b.count() {
             return Err(Error::InvalidArgument("A and B must have as many components".into()));
         }
-        let comparison = Comparison::for_chosen_pairs(self, &a, &b, Zeros::Dead)?;
+        let comparison = Comparison::new(self, &a, &b, Zeros::Dead)?;
         let (product, sources) =
             (comparison.product(options.sign), collect((0..b.count()).map(Some))?);
         let takes = Takes { sign: !options.keeps_signs(), norm: scale };

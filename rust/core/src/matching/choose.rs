@@ -41,8 +41,13 @@ pub(super) fn choose_pairs(
     let far_size = far_size(&sizes)?.filter(|_| options.method == Method::Optimal);
 
     let needs_matrix = options.method == Method::Auction || options.solver.is_some();
-    // Passes match far points in two steps, where a stored matrix takes one.
-    let payoff = if far_size.is_some() { Payoff::Never } else { source.advice().passes };
+    let uses_best_partners = options.method == Method::Optimal && rule.ignores_magnitudes();
+    let payoff = match source.advice().passes {
+        // Passes match far points in two steps, where a stored matrix takes one.
+        _ if far_size.is_some() => Payoff::Never,
+        Payoff::WithBestPartnersAlone if !uses_best_partners => Payoff::Never,
+        payoff => payoff,
+    };
     let effort = if needs_matrix { None } else { effort_if_passes_pay(context, source, payoff)? };
     let Some(effort) = effort else {
         context.note(Stage::Stored);
@@ -83,9 +88,12 @@ fn effort_if_passes_pay(
     if !context.choose(Stage::Passes, payoff != Payoff::Never) {
         return Ok(None);
     }
+    if payoff == Payoff::WithBestPartnersAlone {
+        return Effort::if_partners_are_clear(context, source);
+    }
     let effort = Effort::new(context, source)?;
     let pays = match payoff {
-        Payoff::Never => false,
+        Payoff::Never | Payoff::WithBestPartnersAlone => false,
         Payoff::WithClearPartners => effort.starts_with_minima,
         Payoff::WithCoarsestScreen => {
             effort.starts_with_minima || effort.precision == source.screens().first().copied()

@@ -9,7 +9,7 @@ use crate::product::screen::quantise::Precision;
 use crate::reduce::least_slack::pass::{Member, Pass};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::collect;
-use crate::tuning::{self, LONGEST_LIST, SAMPLE};
+use crate::tuning::{self, LONGEST_LIST, SAMPLE, SMALL_SAMPLE};
 
 /// How the passes of a matching are made.
 #[derive(Clone, Copy)]
@@ -29,22 +29,36 @@ impl Effort {
     pub fn new(context: Context, source: &dyn Source) -> Result<Self> {
         // The sample then has to wait for the whole product.
         let share = if source.advice().is_computed_once { 0.5 } else { 0.0 };
-        let (context, (rows, columns)) = (context.phase(0.0, share), source.shape());
-        let length = tuning::first_list_length(columns);
-        let is_forced = context.choose(Stage::ListsOfOne, false);
-        let (length, longest) = if is_forced { (1, 1) } else { (length, LONGEST_LIST) };
-        let sample = (0..rows).step_by(rows.div_ceil(SAMPLE)).map(|row| Member::listed(row, 0.0));
-        let sides = [collect(sample)?, collect((0..columns).map(|at| Member::unlisted(at, 0.0)))?];
-        let mut pass = Pass { sides, length, precision: None, ties: Ties::Spread };
+        let (context, exact) = (context.phase(0.0, share), Self::exact(context, source));
+        let mut pass = sample_pass(source, SAMPLE, exact.length)?;
         let mut precisions = source.screens().iter().copied();
         loop {
             pass.precision = precisions.next();
             let Shares { telling, clear } = sample_shares(context, source, &pass)?;
             if pass.precision.is_none_or(|screen| context.choose(screen.stage(), telling >= 0.75)) {
                 let starts_with_minima = context.choose(Stage::Minima, clear >= 0.875);
-                return Ok(Self { precision: pass.precision, length, longest, starts_with_minima });
+                return Ok(Self { precision: pass.precision, starts_with_minima, ..exact });
             }
         }
+    }
+
+    /// For sets so small that a screen of a sample would take much of the call. It is `None` unless
+    /// every row of a small sample has a clear partner. The few rows that their best partners do not
+    /// settle then get exact passes.
+    pub fn if_partners_are_clear(context: Context, source: &dyn Source) -> Result<Option<Self>> {
+        let pass = sample_pass(source, SMALL_SAMPLE, 2)?;
+        let Shares { clear, .. } = sample_shares(context.without_progress(), source, &pass)?;
+        let effort = Self { starts_with_minima: true, ..Self::exact(context, source) };
+        Ok((clear == 1.0).then_some(effort))
+    }
+
+    fn exact(context: Context, source: &dyn Source) -> Self {
+        let (length, longest) = if context.choose(Stage::ListsOfOne, false) {
+            (1, 1)
+        } else {
+            (tuning::first_list_length(source.shape().1), LONGEST_LIST)
+        };
+        Self { precision: None, length, longest, starts_with_minima: false }
     }
 
     /// The length of the lists of a pass. Those of few rows can be long at little cost, which saves
@@ -73,6 +87,14 @@ impl Effort {
             None => self.length *= 2,
         }
     }
+}
+
+/// An exact pass that gives lists of this `length` to at most `count` evenly spread rows.
+fn sample_pass(source: &dyn Source, count: usize, length: usize) -> Result<Pass> {
+    let (rows, columns) = source.shape();
+    let sample = (0..rows).step_by(rows.div_ceil(count)).map(|row| Member::listed(row, 0.0));
+    let sides = [collect(sample)?, collect((0..columns).map(|at| Member::unlisted(at, 0.0)))?];
+    Ok(Pass { sides, length, precision: None, ties: Ties::Spread })
 }
 
 /// Shares of the rows of a pass.

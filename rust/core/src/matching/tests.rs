@@ -229,8 +229,10 @@ fn dear_pairs_of_an_early_round_do_not_blur_a_tiny_optimum() {
 
 #[test]
 fn a_matrix_that_fits_is_stored_only_if_ties_make_passes_dear() {
-    for (kind, is_stored) in [(Kind::NoisyCopy, false), (Kind::Clusters, true)] {
-        let (a, b) = Generator::new(1, false).pair(kind, 256, (1024, 1024));
+    let kinds = [(Kind::NoisyCopy, false), (Kind::Clusters, true)];
+    for ((kind, is_stored), count) in kinds.into_iter().flat_map(|kind| [(kind, 300), (kind, 1024)])
+    {
+        let (a, b) = Generator::new(1, false).pair(kind, 256, (count, count));
         let (a, b, probe) = (a.mapv(|x| x.re), b.mapv(|x| x.re), Probe::forcing(&[], &[]));
         let found = probe.context(Backend::selected().unwrap()).match_components(
             &a,
@@ -240,5 +242,82 @@ fn a_matrix_that_fits_is_stored_only_if_ties_make_passes_dear() {
         let (a, b) = (a.mapv(Into::into), b.mapv(Into::into));
         check_certificate(&found.unwrap(), &Oracle::new(&[a], &[b], Sign::Ignored).gaps);
         assert_eq!((probe.ran(Passes), probe.ran(Stored)), (!is_stored, is_stored));
+    }
+}
+
+/// The distance of each pair that was `found`, by its definition.
+fn distances_by_definition(a: &Input, b: &Input, found: &Match) -> Vec<f64> {
+    let squares = |i, j| (&a.column(i) - &b.column(j)).mapv(|x| x.norm_sqr()).sum();
+    found.pairs.iter().map(|pair| squares(pair.a, pair.b).sqrt()).collect()
+}
+
+#[test]
+fn identical_long_columns_are_compared_once() {
+    let (mut a, mut b) = Generator::new(0, false).pair(Kind::Unrelated, 9000, (60, 60));
+    let repeated = a.column(0).to_owned().insert_axis(ndarray::Axis(1));
+    for side in [&mut a, &mut b] {
+        side.slice_mut(ndarray::s![.., ..30]).assign(&repeated);
+        side.slice_mut(ndarray::s![.., 30..50]).fill(0.0.into());
+    }
+    // This pair has the norm of the repeated columns, and is all but identical to them.
+    a.swap([0, 7], [1, 7]);
+    b.swap([0, 9], [1, 9]);
+    let options = MatchOptions { criterion: Criterion::SquaredDistance, ..Default::default() };
+    let costs = costs_by_definition(&a, &b, &options);
+    let least = crate::linear_sum_assignment(costs.view(), crate::Goal::Minimize).unwrap();
+    let least: f64 = least.into_iter().map(|pair| costs[pair]).sum();
+    let sides = ([a.clone()], [b.clone()]);
+    for backend in Backend::available() {
+        let (found, probe) = run(&sides.0, &sides.1, &options, backend, &[Direct]);
+        let total: f64 = distances_by_definition(&a, &b, &found).iter().map(|x| x * x).sum();
+        assert!((total / least - 1.0).abs() < 1e-12, "{total}, not {least}");
+        assert!(found.pairs.iter().any(|pair| (pair.a, pair.b) == (7, 9)));
+        assert!(probe.ran(Identical));
+    }
+}
+
+#[test]
+fn a_far_point_neither_stores_the_costs_nor_blurs_the_others() {
+    let criteria = [Criterion::Distance, Criterion::SquaredDistance];
+    for (seed, criterion) in criteria.into_iter().enumerate() {
+        let (mut a, b) = Generator::new(seed as u64, false).pair(Kind::Unrelated, 6, (80, 80));
+        a.column_mut(0).map_inplace(|x| *x *= 1e9);
+        let options = MatchOptions { criterion, ..Default::default() };
+        let costs = costs_by_definition(&a, &b, &options);
+        let (a, b) = ([a], [b]);
+        for backend in Backend::available() {
+            let (found, probe) = run(&a, &b, &options, backend, &[Passes]);
+            assert!(probe.ran(WithoutOutliers) && !probe.ran(Stored));
+
+            // The far point must have its nearest partner or one that rounding cannot tell from it,
+            // and the others the best of what that leaves.
+            let taken = found.pairs[0].b;
+            let nearest = costs.row(0).fold(f64::INFINITY, |least, &cost| least.min(cost));
+            assert!(costs[[0, taken]] - nearest <= 100.0 + 1e-15 * nearest);
+            let left = Vec::from_iter((0..80).filter(|&column| column != taken));
+            let rest = costs.slice(ndarray::s![1.., ..]).select(ndarray::Axis(1), &left);
+            let least = crate::linear_sum_assignment(rest.view(), crate::Goal::Minimize).unwrap();
+            let least: f64 = least.into_iter().map(|pair| rest[pair]).sum();
+            let total: f64 = found.pairs[1..].iter().map(|pair| costs[[pair.a, pair.b]]).sum();
+            assert!((total / least - 1.0).abs() < 1e-12, "{total}, not {least}");
+        }
+    }
+}
+
+#[test]
+fn rows_that_a_small_sample_misses_are_still_matched_exactly() {
+    let generator = &mut Generator::new(1, false);
+    let (mut a, b) = generator.pair(Kind::NoisyCopy, 256, (300, 300));
+    // The sample takes every 38th row, so it sees none of these unrelated ones.
+    a.slice_mut(ndarray::s![.., 1..31]).assign(&generator.noise(256, 30));
+    let (a, b) = ([a], [b]);
+    let gaps = Oracle::new(&a, &b, Sign::Ignored).gaps;
+    let (a, b) = (Owned::all(&a), Owned::all(&b));
+    for backend in Backend::available() {
+        let probe = Probe::forcing(&[Int16], &[]);
+        let [a, b] = [&a, &b].map(|side| Owned::components(side));
+        let found = probe.context(backend).match_components(a, b, &MatchOptions::default());
+        check_certificate(&found.unwrap(), &gaps);
+        assert!(probe.ran(Minima) && probe.ran(Dense) && !probe.ran(Stored));
     }
 }

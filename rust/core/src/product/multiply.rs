@@ -163,6 +163,8 @@ pub(crate) struct Advice {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Payoff {
     Never,
+    /// If the search for each component's best partner leaves next to nothing for the passes to do.
+    WithBestPartnersAlone,
     /// If most components have one partner that is far better than the next.
     WithClearPartners,
     /// Then too, and if the coarsest screen can tell most components' best partners.

@@ -11,7 +11,7 @@ use proptest::prelude::*;
 use crate::kernel::simd::Backend;
 use crate::matching::tests::check_certificate;
 use crate::runtime::context::Stage::{self, *};
-use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded};
+use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded, transformed};
 use crate::{
     ChunkedCorrelation, Components, Correlations, CscMatrix, Metric, NeighborOptions, Result,
     RowSource, Sign,
@@ -52,13 +52,13 @@ impl Forms {
                 .enumerate()
                 .filter(|(at, z)| **z != Complex64::ZERO || at % 7 == 0)
         };
-        let start = |column: usize| stored().filter(|own| own.0 < column * input.nrows()).count();
+        let start = |column: usize| stored().filter(|(at, _)| *at < column * input.nrows()).count();
         Self {
             input: input.clone(),
             is_complex: input.iter().any(|z| z.im != 0.0),
             starts: (0..=input.ncols()).map(start).collect(),
-            indices: stored().map(|own| (own.0 % input.nrows()) as u32).collect(),
-            values: (stored().map(|own| own.1.re).collect(), stored().map(|own| *own.1).collect()),
+            indices: stored().map(|(at, _)| (at % input.nrows()) as u32).collect(),
+            values: (stored().map(|(_, z)| z.re).collect(), stored().map(|(_, z)| *z).collect()),
             rows_read: 0.into(),
         }
     }
@@ -92,27 +92,6 @@ impl RowSource for Forms {
     }
 }
 
-/// The columns whose cosines are the correlations of `metric`, by its definition.
-fn transformed(input: &Input, metric: Metric) -> Input {
-    let mut out = input.clone();
-    for (mut column, given) in out.columns_mut().into_iter().zip(input.columns()) {
-        if metric == Metric::Spearman {
-            column.map_inplace(|x| {
-                *x = given
-                    .iter()
-                    .map(|y| f64::from(x.re.partial_cmp(&y.re).unwrap() as i8))
-                    .sum::<f64>()
-                    .into()
-            });
-        } else if metric == Metric::Pearson {
-            column -= given[0];
-            let mean = column.sum() / given.len() as f64;
-            column -= mean;
-        }
-    }
-    out
-}
-
 /// Columns of every density, of which some are empty, constant or nearly constant.
 fn awkward(
     seed: u64,
@@ -129,9 +108,9 @@ fn awkward(
                 1 => column.fill(0.1.into()),
                 2 => column += Complex64::from(1e9),
                 3..=5 => {}
-                own => column
+                sparsity => column
                     .iter_mut()
-                    .filter(|_| generator.rng.usize(..own) > 0)
+                    .filter(|_| generator.rng.usize(..sparsity) > 0)
                     .for_each(|x| *x = 0.0.into()),
             }
         }
@@ -223,7 +202,7 @@ fn long_sets_are_screened_and_read_three_times() {
             Backend::available().zip([(&[Int8][..], 3), (&[Int16, Retry], 4)].into_iter().cycle())
         {
             let probe = Probe::forcing(path, &[Int8]);
-            let sides = [&a, &b].map(|own| Components::streamed(own));
+            let sides = [&a, &b].map(|side| Components::streamed(side));
             let options = NeighborOptions { k: Some(1), ..Default::default() };
             probe
                 .context(backend)
@@ -250,7 +229,7 @@ fn a_sparse_set_multiplies_only_its_non_zeros_with_a_dense_one() {
     for backend in Backend::available() {
         let (probe, mut found) = (Probe::forcing(&[Mixed], &[]), vec![0.0; expected.len()]);
         let [left, right] =
-            [a.sparse(), Components::streamed(&b)].map(|own| own.with_metric(Metric::Pearson));
+            [a.sparse(), Components::streamed(&b)].map(|side| side.with_metric(Metric::Pearson));
         probe.context(backend).correlation_into(left, right, &mut found).unwrap();
         assert!(probe.ran(Mixed) && !probe.ran(Dense), "{backend:?}");
         assert!(found.iter().zip(&expected).all(|(x, y)| (x - y).norm() < 1e-14));

@@ -258,7 +258,7 @@ fn each_shortcut_runs_unasked_on_the_input_that_needs_it() {
     let cases = [
         (generator.pair(Kind::Unrelated, 150, (100, 100)), Halves, Some(Dense)),
         ((one_hot.clone(), one_hot), Sparse, Some(Dense)),
-        (generator.pair(Kind::NoisyCopy, 9000, (3, 4)), Direct, Some(Long)),
+        (generator.pair(Kind::NoisyCopy, 9000, (3, 4)), Direct, Some(Dense)),
         (generator.pair(Kind::LastDigits, 50, (300, 300)), NearDuplicates, None),
         (generator.pair(Kind::Collapsed, 20, (100, 100)), Clusters, None),
         (generator.pair(Kind::Collinear, 50, (100, 100)), Resolution, None),
@@ -436,8 +436,10 @@ fn centred_and_ranked_columns_take_the_fast_paths() {
         let oracle = Oracle::new(&[x], &[y], Sign::Ignored);
         let reals = [&a, &b].map(|x| x.mapv(|z| z.re as f32 + 1e6));
         let [a, b] = reals.each_ref().map(|x| Components::from(x).with_metric(metric));
+        // Ranks depend on a whole column, so they cannot be found in the product's one read.
+        let exact = if metric == Metric::Pearson { Direct } else { Dense };
         for (backend, stage) in
-            Backend::available().flat_map(|backend| [(backend, Direct), (backend, Int8)])
+            Backend::available().flat_map(|backend| [(backend, exact), (backend, Int8)])
         {
             let probe = probe(&[stage]);
             check(probe.context(backend), &a, &b, Sign::Ignored, &oracle);

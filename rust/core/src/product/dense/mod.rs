@@ -148,8 +148,14 @@ impl Multiply for DenseProduct<'_> {
     fn advice(&self, screenable: bool) -> Advice {
         let [first, second] = self.sets();
         let (fewer, length) = (first.live.len().min(second.live.len()), first.length());
-        let passes = if !screenable || fewer < LEAST_COMPONENTS_FOR_PASSES {
+        let passes = if !screenable {
             Payoff::Never
+        } else if fewer < LEAST_COMPONENTS_FOR_PASSES {
+            if tuning::best_partners_beat_storing(fewer, length) {
+                Payoff::WithBestPartnersAlone
+            } else {
+                Payoff::Never
+            }
         } else if fewer >= tuning::least_components_for_screened_passes(length) {
             Payoff::WithCoarsestScreen
         } else if length >= LEAST_LENGTH_FOR_MINIMA {

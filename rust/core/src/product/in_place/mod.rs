@@ -5,6 +5,8 @@
 
 pub(super) mod matrices;
 mod sums;
+#[cfg(test)]
+mod tests;
 
 use std::sync::OnceLock;
 

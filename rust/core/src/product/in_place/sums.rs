@@ -190,12 +190,12 @@ fn sum_rows(
         let second = &mut rest[..panels[1] * length];
         for (side, vectors) in [&mut *first, &mut *second].into_iter().enumerate() {
             pack_matrix(backend, band[side], factors[side].layout, vectors);
-            dispatch!(backend, |simd| for (at, panel) in
-                vectors.chunks_exact_mut(length).enumerate()
-            {
-                let origins = factors[side].origins.get(at);
-                measure_panel(simd, panel, origins, out.moments[side].get_mut(at));
-            });
+            if !factors[side].origins.is_empty() {
+                let panels = vectors.chunks_exact_mut(length).zip(factors[side].origins);
+                dispatch!(backend, |simd| for (at, (panel, origins)) in panels.enumerate() {
+                    take_off_origins(simd, panel, origins, out.moments[side].get_mut(at));
+                });
+            }
         }
         if is_tall && top + height < rows.end {
             upcoming.plan(band_at(top + height), panels[0] * panels[1]);
@@ -209,6 +209,14 @@ fn sum_rows(
             Earlier::at_step(top - rows.start),
             &mut upcoming,
         );
+        // This comes last, as it gives the next band time to arrive from memory.
+        dispatch!(backend, |simd| for (vectors, moments) in
+            [&*first, &*second].into_iter().zip(&mut out.moments)
+        {
+            for (panel, moments) in vectors.chunks_exact(length).zip(&mut **moments) {
+                add_squares(simd, panel, moments);
+            }
+        });
     }
     Ok(())
 }
@@ -220,45 +228,51 @@ fn rows_of(matrix: Matrix, rows: Range<usize>) -> Matrix {
     with_view!(matrix, |view| view.slice_axis_move(Axis(0), rows.into()).into())
 }
 
-/// Takes any `origins` off a panel, and adds what is left to any `moments`.
+/// Takes the `origins` off a panel, and adds what is left to the sums of any `moments`.
 #[inline(always)]
-fn measure_panel<S: Simd>(
+fn take_off_origins<S: Simd>(
     simd: S,
     panel: &mut [Doubles],
-    origins: Option<&Origins>,
+    origins: &Origins,
     moments: Option<&mut Moments>,
 ) {
-    let zeros = [simd.double(0.0); 2];
-    let (mut squares, mut sizes, mut sums) = (zeros, zeros, zeros);
-    // Even and odd steps have sums of their own, which also hide each other's latency.
+    let origins = [simd.doubles(origins[0]), simd.doubles(origins[1])];
+    let mut sums = [simd.double(0.0); 2];
     let (pairs, last) = panel.as_chunks_mut::<2>();
-    if let Some(origins) = origins {
-        let origins = [simd.doubles(origins[0]), simd.doubles(origins[1])];
-        for pair in pairs.iter_mut() {
-            for at in 0..2 {
-                let value = simd.doubles(pair[at]) - origins[at];
-                (pair[at], sums[at]) = (value.lanes(), sums[at] + value);
-            }
-        }
-        if let [step] = last {
-            let value = simd.doubles(*step) - origins[0];
-            (*step, sums[0]) = (value.lanes(), sums[0] + value);
-        }
-    }
-    let Some(moments) = moments else { return };
     for pair in pairs {
         for at in 0..2 {
-            let value = simd.doubles(pair[at]);
-            (squares[at], sizes[at]) = (value.mul_add(value, squares[at]), sizes[at] + value.abs());
+            let value = simd.doubles(pair[at]) - origins[at];
+            (pair[at], sums[at]) = (value.lanes(), sums[at] + value);
         }
     }
     if let [step] = last {
-        let value = simd.doubles(*step);
+        let value = simd.doubles(*step) - origins[0];
+        (*step, sums[0]) = (value.lanes(), sums[0] + value);
+    }
+    if let Some(moments) = moments {
+        for (total, sum) in moments.sums.iter_mut().zip(sums) {
+            *total = (simd.doubles(*total) + sum).lanes();
+        }
+    }
+}
+
+/// Adds the squares and the sizes of a panel to its `moments`.
+#[inline(always)]
+fn add_squares<S: Simd>(simd: S, panel: &[Doubles], moments: &mut Moments) {
+    // Four sums hide each other's latency.
+    let (mut squares, mut sizes) = ([simd.double(0.0); 4], [simd.double(0.0); 4]);
+    let (fours, rest) = panel.as_chunks::<4>();
+    for four in fours {
+        for at in 0..4 {
+            let value = simd.doubles(four[at]);
+            (squares[at], sizes[at]) = (value.mul_add(value, squares[at]), sizes[at] + value.abs());
+        }
+    }
+    for &step in rest {
+        let value = simd.doubles(step);
         (squares[0], sizes[0]) = (value.mul_add(value, squares[0]), sizes[0] + value.abs());
     }
-    moments.squares = (simd.doubles(moments.squares) + (squares[0] + squares[1])).lanes();
-    moments.sizes = (simd.doubles(moments.sizes) + (sizes[0] + sizes[1])).lanes();
-    for at in 0..2 {
-        moments.sums[at] = (simd.doubles(moments.sums[at]) + sums[at]).lanes();
+    for (total, sums) in [(&mut moments.squares, squares), (&mut moments.sizes, sizes)] {
+        *total = (simd.doubles(*total) + ((sums[0] + sums[1]) + (sums[2] + sums[3]))).lanes();
     }
 }

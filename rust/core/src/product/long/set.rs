@@ -65,6 +65,7 @@ impl<'a> LongSet<'a> {
         measures: Vec<Measure>,
         centres: Vec<Centre>,
     ) -> Result<Self> {
+        context.note(Stage::Long);
         let mut columns = uncentred(&only_part(matrix, reading), reading, height)?;
         if !centres.is_empty() {
             columns.centres = centres;
