@@ -7,7 +7,7 @@ import corrindex_rs as ci
 import numpy as np
 import pandas as pd
 import pytest
-from cli_support import GENES, INDEX, SHUFFLE, A, B, C, rows_of
+from cli_support import GENES, INDEX, SHUFFLE, A, B, C, offers, rows_of
 
 
 class TestTwoFiles:
@@ -101,7 +101,7 @@ class TestManyFiles:
         assert found["corr_index"] == ci.pairwise(runs).tolist()
         assert found["score"] == ci.pairwise(runs, measure="score").tolist()
         assert found["stability"] == ci.consensus(runs).stability.tolist()
-        partners = sorted(found["partners"], key=lambda own: own[2])
+        partners = sorted(found["partners"], key=lambda places: places[2])
         assert partners == [[0, 1, 0], [1, 2, 1], [2, 0, 2], [None, None, 3]]
         header, *rows = rows_of("all.csv")
         assert header == ["stability", "a.npy", "b.npy", "c.npy"]
@@ -218,3 +218,97 @@ class TestJoining:
         message = run.refusal("a.txt b.txt")
         assert message.startswith("corrindex: b.txt: column 1")
         assert run.index("a.txt b.txt " + re.search(r"(--\S+ \S+) for labels", message)[1]) == INDEX
+
+
+class TestLabelsThatCannotBeJoined:
+    @pytest.mark.parametrize("join", ["exact", "inner", "outer"])
+    @pytest.mark.parametrize(
+        ("labels", "cause"),
+        [(["G0", "G1", *GENES[2:]], "letter case"), (list("stuvwxyz"), "none is shared")],
+    )
+    def test_going_by_position_is_offered(self, run, join, labels, cause):
+        pd.DataFrame(A, GENES).to_csv("a.csv")
+        pd.DataFrame(B, labels).to_csv("b.csv")
+        message = run.refusal(f"a.csv b.csv --join {join}")
+        assert cause in message
+        assert offers(message) == ["--join position"]
+        assert run.index("a.csv b.csv --join position") == INDEX
+
+    def test_it_is_not_offered_where_the_labels_show_another_order(self, run):
+        pd.DataFrame(A, GENES).to_csv("a.csv")
+        pd.DataFrame(B, GENES).rename(str.upper).iloc[SHUFFLE].to_csv("b.csv")
+        assert "position" not in run.refusal("a.csv b.csv")
+
+    def test_too_few_rows_are_left(self, run):
+        pd.DataFrame(A, GENES).to_csv("a.csv")
+        pd.DataFrame(B, GENES)[:2].to_csv("b.csv")
+        assert "too few" in run.refusal("a.csv b.csv --join inner --metric pearson")
+
+    def test_row_numbers_after_a_filter_are_labels(self, run):
+        pd.DataFrame(A)[:6].to_csv("a.csv")
+        pd.DataFrame(A)[2:].to_csv("b.csv")
+        assert run.index(f"a.csv b.csv {offers(run.refusal('a.csv b.csv'))[0]}") == 0
+
+
+class TestWideTables:
+    PROGRAMS = np.random.default_rng(0).gamma(0.3, size=(2, 4, 120))
+
+    @pytest.mark.parametrize("suffix", ["tsv", "npy"])
+    def test_the_command_asks_and_warns_of_nothing(self, run, suffix):
+        for name, matrix in zip("ab", self.PROGRAMS, strict=True):
+            pd.DataFrame(matrix, range(1, 5)).add_prefix("gene").to_csv(f"{name}.tsv", sep="\t")
+            np.save(name, matrix)
+        line, (a, b) = f"a.{suffix} b.{suffix}", self.PROGRAMS
+        assert offers(run.refusal(line)) == ["--rows", "--columns"]
+        assert run.index(f"{line} --rows") == pytest.approx(ci.corr_index(a.T, b.T))
+        assert len(run.json(f"{line} --columns")["pairs"]) == 120
+        assert len(run.json(f"{line} --metric euclidean")["pairs"]) == 120
+
+    def test_other_doubts_are_part_of_the_one_question(self, run):
+        for name, matrix in zip("ab", self.PROGRAMS, strict=True):
+            np.savetxt(f"{name}.txt", np.c_[range(1, 5), matrix])
+        first = offers(run.refusal("a.txt b.txt"))[0]
+        assert first == "--rows --labels 1"
+        a, b = self.PROGRAMS
+        assert run.index(f"a.txt b.txt {first}") == pytest.approx(ci.corr_index(a.T, b.T))
+
+    def test_a_dictionary_and_a_catalogue_get_no_question(self, run):
+        wide = np.random.default_rng(0).standard_normal((32, 400))
+        np.save("dictionary", wide)
+        np.savetxt("catalogue.txt", wide[:8])
+        assert run.index("dictionary.npy dictionary.npy") == 0
+        assert len(run.json("a.npy catalogue.txt")["pairs"]) == 3
+
+
+class TestDistances:
+    @pytest.fixture(autouse=True)
+    def points(self, folder):
+        np.savez("x", a=[[1, 5, 9]], b=[[90, 20, 50]], c=[[2, 6, 10]])
+
+    def test_the_report_leads_with_them(self, run):
+        report = run("x.npz:a x.npz:b --metric sqeuclidean").splitlines()
+        assert report[3].startswith("Mean distance  48.3333")
+        assert report[5].split() == ["A", "B", "distance", "similarity"]
+        assert [line.split()[2] for line in report[6:9]] == ["19", "45", "81"]
+        assert run.json("x.npz:a x.npz:b --metric sqeuclidean")["mean_distance"] == pytest.approx(
+            145 / 3
+        )
+
+    def test_so_does_that_of_many_files(self, run):
+        line = "x.npz:a x.npz:b x.npz:c --metric sqeuclidean"
+        assert run(line).splitlines()[4].startswith("Pairwise mean distance")
+        assert run.json(line)["mean_distance"][0] == pytest.approx([0, 145 / 3, 1])
+
+    def test_no_pairs_have_no_distance(self, run):
+        line = "a.npy b.npy --metric euclidean --threshold 1"
+        assert "No pairs." in run(line)
+        assert run.json(line)["mean_distance"] is None
+
+    def test_many_draws_are_held_against_the_most_central(self, run):
+        draws = np.random.default_rng(0).normal([1, 5, 9], 0.1, (101, 1, 3))
+        np.save("draws", draws)
+        line = "draws.npy --metric sqeuclidean"
+        assert run(line).splitlines()[2].startswith("Mean distance to the most central")
+        found = run.json(line)
+        expected = abs(draws - draws[found["medoid"]]).mean((1, 2))
+        assert found["distance_to_medoid"] == pytest.approx(expected)

@@ -25,7 +25,7 @@ class Trap:
 
 class TestFormats:
     def test_npy_is_memory_mapped(self):
-        (matrix,) = formats.load(Path("a.npy"), None).arrays
+        (matrix,) = formats.load(Path("a.npy"), None).content.arrays
         assert isinstance(matrix, np.memmap)
 
     @pytest.mark.parametrize(

@@ -8,14 +8,16 @@ from corrindex_rs._cli import main
 
 
 def test_the_manual(capsys):
-    """Each command prints what the page shows. A ``cat`` creates the file that it shows."""
+    """Each command prints what the page shows. A ``cat`` creates any file that is absent."""
     page = (Path(__file__).parents[2] / "docs" / "command.md").read_text("utf-8")
     session = "".join(re.findall(r"```console\n(.*?)```", page, re.DOTALL))
     steps = [step.partition("\n") for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]]
     assert len(steps) > 3
     for line, _, shown in steps:
         program, *arguments = shlex.split(line)
-        if program == "cat":
+        if program == "cat" and Path(*arguments).exists():
+            assert Path(*arguments).read_text("utf-8") == shown
+        elif program == "cat":
             Path(*arguments).write_text(shown, "utf-8")
         else:
             main(arguments)

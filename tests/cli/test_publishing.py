@@ -13,10 +13,37 @@ def test_chance(run):
     assert list(found["chance"].values()) == list(expected[1:4])
     assert [pair["p_value"] for pair in found["pairs"]] == expected.pair_p_values.tolist()
     report = run("a.npy b.npy --chance --output pairs.csv")
-    assert "p-value    0.01" in report
+    assert f"p-value    {ci.chance(A, B).p_value:.2f}" in report
     assert rows_of("pairs.csv")[0][-2:] == ["correlation", "p_value"]
     for other in ("c.npy", "--top 1", "--index-only"):
         assert "--chance" in run.refusal(f"a.npy b.npy --chance {other}", 2)
+
+
+@pytest.mark.parametrize("null", ["both", "rows", "similarities"])
+def test_chance_under_each_null(run, null):
+    expected, found = ci.chance(A, B, null=null), run.json(f"a.npy b.npy --chance --null {null}")
+    assert (found["null"], found["chance"]["p_value"]) == (null, expected.p_value)
+    assert found["has_too_few_components"] == (null != "rows")
+    assert "pass --chance too" in run.refusal(f"a.npy b.npy --null {null}", 2)
+
+
+def test_chance_says_when_components_are_too_few_and_its_advice_works(run):
+    report = run("a.npy b.npy --chance")
+    assert "cannot give a p-value of 0.05" in report
+    assert "pass --null rows" in report
+    report = run("a.npy b.npy --chance --null rows")
+    assert "p-value    0.01" in report
+    assert "so few" not in report
+
+
+def test_chance_tells_a_copy_from_unrelated_smooth_curves(run):
+    rng = np.random.default_rng(0)
+    first, unrelated = rng.standard_normal((2, 200, 8)).cumsum(1)
+    np.savez("x", first=first, unrelated=unrelated, copy=first + 0.1 * unrelated)
+    assert run.json("x.npz:first x.npz:unrelated --chance")["chance"]["p_value"] > 0.05
+    report = run("x.npz:first x.npz:copy --chance")
+    assert "p-value    0.01" in report
+    assert "so few" not in report
 
 
 def test_distances(run):

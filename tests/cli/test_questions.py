@@ -1,28 +1,19 @@
 """A table that reads in two ways gets one question, and every answer to that is complete."""
 
-import re
 from pathlib import Path
 
 import corrindex_rs as ci
 import numpy as np
 import pandas as pd
 import pytest
-from cli_support import GENES, INDEX, A, B
+from cli_support import GENES, INDEX, A, B, lines, offers
 
 IDS = [24502, 91506, 2388, 7157, 672, 1956, 3845, 5290]
 BANDS = list(zip("XXXXMMMM", 250.5 + 7 * np.arange(8) % 20, strict=True))
 
 
-def lines(rows, separator=" "):
-    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
-
-
 def beside(left, matrix, right=()):
-    return [[*np.ravel(own), *row, *right] for own, row in zip(left, matrix, strict=True)]
-
-
-def offers(message):
-    return re.findall(r"(?:pass|, or(?: pass)?) (--.*?) (?:for|if) ", message)
+    return [[*np.ravel(cells), *row, *right] for cells, row in zip(left, matrix, strict=True)]
 
 
 DOUBTFUL = {

@@ -15,11 +15,24 @@ class UsageError(CommandError):
 
 
 class AmbiguityError(CommandError):
-    """A file that reads in two ways. `answers` has each value of `option`, and its meaning."""
+    """A file that reads in two ways. `answers` has each value of `option`, and its meaning.
 
-    def __init__(self, doubt: str, option: str, answers: dict[str, str]) -> None:
+    The other files' length may settle it, but not in favour of an answer that is `never_inferred`.
+    If the `essential` answer gives no table, its fault is reported and no other answer is offered.
+    """
+
+    def __init__(
+        self,
+        doubt: str,
+        option: str,
+        answers: dict[str, str],
+        *,
+        never_inferred: tuple[str, ...] = (),
+        essential: str | None = None,
+    ) -> None:
         super().__init__(doubt)
         self.option, self.answers = option, answers
+        self.never_inferred, self.essential = never_inferred, essential
 
 
 @contextlib.contextmanager

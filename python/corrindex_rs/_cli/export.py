@@ -2,11 +2,13 @@
 
 import json
 import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._chance import has_too_few_components
 from .compare import Agreement, Index, Lookup, Pairing, Result
 from .table.cells import is_number
 from .terminal import without_controls
@@ -16,14 +18,23 @@ _PAIR_FIELDS = "a", "b", "similarity", "correlation"
 _FORMULA = '[\\s"]*[-=+@\uff0d\uff1d\uff0b\uff20]'
 
 
-def as_json(result: Result) -> str:
+def as_json(result: Result, aligned: Sequence[Path]) -> str:
     """Return one JSON object, in ASCII. A complex number is its two parts."""
     fields: dict[str, Any] = {"files": [one.source for one in result.inputs]}
     if not isinstance(result, Index):
         names = "metric", "signed", "threshold", "join"
         fields |= {name: getattr(result.request, name) for name in names}
-    if any(one.own_length is not None for one in result.inputs):
+    if any(one.length_in_file is not None for one in result.inputs):
         fields["rows_kept"] = result.inputs[0].lengths[0]
+    if aligned:
+        fields["aligned"] = list(map(str, aligned))
+    if not isinstance(result, Index) and result.request.skip_mode:
+        fields["skip_mode"] = [mode + 1 for mode in result.request.skip_mode]
+    if isinstance(result, Pairing | Agreement) and result.mean_distance is not None:
+        # Two files with no pair between them have no distance, and JSON has null but no NaN.
+        fields["mean_distance"] = np.ma.masked_invalid(result.mean_distance).tolist()
+    if isinstance(result, Agreement) and result.distance_to_medoid is not None:
+        fields["distance_to_medoid"] = np.ma.masked_invalid(result.distance_to_medoid).tolist()
     if isinstance(result, Lookup):
         fields["top"] = result.request.top
         fields["pairs"] = _as_records(result)
@@ -44,6 +55,8 @@ def as_json(result: Result) -> str:
             fields["chance"] = {
                 name: getattr(result.chance, name) for name in ("expected", "adjusted", "p_value")
             }
+            fields["null"] = request.null
+            fields["has_too_few_components"] = has_too_few_components(result.chance)
     elif isinstance(result, Agreement):
         fields |= {
             "score": result.score.tolist(),
@@ -74,7 +87,11 @@ def as_table(result: Pairing | Lookup | Agreement, path: Path) -> bytes:
     else:
         rows = [["stability", *(one.source for one in result.inputs)]]
         rows += [[component.stability, *component.partners] for component in result.components]
-    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    return as_csv(rows, "\t" if path.suffix.lower() == ".tsv" else ",")
+
+
+def as_csv(rows: Iterable[Iterable[object]], separator: str) -> bytes:
+    """Return rows of names and numbers, in which every name stays text in a spreadsheet."""
     lines = (separator.join(_as_cell(value, separator) for value in row) for row in rows)
     return "".join(f"{line}\r\n" for line in lines).encode("utf-8", "backslashreplace")
 

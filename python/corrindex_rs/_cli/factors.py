@@ -2,11 +2,43 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .._arrays import Array
 from .._wording import counted, listed
+
+
+class LabelColumn(NamedTuple):
+    """A column of a table that holds no component."""
+
+    name: str
+    cells: list[str]
+
+
+class NamedArray(NamedTuple):
+    """One of a CP model's arrays, under its name in the file."""
+
+    name: str
+    values: Array
+
+
+class Layout(NamedTuple):
+    """How a file holds its components, so that ``--aligned`` can write them in the same way."""
+
+    is_table: bool = False
+    in_rows: bool = False
+    label_columns: Sequence[LabelColumn] = ()
+    # What the file calls the dimensions of its rows and of its columns, as netCDF does.
+    dimensions: tuple[Hashable, Hashable] = (None, None)
+    # The names of a CP model's modes in its file, and its vectors of weights.
+    mode_names: Sequence[str] = ()
+    weights: Sequence[NamedArray] = ()
+    # The last mode of a CP model, before the weights went into it.
+    last_mode: Array | None = None
+    # Which run of a stacked array this is.
+    run: int | None = None
 
 
 @dataclass(frozen=True)
@@ -22,14 +54,15 @@ class Factors:
     names : list of str, or None
         The components' names.
     labels : list of str, or None
-        What each entry of a component stands for. Files are joined on these.
+        What each entry of a component stands for, in the file's order. Files are joined on these.
     is_numbered : bool
         Whether `labels` only count the entries, as pandas and R do unasked.
     notes : list of str
         Which parts of the file were not read as data.
     dropped : tuple of str
         What ``--drop`` named that this file had.
-    own_length : int, or None
+    layout : Layout
+    length_in_file : int, or None
         After ``--join inner`` or ``outer``, how many entries a component has in the file.
     """
 
@@ -40,7 +73,8 @@ class Factors:
     is_numbered: bool = False
     notes: list[str] = field(default_factory=list)
     dropped: tuple[str, ...] = ()
-    own_length: int | None = None
+    layout: Layout = field(default_factory=Layout)
+    length_in_file: int | None = None
 
     @property
     def components(self) -> Array | list[Array]:
@@ -59,7 +93,7 @@ class Factors:
 
     def describe(self) -> str:
         """Say how the file has been read."""
-        lengths = self.lengths if self.own_length is None else [self.own_length]
+        lengths = self.lengths if self.length_in_file is None else [self.length_in_file]
         size = f"{counted(self.count, 'component')} of length {' x '.join(map(str, lengths))}"
         return f"{size} ({', '.join(self.notes)})" if self.notes else size
 
@@ -87,17 +121,21 @@ def labelled(
     columns: list[str] | None,
     notes: list[str],
     dropped: Collection[str],
-    *,
-    in_rows: bool,
-    is_named: bool = False,
+    layout: Layout,
 ) -> Factors:
-    """Return a matrix as its file lays it out. Labels that count are more if `is_named`."""
-    # macOS writes é as two characters, and Windows as one.
-    rows, columns = (
-        own and [unicodedata.normalize("NFC", n) for n in own] for own in (rows, columns)
-    )
-    names, labels = (rows, columns) if in_rows else (columns, rows)
+    """Return a matrix, with the labels of its `rows` and `columns`, as its file lays it out."""
+    rows, columns = _composed(rows), _composed(columns)
+    names, labels = (rows, columns) if layout.in_rows else (columns, rows)
+    # Labels that count were chosen by someone if their column has a name.
+    headings = [column.name for column in layout.label_columns]
+    is_named = len(headings) == 1 and bool(headings[0]) and not layout.in_rows
     is_numbered = labels is not None and not is_named and is_counting(labels)
-    notes = notes + [f"without {listed(list(dropped), 4)}"] * bool(dropped)
-    modes = [matrix.T if in_rows else matrix]
-    return Factors(source, modes, names, labels, is_numbered, notes, tuple(dropped))
+    if dropped:
+        notes = [*notes, f"without {listed(list(dropped), 4)}"]
+    modes = [matrix.T if layout.in_rows else matrix]
+    return Factors(source, modes, names, labels, is_numbered, notes, tuple(dropped), layout)
+
+
+def _composed(labels: list[str] | None) -> list[str] | None:
+    """Spell accents in one way. macOS writes é as two characters, and Windows as one."""
+    return labels and [unicodedata.normalize("NFC", label) for label in labels]

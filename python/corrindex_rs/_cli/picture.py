@@ -4,8 +4,8 @@ import io
 from pathlib import Path
 from typing import Any
 
-from .._foreign import Axis
-from .._inputs import Argument, read
+from .._inputs import Argument, SkipMode, read
+from .._interop import Axis
 from .compare import Agreement, Pairing
 from .errors import CommandError, UsageError, about, require
 
@@ -46,7 +46,8 @@ def _format(path: Path) -> str:
 def _draw_pairing(result: Pairing, ax: Any) -> None:
     from ..plot import similarity
 
-    a, b = (_named(one.modes, one.identifiers()) for one in result.inputs)
+    skip_mode = result.match.skip_mode
+    a, b = (_named(one.modes, one.identifiers(), skip_mode) for one in result.inputs)
     similarity(a, b, ax=ax, match=result.match)
 
 
@@ -58,8 +59,8 @@ def _draw_agreement(result: Agreement, ax: Any) -> None:
     stability(result.consensus._replace(mean=_named(modes, names)), ax=ax)
 
 
-def _named(modes: list[Any], names: Any) -> Argument:
+def _named(modes: list[Any], names: Any, skip_mode: SkipMode = None) -> Argument:
     """Return a matrix or a CP model whose components have these names."""
-    read_once = read(modes if len(modes) > 1 else modes[0], "a file")
+    read_once = read(modes if len(modes) > 1 else modes[0], "a file", skip_mode)
     read_once.modes[0].axes[1] = Axis(names)
     return read_once

@@ -1,11 +1,13 @@
 """A result, as lines for a person to read."""
 
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from .._arrays import Floats
+from .._chance import Chance, Null, has_too_few_components
 from .._match import DISTANCES
 from .._wording import counted, listed
 from .arguments import Request
@@ -21,6 +23,17 @@ _MOST_NEIGHBORS = 200
 # A file with this many times the other's components is taken for a catalogue.
 _CATALOGUE_RATIO = 3
 _INDEX_SCALE, _SCORE_SCALE = "0 for the same, 1 for orthogonal", "1 for the same"
+_DISTANCE_SCALE = "Euclidean, over the pairs; 0 for the same"
+_SHUFFLED: dict[Null, str] = {
+    "rows": "B's rows shuffled",
+    "similarities": "the similarities shuffled",
+    "both": "B's rows or the similarities shuffled, whichever is higher",
+}
+_P_VALUE_SCALE: dict[Null, str] = {
+    "rows": "of 99 shuffles; too low unless the rows are exchangeable",
+    "similarities": "of 99 shuffles",
+    "both": "the larger of the two, from 99 shuffles of each kind",
+}
 _LEFT_OUT = {
     "unmatched_a": "Unmatched in A",
     "unmatched_b": "Unmatched in B",
@@ -39,22 +52,22 @@ def as_lines(result: Result) -> list[str]:
     return list(_pairing(result) if isinstance(result, Pairing) else _agreement(result))
 
 
+def written_files(paths: Sequence[Path]) -> list[str]:
+    """Return the lines that say what ``--aligned`` has written."""
+    if not paths:
+        return []
+    return ["", f"Aligned in {paths[0].parent}: {listed([path.name for path in paths])}"]
+
+
 def _pairing(result: Pairing) -> Iterator[str]:
     yield from _legend("AB", result.inputs)
-    table = ["No pairs."]
-    if pairs := result.pairs():
-        header, cells = _pair_columns(pairs, "B")
-        more = result.more_columns()
-        table = list(
-            _shortened_table(
-                [*header, *(name.replace("_", "-") for name in more)],
-                list(range(len(pairs))),
-                rank=lambda at: pairs[at][2],
-                cells=lambda at: [*cells(pairs[at]), *(f"{own[at]:.4g}" for own in more.values())],
-            )
-        )
+    table = _pair_table(result)
     few, many = sorted(one.count for one in result.inputs)
-    if pairs and many >= _CATALOGUE_RATIO * few:
+    if result.mean_distance is not None:
+        if len(result.match.a):
+            yield from ("", f"Mean distance  {result.mean_distance:.6g}  ({_DISTANCE_SCALE})")
+        yield from ("", *table, "", *_figures(result))
+    elif len(result.match.a) and many >= _CATALOGUE_RATIO * few:
         yield from ("", *table, "")
         yield f"Mean similarity  {result.match.similarity.mean():.4f}  (--top K lists neighbors)"
         yield from (
@@ -64,26 +77,58 @@ def _pairing(result: Pairing) -> Iterator[str]:
         )
     else:
         yield from ("", *_figures(result), "", *table)
-    left_out = {why: own for why, own in result.left_out().items() if own}
+    left_out = {why: names for why, names in result.left_out().items() if names}
     if left_out:
         yield ""
-    for why, own in left_out.items():
-        yield f"{_LEFT_OUT[why]}: {listed(list(map(_name, own)))}"
+    for why, names in left_out.items():
+        yield f"{_LEFT_OUT[why]}: {listed(list(map(_name, names)))}"
+
+
+def _pair_table(result: Pairing) -> list[str]:
+    if not (pairs := result.pairs()):
+        return ["No pairs."]
+    header, cells_of = _pair_columns(pairs, "B")
+    more = result.more_columns()
+    distances = more.pop("distance", None)
+    header += [name.replace("_", "-") for name in more]
+    # A distance is what chose the pair, so it comes right after the two names.
+    if distances:
+        header.insert(2, "distance")
+
+    def cells(at: int) -> list[str]:
+        row = [*cells_of(pairs[at]), *(f"{column[at]:.4g}" for column in more.values())]
+        if distances:
+            row.insert(2, f"{distances[at]:.4g}")
+        return row
+
+    def closeness(at: int) -> float:
+        return -distances[at] if distances else pairs[at].similarity
+
+    return list(_shortened_table(header, list(range(len(pairs))), rank=closeness, cells=cells))
 
 
 def _figures(result: Pairing) -> Iterator[str]:
     yield f"CorrIndex  {_figure(result.corr_index)}  ({_INDEX_SCALE})"
     yield f"Score      {_figure(result.match.score)}  ({_SCORE_SCALE})"
-    if tested := result.chance:
-        yield f"By chance  {tested.expected:.6f}  (the mean score with B's entries shuffled)"
-        yield f"Adjusted   {tested.adjusted:.6f}  (0 by chance, 1 for the same)"
-        yield f"p-value    {tested.p_value:<8.2f}  (of 99 shuffles; too low for smooth curves)"
+    if result.chance:
+        yield from _chance(result.chance, result.request.null)
     yield from _notes(result.request)
+
+
+def _chance(tested: Chance, null: Null) -> Iterator[str]:
+    yield f"By chance  {tested.expected:.6f}  (the mean score with {_SHUFFLED[null]})"
+    yield f"Adjusted   {tested.adjusted:.6f}  (0 by chance, 1 for the same)"
+    yield f"p-value    {tested.p_value:<8.2f}  ({_P_VALUE_SCALE[null]})"
+    if has_too_few_components(tested):
+        yield "With so few components, shuffled similarities cannot give a p-value of 0.05."
+        yield 'If the rows are exchangeable, pass --null rows, which is null="rows" in Python.'
 
 
 def _notes(request: Request) -> Iterator[str]:
     if request.metric in DISTANCES:
-        yield "Pairs are chosen by distance. The index, score and similarities are by cosine."
+        yield "Pairs are chosen by distance. The other figures are by cosine, and ignore scale."
+    if modes := [mode + 1 for mode in request.skip_mode]:
+        yield f"Left out: mode{'s' * (len(modes) > 1)} {listed(modes)}."
     if request.signed:
         yield "Signs count for the score and the pairs. The index ignores them."
 
@@ -111,29 +156,55 @@ def _lookup(result: Lookup) -> Iterator[str]:
 def _pair_columns(pairs: list[Pair], partner: str) -> tuple[list[str], Callable[[Pair], list[str]]]:
     """Return a header, and what makes a pair's cells."""
     # The correlations get a column only where a sign or a phase sets one apart.
-    shown = 4 if any(f"{own:.4f}" != f"{signed:.4f}" for *_, own, signed in pairs) else 3
+    has_signs = any(f"{pair.similarity:.4f}" != f"{pair.correlation:.4f}" for pair in pairs)
+    shown = 4 if has_signs else 3
 
     def cells(pair: Pair) -> list[str]:
-        return [_name(pair[0]), _name(pair[1]), f"{pair[2]:.4f}", f"{pair[3]: .4f}"][:shown]
+        figures = f"{pair.similarity:.4f}", f"{pair.correlation: .4f}"
+        return [_name(pair.a), _name(pair.b), *figures][:shown]
 
     return ["A", partner, "similarity", "correlation"][:shown], cells
 
 
 def _agreement(result: Agreement) -> Iterator[str]:
-    numbers = [str(number) for number in range(1, len(result.inputs) + 1)]
-    yield from _legend(numbers, result.inputs)
+    inputs, request = result.inputs, result.request
+    # Files count from 1, as in the options. The runs of an array count as its axis does.
+    start = 0 if request.is_stack else 1
+    numbers = [str(number) for number, _ in enumerate(inputs, start)]
+    if request.is_stack:
+        yield f"{request.sources[0].argument}  {len(inputs):,} runs, each of {inputs[0].describe()}"
+    else:
+        yield from _legend(numbers, inputs)
+    # A table of hundreds of draws could not be read.
+    is_summed_up = request.is_stack and len(inputs) > _MOST_ROWS
+    square = _summary if is_summed_up else _square
+    if result.mean_distance is not None:
+        yield from ("", f"Pairwise mean distance ({_DISTANCE_SCALE})")
+        yield from square(numbers, result.mean_distance, ".4g")
+    if result.distance_to_medoid is not None:
+        yield from ("", f"Mean distance to the most central ({_DISTANCE_SCALE})")
+        yield _spread(np.delete(result.distance_to_medoid, result.consensus.medoid), ".4g")
     yield from ("", f"Pairwise CorrIndex ({_INDEX_SCALE})")
-    yield from _square(numbers, result.corr_index)
+    yield from square(numbers, result.corr_index, ".4f")
     yield from ("", f"Pairwise score ({_SCORE_SCALE})")
-    yield from _square(numbers, result.score)
-    yield from _notes(result.request)
-    yield from ("", f"The most central is {result.inputs[result.consensus.medoid].source}.")
-    yield from ("", "Each component's stability (1 if all files agree), and which it is in each")
+    yield from square(numbers, result.score, ".4f")
+    yield from _notes(request)
+    yield from ("", f"The most central is {inputs[result.consensus.medoid].source}.")
+    shown = numbers[:_ROWS_AT_EACH_END] if is_summed_up else numbers
+    noun = "runs" if request.is_stack else "files"
+    where = f"the first {len(shown)}" if is_summed_up else "each"
+    yield from (
+        "",
+        f"Each component's stability (1 if all {noun} agree), and which it is in {where}",
+    )
     yield from _shortened_table(
-        ["stability", *(f"in {number}" for number in numbers)],
+        ["stability", *(f"in {number}" for number in shown)],
         result.components,
         rank=lambda component: component.stability,
-        cells=lambda component: [f"{component.stability:.4f}", *map(_name, component.partners)],
+        cells=lambda component: [
+            f"{component.stability:.4f}",
+            *map(_name, component.partners[: len(shown)]),
+        ],
     )
 
 
@@ -141,15 +212,27 @@ def _legend(keys: Sequence[str], inputs: Sequence[Factors]) -> Iterator[str]:
     yield from _table(
         [[key, one.source, one.describe()] for key, one in zip(keys, inputs, strict=True)]
     )
-    if lengths := [one.own_length for one in inputs if one.own_length is not None]:
+    if lengths := [one.length_in_file for one in inputs if one.length_in_file is not None]:
         kept = inputs[0].lengths[0]
         zeros = ", with zeros where a file lacks one" * (kept > min(lengths))
         yield f"Joined by label: {counted(kept, 'row')} kept{zeros}."
 
 
-def _square(numbers: list[str], values: Floats) -> Iterator[str]:
-    rows = ([own, *(f"{v:.4f}" for v in row)] for own, row in zip(numbers, values, strict=True))
+def _square(numbers: list[str], values: Floats, style: str) -> Iterator[str]:
+    rows = [
+        [number, *(format(value, style) for value in row)]
+        for number, row in zip(numbers, values, strict=True)
+    ]
     return _table([["", *numbers], *rows])
+
+
+def _summary(numbers: list[str], values: Floats, style: str) -> Iterator[str]:
+    yield _spread(values[np.triu_indices(len(numbers), 1)], style)
+
+
+def _spread(values: Floats, style: str) -> str:
+    least, median, most = np.percentile(values, [0, 50, 100])
+    return f"from {least:{style}} to {most:{style}}, median {median:{style}}; --json has all"
 
 
 def _figure(value: float) -> str:
@@ -168,7 +251,7 @@ def _shortened_table(
     rank: Callable[[_Item], float],
     cells: Callable[[_Item], list[str]],
 ) -> Iterator[str]:
-    """Yield all the items in their own order, or if they are many, the best and the worst."""
+    """Yield all the items in the order given, or if they are many, the best and the worst."""
     if len(items) <= _MOST_ROWS:
         yield from _table([header, *map(cells, items)])
         return

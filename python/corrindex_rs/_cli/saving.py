@@ -4,7 +4,7 @@ import contextlib
 import os
 import secrets
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from .errors import CommandError, about
@@ -27,6 +27,37 @@ def check_destinations(destinations: Sequence[Path], inputs: Sequence[Path]) -> 
                 raise CommandError("cannot be written: permission denied")
 
 
+@contextlib.contextmanager
+def new_folder(folder: Path | None) -> Iterator[None]:
+    """Make the folder if it is not there, and take it away again if the block fails."""
+    if folder is None:
+        yield
+        return
+    with about(folder):
+        absent = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
+        if not absent and not folder.is_dir():
+            raise CommandError("is not a directory")
+        folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        for path in absent:
+            with contextlib.suppress(OSError):
+                path.rmdir()
+        raise
+
+
+def require_new(paths: Sequence[Path], destinations: Sequence[Path]) -> None:
+    """Raise if one of the aligned files is there already, or is another option's destination."""
+    for path in paths:
+        if os.path.lexists(path):
+            raise CommandError(
+                f"{path}: exists, and --aligned overwrites nothing: name a new folder"
+            )
+        if any(_is_same(path, other) for other in destinations):
+            raise CommandError(f"{path}: is written by --aligned, and named by another option too")
+
+
 def save_all(contents: Mapping[Path, bytes]) -> None:
     """Write each file under another name, and rename them once all are complete."""
     drafts = {}
@@ -43,9 +74,19 @@ def save_all(contents: Mapping[Path, bytes]) -> None:
                 if path.exists():
                     shutil.copymode(path, draft)
                 drafts[path] = draft
-        for path, draft in drafts.items():
+        _rename_all(drafts)
+
+
+def _rename_all(drafts: Mapping[Path, Path]) -> None:
+    """Put the drafts in place. New files come first, as only they can be taken back."""
+    new = [path for path in drafts if not path.exists()]
+    with contextlib.ExitStack() as undo:
+        for path in [*new, *(path for path in drafts if path not in new)]:
+            if path in new:
+                undo.callback(_target(path).unlink, missing_ok=True)
             with about(path):
-                draft.replace(_target(path))
+                drafts[path].replace(_target(path))
+        undo.pop_all()
 
 
 def _target(path: Path) -> Path:

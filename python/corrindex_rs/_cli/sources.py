@@ -9,20 +9,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._arrays import Array
-from .._foreign import is_sparse
+from .._interop import is_sparse
 from . import formats
 from .errors import AmbiguityError, CommandError, about
 from .factors import Factors
+from .formats import refused
 from .formats.contents import Stored
 from .stored import read_stored
 from .table import clues, read_sheet
 from .table.grid import Grid, split_text
 from .table.header import below_header
+from .table.lines import selected, spans_of
 from .table.margins import Body
 from .table.sheet import Answers, Sheet
+from .table.spacing import with_whole_labels
 
 # Each doubt doubles the readings. A table with more than this many needs describing by hand.
-_MOST_DOUBTS = 4
+_MOST_DOUBTS = 5
 
 
 class Source(NamedTuple):
@@ -32,6 +35,8 @@ class Source(NamedTuple):
     path: Path
     choice: str | None
     answers: Answers
+    # What ``--array`` names. It counts if `choice` is None and the file has named arrays.
+    array: str | None = None
 
 
 class Choice(NamedTuple):
@@ -41,6 +46,7 @@ class Choice(NamedTuple):
     option: str
     value: str
     meaning: str
+    may_be_inferred: bool
 
 
 class Reading(NamedTuple):
@@ -68,12 +74,19 @@ class File:
     def __init__(self, source: Source) -> None:
         self.source = source
         with about(source.path):
-            self.content = formats.load(source.path, source.choice)
-        self.body = functools.cache(self._body)
+            self.loaded = formats.load(source.path, source.choice, source.array)
+        self.content = self.loaded.content
+        self._body = functools.cache(self._find_body)
 
-    def _body(self, decimal: str) -> Body:
+    def _find_body(self, decimal: str, lines: str) -> Body:
         content = self.content
-        return Body(content if isinstance(content, Grid) else split_text(str(content), decimal))
+        if not isinstance(content, Grid):
+            if lines == "auto":
+                refused.check_octave_text(str(content))
+            return Body(split_text(str(content), decimal, lines))
+        if lines == "auto":
+            return Body(content)
+        return Body(Grid(selected(content.text, spans_of(lines)), content.separator))
 
     def takes(self, option: str) -> bool:
         """Return whether an option that describes a table can affect this file."""
@@ -85,15 +98,20 @@ class File:
         """Return the components, or raise `AmbiguityError` at the first doubt."""
         if isinstance(self.content, Stored):
             return read_stored(self.source.argument, self.content, answers)
-        sheet = self.content
-        if not isinstance(sheet, Sheet):
-            sheet = below_header(self.body(answers.decimal), answers)
-        return read_sheet(self.source.argument, sheet, answers)
+        if isinstance(self.content, Sheet):
+            return read_sheet(self.source.argument, self.content, answers)
+        table = self._body(answers.decimal, answers.lines)
+        if answers.labels == "1" and table.grid.is_spaced and not table.has_one_width():
+            table = Body(with_whole_labels(table.grid))
+        return read_sheet(self.source.argument, below_header(table, answers), answers)
 
-    def readings(self, shared: tuple[str, ...] = ()) -> list[Reading]:
-        """Return every reading that gives components, or raise if there is none."""
+    def readings(self, **changes: Any) -> list[Reading]:
+        """Return every reading that gives components, or raise if there is none.
+
+        `changes` replace some of the source's answers.
+        """
         with about(self.source.path):
-            return self._explore(self.source.answers._replace(shared=shared), ())
+            return self._explore(self.source.answers._replace(**changes), ())
 
     def _explore(self, answers: Answers, choices: tuple[Choice, ...]) -> list[Reading]:
         try:
@@ -101,49 +119,60 @@ class File:
         except AmbiguityError as error:
             doubt = error
         if len(choices) == _MOST_DOUBTS:
-            raise CommandError(f"{doubt}; describe the table with --header, --labels and --drop")
-        readings, failures = [], []
+            raise CommandError(
+                f"{doubt}; describe the table with --lines, --header, --labels and --drop"
+            )
+        readings: list[Reading] = []
+        failures: dict[str, CommandError] = {}
         for value, meaning in doubt.answers.items():
             given: Any = (*answers.drop, *value.split(",")) if doubt.option == "drop" else value
-            choice = Choice(str(doubt), doubt.option, value, meaning)
+            may_be_inferred = value not in doubt.never_inferred
+            choice = Choice(str(doubt), doubt.option, value, meaning, may_be_inferred)
             try:
                 readings += self._explore(
                     answers._replace(**{doubt.option: given}), (*choices, choice)
                 )
             except CommandError as failure:
-                failures.append((meaning, failure))
+                if value == doubt.essential:
+                    message = f"{doubt}; with --{doubt.option} {value}, {failure}"
+                    if len(doubt.answers) > 1:
+                        message += "; if the table is on other lines, name those"
+                    raise CommandError(message) from failure
+                failures[meaning] = failure
         if not readings:
-            raise failures[0][1]
-        # A faulty row must not vanish as a header without a word of its fault.
+            raise next(iter(failures.values()))
+        # A faulty row must not vanish, as a header or a block, without a word of its fault.
         faults = tuple(
-            f"as {meaning}, {failure}" for meaning, failure in failures if meaning == "data"
+            f"as {meaning}, {failures[meaning]}"
+            for meaning in ("data", "one table")
+            if meaning in failures
         )
         return [reading._replace(faults=reading.faults + faults) for reading in readings]
 
 
-def read_all(
-    sources: Sequence[Source], progress: Callable[[int, int], object]
-) -> tuple[list[File], list[list[Reading]]]:
-    """Load every source, and return the readings of each."""
-    files, readings = [], []
+def load_all(sources: Sequence[Source], progress: Callable[[int, int], object]) -> list[File]:
+    """Load every source."""
+    files = []
     for at, source in enumerate(sources):
         progress(at, len(sources))
         files.append(File(source))
-        readings.append(files[-1].readings())
+    return files
+
+
+def read_all(files: Sequence[File], **changes: Any) -> list[list[Reading]]:
+    """Return the readings of each file, with some `changes` to its answers."""
+    readings = [file.readings(**changes) for file in files]
     # The last reading takes the most for data.
-    if shared := _shared_edges([own[-1].factors for own in readings], sources):
-        readings = [file.readings(shared) for file in files]
-    return files, readings
+    if shared := _shared_edges([of_file[-1].factors for of_file in readings]):
+        return [file.readings(shared=shared, **changes) for file in files]
+    return readings
 
 
-def _shared_edges(inputs: Sequence[Factors], sources: Sequence[Source]) -> tuple[str, ...]:
+def _shared_edges(inputs: Sequence[Factors]) -> tuple[str, ...]:
     """Find whether the files have the same first row or column, as names would be, and no other."""
     if len(inputs) < 2 or any(len(one.modes) > 1 or is_sparse(one.modes[0]) for one in inputs):
         return ()
-    stored = [
-        one.modes[0].T if own.answers.in_rows else one.modes[0]
-        for one, own in zip(inputs, sources, strict=True)
-    ]
+    stored = [one.modes[0].T if one.layout.in_rows else one.modes[0] for one in inputs]
     edges = {"header": stored, "labels": [matrix.T for matrix in stored]}
     return tuple(option for option, matrices in edges.items() if _share_first_row(matrices))
 

@@ -1,25 +1,29 @@
 """Stored arrays as components: a matrix, or a CP model with its weights."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, as_array, as_numbers, require_finite, widened
-from .._foreign import is_sparse
+from .._arrays import as_array, as_numbers, require_finite, widened
+from .._interop import is_sparse
 from .._tables import read_table
 from .._wording import listed
 from .errors import AmbiguityError, CommandError
-from .factors import Factors, labelled
+from .factors import Factors, Layout, NamedArray, labelled
 from .formats.contents import Stored
 from .table.sheet import Answers, Column, find_columns
+from .wording import as_text
 
 
 def read_stored(source: str, stored: Stored, answers: Answers) -> Factors:
     """Return the components in arrays that a file has given."""
     matrices = list(map(_as_matrix, stored.arrays))
     if len(matrices) > 1:
-        return Factors(source, _modes([as_array(own, "") for own in matrices], answers.in_rows))
+        parts = [
+            NamedArray(name, as_array(m, ""))
+            for name, m in zip(stored.names, matrices, strict=True)
+        ]
+        return _model(source, parts, answers)
     # A vector is one component either way.
     matrix, in_rows = matrices[0], answers.in_rows and len(stored.arrays[0].shape) > 1
     if int(in_rows) in stored.pickled and answers.labels not in ("0", "no"):
@@ -29,26 +33,27 @@ def read_stored(source: str, stored: Stored, answers: Answers) -> Factors:
             "labels",
             {"no": "going by position"},
         )
-    rows, names = (
-        _as_text(own, size)
-        for own, size in zip((stored.rows, stored.columns), matrix.shape, strict=True)
-    )
+    rows = _as_texts(stored.rows, matrix.shape[0])
+    names = _as_texts(stored.columns, matrix.shape[1])
     dropped = {}
     if answers.drop:
         columns = [Column(at, names[at] if names else "") for at in range(matrix.shape[1])]
         dropped = find_columns(columns, answers.drop)
-        if not (kept := [own.position for own in columns if own not in dropped.values()]):
+        if not (kept := [column.position for column in columns if column not in dropped.values()]):
             raise CommandError("has no column left")
         matrix, names = matrix[:, kept], names and [names[at] for at in kept]
-    return labelled(source, matrix, rows, names, [], dropped, in_rows=in_rows)
+    layout = Layout(in_rows=in_rows, dimensions=stored.dimensions)
+    return labelled(source, matrix, rows, names, [], dropped, layout)
 
 
-def _as_text(labels: Sequence[Any] | None, size: int) -> list[str] | None:
+def _as_texts(labels: Any, size: int) -> list[str] | None:
     if labels is None:
         return None
     if len(labels) != size:
         raise CommandError(f"has {len(labels)} labels for an axis of length {size}")
-    return [own.decode(errors="replace") if isinstance(own, bytes) else str(own) for own in labels]
+    # As NumPy's own scalars, float32 labels print as 400.1, and not as 400.1000061035156.
+    is_float = getattr(getattr(labels, "dtype", None), "kind", "") == "f"
+    return list(map(as_text, np.asarray(labels) if is_float else labels))
 
 
 def _as_matrix(array: Any) -> Any:
@@ -61,10 +66,18 @@ def _as_matrix(array: Any) -> Any:
             return _finite_sparse(array)
         matrix = read_table(array, "the array").numbers()
         if matrix.ndim > 2 or not matrix.size:
-            raise ValueError(f"the array has shape {np.shape(array)}, which is not a matrix's")
+            fault = f"the array has shape {np.shape(array)}, which is not a matrix's"
+            if matrix.size:
+                fault += ": save it with one column for each component"
+            if matrix.ndim == 3:
+                fault += ", or if its first axis counts runs, give it alone"
+            raise ValueError(fault)
         require_finite(matrix, "the array")
     except (TypeError, ValueError) as error:
-        raise CommandError(str(error)) from error
+        message = str(error)
+        if "NaN or infinite" in message:
+            message += ", counting from 0 (a missing cell or a fill value is read as NaN)"
+        raise CommandError(message) from error
     return matrix
 
 
@@ -79,17 +92,25 @@ def _finite_sparse(array: Any) -> Any:
     return matrix
 
 
-def _modes(matrices: list[Array], in_rows: bool) -> list[Array]:
-    """Return a model's factor matrices. A vector of weights goes into the last, signs and all."""
-    vectors = [own for own in matrices if 1 in own.shape]
-    modes = [own.T if in_rows else own for own in matrices if 1 not in own.shape]
-    if not modes:
+def _model(source: str, parts: list[NamedArray], answers: Answers) -> Factors:
+    """Return a CP model. A vector of weights goes into its last mode, signs and all."""
+    vectors = [part for part in parts if 1 in part.values.shape]
+    factors = [part for part in parts if 1 not in part.values.shape]
+    modes = [part.values.T if answers.in_rows else part.values for part in factors]
+    if not factors:
         # The model has one component, so its weight is a single number.
-        modes = [own.reshape(-1, 1) for own in vectors if own.size > 1] or [vectors.pop()]
-        vectors = [own for own in vectors if own.size == 1]
-    ranks = [mode.shape[1] for mode in modes] + [own.size for own in vectors]
+        factors = [part for part in vectors if part.values.size > 1] or [vectors.pop()]
+        modes = [part.values.reshape(-1, 1) for part in factors]
+        vectors = [part for part in vectors if part.values.size == 1]
+    ranks = [mode.shape[1] for mode in modes] + [part.values.size for part in vectors]
     if len(set(ranks)) > 1:
         raise CommandError(f"a CP model's parts must have one rank, but have {listed(ranks)}")
-    for weights in vectors:
-        modes[-1] = widened(modes[-1]) * weights.ravel()
-    return modes
+    layout = Layout(
+        in_rows=answers.in_rows,
+        mode_names=[part.name for part in factors],
+        weights=[NamedArray(part.name, part.values.ravel()) for part in vectors],
+        last_mode=modes[-1] if vectors and len(modes) > 1 else None,
+    )
+    for part in vectors:
+        modes[-1] = widened(modes[-1]) * part.values.ravel()
+    return Factors(source, modes, layout=layout)

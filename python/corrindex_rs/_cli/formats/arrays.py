@@ -5,19 +5,37 @@ import json
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import CommandError, require
+from ..table.sheet import Sheet
 from ..wording import quoted
 from .contents import Contents, Entry, Stored, array_entry, check_size
+from .frames import as_sheet
+
+_AXES = "index", "columns"
+
+
+class _Header(NamedTuple):
+    shape: tuple[int, ...]
+    is_column_major: bool
+    dtype: np.dtype[Any]
 
 
 @contextlib.contextmanager
 def open_npy(path: Path) -> Iterator[Contents]:
     """Yield the one array, memory-mapped."""
-    yield {"": array_entry(partial(np.lib.format.open_memmap, path, "r"))}
+    array = np.lib.format.open_memmap(path, "r")
+    yield {"": Entry(lambda: _as_content(array))}
+
+
+def _as_content(array: Any) -> Stored | Sheet:
+    """Return a list of records, such as ``DataFrame.to_records`` gives, as a table."""
+    if array.dtype.names and array.ndim == 1:
+        return as_sheet(require("pandas", "reading records").DataFrame(np.asarray(array)))
+    return Stored([array])
 
 
 @contextlib.contextmanager
@@ -26,32 +44,40 @@ def open_npz(path: Path) -> Iterator[Contents]:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         zipped: Any = archive.zip
         check_size(sum(member.file_size for member in zipped.infolist()), path)
-        headers = {name: _header(zipped, name) for name in archive.files}
+        names = [name.removesuffix(".npy") for name in zipped.namelist() if name.endswith(".npy")]
+        headers = {name: _header(zipped, name) for name in names}
         if {"format", "shape", "data"} <= headers.keys():
             sparse = require("scipy.sparse", "reading a sparse matrix")
-            yield {"": array_entry(partial(sparse.load_npz, path))}
-        elif headers.keys() == {"data", "index", "columns"}:
-            axes = "index", "columns"
-            pickled = tuple(at for at, name in enumerate(axes) if headers[name][2].hasobject)
-            rows, columns = (None if at in pickled else archive[n] for at, n in enumerate(axes))
-            yield {"data": Entry(lambda: Stored([archive["data"]], rows, columns, pickled))}
+            yield {"": Entry(lambda: _labelled(sparse.load_npz(path), archive, headers))}
+        elif headers.keys() == {"data", *_AXES}:
+            yield {"data": Entry(lambda: _labelled(archive["data"], archive, headers))}
         else:
+
+            def load(name: str) -> Stored | Sheet:
+                return _as_content(archive[name])
+
             yield {
-                name: array_entry(partial(archive.__getitem__, name), shape)._replace(
-                    is_piece=kind.kind in "SU"
-                )
-                for name, (shape, _, kind) in headers.items()
+                name: Entry(partial(load, name), header.shape, is_piece=header.dtype.kind in "SU")
+                for name, header in headers.items()
             }
 
 
-def _header(archive: Any, name: str) -> Any:
-    """Return the shape, order and type of a member, without reading its values."""
+def _labelled(matrix: Any, archive: Any, headers: dict[str, _Header]) -> Stored:
+    labels, pickled = [], []
+    for axis, name in enumerate(_AXES):
+        if name in headers and headers[name].dtype.hasobject:
+            pickled.append(axis)
+        labels.append(archive[name] if name in headers and axis not in pickled else None)
+    return Stored([matrix], rows=labels[0], columns=labels[1], pickled=tuple(pickled))
+
+
+def _header(archive: Any, name: str) -> _Header:
+    """Describe a member without reading its values."""
     with archive.open(f"{name}.npy") as member:
         is_first_version = np.lib.format.read_magic(member) == (1, 0)
-        formats = np.lib.format
-        return (
-            formats.read_array_header_1_0 if is_first_version else formats.read_array_header_2_0
-        )(member)
+        if is_first_version:
+            return _Header(*np.lib.format.read_array_header_1_0(member))
+        return _Header(*np.lib.format.read_array_header_2_0(member))
 
 
 @contextlib.contextmanager
@@ -59,13 +85,17 @@ def open_safetensors(path: Path) -> Iterator[Contents]:
     """Yield the tensors of one file."""
     with require("safetensors", "reading .safetensors").safe_open(path, framework="numpy") as file:
         shapes = {name: file.get_slice(name).get_shape() for name in file.keys()}  # noqa: SIM118
-        yield {name: array_entry(partial(_tensor, path, name), own) for name, own in shapes.items()}
+        yield {
+            name: array_entry(partial(_tensor, path, name), shape) for name, shape in shapes.items()
+        }
 
 
 @contextlib.contextmanager
 def open_shards(path: Path) -> Iterator[Contents]:
     """Yield the tensors that an index file lists. Only the shards that are needed are opened."""
-    yield {name: array_entry(partial(_tensor, own, name)) for name, own in shards_of(path).items()}
+    yield {
+        name: array_entry(partial(_tensor, shard, name)) for name, shard in shards_of(path).items()
+    }
 
 
 def shards_of(index: Path) -> dict[str, Path]:

@@ -1,6 +1,6 @@
 """What a file holds, whatever its format."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -21,6 +21,10 @@ class Stored(NamedTuple):
     columns: Any = None
     # The axes whose labels are pickled, and so cannot be read.
     pickled: tuple[int, ...] = ()
+    # What the file calls the dimensions of the rows and of the columns.
+    dimensions: tuple[Hashable, Hashable] = (None, None)
+    # The names of a CP model's arrays.
+    names: Sequence[str] = ()
 
 
 class Entry(NamedTuple):

@@ -1,4 +1,4 @@
-"""The matrices in an HDF5 file, with the labels that AnnData, pandas or netCDF gave them."""
+"""The matrices and tables in an HDF5 file, each read by the conventions of what wrote it."""
 
 import contextlib
 from collections.abc import Iterator
@@ -9,102 +9,113 @@ from typing import Any
 import numpy as np
 
 from ..errors import CommandError, require
-from .contents import Contents, Entry, Stored, check_size
-
-# In AnnData, the tables that label the rows and the columns of what is under each name.
-_AXES = {
-    "X": ("obs", "var"),
-    "layers": ("obs", "var"),
-    "obsm": ("obs", None),
-    "varm": ("var", None),
-    "obsp": ("obs", "obs"),
-    "varp": ("var", "var"),
-}
+from ..table.sheet import Sheet
+from . import anndata, matlab, netcdf, pandas_hdf5
+from .contents import Contents, Entry, Stored
+from .datasets import attribute, is_dataset, values_of
+from .frames import as_sheet
 
 
 @contextlib.contextmanager
 def open_hdf5(path: Path) -> Iterator[Contents]:
     """Yield every array of numbers, under its path in the file."""
-    with require("h5py", "reading HDF5").File(path, "r") as file:
-        is_annotated = "encoding-type" in file.attrs or path.suffix.lower() == ".h5ad"
-        yield dict(_entries(file, is_annotated))
+    h5py = require("h5py", "reading HDF5")
+    with path.open("rb") as start:
+        is_matlab = start.read(6) == b"MATLAB"
+    with h5py.File(path, "r") as file:
+        if not is_matlab and "_NCProperties" not in file.attrs:
+            is_annotated = "encoding-type" in file.attrs or path.suffix.lower() == ".h5ad"
+            yield dict(_entries(file, "", [], is_annotated=is_annotated))
+            return
+    # These two formats are HDF5 too, but read as such they would be transposed or left packed.
+    with (matlab.open_mat if is_matlab else netcdf.open_netcdf)(path) as contents:
+        yield contents
 
 
-def values_of(dataset: Any) -> Any:
-    """Return a dataset as an array, unless it would expand past the limit."""
-    check_size(dataset.nbytes, Path(dataset.file.filename))
-    return dataset[()]
+@contextlib.contextmanager
+def open_nc(path: Path) -> Iterator[Contents]:
+    """Yield a netCDF file's variables, or the arrays of an HDF5 file that only has that suffix."""
+    with contextlib.ExitStack() as files:
+        try:
+            contents = files.enter_context(netcdf.open_netcdf(path))
+        except (AttributeError, OSError):
+            if not require("h5py", "reading HDF5").is_hdf5(path):
+                raise
+            contents = files.enter_context(open_hdf5(path))
+        yield contents
 
 
-def _entries(group: Any, is_annotated: bool) -> Iterator[tuple[str, Entry]]:
-    for node in filter(None, map(group.get, group)):
-        name, encoding = node.name[1:], _text(node.attrs.get("encoding-type", ""))
+def _entries(
+    group: Any, prefix: str, ancestors: list[Any], *, is_annotated: bool
+) -> Iterator[tuple[str, Entry]]:
+    h5py, ancestors = require("h5py", "reading HDF5"), [*ancestors, group]
+    for key in group:
+        # A link may lead nowhere, or back to a group above it.
+        node, name = group.get(key), f"{prefix}{key}"
+        if not isinstance(node, h5py.Group | h5py.Dataset) or node in ancestors:
+            continue
+        encoding = anndata.encoding_of(node)
         # The labels, and what else AnnData says of each row or column, are not components.
         is_piece = is_annotated and name.removeprefix("raw/").split("/")[0] in ("obs", "var")
         if "pandas_type" in node.attrs:
-            yield name, Entry(partial(_pandas_frame, node))
-        elif encoding in ("csr_matrix", "csc_matrix") or (encoding == "dataframe" and not is_piece):
-            yield name, Entry(partial(_matrix, node, is_annotated), node.attrs.get("shape"))
-        elif not hasattr(node, "dtype"):
-            yield from _entries(node, is_annotated)
+            yield name, Entry(partial(pandas_hdf5.read_frame, node))
+        elif encoding in ("csr_matrix", "csc_matrix"):
+            load = partial(_matrix, node, is_annotated=is_annotated)
+            yield name, Entry(load, anndata.sparse_shape(node))
+        elif encoding == "dataframe" and not is_piece:
+            yield name, Entry(partial(anndata.read_frame, node))
+        elif encoding == "categorical" or encoding.startswith("nullable"):
+            # Their codes and masks are not numbers to compare.
+            continue
+        elif not is_dataset(node):
+            yield from _entries(node, f"{name}/", ancestors, is_annotated=is_annotated)
         elif node.dtype.kind in "biufc" and node.shape:
-            is_piece = is_piece or node.is_scale
-            yield name, Entry(partial(_matrix, node, is_annotated), node.shape, is_piece)
+            load = partial(_matrix, node, is_annotated=is_annotated)
+            yield name, Entry(load, node.shape, is_piece or node.is_scale)
+        elif _has_a_list_in_each_row(node):
+            yield name, Entry(partial(_lists, node), is_piece=is_piece)
+        elif _is_table(node) and not is_annotated:
+            yield name, Entry(partial(_records, node), (len(node), len(node.dtype.names)))
 
 
-def _matrix(node: Any, is_annotated: bool) -> Stored:
-    encoding, labels = _text(node.attrs.get("encoding-type", "")), [None, None]
-    if encoding == "dataframe":
-        names = list(node.attrs["column-order"])
-        values = np.column_stack([values_of(node[name]) for name in names])
-        return Stored([values], _index(node), names)
-    if encoding in ("csr_matrix", "csc_matrix"):
-        parts = tuple(values_of(node[name]) for name in ("data", "indices", "indptr"))
-        sparse = getattr(require("scipy.sparse", "reading a sparse matrix"), encoding)
-        values = sparse(parts, tuple(node.attrs["shape"]))
-    else:
-        values = values_of(node)
-        # netCDF fills in a dimension that has no coordinate with zeros, and says so in its name.
-        for at, scales in enumerate(list(node.dims)[:2]):
-            if len(scales) and "not a netCDF variable" not in _text(
-                scales[0].attrs.get("NAME", "")
-            ):
-                labels[at] = values_of(scales[0])
+def _has_a_list_in_each_row(dataset: Any) -> bool:
+    """Return whether a dataset's type is an array of numbers, of a fixed length or of any."""
+    of_any_length = require("h5py", "reading HDF5").check_vlen_dtype(dataset.dtype)
+    of_entries = np.dtype(of_any_length or dataset.dtype.base)
+    return len(dataset.shape or ()) == 1 and of_entries.kind in "ifc"
+
+
+def _lists(dataset: Any) -> Stored:
+    rows = values_of(dataset)
+    if len(set(map(len, rows))) > 1:
+        raise CommandError(f"the rows of {dataset.name[1:]} differ in length")
+    return Stored([np.stack(rows)])
+
+
+def _is_table(dataset: Any) -> bool:
+    """Return whether a dataset is a list of records whose fields are single numbers or texts."""
+    kinds = {dataset.dtype[name].kind for name in dataset.dtype.names or ()}
+    return len(dataset.shape or ()) == 1 and "f" in kinds and "V" not in kinds
+
+
+def _records(dataset: Any) -> Sheet:
+    return as_sheet(require("pandas", "reading a table").DataFrame(values_of(dataset)))
+
+
+def _matrix(node: Any, *, is_annotated: bool) -> Stored:
+    values = values_of(node) if is_dataset(node) else anndata.read_sparse(node)
     if is_annotated:
-        owner = node.file["raw"] if node.name.startswith("/raw/") else node.file
-        kind = node.name.removeprefix("/raw").split("/")[1]
-        tables = (
-            own and owner.get(own, node.file.get(own)) for own in _AXES.get(kind, (None, None))
-        )
-        labels = [None if table is None else _index(table) for table in tables]
-    return Stored([values], labels[0], labels[1])
+        return anndata.with_labels(values, node)
+    if not is_dataset(node):
+        return Stored([values])
+    if packing := {name: node.attrs[name] for name in netcdf.PACKING if name in node.attrs}:
+        values = netcdf.unpacked(values, packing)
+    labels = [_scale(scales) for scales in list(node.dims)[-2:]]
+    return Stored([values], *labels)
 
 
-def _index(table: Any) -> Any:
-    """Return the row names of one of AnnData's data frames."""
-    if hasattr(table, "dtype"):
-        return table[table.dtype.names[0]]
-    index = table[_text(table.attrs.get("_index", "_index"))]
-    if hasattr(index, "dtype"):
-        return values_of(index)
-    if "codes" in index:
-        return values_of(index["categories"])[values_of(index["codes"])]
-    return values_of(index["values"])
-
-
-def _pandas_frame(group: Any) -> Stored:
-    """Read what ``DataFrame.to_hdf`` writes by default. pandas' own reader would unpickle."""
-    blocks = [f"block{at}" for at in range(group.attrs.get("nblocks", 0))]
-    needed = ["axis1", *(f"{block}_{part}" for block in blocks for part in ("items", "values"))]
-    if not blocks or any(name not in group or group[name].dtype == object for name in needed):
-        raise CommandError(
-            f"{group.name[1:]} is a pandas table that only unpickling could read: "
-            "if you trust it, convert it with pandas.read_hdf(...).to_parquet(...)"
-        )
-    names = [name for block in blocks for name in values_of(group[f"{block}_items"])]
-    values = np.hstack([values_of(group[f"{block}_values"]) for block in blocks])
-    return Stored([values], values_of(group["axis1"]), names)
-
-
-def _text(attribute: Any) -> str:
-    return attribute.decode() if isinstance(attribute, bytes) else str(attribute)
+def _scale(scales: Any) -> Any:
+    # netCDF fills in a dimension that has no coordinate with zeros, and says so in its name.
+    if not len(scales) or "not a netCDF variable" in attribute(scales[0], "NAME"):
+        return None
+    return values_of(scales[0])

@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..errors import require
+from ..errors import CommandError, require
 from .contents import Contents, Entry, Stored, array_entry
-from .hdf5 import values_of
+from .datasets import values_of
 from .text import open_text
 
 # A variable in either version of the format: an array's entry; a cell array as a list; a struct
@@ -40,7 +40,13 @@ def open_mat(path: Path) -> Iterator[Contents]:
             variables = io.loadmat(str(path))
         # Other names are the formats' own, such as #refs# and __header__.
         names = [name for name in variables if name[0].isalpha()]
-        yield dict(entry for name in names for entry in _entries(name, convert(variables[name])))
+        found = dict(entry for name in names for entry in _entries(name, convert(variables[name])))
+        if not found:
+            raise CommandError(
+                "holds no array of numbers: save a table or another object as one, as with "
+                "table2array"
+            )
+        yield found
 
 
 def _entries(name: str, value: _Value) -> Iterator[tuple[str, Entry]]:
@@ -49,25 +55,35 @@ def _entries(name: str, value: _Value) -> Iterator[tuple[str, Entry]]:
     elif isinstance(value, list):
         for at, cell in enumerate(value, 1):
             yield from _entries(f"{name}{{{at}}}", cell)
-        if model := _model(value):
+        if model := _model(_numbered(name, value)):
             # Cells may as well be separate runs, so this is a model only for whoever asks.
             yield name, model._replace(is_piece=True)
     structs: Any = value if type(value) is tuple else ()
     for at, struct in enumerate(structs, 1):
         prefix = name if len(structs) == 1 else f"{name}({at})"
-        factors, weights = struct.get("u", struct.get("U")), struct.get("lambda")
-        # Tensor Toolbox's ktensor.
-        if model := _model([*factors, weights] if isinstance(factors, list) and weights else []):
+        if model := _ktensor(struct):
             yield prefix, model
-        for field, own in struct.items():
-            for inner, entry in _entries(f"{prefix}.{field}", own):
+        for field, content in struct.items():
+            for inner, entry in _entries(f"{prefix}.{field}", content):
                 yield inner, entry._replace(is_piece=entry.is_piece or bool(model))
 
 
-def _model(parts: list[Any]) -> Entry | None:
-    if len(parts) < 2 or not all(isinstance(part, Entry) for part in parts):
+def _numbered(name: str, cells: list[_Value]) -> dict[str, _Value]:
+    return {f"{name}{number}": cell for number, cell in enumerate(cells, 1)}
+
+
+def _ktensor(struct: dict[str, _Value]) -> Entry | None:
+    """Return the CP model in a struct that has the fields of Tensor Toolbox's ktensor."""
+    factors, weights = struct.get("u", struct.get("U")), struct.get("lambda")
+    if not (isinstance(factors, list) and weights):
         return None
-    return Entry(lambda: Stored([array for part in parts for array in part.load().arrays]))
+    return _model({**_numbered("u", factors), "lambda": weights})
+
+
+def _model(parts: dict[str, Any]) -> Entry | None:
+    if len(parts) < 2 or not all(isinstance(part, Entry) for part in parts.values()):
+        return None
+    return Entry(lambda: Stored([part.load().arrays[0] for part in parts.values()], names=[*parts]))
 
 
 def _from_scipy(value: Any) -> _Value:
@@ -90,12 +106,13 @@ def _from_hdf5(node: Any) -> _Value:
         fields: dict[str, Any] = {field: _from_hdf5(node[field]) for field in node}
         # In a struct array each field lists its values as a cell does, but without a cell's class.
         lists = (
-            isinstance(own, list) and "MATLAB_class" not in node[f].attrs
-            for f, own in fields.items()
+            isinstance(content, list) and "MATLAB_class" not in node[field].attrs
+            for field, content in fields.items()
         )
         if fields and all(lists):
             return tuple(
-                dict(zip(fields, own, strict=True)) for own in zip(*fields.values(), strict=True)
+                dict(zip(fields, values, strict=True))
+                for values in zip(*fields.values(), strict=True)
             )
         return (fields,)
     if node.dtype == object:

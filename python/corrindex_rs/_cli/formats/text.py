@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import math
+import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +20,8 @@ from .contents import MOST_BYTES, Contents, Entry, Stored
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _PIECE = 1 << 24
+# Read as a table, the row and column numbers of such a file would pass for components.
+_MATRIX_MARKET = re.compile(rb"(?:\xef\xbb\xbf)?\s*(%%?matrixmarket)", re.I)
 
 
 @contextlib.contextmanager
@@ -26,16 +29,16 @@ def open_text(path: Path) -> Iterator[Contents]:
     """Yield the one table or matrix in a file."""
     data = _expanded(path)
     refused.check_content(data, path)
-    if data[:14].lower() == b"%%matrixmarket":
-        matrix = require("scipy.io", "reading Matrix Market").mmread(io.BytesIO(data))
-        yield {"": Entry(lambda: Stored([matrix]))}
+    if banner := _MATRIX_MARKET.match(data):
+        reader = require("scipy.io", "reading Matrix Market").mmread
+        yield {"": Entry(lambda: Stored([reader(io.BytesIO(data[banner.start(1) :]))]))}
         return
     # The library would rank or reject encodings by how much the text is like prose, which a table
     # is not. So every one that decodes it is let through, and the likeliest is taken.
     decoded = require("charset_normalizer", "reading text").from_bytes(
         data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
     )
-    text = str(min(decoded, key=lambda own: _ENCODINGS.index(own.encoding), default="\0"))
+    text = str(min(decoded, key=lambda found: _ENCODINGS.index(found.encoding), default="\0"))
     if "\0" in text:
         raise CommandError(
             "is not text in UTF-8, UTF-16 or Windows-1252, nor named as a format that --help lists"

@@ -5,11 +5,27 @@ import re
 
 from ..._corrindex_rs import parse_number
 
-_MISSING = re.compile(r"|[-?.]|--|n/?a|<na>|[-+]?nan|null|none|missing|#[a-z/0]+[!?]|#n/a", re.I)
-# Infinities, truth values, and numbers with a sign such as %, $, < or brackets.
-_UNUSABLE = re.compile(
-    r"[-+]?inf(inity)?|true|false|[-+(<>$€£ ]*[.,]?\d+([.,]\d+)*(e\d+)?[ %$€£)*]*", re.I
+# A worksheet's cell whose formula has never been calculated is this, and then the formula.
+UNCALCULATED = "#UNCALCULATED!"
+# What spreadsheets show in place of a value, in any language: #DIV/0!, #WERT!, #N/A, #NV.
+_ERROR_CODE = re.compile(
+    rf"#[^\sa-z#]+[!?]|#(?i:n/[abd])|#NV|#\u041d/\u0414|#GETTING_DATA|#Error|{UNCALCULATED}.*"
 )
+_MISSING = re.compile(
+    r"|[-?.\u2013\u2014]|--+|n/?a|n\.[ad]\.?|<na>|[-+]?nan(\(ind\))?|null|none|missing|\\N"
+    r"|\.\.\.|\u2026|err:\d+|-?1\.#[a-z]+\d*|#{3,}|\*{3,}",
+    re.I,
+)
+# Infinities, truth values, and numbers with a sign such as %, $, <, brackets or a last minus. A
+# lone square bracket is what is left of a printed array's. In columns of a fixed width, a minus
+# sign may take the place of the space between two numbers, though 0.25-0.50 is a range's name.
+_UNUSABLE = re.compile(
+    r"[-+]?inf(inity)?|true|false|[-+(<>$€£ ]*[.,]?\d+([.,]\d+)*(e\d+)?[- %$€£)*]*"
+    r"|\[+ *[-+]?\d[-+.e\d]*|[-+]?\d[-+.e\d]* *\]+|(-|\d*\.\d+-)\d*\.\d+(-\d*\.\d+)+",
+    re.I,
+)
+# A fraction that is no part of a name, a date or a version, as in "0.25 ± 0.1" and "float64(0.25)".
+_INNER_FRACTION = re.compile(r"(?<![\w.])\d*\.\d\d+(?![\d.])")
 _DATE = re.compile(r"\d+\.\d+\.\d+")
 # NumPy and pandas put complex numbers in brackets. R and MATLAB write the imaginary unit as i.
 _COMPLEX = re.compile(r"\(?([-+.,\de]*[\d.])[ij]\)?", re.I | re.ASCII)
@@ -31,6 +47,22 @@ def is_number(cell: str) -> bool:
     return cmath.isfinite(value_of(cell)) or cmath.isfinite(value_of(cell, decimal_comma=True))
 
 
+def fractions_in(cell: str) -> int:
+    """Count the numbers with decimals among the other text of a cell."""
+    return len(_INNER_FRACTION.findall(cell))
+
+
+def is_falling_range(cell: str) -> bool:
+    """Return whether `cell` is like ``0.63-0.27``, and so more likely two numbers that touch."""
+    ends = re.fullmatch(r"(\d*\.\d+)-(\d*\.\d+)", cell)
+    return ends is not None and float(ends[1]) > float(ends[2])
+
+
+def is_elision(cell: str) -> bool:
+    """Return whether `cell` is the mark that a printed table has for the part left out."""
+    return cell in ("...", "\N{HORIZONTAL ELLIPSIS}")
+
+
 def is_integer(cell: str) -> bool:
     """Return whether `cell` is written as an integer, which ``1.0`` is not."""
     return bool(re.fullmatch(r"[-+]?[0-9]+", cell))
@@ -38,7 +70,12 @@ def is_integer(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     """Return whether `cell` is one of the usual ways to leave a value out."""
-    return bool(_MISSING.fullmatch(cell))
+    return bool(_MISSING.fullmatch(cell)) or is_error_code(cell)
+
+
+def is_error_code(cell: str) -> bool:
+    """Return whether `cell` is a spreadsheet's mark of a failed formula, and so no comment."""
+    return bool(_ERROR_CODE.fullmatch(cell))
 
 
 def is_word(cell: str) -> bool:

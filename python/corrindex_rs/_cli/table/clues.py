@@ -44,7 +44,7 @@ def are_unlike_counts(values: Array, others: Array) -> bool:
     margin = 1 if len(values) >= FEWEST_ORDERED else 10
     if len(values) > 2 and values.min() > margin * np.nanmax(np.abs(others), initial=0):
         return True
-    return all(len(values) - len(np.unique(own)) >= FEWEST_ORDERED for own in others[[0, -1]])
+    return all(len(values) - len(np.unique(row)) >= FEWEST_ORDERED for row in others[[0, -1]])
 
 
 def is_ordered(values: Array) -> bool:

@@ -11,14 +11,19 @@ import numpy as np
 
 from ..._arrays import Array
 from ..errors import AmbiguityError, CommandError
+from ..factors import is_counting
 from . import clues
-from .cells import is_missing, is_word
+from .cells import fractions_in, is_falling_range, is_missing, is_number, is_word
 from .grid import SAMPLE_COLUMNS, SAMPLE_ROWS
 from .sheet import Answers, Sheet
 
 # With whose it is before it, or a unit after it, as in "SampleID" and "Wavelength (nm)".
 _AXES = "id|index|year|time|wavelength|wavenumber|freq|frequency|nm|ppm"
 _AXIS_NAME = re.compile(rf"(.*[ _]|.*(?=[A-Z]))?(?i:{_AXES})( ?[(\[].*)?")
+# What a long table has beside each estimate.
+_UNCERTAINTY = re.compile(
+    r"s\.?[ed]\.?|std.*|err.*|[ptz]([-_. ]?val(ue)?)?|stat.*|ci.*|conf.*|low.*|upp.*|high.*", re.I
+)
 
 
 class Columns:
@@ -27,15 +32,47 @@ class Columns:
     def __init__(self, sheet: Sheet, values: Array, answers: Answers) -> None:
         self.sheet, self.values, self.answers = sheet, values, answers
         self.names = [column.name for column in sheet.columns]
-        worded = set(filter(self._is_worded, np.flatnonzero(np.isnan(values).any(0)).tolist()))
-        self.numeric = [at for at in range(len(self.names)) if at not in worded]
+        self.worded = list(
+            filter(self._is_worded, np.flatnonzero(np.isnan(values).any(0)).tolist())
+        )
+        self.numeric = sorted(set(range(len(self.names))) - set(self.worded))
         self.has_fractions = any(clues.is_fractional(values[:, at]) for at in self.numeric)
 
     def _is_worded(self, at: int) -> bool:
         """Tell a column of labels from one of numbers with a few typos."""
         cells = list(islice(filterfalse(is_missing, self.sheet.column(at)), SAMPLE_ROWS))
-        is_index = self.sheet.columns[at].position < self.sheet.index_columns
-        return is_index or 2 * sum(map(is_word, cells)) > len(cells)
+        return self._is_marked(at) or 2 * sum(map(is_word, cells)) > len(cells)
+
+    def _is_marked(self, at: int) -> bool:
+        return self.sheet.columns[at].position in self.sheet.marked_labels
+
+    def _doubt_words_around_numbers(self, stated: int) -> None:
+        """Raise if a column after the `stated` labels has values with text, as in ``0.25 ± 0.1``.
+
+        As labels, such a component would be lost without a word. Leading columns are given more
+        room, as labels such as ``0.25-0.50`` and ``(0.25, 0.50]`` are usual there.
+        """
+        for at in self.worded:
+            if at < stated or self._is_marked(at):
+                continue
+            cells = self.sheet.texts(self.sheet.columns[at].position, slice(SAMPLE_ROWS))
+            counts = [fractions_in(cell) for cell in cells if cell]
+            is_leading = at < self.numeric[0]
+            # Among fractions with a mark of significance, some have none.
+            has_bare = any(is_number(cell) and fractions_in(cell) for cell in cells)
+            are_values = has_bare or any(map(is_falling_range, cells))
+            fewest = 3 if is_leading and not are_values else 1
+            if 2 * sum(count >= fewest for count in counts) <= len(cells):
+                continue
+            doubt = (
+                f"{self.sheet.describe(at)} has text around its numbers: if it holds components, "
+                "save the bare numbers, one in each cell"
+            )
+            if is_leading:
+                count = f"{self.numeric[0]}"
+                raise AmbiguityError(doubt, "labels", {count: "labels"}, never_inferred=(count,))
+            name = self.sheet.columns[at].argument(self.names)
+            raise AmbiguityError(doubt, "drop", {name: "leaving it out"}, never_inferred=(name,))
 
     def data(self) -> list[int]:
         """Return the columns that are components, or raise if that is in doubt."""
@@ -43,6 +80,7 @@ class Columns:
         count = int(answer) if answer.isdigit() else self._count_labels(int(answer == "yes"))
         if not (data := [at for at in self.numeric if at >= count]):
             raise CommandError("has no column of numbers beside its labels")
+        self._doubt_words_around_numbers(int(answer) if answer.isdigit() else int(answer == "yes"))
         if "none" not in self.answers.drop:
             self._doubt_later_ones(data)
         return data
@@ -55,14 +93,17 @@ class Columns:
             return sure
         fewer = {f"{n}": f"labels up to column {n}" for n in range(most - 1, sure, -1)[:2]}
         doubt = f"{self.sheet.describe(sure)} may be labels or data"
-        raise AmbiguityError(doubt, "labels", {f"{most}": "labels", **fewer, f"{sure}": "data"})
+        answers = {f"{most}": "labels", **fewer, f"{sure}": "data"}
+        if self.sheet.is_header_short and clues.is_fractional(self.values[:, sure]):
+            # The line above is more likely a title than R's header over labels that are fractions.
+            answers = dict(reversed(answers.items()))
+        raise AmbiguityError(doubt, "labels", answers)
 
     def _is_label(self, at: int, follows_labels: bool) -> bool | None:
         """Judge a leading column. None means that it could be either."""
         values, name = self.values[:, at], self.names[at]
         later = [other for other in self.numeric if other > at][:SAMPLE_COLUMNS]
-        # Whole numbers just before a column of words are labels as well.
-        if at not in self.numeric or (later[0] > at + 1 and clues.is_whole(values)):
+        if at not in self.numeric or self._precedes_words(at):
             return True
         others, later_names = self.values[:, later].T, [self.names[other] for other in later]
         are_ids, is_axis = clues.are_identifiers(values), clues.may_be_axis(values, others)
@@ -98,6 +139,19 @@ class Columns:
         is_telling = self.numeric[0] == 0 or len(values) >= clues.FEWEST_ORDERED
         return None if do_repeat or (is_unlike and is_telling) else False
 
+    def _precedes_words(self, at: int) -> bool:
+        """Return whether a column is among codes such as ``7 (0) 2``, before one of words."""
+        worded = next((other for other in self.worded if other > at), None)
+        if worded is None or worded > self.numeric[-1]:
+            return False
+        codes = self.values[:, at:worded].T
+        if not all(clues.is_whole(column) or np.isnan(column).all() for column in codes):
+            return False
+        after = next(other for other in self.numeric if other > worded)
+        if clues.is_series([self.names[at], self.names[after]]):
+            return False
+        return worded == at + 1 or self.has_fractions
+
     def _is_odd(self, at: int) -> bool:
         """Return whether a column is constant, or whole beside fractions. Zeros are just dead."""
         values = self.values[:, at]
@@ -117,9 +171,19 @@ class Columns:
         sizes, pairs = (len(set(first)), len(set(second))), set(zip(first, second, strict=True))
         return min(sizes) > 1 and sizes[0] * sizes[1] == len(pairs) == len(first) > 4
 
-    def _repeats_series(self, at: int) -> bool:
-        kinds = set(self.sheet.column(at))
-        return 2 * len(kinds) <= len(self.values) and clues.is_series([*kinds])
+    def _may_be_long(self, label_columns: int) -> bool:
+        """Return whether a column repeats names such as F1, F2, and none tells the rows apart."""
+        kinds = [set(self.sheet.column(at)) for at in range(label_columns)]
+        rows = len(self.values)
+        if any(len(kinds[at]) == rows for at in self.worded if at < label_columns):
+            return False
+        repeating = (sorted(names) for names in kinds if 2 * len(names) <= rows)
+        # Bare numbers name components only if they count them, which years and doses do not.
+        return any(
+            is_counting(names, in_order=False) if names[0].isdecimal() else clues.is_series(names)
+            for names in repeating
+            if len(names) > 1
+        )
 
     def _doubt_later_ones(self, data: list[int]) -> None:
         """Raise if a column is unlike the components before it."""
@@ -129,16 +193,21 @@ class Columns:
         names = [self.names[at] for at in data]
         stems = list(map(clues.stem, names))
         rest = stems[stems.count(stems[0]) :]
+        is_data_likelier = False
         # After F1, F2 and so on may come a few statistics of each row, as in R's psych.
         is_lone_first = re.fullmatch(r"\D*1", names[0]) and not names[1 % len(names)].endswith("1")
         is_series = (clues.is_series(names[:2]) or is_lone_first) and not self.answers.in_rows
-        if is_series and len(rest) <= 3 and all(stems.count(own) == 1 for own in rest if own):
+        if is_series and len(rest) <= 3 and all(stems.count(stem) == 1 for stem in rest if stem):
             odd = sorted({*odd, *data[len(data) - len(rest) :]})
         # So may they after the values of a long table, whose labels name the series.
-        elif not is_series and len(data) < 5 and any(map(self._repeats_series, range(data[0]))):
+        elif not is_series and len(data) < 5 and any(names) and self._may_be_long(data[0]):
             odd = data[1:]
+            is_data_likelier = not all(map(_UNCERTAINTY.fullmatch, names[1:]))
         if odd:
             dropped = ",".join(self.sheet.columns[at].argument(self.names) for at in odd)
             leaving = f"leaving {'it' if len(odd) == 1 else 'those'} out"
             doubt = f"{self.sheet.describe(odd[0])} may be no component"
-            raise AmbiguityError(doubt, "drop", {dropped: leaving, "none": "data"})
+            answers = {dropped: leaving, "none": "data"}
+            if is_data_likelier:
+                answers = dict(reversed(answers.items()))
+            raise AmbiguityError(doubt, "drop", answers)

@@ -1,5 +1,6 @@
 """Text as rows of cells, and the separator between them."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterable
@@ -8,11 +9,20 @@ from ..._corrindex_rs import Cells
 from ..errors import AmbiguityError, CommandError
 from ..wording import quoted
 from .cells import is_number
+from .lines import selected, spans_of
 
 # In order of preference. A space stands for any run of spaces and tabs.
 _SEPARATORS = "\t;,| "
 _EXCEL_HINT = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\n', re.I)
 _TWO_INTEGERS = re.compile(r"(?:[^,]*[^,\s]\s+|\s*)(-?\d+),(\d+)(?:[eE][-+]?\d+)?\s*")
+_NUMBERS_BETWEEN_BARS = re.compile(r"\| *[-+]?\d*\.\d\S* +[-+]?\d*\.\d")
+# A quote that opens a cell, and the rest of that cell, by separator. Group 1 is a closed cell.
+_OPENING_QUOTE = {
+    " ": re.compile(r'"(?<![^ \n]")(?:((?:[^"\n]|"")*"(?![^ \n]))|[^ \n]*)'),
+    "\t": re.compile(r'"(?<![^\t\n]")(?:((?:[^"\t\n]|"")*"(?![^\t\n]))|[^\t\n]*(?=\t))'),
+}
+# Fortran writes the exponent of a double with a D.
+_FORTRAN_EXPONENT = re.compile(r"D(?<=\dD)(?=[-+]\d{2,3}\b)")
 _UNSPLIT = re.compile(r"\d[,;|\t]|[,;|\t][-+.]?\d|(^| )[-+\d.]+ +[-+\d.]+( |$)|^[,;|]$")
 # A layout is judged on this many rows and columns. Every cell is checked when it is parsed.
 SAMPLE_ROWS, SAMPLE_COLUMNS = 200, 30
@@ -28,15 +38,36 @@ class Grid:
             text = text.replace("\t", " ")
         elif '"' in text and ' "' in text:
             text = re.sub(f'(?m)(^|{re.escape(separator)}) +"', r'\1"', text)
+        if '"' in text and separator in _OPENING_QUOTE:
+            text = _OPENING_QUOTE[separator].sub(_with_quote_as_letter, text)
         try:
             self.cells = Cells(text, ord(separator))
         except ValueError as error:
             raise CommandError(str(error)) from None
         self.lines, self.widths = self.cells.lines, self.cells.widths
 
+    @functools.cached_property
+    def _text_lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def line(self, number: int) -> str:
+        """Return a line of the text, counting from 1."""
+        return self._text_lines[number - 1]
+
+    def indent(self, at: int) -> int:
+        """Return how many characters' room lies before a row's first cell."""
+        line = self.line(self.lines[at]).expandtabs()
+        return len(line) - len(line.lstrip())
+
     def row(self, at: int, most: int = SAMPLE_COLUMNS) -> list[str]:
         """Return the first cells of a row."""
         return self.cells.texts([at], range(min(self.widths[at], most)))
+
+
+def _with_quote_as_letter(cell: re.Match[str]) -> str:
+    """Keep a word that starts with a quote, as in a vocabulary, from swallowing the next rows."""
+    is_closed = cell[1] is not None
+    return cell[0] if is_closed else '"' + cell[0].replace('"', '""') + '"'
 
 
 def first_lines(text: str, most: int) -> Iterable[tuple[int, str]]:
@@ -45,14 +76,22 @@ def first_lines(text: str, most: int) -> Iterable[tuple[int, str]]:
     return itertools.islice(((at, line) for at, line in numbered if line.strip()), most)
 
 
-def split_text(text: str, decimal: str) -> Grid:
+def split_text(text: str, decimal: str, chosen_lines: str = "auto") -> Grid:
     """Split a text whose lines end in a line feed, at the separator that suits it best."""
     if hint := _EXCEL_HINT.match(text):
-        return Grid(text[hint.end() - 1 :], hint[1])
+        text = text[hint.end() - 1 :]
+    if chosen_lines != "auto":
+        text = selected(text, spans_of(chosen_lines))
+    text = _FORTRAN_EXPONENT.sub("E", text)
+    if hint:
+        return Grid(text, hint[1])
     lines = {at: line[:_SAMPLE_CHARACTERS] for at, line in first_lines(text, SAMPLE_ROWS)}
     lines = {at: line for at, line in lines.items() if not line.startswith("#")} or lines
     # Without quotes, as a line may have been cut within them.
     sample = [re.sub(r'"[^"]*("|$)', _plain_cell, line) for line in lines.values()]
+    if _has_groups_between_bars(sample):
+        # These bars only set groups of columns apart, and spaces separate the cells.
+        return Grid(text.replace("|", " "), " ")
 
     fits = {mark: _fit(sample, mark) for mark in _SEPARATORS if mark in "".join(sample) + " "}
     if fits.get("\t", 0) > 0:
@@ -61,6 +100,11 @@ def split_text(text: str, decimal: str) -> Grid:
     separator = max(fits, key=lambda mark: fits[mark])
     is_one_column = separator == "," and decimal != "point" and _has_decimal_commas(lines, decimal)
     return Grid(text, " " if is_one_column else separator)
+
+
+def _has_groups_between_bars(lines: list[str]) -> bool:
+    with_groups = sum(bool(_NUMBERS_BETWEEN_BARS.search(line)) for line in lines)
+    return with_groups > 1 and 2 * with_groups >= sum("|" in line for line in lines)
 
 
 def _fit(lines: list[str], separator: str) -> int:

@@ -1,52 +1,55 @@
 """How many rows of a text table are its header, and the names in those."""
 
 import itertools
-import re
 
 import numpy as np
 
-from ..._wording import counted, listed
+from ..._wording import listed
 from ..errors import AmbiguityError, CommandError
 from ..factors import is_counting
 from ..wording import quoted
 from . import clues
 from .cells import is_integer, is_number, is_word
-from .grid import SAMPLE_COLUMNS, SAMPLE_ROWS, first_lines
+from .grid import SAMPLE_ROWS
 from .margins import Body
+from .one_block import require_one_block
+from .shape import refuse_blanks, refuse_ragged, require_one_width, width_below
 from .sheet import Answers, Column, Sheet
 
 _YEARS = range(1800, 2200)
+_NO_UNIT = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 
 
 def below_header(table: Body, answers: Answers) -> Sheet:
     """Return the table below its header, or raise if it is ragged or reads in two ways."""
     grid = table.grid
+    # The blocks come first, as a doubt about the header of the wrong one would only mislead.
+    sure = _count_sure_header(table, answers)
+    require_one_block(table, sure, answers.lines)
+    refuse_blanks(table)
+    require_one_width(table, sure, answers.lines)
     count = int(answers.header) if answers.header.isdigit() else _count_header(table, answers)
     header, body = table.rows[:count], table.rows[count:]
     if not body:
         raise CommandError(f"has no rows below the header on line {grid.lines[header[-1]]}")
-    width = max([table.width, *(grid.widths[at] for at in header if not grid.is_spaced)])
+    width = width_below(table, header)
+    refuse_ragged(table, body, width)
     if grid.is_spaced:
-        _refuse_blanks(table, body[:SAMPLE_ROWS])
-    for at in body:
-        if grid.widths[at] > width or (grid.widths[at] < width and grid.is_spaced):
-            raise CommandError(
-                f"line {grid.lines[at]}, which ends in {quoted(grid.row(at, 10**9)[-1])}, has "
-                f"{counted(grid.widths[at], 'cell')} where the table has {width}"
-                + "; is a value left blank?"
-                * (grid.widths[at] < width)
-            )
-    names = [grid.row(at, width) for at in header] or _names_in_comment(table)
-    is_short = [len(row) for row in names] == [width - 1]
+        # The words of a row of another width cannot be matched with the columns.
+        header = [at for at in header if width - 1 <= grid.widths[at] <= width]
+    names, header_lines = [grid.row(at, width) for at in header], [grid.lines[at] for at in header]
+    if not header and (commented := table.names_in_comment()):
+        names, header_lines = [commented], [grid.lines[body[0] - 1]]
+    is_short = [len(row) for row in names] == [width - 1] and names[0][0] != ""
     rows = [([""] * is_short + row + [""] * width)[:width] for row in names or [[]]]
     return Sheet(
-        list(itertools.starmap(Column, enumerate(_names(rows, table.numeric[0])))),
-        [grid.lines[at] for at in body],
-        lambda position, rows: grid.cells.texts(body[rows], [position]),
-        lambda positions, rows, comma: grid.cells.numbers(body[rows], positions, comma),
-        [grid.lines[at] for at in header] or [grid.lines[body[0]] - 1] * len(names),
-        is_short,
-        grid.separator,
+        columns=list(itertools.starmap(Column, enumerate(_names(rows, table.numeric[0])))),
+        lines=[grid.lines[at] for at in body],
+        texts=lambda position, rows: grid.cells.texts(body[rows], [position]),
+        numbers=lambda positions, rows, comma: grid.cells.numbers(body[rows], positions, comma),
+        header=header_lines,
+        is_header_short=is_short,
+        separator=grid.separator,
     )
 
 
@@ -58,14 +61,15 @@ def _names(rows: list[list[str]], first: int) -> list[str]:
     return [" ".join(filter(None, cells)) for cells in zip(*rows, strict=True)]
 
 
-def _names_in_comment(table: Body) -> list[list[str]]:
-    """Return the names in a header such as `numpy.savetxt` writes, if there is one per column."""
-    grid, above = table.grid, table.rows[0] - 1
-    if above < 0 or grid.lines[above] + 1 < grid.lines[above + 1]:
-        return []
-    first, *others = grid.row(above, table.width + 2)
-    names = others if first == "#" and grid.is_spaced else [first.lstrip("# "), *others]
-    return [names] if first[:1] == "#" and len(names) == table.width else []
+def _count_sure_header(table: Body, answers: Answers) -> int:
+    """Count the rows that are header beyond doubt, leaving at least one row below them."""
+    last = len(table.rows) - 1
+    if answers.header.isdigit():
+        return min(int(answers.header), last)
+    count = min(int(answers.header == "yes"), last)
+    while count < last and _is_header(table, count, answers):
+        count += 1
+    return count
 
 
 def _count_header(table: Body, answers: Answers) -> int:
@@ -83,9 +87,15 @@ def _count_header(table: Body, answers: Answers) -> int:
 def _is_header(table: Body, count: int, answers: Answers) -> bool | None:
     """Judge the row below `count` rows of header. None means that it could be either."""
     texts, (row, *below) = table.grid.cells.texts, table.rows[count : count + SAMPLE_ROWS]
-    if not table.is_data(count):
+    if not table.is_data(row):
+        numbers = list(filter(is_number, texts([row], table.numeric)))
+        if not all(map(is_integer, numbers)):
+            # A row of mostly words that has a fraction too may be data with faults.
+            return None
         # Below several levels of names, pandas gives the name of the index a row of its own.
         return count != 1 or any(texts([row], table.numeric))
+    if table.grid.is_spaced and table.grid.widths[row] > table.width and table.has_long_label(row):
+        return False
     cells = table.grid.row(row)
     is_short = table.grid.widths[row] == table.width - 1 and not count
     cells = [""] * is_short + cells
@@ -96,7 +106,7 @@ def _is_header(table: Body, count: int, answers: Answers) -> bool | None:
     places = [at for at in table.numeric if at < len(cells) and is_number(cells[at])]
     if not (names := [cells[at] for at in places]):
         # A row of units may have a dash for each.
-        return has_empty_corner and count > 0
+        return has_empty_corner and count > 0 and set(texts([row], table.numeric)) <= _NO_UNIT
     are_integers = all(map(is_integer, names)) and len(set(names)) == len(names)
     if count:
         # Only a header whose names repeat needs a second level.
@@ -121,24 +131,8 @@ def _is_header(table: Body, count: int, answers: Answers) -> bool | None:
     is_telling = len(names) > 2 or (has_label and not any(map(is_integer, texts(below, places))))
     if stand_out and are_integers and (is_telling or (are_years and len(names) > 1)):
         is_named = is_numbering or (has_label and clues.is_ordered(values))
-        return (is_named and not _names_in_comment(table)) or None
+        return (is_named and not table.names_in_comment()) or None
     # pandas writes 0 above one column and 0,1 above two, and people write 1,2 after a name.
     may_number = is_numbering and (names[0] == "0" or (has_label and len(names) > 1))
     may_number = may_number and len(below) > 1 and data[0, 0] != values[-1] + 1
     return None if is_unlike_data or may_number or "header" in answers.shared else False
-
-
-def _refuse_blanks(table: Body, body: list[int]) -> None:
-    """Raise if numbers that spaces align sit under different names, as in R's loadings."""
-    grid, above = table.grid, body[0] - 1
-    if above < 0 or grid.widths[above] <= len(table.numeric):
-        return
-    lines = dict(first_lines(grid.text, grid.lines[body[-1]]))
-    rows = (re.finditer(r"(\s*)(\S+)", lines[grid.lines[at]]) for at in body)
-    for cells in itertools.islice(zip(*rows, strict=False), table.numeric[0], SAMPLE_COLUMNS):
-        left, right = min(cells, key=lambda c: c.end()), max(cells, key=lambda c: c.start(2))
-        if left.end() <= right.start(2) and len(right[1]) > len(left[0]):
-            raise CommandError(
-                f"line {grid.lines[above]} has more names than the rows have numbers, so some "
-                "values are blanks: save every value, in R with write.csv(unclass(x))"
-            )

@@ -8,7 +8,7 @@ import numpy as np
 from ..._arrays import Array
 from ..errors import AmbiguityError, CommandError
 from ..wording import quoted
-from .cells import is_missing, is_number, value_of
+from .cells import UNCALCULATED, is_elision, is_missing, is_number, value_of
 from .grid import SAMPLE_ROWS
 from .sheet import Column, Sheet
 
@@ -59,21 +59,43 @@ def checked(sheet: Sheet, columns: list[Column], values: Array, decimal_comma: b
     rows, places = np.nonzero(gaps)
     found = []
     for row, at in zip(map(int, rows), map(int, places), strict=True):
-        position, name = columns[at]
-        (cell,) = sheet.texts(position, slice(row, row + 1))
+        (cell,) = sheet.texts(columns[at].position, slice(row, row + 1))
         found.append(value_of(cell, decimal_comma))
         if cmath.isnan(found[-1]):
-            place = f"column {position + 1}" + f", {quoted(name)}" * bool(name)
-            if all(map(is_missing, sheet.texts(position, slice(None)))):
-                option = columns[at].argument([own.name for own in sheet.columns])
-                raise CommandError(f"{place}, is empty; --drop {option} leaves it out")
-            raise CommandError(f"line {sheet.lines[row]}, {place}: {_fault(cell, decimal_comma)}")
+            raise _refusal(sheet, columns, row, columns[at], decimal_comma)
     values = values.astype(np.result_type(*set(map(type, found)), float))
     values[rows, places] = found
     return values
 
 
+def _refusal(
+    sheet: Sheet, columns: list[Column], row: int, column: Column, decimal_comma: bool
+) -> CommandError:
+    """Name a cell that is no number, and the option that helps if its row or column has none."""
+    cells = sheet.texts(column.position, slice(None))
+    place = f"column {column.position + 1}" + f", {quoted(column.name)}" * bool(column.name)
+    option = column.argument([other.name for other in sheet.columns])
+    fault = f"line {sheet.lines[row]}, {place}: {_fault(cells[row], decimal_comma)}"
+    if cells[row].startswith(UNCALCULATED) or is_elision(cells[row]):
+        return CommandError(fault)
+    if all(map(is_missing, cells)):
+        return CommandError(f"{place}, is empty; --drop {option} leaves it out")
+    in_row = [sheet.texts(other.position, slice(row, row + 1))[0] for other in columns]
+    if not any(map(is_number, cells)) and any(map(is_number, in_row[: columns.index(column)])):
+        fault += f"; if the column is no component, --drop {option} leaves it out"
+    elif sheet.header is not None and len(in_row) > 1 and not any(in_row):
+        fault += "; if the line is only a heading, --lines can leave it out"
+    return CommandError(fault)
+
+
 def _fault(cell: str, decimal_comma: bool) -> str:
+    if is_elision(cell):
+        return f"{quoted(cell)} stands for values that were not printed: save the whole table"
+    if cell.startswith(UNCALCULATED):
+        return (
+            f"the value is missing, as the formula {quoted(cell.removeprefix(UNCALCULATED))} has "
+            "no stored result: open the workbook in a spreadsheet, recalculate it and save it"
+        )
     if is_missing(cell):
         return f"the value is missing ({quoted(cell)})" if cell else "the value is missing"
     if is_number(cell):

@@ -23,11 +23,13 @@ def component_column(labels: dict[Column, list[str]], values: int, answer: str) 
                 " --labels and --drop can describe the table"
             )
         return known[answer]
-    kinds = {own: sorted(set(cells)) for own, cells in labels.items() if len(set(cells)) > 1}
-    rows, sizes = max(map(len, labels.values()), default=0), sorted(map(len, kinds.values()))
-    if values > 1 or answer == "no" or not kinds or rows in sizes:
+    if values > 1 or answer == "no":
         return None
-    ranked = sorted(kinds, key=lambda own: len(kinds[own]))
+    kinds = {column: sorted(set(cells)) for column, cells in labels.items() if len(set(cells)) > 1}
+    rows, sizes = max(map(len, labels.values()), default=0), sorted(map(len, kinds.values()))
+    if not kinds or rows in sizes:
+        return None
+    ranked = sorted(kinds, key=lambda column: len(kinds[column]))
     if len(ranked) == 1 and len(set(Counter(labels[ranked[0]]).values())) > 1:
         return None
     is_complete = len(sizes) == 1 or (len(sizes) == 2 and sizes[0] * sizes[1] == rows)
@@ -36,9 +38,9 @@ def component_column(labels: dict[Column, list[str]], values: int, answer: str) 
     if is_complete and is_series(kinds[ranked[0]]) and fewest <= sizes[-1]:
         return ranked[0]
     meanings, zeros = {}, " with zeros for absent rows" * (not is_complete)
-    for own in ranked:
-        shown = listed(list(map(quoted, kinds[own])), 2)
-        meanings[own.argument([other.name for other in labels])] = f"components {shown}{zeros}"
+    for column in ranked:
+        shown = listed(list(map(quoted, kinds[column])), 2)
+        meanings[column.argument([other.name for other in labels])] = f"components {shown}{zeros}"
     doubt = "the labels repeat, so one of their columns may name the components"
     raise AmbiguityError(doubt, "pivot", {**meanings, "no": "a single component"})
 
@@ -47,13 +49,13 @@ def pivoted(
     values: Array, columns_of_labels: dict[Column, list[str]], pivot: Column
 ) -> tuple[Array, list[str], list[str]]:
     """Return the matrix with a column for each name in `pivot`, and its labels and those names."""
-    others = (cells for own, cells in columns_of_labels.items() if own != pivot)
+    others = (cells for column, cells in columns_of_labels.items() if column != pivot)
     names, labels = columns_of_labels[pivot], list(map(" ".join, zip(*others, strict=True)))
     # With no other labels, each component's entries go by position.
     places: dict[str, count[int]] = defaultdict(count)
     labels = labels or [f"{next(places[name])}" for name in names]
     columns, rows = (
-        {key: at for at, key in enumerate(dict.fromkeys(own))} for own in (names, labels)
+        {key: at for at, key in enumerate(dict.fromkeys(keys))} for keys in (names, labels)
     )
     matrix, seen = np.zeros((len(rows), len(columns)), values.dtype), set()
     for value, name, label in zip(values, names, labels, strict=True):

@@ -1,7 +1,7 @@
 """A table whose header is known, whatever its file, and what the user has said of it."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ..._arrays import Array
@@ -17,6 +17,7 @@ class Answers(NamedTuple):
     pivot: str = "auto"
     drop: tuple[str, ...] = ()
     in_rows: bool = False
+    lines: str = "auto"
     # "header" if the first row is the same in every file, and "labels" if the first column is.
     shared: tuple[str, ...] = ()
 
@@ -37,7 +38,8 @@ class Column(NamedTuple):
 
 def find_columns(columns: Collection[Column], wanted: Sequence[str]) -> dict[str, Column]:
     """Find what an option names. A number is a position, from 1, unless it is a column's name."""
-    known = {f"{own.position + 1}": own for own in columns} | {own.name: own for own in columns}
+    known = {f"{column.position + 1}": column for column in columns}
+    known |= {column.name: column for column in columns}
     return {name: known[name] for name in wanted if name in known}
 
 
@@ -55,8 +57,10 @@ class Sheet(NamedTuple):
     # Whether the header lacks a first cell, as R's does. It may then be a mere title.
     is_header_short: bool = False
     separator: str = ","
-    # How many leading columns the format itself marks as labels.
-    index_columns: int = 0
+    # The positions of the columns that the format itself marks as labels.
+    marked_labels: Collection[int] = ()
+    # For the position of each column that can be neither labels nor a component, the reason.
+    unreadable: Mapping[int, str] = {}
 
     def column(self, at: int) -> list[str]:
         """Return all the cells of one of `columns`."""
