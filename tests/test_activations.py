@@ -214,8 +214,11 @@ def test_sparse_input_means_what_scipy_means(rng, form, metric, is_complex):
     assert_allclose(ci.correlation(*given, metric=metric), expected, rtol=0, atol=1e-12)
     table = ci.pairwise([*given, dense[0]], metric=metric)
     assert_allclose(table, ci.pairwise([*dense, dense[0]], metric=metric), rtol=0, atol=1e-12)
-    aligned = ci.align(*given, threshold=0.9).toarray()
-    assert_allclose(aligned, ci.align(*dense, threshold=0.9), strict=True)
+    # Columns of one entry tie, and a dense product may choose other ones of them.
+    found = ci.match(*given, threshold=0.9)
+    assert found.score == pytest.approx(ci.match(*dense, threshold=0.9).score, abs=1e-12)
+    aligned = ci.align(*given, threshold=0.9, scale=False).toarray()
+    assert_allclose(aligned, found.apply(dense[1]), strict=True)
 
 
 @pytest.mark.parametrize("dtype", [bool, np.int8, np.uint64, np.float32, np.longdouble])
