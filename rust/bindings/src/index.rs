@@ -109,8 +109,9 @@ pub fn nearest<'py>(
 /// The indices and the similarities of the first set's partners, and of the second's.
 pub fn partners<'py>(py: Python<'py>, found: &Nearest) -> PyResult<(Partners<'py>, Partners<'py>)> {
     let arrays = |partners: &[Option<Partner>]| -> PyResult<_> {
-        let indices = partners.iter().map(|own| own.map_or(-1, |own| own.index as i64));
-        let similarities = partners.iter().map(|own| own.map_or(0.0, |own| own.similarity));
+        let indices = partners.iter().map(|best| best.map_or(-1, |partner| partner.index as i64));
+        let similarities =
+            partners.iter().map(|best| best.map_or(0.0, |partner| partner.similarity));
         Ok((vector(py, indices)?, vector(py, similarities)?))
     };
     Ok((arrays(&found.a_to_b)?, arrays(&found.b_to_a)?))

@@ -129,7 +129,7 @@ pub fn match_fields(py: Python<'_>, found: Match, is_complex: bool) -> PyResult<
         "correlation",
         real_or_complex(py, found.correlations.iter().copied(), is_complex)?,
     )?;
-    fields.set_item("distance", found.distances.map(|own| own.into_pyarray(py)))?;
+    fields.set_item("distance", found.distances.map(|distances| distances.into_pyarray(py)))?;
     if !found.constant.is_empty() {
         fields.set_item("_constant_b", found.constant)?;
     }
@@ -202,7 +202,8 @@ impl Alignments {
     }
 
     fn keeping_all(&self, count: usize) -> PyResult<Self> {
-        try_collected(self.0.iter().map(|own| own.keeping_all(count).map_err(raise))).map(Self)
+        try_collected(self.0.iter().map(|alignment| alignment.keeping_all(count).map_err(raise)))
+            .map(Self)
     }
 
     /// The [`sources`] of the first alignment.

@@ -13,7 +13,7 @@ use crate::tuning::ALIGNED_VALUES_PER_JOB;
 
 /// Where one aligned column comes from.
 #[derive(Clone, Copy)]
-struct Move {
+struct ColumnMove {
     source: usize,
     target: usize,
     factor: Factor,
@@ -82,7 +82,7 @@ impl Alignment {
     ) -> Result<()> {
         let moves = collect(self.sources.iter().zip(factors).enumerate().filter_map(
             |(target, (&source, &factor))| {
-                Some(Move {
+                Some(ColumnMove {
                     source: source?,
                     target,
                     factor,
@@ -125,13 +125,13 @@ impl Alignment {
 
 /// Makes the `moves` within a band of rows. Returns whether all that it wrote is finite.
 fn move_columns<T: Element>(
-    moves: &[Move],
+    moves: &[ColumnMove],
     band: ArrayView2<impl Element>,
     mut out: ArrayViewMut2<T>,
-    scaled: impl Fn(&Move, Complex64) -> Complex64,
+    scaled: impl Fn(&ColumnMove, Complex64) -> Complex64,
 ) -> bool {
     let mut is_finite = true;
-    let mut write = |step: &Move, value: Complex64, slot: &mut T| {
+    let mut write = |step: &ColumnMove, value: Complex64, slot: &mut T| {
         *slot = T::narrow(scaled(step, value));
         is_finite &= slot.widen().is_finite();
     };

@@ -42,7 +42,7 @@ pub struct ChunkedCorrelation {
     chunks: usize,
     rows: usize,
     /// Over the rows so far. `None` until a chunk has given the widths.
-    found: Option<(Correlations, [Vec<Moments>; 2])>,
+    found: Option<(Correlations, [Vec<RunningMoments>; 2])>,
 }
 
 impl ChunkedCorrelation {
@@ -84,7 +84,7 @@ impl ChunkedCorrelation {
         let (mut matrix, mut moments) = match self.found.take() {
             Some(found) => found,
             None => {
-                let none = |count| filled(Moments::default(), count);
+                let none = |count| filled(RunningMoments::default(), count);
                 (
                     Correlations::Real(table(0.0, a.count(), b.count())?),
                     [none(a.count())?, none(b.count())?],
@@ -103,7 +103,7 @@ impl ChunkedCorrelation {
             let new = centres[side]
                 .iter()
                 .zip(measures[side])
-                .map(|(&centre, measure)| Moments::of(centre, measure));
+                .map(|(&centre, measure)| RunningMoments::of(centre, measure));
             collect(
                 moments[side]
                     .iter_mut()
@@ -156,7 +156,8 @@ impl ChunkedCorrelation {
     /// If there were no rows, or every column is dead.
     pub fn dead(&self) -> Result<[Vec<usize>; 2]> {
         let (_, moments) = self.so_far()?;
-        let dead = |side: &[Moments]| collect((0..side.len()).filter(|&at| side[at].is_dead()));
+        let dead =
+            |side: &[RunningMoments]| collect((0..side.len()).filter(|&at| side[at].is_dead()));
         Ok([dead(&moments[0])?, dead(&moments[1])?])
     }
 
@@ -185,10 +186,14 @@ impl ChunkedCorrelation {
     }
 
     /// What has been found, if there is something to compare.
-    fn so_far(&self) -> Result<&(Correlations, [Vec<Moments>; 2])> {
+    fn so_far(&self) -> Result<&(Correlations, [Vec<RunningMoments>; 2])> {
         let no_rows = || Error::InvalidArgument("the chunks have no rows".into());
         let found = self.found.as_ref().ok_or_else(no_rows)?;
-        if found.1.iter().flatten().all(Moments::is_dead) { Err(Error::AllDead) } else { Ok(found) }
+        if found.1.iter().flatten().all(RunningMoments::is_dead) {
+            Err(Error::AllDead)
+        } else {
+            Ok(found)
+        }
     }
 
     /// The correlations over all the rows, with zeros for dead columns.
@@ -214,7 +219,7 @@ fn table<T: Clone>(value: T, rows: usize, columns: usize) -> Result<Array2<T>> {
 
 /// The mean and the centred norm of a column over some rows, in the units of its centre.
 #[derive(Clone, Copy, Default)]
-struct Moments {
+struct RunningMoments {
     centre: Centre,
     norm: f64,
 }
@@ -228,7 +233,7 @@ struct Weights {
     between: Complex64,
 }
 
-impl Moments {
+impl RunningMoments {
     fn is_dead(&self) -> bool {
         self.norm == 0.0
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::Rates;
+use super::plan::SolverRates;
 use super::row::Row;
 use crate::error::Result;
 use crate::runtime::context::Context;
@@ -44,7 +44,7 @@ impl List {
 
 /// Asks for a list of about `length` columns.
 #[derive(Clone, Copy)]
-pub(crate) struct Request {
+pub(crate) struct ListRequest {
     pub row: usize,
     pub length: usize,
     /// No column with this reduced cost, or a higher one, is wanted. It may be finite only if no
@@ -71,7 +71,7 @@ pub(crate) struct Minima {
 pub(crate) trait Costs: Sync {
     fn shape(&self) -> (usize, usize);
 
-    fn rates(&self) -> Rates;
+    fn rates(&self) -> SolverRates;
 
     fn entry(&self, context: Context, row: usize, column: usize) -> f64;
 
@@ -81,7 +81,7 @@ pub(crate) trait Costs: Sync {
     fn list(
         &self,
         context: Context,
-        requests: &[Request],
+        requests: &[ListRequest],
         prices: &[f64],
         ties: Ties,
     ) -> Result<Vec<List>>;

@@ -1,7 +1,7 @@
 //! Costs of which only some are stored. All the absent ones have one value.
 
-use super::costs::{Costs, Edge, List, Minima, Request, Ties};
-use super::plan::Rates;
+use super::costs::{Costs, Edge, List, ListRequest, Minima, Ties};
+use super::plan::SolverRates;
 use super::row::Row;
 use super::table::shrinking;
 use crate::error::{Error, Result};
@@ -92,8 +92,9 @@ impl Graph {
         let mut rows = filled(Edge::NONE, height)?;
         let (mut columns, mut counts) = (filled(f64::INFINITY, width)?, filled(0, width)?);
         for (row, cheapest) in rows.iter_mut().enumerate() {
-            let own = self.neighbors(row);
-            let first_absent = own.iter().zip(0..).take_while(|&(&own, at)| own == at).count();
+            let stored = self.neighbors(row);
+            let first_absent =
+                stored.iter().zip(0..).take_while(|&(&column, at)| column == at).count();
             if first_absent < width && self.absent < f64::INFINITY {
                 *cheapest = Edge { column: first_absent, cost: self.absent };
             }
@@ -149,8 +150,8 @@ impl Costs for Graph {
         (self.starts.len() - 1, self.width)
     }
 
-    fn rates(&self) -> Rates {
-        Rates::of_graph(self.width, self.costs.len() / self.shape().0.max(1))
+    fn rates(&self) -> SolverRates {
+        SolverRates::of_graph(self.width, self.costs.len() / self.shape().0.max(1))
     }
 
     fn entry(&self, _: Context, row: usize, column: usize) -> f64 {
@@ -165,12 +166,12 @@ impl Costs for Graph {
     fn list(
         &self,
         context: Context,
-        requests: &[Request],
+        requests: &[ListRequest],
         prices: &[f64],
         ties: Ties,
     ) -> Result<Vec<List>> {
-        let list = |(scratch, buffer): &mut (_, Vec<f64>), &request: &Request| {
-            let (columns, Request { row, length, ceiling }) =
+        let list = |(scratch, buffer): &mut (_, Vec<f64>), &request: &ListRequest| {
+            let (columns, ListRequest { row, length, ceiling }) =
                 (self.neighbors(request.row), request);
             if self.absent < ceiling {
                 let row = self.row(context, row, buffer)?;

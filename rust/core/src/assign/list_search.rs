@@ -18,7 +18,7 @@ use crate::runtime::memory::{filled, reserve};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Event(u128);
 
-enum Kind {
+enum EventKind {
     Column(usize),
     Bound(usize),
 }
@@ -27,20 +27,20 @@ impl Event {
     const BOUND: u64 = 1 << 63;
 
     #[inline]
-    fn new(distance: f64, kind: Kind) -> Self {
+    fn new(distance: f64, kind: EventKind) -> Self {
         let id = match kind {
-            Kind::Column(column) => column as u64,
-            Kind::Bound(row) => row as u64 | Self::BOUND,
+            EventKind::Column(column) => column as u64,
+            EventKind::Bound(row) => row as u64 | Self::BOUND,
         };
         Self(u128::from(ordered_bits(distance)) << 64 | u128::from(id))
     }
 
     #[inline]
-    fn parts(self) -> (f64, Kind) {
+    fn parts(self) -> (f64, EventKind) {
         let (bits, id) = ((self.0 >> 64) as u64, self.0 as u64);
         let distance = from_ordered_bits(bits);
         let at = (id & !Self::BOUND) as usize;
-        (distance, if id < Self::BOUND { Kind::Column(at) } else { Kind::Bound(at) })
+        (distance, if id < Self::BOUND { EventKind::Column(at) } else { EventKind::Bound(at) })
     }
 }
 
@@ -117,7 +117,7 @@ impl ListSearch {
         while let Some(Reverse(event)) = self.events.pop() {
             match event.parts() {
                 (distance, _) if distance >= self.end.length => break,
-                (distance, Kind::Column(column)) if distance == self.distances[column] => {
+                (distance, EventKind::Column(column)) if distance == self.distances[column] => {
                     self.distances[column] = f64::NEG_INFINITY;
                     self.closed.push((column, distance));
                     if self.closed.len().is_multiple_of(1024) {
@@ -127,9 +127,9 @@ impl ListSearch {
                     self.offsets[row] = distance - state.reduced(state.choices[row]);
                     self.scan(lists, state, row)?;
                 }
-                (_, Kind::Column(_)) => {}
-                (_, Kind::Bound(_)) if lists.is_overgrown() => return Ok(false),
-                (_, Kind::Bound(row)) => {
+                (_, EventKind::Column(_)) => {}
+                (_, EventKind::Bound(_)) if lists.is_overgrown() => return Ok(false),
+                (_, EventKind::Bound(row)) => {
                     lists.request_more(row, recently);
                     lists.renew(context.without_progress(), &state.prices)?;
                     self.scan(lists, state, row)?;
@@ -167,11 +167,11 @@ impl ListSearch {
                 self.reached.push(edge.column);
             }
             (self.distances[edge.column], self.sources[edge.column]) = (distance, (row, edge.cost));
-            self.events.push(Reverse(Event::new(distance, Kind::Column(edge.column))));
+            self.events.push(Reverse(Event::new(distance, EventKind::Column(edge.column))));
             self.queued += 1;
         }
         if list.bound + offset < self.end.length {
-            self.events.push(Reverse(Event::new(list.bound + offset, Kind::Bound(row))));
+            self.events.push(Reverse(Event::new(list.bound + offset, EventKind::Bound(row))));
         }
         Ok(())
     }

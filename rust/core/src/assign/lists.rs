@@ -1,7 +1,7 @@
 //! Every row's candidate list, and the policy for renewing one that has run out.
 
-use super::costs::{Costs, List, Request, Ties};
-use super::plan::Rates;
+use super::costs::{Costs, List, ListRequest, Ties};
+use super::plan::SolverRates;
 use crate::error::Result;
 use crate::kernel::simd::prefetch;
 use crate::runtime::context::{Context, Stage};
@@ -9,7 +9,7 @@ use crate::runtime::memory::{collect, filled, reserve};
 
 pub(super) struct Lists<'a, C> {
     pub costs: &'a C,
-    pub rates: Rates,
+    pub rates: SolverRates,
     pub lists: Vec<List>,
     /// Rows to list at the next [`renew`](Self::renew).
     waiting: Vec<usize>,
@@ -105,7 +105,7 @@ impl<'a, C: Costs> Lists<'a, C> {
     }
 
     /// Lists the waiting rows anew at these prices, and returns them.
-    pub fn renew(&mut self, context: Context, prices: &[f64]) -> Result<Vec<Request>> {
+    pub fn renew(&mut self, context: Context, prices: &[f64]) -> Result<Vec<ListRequest>> {
         self.waiting.sort_unstable();
         let requests = collect(self.waiting.drain(..).map(|row| {
             let length = self.histories[row].length;
@@ -113,10 +113,10 @@ impl<'a, C: Costs> Lists<'a, C> {
                 context.note(Stage::Rescan);
             }
             let length = length.max(self.first_length).min(prices.len());
-            Request { row, length, ceiling: self.ceiling }
+            ListRequest { row, length, ceiling: self.ceiling }
         }))?;
         let lists = self.costs.list(context, &requests, prices, self.ties)?;
-        for (&Request { row, length, .. }, list) in requests.iter().zip(lists) {
+        for (&ListRequest { row, length, .. }, list) in requests.iter().zip(lists) {
             self.histories[row] = History { length, made_at: self.made, is_waiting: false };
             self.size = self.size + list.edges.len() - self.lists[row].edges.len();
             self.lists[row] = list;

@@ -1,7 +1,7 @@
 //! A rectangle with rows of zeros added, which take the spare columns. Prices may then start anywhere.
 
-use super::costs::{Costs, Edge, List, Minima, Request, Ties};
-use super::plan::Rates;
+use super::costs::{Costs, Edge, List, ListRequest, Minima, Ties};
+use super::plan::SolverRates;
 use super::row::Row;
 use super::state::{NO_ROW, State};
 use crate::error::{Error, Result};
@@ -19,12 +19,12 @@ pub(super) struct Padded<'a, C> {
 impl<'a, C: Costs> Padded<'a, C> {
     pub fn new(context: Context, costs: &'a C, rows: usize) -> Result<Self> {
         context.note(Stage::Padded);
-        let (own, added) = (costs.minima(), rows - costs.shape().0);
+        let (given, added) = (costs.minima(), rows - costs.shape().0);
         let zero = std::iter::repeat_n(Edge { column: 0, cost: 0.0 }, added);
         let least = |&cost: &f64| if added > 0 { cost.min(0.0) } else { cost };
         let minima = Minima {
-            rows: collect(own.rows.iter().copied().chain(zero))?,
-            columns: collect(own.columns.iter().map(least))?,
+            rows: collect(given.rows.iter().copied().chain(zero))?,
+            columns: collect(given.columns.iter().map(least))?,
         };
         Ok(Self { costs, rows, zeros: filled(0.0, costs.shape().1)?, minima })
     }
@@ -64,7 +64,7 @@ impl<C: Costs> Costs for Padded<'_, C> {
         (self.rows, self.zeros.len())
     }
 
-    fn rates(&self) -> Rates {
+    fn rates(&self) -> SolverRates {
         self.costs.rates()
     }
 
@@ -80,19 +80,19 @@ impl<C: Costs> Costs for Padded<'_, C> {
     fn list(
         &self,
         context: Context,
-        requests: &[Request],
+        requests: &[ListRequest],
         prices: &[f64],
         ties: Ties,
     ) -> Result<Vec<List>> {
         let rows = self.costs.shape().0;
-        let (own, added) =
+        let (given, added) =
             requests.split_at(requests.partition_point(|request| request.row < rows));
-        let list = |scratch: &mut _, &request: &Request| {
-            let request = Request { length: request.length + self.rows - rows, ..request };
+        let list = |scratch: &mut _, &request: &ListRequest| {
+            let request = ListRequest { length: request.length + self.rows - rows, ..request };
             self.added_row().list(context.backend, request, (prices, ties), scratch)
         };
         let added = context.without_progress().map(added, 1000.0 + prices.len() as f64, list)?;
-        collect(self.costs.list(context, own, prices, ties)?.into_iter().chain(added))
+        collect(self.costs.list(context, given, prices, ties)?.into_iter().chain(added))
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 //! All paths are exact, so a wrong choice costs only time. No choice depends on the clock or on the
 //! threads. Each constant names a workload of `scripts/bench` on which a change to it shows.
 
-use super::costs::{Costs, Edge, List, Request, Ties};
+use super::costs::{Costs, Edge, List, ListRequest, Ties};
 use super::paths::Paths;
 use super::state::NO_ROW;
 use crate::error::Result;
@@ -22,7 +22,7 @@ const PROBES: usize = 48;
 
 /// What it takes to read some costs. This is all that the solver knows of where they come from.
 #[derive(Clone, Copy)]
-pub(crate) struct Rates {
+pub(crate) struct SolverRates {
     /// The nanoseconds to list one row.
     pub listing: f64,
     /// The nanoseconds to scan one whole row.
@@ -33,7 +33,7 @@ pub(crate) struct Rates {
     pub room: usize,
 }
 
-impl Rates {
+impl SolverRates {
     /// Those of a matrix in memory, with this many columns.
     pub fn of_table(columns: usize) -> Self {
         Self {
@@ -61,7 +61,7 @@ impl Rates {
 }
 
 /// What a few random costs show of the ties among them all.
-pub(super) struct Probe {
+pub(super) struct TieSample {
     /// The value of most costs, if they have one and it is finite.
     pub plateau: Option<f64>,
     /// Whether nearly all costs have that value.
@@ -71,7 +71,7 @@ pub(super) struct Probe {
 }
 
 /// A plateau counts only if it is under the cost of an `exit`.
-pub(super) fn probe(context: Context, costs: &impl Costs, exit: f64) -> Probe {
+pub(super) fn probe(context: Context, costs: &impl Costs, exit: f64) -> TieSample {
     let ((rows, columns), mut rng) = (costs.shape(), fastrand::Rng::with_seed(0));
     let mut pairs = [[0.0; 2]; PROBES];
     let pairs = &mut pairs[..PROBES.min(rows.div_ceil(4))];
@@ -93,7 +93,7 @@ pub(super) fn probe(context: Context, costs: &impl Costs, exit: f64) -> Probe {
     let finite = values.iter().filter(|value| value.is_finite());
     let (least, most) = finite.fold((f64::MAX, f64::MIN), |(a, b), &x| (a.min(x), b.max(x)));
     let tied = pairs.iter().filter(|[a, b]| (a - b).abs() <= 1e-9 * (most - least)).count();
-    Probe {
+    TieSample {
         plateau: is_plateau.then_some(level),
         is_sparse: is_plateau && 16 * others <= values.len(),
         is_tied: is_plateau || context.choose(Stage::Tied, 16 * tied > pairs.len()),
@@ -166,7 +166,8 @@ fn some_lists(
     length: usize,
 ) -> Result<Vec<List>> {
     let (rows, ceiling) = (costs.shape().0, f64::INFINITY);
-    let requests = (0..rows).step_by(rows.div_ceil(16)).map(|row| Request { row, length, ceiling });
+    let requests =
+        (0..rows).step_by(rows.div_ceil(16)).map(|row| ListRequest { row, length, ceiling });
     costs.list(context, &collect(requests)?, prices, Ties::Spread)
 }
 
@@ -183,7 +184,7 @@ pub(super) fn restarts_from_sample<C: Costs>(context: Context, paths: &Paths<C>)
         let mut owners = edges.clone().map(|edge| paths.state.owners[edge.column]);
         if let Some(rival) = owners.find(|&owner| owner != row && owner != NO_ROW) {
             let is_shared =
-                |edge: &&Edge| lists[rival].edges.iter().any(|own| own.column == edge.column);
+                |edge: &&Edge| lists[rival].edges.iter().any(|listed| listed.column == edge.column);
             (shared, listed) =
                 (shared + edges.clone().filter(is_shared).count(), listed + edges.len());
         }

@@ -8,7 +8,7 @@
 
 use std::iter::once;
 
-use super::costs::{Costs, Edge, List, Request, Ties};
+use super::costs::{Costs, Edge, List, ListRequest, Ties};
 use super::graph::Graph;
 use super::state::power_of_two_under;
 use super::{Duals, Solution, optimal, plateau};
@@ -199,7 +199,7 @@ impl<C: Costs> Problem<'_, C> {
     /// Each row's pairs under the ceiling, by ascending column, and its further column.
     fn pairs_and_exits(&self, context: Context) -> Result<Vec<List>> {
         let ((rows, columns), ceiling) = (self.costs.shape(), self.ceiling);
-        let requests = collect((0..rows).map(|row| Request { row, length: columns, ceiling }))?;
+        let requests = collect((0..rows).map(|row| ListRequest { row, length: columns, ceiling }))?;
         let mut lists =
             self.costs.list(context, &requests, &filled(0.0, columns)?, Ties::Lowest)?;
         for (List { edges, .. }, column) in lists.iter_mut().zip(columns..) {
@@ -269,7 +269,7 @@ fn near_pairs(
 ) -> Result<Vec<List>> {
     let highest = duals.columns.iter().copied().fold(0.0, f64::max);
     let prices = collect(duals.columns.iter().map(|price| price - highest))?;
-    let request = |(row, dual): (usize, &f64)| Request {
+    let request = |(row, dual): (usize, &f64)| ListRequest {
         row,
         length: prices.len(),
         ceiling: dual + highest + slack,

@@ -1,6 +1,6 @@
 //! One row of costs, and the choice of its cheapest columns.
 
-use super::costs::{Edge, List, Request, Ties};
+use super::costs::{Edge, List, ListRequest, Ties};
 use crate::error::{Error, Result};
 use crate::kernel::simd::{
     Backend, DOUBLES, Doubles, Floats, Simd, Vector, dispatch, padded, set_bits, smallest,
@@ -142,7 +142,7 @@ impl Row<'_> {
     pub fn list(
         &self,
         backend: Backend,
-        request: Request,
+        request: ListRequest,
         (prices, ties): (&[f64], Ties),
         scratch: &mut Vec<Doubles>,
     ) -> Result<List> {

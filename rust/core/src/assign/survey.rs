@@ -10,7 +10,7 @@ use crate::runtime::context::{Context, spans};
 use crate::runtime::memory::{filled, reserve};
 
 #[derive(Clone, Copy)]
-pub(super) struct Sizes {
+pub(super) struct CostSizes {
     /// That of the largest finite cost.
     pub largest: f64,
     /// That of the smallest cost that is not zero.
@@ -20,7 +20,7 @@ pub(super) struct Sizes {
     pub is_valid: bool,
 }
 
-impl Sizes {
+impl CostSizes {
     pub const NONE: Self =
         Self { largest: 0.0, smallest: f64::INFINITY, has_infinity: false, is_valid: true };
 
@@ -38,14 +38,14 @@ pub(super) fn survey<'a>(
     context: Context,
     (rows, columns): (usize, usize),
     row_at: impl Fn(usize) -> Row<'a> + Sync,
-) -> Result<(Minima, Sizes)> {
+) -> Result<(Minima, CostSizes)> {
     let survey_band = |(): &mut (), rows: Range<usize>| {
         let mut minima = Minima {
             rows: filled(Edge::NONE, rows.len())?,
             columns: filled(f64::INFINITY, columns.next_multiple_of(DOUBLES))?,
         };
         let sizes = dispatch!(context.backend, |simd| {
-            let mut lanes = Lanes::new(simd);
+            let mut lanes = LaneSizes::new(simd);
             for (row, cheapest) in rows.zip(&mut minima.rows) {
                 *cheapest = lanes.add(simd, row_at(row), &mut minima.columns);
             }
@@ -62,16 +62,16 @@ pub(super) fn survey<'a>(
     reserve(&mut minima.rows, rows)?;
     context.fold_in_order(spans(rows, height), survey_band, |(band, band_sizes)| {
         minima.rows.extend(band.rows);
-        for (own, other) in minima.columns.iter_mut().zip(band.columns) {
-            *own = if other < *own { other } else { *own };
+        for (least, other) in minima.columns.iter_mut().zip(band.columns) {
+            *least = if other < *least { other } else { *least };
         }
         sizes = sizes.join(band_sizes);
     })?;
     Ok((minima, sizes))
 }
 
-/// The [`Sizes`] so far of each lane of a vector.
-struct Lanes<S: Simd> {
+/// The [`CostSizes`] so far of each lane of a vector.
+struct LaneSizes<S: Simd> {
     largest: S::F64,
     smallest: S::F64,
     highest: S::F64,
@@ -79,7 +79,7 @@ struct Lanes<S: Simd> {
     valid: u32,
 }
 
-impl<S: Simd> Lanes<S> {
+impl<S: Simd> LaneSizes<S> {
     const ALL: u32 = (1 << DOUBLES) - 1;
 
     #[inline(always)]
@@ -118,8 +118,8 @@ impl<S: Simd> Lanes<S> {
     }
 
     #[inline(always)]
-    fn sizes(&self) -> Sizes {
-        Sizes {
+    fn sizes(&self) -> CostSizes {
+        CostSizes {
             largest: largest(self.largest.lanes()),
             smallest: smallest(self.smallest.lanes()),
             has_infinity: largest(self.highest.lanes()) == f64::INFINITY,

@@ -2,11 +2,11 @@
 
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, Slice};
 
-use super::costs::{Costs, List, Minima, Request, Ties};
-use super::plan::Rates;
+use super::costs::{Costs, List, ListRequest, Minima, Ties};
+use super::plan::SolverRates;
 use super::row::Row;
 use super::state::power_of_two_under;
-use super::survey::{Sizes, survey};
+use super::survey::{CostSizes, survey};
 use crate::error::{Error, Result};
 use crate::kernel::simd::dispatch;
 use crate::runtime::context::{Context, spans};
@@ -34,7 +34,7 @@ pub(crate) struct Table<'a> {
     factor: f64,
     shape: (usize, usize),
     minima: Minima,
-    sizes: Sizes,
+    sizes: CostSizes,
 }
 
 impl<'a> Table<'a> {
@@ -55,7 +55,7 @@ impl<'a> Table<'a> {
             factor: sign,
             shape: view.dim(),
             minima: Minima { rows: Vec::new(), columns: Vec::new() },
-            sizes: Sizes::NONE,
+            sizes: CostSizes::NONE,
         };
         if view.is_empty() {
             return Ok(table);
@@ -151,8 +151,8 @@ impl Costs for Table<'_> {
         self.shape
     }
 
-    fn rates(&self) -> Rates {
-        Rates::of_table(self.shape.1)
+    fn rates(&self) -> SolverRates {
+        SolverRates::of_table(self.shape.1)
     }
 
     #[inline]
@@ -167,11 +167,11 @@ impl Costs for Table<'_> {
     fn list(
         &self,
         context: Context,
-        requests: &[Request],
+        requests: &[ListRequest],
         prices: &[f64],
         ties: Ties,
     ) -> Result<Vec<List>> {
-        let list = |scratch: &mut _, &request: &Request| {
+        let list = |scratch: &mut _, &request: &ListRequest| {
             self.stored_row(request.row).list(context.backend, request, (prices, ties), scratch)
         };
         context.map(requests, self.rates().listing, list)

@@ -37,7 +37,7 @@ impl Cluster<'_> {
         let census = self.census(context.phase(0.0, 0.05))?;
         let lives =
             [0, 1].map(|side| Live { count: self.layouts[side].count(), live: &census[side].live });
-        if lives.iter().all(|own| own.live.is_empty()) {
+        if lives.iter().all(|set| set.live.is_empty()) {
             return Err(Error::AllDead);
         }
         let is_flipped = options.method.transposes((lives[0].live.len(), lives[1].live.len()));
@@ -116,14 +116,17 @@ impl<'a> Remote<'a> {
         let sides = if is_flipped { [1, 0] } else { [0, 1] };
         let [rows, columns] = sides.map(|side| -> Result<_> {
             let live_before = |&edge: &usize| census[side].live.partition_point(|&at| at < edge);
-            let own = &cluster.layouts[side];
-            Ok(Layout { edges: collect(own.edges.iter().map(live_before))?, strip: own.strip })
+            let layout = &cluster.layouts[side];
+            Ok(Layout {
+                edges: collect(layout.edges.iter().map(live_before))?,
+                strip: layout.strip,
+            })
         });
         let (census, layouts) = (sides.map(|side| &census[side]), [rows?, columns?]);
-        let longest = longest(census.iter().flat_map(|own| &own.magnitudes).copied());
+        let longest = longest(census.iter().flat_map(|set| &set.magnitudes).copied());
         let mut source =
             Self { cluster, rule, longest, is_flipped, census, layouts, screens: Vec::new() };
-        if source.layouts.iter().all(|own| own.count() > 0) {
+        if source.layouts.iter().all(|layout| layout.count() > 0) {
             let mut screens = Vec::new();
             source.ask(
                 context,
@@ -219,7 +222,7 @@ impl Source for Remote<'_> {
         }
         let bests = self.cluster.bests(context, self.rule.sign)?;
         let bests = if self.is_flipped { bests.flipped() } else { bests };
-        minima_of(self.rule, &bests, self.census.map(|own| &own.live[..])).map(Some)
+        minima_of(self.rule, &bests, self.census.map(|set| &set.live[..])).map(Some)
     }
 
     fn list(&self, context: Context, pass: &Pass) -> Result<Shortlists> {
@@ -228,7 +231,7 @@ impl Source for Remote<'_> {
         pairs.retain(|&pair| {
             let members =
                 [0, 1].map(|side| &pass.sides[side][sweep.places(self.turned(pair), side)]);
-            members.iter().all(|own| !own.is_empty())
+            members.iter().all(|side| !side.is_empty())
                 && members.into_iter().flatten().any(Member::wants_list)
         });
         self.cluster.sweep(context, pairs, &mut sweep)?;
@@ -291,7 +294,8 @@ impl Listing<'_> {
     /// Where those of one side's members lie that are in its block.
     fn places(&self, blocks: BlockPair, side: usize) -> std::ops::Range<usize> {
         let span = self.source.layouts[side].span(blocks[side]);
-        let place = |edge: usize| self.pass.sides[side].partition_point(|own| own.index < edge);
+        let place =
+            |edge: usize| self.pass.sides[side].partition_point(|member| member.index < edge);
         place(span.start)..place(span.end)
     }
 }
@@ -312,10 +316,10 @@ impl Exchange for Listing<'_> {
             let members =
                 self.pass.sides[side][places.clone()].iter().zip(&self.lists[side][places]);
             // A partner that is tied with a bound may still be lower than those that are listed.
-            collect(members.map(|(own, list)| Member {
-                index: own.index - first,
-                dual: own.dual,
-                ceiling: own.ceiling.min(list.bound.next_up()),
+            collect(members.map(|(member, list)| Member {
+                index: member.index - first,
+                dual: member.dual,
+                ceiling: member.ceiling.min(list.bound.next_up()),
             }))
         };
         let count = self.source.layouts[0].blocks().min(self.source.layouts[1].blocks());

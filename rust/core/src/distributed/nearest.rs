@@ -37,7 +37,8 @@ impl Cluster<'_> {
         let [rows, columns] = [0, 1].map(|side| self.layouts[side].count());
         let bests = [filled(Best::NONE, rows)?, filled(Best::NONE, columns)?];
         let limits = [filled(UNWANTED, rows)?, filled(UNWANTED, columns)?];
-        let mut search = Search { layouts: &self.layouts, sign, bests, limits, is_live: false };
+        let mut search =
+            BestsExchange { layouts: &self.layouts, sign, bests, limits, is_live: false };
 
         let mut guesses = [f64::INFINITY; 2];
         let is_large = rows.min(columns) > 32 * SAMPLE && self.all_pairs()?.len() > 1;
@@ -72,11 +73,12 @@ impl Cluster<'_> {
     }
 
     /// Sweeps the pairs of blocks in which some component wants a partner.
-    fn search(&self, context: Context, search: &mut Search) -> Result<()> {
+    fn search(&self, context: Context, search: &mut BestsExchange) -> Result<()> {
         let wants = |side: usize| {
             let layout = &self.layouts[side];
-            let wants =
-                |block| search.limits[side][layout.span(block)].iter().any(|&own| own != UNWANTED);
+            let wants = |block| {
+                search.limits[side][layout.span(block)].iter().any(|&limit| limit != UNWANTED)
+            };
             collect((0..layout.blocks()).map(wants))
         };
         let (left, right, mut pairs) = (wants(0)?, wants(1)?, self.all_pairs()?);
@@ -90,7 +92,7 @@ fn limit_of(best: &Best) -> f64 {
     best.gap + 2.0 * best.tie()
 }
 
-struct Search<'a> {
+struct BestsExchange<'a> {
     layouts: &'a [Layout; 2],
     sign: Sign,
     bests: [Vec<Best>; 2],
@@ -99,7 +101,7 @@ struct Search<'a> {
     is_live: bool,
 }
 
-impl Exchange for Search<'_> {
+impl Exchange for BestsExchange<'_> {
     type Reply = Option<Bests>;
 
     /// Unless a sample has set limits, or few components want partners.
@@ -110,8 +112,8 @@ impl Exchange for Search<'_> {
     fn request(&mut self, blocks: BlockPair) -> Result<Request> {
         let limits = |side: usize| {
             let span = self.layouts[side].span(blocks[side]);
-            let own = self.limits[side][span.clone()].iter().zip(&self.bests[side][span]);
-            collect(own.map(|(limit, best)| limit.min(limit_of(best))))
+            let known = self.limits[side][span.clone()].iter().zip(&self.bests[side][span]);
+            collect(known.map(|(limit, best)| limit.min(limit_of(best))))
         };
         Ok(Request::Nearest { sign: self.sign, limits: [limits(0)?, limits(1)?] })
     }

@@ -26,14 +26,15 @@ impl Cluster<'_> {
         options.pairs(context, query, |context, is_flipped| {
             let found = filled(Vec::new(), self.layouts[usize::from(is_flipped)].count())?;
             let (layouts, sign) = (&self.layouts, options.sign);
-            let mut search = Search { layouts, sign, is_flipped, query, found, is_live: false };
+            let mut search =
+                NeighborsExchange { layouts, sign, is_flipped, query, found, is_live: false };
             self.sweep(context, self.all_pairs()?, &mut search)?;
             if search.is_live { Ok(search.found) } else { Err(Error::AllDead) }
         })
     }
 }
 
-struct Search<'a> {
+struct NeighborsExchange<'a> {
     layouts: &'a [Layout; 2],
     sign: Sign,
     /// Whether the partners are those of the second set's components.
@@ -44,7 +45,7 @@ struct Search<'a> {
     is_live: bool,
 }
 
-impl Exchange for Search<'_> {
+impl Exchange for NeighborsExchange<'_> {
     type Reply = Option<Vec<Vec<Ranked>>>;
 
     fn hands_on(&self) -> bool {
@@ -72,7 +73,7 @@ impl Exchange for Search<'_> {
             self.found[self.layouts[side].span(blocks[side])].iter_mut().zip(reply)
         {
             if !more.is_empty() {
-                more.iter_mut().for_each(|own| own.best.partner += first);
+                more.iter_mut().for_each(|ranked| ranked.best.partner += first);
                 reserve(partners, more.len())?;
                 partners.append(&mut more);
                 rank(partners, self.query.count);

@@ -41,9 +41,11 @@ fn on_cluster<T>(
     let complex = sets.iter().any(|set| set.iter().any(|z| z.im != 0.0));
     let blocks = [0, 1].map(|side| {
         let block = |at| {
-            let own = [Owned::new(&sets[side].slice(s![.., layouts[side].span(at)]).to_owned())];
+            let columns =
+                [Owned::new(&sets[side].slice(s![.., layouts[side].span(at)]).to_owned())];
             let options = BlockOptions { complex, as_points: false };
-            let block = Block::new(context, Owned::components(&own), "a block", options).unwrap();
+            let block =
+                Block::new(context, Owned::components(&columns), "a block", options).unwrap();
             let mut bytes = vec![0; block.size()];
             block.write(&mut bytes).unwrap();
             Block::read(&bytes).unwrap()
@@ -78,7 +80,7 @@ proptest! {
     ) {
         let (a, b) = Generator::new(seed, complex).pair(kind, length, counts);
         let gaps = Oracle::new(std::slice::from_ref(&a), std::slice::from_ref(&b), sign).gaps;
-        for (backend, path) in Backend::available().flat_map(|own| PATHS.map(|path| (own, path))) {
+        for (backend, path) in Backend::available().flat_map(|backend| PATHS.map(|path| (backend, path))) {
             let probe = Probe::forcing(path, CHOICES);
             let context = probe.context(backend);
             on_cluster(context, [&a, &b], cut, |cluster| {
@@ -91,12 +93,12 @@ proptest! {
 
                 let options = NeighborOptions { k: Some(3), sign, ..Default::default() };
                 let mut found = cluster.neighbors(context, options, false).unwrap().into_iter();
-                for (row, own) in gaps.rows().into_iter().enumerate() {
-                    let mut least = own.to_vec();
+                for (row, of_row) in gaps.rows().into_iter().enumerate() {
+                    let mut least = of_row.to_vec();
                     least.sort_by(f64::total_cmp);
                     for gap in least.into_iter().take(3).filter(|gap| gap.is_finite()) {
                         let pair = found.next().unwrap();
-                        assert!(pair.a == row && (own[pair.b] - gap).abs() < 1e-13);
+                        assert!(pair.a == row && (of_row[pair.b] - gap).abs() < 1e-13);
                     }
                 }
                 assert_eq!(found.next(), None);

@@ -155,7 +155,7 @@ impl<'a> Components<'a> {
     pub(crate) fn with_compared(&self, new: impl Iterator<Item = Numbers<'a>>) -> Self {
         let mut model = self.clone();
         let compared =
-            model.modes.iter_mut().enumerate().filter(|own| !self.skipped.contains(&own.0));
+            model.modes.iter_mut().enumerate().filter(|(at, _)| !self.skipped.contains(at));
         compared.zip(new).for_each(|((_, mode), new)| *mode = new);
         model
     }

@@ -45,11 +45,13 @@ fn dense<T: Element>(view: ArrayView2<T>, order: &[usize]) -> Result<Box<dyn Own
         (Vec::new(), view.strides()[0].abs() < view.strides()[1].abs());
     reserve(&mut values, view.len())?;
     if is_by_columns {
-        view.columns().into_iter().for_each(|own| values.extend(order.iter().map(|&row| own[row])));
+        view.columns()
+            .into_iter()
+            .for_each(|column| values.extend(order.iter().map(|&row| column[row])));
     } else {
         order
             .iter()
-            .for_each(|&row| view.index_axis(Axis(0), row).for_each(|&own| values.push(own)));
+            .for_each(|&row| view.index_axis(Axis(0), row).for_each(|&value| values.push(value)));
     }
     Ok(Box::new(
         Array2::from_shape_vec(view.dim().set_f(is_by_columns), values).expect("the sizes agree"),
@@ -63,12 +65,14 @@ fn sparse<T: Element>(matrix: CscMatrix, order: &[usize]) -> Result<Box<dyn Owne
     reserve(&mut entries, matrix.stored())?;
     for column in 0..count {
         entries.extend(
-            matrix.entries(column, 0..rows).map(|(row, own)| (places[row], T::narrow(own))),
+            matrix.entries(column, 0..rows).map(|(row, value)| (places[row], T::narrow(value))),
         );
         entries[starts[column]..].sort_unstable_by_key(|entry| entry.0);
         starts[column + 1] = entries.len();
     }
-    let (indices, values) =
-        (collect(entries.iter().map(|own| own.0))?, collect(entries.iter().map(|own| own.1))?);
+    let (indices, values) = (
+        collect(entries.iter().map(|&(row, _)| row))?,
+        collect(entries.iter().map(|&(_, value)| value))?,
+    );
     Ok(Box::new(OwnedCsc { rows, starts, indices, values: values.into() }))
 }

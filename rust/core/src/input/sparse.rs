@@ -43,8 +43,9 @@ impl<'a> CscMatrix<'a> {
     ) -> Result<Self> {
         let values = values.into();
         let is_valid = |span: &[usize]| {
-            indices.get(span[0]..span[1]).is_some_and(|own| {
-                own.is_sorted_by(|a, b| a < b) && own.last().is_none_or(|&at| (at as usize) < rows)
+            indices.get(span[0]..span[1]).is_some_and(|used_rows| {
+                used_rows.is_sorted_by(|a, b| a < b)
+                    && used_rows.last().is_none_or(|&at| (at as usize) < rows)
             })
         };
         let fault = if u32::try_from(rows.max(starts.len())).is_err() {
@@ -79,8 +80,8 @@ impl<'a> CscMatrix<'a> {
         rows: Range<usize>,
     ) -> impl ExactSizeIterator<Item = (usize, Complex64)> + use<'a> {
         let (Self { indices, values, .. }, first) = (*self, self.starts[column]);
-        let own = &indices[first..self.starts[column + 1]];
-        let place = |row: usize| first + own.partition_point(|&at| (at as usize) < row);
+        let used_rows = &indices[first..self.starts[column + 1]];
+        let place = |row: usize| first + used_rows.partition_point(|&at| (at as usize) < row);
         (place(rows.start)..place(rows.end))
             .map(move |at| (indices[at] as usize, with_view!(&values, |view| view[at].widen())))
     }

@@ -23,7 +23,7 @@ pub(crate) fn dot<S: Simd>(simd: S, a: &[impl Real], b: &[impl Real], complex: b
 }
 
 /// What is left of a column `b` once a multiple of `a` is taken off.
-pub(crate) struct Residual {
+pub(crate) struct Remainder {
     /// Its squared norm.
     pub squares: f64,
     /// Its product with `a`.
@@ -38,13 +38,13 @@ pub(crate) fn residual<S: Simd>(
     b: &[impl Real],
     factor: Complex64,
     complex: bool,
-) -> Residual {
+) -> Remainder {
     if complex {
         let [squares, re, im] = sum_terms(simd, a, b, &ComplexResidual(factor));
-        Residual { squares, along: Complex64::new(re, im) }
+        Remainder { squares, along: Complex64::new(re, im) }
     } else {
         let [squares, along] = sum_terms(simd, a, b, &RealResidual(factor.re));
-        Residual { squares, along: along.into() }
+        Remainder { squares, along: along.into() }
     }
 }
 

@@ -13,13 +13,13 @@ use crate::kernel::simd::{Backend, DOUBLES, Doubles, Floats, Simd, Vector, dispa
 /// dot products of `b` with `a` and with `i a` are the two parts of `aᴴb`, so the real tile
 /// serves once the row operand gives each column both lanes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Layout {
+pub(crate) enum Packing {
     Real,
     Complex,
     ComplexRows,
 }
 
-impl Layout {
+impl Packing {
     /// The layouts of a product's row and column operands.
     pub fn of_product(complex: bool) -> (Self, Self) {
         if complex { (Self::ComplexRows, Self::Complex) } else { (Self::Real, Self::Real) }
@@ -47,15 +47,15 @@ impl Layout {
 pub(crate) fn pack_matrix(
     backend: Backend,
     matrix: Matrix,
-    layout: Layout,
+    layout: Packing,
     panels: &mut [Doubles],
 ) {
     with_view!(matrix, |view| dispatch!(backend, |simd| match layout {
         // One arm each, so that the loops are compiled for a known layout.
-        Layout::Real => pack_view(simd, view, Layout::Real, panels),
-        Layout::Complex => pack_view(simd, view, Layout::Complex, panels),
-        Layout::ComplexRows => {
-            pack_view(simd, view, Layout::ComplexRows, panels);
+        Packing::Real => pack_view(simd, view, Packing::Real, panels),
+        Packing::Complex => pack_view(simd, view, Packing::Complex, panels),
+        Packing::ComplexRows => {
+            pack_view(simd, view, Packing::ComplexRows, panels);
             turn_odd_lanes(simd, panels);
         }
     }));
@@ -65,7 +65,7 @@ pub(crate) fn pack_matrix(
 fn pack_view<S: Simd, T: Element>(
     simd: S,
     view: ArrayView2<T>,
-    layout: Layout,
+    layout: Packing,
     panels: &mut [Doubles],
 ) {
     assert!(T::PARTS <= layout.parts(), "a complex matrix needs a complex layout");
@@ -102,7 +102,7 @@ fn pack_view<S: Simd, T: Element>(
 
 /// Deals one row out to the panels, which lie `stride` apart.
 #[inline(always)]
-fn pack_row<T: Element>(row: &[T], layout: Layout, steps: &mut [Doubles], stride: usize) {
+fn pack_row<T: Element>(row: &[T], layout: Packing, steps: &mut [Doubles], stride: usize) {
     let whole = row.chunks_exact(DOUBLES / layout.lanes());
     let (rest, mut at) = (whole.remainder(), 0);
     for values in whole {
@@ -116,7 +116,11 @@ fn pack_row<T: Element>(row: &[T], layout: Layout, steps: &mut [Doubles], stride
 }
 
 #[inline(always)]
-pub(crate) fn write_parts<T: Element>(values: [T; DOUBLES], layout: Layout, steps: &mut [Doubles]) {
+pub(crate) fn write_parts<T: Element>(
+    values: [T; DOUBLES],
+    layout: Packing,
+    steps: &mut [Doubles],
+) {
     steps[0] = from_fn(|lane| values[lane].widen().re);
     if layout.parts() == 2 {
         steps[1] = from_fn(|lane| values[lane].widen().im);

@@ -8,7 +8,7 @@ use num_complex::Complex64;
 
 use crate::error::Result;
 use crate::input::{CscMatrix, Element, Matrix, Numbers, with_view};
-use crate::kernel::pack::{Layout, pack_columns, unpack_columns, write_parts};
+use crate::kernel::pack::{Packing, pack_columns, unpack_columns, write_parts};
 use crate::kernel::prefetch::fetch;
 use crate::kernel::simd::{Backend, DOUBLES, Doubles, Simd, Vector, dispatch, prefetch};
 use crate::runtime::context::{Context, spans};
@@ -46,10 +46,10 @@ impl<'a> Band<'a> {
         backend: Backend,
         first: usize,
         columns: &[usize; DOUBLES],
-        layout: Layout,
+        layout: Packing,
         panel: &mut [Doubles],
     ) {
-        self.pack_moved(backend, first, columns, layout, &Move::NONE, panel);
+        self.pack_moved(backend, first, columns, layout, &ColumnShift::NONE, panel);
     }
 
     /// Like [`pack`](Self::pack), and applies `change` on the way.
@@ -58,8 +58,8 @@ impl<'a> Band<'a> {
         backend: Backend,
         first: usize,
         columns: &[usize; DOUBLES],
-        layout: Layout,
-        change: &Move,
+        layout: Packing,
+        change: &ColumnShift,
         panel: &mut [Doubles],
     ) {
         fn view<T: Element>(values: &[T], shape: (usize, usize)) -> Matrix<'_> {
@@ -92,8 +92,8 @@ impl<'a> Band<'a> {
             let view = view.slice_axis_move(Axis(0), (first..).into());
             dispatch!(backend, |simd| match layout {
                 // One arm each, so that the loops are compiled for a known layout.
-                Layout::Real => pack_view(simd, view, columns, Layout::Real, change, panel),
-                _ => pack_view(simd, view, columns, Layout::Complex, change, panel),
+                Packing::Real => pack_view(simd, view, columns, Packing::Real, change, panel),
+                _ => pack_view(simd, view, columns, Packing::Complex, change, panel),
             })
         });
     }
@@ -101,14 +101,14 @@ impl<'a> Band<'a> {
 
 /// Turns each lane's `x` into `((x unit - origin) - mean) scale`. Origins and means have a real and
 /// an imaginary part.
-pub(super) struct Move {
+pub(super) struct ColumnShift {
     pub units: Doubles,
     pub origins: [Doubles; 2],
     pub means: [Doubles; 2],
     pub scales: Doubles,
 }
 
-impl Move {
+impl ColumnShift {
     pub const NONE: Self = Self {
         units: [1.0; DOUBLES],
         origins: [[0.0; DOUBLES]; 2],
@@ -117,7 +117,7 @@ impl Move {
     };
 
     #[inline(always)]
-    fn apply<S: Simd>(&self, simd: S, layout: Layout, panel: &mut [Doubles]) {
+    fn apply<S: Simd>(&self, simd: S, layout: Packing, panel: &mut [Doubles]) {
         for steps in panel.chunks_exact_mut(layout.parts()) {
             for (part, step) in steps.iter_mut().enumerate() {
                 let moved = simd.doubles(*step) * simd.doubles(self.units)
@@ -134,8 +134,8 @@ fn pack_view<S: Simd, T: Element>(
     simd: S,
     view: ArrayView2<T>,
     columns: &[usize; DOUBLES],
-    layout: Layout,
-    change: &Move,
+    layout: Packing,
+    change: &ColumnShift,
     panel: &mut [Doubles],
 ) {
     if view.strides()[0] == 1 && T::PARTS == layout.parts() {
@@ -182,7 +182,7 @@ pub(super) fn lanes_from(first: usize, count: usize) -> [usize; DOUBLES] {
 
 /// The whole matrix, column by column.
 pub(super) fn expand(context: Context, numbers: Numbers) -> Result<Buffer<f64>> {
-    let ((rows, count), layout) = (numbers.dim(), Layout::of_product(numbers.is_complex()).1);
+    let ((rows, count), layout) = (numbers.dim(), Packing::of_product(numbers.is_complex()).1);
     let length = rows.saturating_mul(layout.parts());
     let mut values = Buffer::new(length, count)?;
     for span in spans(rows, 2048) {

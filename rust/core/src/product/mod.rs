@@ -50,10 +50,11 @@ use comparison::{Comparison, Multiplier};
 use dense::pair::DensePair;
 use long::intervals::BandScreen;
 use magnitude::Magnitude;
-use multiply::{Advice, ClosePairs, Detail, Multiply, View};
+use multiply::{Advice, ClosePairs, Detail, Multiply, Viewpoint};
 use num_complex::Complex64;
-use reduction::{Reduction, ScreenedReduction, Sweep};
+use reduction::{Reduction, Sweep};
 use screen::quantise::Precision;
+use screen::reduction::ScreenedReduction;
 use set::Set;
 use similarity::{Compared, Sign};
 
@@ -78,7 +79,7 @@ impl Comparison<'_> {
     /// The product whose rows are the first set, and in whose similarities signs count or not.
     pub fn product(&self, sign: Sign) -> Product<'_> {
         let [rows, columns] = with_multiplier!(self, |multiplier| multiplier.sets());
-        Product { rows, columns, comparison: self, view: View { sign, is_flipped: false } }
+        Product { rows, columns, comparison: self, view: Viewpoint { sign, is_flipped: false } }
     }
 }
 
@@ -88,7 +89,7 @@ pub(crate) struct Product<'a> {
     pub rows: &'a Set,
     pub columns: &'a Set,
     comparison: &'a Comparison<'a>,
-    view: View,
+    view: Viewpoint,
 }
 
 /// What a product offers to a search, which wants only a few pairs of each component.
@@ -107,12 +108,12 @@ impl<'a> Product<'a> {
     }
 
     pub fn with_sign(self, sign: Sign) -> Self {
-        Self { view: View { sign, ..self.view }, ..self }
+        Self { view: Viewpoint { sign, ..self.view }, ..self }
     }
 
     /// The conjugate transpose, whose rows are this product's columns.
     pub fn flipped(self) -> Self {
-        let view = View { is_flipped: !self.view.is_flipped, ..self.view };
+        let view = Viewpoint { is_flipped: !self.view.is_flipped, ..self.view };
         Self { rows: self.columns, columns: self.rows, view, ..self }
     }
 
@@ -274,7 +275,7 @@ impl<'a> Product<'a> {
 pub(crate) struct Refiner<'a> {
     /// `None` if no pair is close.
     close: Option<&'a dyn ClosePairs>,
-    view: View,
+    view: Viewpoint,
 }
 
 impl Refiner<'_> {

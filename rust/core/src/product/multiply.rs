@@ -7,8 +7,9 @@ use num_complex::Complex64;
 
 use super::centring::Centre;
 use super::magnitude::Magnitude;
-use super::reduction::{Reduction, ScreenedReduction, Sweep};
+use super::reduction::{Reduction, Sweep};
 use super::screen::quantise::Precision;
+use super::screen::reduction::ScreenedReduction;
 use super::set::Set;
 use super::similarity::{Compared, Sign};
 use crate::error::{Error, Result};
@@ -20,14 +21,14 @@ use crate::runtime::memory::{collect, filled};
 ///
 /// Only the methods without a body are needed for every call to be right. The others make some
 /// calls quicker. A pair is always a component of the first set and one of the second, whichever way
-/// round the [`View`] is.
+/// round the [`Viewpoint`] is.
 pub(super) trait Multiply: Sync {
     fn sets(&self) -> [&Set; 2];
 
     fn reduce<R: Reduction>(
         &self,
         context: Context,
-        view: View,
+        view: Viewpoint,
         reduction: &R,
         sweep: Sweep<R::Kept>,
     ) -> Result<()>;
@@ -62,7 +63,7 @@ pub(super) trait Multiply: Sync {
     fn reduce_terms<R: Reduction>(
         &self,
         context: Context,
-        view: View,
+        view: Viewpoint,
         reduction: &R,
         sweep: Sweep<R::Kept>,
     ) -> Result<()> {
@@ -83,7 +84,7 @@ pub(super) trait Multiply: Sync {
     fn reduce_screened<R: ScreenedReduction>(
         &self,
         _context: Context,
-        _view: View,
+        _view: Viewpoint,
         _precision: Precision,
         _reduction: &R,
         _sweep: Sweep<R::Kept>,
@@ -102,13 +103,13 @@ pub(super) trait Multiply: Sync {
 
 /// How the two sets of a comparison are looked at.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct View {
+pub(super) struct Viewpoint {
     pub sign: Sign,
     /// Whether the rows are the second set, and the columns the first.
     pub is_flipped: bool,
 }
 
-impl View {
+impl Viewpoint {
     /// Those of the rows and of the columns, from those of the first set and of the second.
     pub fn order<T>(self, [first, second]: [T; 2]) -> [T; 2] {
         if self.is_flipped { [second, first] } else { [first, second] }

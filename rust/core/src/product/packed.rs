@@ -7,7 +7,7 @@ use super::schedule::{Cuts, Job, for_each_block, shuffled_if_spread};
 use super::side::Side;
 use crate::error::Result;
 use crate::kernel::block::{Earlier, block_size, multiply_entries, multiply_into};
-use crate::kernel::pack::{Layout, turn_odd_lanes};
+use crate::kernel::pack::{Packing, turn_odd_lanes};
 use crate::kernel::prefetch::Upcoming;
 use crate::kernel::simd::{Backend, DOUBLES, Doubles, dispatch};
 use crate::kernel::tile::Panels;
@@ -50,13 +50,13 @@ pub(crate) trait Packable: Sync {
         backend: Backend,
         mode: usize,
         components: &[usize],
-        layout: Layout,
+        layout: Packing,
         panel: &mut [Doubles],
     ) {
         let last = components.len() - 1;
         let lanes = std::array::from_fn(|lane| components[(lane / layout.lanes()).min(last)]);
         self.pack_lanes(backend, mode, &[lanes], panel);
-        if layout == Layout::ComplexRows {
+        if layout == Packing::ComplexRows {
             dispatch!(backend, |simd| turn_odd_lanes(simd, panel));
         }
     }
@@ -91,7 +91,7 @@ impl Packed {
         components: &[usize],
         side: Side,
     ) -> Result<()> {
-        let layouts = Layout::of_product(source.is_complex());
+        let layouts = Packing::of_product(source.is_complex());
         let layout = if side == Side::Rows { layouts.0 } else { layouts.1 };
         let stride = source.whole_length();
         (self.stride, self.lanes) = (stride, layout.lanes());
@@ -165,7 +165,7 @@ pub(super) fn reduce<R: Reduction>(
                 let components = &sweep.columns[stretch.clone()];
                 stretch_columns.fill(context, sides[1], components, Side::Columns)?;
             }
-            let multiplier = Multiplier {
+            let multiplier = StripMultiplier {
                 context,
                 rows: sides[0],
                 kept_rows,
@@ -194,7 +194,7 @@ fn strip_height(length: usize, complex: bool, count: usize, nanoseconds: f64) ->
 }
 
 /// Multiplies strips of rows with one packed stretch of the columns.
-struct Multiplier<'a> {
+struct StripMultiplier<'a> {
     context: Context<'a>,
     rows: &'a dyn Packable,
     /// All the rows, if they have been packed already.
@@ -206,7 +206,7 @@ struct Multiplier<'a> {
 
 /// A thread's working memory.
 #[derive(Default)]
-struct Scratch {
+struct StripScratch {
     strip: Packed,
     /// The place of the first row that `strip` holds.
     loaded: Option<usize>,
@@ -215,10 +215,10 @@ struct Scratch {
     factor: Buffer<Doubles>,
 }
 
-impl Multiplier<'_> {
+impl StripMultiplier<'_> {
     fn multiply<'s, 'j: 's, T>(
         &self,
-        scratch: &'s mut Scratch,
+        scratch: &'s mut StripScratch,
         job: &Job<'j, '_, T>,
     ) -> Result<PairBlock<'s>> {
         let (context, complex) = (self.context, self.rows.is_complex());

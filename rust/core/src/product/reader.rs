@@ -13,7 +13,7 @@ use super::store::Store;
 use crate::error::{Error, Place, Result};
 use crate::input::{Element, Metric, Part, Real};
 use crate::kernel::dot::{PIECE, dot};
-use crate::kernel::pack::{Layout, pack_matrix, unpack_columns};
+use crate::kernel::pack::{Packing, pack_matrix, unpack_columns};
 use crate::kernel::prefetch::Upcoming;
 use crate::kernel::simd::{DOUBLES, Doubles, dispatch};
 use crate::runtime::context::{Context, spans};
@@ -21,7 +21,7 @@ use crate::runtime::memory::{Buffer, collect};
 
 pub(crate) struct Reader<'a> {
     pub context: Context<'a>,
-    pub layout: Layout,
+    pub layout: Packing,
     pub length: usize,
     pub place: Place,
 }
@@ -34,7 +34,7 @@ impl<'c> Reader<'c> {
             let message = format!("{place} is complex, so its values have no ranks");
             return Err(Error::InvalidArgument(message));
         }
-        let layout = Layout::of_product(complex).1;
+        let layout = Packing::of_product(complex).1;
         let length = part.matrix.dim().0.saturating_mul(layout.parts());
         Ok(Self { context, layout, length, place })
     }

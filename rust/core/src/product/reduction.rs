@@ -2,7 +2,6 @@
 
 use num_complex::Complex64;
 
-use super::screen::scan::{Intervals, TileSink};
 use super::side::Side;
 use super::similarity::Sign;
 use crate::error::Result;
@@ -38,19 +37,6 @@ pub(crate) trait Reduction: Sync {
     fn price(&self, _side: Side, _component: usize) -> f64 {
         0.0
     }
-}
-
-/// Like a [`Reduction`], but it works from the intervals of a screen, which are far quicker to
-/// compute.
-pub(crate) trait ScreenedReduction: Sync {
-    type Kept: Send;
-
-    fn take(
-        &self,
-        context: Context,
-        block: &IntervalBlock<impl Intervals>,
-        kept: Kept<Self::Kept>,
-    ) -> Result<()>;
 }
 
 /// What is kept for some rows and some columns, in their order. A side for which nothing is kept is
@@ -175,19 +161,5 @@ impl<'a> PairBlock<'a> {
             }
             Sign::Ignored => real.abs(),
         }
-    }
-}
-
-/// Intervals that hold the similarities of some rows with some columns.
-pub(crate) struct IntervalBlock<'a, I> {
-    pub at: Placement<'a>,
-    pub(super) intervals: I,
-}
-
-impl<I: Intervals> IntervalBlock<'_, I> {
-    /// Sends `sink` every tile.
-    #[inline(always)]
-    pub fn send<S: Simd>(&self, simd: S, sink: &mut impl TileSink) {
-        self.intervals.send(simd, sink);
     }
 }

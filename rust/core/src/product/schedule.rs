@@ -56,13 +56,13 @@ impl<T> Job<'_, '_, T> {
 }
 
 /// What is kept for a stretch of the columns.
-struct Band<'k, T> {
+struct KeptColumns<'k, T> {
     first: usize,
     kept: Mutex<&'k mut [T]>,
     strips_done: AtomicUsize,
 }
 
-impl<'k, T> Band<'k, T> {
+impl<'k, T> KeptColumns<'k, T> {
     /// Cuts `kept`, which starts at the column `first`, into bands of this `width`.
     fn cut(kept: &'k mut [T], first: usize, width: usize) -> Result<Vec<Self>> {
         collect(kept.chunks_mut(width).enumerate().map(|(at, kept)| Self {
@@ -75,7 +75,7 @@ impl<'k, T> Band<'k, T> {
 
 /// A strip's claim on a band.
 struct Turn<'a, 'k, T> {
-    band: &'a Band<'k, T>,
+    band: &'a KeptColumns<'k, T>,
     /// The strips that must be done with the band first.
     after: usize,
     has_failed: &'a AtomicBool,
@@ -239,14 +239,17 @@ impl Schedule<'_> {
         let has_failed = &AtomicBool::new(false);
         if self.rows.len() <= height && columns.len() <= width {
             // A tiny call would spend much of its time in setting up the loops below.
-            let band =
-                Band { first: columns.start, kept: kept.columns.into(), strips_done: 0.into() };
+            let band = KeptColumns {
+                first: columns.start,
+                kept: kept.columns.into(),
+                strips_done: 0.into(),
+            };
             let keeps_columns = !lock(&band.kept).is_empty();
             let turn = keeps_columns.then_some(Turn { band: &band, after: 0, has_failed });
             let mut strip = Strip { number: 0, rows: 0..self.rows.len(), kept: kept.rows };
             return compute(&mut Scratch::default(), self.job(&mut strip, columns.clone(), turn));
         }
-        let bands = Band::cut(kept.columns, columns.start, width)?;
+        let bands = KeptColumns::cut(kept.columns, columns.start, width)?;
         self.context.for_each(self.strips(height, kept.rows), |scratch, mut strip| {
             let unfinished = Unfinished(has_failed);
             for (at, stretch) in Self::stretches(columns.clone(), width).enumerate() {
@@ -268,7 +271,7 @@ impl Schedule<'_> {
     ) -> Result<()> {
         self.context.note(Stage::Triangle);
         let (count, side) = (self.rows.len(), self.cuts.height.min(self.cuts.width));
-        let (bands, has_failed) = (Band::cut(kept, 0, side)?, &AtomicBool::new(false));
+        let (bands, has_failed) = (KeptColumns::cut(kept, 0, side)?, &AtomicBool::new(false));
         self.context.for_each(spans(count, side).enumerate(), |scratch, (number, rows)| {
             let unfinished = Unfinished(has_failed);
             let turn = |band| Turn { band, after: number, has_failed };
@@ -296,7 +299,7 @@ impl Schedule<'_> {
         let height = self.rows.len().div_ceil(wanted_strips).next_multiple_of(SINGLES);
         let count = self.rows.len().div_ceil(height);
         let band_width = columns.len().div_ceil(count).next_multiple_of(3 * SINGLES);
-        let bands = Band::cut(kept.columns, columns.start, band_width)?;
+        let bands = KeptColumns::cut(kept.columns, columns.start, band_width)?;
         let has_failed = &AtomicBool::new(false);
         // Where nothing is kept for the columns, one wave can take all the bands.
         let steps_per_wave = if bands.is_empty() { count } else { 1 };

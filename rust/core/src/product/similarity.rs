@@ -6,7 +6,7 @@
 use num_complex::Complex64;
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::dot::Residual;
+use crate::kernel::dot::Remainder;
 
 /// Similarities this close count as tied: rounding could order them either way.
 pub(crate) const TIE: f64 = 1e-14;
@@ -88,7 +88,7 @@ impl Compared {
 /// The gap of two nearly parallel columns, with its relative accuracy. `residual` is that of the
 /// second by the multiple of the first that their `cosine` gives, and `scales` are one over their
 /// norms.
-pub(crate) fn gap_from_residual(residual: Residual, scales: [f64; 2], cosine: Complex64) -> f64 {
+pub(crate) fn gap_from_residual(residual: Remainder, scales: [f64; 2], cosine: Complex64) -> f64 {
     // Rounding in `cosine` leaves a little of the first column in the residual. The sine is the rest.
     let whole = residual.squares * scales[1] * scales[1];
     let sine_squared = whole - (residual.along * (scales[0] * scales[1])).norm_sqr();

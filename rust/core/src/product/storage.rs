@@ -103,7 +103,7 @@ impl Storage {
         if !can_mix(a) || !can_mix(b) || !context.choose(Stage::Mixed, may_be_sparse(sides)) {
             return [common; 2];
         }
-        let sizes = Sizes::of(sides);
+        let sizes = MatrixSizes::of(sides);
         let sparser = usize::from(sizes.densities[1] < sizes.densities[0]);
         let pays = || sizes.suit_mixed(context, sparser, common);
         if !can_be_sparse(sides[sparser]) || !context.choose(Stage::Mixed, pays()) {
@@ -128,7 +128,7 @@ impl Storage {
         } else {
             Self::Contiguous
         };
-        let pays = || may_be_sparse(widest) && Sizes::of(widest).suit_sparse(context, dense);
+        let pays = || may_be_sparse(widest) && MatrixSizes::of(widest).suit_sparse(context, dense);
         if !is_streamed && can_be_sparse(widest[0]) && context.choose(Stage::Sparse, pays()) {
             return Self::Sparse;
         }
@@ -158,7 +158,7 @@ fn may_be_sparse(sides: [Numbers; 2]) -> bool {
 }
 
 /// The sizes of two matrices, from which each storage's time is estimated, in nanoseconds on one core.
-struct Sizes {
+struct MatrixSizes {
     rows: f64,
     counts: [f64; 2],
     densities: [f64; 2],
@@ -166,7 +166,7 @@ struct Sizes {
     is_sparse: [bool; 2],
 }
 
-impl Sizes {
+impl MatrixSizes {
     fn of(sides: [Numbers; 2]) -> Self {
         Self {
             rows: sides[0].dim().0 as f64,

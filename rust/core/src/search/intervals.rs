@@ -33,7 +33,8 @@ pub(super) fn search(
         // A test makes every first cutoff too high.
         let likely_error =
             if context.choose(Stage::Retry, false) { -1.0 } else { LIKELY_ERROR_IN_BANDS };
-        let search = Search { product, screen, intervals, query, likely_error, most_candidates };
+        let search =
+            IntervalSearch { product, screen, intervals, query, likely_error, most_candidates };
         if let Some(found) = search.run(context, wanted)? {
             return Ok(Some(found));
         }
@@ -41,7 +42,7 @@ pub(super) fn search(
     Ok(None)
 }
 
-struct Search<'a> {
+struct IntervalSearch<'a> {
     product: Product<'a>,
     screen: BandScreen<'a>,
     intervals: &'a StoredIntervals,
@@ -65,13 +66,13 @@ struct Open {
 }
 
 /// The partners of one component whose intervals reach its cutoff.
-struct CandidateList {
+struct IntervalCandidates {
     open: Open,
     partners: Vec<u32>,
     cutoff: f64,
 }
 
-impl CandidateList {
+impl IntervalCandidates {
     fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
         self.partners
             .iter()
@@ -81,13 +82,13 @@ impl CandidateList {
 
 /// A thread's working memory. For each partner, there is a lane for each component of a group.
 #[derive(Default)]
-struct Scratch {
+struct ListingScratch {
     tops: Buffer<Singles>,
     likely_bottoms: Buffer<Singles>,
     one_lane: Buffer<f32>,
 }
 
-impl Search<'_> {
+impl IntervalSearch<'_> {
     /// `None` if there are too many candidates.
     fn run(&self, context: Context, wanted: [&[usize]; 2]) -> Result<Option<Found>> {
         let mut found =
@@ -111,7 +112,7 @@ impl Search<'_> {
             }
             let mut pairs = Vec::new();
             reserve(&mut pairs, count)?;
-            pairs.extend(lists.iter().flatten().flat_map(CandidateList::pairs));
+            pairs.extend(lists.iter().flatten().flat_map(IntervalCandidates::pairs));
             pairs.sort_unstable();
             pairs.dedup();
             let compared = self.screen.compare(context, &pairs, self.intervals)?;
@@ -135,7 +136,7 @@ impl Search<'_> {
     /// Those of a list's candidates that the query asks for, the best first.
     fn ranked(
         &self,
-        list: &CandidateList,
+        list: &IntervalCandidates,
         compared: impl Fn((usize, usize)) -> Compared,
     ) -> Result<Vec<Ranked>> {
         let candidates =
@@ -157,8 +158,8 @@ impl Search<'_> {
         &self,
         simd: S,
         group: &[Open],
-        scratch: &mut Scratch,
-    ) -> Result<Vec<CandidateList>> {
+        scratch: &mut ListingScratch,
+    ) -> Result<Vec<IntervalCandidates>> {
         let (side, first) = (group[0].side, group[0].component / SINGLES * SINGLES);
         let partners =
             if side == Side::Rows { &self.product.columns.live } else { &self.product.rows.live };
@@ -207,7 +208,7 @@ impl Search<'_> {
         }
         collect(group.iter().map(|&open| {
             let lane = open.component - first;
-            CandidateList {
+            IntervalCandidates {
                 open,
                 partners: std::mem::take(&mut lists[lane]),
                 cutoff: cutoffs[lane].into(),

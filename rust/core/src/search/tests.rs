@@ -44,19 +44,19 @@ fn check_side(found: &[Best], gaps: ndarray::ArrayView2<f64>) {
         let least = gaps.iter().copied().fold(f64::INFINITY, f64::min);
         assert_eq!(best.is_some(), least.is_finite(), "component {component}");
         if best.is_some() {
-            let (tolerance, own) = (Oracle::tolerance(least), gaps[best.partner]);
+            let (tolerance, chosen) = (Oracle::tolerance(least), gaps[best.partner]);
             assert!(
                 (best.gap - least).abs() <= tolerance,
                 "component {component}: {best:?}, not {least:e}"
             );
             assert!(
-                own - least <= tolerance,
-                "component {component}: {best:?} has gap {own:e}, not {least:e}"
+                chosen - least <= tolerance,
+                "component {component}: {best:?} has gap {chosen:e}, not {least:e}"
             );
-            let is_tied = |&gap: &f64| gap <= own + if own > 1e-9 { 2e-15 } else { 0.0 };
+            let is_tied = |&gap: &f64| gap <= chosen + if chosen > 1e-9 { 2e-15 } else { 0.0 };
             let first = gaps.iter().position(is_tied).unwrap();
             assert!(
-                first == best.partner || own < 1e-9,
+                first == best.partner || chosen < 1e-9,
                 "component {component}: {first} ties with {best:?}"
             );
         }

@@ -7,8 +7,8 @@ use ndarray::Array2;
 use proptest::prelude::*;
 
 use super::{KINDS, PATHS, costs, probe};
-use crate::assign::costs::{Costs, List, Minima, Request, Ties};
-use crate::assign::plan::Rates;
+use crate::assign::costs::{Costs, List, ListRequest, Minima, Ties};
+use crate::assign::plan::SolverRates;
 use crate::assign::row::Row;
 use crate::assign::{Method, Table, solve, solve_floats};
 use crate::error::{Error, Result};
@@ -32,7 +32,7 @@ impl Costs for Changing<'_> {
         self.checked.shape()
     }
 
-    fn rates(&self) -> Rates {
+    fn rates(&self) -> SolverRates {
         self.checked.rates()
     }
 
@@ -47,11 +47,11 @@ impl Costs for Changing<'_> {
     fn list(
         &self,
         context: Context,
-        requests: &[Request],
+        requests: &[ListRequest],
         prices: &[f64],
         ties: Ties,
     ) -> Result<Vec<List>> {
-        let list = |&request: &Request| {
+        let list = |&request: &ListRequest| {
             let mut buffer = Vec::new();
             let row = self.row(context, request.row, &mut buffer)?;
             row.list(context.backend, request, (prices, ties), &mut Vec::new())

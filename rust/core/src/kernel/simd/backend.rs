@@ -88,7 +88,7 @@ impl Backend {
     /// # Errors
     /// [`Error::UnknownBackend`] if this CPU has no such back end.
     pub fn named(name: &str) -> Result<Self> {
-        let fits = |own: &str| own == name || own.strip_suffix("-nodot") == Some(name);
+        let fits = |known: &str| known == name || known.strip_suffix("-nodot") == Some(name);
         Self::available().find(|backend| fits(backend.name())).ok_or_else(|| {
             let available = Self::available().map(Self::name).collect::<Vec<_>>().join(", ");
             Error::UnknownBackend { name: name.into(), available }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::input::{Element, Matrix, Metric, Number, Numbers, Part, Real, with_view};
-use crate::kernel::dot::{Residual, distance, dot, residual};
+use crate::kernel::dot::{Remainder, distance, dot, residual};
 use crate::kernel::pack::pack_columns;
 use crate::kernel::prefetch::fetch;
 use crate::kernel::simd::{Backend, DOUBLES, Doubles, dispatch};
@@ -188,7 +188,7 @@ impl<'a> Contiguous<'a> {
         other: &Contiguous,
         pair: (usize, usize),
         factor: Complex64,
-    ) -> Residual {
+    ) -> Remainder {
         with_pair!(self, other, pair, |a, b| {
             dispatch!(backend, |simd| residual(simd, a, b, factor, self.complex))
         })

@@ -13,9 +13,12 @@ use screen::DenseScreen;
 use set::DenseSet;
 
 use super::magnitude::Magnitude;
-use super::multiply::{Advice, ClosePairs, Detail, Held, Multiply, Payoff, View, for_each_pair};
-use super::reduction::{Reduction, ScreenedReduction, Sweep};
+use super::multiply::{
+    Advice, ClosePairs, Detail, Held, Multiply, Payoff, Viewpoint, for_each_pair,
+};
+use super::reduction::{Reduction, Sweep};
 use super::screen::quantise::Precision;
+use super::screen::reduction::ScreenedReduction;
 use super::set::Set;
 use super::similarity::{Compared, Sign};
 use super::storage::is_small_product;
@@ -29,7 +32,7 @@ use crate::tuning::{
 pub(super) struct DenseProduct<'a> {
     sets: [Held<'a, DenseSet<'a>>; 2],
     /// The latest screen, and the view that it was made for.
-    screen: Mutex<Option<(View, DenseScreen)>>,
+    screen: Mutex<Option<(Viewpoint, DenseScreen)>>,
 }
 
 impl<'a> DenseProduct<'a> {
@@ -37,14 +40,14 @@ impl<'a> DenseProduct<'a> {
         Self { sets, screen: Mutex::new(None) }
     }
 
-    pub fn pair(&self, view: View) -> DensePair<'_> {
+    pub fn pair(&self, view: Viewpoint) -> DensePair<'_> {
         let [rows, columns] = view.order([&*self.sets[0], &*self.sets[1]]);
         DensePair { rows, columns, sign: view.sign }
     }
 
     /// The first set against the second, for the work in which signs play no part.
     fn as_given(&self) -> DensePair<'_> {
-        self.pair(View { sign: Sign::Ignored, is_flipped: false })
+        self.pair(Viewpoint { sign: Sign::Ignored, is_flipped: false })
     }
 }
 
@@ -56,7 +59,7 @@ impl Multiply for DenseProduct<'_> {
     fn reduce<R: Reduction>(
         &self,
         context: Context,
-        view: View,
+        view: Viewpoint,
         reduction: &R,
         sweep: Sweep<R::Kept>,
     ) -> Result<()> {
@@ -131,7 +134,7 @@ impl Multiply for DenseProduct<'_> {
     fn reduce_screened<R: ScreenedReduction>(
         &self,
         context: Context,
-        view: View,
+        view: Viewpoint,
         precision: Precision,
         reduction: &R,
         sweep: Sweep<R::Kept>,

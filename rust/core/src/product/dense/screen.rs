@@ -2,11 +2,12 @@
 
 use super::pair::DensePair;
 use crate::error::Result;
-use crate::product::reduction::{IntervalBlock, Order, ScreenedReduction, Sweep};
+use crate::product::reduction::{Order, Sweep};
 use crate::product::schedule::{Cuts, for_each_block, shuffled_if_spread};
 use crate::product::screen::blocks::BlockShape;
 use crate::product::screen::bound::Form;
 use crate::product::screen::quantise::{Precision, Quantised};
+use crate::product::screen::reduction::{IntervalBlock, ScreenedReduction};
 use crate::product::screen::rotation::Rotation;
 use crate::product::screen::sample::sample_first;
 use crate::product::screen::scan::Scan;

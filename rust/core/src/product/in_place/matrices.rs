@@ -8,10 +8,10 @@
 use ndarray::{Axis, Slice};
 use num_complex::Complex64;
 
-use super::sums::{Factor, Moments, Origins, Sums, SumsMut};
+use super::sums::{Moments, Operand, Origins, Sums, SumsMut};
 use crate::error::Result;
 use crate::input::{Matrix, Metric, with_view};
-use crate::kernel::pack::{Layout, pack_matrix};
+use crate::kernel::pack::{Packing, pack_matrix};
 use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch};
 use crate::product::centring::Centre;
 use crate::product::measure::{Measure, SAFE_NORMS, SAFE_SQUARES};
@@ -40,7 +40,7 @@ pub(in crate::product) fn read_once(
     metric: Metric,
 ) -> Result<Option<ReadOnce>> {
     context.note(Stage::Direct);
-    let layouts: [Layout; 2] = Layout::of_product(complex).into();
+    let layouts: [Packing; 2] = Packing::of_product(complex).into();
     let mut origins = [Vec::new(), Vec::new()];
     if metric == Metric::Pearson {
         for side in 0..2 {
@@ -51,15 +51,15 @@ pub(in crate::product) fn read_once(
         if attempt > 0 {
             context.note(Stage::Recentred);
         }
-        let factors = [0, 1].map(|side| Factor {
+        let operands = [0, 1].map(|side| Operand {
             matrix: matrices[side],
             layout: layouts[side],
             origins: &origins[side],
         });
-        let mut sums = Sums::of(context, factors)?;
-        let parts = sums.split(factors);
+        let mut sums = Sums::of(context, operands)?;
+        let parts = sums.split(operands);
         let columns =
-            [0, 1].map(|side| Columns { factor: factors[side], moments: parts.moments[side] });
+            [0, 1].map(|side| Columns { operand: operands[side], moments: parts.moments[side] });
         if columns.iter().any(Columns::is_far_from_origin) {
             origins = [columns[0].means()?, columns[1].means()?];
             continue;
@@ -68,7 +68,7 @@ pub(in crate::product) fn read_once(
             return Ok(None);
         };
         let (measures, centres) = ([first, second], [columns[0].centres()?, columns[1].centres()?]);
-        scale_product(context, factors, &measures, parts);
+        scale_product(context, operands, &measures, parts);
         let shape = (matrices[0].dim().1, matrices[1].dim().1);
         let correlations = StoredProduct::new(sums.0, shape, complex);
         return Ok(Some(ReadOnce { correlations, measures, centres }));
@@ -77,7 +77,7 @@ pub(in crate::product) fn read_once(
 }
 
 /// The mean of a few evenly spread rows. For a constant column, that is exactly its value.
-fn estimate_means(context: Context, matrix: Matrix, layout: Layout) -> Result<Vec<Origins>> {
+fn estimate_means(context: Context, matrix: Matrix, layout: Packing) -> Result<Vec<Origins>> {
     let ((rows, count), parts) = (matrix.dim(), layout.parts());
     let every = Slice::new(0, None, rows.div_ceil(ROWS_FOR_ORIGIN) as isize);
     let sample: Matrix = with_view!(matrix, |view| view.slice_axis_move(Axis(0), every).into());
@@ -97,12 +97,12 @@ fn estimate_means(context: Context, matrix: Matrix, layout: Layout) -> Result<Ve
 
 /// The columns of one matrix, once they have been read.
 struct Columns<'a> {
-    factor: Factor<'a>,
+    operand: Operand<'a>,
     moments: &'a [Moments],
 }
 
 /// What was found for one column.
-struct Column {
+struct ColumnSums {
     /// Both are zero unless columns are centred. The mean is measured from the origin.
     origin: Complex64,
     mean: Complex64,
@@ -114,22 +114,22 @@ struct Column {
 
 impl Columns<'_> {
     fn rows(&self) -> f64 {
-        self.factor.matrix.dim().0 as f64
+        self.operand.matrix.dim().0 as f64
     }
 
     fn is_centred(&self) -> bool {
-        !self.factor.origins.is_empty()
+        !self.operand.origins.is_empty()
     }
 
     #[inline]
-    fn iter(&self) -> impl Iterator<Item = Column> {
-        let is_complex = self.factor.layout.parts() == 2;
-        (0..self.factor.matrix.dim().1).map(move |at| {
-            let first_lane = at * self.factor.layout.lanes();
+    fn iter(&self) -> impl Iterator<Item = ColumnSums> {
+        let is_complex = self.operand.layout.parts() == 2;
+        (0..self.operand.matrix.dim().1).map(move |at| {
+            let first_lane = at * self.operand.layout.lanes();
             let (panel, lane) = (first_lane / DOUBLES, first_lane % DOUBLES);
             let moments = &self.moments[panel];
             let (mut origin, mut mean) = (Complex64::ZERO, Complex64::ZERO);
-            if let Some(origins) = self.factor.origins.get(panel) {
+            if let Some(origins) = self.operand.origins.get(panel) {
                 let [even, odd] = [moments.sums[0][lane], moments.sums[1][lane]];
                 origin = Complex64::new(
                     origins[0][lane],
@@ -138,7 +138,7 @@ impl Columns<'_> {
                 mean = if is_complex { Complex64::new(even, odd) } else { (even + odd).into() }
                     / self.rows();
             }
-            Column {
+            ColumnSums {
                 origin,
                 mean,
                 squares_about_origin: moments.squares[lane],
@@ -149,7 +149,7 @@ impl Columns<'_> {
     }
 
     fn is_far_from_origin(&self) -> bool {
-        let cancels = |column: Column| {
+        let cancels = |column: ColumnSums| {
             MOST_CANCELLATION * column.squares_about_mean < column.squares_about_origin
         };
         self.is_centred() && self.iter().any(cancels)
@@ -157,8 +157,8 @@ impl Columns<'_> {
 
     /// Each lane's mean, as the origin for another read.
     fn means(&self) -> Result<Vec<Origins>> {
-        let is_complex = self.factor.layout.parts() == 2;
-        collect(self.factor.origins.iter().zip(self.moments).map(|(origins, moments)| {
+        let is_complex = self.operand.layout.parts() == 2;
+        collect(self.operand.origins.iter().zip(self.moments).map(|(origins, moments)| {
             [0, 1].map(|part| {
                 std::array::from_fn(|lane| {
                     let [even, odd] = [moments.sums[0][lane], moments.sums[1][lane]];
@@ -172,7 +172,7 @@ impl Columns<'_> {
     /// `None` if a column is out of range.
     fn measures(&self) -> Result<Option<Vec<Measure>>> {
         let mut measures = Vec::new();
-        reserve(&mut measures, self.factor.matrix.dim().1)?;
+        reserve(&mut measures, self.operand.matrix.dim().1)?;
         for column in self.iter() {
             let spread = column.squares_about_mean.sqrt();
             let norm = if self.is_centred() {
@@ -196,26 +196,31 @@ impl Columns<'_> {
         if !self.is_centred() {
             return Ok(Vec::new());
         }
-        collect(self.iter().map(|Column { origin, mean, .. }| Centre { exponent: 0, origin, mean }))
+        collect(self.iter().map(|ColumnSums { origin, mean, .. }| Centre {
+            exponent: 0,
+            origin,
+            mean,
+        }))
     }
 }
 
 /// Turns the product into correlations: it takes off any means, and divides by the norms.
 fn scale_product(
     context: Context,
-    factors: [Factor; 2],
+    operands: [Operand; 2],
     measures: &[Vec<Measure>; 2],
     sums: SumsMut,
 ) {
     let SumsMut { product, moments: [of_rows, of_columns] } = sums;
-    let (is_centred, is_complex) = (!factors[0].origins.is_empty(), factors[0].layout.parts() == 2);
-    let count = factors[0].matrix.dim().0 as f64;
+    let (is_centred, is_complex) =
+        (!operands[0].origins.is_empty(), operands[0].layout.parts() == 2);
+    let count = operands[0].matrix.dim().0 as f64;
     // The squares have served, so each column's scale takes their place.
     for (moments, measures) in of_columns.iter_mut().zip(measures[1].chunks(DOUBLES)) {
         moments.squares =
             std::array::from_fn(|lane| measures.get(lane).map_or(0.0, |column| column.scale));
     }
-    let rows = product.chunks_exact_mut(of_columns.len()).take(factors[0].lanes());
+    let rows = product.chunks_exact_mut(of_columns.len()).take(operands[0].lanes());
     dispatch!(context.backend, |simd| for (lane, row) in rows.enumerate() {
         let row_scale = simd.double(measures[0][lane >> usize::from(is_complex)].scale);
         let [even, odd] = [0, 1].map(|part| of_rows[lane / DOUBLES].sums[part][lane % DOUBLES]);

@@ -16,7 +16,7 @@ use num_complex::Complex64;
 use super::dense::DenseProduct;
 use super::dense::set::DenseSet;
 use super::magnitude::Magnitude;
-use super::multiply::{Advice, ClosePairs, Detail, Held, Multiply, Payoff, View, get_or_make};
+use super::multiply::{Advice, ClosePairs, Detail, Held, Multiply, Payoff, Viewpoint, get_or_make};
 use super::reduction::{Reduction, Sweep};
 use super::set::{Reading, Set};
 use super::similarity::Compared;
@@ -131,7 +131,7 @@ impl Multiply for InPlaceProduct<'_> {
     fn reduce<R: Reduction>(
         &self,
         context: Context,
-        view: View,
+        view: Viewpoint,
         reduction: &R,
         sweep: Sweep<R::Kept>,
     ) -> Result<()> {

@@ -10,7 +10,7 @@ use ndarray::Axis;
 use crate::error::Result;
 use crate::input::{Matrix, with_view};
 use crate::kernel::block::{Earlier, block_size, multiply_into};
-use crate::kernel::pack::{Layout, pack_matrix};
+use crate::kernel::pack::{Packing, pack_matrix};
 use crate::kernel::prefetch::Upcoming;
 use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch};
 use crate::kernel::tile::Panels;
@@ -35,14 +35,14 @@ pub(super) struct Moments {
 
 /// One of the two matrices, and how it is packed.
 #[derive(Clone, Copy)]
-pub(super) struct Factor<'a> {
+pub(super) struct Operand<'a> {
     pub matrix: Matrix<'a>,
-    pub layout: Layout,
+    pub layout: Packing,
     /// One for each panel, or none if the columns are not centred.
     pub origins: &'a [Origins],
 }
 
-impl Factor<'_> {
+impl Operand<'_> {
     pub fn lanes(&self) -> usize {
         self.matrix.dim().1 * self.layout.lanes()
     }
@@ -64,49 +64,49 @@ pub(super) struct SumsMut<'a> {
 
 impl Sums {
     /// The sums over all the rows of two matrices.
-    pub fn of(context: Context, factors: [Factor; 2]) -> Result<Self> {
-        let (rows, count) = factors[0].matrix.dim();
-        let panels = factors.map(|factor| factor.panels());
+    pub fn of(context: Context, operands: [Operand; 2]) -> Result<Self> {
+        let (rows, count) = operands[0].matrix.dim();
+        let panels = operands.map(|operand| operand.panels());
         // Reading a panel costs about as much as multiplying it with two others.
         let work_per_row =
-            (panels[0] + 2) * (panels[1] + 2) * DOUBLES * DOUBLES * factors[0].layout.parts();
+            (panels[0] + 2) * (panels[1] + 2) * DOUBLES * DOUBLES * operands[0].layout.parts();
         // Each job has a product of its own to add, which more rows make up for.
         let job_height = (MULTIPLICATIONS_PER_JOB / work_per_row).max((rows / 8).clamp(128, 1024));
-        let nanoseconds = (count * factors[1].lanes()) as f64 * (rows + 16) as f64 / 40.0;
+        let nanoseconds = (count * operands[1].lanes()) as f64 * (rows + 16) as f64 / 40.0;
         if context.choose(Stage::Halves, tuning::splits_in_halves(rows, count, nanoseconds)) {
-            Self::in_halves(context.for_work(nanoseconds), factors)
+            Self::in_halves(context.for_work(nanoseconds), operands)
         } else if rows > job_height {
             let context = context.for_work(rows as f64 * work_per_row as f64 / 40.0);
-            Self::in_stretches(context, factors, job_height)
+            Self::in_stretches(context, operands, job_height)
         } else {
-            Self::over_rows(context, factors, 0..rows)
+            Self::over_rows(context, operands, 0..rows)
         }
     }
 
     /// Room for the sums, with arbitrary values in it.
-    fn allocate([first, second]: [Factor; 2]) -> Result<Self> {
+    fn allocate([first, second]: [Operand; 2]) -> Result<Self> {
         let vectors_per_panel = size_of::<Moments>() / size_of::<Doubles>();
         let moments = (first.panels() + second.panels()) * vectors_per_panel;
         Buffer::new(block_size(first.lanes(), second.lanes()) + moments, 1).map(Self)
     }
 
-    pub fn split(&mut self, [first, second]: [Factor; 2]) -> SumsMut<'_> {
+    pub fn split(&mut self, [first, second]: [Operand; 2]) -> SumsMut<'_> {
         let (product, moments) = self.0.split_at_mut(block_size(first.lanes(), second.lanes()));
         let (of_first, of_second) = bytemuck::cast_slice_mut(moments).split_at_mut(first.panels());
         SumsMut { product, moments: [of_first, of_second] }
     }
 
-    fn over_rows(context: Context, factors: [Factor; 2], rows: Range<usize>) -> Result<Self> {
-        let mut sums = Self::allocate(factors)?;
-        sum_rows(context, factors, rows, sums.split(factors))?;
+    fn over_rows(context: Context, operands: [Operand; 2], rows: Range<usize>) -> Result<Self> {
+        let mut sums = Self::allocate(operands)?;
+        sum_rows(context, operands, rows, sums.split(operands))?;
         Ok(sums)
     }
 
     /// Two threads share short columns by halves of the first matrix.
-    fn in_halves(context: Context, factors @ [first, second]: [Factor; 2]) -> Result<Self> {
+    fn in_halves(context: Context, operands @ [first, second]: [Operand; 2]) -> Result<Self> {
         context.note(Stage::Halves);
-        let mut sums = Self::allocate(factors)?;
-        let SumsMut { product, moments: [of_first, of_second] } = sums.split(factors);
+        let mut sums = Self::allocate(operands)?;
+        let SumsMut { product, moments: [of_first, of_second] } = sums.split(operands);
         let half_panels = first.panels().div_ceil(2);
         let (rows, count) = first.matrix.dim();
         // Both halves read the second matrix, but only one measures it.
@@ -120,7 +120,7 @@ impl Sums {
             });
         context.for_each(jobs, |(): &mut (), (columns, out)| {
             let first_panel = first.layout.panels(columns.start);
-            let half = Factor {
+            let half = Operand {
                 matrix: with_view!(first.matrix, |view| view
                     .slice_axis_move(Axis(1), columns.into())
                     .into()),
@@ -133,11 +133,11 @@ impl Sums {
     }
 
     /// Threads share tall columns by stretches of about `height` rows.
-    fn in_stretches(context: Context, factors: [Factor; 2], height: usize) -> Result<Self> {
+    fn in_stretches(context: Context, operands: [Operand; 2], height: usize) -> Result<Self> {
         context.note(Stage::Tall);
-        let rows = factors[0].matrix.dim().0;
+        let rows = operands[0].matrix.dim().0;
         let compute = |(): &mut (), stretch: Range<usize>| {
-            let sums = Self::over_rows(context, factors, stretch.clone())?;
+            let sums = Self::over_rows(context, operands, stretch.clone())?;
             context.advance(stretch.len() as f64 / rows as f64)?;
             Ok(sums)
         };
@@ -168,17 +168,18 @@ impl Sums {
 /// Fills `out` with the sums over these `rows`. A side's moments may be left empty.
 fn sum_rows(
     context: Context,
-    factors: [Factor; 2],
+    operands: [Operand; 2],
     rows: Range<usize>,
     mut out: SumsMut,
 ) -> Result<()> {
-    let (backend, parts) = (context.backend, factors[0].layout.parts());
-    let panels = factors.map(|factor| factor.panels());
+    let (backend, parts) = (context.backend, operands[0].layout.parts());
+    let panels = operands.map(|operand| operand.panels());
     let most_rows = tuning::steps_packed_in_place(panels[0] + panels[1]) / parts;
     let height = rows.len().div_ceil(rows.len().div_ceil(most_rows));
-    let band_at =
-        |top: usize| factors.map(|factor| rows_of(factor.matrix, top..rows.end.min(top + height)));
-    let is_tall = rows.len() < factors[0].matrix.dim().0;
+    let band_at = |top: usize| {
+        operands.map(|operand| rows_of(operand.matrix, top..rows.end.min(top + height)))
+    };
+    let is_tall = rows.len() < operands[0].matrix.dim().0;
 
     let mut packed = Buffer::<Doubles>::new(panels[0] + panels[1], height * parts)?;
     let mut upcoming = Upcoming::default();
@@ -189,9 +190,9 @@ fn sum_rows(
         let (first, rest) = packed.split_at_mut(panels[0] * length);
         let second = &mut rest[..panels[1] * length];
         for (side, vectors) in [&mut *first, &mut *second].into_iter().enumerate() {
-            pack_matrix(backend, band[side], factors[side].layout, vectors);
-            if !factors[side].origins.is_empty() {
-                let panels = vectors.chunks_exact_mut(length).zip(factors[side].origins);
+            pack_matrix(backend, band[side], operands[side].layout, vectors);
+            if !operands[side].origins.is_empty() {
+                let panels = vectors.chunks_exact_mut(length).zip(operands[side].origins);
                 dispatch!(backend, |simd| for (at, (panel, origins)) in panels.enumerate() {
                     take_off_origins(simd, panel, origins, out.moments[side].get_mut(at));
                 });
@@ -200,11 +201,11 @@ fn sum_rows(
         if is_tall && top + height < rows.end {
             upcoming.plan(band_at(top + height), panels[0] * panels[1]);
         }
-        let operand = |vectors, width| Panels { vectors, stride: length, length, width };
+        let as_panels = |vectors, width| Panels { vectors, stride: length, length, width };
         multiply_into(
             backend,
-            operand(first, factors[0].lanes()),
-            operand(second, factors[1].lanes()),
+            as_panels(first, operands[0].lanes()),
+            as_panels(second, operands[1].lanes()),
             out.product,
             Earlier::at_step(top - rows.start),
             &mut upcoming,

@@ -7,9 +7,9 @@ use num_complex::Complex64;
 
 use crate::error::Result;
 use crate::input::Numbers;
-use crate::kernel::pack::Layout;
+use crate::kernel::pack::Packing;
 use crate::kernel::simd::{Backend, DOUBLES, Doubles};
-use crate::product::band::{Band, Move};
+use crate::product::band::{Band, ColumnShift};
 use crate::product::centring::Centre;
 use crate::product::magnitude::times_power_of_two;
 use crate::product::packed::Packable;
@@ -20,7 +20,7 @@ pub(super) const MOST_PANELS: usize = 4;
 
 pub(super) struct LongColumns<'a> {
     pub numbers: Numbers<'a>,
-    pub layout: Layout,
+    pub layout: Packing,
     /// The rows of a band.
     pub height: usize,
     pub centres: Vec<Centre>,
@@ -65,11 +65,11 @@ impl CentredBand<'_> {
         panels: &mut [Doubles],
     ) {
         let LongColumns { layout, centres, .. } = self.columns;
-        let mut changes = [Move::NONE; MOST_PANELS];
+        let mut changes = [ColumnShift::NONE; MOST_PANELS];
         for (change, columns) in changes.iter_mut().zip(lanes) {
             let centres = columns.map(|at| centres[at]);
             let parts = |values: [Complex64; DOUBLES]| [values.map(|z| z.re), values.map(|z| z.im)];
-            *change = Move {
+            *change = ColumnShift {
                 units: centres.map(|centre| times_power_of_two(1.0, -centre.exponent)),
                 origins: parts(centres.map(|centre| centre.origin)),
                 means: parts(centres.map(|centre| centre.mean)),

@@ -8,11 +8,12 @@ use super::pairs::compare_pairs;
 use super::set::LongSet;
 use crate::error::Result;
 use crate::kernel::simd::{Floats, SINGLES, Simd, Singles, Vector, dispatch};
-use crate::product::multiply::View;
-use crate::product::reduction::{IntervalBlock, Placement, ScreenedReduction, Sweep};
+use crate::product::multiply::Viewpoint;
+use crate::product::reduction::{Placement, Sweep};
 use crate::product::screen::blocks::BlockShape;
 use crate::product::screen::bound::{Form, Interval};
 use crate::product::screen::quantise::{Precision, Quantised};
+use crate::product::screen::reduction::{IntervalBlock, ScreenedReduction};
 use crate::product::screen::rotation::Rotation;
 use crate::product::screen::scan::{Intervals, Scan, Tile, TileSink};
 use crate::product::side::Side;
@@ -222,7 +223,7 @@ impl StoredIntervals {
     pub(super) fn reduce<R: ScreenedReduction>(
         &self,
         context: Context,
-        view: View,
+        view: Viewpoint,
         reduction: &R,
         sweep: Sweep<R::Kept>,
     ) -> Result<()> {
@@ -235,7 +236,7 @@ impl StoredIntervals {
 
     fn gather<'m>(
         &self,
-        view: View,
+        view: Viewpoint,
         at: Placement,
         memory: &'m mut Buffer<Singles>,
     ) -> Result<Tops<'m>> {

@@ -19,10 +19,11 @@ use set::LongSet;
 
 use super::centring::Centre;
 use super::magnitude::Magnitude;
-use super::multiply::{Advice, ClosePairs, Detail, Held, Multiply, Payoff, View, get_or_make};
+use super::multiply::{Advice, ClosePairs, Detail, Held, Multiply, Payoff, Viewpoint, get_or_make};
 use super::packed;
-use super::reduction::{Order, Reduction, ScreenedReduction, Sweep};
+use super::reduction::{Order, Reduction, Sweep};
 use super::screen::quantise::Precision;
+use super::screen::reduction::ScreenedReduction;
 use super::set::Set;
 use super::similarity::{Compared, Sign};
 use super::stored::{StoredProduct, reduce_entries};
@@ -48,7 +49,7 @@ impl<'a> LongProduct<'a> {
     }
 
     /// The screen of these sets, unless the exact product is known, or is the only one.
-    pub fn screen(&self, view: View) -> Option<BandScreen<'_>> {
+    pub fn screen(&self, view: Viewpoint) -> Option<BandScreen<'_>> {
         let sets = view.order(self.long_sets());
         let can_screen = |set: &&LongSet| !set.band_norms.is_empty() && !set.complex;
         (self.stored.get().is_none() && sets.iter().all(can_screen)).then_some(BandScreen { sets })
@@ -78,7 +79,7 @@ impl<'a> LongProduct<'a> {
 }
 
 /// The first set against the second, for the work in which signs play no part.
-const AS_GIVEN: View = View { sign: Sign::Ignored, is_flipped: false };
+const AS_GIVEN: Viewpoint = Viewpoint { sign: Sign::Ignored, is_flipped: false };
 
 impl Multiply for LongProduct<'_> {
     fn sets(&self) -> [&Set; 2] {
@@ -88,7 +89,7 @@ impl Multiply for LongProduct<'_> {
     fn reduce<R: Reduction>(
         &self,
         context: Context,
-        view: View,
+        view: Viewpoint,
         reduction: &R,
         sweep: Sweep<R::Kept>,
     ) -> Result<()> {
@@ -100,7 +101,7 @@ impl Multiply for LongProduct<'_> {
     fn reduce_terms<R: Reduction>(
         &self,
         context: Context,
-        view: View,
+        view: Viewpoint,
         reduction: &R,
         mut sweep: Sweep<R::Kept>,
     ) -> Result<()> {
@@ -174,7 +175,7 @@ impl Multiply for LongProduct<'_> {
     fn reduce_screened<R: ScreenedReduction>(
         &self,
         context: Context,
-        view: View,
+        view: Viewpoint,
         precision: Precision,
         reduction: &R,
         sweep: Sweep<R::Kept>,

@@ -4,7 +4,7 @@ use super::columns::LongColumns;
 use super::measure::{Measured, measure};
 use crate::error::Result;
 use crate::input::{Components, Part};
-use crate::kernel::pack::Layout;
+use crate::kernel::pack::Packing;
 use crate::product::centring::Centre;
 use crate::product::measure::Measure;
 use crate::product::reader::Reader;
@@ -95,7 +95,7 @@ fn only_part<'a>(matrix: &Components<'a>, reading: Reading) -> Part<'a> {
 fn uncentred<'a>(part: &Part<'a>, reading: Reading, height: usize) -> Result<LongColumns<'a>> {
     Ok(LongColumns {
         numbers: part.matrix,
-        layout: Layout::of_product(reading.complex).1,
+        layout: Packing::of_product(reading.complex).1,
         height,
         centres: filled(Centre::default(), part.matrix.dim().1)?,
     })

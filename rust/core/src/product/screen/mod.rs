@@ -6,6 +6,7 @@
 pub(crate) mod blocks;
 pub(crate) mod bound;
 pub(crate) mod quantise;
+pub(crate) mod reduction;
 pub(crate) mod rotation;
 pub(crate) mod sample;
 pub(crate) mod scan;

@@ -9,7 +9,7 @@ use std::array::from_fn;
 use num_complex::Complex64;
 
 use crate::error::Result;
-use crate::kernel::pack::Layout;
+use crate::kernel::pack::Packing;
 use crate::kernel::simd::{Backend, DOUBLES, Doubles, Floats, Simd, Singles, Vector, dispatch};
 use crate::product::packed::Packable;
 use crate::product::similarity::Sign;
@@ -55,8 +55,8 @@ impl Rotation {
 
         let mut samples = filled([0.0; DOUBLES], 2 * length)?;
         let (left, right) = samples.split_at_mut(length);
-        sides[0].pack(backend, 0, components[0], Layout::Real, left);
-        sides[1].pack(backend, 0, components[1], Layout::Real, right);
+        sides[0].pack(backend, 0, components[0], Packing::Real, left);
+        sides[1].pack(backend, 0, components[1], Packing::Real, right);
         let direction = collect(left.iter().map(|step| step[0]))?;
         let mut rotation = Self { direction, signs: collect(signs)?, transform, complex, sign };
         for _ in 0..2 {

@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 
 use num_complex::Complex64;
 
-use crate::kernel::dot::Residual;
+use crate::kernel::dot::Remainder;
 use crate::product::centring::Centre;
 
 /// Longer sums go in pieces of this many terms, which keeps their rounding error small.
@@ -88,7 +88,7 @@ impl SparseColumns {
 
     /// The residual `b - factor a`, where `a` is column `i` and `b` is column `j` of `other`, both
     /// centred.
-    pub fn residual(&self, other: &Self, (i, j): (usize, usize), factor: Complex64) -> Residual {
+    pub fn residual(&self, other: &Self, (i, j): (usize, usize), factor: Complex64) -> Remainder {
         let (a_offset, b_offset) = (self.offsets[i], other.offsets[j]);
         // Fused, as the rounding of a product could be as large as the residual.
         let minus = |b: Complex64, a: Complex64| {
@@ -105,7 +105,7 @@ impl SparseColumns {
             (squares, along, zeros) = (squares + square, along + product, zeros - 1.0);
         }
         let (square, product) = terms(Complex64::ZERO, Complex64::ZERO);
-        Residual { squares: squares + zeros * square, along: along + zeros * product }
+        Remainder { squares: squares + zeros * square, along: along + zeros * product }
     }
 
     /// The stored values of column `i` and of column `j` of `other`, in each row where either has one.

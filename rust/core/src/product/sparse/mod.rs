@@ -17,7 +17,9 @@ use sweep::SideSweep;
 use super::centring::Centre;
 use super::magnitude::Magnitude;
 use super::measure::{CommonUnit, Measure};
-use super::multiply::{Advice, ClosePairs, Detail, Held, Multiply, Payoff, View, for_each_pair};
+use super::multiply::{
+    Advice, ClosePairs, Detail, Held, Multiply, Payoff, Viewpoint, for_each_pair,
+};
 use super::reduction::{Order, Reduction, Sweep};
 use super::set::Set;
 use super::side::Side;
@@ -63,7 +65,7 @@ impl Multiply for SparseProduct<'_> {
     fn reduce<R: Reduction>(
         &self,
         context: Context,
-        view: View,
+        view: Viewpoint,
         reduction: &R,
         sweep: Sweep<R::Kept>,
     ) -> Result<()> {

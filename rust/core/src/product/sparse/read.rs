@@ -16,12 +16,12 @@ use crate::runtime::memory::{Buffer, collect, filled, reserve};
 
 /// One column's non-zeros.
 #[derive(Default)]
-struct Column {
+struct ReadColumn {
     rows: Vec<u32>,
     values: Vec<f64>,
 }
 
-impl Column {
+impl ReadColumn {
     #[inline(always)]
     fn push(&mut self, row: usize, parts: &[f64]) -> Result<()> {
         reserve(&mut self.rows, 1)?;
@@ -66,7 +66,7 @@ impl Stretch {
         Ok(stretch)
     }
 
-    fn push(&mut self, column: &Column, described: Described) -> Result<()> {
+    fn push(&mut self, column: &ReadColumn, described: Described) -> Result<()> {
         append(&mut self.entries.indices, &column.rows)?;
         append(&mut self.entries.values, &column.values)?;
         self.entries.starts.push(self.entries.indices.len());
@@ -99,7 +99,7 @@ pub(in crate::product) fn read_non_zeros(
     } else {
         nanoseconds += 0.5 * rows as f64 * count as f64;
     }
-    let read = |(columns, panel): &mut ([Column; DOUBLES], _), span: std::ops::Range<usize>| {
+    let read = |(columns, panel): &mut ([ReadColumn; DOUBLES], _), span: std::ops::Range<usize>| {
         let mut stretch = Stretch::with_room_for(span.len())?;
         for first in span.step_by(DOUBLES) {
             let columns = &mut columns[..DOUBLES.min(count - first)];
@@ -139,7 +139,7 @@ fn find_non_zeros(
     reader: &Reader,
     numbers: Numbers,
     first: usize,
-    columns: &mut [Column],
+    columns: &mut [ReadColumn],
     panel: &mut Buffer<Doubles>,
 ) -> Result<()> {
     let ((rows, count), parts) = (numbers.dim(), reader.layout.parts());
@@ -175,7 +175,12 @@ fn find_non_zeros(
 }
 
 /// Turns column number `at` into what is stored.
-fn finish(reader: &Reader, metric: Metric, column: &mut Column, at: usize) -> Result<Described> {
+fn finish(
+    reader: &Reader,
+    metric: Metric,
+    column: &mut ReadColumn,
+    at: usize,
+) -> Result<Described> {
     let parts = reader.layout.parts();
     let rows = reader.length / parts;
     // Ranks need no scaling, which could merge a column's smallest values.

@@ -34,7 +34,7 @@ pub(super) struct SideSweep<'a> {
 
 /// A thread's working memory.
 #[derive(Default)]
-struct Scratch {
+struct RowScratch {
     sums: RowSums,
     block: Buffer<Doubles>,
 }
@@ -60,7 +60,7 @@ impl SideSweep<'_> {
         let (job_size, total) = ((1e5 / nanoseconds_each).ceil() as usize, components.len() as f64);
         let context = context.for_work(total * nanoseconds_each);
         let jobs = components.chunks(job_size).zip(kept.chunks_mut(job_size));
-        context.for_each(jobs, |scratch: &mut Scratch, (components, kept)| {
+        context.for_each(jobs, |scratch: &mut RowScratch, (components, kept)| {
             for (&component, kept) in components.iter().zip(kept) {
                 if !reduction.wants(self.side, component, kept)(0.0, f64::MAX) {
                     continue;

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use ndarray::ArrayView2;
 
-use super::objective::{Lanes, Objective};
+use super::objective::{Objective, PanelColumns};
 use crate::error::Result;
 use crate::kernel::simd::{DOUBLES, Floats, Simd, Vector, dispatch};
 use crate::product::Refiner;
@@ -54,7 +54,7 @@ impl<'r> Reduction for AllCosts<'_, 'r> {
     type Kept = &'r mut [f64];
 
     fn take(&self, context: Context, block: &PairBlock, kept: Kept<Self::Kept>) -> Result<()> {
-        let mut columns = [Lanes::default(); BLOCK_PANELS];
+        let mut columns = [PanelColumns::default(); BLOCK_PANELS];
         let columns = &mut columns[..block.panels()];
         for (panel, lanes) in columns.iter_mut().enumerate() {
             *lanes = self.objective.lanes(Side::Columns, block.panel_columns(panel));

@@ -61,7 +61,7 @@ pub(crate) struct Objective<'a> {
 
 /// Eight components of one side, one for each lane of a vector.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Lanes {
+pub(crate) struct PanelColumns {
     pub components: [usize; DOUBLES],
     sizes: Doubles,
 }
@@ -119,9 +119,9 @@ impl<'a> Objective<'a> {
 
     /// Up to eight `components` of one side. Spare lanes repeat the last.
     #[inline(always)]
-    pub fn lanes(&self, side: Side, components: &[usize]) -> Lanes {
+    pub fn lanes(&self, side: Side, components: &[usize]) -> PanelColumns {
         let components = from_fn(|lane| components[lane.min(components.len() - 1)]);
-        Lanes { components, sizes: from_fn(|lane| self.size(side, components[lane])) }
+        PanelColumns { components, sizes: from_fn(|lane| self.size(side, components[lane])) }
     }
 
     /// The costs of the row at a `place` in a block with one `panel`, whose components are `columns`.
@@ -134,7 +134,7 @@ impl<'a> Objective<'a> {
         block: &PairBlock,
         place: usize,
         panel: usize,
-        columns: &Lanes,
+        columns: &PanelColumns,
     ) -> S::F64 {
         let (zero, one) = (simd.double(0.0), simd.double(1.0));
         let gaps = one - block.similarities(simd, self.product.sign(), place, panel);
@@ -313,7 +313,7 @@ impl<'a> Objective<'a> {
         Ok(self.rule.squared_if_asked(unsquared))
     }
 
-    fn lanes_of_pairs(&self, pairs: &[(usize, usize)]) -> [Lanes; 2] {
+    fn lanes_of_pairs(&self, pairs: &[(usize, usize)]) -> [PanelColumns; 2] {
         let padded: [_; DOUBLES] = from_fn(|lane| pairs[lane.min(pairs.len() - 1)]);
         [
             self.lanes(Side::Rows, &padded.map(|pair| pair.0)),
@@ -351,7 +351,7 @@ impl<'a> Objective<'a> {
     fn unsquared_costs<S: Simd>(
         &self,
         simd: S,
-        sides @ [rows, columns]: [&Lanes; 2],
+        sides @ [rows, columns]: [&PanelColumns; 2],
         gaps: S::F64,
         mut reported_gaps: S::F64,
     ) -> S::F64 {
@@ -412,7 +412,11 @@ fn gaps_under(sign: Sign, compared: &[Compared]) -> Doubles {
 
 /// The distances of eight pairs, by the law of cosines, from their signed `gaps`.
 #[inline(always)]
-fn distances_from_gaps<S: Simd>(simd: S, [rows, columns]: [&Lanes; 2], gaps: S::F64) -> S::F64 {
+fn distances_from_gaps<S: Simd>(
+    simd: S,
+    [rows, columns]: [&PanelColumns; 2],
+    gaps: S::F64,
+) -> S::F64 {
     // The lengths are taken relative to the longer of the two, as their squares could underflow.
     let (a, b) = (simd.doubles(rows.sizes), simd.doubles(columns.sizes));
     let longer = a.max(b);

@@ -1,4 +1,4 @@
-//! The collector of every pair that reaches the cutoff of its row or of its column.
+//! Keeping every pair that reaches the cutoff of its row or of its column.
 //!
 //! It serves three queries, which differ only in how the cutoffs move. For the best partner they
 //! rise within each tile, for the best `k` after each block, and for a threshold never.

@@ -1,4 +1,4 @@
-//! The collector of each component's two highest intervals.
+//! Keeping each component's two highest intervals.
 //!
 //! It takes no branch and keeps no list. The higher interval is the one candidate, and the top of
 //! the other is the cutoff. That proves the best partner wherever it leads by more than the margin,

@@ -18,7 +18,7 @@ use crate::runtime::memory::{collect, try_collect};
 use crate::runtime::sum::sum_of;
 
 #[derive(Clone, Default)]
-struct Outcome {
+struct RowsDraw {
     score: f64,
     is_as_good: bool,
     least_cost: f64,
@@ -56,7 +56,7 @@ pub(super) fn test(
         let found =
             match_product(context, comparison.product(matching.sign).require_live()?, matching)?;
         let costs = costs_of(&found)?;
-        Ok(Outcome {
+        Ok(RowsDraw {
             score: found.score,
             is_as_good: total_of(&costs).is_as_good_as(observed_total, rule),
             least_cost: costs.into_iter().fold(f64::INFINITY, f64::min),

@@ -28,7 +28,7 @@ const NANOSECONDS_PER_COST: f64 = 15.0;
 const BETWEEN_CHECKS: usize = 1 << 16;
 
 #[derive(Clone, Default)]
-struct Outcome {
+struct SimilaritiesDraw {
     score: f64,
     is_as_good: bool,
 }
@@ -89,7 +89,7 @@ pub(super) fn test(
         } else {
             total.cost
         };
-        Ok(Outcome {
+        Ok(SimilaritiesDraw {
             score: (total.pairs as f64 - total_gap) / counts.0.max(counts.1) as f64,
             is_as_good: total.is_as_good_as(observed_total, rule),
         })

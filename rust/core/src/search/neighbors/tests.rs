@@ -33,17 +33,18 @@ fn check_row(found: &[Neighbor], row: usize, oracle: &Oracle, options: NeighborO
     };
     assert!((count_within(-1e-13)..=count_within(1e-13)).contains(&found.len()), "row {row}");
     for (place, (pair, &expected)) in found.iter().zip(&sorted).enumerate() {
-        let own = gaps[pair.b];
+        let chosen = gaps[pair.b];
         assert!(
-            (own - expected).abs() <= Oracle::tolerance(expected),
-            "{pair:?}: {own:e}, not {expected:e}"
+            (chosen - expected).abs() <= Oracle::tolerance(expected),
+            "{pair:?}: {chosen:e}, not {expected:e}"
         );
-        assert!((pair.similarity - (1.0 - own)).abs() < 1e-13, "{pair:?}");
+        assert!((pair.similarity - (1.0 - chosen)).abs() < 1e-13, "{pair:?}");
         assert!((pair.correlation - oracle.correlations[[row, pair.b]]).norm() < 1e-13, "{pair:?}");
         let is_listed_before = |other: usize| found[..place].iter().any(|pair| pair.b == other);
         assert!(!is_listed_before(pair.b), "{pair:?} twice");
         assert!(
-            (0..pair.b).all(|other| gaps[other] != own || own < 1e-9 || is_listed_before(other)),
+            (0..pair.b)
+                .all(|other| gaps[other] != chosen || chosen < 1e-9 || is_listed_before(other)),
             "{pair:?} won a tie"
         );
     }

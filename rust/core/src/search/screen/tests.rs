@@ -14,14 +14,14 @@ use crate::product::similarity::Sign;
 use crate::testing::{Generator, Kind, Oracle, Owned, Probe, seeded};
 
 /// Collects `(row, column, lower, upper)` for every pair.
-struct Everything<'a> {
+struct AllIntervals<'a> {
     form: Form,
     rows: Window<'a>,
     columns: Window<'a>,
     found: Vec<(usize, usize, f32, f32)>,
 }
 
-impl<S: Simd> Sink<S, S::I32> for Everything<'_> {
+impl<S: Simd> Sink<S, S::I32> for AllIntervals<'_> {
     fn take<const ROWS: usize>(
         &mut self,
         simd: S,
@@ -73,7 +73,7 @@ fn check_bounds(
             let rows = quantised.rows.window(0..all.rows.len(), prefix);
             let columns = quantised.columns.window(0..all.columns.len(), prefix);
             let mut sink =
-                Everything { form: quantised.scan(None).form, rows, columns, found: Vec::new() };
+                AllIntervals { form: quantised.scan(None).form, rows, columns, found: Vec::new() };
             dispatch!(backend, |simd| rows.multiply(simd, columns, &mut sink));
             sink.found
                 .retain(|&(row, column, ..)| row < all.rows.len() && column < all.columns.len());
