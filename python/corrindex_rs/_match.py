@@ -215,8 +215,7 @@ def match(
     """Pair the components of two sets one to one.
 
     A large N x K matrix is stored only where it is smaller than the input, by ``"auction"`` and
-    ``"linprog"``, and for distances between points of which a few are a million times as long as
-    most.
+    ``"linprog"``.
 
     Parameters
     ----------
