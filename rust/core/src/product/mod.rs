@@ -53,10 +53,11 @@ use comparison::{Comparison, Multiplier};
 use dense::pair::DensePair;
 use long::intervals::BandScreen;
 use magnitude::Magnitude;
-use multiply::{Advice, ClosePairs, Detail, Multiply, View};
+use multiply::{Advice, ClosePairs, Detail, Multiply, Viewpoint};
 use num_complex::Complex64;
-use reduction::{Reduction, ScreenedReduction, Sweep};
+use reduction::{Reduction, Sweep};
 use screen::quantise::Precision;
+use screen::reduction::ScreenedReduction;
 use set::Set;
 use similarity::{Compared, Sign};
 
@@ -82,7 +83,7 @@ impl Comparison<'_> {
     /// The product whose rows are the first set, and in whose similarities signs count or not.
     pub fn product(&self, sign: Sign) -> Product<'_> {
         let [rows, columns] = with_multiplier!(self, |multiplier| multiplier.sets());
-        Product { rows, columns, comparison: self, view: View { sign, is_flipped: false } }
+        Product { rows, columns, comparison: self, view: Viewpoint { sign, is_flipped: false } }
     }
 }
 
@@ -92,7 +93,7 @@ pub(crate) struct Product<'a> {
     pub rows: &'a Set,
     pub columns: &'a Set,
     comparison: &'a Comparison<'a>,
-    view: View,
+    view: Viewpoint,
 }
 
 /// What a product offers to a search, which wants only a few pairs of each component.
@@ -111,12 +112,12 @@ impl<'a> Product<'a> {
     }
 
     pub fn with_sign(self, sign: Sign) -> Self {
-        Self { view: View { sign, ..self.view }, ..self }
+        Self { view: Viewpoint { sign, ..self.view }, ..self }
     }
 
     /// The conjugate transpose, whose rows are this product's columns.
     pub fn flipped(self) -> Self {
-        let view = View { is_flipped: !self.view.is_flipped, ..self.view };
+        let view = Viewpoint { is_flipped: !self.view.is_flipped, ..self.view };
         Self { rows: self.columns, columns: self.rows, view, ..self }
     }
 
@@ -278,7 +279,7 @@ impl<'a> Product<'a> {
 pub(crate) struct Refiner<'a> {
     /// `None` if no pair is close.
     close: Option<&'a dyn ClosePairs>,
-    view: View,
+    view: Viewpoint,
 }
 
 impl Refiner<'_> {
