@@ -11,7 +11,7 @@ use super::dense::DenseProduct;
 use super::dense::set::DenseSet;
 use super::in_place::apply_weights;
 use super::magnitude::Magnitude;
-use super::multiply::{ClosePairs, Detail, Held, Multiply, View, get_or_make};
+use super::multiply::{ClosePairs, Detail, Held, Multiply, Viewpoint, get_or_make};
 use super::reduction::{Reduction, Sweep};
 use super::set::{Reading, Set, Zeros};
 use super::similarity::{Compared, Sign};
@@ -133,7 +133,7 @@ impl<'a> ByModeProduct<'a> {
     fn multiply_mode(&self, context: Context, mode: usize) -> Result<StoredProduct> {
         let ([first, second], count) = (self.sets(), self.modes().len() as f32);
         let context = context.phase(mode as f32 / count, (mode + 1) as f32 / count);
-        let view = View { sign: Sign::Ignored, is_flipped: false };
+        let view = Viewpoint { sign: Sign::Ignored, is_flipped: false };
         StoredProduct::sum_of_terms((first.count(), second.count()), first.complex, |add, sweep| {
             with_mode!(self, mode, |product| product.reduce(context, view, add, sweep))
         })
@@ -153,7 +153,7 @@ impl Multiply for ByModeProduct<'_> {
     fn reduce<R: Reduction>(
         &self,
         context: Context,
-        view: View,
+        view: Viewpoint,
         reduction: &R,
         sweep: Sweep<R::Kept>,
     ) -> Result<()> {

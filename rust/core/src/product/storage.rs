@@ -164,7 +164,7 @@ impl Storage {
             let is_sparse = |matrix| matches!(matrix, Some(Numbers::Sparse(_)));
             if matrices.clone().any(is_sparse)
                 && matrices.clone().flatten().all(can_be_sparse)
-                && let Some(sizes) = two_widest(matrices).map(Sizes::of)
+                && let Some(sizes) = two_widest(matrices).map(MatrixSizes::of)
                 && context.choose(Stage::Sparse, sizes.suit_sparse(context, Self::Contiguous))
             {
                 sparse_modes |= 1 << mode;
