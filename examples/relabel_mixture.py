@@ -8,10 +8,11 @@ rng = np.random.default_rng(0)
 centres, shares = np.array([[0, 0], [4, 4], [9, 9]]), [0.5, 0.3, 0.2]
 points = centres[rng.choice(3, 2000, p=shares)] + rng.standard_normal((2000, 2))
 resamples = (rng.choice(points, len(points)) for _ in range(12))
-fits = [GaussianMixture(3, random_state=seed).fit(own) for seed, own in enumerate(resamples)]
+fits = [GaussianMixture(3, random_state=seed).fit(data) for seed, data in enumerate(resamples)]
 
-# The means differ in where they lie, not in direction, so they are matched by distance.
-found = ci.consensus([fit.means_.T for fit in fits], metric="sqeuclidean")
+# A mixture stands for its means. Those differ in where they lie, not in direction, so they are
+# matched by distance.
+found = ci.consensus(fits, metric="sqeuclidean")
 weights = [fit.weights_[order] for fit, order in zip(fits, found.partners, strict=True)]
 
 print(f"mean weights as fitted: {np.mean([fit.weights_ for fit in fits], 0).round(2)}")

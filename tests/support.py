@@ -14,6 +14,8 @@ I2, I3 = np.eye(2), np.eye(3)
 C0 = np.array([[0.8, 0.3, 0.1], [0.85, 0.9, 0.5], [0.5, 0.2, 0.7]])
 
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
+# For a test that means its many short columns, which the library would take for transposed input.
+short_columns = pytest.mark.filterwarnings("ignore:components are columns")
 
 
 def gaussian(rng, shape, is_complex=False):

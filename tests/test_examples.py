@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
+PLANTED_SIGNATURES = ", ".join(f"known {number}" for number in range(3, 60, 6))
 CONCLUSIONS = {
     "choose_cp_rank": "both checks trust is 2",
     "consensus_nmf": "error of the consensus: 0.3",
-    "look_up_signatures": "better than chance: known 7, known 31\n",
+    "look_up_signatures": f"better than chance: {PLANTED_SIGNATURES}\n",
     "merge_networks": "unchanged: True",
     "relabel_mixture": "[0.5 0.3 0.2]",
     "match_activations": "the same pairs: True",
@@ -27,3 +28,4 @@ def test_example_reaches_its_conclusion(script):
     done = subprocess.run([sys.executable, script], capture_output=True, text=True)
     assert CONCLUSIONS[script.stem] in done.stdout, done.stderr
     assert done.returncode == 0
+    assert "components are columns" not in done.stderr

@@ -6,7 +6,7 @@ from hard_inputs import INDEX, exact_index
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from support import C0, I2, cosines, gaussian, index_of, rngs
+from support import C0, I2, cosines, gaussian, index_of, rngs, short_columns
 from tensorly.metrics import correlation_index
 
 Z = np.array([[1], [1j]])
@@ -59,12 +59,14 @@ def test_hard_inputs(name):
         assert_index(ci.corr_index(b, a), expected)
 
 
+@short_columns
 @pytest.mark.parametrize("name", [name for name in INDEX if isinstance(INDEX[name]()[1], float)])
 def test_hard_inputs_repeated_past_the_direct_path(name):
     (a, b), expected = INDEX[name]()
     assert_index(ci.corr_index(np.tile(a, 200), np.tile(b, 200)), expected)
 
 
+@short_columns
 @given(rngs, depths, counts, counts, st.booleans())
 def test_bounds_symmetry_and_theorem_1(rng, m, n, k, is_complex):
     a, b = gaussian(rng, (m, n), is_complex), gaussian(rng, (m, k), is_complex)
@@ -76,6 +78,7 @@ def test_bounds_symmetry_and_theorem_1(rng, m, n, k, is_complex):
     assert ci.corr_index(a[:, rng.permutation(n)], moved) == pytest.approx(index, abs=1e-14)
 
 
+@short_columns
 @given(rngs, depths, counts, st.booleans())
 def test_theorem_2_zero_only_for_a_permuted_rescaled_copy(rng, m, n, is_complex):
     a = gaussian(rng, (m, n), is_complex)
@@ -85,6 +88,7 @@ def test_theorem_2_zero_only_for_a_permuted_rescaled_copy(rng, m, n, is_complex)
     assert ci.corr_index(a, b) > 1e-24
 
 
+@short_columns
 @given(rngs, depths, counts)
 def test_agrees_with_tensorly(rng, m, n):
     a, b = gaussian(rng, (2, m, n))
@@ -162,6 +166,7 @@ def test_nearest_reports_dead_columns_ties_and_signs():
     assert_allclose(signed.b_similarity, [0, -0.6, -1])
 
 
+@short_columns
 @given(rngs, depths, counts, counts, st.booleans())
 def test_correlation_is_the_product_of_unit_columns(rng, m, n, k, is_complex):
     a, b = gaussian(rng, (m, n), is_complex), gaussian(rng, (m, k + 1))

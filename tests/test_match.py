@@ -215,11 +215,14 @@ def test_align_never_changes_the_tensor(rng, n, k, is_complex, is_weighted, skip
     new_weights, factors = ci.align(a, (weights, b), skip_mode=skip_mode, metric=metric)
     assert (new_weights is not None) == is_weighted
     assert_allclose(tensor(factors, new_weights), tensor(b, weights), atol=1e-11)
-    paired = ci.match(a, (weights, b), skip_mode=skip_mode, metric=metric).a
+    found = ci.match(a, (weights, b), skip_mode=skip_mode, metric=metric)
+    paired = found.a
     overlaps = (a[1][:, paired].conj() * factors[1][:, paired]).sum(0)
     if metric == "cosine":
         assert_allclose(overlaps, np.abs(overlaps), atol=1e-12)
-    assert_allclose(*(np.linalg.norm(x[1][:, paired], axis=0) for x in (a, factors)))
+    # Under a distance, each component keeps its own norm.
+    wanted = a[1][:, found.a] if metric == "cosine" else b[1][:, found.b]
+    assert_allclose(np.linalg.norm(factors[1][:, paired], axis=0), np.linalg.norm(wanted, axis=0))
 
 
 @given(rngs, counts, counts)
@@ -242,7 +245,7 @@ def test_what_is_left_over_goes_to_a_skipped_mode(skip_mode):
 @pytest.mark.parametrize("options", [{"signed": True}, {"metric": "euclidean"}])
 def test_nothing_is_flipped_where_signs_count(options):
     assert_array_equal(ci.align([[1.0], [0]], [[-1.0], [0]], scale=False, **options), [[-1], [0]])
-    assert_array_equal(ci.align([[2.0], [0]], [[1j], [0]], **options), [[2j], [0]])
+    assert_array_equal(ci.align([[2.0], [0]], [[1j], [0]], scale=True, **options), [[2j], [0]])
     (w, v), (other_w, other_v), (x, _) = gaussian(np.random.default_rng(0), (3, 2, 4, 9))
     new_w, new_v = ci.align([other_w, other_v], [w, v], **options)
     assert_allclose(new_v @ np.maximum(new_w.T @ x, 0), v @ np.maximum(w.T @ x, 0), atol=1e-12)
@@ -251,8 +254,8 @@ def test_nothing_is_flipped_where_signs_count(options):
 def test_under_a_distance_the_origin_is_a_point():
     found = ci.match([[0, 3]], [[5, 2]], metric="euclidean")
     assert (list(found.b), list(found.similarity), len(found.dead_a)) == ([1, 0], [0, 1], 0)
-    assert_array_equal(ci.align([[0, 3]], [[5, 2]], metric="euclidean"), [[2, 3]])
-    assert_array_equal(ci.align([[5, 2]], [[0, 3]], metric="euclidean"), [[5, 0]])
+    assert_array_equal(ci.align([[0, 3]], [[5, 2]], metric="euclidean", scale=True), [[2, 3]])
+    assert_array_equal(ci.align([[5, 2]], [[0, 3]], metric="euclidean", scale=True), [[5, 0]])
     for points in ([[0, 3]], [[0, 0]], ([0, 1], [I2, I2])):
         for options in ({}, {"threshold": 0.5}, {"weight_penalty": True}):
             found = ci.match(points, points, metric="euclidean", **options)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import short_columns
 
 ANGLES = np.radians([0, 20, 170, 80])
 FAN = np.array([np.cos(ANGLES), np.sin(ANGLES)])
@@ -84,6 +85,7 @@ def test_threads_change_no_bit():
     pd.testing.assert_frame_equal(*found, check_exact=True)
 
 
+@short_columns
 def test_a_result_past_memory_is_refused_with_advice():
     with pytest.raises(MemoryError, match=r"\bk\b"):
         ci.neighbors(np.random.default_rng(0).random((2, 500_000)), threshold=0.1)

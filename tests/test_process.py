@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import corrindex_rs as ci
 import numpy as np
 import pytest
-from support import gaussian, run_python
+from support import gaussian, run_python, short_columns
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and Linux's /proc")
 PEAK_MB = "print(int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) // 1000)"
@@ -70,6 +70,7 @@ def test_ctrl_c_stops_a_long_call(name):
     assert run_python(code) == "1.0"
 
 
+@short_columns
 def test_work_too_large_for_memory_is_refused():
     wide, huge = np.ones((1, 3_000_000)), np.broadcast_to(np.int8(1), (10**7, 10**7))
     calls = [

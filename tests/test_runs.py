@@ -10,7 +10,7 @@ import threadpoolctl
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits
 from sklearn.decomposition import NMF
-from support import I2, cosines, gaussian, tensor
+from support import I2, cosines, gaussian, short_columns, tensor
 from tensorly.datasets import load_covid19_serology
 from tensorly.decomposition import parafac
 
@@ -25,6 +25,7 @@ def cp_runs(ranks):
     return [(gaussian(rng, rank), [gaussian(rng, (m, rank)) for m in (4, 5, 6)]) for rank in ranks]
 
 
+@short_columns
 @pytest.mark.parametrize("measure", SINGLE)
 @pytest.mark.parametrize("options", [{}, {"metric": "pearson", "skip_mode": 1}])
 def test_pairwise_is_the_table_of_single_calls(measure, options):
@@ -156,8 +157,8 @@ def test_stability_ignores_each_runs_scale_and_sign():
 
 
 def test_consensus_at_the_edges():
-    cancelled = ci.consensus([[I2, I2], [I2, I2 * [1, -1]]])
-    assert_array_equal(tensor(cancelled.mean), [[1, 0], [0, 0]])
+    with_a_negated_term = ci.consensus([[I2, I2], [I2, I2 * [1, -1]]])
+    assert_array_equal(tensor(with_a_negated_term.mean), I2)
     huge = np.full((4, 1), 1e308)
     assert_allclose(ci.consensus([huge, -huge]).mean, huge)
 
