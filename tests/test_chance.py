@@ -155,3 +155,14 @@ def test_four_components_are_enough():
 def test_a_side_that_is_all_dead():
     found = ci.chance(np.eye(4), np.zeros((4, 4)))
     assert (found.expected, found.p_value, found.pair_p_values.size) == (0, 1, 0)
+
+
+def test_with_too_few_rows_the_result_says_so():
+    points = gaussian(np.random.default_rng(0), (3, 12))
+    tested = ci.chance(points, points, metric="euclidean")
+    assert tested.p_value > 0.05
+    assert 'pass null="similarities"' in repr(pickle.loads(pickle.dumps(tested)))
+    advised = ci.chance(points, points, metric="euclidean", null="similarities")
+    assert advised.p_value == 0.01
+    assert "null" not in repr(advised)
+    assert "null" not in repr(ci.chance([points] * 2, [points] * 2))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from . import _corrindex_rs as _rust
 from ._arrays import Floats, check_choice
 from ._assign import Method
-from ._inputs import ComponentsLike, SkipMode, read_pair
+from ._inputs import Argument, ComponentsLike, SkipMode, read_pair
 from ._match import Match, Metric, as_match, as_options
 from ._operands import operand
 from ._progress import Progress, with_progress
@@ -62,6 +63,8 @@ class Chance(_Fields):
 
     # The lowest p-value that the null can give for sets of these sizes.
     _least_p_value: float = 0.0
+    # Whether rows were shuffled, and have so few orders that the given one keeps coming back.
+    _has_too_few_rows: bool = False
 
     def _replace(self, **changes: Any) -> Chance:
         new = super()._replace(**changes)
@@ -69,13 +72,18 @@ class Chance(_Fields):
         return new
 
     def __repr__(self) -> str:
-        if not has_too_few_components(self):
-            return super().__repr__()
-        return (
-            f"{super().__repr__()}\n"
-            "With so few components, shuffled similarities cannot give a p-value of "
-            f'{_USUAL_LEVEL}. If the rows are exchangeable, pass null="rows".'
-        )
+        lines = [super().__repr__()]
+        if has_too_few_components(self):
+            lines.append(
+                "With so few components, shuffled similarities cannot give a p-value of "
+                f'{_USUAL_LEVEL}. If the rows are exchangeable, pass null="rows".'
+            )
+        if self._has_too_few_rows:
+            lines.append(
+                f"With so few rows, shuffled rows cannot give a p-value of {_USUAL_LEVEL}. "
+                'To ask only whether the pairs stand out, pass null="similarities".'
+            )
+        return "\n".join(lines)
 
 
 def has_too_few_components(tested: Chance) -> bool:
@@ -108,6 +116,7 @@ def chance(
             The rows of `B`. One shuffle serves all the columns, and each mode of a CP model has
             its own. It is right only for rows that are exchangeable, as those of smooth curves or
             of word frequencies are not. There, it can find a single shared component.
+            It takes four rows or more.
         ``"similarities"``
             The N x K similarities, or distances, among the pairs. It asks whether the matched
             pairs stand out from the other pairs of the same two sets. That takes four components
@@ -173,4 +182,12 @@ def _tested(
     least_p_value = fields.pop("least_p_value")
     tested = Chance(observed, **fields)
     tested._least_p_value = least_p_value
+    tested._has_too_few_rows = shuffles.null != "similarities" and _has_few_orders(b)
     return tested
+
+
+def _has_few_orders(side: Argument) -> bool:
+    """Return whether more than 5% of the shuffles would leave the rows as they are."""
+    # Four rows have orders enough, and the factorial of a long mode would take long.
+    orders = math.prod(math.factorial(min(mode.shape[0], 4)) for mode in side.compared.values())
+    return orders * _USUAL_LEVEL < 1
