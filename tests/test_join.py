@@ -256,7 +256,18 @@ def test_a_join_must_leave_rows_enough_for_the_metric(name, metric, fewest):
     a, _ = tables()
     with pytest.raises(ValueError, match=rf"leaves {fewest - 1} rows? of the 9 in .* too few"):
         COMPARISONS[name](a, a[: fewest - 1], metric=metric, join="inner")
-    assert ci.corr_index(a, a[:fewest], metric=metric, join="inner") < 1e-28
+    two_components = a.iloc[:, :2]
+    assert (
+        ci.corr_index(two_components, two_components[:fewest], metric=metric, join="inner") < 1e-28
+    )
+
+
+@pytest.mark.parametrize("name", [name for name in [*COMPARISONS, "chunks"] if name != "cp"])
+def test_a_join_that_leaves_rows_on_which_anything_matches_warns(name):
+    a, _ = tables()
+    call = COMPARISONS.get(name, CALLS["chunks"])
+    with pytest.warns(UserWarning, match="join leaves only 2 rows of 9, and among 3 components"):
+        call(a, a[:2], join="inner")
 
 
 def test_one_shared_row_is_enough_for_a_distance():

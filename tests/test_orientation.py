@@ -29,6 +29,7 @@ CALLS = {
     "pairwise": lambda: ci.pairwise([A, B, A]),
     "consensus": lambda: ci.consensus([A, B, A]),
     "plot": lambda: ci.plot.similarity(A, B, ax=Figure().add_subplot()),
+    "chunks": lambda: ci.correlation_from_chunks([(A[:2], B[:2]), (A[2:], B[2:])]),
     "row vectors": lambda: ci.match(A[:1], B[:1]),
     "lists": lambda: ci.match(A.tolist(), B.tolist()),
     "tables": lambda: ci.match(pd.DataFrame(A), pd.DataFrame(B)),

@@ -16,6 +16,7 @@ from ._foreign import is_sparse
 from ._inputs import Argument, read_pair
 from ._marked import marked
 from ._operands import as_csc
+from ._orientation import Sizes, warn_if_any_sets_would_match
 from ._progress import Progress, counter
 from ._tables import Join, Table, join_axes
 
@@ -65,15 +66,19 @@ def correlation_from_chunks(
     array([[0.6]])
     """
     check_choice("metric", metric, get_args(Metric))
+    a, b = _Side(metric), _Side(metric)
     with counter(progress, operator.length_hint(chunks)) as count:
-        matrix, dead = _rust.correlation_from_chunks(_read(chunks, metric, join, count), metric)
+        matrix, dead = _rust.correlation_from_chunks(_read(chunks, (a, b), join, count), metric)
+    # One chunk may well have few rows, so only all of them together can be too few.
+    rows_before_join = max(a.rows_before_join, b.rows_before_join)
+    sizes = Sizes([a.rows], [rows_before_join], matrix.shape, np.iscomplexobj(matrix))
+    warn_if_any_sets_would_match(sizes, metric)
     return marked(matrix, *dead)
 
 
 def _read(
-    chunks: Iterable[Any], metric: str, join: Join, count: Callable[[], None]
+    chunks: Iterable[Any], sides: tuple[_Side, _Side], join: Join, count: Callable[[], None]
 ) -> Iterator[Any]:
-    sides = _Side(metric), _Side(metric)
     for at, chunk in enumerate(chunks):
         with _naming(at):
             if not isinstance(chunk, tuple | list) or len(chunk) != 2:
@@ -100,7 +105,8 @@ class _Side:
 
     def __init__(self, metric: str) -> None:
         self.centres = metric == "pearson"
-        self.has_rows = False
+        self.rows = 0
+        self.rows_before_join = 0
         # The first chunk that has names for its columns.
         self.named: Table | None = None
         # Taken off every row, where integers are too large for float64 to tell apart.
@@ -111,8 +117,9 @@ class _Side:
         if side.form or side.modes[0].values.ndim > 2:
             raise ValueError(f"{side.name} must be one matrix: reshape it to (rows, components)")
         table = side.modes[0]
-        is_first = not self.has_rows and table.shape[0] > 0
-        self.has_rows |= is_first
+        is_first = self.rows == 0 and table.shape[0] > 0
+        self.rows += table.shape[0]
+        self.rows_before_join += table.values.shape[0]
         if self.named is not None:
             join_axes([(self.named, 1), (table, 1)], "column")
         if table.axes[1].labels is not None and (not self.named or self.named.axes[1].is_default):

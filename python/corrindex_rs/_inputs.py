@@ -20,7 +20,7 @@ from ._interop import (
     is_sparse,
     unwrap_model,
 )
-from ._orientation import may_warn, warn_if_any_sets_would_match
+from ._orientation import Sizes, may_warn, warn_if_any_sets_would_match
 from ._tables import Join, Table, best_labels, join_axes, read_table
 
 ComponentsLike: TypeAlias = ArrayLike | Sequence[Any]
@@ -181,22 +181,27 @@ def read_all(
             )
     join_rows(arguments, join, metric)
     if metric is not None:
-        _check_orientation(arguments, metric)
+        _check_lengths(arguments, metric)
     return arguments
 
 
-def _check_orientation(arguments: Sequence[Argument], metric: str) -> None:
-    """Warn if the arguments' components seem to be their rows."""
-    count = min(argument.rank for argument in arguments)
+def _check_lengths(arguments: Sequence[Argument], metric: str) -> None:
+    """Warn if the arguments' components are too short to be told apart."""
+    counts = [argument.rank for argument in arguments]
     lengths = [mode.shape[-2] for mode in arguments[0].compared.values()]
-    if not lengths or not may_warn(max(lengths), count):
+    is_cut = any(argument.lacks_rows for argument in arguments)
+    if not lengths or not (is_cut or may_warn(max(lengths), min(counts))):
         return
     modes = [argument.compared.values() for argument in arguments]
     # Shapes that do not fit get an error, which says more.
-    if all([mode.shape[-2] for mode in compared] == lengths for compared in modes):
-        dtypes = (mode.values.dtype for compared in modes for mode in compared)
-        is_complex = any("complex" in str(dtype) for dtype in dtypes)
-        warn_if_any_sets_would_match(lengths, count, metric, is_complex=is_complex)
+    if any([mode.shape[-2] for mode in compared] != lengths for compared in modes):
+        return
+    before_join = [
+        max(table.values.shape[-2] for table in tables) for tables in zip(*modes, strict=True)
+    ]
+    # torch's types have no `kind`, and are known by their names.
+    is_complex = any("complex" in str(mode.values.dtype) for tables in modes for mode in tables)
+    warn_if_any_sets_would_match(Sizes(lengths, before_join, counts, is_complex), metric)
 
 
 def join_rows(

@@ -1,4 +1,4 @@
-"""The warning for components that were passed as rows.
+"""The warning for columns too short to tell apart: passed as rows, or cut short by a join.
 
 Directions in a space of few dimensions lie close together. So among many short columns, each finds
 a near copy in any other such set, and the score is near 1 whatever the data.
@@ -10,6 +10,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,28 +54,55 @@ def may_warn(rows: int, count: int) -> bool:
     )
 
 
-def warn_if_any_sets_would_match(
-    lengths: Sequence[int], count: int, metric: str, *, is_complex: bool
-) -> None:
-    """Warn if unrelated sets of `count` components, with modes of these `lengths`, score high."""
-    if metric not in ("cosine", "pearson", "spearman") or min(lengths) == 0:
+class Sizes(NamedTuple):
+    """The sizes of the sets that a call compares."""
+
+    # The number of rows in each mode that is compared, and the most that a set had before the join.
+    lengths: Sequence[int]
+    lengths_before_join: Sequence[int]
+    # The number of components in each set.
+    counts: Sequence[int]
+    is_complex: bool
+
+    def unrelated_score(self, count: int, metric: str) -> float:
+        """Estimate the similarity of such a component to the nearest of `count` unrelated ones."""
+        # A column loses one dimension to its scale, and another if it is centred. The modes of a CP
+        # model must all agree at once, so their dimensions add up.
+        lost = 1 if metric == "cosine" else 2
+        dimensions = sum(max(length - lost, 0) for length in self.lengths)
+        return unrelated_score(dimensions * (2 if self.is_complex else 1), count)
+
+
+def warn_if_any_sets_would_match(sizes: Sizes, metric: str) -> None:
+    """Warn, naming the likely cause, if unrelated sets of these `sizes` would score high."""
+    if metric not in ("cosine", "pearson", "spearman") or min(sizes.lengths) == 0:
         return
-    if count < COLUMNS_PER_ROW * max(lengths):
-        return
-    # A column loses one dimension to its scale, and another if it is centred. The modes of a CP
-    # model must all agree at once, so their dimensions add up.
-    lost = 1 if metric == "cosine" else 2
-    dimensions = sum(max(length - lost, 0) for length in lengths) * (2 if is_complex else 1)
-    score = unrelated_score(dimensions, count)
-    if score >= _MISLEADING_SCORE:
-        warnings.warn(
-            f"components are columns, and among {count:,} columns of only "
-            f"{counted(max(lengths), 'row')}, even unrelated sets have similarities of about "
-            f"{score:.2f}. If the components are the rows, pass the transposes, as in A.T and "
-            "B.T. If the columns are points, match them by a distance",
-            UserWarning,
-            stacklevel=_level_of_caller(),
+    rows = max(sizes.lengths)
+    if 2 * sum(sizes.lengths) <= sum(sizes.lengths_before_join):
+        # The caller has not seen this shape, so a catalogue on one side is enough to mislead.
+        count = max(sizes.counts)
+        if count <= rows:
+            return
+        shape = (
+            f"the join leaves only {counted(rows, 'row')} of {max(sizes.lengths_before_join):,}, "
+            f"and among {count:,} components that short"
         )
+        advice = "Check that the tables label their rows in the same way"
+    else:
+        count = min(sizes.counts)
+        if count < COLUMNS_PER_ROW * rows:
+            return
+        shape = (
+            f"components are columns, and among {count:,} columns of only {counted(rows, 'row')}"
+        )
+        advice = (
+            "If the components are the rows, pass the transposes, as in A.T and B.T. "
+            "If the columns are points, match them by a distance"
+        )
+    score = sizes.unrelated_score(count, metric)
+    if score >= _MISLEADING_SCORE:
+        message = f"{shape}, even unrelated sets have similarities of about {score:.2f}. {advice}"
+        warnings.warn(message, UserWarning, stacklevel=_level_of_caller())
 
 
 def _level_of_caller() -> int:
