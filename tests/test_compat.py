@@ -134,3 +134,8 @@ def test_they_stay_right_where_the_originals_do_not():
         )
     assert compat.amari_distance(np.diag([1e200, 1e-200]), np.diag([1e-200, 1e200])) == 0
     assert compat.amari_distance(1e200 * np.array([[1, 0.5], [0, 1]]), 1e200 * I2) == 0.125
+
+
+def test_what_is_no_matrix_is_named():
+    with pytest.raises(TypeError, match="second model must hold numbers, but it holds object"):
+        compat.congruence_coefficient(np.eye(2), object())

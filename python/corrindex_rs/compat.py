@@ -92,7 +92,8 @@ def congruence_coefficient(
     >>> congruence_coefficient(np.eye(3), np.eye(3)[:, [1, 2, 0]])
     (1.0, [2, 0, 1])
     """
-    left, right = _matrices(_models(*(m if model_parts(m) else [m] for m in (matrix1, matrix2))))
+    given = (matrix if model_parts(matrix) else (None, [matrix]) for matrix in (matrix1, matrix2))
+    left, right = _matrices(_models(*given))
     _require_alike(left, right)
     found = match(left, right, signed=not absolute_value)
     return found.score, found.b.tolist()
@@ -145,7 +146,7 @@ def factor_match_score(
     if all(not np.all([m.any(0) for m in side], 0).any() for side in (left, right)):
         congruence = np.zeros((left[0].shape[1], right[0].shape[1]))
     else:
-        congruence = correlation(left, right)
+        congruence = np.asarray(correlation(left, right))
     if consider_weights:
         congruence *= _weight_penalty(*map(_magnitudes, models, (left, right)))
     congruence = np.abs(congruence) if absolute_value else congruence.real
@@ -231,8 +232,9 @@ def _models(*given: Any, skip_mode: int | None = None) -> list[Argument]:
     models = []
     for model, name in zip(given, ("the first model", "the second model"), strict=True):
         weights, factors, *_ = model_parts(model) or model
-        own = read_model(weights, factors, name)
-        models.append(own._replace(modes=[m for at, m in enumerate(own.modes) if at != skip_mode]))
+        argument = read_model(weights, factors, name)
+        compared = [mode for at, mode in enumerate(argument.modes) if at != skip_mode]
+        models.append(argument._replace(modes=compared))
     return models
 
 
