@@ -55,7 +55,7 @@ def align(
     Returns
     -------
     ndarray or CP model
-        For a scikit-learn estimator, its aligned ``components_.T``. For a PARAFAC2 model, a
+        For a scikit-learn estimator, the matrix that it stands for. For a PARAFAC2 model, a
         tensorly ``CPTensor`` whose second mode is the evolving one, with its slices stacked.
         Of Dask arrays, if `B` has one, or is a bare matrix while `A` has one. The pairs are found
         at once, and the rest when the result is computed.

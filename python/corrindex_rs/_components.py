@@ -68,6 +68,20 @@ def count(components: Operand) -> int:
     return int((components.factors[0] if isinstance(components, Model) else components).shape[-1])
 
 
+def selected(components: Components | Csc, chosen: Array) -> Components | Csc:
+    """Return a copy that has only the components with these indices."""
+    if isinstance(components, Model):
+        weights = None if components.weights is None else components.weights[chosen]
+        return Model([mode[:, chosen] for mode in components.factors], weights, components.skipped)
+    if isinstance(components, Csc):
+        spans = [range(components.starts[at], components.starts[at + 1]) for at in chosen]
+        entries = np.concatenate([np.arange(span.start, span.stop) for span in spans])
+        starts = np.cumsum([0, *map(len, spans)], dtype=np.uintp)
+        shape = components.shape[0], len(chosen)
+        return Csc(shape, starts, components.indices[entries], components.values[entries])
+    return components[:, chosen]
+
+
 def broadcast(a: Components, b: Components) -> tuple[Components, Components, tuple[int, ...]]:
     """Return both sides and the shape of their batch, to which they have been broadcast."""
     if all(isinstance(side, Model) or side.ndim == 2 for side in (a, b)):

@@ -11,7 +11,7 @@ from . import _corrindex_rs as _rust
 from ._arrays import Array, Floats, Indices, as_numbers
 from ._components import Model, Operand, broadcast, compared_matrices, count
 from ._inputs import ComponentsLike, SkipMode, are_matrices, read_all, read_pair
-from ._marked import dead_lines
+from ._marked import dead_lines, marked_by_sides
 from ._operands import LARGE, is_batch, operand, operands
 from ._progress import Progress, with_progress
 from ._tables import Join, read_table
@@ -59,7 +59,8 @@ def corr_index(
         Components as columns, of shapes (M, N) and (M, K); for components in rows, pass ``X.T``.
         Arrays with more axes are batches, broadcast as in `numpy.matmul`. A CP model is a list
         of factor matrices or ``(weights, factors)``. Components that are zero are left out.
-        A fitted scikit-learn estimator stands for its ``components_.T``.
+        A fitted scikit-learn estimator stands for its ``components_.T``, an ICA for its
+        ``mixing_``, a clustering or a mixture for its centres, and a pipeline for its last step.
         The rows of two labelled tables are joined by label. Sparse matrices stay sparse, and long
         columns are read where they lie. Dask arrays are compared on the current scheduler, except
         that a batch is computed into memory.
@@ -84,6 +85,11 @@ def corr_index(
     ------
     ValueError
         If the shapes do not fit, a value is NaN, infinite or masked, or all components are zero.
+
+    Warns
+    -----
+    UserWarning
+        If there are so few rows and so many columns that any two sets would match.
 
     Examples
     --------
@@ -128,6 +134,7 @@ def correlation(
         ``A.conj().T @ B`` for unit columns, with zeros for dead ones; for CP models, the
         element-wise product over the modes and the weights' signs or phases. It is computed in
         float64, and rounded to single precision if that holds both inputs' dtypes exactly.
+        Unless it is a batch, it remembers any dead components for `corr_index_from_correlation`.
 
     Examples
     --------
@@ -138,7 +145,8 @@ def correlation(
     if is_batch(a, b):
         left, right, stack = broadcast(a.components(metric), b.components(metric))
         return correlation_of(left, right, metric, np.float32, stack)
-    return correlation_of(operand(a, metric), operand(b, metric), metric, np.float32)
+    sides = operand(a, metric), operand(b, metric)
+    return marked_by_sides(correlation_of(*sides, metric, np.float32), *sides, metric)
 
 
 def correlation_of(
@@ -164,8 +172,8 @@ def corr_index_from_correlation(C: ArrayLike) -> float:
     Parameters
     ----------
     C : array_like of shape (N, K)
-        Real or complex. Every row and column counts, a zero one too. Only the result of
-        `correlation_from_chunks` knows its dead components, and those are left out.
+        Real or complex. Every row and column counts, a zero one too. Only the results of
+        `correlation` and `correlation_from_chunks` know their dead components, which are left out.
 
     Returns
     -------

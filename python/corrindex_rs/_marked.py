@@ -1,8 +1,8 @@
 """A correlation matrix that remembers which of its components are dead.
 
 Zeros alone cannot tell a dead component, which the index leaves out, from a live one that is
-orthogonal to the whole other set, which it counts. Chunks are read only once, so what they showed
-has to travel with their result.
+orthogonal to the whole other set, which it counts. So what the components showed has to travel
+with their correlations.
 """
 
 from __future__ import annotations
@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from . import _corrindex_rs as _rust
 from ._arrays import Array
+from ._components import Components, Csc, selected
 
 
 class MarkedCorrelations(np.ndarray[Any, Any]):
@@ -41,6 +43,23 @@ class MarkedCorrelations(np.ndarray[Any, Any]):
         marks = None if self._is_dead is None else self._is_dead.transpose(*axes)
         return _with_marks(np.asarray(self).transpose(*axes), marks)
 
+    def swapaxes(self, first: Any, second: Any) -> Any:
+        """Swap the axes of the marks along with those of the values."""
+        marks = None if self._is_dead is None else self._is_dead.swapaxes(first, second)
+        return _with_marks(np.asarray(self).swapaxes(first, second), marks)
+
+    def round(self, decimals: Any = 0, out: Any = None) -> Any:
+        """Round the values, and keep the marks."""
+        rounded = np.asarray(self).round(decimals, out)
+        return _with_marks(rounded, self._is_dead) if out is None else out
+
+    def take(self, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
+        """Take the marks along with the values."""
+        values = np.asarray(self).take(indices, axis, out, mode)
+        if self._is_dead is None or np.ndim(values) != 2 or out is not None:
+            return values
+        return _with_marks(values, self._is_dead.take(indices, axis, mode=mode))
+
     @property
     def T(self) -> Any:  # noqa: N802
         """The transposed array."""
@@ -66,6 +85,33 @@ def marked(correlations: Array, dead_rows: list[int], dead_columns: list[int]) -
     is_dead = np.zeros(correlations.shape, bool)
     is_dead[dead_rows] = is_dead[:, dead_columns] = True
     return _with_marks(correlations, is_dead)
+
+
+def marked_by_sides(
+    correlations: Array, a: Components | Csc, b: Components | Csc, metric: str
+) -> Array:
+    """Return the `correlations` of `a` and `b` with any dead components marked."""
+    # A dead component leaves a zero in the first row or column, and most matrices have none there.
+    if correlations[0].all() and correlations[:, 0].all():
+        return correlations
+    rows_in_use, columns_in_use = correlations.any(1), correlations.any(0)
+    if not rows_in_use.any():
+        # The index of these is 1, whichever are dead.
+        return correlations
+    dead_rows = _dead_among(a, np.flatnonzero(~rows_in_use), b, columns_in_use.argmax(), metric)
+    dead_columns = _dead_among(b, np.flatnonzero(~columns_in_use), a, rows_in_use.argmax(), metric)
+    return marked(correlations, dead_rows, dead_columns)
+
+
+def _dead_among(
+    side: Components | Csc, suspects: Array, other: Components | Csc, live: np.intp, metric: str
+) -> list[int]:
+    """Return the `suspects` that are dead: they get no partner, even beside a `live` component."""
+    if not suspects.size:
+        return []
+    pair = selected(side, suspects), selected(other, np.array([live]))
+    (partners, _), _ = _rust.nearest(*pair, metric, False, None)
+    return [int(at) for at in suspects[partners < 0]]
 
 
 def dead_lines(correlations: object) -> tuple[list[int], list[int]]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import NATIVE, Array, as_array, as_numbers, is_wide_integer
-from ._components import Csc, Operand, Stream
+from ._components import Components, Csc, Operand, Stream
 from ._inputs import Argument
 from ._interop import compressed_columns, is_dask, is_sparse
 from ._tables import Table
@@ -19,7 +19,7 @@ LARGE = 2**26
 _MANY_PAIRS = 2**27
 
 
-def operand(side: Argument, metric: str | None) -> Operand:
+def operand(side: Argument, metric: str | None) -> Components | Csc:
     """Return the numbers of a side in memory. `metric` is as in `as_numbers`."""
     table = side.modes[0] if side.modes else None
     if side.form or table is None or not is_sparse(table.values) or table.axes[0].order is not None:
