@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._arrays import Indices, as_array, phases
-from ._foreign import (
+from ._interop import (
     NO_LABELS,
     as_polars,
     axes_of_columns,

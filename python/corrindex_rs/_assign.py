@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from . import _corrindex_rs as _rust
 from ._arrays import Array, Indices, as_array, as_numbers, check_axes, check_choice, is_wide_integer
-from ._foreign import is_sparse, sparse_entries, unwrap, without_categories
+from ._interop import is_sparse, sparse_entries, unwrap, without_categories
 from ._linprog import cheapest_pairs
 from ._tables import read_table
 

@@ -12,8 +12,8 @@ import numpy as np
 from . import _corrindex_rs as _rust
 from ._arrays import Array, as_array, as_numbers, check_choice, is_wide_integer
 from ._components import Operand
-from ._foreign import is_sparse
 from ._inputs import Argument, read_pair
+from ._interop import is_sparse
 from ._marked import marked
 from ._operands import as_csc
 from ._orientation import Sizes, warn_if_any_sets_would_match

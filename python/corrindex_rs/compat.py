@@ -14,9 +14,9 @@ import numpy as np
 from . import _corrindex_rs as _rust
 from ._arrays import Array, Indices, phases, product, unit_columns
 from ._assign import linear_sum_assignment, sparse_assignment
-from ._foreign import is_sparse, sparse_entries
 from ._index import corr_index, correlation
 from ._inputs import Argument, join_rows, model_parts, read_model
+from ._interop import is_sparse, sparse_entries
 from ._match import match
 from ._tables import join_axes, read_table
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Floats, require_finite
-from .._foreign import axis_of, is_sparse
 from .._inputs import Argument, ComponentsLike, read_pair
+from .._interop import axis_of, is_sparse
 from .._match import Match, match
 from .._tables import Table, join_axes
 

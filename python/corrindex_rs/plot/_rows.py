@@ -9,7 +9,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from .._arrays import Array
-from .._foreign import Axis, as_times
+from .._interop import Axis, as_times
 from ._canvas import name_of, write_names
 
 
