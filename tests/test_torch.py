@@ -11,8 +11,9 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore:ComplexHalf support", "ignore:Sparse .* tensor support", "ignore:.*quantiz"
 )
 
-# Every type below holds these small integers exactly.
-A, B = np.random.default_rng(0).integers(-4, 5, (2, 6, 4)).astype(float)
+# Every type below holds these small integers exactly. No two of the columns are orthogonal, as a
+# correlation of zero has no relative accuracy.
+A, B = np.random.default_rng(3).integers(-4, 5, (2, 6, 4)).astype(float)
 A[2] = 0
 
 FORMS = {
