@@ -159,7 +159,8 @@ def correlation_of(
     """Like `correlation` for sides that have been read, in a type at least as wide as `least`."""
     dtype = np.result_type(least, *compared_matrices(a), *compared_matrices(b))
     # Weights give only their phases, so they can make the result complex, but not more precise.
-    if any(isinstance(side, Model) and np.iscomplexobj(side.weights) for side in (a, b)):
+    weights = [side.weights for side in (a, b) if isinstance(side, Model)]
+    if any(vector is not None and np.iscomplexobj(vector) for vector in weights):
         dtype = np.result_type(dtype, np.complex64)
     out = np.empty((*stack, count(a), count(b)), dtype)
     _rust.correlation(a, b, metric, out)

@@ -72,7 +72,8 @@ def pairwise(
     if options.is_distance and measure != "score":
         raise ValueError(f'metric={metric!r} only chooses pairs, so it needs measure="score"')
     given = read_runs(runs, skip_mode, join, metric)
-    prepared = [operand(run, None if options.is_distance else metric) for run in given]
+    read_for = None if options.is_distance else metric
+    prepared: list[Operand] = [operand(run, read_for) for run in given]
     pairs, score = np.transpose(np.triu_indices(len(prepared), 1)), measure == "score"
     if executor is None:
         values = with_progress(progress, _compare, prepared, pairs, options, score)
