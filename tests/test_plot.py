@@ -360,7 +360,9 @@ def test_pyplot_is_loaded_only_for_a_new_figure_and_no_setting_changes():
         print("matplotlib.pyplot" in sys.modules, mpl.rcParams == before)
         print([ax.figure.number for ax in draw(lambda: None)])
     """
-    printed = run_python(code, MPLBACKEND="agg", PYTHONWARNINGS="error")
+    # An old matplotlib draws deprecation warnings from a new pyparsing.
+    warnings = "error,ignore::DeprecationWarning"
+    printed = run_python(code, MPLBACKEND="agg", PYTHONWARNINGS=warnings)
     assert printed.splitlines() == ["False True", "[1, 2, 3]"]
 
 
