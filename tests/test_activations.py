@@ -149,7 +149,8 @@ def test_a_sparse_matrix_beside_a_tall_dense_one_stays_sparse():
     code = """
         import os, scipy.sparse as sp
         os.dup2(1, 2)
-        a = sp.random(700_000, 20_000, 2e-5, rng=rng)
+        places = rng.integers(700_000, size=280_000), rng.integers(20_000, size=280_000)
+        a = sp.coo_array((rng.random(280_000), places), (700_000, 20_000))
         ci.corr_index(a, rng.random((700_000, 20), "f4"))
     """
     assert "non-zeros times the other's dense rows" in run_python(code, CORRINDEX_EXPLAIN="1")
@@ -214,7 +215,9 @@ def test_sparse_input_means_what_scipy_means(rng, form, metric, is_complex):
     assert_allclose(ci.correlation(*given, metric=metric), expected, rtol=0, atol=1e-12)
     table = ci.pairwise([*given, dense[0]], metric=metric)
     assert_allclose(table, ci.pairwise([*dense, dense[0]], metric=metric), rtol=0, atol=1e-12)
-    assert_allclose(ci.align(*given, threshold=0.9), ci.align(*dense, threshold=0.9), strict=True)
+    aligned, expected = (ci.align(*sides, threshold=0.9) for sides in (given, dense))
+    assert (aligned.shape, aligned.dtype) == (expected.shape, expected.dtype)
+    assert_allclose(aligned, expected)
 
 
 @pytest.mark.parametrize("dtype", [bool, np.int8, np.uint64, np.float32, np.longdouble])
@@ -232,7 +235,8 @@ def test_sparse_integers_that_float64_cannot_tell_apart():
 @pytest.mark.parametrize("active", [1, 6])
 def test_large_sparse_matchings_are_optimal(metric, active):
     a, b = workloads.sparse_codes(np.random.default_rng(0), 3000, 2400, active)
-    a, b = (side[:, side.sum(0) > 0] for side in (sp.hstack([a, a[::-1]]).tocsc(), b.tocsc()))
+    sides = sp.hstack([a, a[::-1]]).tocsc(), b.tocsc()
+    a, b = (side[:, np.flatnonzero(side.sum(0))] for side in sides)
     b = sp.hstack([b, sp.csc_array(sp.eye(3000, 900))])
     c = definition(a.toarray(), b.toarray(), metric)
     assert_certified(ci.match(a, b, metric=metric), abs(c))
@@ -290,7 +294,8 @@ def test_long_columns_are_not_copied():
 def test_the_worked_example_of_chunks(offset):
     a, b = np.array([[1], [2], [3], [4]]) + offset, np.array([[2], [1], [4], [3]]) + offset
     found = ci.correlation_from_chunks([(a[:2], b[:2]), (a[2:], b[2:])], metric="pearson")
-    assert_allclose(found, [[0.6]], rtol=1e-15, strict=True)
+    assert (found.shape, found.dtype) == ((1, 1), np.float64)
+    assert_allclose(found, [[0.6]], rtol=1e-15)
 
 
 @given(rngs, st.sampled_from(["cosine", "pearson"]), st.booleans())

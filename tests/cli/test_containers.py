@@ -15,6 +15,7 @@ import h5py
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow.feather
 import pytest
 import scipy.io
 import scipy.sparse
@@ -65,7 +66,7 @@ LABELLED = {
     "b.xlsx": workbook,
     "b.parquet": SHUFFLED.to_parquet,
     "plain.parquet": SHUFFLED.reset_index().to_parquet,
-    "b.feather": SHUFFLED.to_feather,
+    "b.feather": lambda path: pyarrow.feather.write_feather(SHUFFLED, path),
     "long.parquet": SHUFFLED.reset_index().melt("gene").to_parquet,
     "b.h5ad": annotated,
     "b.h5": pandas_hdf5,
