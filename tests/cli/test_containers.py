@@ -66,7 +66,7 @@ LABELLED = {
     "b.xlsx": workbook,
     "b.parquet": SHUFFLED.to_parquet,
     "plain.parquet": SHUFFLED.reset_index().to_parquet,
-    "b.feather": lambda path: pyarrow.feather.write_feather(SHUFFLED, path),
+    "b.feather": lambda name: pyarrow.feather.write_feather(SHUFFLED, name),
     "long.parquet": SHUFFLED.reset_index().melt("gene").to_parquet,
     "b.h5ad": annotated,
     "b.h5": pandas_hdf5,
