@@ -40,7 +40,8 @@ class _Fields(NamedTuple):
 class Chance(_Fields):
     """What `chance` finds. It unpacks into these five attributes.
 
-    Under ``null="both"``, `expected` and each p-value is the larger of the two tests'.
+    Under ``null="both"``, `expected` and each p-value is the larger of the two tests'. Under a
+    distance, the p-values test the distances, while `expected` and `adjusted` are in cosines.
 
     Attributes
     ----------
@@ -56,7 +57,7 @@ class Chance(_Fields):
         is never under the chance that the highest of them can all be matched.
     pair_p_values : ndarray
         One for each pair. Among unrelated sets, they need no correction for their number. With
-        shuffled rows, a pair's similarity is held against the highest among each draw's pairs.
+        shuffled rows, a pair is held against the closest of each draw's pairs.
         With shuffled similarities, its p-value is the share of unmatched pairs that are as close,
         and never below `p_value`.
     """
