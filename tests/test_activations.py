@@ -23,11 +23,12 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /
 METRICS = ["cosine", "pearson", "spearman"]
 
 
-def definition(a, b, metric):
+def definition(a, b, metric, precision=float):
     """The correlations, with NaN for a dead column."""
     a, b = (x.astype(np.result_type(float, x)) for x in (a, b))
     if metric == "spearman":
         a, b = (rankdata(x, axis=0) for x in (a, b))
+    a, b = (x.astype(np.result_type(precision, x), copy=False) for x in (a, b))
     if metric != "cosine":
         a, b = (x - x[0] - (x - x[0]).mean(0) for x in (a, b))
     with np.errstate(invalid="ignore"):
@@ -44,6 +45,11 @@ def assert_all_calls_agree(given, dense, metric):
     # Nearer to 1, distances decide, which this product cannot show.
     is_far = s.max(0) < 1 - 1e-9
     first_best = rows[(s >= s.max(0) - 1e-14).argmax(0)]
+    # NumPy's own rounding can span more than a tie does, so more digits settle any disagreement.
+    for at in np.flatnonzero(is_far & (found.b_to_a[columns] != first_best)):
+        sides = dense[0][:, rows], dense[1][:, columns[[at]]]
+        precise = abs(definition(*sides, metric, np.longdouble))[:, 0]
+        first_best[at] = rows[(precise >= precise.max() - 1e-14).argmax()]
     assert_array_equal(found.b_to_a[columns[is_far]], first_best[is_far])
     assert_allclose(found.b_similarity[columns], s.max(0), rtol=0, atol=1e-12)
     pairs = ci.neighbors(*given, k=3, metric=metric)
