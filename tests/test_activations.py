@@ -23,11 +23,12 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /
 METRICS = ["cosine", "pearson", "spearman"]
 
 
-def definition(a, b, metric):
+def definition(a, b, metric, precision=float):
     """The correlations, with NaN for a dead column."""
     a, b = (x.astype(np.result_type(float, x)) for x in (a, b))
     if metric == "spearman":
         a, b = (rankdata(x, axis=0) for x in (a, b))
+    a, b = (x.astype(np.result_type(precision, x), copy=False) for x in (a, b))
     if metric != "cosine":
         a, b = (x - x[0] - (x - x[0]).mean(0) for x in (a, b))
     with np.errstate(invalid="ignore"):
@@ -44,6 +45,11 @@ def assert_all_calls_agree(given, dense, metric):
     # Nearer to 1, distances decide, which this product cannot show.
     is_far = s.max(0) < 1 - 1e-9
     first_best = rows[(s >= s.max(0) - 1e-14).argmax(0)]
+    # NumPy's own rounding can span more than a tie does, so more digits settle any disagreement.
+    for at in np.flatnonzero(is_far & (found.b_to_a[columns] != first_best)):
+        sides = dense[0][:, rows], dense[1][:, columns[[at]]]
+        precise = abs(definition(*sides, metric, np.longdouble))[:, 0]
+        first_best[at] = rows[(precise >= precise.max() - 1e-14).argmax()]
     assert_array_equal(found.b_to_a[columns[is_far]], first_best[is_far])
     assert_allclose(found.b_similarity[columns], s.max(0), rtol=0, atol=1e-12)
     pairs = ci.neighbors(*given, k=3, metric=metric)
@@ -149,7 +155,8 @@ def test_a_sparse_matrix_beside_a_tall_dense_one_stays_sparse():
     code = """
         import os, scipy.sparse as sp
         os.dup2(1, 2)
-        a = sp.random(700_000, 20_000, 2e-5, rng=rng)
+        places = rng.integers(700_000, size=280_000), rng.integers(20_000, size=280_000)
+        a = sp.coo_array((rng.random(280_000), places), (700_000, 20_000))
         ci.corr_index(a, rng.random((700_000, 20), "f4"))
     """
     assert "non-zeros times the other's dense rows" in run_python(code, CORRINDEX_EXPLAIN="1")
@@ -218,7 +225,9 @@ def test_sparse_input_means_what_scipy_means(rng, form, metric, is_complex):
     found = ci.match(*given, threshold=0.9)
     assert found.score == pytest.approx(ci.match(*dense, threshold=0.9).score, abs=1e-12)
     aligned = ci.align(*given, threshold=0.9, scale=False).toarray()
-    assert_allclose(aligned, found.apply(dense[1]), strict=True)
+    expected = found.apply(dense[1])
+    assert (aligned.shape, aligned.dtype) == (expected.shape, expected.dtype)
+    assert_allclose(aligned, expected)
 
 
 @pytest.mark.parametrize("dtype", [bool, np.int8, np.uint64, np.float32, np.longdouble])
@@ -236,7 +245,8 @@ def test_sparse_integers_that_float64_cannot_tell_apart():
 @pytest.mark.parametrize("active", [1, 6])
 def test_large_sparse_matchings_are_optimal(metric, active):
     a, b = workloads.sparse_codes(np.random.default_rng(0), 3000, 2400, active)
-    a, b = (side[:, side.sum(0) > 0] for side in (sp.hstack([a, a[::-1]]).tocsc(), b.tocsc()))
+    sides = sp.hstack([a, a[::-1]]).tocsc(), b.tocsc()
+    a, b = (side[:, np.flatnonzero(side.sum(0))] for side in sides)
     b = sp.hstack([b, sp.csc_array(sp.eye(3000, 900))])
     c = definition(a.toarray(), b.toarray(), metric)
     assert_certified(ci.match(a, b, metric=metric), abs(c))
@@ -294,7 +304,8 @@ def test_long_columns_are_not_copied():
 def test_the_worked_example_of_chunks(offset):
     a, b = np.array([[1], [2], [3], [4]]) + offset, np.array([[2], [1], [4], [3]]) + offset
     found = ci.correlation_from_chunks([(a[:2], b[:2]), (a[2:], b[2:])], metric="pearson")
-    assert_allclose(found, [[0.6]], rtol=1e-15, strict=True)
+    assert (found.shape, found.dtype) == ((1, 1), np.float64)
+    assert_allclose(found, [[0.6]], rtol=1e-15)
 
 
 @given(rngs, st.sampled_from(["cosine", "pearson"]), st.booleans())

@@ -32,7 +32,9 @@ CONTAINERS = {
 def test_containers_give_the_arrays_results(name):
     a, b = CONTAINERS[name](A), CONTAINERS[name](B)
     for function in (ci.corr_index, ci.correlation, ci.align, ci.amari_index):
-        assert_allclose(function(a, b), function(A, B), rtol=1e-12)
+        found = function(a, b)
+        found = found.toarray() if hasattr(found, "toarray") else found
+        assert_allclose(found, function(A, B), rtol=1e-12)
     assert ci.match([a, A], [b, b]).score == pytest.approx(ci.match([A, A], [B, B]).score)
 
 

@@ -85,6 +85,25 @@ def count(components: Operand) -> int:
     return int((components.factors[0] if isinstance(components, Model) else components).shape[-1])
 
 
+def selected(components: Components, chosen: Array) -> Components:
+    """Return a copy that has only the components with these indices."""
+    if isinstance(components, Model):
+        weights = None if components.weights is None else components.weights[chosen]
+        modes = [_columns(mode, chosen) for mode in components.factors]
+        return Model(modes, weights, components.skipped)
+    return _columns(components, chosen)
+
+
+def _columns(matrix: Matrix, chosen: Array) -> Matrix:
+    if not isinstance(matrix, Csc):
+        return matrix[:, chosen]
+    spans = [range(matrix.starts[at], matrix.starts[at + 1]) for at in chosen]
+    entries = np.concatenate([np.arange(span.start, span.stop) for span in spans])
+    starts = np.cumsum([0, *map(len, spans)], dtype=np.uintp)
+    shape = matrix.shape[0], len(chosen)
+    return Csc(shape, starts, matrix.indices[entries], matrix.values[entries])
+
+
 def broadcast(a: Components, b: Components) -> tuple[Components, Components, tuple[int, ...]]:
     """Return both sides and the shape of their batch, to which they have been broadcast."""
     if all(isinstance(side, Model) or side.ndim == 2 for side in (a, b)):

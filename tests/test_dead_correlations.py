@@ -1,4 +1,4 @@
-"""The index of chunks leaves out dead columns, as `corr_index` does."""
+"""The index of computed correlations leaves out dead columns, as `corr_index` does."""
 
 import pickle
 
@@ -33,8 +33,32 @@ def test_the_index_of_chunks_is_that_of_the_whole(rng, metric, is_complex, is_sp
     copies = found.copy(), found.astype(complex), pickle.loads(pickle.dumps(found))
     for same in (found, abs(found), found.T, np.transpose(found), found[::-1], *copies):
         assert ci.corr_index_from_correlation(same) == expected
+    moved = found.swapaxes(0, 1), found.take([3, 0, 1, 2], 0), np.round(found, 15)
+    assert [ci.corr_index_from_correlation(same) for same in moved] == [expected] * 3
     part = ci.corr_index_from_correlation(found.T[1:, :3])
     assert part == pytest.approx(ci.corr_index(b[:, 1:], a[:, :3], metric=metric), abs=1e-14)
+
+
+FORMS = {
+    "dense": np.asarray,
+    "sparse": scipy.sparse.csr_array,
+    "model": lambda matrix: [matrix, matrix[::-1]],
+    "weights": lambda matrix: (np.arange(matrix.shape[1]) - 2, [matrix, matrix]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@given(rng=rngs, metric=st.sampled_from(["cosine", "pearson", "spearman"]))
+def test_the_index_of_correlation_is_that_of_its_sides(form, rng, metric):
+    a, b = (gaussian(rng, (10, n)) * (rng.random((10, n)) < 0.1) for n in (4, 5))
+    a[0, 0], b[:, 1] = 1, 0.1 * rng.integers(2)
+    a, b = FORMS[form](a), FORMS[form](b)
+    found = ci.corr_index_from_correlation(ci.correlation(a, b, metric=metric))
+    assert found == pytest.approx(ci.corr_index(a, b, metric=metric), abs=1e-14)
+
+
+def test_without_dead_components_the_array_is_a_plain_one():
+    assert type(ci.correlation(np.eye(3), np.eye(3, 2))) is np.ndarray
 
 
 def test_a_side_that_is_all_dead():
