@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 import workloads
-from corrindex_rs import _operands
+from corrindex_rs._input import operands
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -119,7 +119,7 @@ def test_a_nan_is_named(form, metric):
 @pytest.mark.parametrize("kind", ["dask", "float16"])
 def test_streamed_input_is_read_a_few_times(long_pair, monkeypatch, kind):
     dense, reads = [side.astype(np.float16) for side in long_pair], []
-    monkeypatch.setattr(_operands, "LARGE", 1)
+    monkeypatch.setattr(operands, "LARGE", 1)
 
     def counted(block):
         reads.append(len(block))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from corrindex_rs._orientation import unrelated_score
+from corrindex_rs._input.orientation import unrelated_score
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure

@@ -10,19 +10,19 @@ Components are columns: ``A`` is the reference (M x N) and ``B`` the estimate (M
 import contextlib
 import importlib
 
-from ._align import align
-from ._assign import assign, linear_sum_assignment
-from ._chance import Chance, chance
-from ._chunks import correlation_from_chunks
-from ._config import get_num_threads, set_num_threads, show_config
-from ._consensus import Consensus, consensus, degeneracy
+from ._api.align import align
+from ._api.assign import assign, linear_sum_assignment
+from ._api.chance import Chance, chance
+from ._api.chunks import correlation_from_chunks
+from ._api.config import get_num_threads, set_num_threads, show_config
+from ._api.consensus import Consensus, consensus, degeneracy
+from ._api.index import Nearest, corr_index, corr_index_from_correlation, correlation, nearest
+from ._api.inverse import amari_index, comon_index, minimum_distance_index, moreau_macchi_index
+from ._api.match import Match, match
+from ._api.neighbors import Pairs, neighbors
+from ._api.residual import FactorizationErrors, factorization_errors, residual_error
+from ._api.runs import pairwise
 from ._corrindex_rs import VERSION as __version__  # noqa: N811
-from ._index import Nearest, corr_index, corr_index_from_correlation, correlation, nearest
-from ._inverse import amari_index, comon_index, minimum_distance_index, moreau_macchi_index
-from ._match import Match, match
-from ._neighbors import Pairs, neighbors
-from ._residual import FactorizationErrors, factorization_errors, residual_error
-from ._runs import pairwise
 
 # Absent, or older than 3.2, threadpoolctl has nothing to register with.
 with contextlib.suppress(ImportError, AttributeError):

@@ -1,10 +1,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
-from ._arrays import Array, Floats, Indices
-from ._chance import Shuffles
-from ._components import Components, Csc, Operand
-from ._match import Options
+from ._api.chance import Shuffles
+from ._api.match import Options
+from ._input.arrays import Array, Floats, Indices
+from ._input.components import Components, Csc, Operand
 from ._progress import Report
 
 _Partners: TypeAlias = tuple[Indices, Floats]

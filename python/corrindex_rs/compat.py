@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from . import _corrindex_rs as _rust
-from ._arrays import Array, Indices, phases, product, unit_columns
-from ._assign import linear_sum_assignment, sparse_assignment
-from ._index import corr_index, correlation
-from ._inputs import Argument, join_rows, model_parts, read_model
+from ._api.assign import linear_sum_assignment, sparse_assignment
+from ._api.index import corr_index, correlation
+from ._api.match import match
+from ._input.arguments import Argument, join_rows, model_parts, read_model
+from ._input.arrays import Array, Indices, phases, product, unit_columns
+from ._input.tables import join_axes, read_table
 from ._interop import is_sparse, sparse_entries
-from ._match import match
-from ._tables import join_axes, read_table
 
 __all__ = [
     "NO_COLUMN",

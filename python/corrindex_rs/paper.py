@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from . import amari_index, comon_index, corr_index, match, moreau_macchi_index
-from ._arrays import Floats
-from ._assign import Method
+from ._api.assign import Method
+from ._input.arrays import Floats
 
 __all__ = ["Row", "coherent_pair", "table_2"]
 

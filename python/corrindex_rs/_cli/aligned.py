@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._align import align
-from .._arrays import Array, Indices, phases, unit_columns, widened
+from .._api.align import align
+from .._input.arrays import Array, Indices, phases, unit_columns, widened
 from .._interop import is_sparse
 from .compare import Agreement, Pairing, matching_options
 from .factors import Factors, NamedArray

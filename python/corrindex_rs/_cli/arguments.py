@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, NoReturn, get_args
 
-from .._assign import METHODS, Method
-from .._chance import Null
+from .._api.assign import METHODS, Method
+from .._api.chance import Null
+from .._api.match import DISTANCES, Metric
 from .._corrindex_rs import VERSION
-from .._match import DISTANCES, Metric
-from .._tables import Join
+from .._input.tables import Join
 from .._wording import counted
 from .errors import UsageError
 from .sources import Source, locate

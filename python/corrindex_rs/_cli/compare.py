@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._arrays import Floats
-from .._chance import Chance, chance
-from .._consensus import Consensus, consensus
-from .._index import corr_index
-from .._match import DISTANCES, Match, match
-from .._neighbors import Pairs, neighbors
-from .._runs import pairwise
+from .._api.chance import Chance, chance
+from .._api.consensus import Consensus, consensus
+from .._api.index import corr_index
+from .._api.match import DISTANCES, Match, match
+from .._api.neighbors import Pairs, neighbors
+from .._api.runs import pairwise
+from .._input.arrays import Floats
 from .._wording import listed
 from .arguments import Request
 from .errors import CommandError, about

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._chance import has_too_few_components
+from .._api.chance import has_too_few_components
 from .compare import Agreement, Index, Lookup, Pairing, Result
 from .table.cells import is_number
 from .terminal import without_controls

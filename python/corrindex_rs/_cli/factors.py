@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .._arrays import Array
+from .._input.arrays import Array
 from .._wording import counted, listed
 
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import Indices
+from .._api.match import DISTANCES
+from .._input.arrays import Indices
+from .._input.tables import JOIN_ADVICE, Table, join_axes
 from .._interop import Axis, is_sparse
-from .._match import DISTANCES
-from .._tables import JOIN_ADVICE, Table, join_axes
 from .._wording import counted, listed
 from .arguments import Request
 from .errors import CommandError

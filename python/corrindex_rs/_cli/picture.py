@@ -4,7 +4,7 @@ import io
 from pathlib import Path
 from typing import Any
 
-from .._inputs import Argument, SkipMode, read
+from .._input.arguments import Argument, SkipMode, read
 from .._interop import Axis
 from .compare import Agreement, Pairing
 from .errors import CommandError, UsageError, about, require

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from .._match import DISTANCES
-from .._orientation import COLUMNS_PER_ROW, may_warn
+from .._api.match import DISTANCES
+from .._input.orientation import COLUMNS_PER_ROW, may_warn
 from .._wording import counted
 from .arguments import TABLE_OPTIONS, Request
 from .errors import CommandError, UsageError

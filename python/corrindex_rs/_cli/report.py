@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._arrays import Floats
-from .._chance import Chance, Null, has_too_few_components
-from .._match import DISTANCES
+from .._api.chance import Chance, Null, has_too_few_components
+from .._api.match import DISTANCES
+from .._input.arrays import Floats
 from .._wording import counted, listed
 from .arguments import Request
 from .compare import Agreement, Identifier, Index, Lookup, Pair, Pairing, Result

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import Array
+from .._input.arrays import Array
 from .._interop import is_sparse
 from . import formats
 from .errors import AmbiguityError, CommandError, about

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import as_array, as_numbers, require_finite, widened
+from .._input.arrays import as_array, as_numbers, require_finite, widened
+from .._input.tables import read_table
 from .._interop import is_sparse
-from .._tables import read_table
 from .._wording import listed
 from .errors import AmbiguityError, CommandError
 from .factors import Factors, Layout, NamedArray, labelled

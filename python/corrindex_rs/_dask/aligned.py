@@ -10,9 +10,9 @@ from dask.base import compute
 from dask.delayed import delayed
 
 from .. import _corrindex_rs as _rust
-from .._arrays import Array, Indices
-from .._components import Components, compared_matrices, parts_of
-from .._inputs import Argument
+from .._input.arguments import Argument
+from .._input.arrays import Array, Indices
+from .._input.components import Components, compared_matrices, parts_of
 from .blocks import Side
 from .planning import as_callers_array
 

@@ -12,11 +12,11 @@ from dask.array.core import concatenate
 from dask.delayed import delayed
 from dask.utils import parse_bytes
 
-from .._arrays import Indices, as_array, as_numbers, require_finite
-from .._components import Components
-from .._inputs import Argument
+from .._input.arguments import Argument
+from .._input.arrays import Indices, as_array, as_numbers, require_finite
+from .._input.components import Components
+from .._input.tables import Table
 from .._interop import Axis, is_dask
-from .._tables import Table
 
 # On narrower blocks, the work for each task would rival that for its pairs.
 _NARROWEST_BLOCK = 4096

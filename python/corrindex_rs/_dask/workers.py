@@ -11,7 +11,7 @@ from dask.system import CPU_COUNT
 from dask.utils import parse_bytes
 
 from .. import _corrindex_rs as _rust
-from .._inputs import Argument
+from .._input.arguments import Argument
 from .blocks import Side, read_block
 
 # A strip is at most this many of Dask's chunks, and this share of a worker's memory.

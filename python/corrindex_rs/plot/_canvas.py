@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from .._arrays import Floats, Indices
+from .._input.arrays import Floats, Indices
 
 # Without these, a name such as "$x$" or "a_b" would be read as a formula or by TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}

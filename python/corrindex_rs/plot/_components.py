@@ -10,10 +10,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from .._arrays import Array, Floats, Indices, phases, unit_columns, widened
-from .._inputs import Argument, ComponentsLike
-from .._match import DISTANCES, Match
-from .._tables import Table, best_labels
+from .._api.match import DISTANCES, Match
+from .._input.arguments import Argument, ComponentsLike
+from .._input.arrays import Array, Floats, Indices, phases, unit_columns, widened
+from .._input.tables import Table, best_labels
 from .._wording import counted
 from ._canvas import (
     LITERAL,

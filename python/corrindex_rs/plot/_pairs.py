@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Floats, require_finite
-from .._inputs import Argument, ComponentsLike, read_pair
+from .._api.match import Match, match
+from .._input.arguments import Argument, ComponentsLike, read_pair
+from .._input.arrays import Floats, require_finite
+from .._input.tables import Table, join_axes
 from .._interop import axis_of, is_sparse
-from .._match import Match, match
-from .._tables import Table, join_axes
 
 
 def matched(

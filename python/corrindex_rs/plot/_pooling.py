@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import Floats, Indices, phases, widened
-from .._components import Model, Operand
-from .._index import correlation_of
-from .._inputs import Argument, read
-from .._match import DISTANCES
-from .._operands import operand
+from .._api.index import correlation_of
+from .._api.match import DISTANCES
+from .._input.arguments import Argument, read
+from .._input.arrays import Floats, Indices, phases, widened
+from .._input.components import Model, Operand
+from .._input.operands import operand
 
 _TILE = 1024
 # A small group may take this share of the cells, so that a huge one cannot squeeze it out.

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from .._arrays import Array
+from .._input.arrays import Array
 from .._interop import Axis, as_times
 from ._canvas import name_of, write_names
 

@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
-from .._arrays import Floats
-from .._inputs import ComponentsLike
-from .._match import DISTANCES, Match
-from .._pairs import mean_distance
+from .._api.match import DISTANCES, Match
+from .._api.pairs import mean_distance
+from .._input.arguments import ComponentsLike
+from .._input.arrays import Floats
 from ._canvas import LITERAL, font_size, own_or_new, room_for_names, size_in_points, write_names
 from ._pairs import closeness, matched
 from ._pooling import SHARE_FOR_NAMES, Grid, Layout, pooled_similarity

@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from .._arrays import Floats, Indices
-from .._consensus import Consensus, consensus
-from .._inputs import ComponentsLike, read
+from .._api.consensus import Consensus, consensus
+from .._input.arguments import ComponentsLike, read
+from .._input.arrays import Floats, Indices
 from .._wording import counted
 from ._canvas import LITERAL, legend_above, own_or_new, room_for_names, write_names
 

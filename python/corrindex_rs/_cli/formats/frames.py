@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._arrays import Array
+from ..._input.arrays import Array
 from ..errors import CommandError, require
 from ..table.sheet import Column, Sheet
 from ..wording import as_text

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ..._input.tables import read_table
 from ..._interop import Axis
-from ..._tables import read_table
 from ..errors import require
 from ..wording import as_text
 from .contents import Contents, Entry, Stored, check_size

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._arrays import Array
+from ..._input.arrays import Array
 
 # Fewer values than these are evenly spaced, or in order, too often by chance.
 _FEWEST_EVEN, FEWEST_ORDERED = 4, 8

@@ -9,7 +9,7 @@ from itertools import filterfalse, islice
 
 import numpy as np
 
-from ..._arrays import Array
+from ..._input.arrays import Array
 from ..errors import AmbiguityError, CommandError
 from ..factors import is_counting
 from . import clues

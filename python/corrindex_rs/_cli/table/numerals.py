@@ -5,7 +5,7 @@ import functools
 
 import numpy as np
 
-from ..._arrays import Array
+from ..._input.arrays import Array
 from ..errors import AmbiguityError, CommandError
 from ..wording import quoted
 from .cells import UNCALCULATED, is_elision, is_missing, is_number, value_of

@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from ..._arrays import Array
+from ..._input.arrays import Array
 from ..._wording import listed
 from ..errors import AmbiguityError, CommandError
 from ..wording import quoted

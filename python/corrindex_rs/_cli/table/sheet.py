@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from ..._arrays import Array
+from ..._input.arrays import Array
 from ..wording import quoted
 
 

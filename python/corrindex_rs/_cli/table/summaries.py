@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ..._arrays import Array
+from ..._input.arrays import Array
 from ..errors import AmbiguityError, CommandError
 from ..wording import quoted
 from .blocks import LONGEST_SUMMARY

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _corrindex_rs as _rust
-from ._arrays import Array, product, require_finite, unit_columns, widened
-from ._index import correlation_of
-from ._inputs import Argument, ComponentsLike, SkipMode, read_all, read_pair
-from ._interop import estimator_unmixing
-from ._tables import Join, Table, join_axes, read_table
+from .. import _corrindex_rs as _rust
+from .._input.arguments import Argument, ComponentsLike, SkipMode, read_all, read_pair
+from .._input.arrays import Array, product, require_finite, unit_columns, widened
+from .._input.tables import Join, Table, join_axes, read_table
+from .._interop import estimator_unmixing
+from .index import correlation_of
 
 _EPSILON = np.finfo(np.float64).eps
 _ADVICE = "so this index means nothing; use corr_index, which needs no inverse"

@@ -14,14 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._wording import counted
+from .._wording import counted
 
 # A set with fewer columns for each row may well be overcomplete on purpose, or a small example.
 COLUMNS_PER_ROW = 10
 # From here on, a score reads as a good match. Unrelated sets of 10 x 2000 reach 0.88, and those of
 # 32 x 8192, a usual shape of a dictionary, only 0.63.
 _MISLEADING_SCORE = 0.85
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 
 
 @functools.lru_cache

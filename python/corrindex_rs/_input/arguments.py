@@ -7,9 +7,7 @@ from typing import Any, NamedTuple, TypeAlias, cast, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import MOST_AXES, Array, Indices, check_choice
-from ._components import Components, Matrix, Model
-from ._interop import (
+from .._interop import (
     NO_LABELS,
     TUCKER,
     Axis,
@@ -19,8 +17,10 @@ from ._interop import (
     is_dask,
     unwrap_model,
 )
-from ._orientation import Sizes, may_warn, warn_if_any_sets_would_match
-from ._tables import Join, Table, best_labels, join_axes, read_matrix, read_table
+from .arrays import MOST_AXES, Array, Indices, check_choice
+from .components import Components, Matrix, Model
+from .orientation import Sizes, may_warn, warn_if_any_sets_would_match
+from .tables import Join, Table, best_labels, join_axes, read_matrix, read_table
 
 ComponentsLike: TypeAlias = ArrayLike | Sequence[Any]
 SkipMode: TypeAlias = int | Iterable[int] | None

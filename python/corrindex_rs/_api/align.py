@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from . import _corrindex_rs as _rust
-from ._assign import Method
-from ._components import Csc, Matrix, broadcast, compared_matrices
-from ._inputs import Argument, ComponentsLike, SkipMode, read_pair
-from ._match import Metric, as_options, rescales
-from ._operands import is_batch, stored_parts
-from ._tables import Join
+from .. import _corrindex_rs as _rust
+from .._input.arguments import Argument, ComponentsLike, SkipMode, read_pair
+from .._input.components import Csc, Matrix, broadcast, compared_matrices
+from .._input.operands import is_batch, stored_parts
+from .._input.tables import Join
+from .assign import Method
+from .match import Metric, as_options, rescales
 
 
 def align(
@@ -85,7 +85,7 @@ def align(
     a, b = read_pair(A, B, skip_mode, join=join, metric=metric)
     whole = b.whole()
     if (a.is_lazy or b.is_lazy) and not is_batch(a, b):
-        from . import _dask
+        from .. import _dask
 
         cluster = _dask.cluster(a, b, options.metric, options.is_distance, needs_sizes=True)
         sources = cluster.aligned_sources(options)

@@ -9,14 +9,14 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from . import _corrindex_rs as _rust
-from ._arrays import Floats, Indices, check_choice
-from ._components import Operand
-from ._inputs import ComponentsLike, SkipMode, read_runs
-from ._match import Metric, Options, as_options
-from ._operands import operand
-from ._progress import Progress, Report, with_progress
-from ._tables import Join
+from .. import _corrindex_rs as _rust
+from .._input.arguments import ComponentsLike, SkipMode, read_runs
+from .._input.arrays import Floats, Indices, check_choice
+from .._input.components import Operand
+from .._input.operands import operand
+from .._input.tables import Join
+from .._progress import Progress, Report, with_progress
+from .match import Metric, Options, as_options
 
 Measure: TypeAlias = Literal["corr_index", "score"]
 

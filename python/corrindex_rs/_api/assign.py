@@ -11,11 +11,19 @@ from typing import Any, Literal, TypeAlias, cast, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _corrindex_rs as _rust
-from ._arrays import Array, Indices, as_array, as_numbers, check_axes, check_choice, is_wide_integer
-from ._interop import is_sparse, sparse_entries, unwrap, without_categories
-from ._linprog import cheapest_pairs
-from ._tables import read_table
+from .. import _corrindex_rs as _rust
+from .._input.arrays import (
+    Array,
+    Indices,
+    as_array,
+    as_numbers,
+    check_axes,
+    check_choice,
+    is_wide_integer,
+)
+from .._input.tables import read_table
+from .._interop import is_sparse, sparse_entries, unwrap, without_categories
+from .linprog import cheapest_pairs
 
 Method: TypeAlias = Literal[
     "optimal", "greedy", "greedy_reverse", "greedy_global", "column_max", "auction", "linprog"

@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._arrays import Indices
-from ._interop import is_missing, labels_like, with_levels_of
-from ._wording import listed
+from .._interop import is_missing, labels_like, with_levels_of
+from .._wording import listed
+from .arrays import Indices
 
 Join: TypeAlias = Literal["exact", "inner", "outer"]
 

@@ -9,11 +9,11 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _corrindex_rs as _rust
-from ._align import align
-from ._arrays import Array, check_choice, product, widened
-from ._match import Match, match
-from ._tables import Join, Table, join_axes, read_table
+from .. import _corrindex_rs as _rust
+from .._input.arrays import Array, check_choice, product, widened
+from .._input.tables import Join, Table, join_axes, read_table
+from .align import align
+from .match import Match, match
 
 Measure: TypeAlias = Literal["fro", "l1", "spectral", "nuclear", "kl", "itakura_saito"]
 

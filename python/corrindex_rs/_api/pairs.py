@@ -9,9 +9,9 @@ import numpy as np
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ._arrays import Floats
-    from ._match import Match
-    from ._neighbors import Pairs
+    from .._input.arrays import Floats
+    from .match import Match
+    from .neighbors import Pairs
 
 _PAIRS_IN_REPR = 6
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import NATIVE, Array, as_array, as_numbers, is_wide_integer
-from ._components import Components, Csc, Matrix, Operand, Stream
-from ._inputs import Argument
-from ._interop import compressed_columns, is_dask, is_sparse
-from ._orientation import COLUMNS_PER_ROW, may_warn
-from ._tables import Table
+from .._interop import compressed_columns, is_dask, is_sparse
+from .arguments import Argument
+from .arrays import NATIVE, Array, as_array, as_numbers, is_wide_integer
+from .components import Components, Csc, Matrix, Operand, Stream
+from .orientation import COLUMNS_PER_ROW, may_warn
+from .tables import Table
 
 # A matrix with this many numbers is not converted to another type all at once.
 LARGE = 2**26

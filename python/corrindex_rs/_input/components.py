@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._arrays import Array, check_axes
-from ._interop import Entries
+from .._interop import Entries
+from .arrays import Array, check_axes
 
 
 @dataclass(frozen=True)

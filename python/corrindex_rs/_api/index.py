@@ -7,14 +7,14 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _corrindex_rs as _rust
-from ._arrays import Array, Floats, Indices
-from ._components import Model, Operand, broadcast, compared_matrices, count
-from ._inputs import ComponentsLike, SkipMode, read_all, read_pair
-from ._marked import dead_lines, marked_by_sides
-from ._operands import are_ready, is_batch, operand, operands
-from ._progress import Progress, with_progress
-from ._tables import Join, read_table
+from .. import _corrindex_rs as _rust
+from .._input.arguments import ComponentsLike, SkipMode, read_all, read_pair
+from .._input.arrays import Array, Floats, Indices
+from .._input.components import Model, Operand, broadcast, compared_matrices, count
+from .._input.operands import are_ready, is_batch, operand, operands
+from .._input.tables import Join, read_table
+from .._progress import Progress, with_progress
+from .marked import dead_lines, marked_by_sides
 
 Metric: TypeAlias = Literal["cosine", "pearson", "spearman"]
 
@@ -106,7 +106,7 @@ def corr_index(
         return with_progress(progress, _rust.corr_index_batch, left, right, metric)
     if sides := operands(a, b, metric):
         return with_progress(progress, _rust.corr_index, *sides, metric)
-    from . import _dask
+    from .. import _dask
 
     return with_progress(progress, _dask.cluster(a, b, metric).corr_index)
 
@@ -226,7 +226,7 @@ def nearest(
     if sides := operands(a, b, metric):
         of_a, of_b = with_progress(progress, _rust.nearest, *sides, metric, bool(signed))
     else:
-        from . import _dask
+        from .. import _dask
 
         of_a, of_b = with_progress(progress, _dask.cluster(a, b, metric).nearest, bool(signed))
     return Nearest(*of_a, *of_b)

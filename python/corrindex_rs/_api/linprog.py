@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ._arrays import Floats
+from .._input.arrays import Floats
 
 
 def cheapest_pairs(cost: Floats) -> list[tuple[int, int]]:

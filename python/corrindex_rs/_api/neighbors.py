@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from . import _corrindex_rs as _rust
-from ._arrays import Array, Floats, Indices
-from ._index import Metric
-from ._inputs import ComponentsLike, SkipMode, read_all
-from ._match import as_threshold
-from ._operands import operands
-from ._pairs import as_frame, first_few
-from ._progress import Progress, with_progress
-from ._tables import Join
+from .. import _corrindex_rs as _rust
+from .._input.arguments import ComponentsLike, SkipMode, read_all
+from .._input.arrays import Array, Floats, Indices
+from .._input.operands import operands
+from .._input.tables import Join
+from .._progress import Progress, with_progress
+from .index import Metric
+from .match import as_threshold
+from .pairs import as_frame, first_few
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -133,7 +133,7 @@ def neighbors(
         right = None if B is None else pair[1]
         found = with_progress(progress, _rust.neighbors, pair[0], right, metric, options)
     else:
-        from . import _dask
+        from .. import _dask
 
         found = with_progress(progress, _dask.cluster(a, b, metric).neighbors, options, B is None)
     return Pairs(*found, (a.rank, b.rank), a.names, b.names)

@@ -5,10 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _labels
-from ._arrays import Array, as_array, as_numbers, require_finite, widened
-from ._components import Csc, Matrix
-from ._interop import (
+from .._interop import (
     NO_LABELS,
     Axis,
     Form,
@@ -20,10 +17,13 @@ from ._interop import (
     unwrap,
     unwrap_sparse,
 )
-from ._labels import JOIN_ADVICE as JOIN_ADVICE
-from ._labels import Join as Join
-from ._labels import Labels
-from ._wording import counted, listed
+from .._wording import counted, listed
+from . import labels as _labels
+from .arrays import Array, as_array, as_numbers, require_finite, widened
+from .components import Csc, Matrix
+from .labels import JOIN_ADVICE as JOIN_ADVICE
+from .labels import Join as Join
+from .labels import Labels
 
 
 class Table(NamedTuple):

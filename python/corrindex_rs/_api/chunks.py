@@ -9,16 +9,16 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from . import _corrindex_rs as _rust
-from ._arrays import Array, as_array, as_numbers, check_choice, is_wide_integer
-from ._components import Operand
-from ._inputs import Argument, read_pair
-from ._interop import is_sparse
-from ._marked import marked
-from ._operands import as_csc
-from ._orientation import Sizes, warn_if_any_sets_would_match
-from ._progress import Progress, counter
-from ._tables import Join, Table, join_axes
+from .. import _corrindex_rs as _rust
+from .._input.arguments import Argument, read_pair
+from .._input.arrays import Array, as_array, as_numbers, check_choice, is_wide_integer
+from .._input.components import Operand
+from .._input.operands import as_csc
+from .._input.orientation import Sizes, warn_if_any_sets_would_match
+from .._input.tables import Join, Table, join_axes
+from .._interop import is_sparse
+from .._progress import Progress, counter
+from .marked import marked
 
 Metric: TypeAlias = Literal["cosine", "pearson"]
 

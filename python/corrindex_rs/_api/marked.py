@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _corrindex_rs as _rust
-from ._arrays import Array
-from ._components import Components, selected
+from .. import _corrindex_rs as _rust
+from .._input.arrays import Array
+from .._input.components import Components, selected
 
 
 class MarkedCorrelations(np.ndarray[Any, Any]):

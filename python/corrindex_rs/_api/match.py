@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
-from . import _corrindex_rs as _rust
-from ._apply import applied, permutation_of
-from ._arrays import Floats, Indices, check_choice
-from ._assign import METHODS, Method
-from ._inputs import Argument, ComponentsLike, SkipMode, read_pair
-from ._linprog import cheapest_pairs
-from ._operands import operands
-from ._pairs import as_frame, first_few, mean_distance
-from ._progress import Progress, with_progress
-from ._tables import Join
+from .. import _corrindex_rs as _rust
+from .._input.arguments import Argument, ComponentsLike, SkipMode, read_pair
+from .._input.arrays import Floats, Indices, check_choice
+from .._input.operands import operands
+from .._input.tables import Join
+from .._progress import Progress, with_progress
+from .apply import applied, permutation_of
+from .assign import METHODS, Method
+from .linprog import cheapest_pairs
+from .pairs import as_frame, first_few, mean_distance
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -260,7 +260,7 @@ def match(
     if sides := operands(a, b, metric, needs_sizes):
         fields = with_progress(progress, _rust.match_components, *sides, options)
     else:
-        from . import _dask
+        from .. import _dask
 
         cluster = _dask.cluster(a, b, options.metric, options.is_distance, needs_sizes)
         fields = with_progress(progress, cluster.match_components, options)

@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 
-from . import _corrindex_rs as _rust
+from .. import _corrindex_rs as _rust
 
 
 def get_num_threads() -> int:

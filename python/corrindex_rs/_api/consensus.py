@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _corrindex_rs as _rust
-from ._arrays import Array, Floats, Indices
-from ._components import Csc, Matrix, Model, parts_of
-from ._inputs import ComponentsLike, SkipMode, read_all, read_runs
-from ._match import Metric, as_options, rescales
-from ._operands import operand
-from ._progress import Progress, with_progress
-from ._tables import Join
+from .. import _corrindex_rs as _rust
+from .._input.arguments import ComponentsLike, SkipMode, read_all, read_runs
+from .._input.arrays import Array, Floats, Indices
+from .._input.components import Csc, Matrix, Model, parts_of
+from .._input.operands import operand
+from .._input.tables import Join
+from .._progress import Progress, with_progress
+from .match import Metric, as_options, rescales
 
 
 class _Fields(NamedTuple):

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._arrays import Indices, as_array, phases
-from ._interop import (
+from .._input.arrays import Indices, as_array, phases
+from .._input.tables import Table, best_labels, join_axes
+from .._interop import (
     NO_LABELS,
     as_polars,
     axes_of_columns,
@@ -21,11 +22,10 @@ from ._interop import (
     unwrap_sparse,
     with_notes_of,
 )
-from ._tables import Table, best_labels, join_axes
-from ._wording import counted
+from .._wording import counted
 
 if TYPE_CHECKING:
-    from ._match import Match
+    from .match import Match
 
 
 def _counts(found: Match) -> tuple[int, int]:

@@ -6,14 +6,14 @@ import math
 import numbers
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
-from . import _corrindex_rs as _rust
-from ._arrays import Floats, check_choice
-from ._assign import Method
-from ._inputs import Argument, ComponentsLike, SkipMode, read_pair
-from ._match import Match, Metric, as_match, as_options
-from ._operands import operand
-from ._progress import Progress, with_progress
-from ._tables import Join
+from .. import _corrindex_rs as _rust
+from .._input.arguments import Argument, ComponentsLike, SkipMode, read_pair
+from .._input.arrays import Floats, check_choice
+from .._input.operands import operand
+from .._input.tables import Join
+from .._progress import Progress, with_progress
+from .assign import Method
+from .match import Match, Metric, as_match, as_options
 
 Null: TypeAlias = Literal["both", "rows", "similarities"]
 

@@ -1,0 +1,1 @@
+"""The public calls, with one module for each topic. They adapt inputs and label results."""
