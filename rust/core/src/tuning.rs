@@ -25,6 +25,18 @@ pub fn band_height(columns: usize) -> usize {
     ((1 << 21) / columns).next_multiple_of(64).clamp(2048, 1 << 15)
 }
 
+/// Whether a product of this many `multiplications` takes so long that it is worth finding out if
+/// dense input is mostly zeros (`one_hot`).
+pub fn counting_zeros_pays(fewer_components: f64, multiplications: f64) -> bool {
+    fewer_components >= 64.0 && multiplications >= 2e7
+}
+
+/// One core's time for a sparse product. It is for the `products` of non-zeros, for visiting the
+/// `pairs` or those of them that meet, and for indexing the `non_zeros` (`sparse_codes`).
+pub fn sparse_nanoseconds(products: f64, pairs: f64, non_zeros: f64) -> f64 {
+    2.0 * products + (0.4 * pairs).min(30.0 * products) + 12.0 * non_zeros
+}
+
 /// Whether sets whose product would fit in cache are still quicker to screen in 16 bits
 /// (`square_f32`).
 pub fn small_product_suits_screen(fewer_components: usize, length: usize) -> bool {
@@ -185,6 +197,10 @@ pub const PAIRS_COMPARED_AT_ONCE: usize = 1 << 19;
 /// Making them again costs nothing beside the pass, and their memory is needed (`dictionary`).
 pub const LEAST_COMPONENTS_TO_FREE_SCREEN: usize = 1 << 16;
 
+/// A screen serves a matching if it tells the best partners of this share of a sample (`gpt2`).
+pub const LEAST_SHARE_TELLING: f64 = 0.75;
+/// A matching looks for best partners first if this share of a sample have a clear one (`large_f32`).
+pub const LEAST_SHARE_CLEAR: f64 = 0.875;
 /// The rows that are sampled before a small matching looks for best partners. They fill one panel of
 /// the product (`everyday`).
 pub const SMALL_SAMPLE: usize = 8;

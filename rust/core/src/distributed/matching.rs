@@ -16,7 +16,7 @@ use crate::matching::result::Match;
 use crate::matching::source::{Source, WholeSource, minima_of};
 use crate::matching::{Live, match_source};
 use crate::product::magnitude::Magnitude;
-use crate::product::multiply::{Advice, Payoff};
+use crate::product::multiply::{Advice, PassesPay};
 use crate::product::screen::quantise::Precision;
 use crate::reduce::cost::matrix::CostMatrix;
 use crate::reduce::cost::objective::Reported;
@@ -209,7 +209,7 @@ impl Source for Remote<'_> {
 
     fn advice(&self) -> Advice {
         // Storing the costs would send them all to the caller.
-        Advice { passes: Payoff::Always, is_computed_once: false }
+        Advice { passes: PassesPay::Always, is_computed_once: false }
     }
 
     fn screens(&self) -> &[Precision] {

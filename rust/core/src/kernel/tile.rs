@@ -92,17 +92,19 @@ pub(crate) fn multiply<S: Simd, A: Arithmetic<S>>(
     while panel < panels {
         panel += match panels - panel {
             // Two rows by two panels is no faster, and overflows a first-level cache of 32 kB.
-            _ if !S::WIDE_TILE => sweep::<S, A, 4, 1>(simd, arithmetic, rows, columns, panel, sink),
-            1 => sweep::<S, A, 8, 1>(simd, arithmetic, rows, columns, panel, sink),
-            2 | 4 => sweep::<S, A, 8, 2>(simd, arithmetic, rows, columns, panel, sink),
-            _ => sweep::<S, A, 8, 3>(simd, arithmetic, rows, columns, panel, sink),
+            _ if !S::WIDE_TILE => {
+                run_down_rows::<S, A, 4, 1>(simd, arithmetic, rows, columns, panel, sink)
+            }
+            1 => run_down_rows::<S, A, 8, 1>(simd, arithmetic, rows, columns, panel, sink),
+            2 | 4 => run_down_rows::<S, A, 8, 2>(simd, arithmetic, rows, columns, panel, sink),
+            _ => run_down_rows::<S, A, 8, 3>(simd, arithmetic, rows, columns, panel, sink),
         };
     }
 }
 
 /// Runs a tile down all rows, for `PANELS` column panels from `first` on. Returns `PANELS`.
 #[inline(always)]
-fn sweep<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
+fn run_down_rows<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
     simd: S,
     arithmetic: &A,
     rows: Panels<A::Lanes>,

@@ -10,7 +10,7 @@ use super::source::{Source, WholeSource};
 use super::{greedy, pricing};
 use crate::assign::{Duals, Method, Solution, Table, solve, solve_floats};
 use crate::error::Result;
-use crate::product::multiply::Payoff;
+use crate::product::multiply::PassesPay;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::collect;
 use crate::tuning::MOST_STORED_COSTS;
@@ -42,13 +42,15 @@ pub(super) fn choose_pairs(
 
     let needs_matrix = options.method == Method::Auction || options.solver.is_some();
     let uses_best_partners = options.method == Method::Optimal && rule.ignores_magnitudes();
-    let payoff = match source.advice().passes {
+    let passes_pay = match source.advice().passes {
+        _ if rows.saturating_mul(columns) > MOST_STORED_COSTS => PassesPay::Always,
         // Passes match far points in two steps, where a stored matrix takes one.
-        _ if far_size.is_some() => Payoff::Never,
-        Payoff::WithBestPartnersAlone if !uses_best_partners => Payoff::Never,
-        payoff => payoff,
+        _ if far_size.is_some() => PassesPay::Never,
+        PassesPay::WithBestPartnersAlone if !uses_best_partners => PassesPay::Never,
+        advised => advised,
     };
-    let effort = if needs_matrix { None } else { effort_if_passes_pay(context, source, payoff)? };
+    let effort =
+        if needs_matrix { None } else { effort_if_passes_pay(context, source, passes_pay)? };
     let Some(effort) = effort else {
         context.note(Stage::Stored);
         let costs = source.matrix(context.phase(0.0, 0.5))?;
@@ -76,29 +78,26 @@ pub(super) fn choose_pairs(
     Chosen::of(Solution::of(choices))
 }
 
-/// How to make the passes of a matching, or `None` if it is quicker to store the costs and they fit.
+/// How to make the passes of a matching, or `None` if it is quicker to store the costs.
 fn effort_if_passes_pay(
     context: Context,
     source: &dyn Source,
-    payoff: Payoff,
+    passes_pay: PassesPay,
 ) -> Result<Option<Effort>> {
-    let (rows, columns) = source.shape();
-    let payoff =
-        if rows.saturating_mul(columns) > MOST_STORED_COSTS { Payoff::Always } else { payoff };
-    if !context.choose(Stage::Passes, payoff != Payoff::Never) {
+    if !context.choose(Stage::Passes, passes_pay != PassesPay::Never) {
         return Ok(None);
     }
-    if payoff == Payoff::WithBestPartnersAlone {
+    if passes_pay == PassesPay::WithBestPartnersAlone {
         return Effort::if_partners_are_clear(context, source);
     }
     let effort = Effort::new(context, source)?;
-    let pays = match payoff {
-        Payoff::Never | Payoff::WithBestPartnersAlone => false,
-        Payoff::WithClearPartners => effort.starts_with_minima,
-        Payoff::WithCoarsestScreen => {
+    let pays = match passes_pay {
+        PassesPay::Never | PassesPay::WithBestPartnersAlone => false,
+        PassesPay::WithClearPartners => effort.starts_with_minima,
+        PassesPay::WithCoarsestScreen => {
             effort.starts_with_minima || effort.precision == source.screens().first().copied()
         }
-        Payoff::Always => true,
+        PassesPay::Always => true,
     };
     Ok(context.choose(Stage::Passes, pays).then_some(effort))
 }

@@ -9,7 +9,9 @@ use crate::product::screen::quantise::Precision;
 use crate::reduce::least_slack::pass::{Member, Pass};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::collect;
-use crate::tuning::{self, LONGEST_LIST, SAMPLE, SMALL_SAMPLE};
+use crate::tuning::{
+    self, LEAST_SHARE_CLEAR, LEAST_SHARE_TELLING, LONGEST_LIST, SAMPLE, SMALL_SAMPLE,
+};
 
 /// How the passes of a matching are made.
 #[derive(Clone, Copy)]
@@ -35,8 +37,11 @@ impl Effort {
         loop {
             pass.precision = precisions.next();
             let Shares { telling, clear } = sample_shares(context, source, &pass)?;
-            if pass.precision.is_none_or(|screen| context.choose(screen.stage(), telling >= 0.75)) {
-                let starts_with_minima = context.choose(Stage::Minima, clear >= 0.875);
+            if pass
+                .precision
+                .is_none_or(|screen| context.choose(screen.stage(), telling >= LEAST_SHARE_TELLING))
+            {
+                let starts_with_minima = context.choose(Stage::Minima, clear >= LEAST_SHARE_CLEAR);
                 return Ok(Self { precision: pass.precision, starts_with_minima, ..exact });
             }
         }

@@ -11,7 +11,7 @@ use crate::testing::{
 use crate::{Criterion, Match, MatchOptions, Method, Sign};
 
 const CHOICES: &[Stage] =
-    &[Direct, Passes, Int8, Int16, ListsOfOne, Restart, Minima, Plateau, Lists, Sparse];
+    &[InPlace, Passes, Int8, Int16, ListsOfOne, Restart, Minima, Plateau, Lists, Sparse];
 const PATHS: [&[Stage]; 17] = [
     &[],
     &[Passes],
@@ -27,9 +27,9 @@ const PATHS: [&[Stage]; 17] = [
     &[Long, ShortBands],
     &[Passes, Long, ShortBands, Int8, Int16],
     &[Passes, Long, ListsOfOne],
-    &[Direct],
-    &[Direct, Passes],
-    &[Direct, Long, ShortBands],
+    &[InPlace],
+    &[InPlace, Passes],
+    &[InPlace, Long, ShortBands],
 ];
 
 fn run(
@@ -154,7 +154,7 @@ fn each_stage_of_the_passes_really_runs() {
     let gaps = Oracle::new(&a, &b, Sign::Ignored).gaps;
     let stages: [&[Stage]; 17] = [
         &[Stored],
-        &[Dense],
+        &[Packed],
         &[Int8, Minima],
         &[Int16],
         &[Rescan, Restart, FromColumns],
@@ -166,10 +166,10 @@ fn each_stage_of_the_passes_really_runs() {
         &[Stored, Mixed],
         &[Stored, Long],
         &[Long, Int8],
-        &[Long, Dense, Rescan],
-        &[Direct, Stored],
-        &[Direct, Passes],
-        &[Direct, Long, Stored],
+        &[Long, Packed, Rescan],
+        &[InPlace, Stored],
+        &[InPlace, Passes],
+        &[InPlace, Long, Stored],
     ];
     for backend in Backend::available() {
         for (path, stages) in PATHS.into_iter().zip(stages) {
@@ -268,7 +268,7 @@ fn identical_long_columns_are_compared_once() {
     let least: f64 = least.into_iter().map(|pair| costs[pair]).sum();
     let sides = ([a.clone()], [b.clone()]);
     for backend in Backend::available() {
-        let (found, probe) = run(&sides.0, &sides.1, &options, backend, &[Direct]);
+        let (found, probe) = run(&sides.0, &sides.1, &options, backend, &[InPlace]);
         let total: f64 = distances_by_definition(&a, &b, &found).iter().map(|x| x * x).sum();
         assert!((total / least - 1.0).abs() < 1e-12, "{total}, not {least}");
         assert!(found.pairs.iter().any(|pair| (pair.a, pair.b) == (7, 9)));
@@ -318,6 +318,6 @@ fn rows_that_a_small_sample_misses_are_still_matched_exactly() {
         let [a, b] = [&a, &b].map(|side| Owned::components(side));
         let found = probe.context(backend).match_components(a, b, &MatchOptions::default());
         check_certificate(&found.unwrap(), &gaps);
-        assert!(probe.ran(Minima) && probe.ran(Dense) && !probe.ran(Stored));
+        assert!(probe.ran(Minima) && probe.ran(Packed) && !probe.ran(Stored));
     }
 }

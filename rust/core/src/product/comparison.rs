@@ -43,22 +43,9 @@ impl<'a> Comparison<'a> {
         if let Some(comparison) = Self::in_one_read(context, a, b, zeros)? {
             return Ok(comparison);
         }
-        Self::for_chosen_pairs(context, a, b, zeros)
-    }
-
-    /// Like [`new`](Self::new), but nothing is multiplied until it is asked for.
-    pub fn for_chosen_pairs(
-        context: Context,
-        a: &Components<'a>,
-        b: &Components<'a>,
-        zeros: Zeros,
-    ) -> Result<Self> {
-        Self::stored_as(
-            Storage::of_pair(context, a, b),
-            context,
-            [a, b],
-            Reading::of_pair(a, b, zeros),
-        )
+        // Any other sets are only measured now. They are multiplied when a reduction asks.
+        let storages = Storage::of_pair(context, a, b);
+        Self::stored_as(storages, context, [a, b], Reading::of_pair(a, b, zeros))
     }
 
     /// Like [`new`](Self::new), for matrices whose [centres](super::Product::centres) are needed.
@@ -68,10 +55,8 @@ impl<'a> Comparison<'a> {
         b: &Components<'a>,
     ) -> Result<Self> {
         let storages = match Storage::of_pair(context, a, b) {
-            [Storage::Contiguous, _] => {
-                [Storage::Long(band_height(context, a.count() + b.count())); 2]
-            }
-            others => others,
+            keeps @ [Storage::Long(_) | Storage::LongSparse(_) | Storage::Sparse, _] => keeps,
+            _ => [Storage::Long(band_height(context, a.count() + b.count())); 2],
         };
         Self::stored_as(storages, context, [a, b], Reading::of_pair(a, b, Zeros::Dead))
     }
@@ -135,7 +120,13 @@ impl<'a> Comparison<'a> {
             (Prepared::ByMode(a), Prepared::ByMode(b)) => {
                 Multiplier::ByMode(ByModeProduct::new([a, b].map(Held::Owned)))
             }
-            _ => unreachable!("the storages of a pair are chosen together"),
+            // This names every storage, so that a new one does not compile without its arm.
+            (
+                Prepared::Dense(_) | Prepared::Long(_) | Prepared::Sparse(_) | Prepared::ByMode(_),
+                _,
+            ) => {
+                unreachable!("the storages of a pair are chosen together")
+            }
         }))
     }
 }
@@ -264,7 +255,12 @@ impl PreparedSet<'_> {
             (Prepared::ByMode(a), Prepared::ByMode(b)) => {
                 Multiplier::ByMode(ByModeProduct::new([a, b].map(Held::Shared)))
             }
-            _ => unreachable!("the sets of one preparer have one storage"),
+            (
+                Prepared::Dense(_) | Prepared::Long(_) | Prepared::Sparse(_) | Prepared::ByMode(_),
+                _,
+            ) => {
+                unreachable!("the sets of one preparer have one storage")
+            }
         })
     }
 }

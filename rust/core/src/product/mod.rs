@@ -9,7 +9,7 @@
 //! product.reduce(context, &reduction, sweep)?;                 // hands over every block
 //! ```
 //!
-//! Nothing outside this module asks how a set is stored. There are five ways to multiply:
+//! A reduction never asks how a set is stored. There are five ways to multiply:
 //!
 //! | Module     | For                          | The product is                              |
 //! |------------|------------------------------|---------------------------------------------|
@@ -21,6 +21,12 @@
 //!
 //! Each implements `multiply::Multiply`. `storage` chooses among them, and `comparison` makes the
 //! chosen one. `reduction` has the interface through which they all deliver.
+//!
+//! A few long columns take two of those ways. `in_place` multiplies them, and `long` then holds the
+//! result, as it can compare close pairs without copying the columns.
+//!
+//! Two things outside this module see contiguous columns as such: the search, when it is offered a
+//! [`Shortcut`], and the blocks of a cluster.
 
 mod band;
 mod by_mode;
@@ -43,10 +49,10 @@ pub(crate) mod side;
 pub(crate) mod similarity;
 mod sparse;
 mod storage;
-mod store;
 mod stored;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use centring::Centre;
 use comparison::{Comparison, Multiplier};

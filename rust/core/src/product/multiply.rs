@@ -19,8 +19,8 @@ use crate::runtime::memory::{collect, filled};
 
 /// The product of two sets in one kind of storage.
 ///
-/// Only the methods without a body are needed for every call to be right. The others make some
-/// calls quicker. A pair is always a component of the first set and one of the second, whichever way
+/// The methods without a body are needed, and so is `mode_correlations` if the storage takes CP
+/// models. The others make some calls quicker. A pair is always a component of the first set and one of the second, whichever way
 /// round the [`Viewpoint`] is.
 pub(super) trait Multiply: Sync {
     fn sets(&self) -> [&Set; 2];
@@ -54,7 +54,8 @@ pub(super) trait Multiply: Sync {
         collect(compared.iter().map(|pair| pair.correlation))
     }
 
-    /// How each column of both sets was centred, if the storage keeps that.
+    /// How each column of both sets was centred, if the storage keeps that. Those that do are listed
+    /// in [`Comparison::keeping_centres`](super::Comparison::keeping_centres).
     fn centres(&self) -> Option<[&[Centre]; 2]> {
         None
     }
@@ -94,7 +95,7 @@ pub(super) trait Multiply: Sync {
 
     /// How a matching should use this product, if its costs are `screenable` or not.
     fn advice(&self, _screenable: bool) -> Advice {
-        Advice { passes: Payoff::Never, is_computed_once: false }
+        Advice { passes: PassesPay::Never, is_computed_once: false }
     }
 
     /// Frees the memory that was kept only to make the next sweep quicker.
@@ -153,22 +154,21 @@ pub(super) trait ClosePairs: Sync {
 /// What a matching should know of a product's speed.
 #[derive(Clone, Copy)]
 pub(crate) struct Advice {
-    /// When passes are quicker than storing all the costs.
-    pub passes: Payoff,
+    pub passes: PassesPay,
     /// Whether the first sweep in each precision computes and keeps every pair, so that sweeping a
     /// few rows in a finer one costs as much as sweeping all.
     pub is_computed_once: bool,
 }
 
-/// When one way is quicker than another.
+/// When a matching by passes is quicker than one that stores all its costs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Payoff {
+pub(crate) enum PassesPay {
     Never,
     /// If the search for each component's best partner leaves next to nothing for the passes to do.
     WithBestPartnersAlone,
     /// If most components have one partner that is far better than the next.
     WithClearPartners,
-    /// Then too, and if the coarsest screen can tell most components' best partners.
+    /// With clear partners, or if the coarsest screen can tell most components' best partners.
     WithCoarsestScreen,
     Always,
 }

@@ -147,7 +147,7 @@ pub(super) fn reduce<R: Reduction>(
     reduction: &R,
     sweep: Sweep<R::Kept>,
 ) -> Result<()> {
-    context.note(Stage::Dense);
+    context.note(Stage::Packed);
     let (length, complex) = (sides[0].whole_length(), sides[0].is_complex());
     let shape = (sweep.rows.len(), sweep.columns.len());
     let nanoseconds = product_nanoseconds(context.backend, length, complex, shape);

@@ -9,7 +9,7 @@ use super::centring::transform;
 use super::magnitude::times_power_of_two;
 use super::measure::{Measure, SAFE_SQUARES};
 use super::similarity::Sign;
-use super::store::Store;
+use super::values::Store;
 use crate::error::{Error, Place, Result};
 use crate::input::{Element, Metric, Part, Real};
 use crate::kernel::dot::{PIECE, dot};

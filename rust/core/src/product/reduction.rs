@@ -13,6 +13,9 @@ use crate::runtime::context::Context;
 ///
 /// Several threads give it blocks at once. But no two have the same component at a time, and each
 /// component meets its partners in an order that does not depend on the threads.
+///
+/// For one total over all pairs, keep a part for each row, and add those up afterwards. To leave out
+/// dead components, sweep each set's [`live`](super::set::Set::live) ones.
 pub(crate) trait Reduction: Sync {
     /// What is kept for one component.
     type Kept: Send;

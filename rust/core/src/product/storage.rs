@@ -1,4 +1,5 @@
-//! The choice of how the matrices of a call are held. It affects only time and memory.
+//! The choice of how the matrices of a call are held. It affects only time, memory, the last digit of
+//! a result, and which of tied pairs is taken.
 
 use crate::input::{Components, Metric, Number, Numbers, with_view};
 use crate::kernel::block::block_size;
@@ -38,16 +39,16 @@ impl SparseModes {
 
 /// Whether two sets should be multiplied in one read, before anything is known of their columns.
 pub(super) fn multiplies_in_place(context: Context, a: &Components, b: &Components) -> bool {
-    let mut rows = 0usize;
+    let mut rows_of_both = 0usize;
     for part in a.parts("A").chain(b.parts("B")).filter(|part| part.compared) {
         let Numbers::Dense(matrix) = part.matrix else { return false };
-        rows = rows.saturating_add(matrix.dim().0);
+        rows_of_both = rows_of_both.saturating_add(matrix.dim().0);
     }
     // Ranks depend on a whole column.
     a.metric != Metric::Spearman
         && is_small_product(
             context,
-            rows / 2,
+            rows_of_both / 2,
             (a.count(), b.count()),
             a.is_complex() || b.is_complex(),
         )
@@ -68,7 +69,7 @@ pub(super) fn is_small_product(
         let rates = context.backend.rates();
         rates.int16 >= 3.0 * rates.float64
     };
-    context.choose(Stage::Direct, fits_cache && !suits_screen)
+    context.choose(Stage::InPlace, fits_cache && !suits_screen)
 }
 
 /// The rows of a band, if `a` and `b` are matrices that are better read in bands than copied.
@@ -201,7 +202,7 @@ fn two_widest<'a>(
 fn may_be_sparse(sides: [Numbers; 2]) -> bool {
     let (rows, [n, k]) = (sides[0].dim().0 as f64, sides.map(|side| side.dim().1 as f64));
     sides.iter().any(|side| matches!(side, Numbers::Sparse(_)))
-        || n.min(k) >= 64.0 && rows * n * k >= 2e7
+        || tuning::counting_zeros_pays(n.min(k), rows * n * k)
 }
 
 /// The sizes of two matrices, from which each storage's time is estimated, in nanoseconds on one core.
@@ -240,12 +241,9 @@ impl MatrixSizes {
         self.rows * self.pairs() / context.backend.rates().int16 + self.cells(0) + self.cells(1)
     }
 
-    /// Measured on `sparse_codes`.
     fn sparse_time(&self) -> f64 {
         let products = self.stored(0) * self.stored(1) / self.rows;
-        2.0 * products
-            + (0.4 * self.pairs()).min(30.0 * products)
-            + 12.0 * (self.stored(0) + self.stored(1))
+        tuning::sparse_nanoseconds(products, self.pairs(), self.stored(0) + self.stored(1))
     }
 
     /// Whether to keep only the non-zeros of both, rather than use the `dense` storage.

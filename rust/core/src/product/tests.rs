@@ -17,7 +17,7 @@ use crate::{
     RowSource, Sign,
 };
 
-const CHOICES: &[Stage] = &[Direct, Sparse, Mixed, Long, Int8, Int16, Passes];
+const CHOICES: &[Stage] = &[InPlace, Sparse, Mixed, Long, Int8, Int16, Passes];
 const PATHS: [&[Stage]; 10] = [
     &[],
     &[Sparse],
@@ -27,8 +27,8 @@ const PATHS: [&[Stage]; 10] = [
     &[Long],
     &[Long, ShortBands],
     &[Long, ShortBands, Int8, Passes],
-    &[Direct],
-    &[Direct, Long, ShortBands],
+    &[InPlace],
+    &[InPlace, Long, ShortBands],
 ];
 
 /// One matrix in every form that a caller can give it.
@@ -209,7 +209,7 @@ fn long_sets_are_screened_and_read_three_times() {
                 .neighbors(sides[0].clone(), Some(sides[1].clone()), options)
                 .unwrap();
             assert!(
-                path.iter().all(|&stage| probe.ran(stage)) && !probe.ran(Dense),
+                path.iter().all(|&stage| probe.ran(stage)) && !probe.ran(Packed),
                 "{kind:?} {path:?}"
             );
             assert_eq!(a.rows_read.swap(0, Relaxed), reads * 5000, "{kind:?} {path:?}");
@@ -231,7 +231,7 @@ fn a_sparse_set_multiplies_only_its_non_zeros_with_a_dense_one() {
         let [left, right] =
             [a.sparse(), Components::streamed(&b)].map(|side| side.with_metric(Metric::Pearson));
         probe.context(backend).correlation_into(left, right, &mut found).unwrap();
-        assert!(probe.ran(Mixed) && !probe.ran(Dense), "{backend:?}");
+        assert!(probe.ran(Mixed) && !probe.ran(Packed), "{backend:?}");
         assert!(found.iter().zip(&expected).all(|(x, y)| (x - y).norm() < 1e-14));
         assert_eq!(b.rows_read.swap(0, Relaxed), 2 * 9000);
     }

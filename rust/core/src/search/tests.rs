@@ -15,7 +15,7 @@ use crate::{Components, Context, Matrix, Metric, Sign};
 
 /// The stages that each path forces on. It forces the other optional ones off.
 const PATHS: [&[Stage]; 15] = [
-    &[Direct],
+    &[InPlace],
     &[],
     &[Int8],
     &[Int8, Prefix],
@@ -29,13 +29,13 @@ const PATHS: [&[Stage]; 15] = [
     &[Long, Int16],
     &[Long, Int8, Retry],
     &[Mixed, ShortBands],
-    &[Direct, Halves],
+    &[InPlace, Halves],
 ];
 
 fn probe(on: &[Stage]) -> Probe {
     Probe::forcing(
         on,
-        &[Direct, Halves, Sparse, Mixed, Long, Int8, Int16, TopTwo, Prefix, Clusters],
+        &[InPlace, Halves, Sparse, Mixed, Long, Int8, Int16, TopTwo, Prefix, Clusters],
     )
 }
 
@@ -139,7 +139,7 @@ proptest! {
         let (a, b) = ([a], [b]);
         let (oracle, a, b) = (Oracle::new(&a, &b, sign), Owned::all(&a), Owned::all(&b));
         for backend in Backend::available() {
-            let probe = Probe::forcing(&[], &[Direct]);
+            let probe = Probe::forcing(&[], &[InPlace]);
             check(probe.context(backend), &Owned::components(&a), &Owned::components(&b), sign, &oracle);
             prop_assert!(probe.ran(NearDuplicates) || sign == Sign::Kept || matches!(kind, Kind::NestedGroups));
         }
@@ -163,8 +163,8 @@ proptest! {
             (a, b)
         };
         let (a, b): (Vec<_>, Vec<_>) = lengths.iter().enumerate().map(mode).unzip();
-        check_paths(&a, &b, sign, &[&[]], &[Dense]);
-        check_paths(&a, &b, sign, &[&[Direct]], &[Direct]);
+        check_paths(&a, &b, sign, &[&[]], &[Packed]);
+        check_paths(&a, &b, sign, &[&[InPlace]], &[InPlace]);
     }
 }
 
@@ -194,12 +194,12 @@ fn every_path_agrees_with_the_oracle_on_long_columns() {
 #[test]
 fn each_stage_really_runs_and_is_right() {
     let cases: [(Kind, _, _, &[Stage], &[Stage]); 12] = [
-        (Kind::Unrelated, 20, (5, 5), &[Direct], &[Direct]),
-        (Kind::Unrelated, 30_000, (3, 9), &[Direct], &[Direct, Tall]),
-        (Kind::Unrelated, 20, (50, 50), &[], &[Dense]),
+        (Kind::Unrelated, 20, (5, 5), &[InPlace], &[InPlace]),
+        (Kind::Unrelated, 30_000, (3, 9), &[InPlace], &[InPlace, Stretches]),
+        (Kind::Unrelated, 20, (50, 50), &[], &[Packed]),
         (Kind::Duplicates, 20, (50, 50), &[], &[Duplicates]),
         (Kind::AlmostExactCopy, 20, (50, 50), &[], &[NearZero]),
-        (Kind::Unrelated, 20, (50, 50), &[Direct, Halves], &[Halves]),
+        (Kind::Unrelated, 20, (50, 50), &[InPlace, Halves], &[Halves]),
         (Kind::Sparse, 20, (50, 50), &[Sparse], &[Sparse]),
         (Kind::Unrelated, 20, (50, 50), &[Int16], &[Int16, Candidates]),
         (Kind::CloseRunnerUp, 20, (50, 50), &[Int16, TopTwo], &[TopTwo, Candidates]),
@@ -226,7 +226,7 @@ fn the_screen_needs_no_dense_product_on_awkward_data() {
                 .context(backend)
                 .corr_index(Owned::components(&a), Owned::components(&b))
                 .unwrap();
-            assert!(probe.ran(Int8) && !probe.ran(Dense), "{kind:?} on {backend:?}");
+            assert!(probe.ran(Int8) && !probe.ran(Packed), "{kind:?} on {backend:?}");
         }
     }
 }
@@ -244,7 +244,7 @@ fn the_top_two_alone_prove_clear_partners() {
                 .corr_index(Owned::components(&a), Owned::components(&b))
                 .unwrap();
             assert!(
-                probe.ran(TopTwo) && !probe.ran(Candidates) && !probe.ran(Dense),
+                probe.ran(TopTwo) && !probe.ran(Candidates) && !probe.ran(Packed),
                 "{backend:?}"
             );
         }
@@ -256,9 +256,9 @@ fn each_shortcut_runs_unasked_on_the_input_that_needs_it() {
     let mut generator = Generator::new(0, false);
     let one_hot = Input::from_shape_fn((400, 300), |(i, j)| f64::from(i == j * 7 % 400).into());
     let cases = [
-        (generator.pair(Kind::Unrelated, 150, (100, 100)), Halves, Some(Dense)),
-        ((one_hot.clone(), one_hot), Sparse, Some(Dense)),
-        (generator.pair(Kind::NoisyCopy, 9000, (3, 4)), Direct, Some(Dense)),
+        (generator.pair(Kind::Unrelated, 150, (100, 100)), Halves, Some(Packed)),
+        ((one_hot.clone(), one_hot), Sparse, Some(Packed)),
+        (generator.pair(Kind::NoisyCopy, 9000, (3, 4)), InPlace, Some(Packed)),
         (generator.pair(Kind::LastDigits, 50, (300, 300)), NearDuplicates, None),
         (generator.pair(Kind::Collapsed, 20, (100, 100)), Clusters, None),
         (generator.pair(Kind::Collinear, 50, (100, 100)), Resolution, None),
@@ -293,7 +293,7 @@ fn exact_ties_among_near_duplicates_go_to_the_lowest_index() {
 
 #[test]
 fn components_with_many_close_partners_step_down_to_a_finer_product() {
-    for (noise, last) in [(0.1, Int16), (1e-4, Dense)] {
+    for (noise, last) in [(0.1, Int16), (1e-4, Packed)] {
         let generator = &mut Generator::new(0, false);
         let centres = generator.noise(40, 3);
         let [a, b] = [0, 1].map(|_| [generator.copies(&centres, 300, noise)]);
@@ -310,7 +310,7 @@ fn large_input_is_screened_unasked_where_bytes_are_fast() {
         probe.context(backend).corr_index(Owned::components(&a), Owned::components(&b)).unwrap();
         let is_fast = backend.rates().int8 > 1.5 * backend.rates().float64;
         let is_screened = probe.ran(Int8) || probe.ran(Int16);
-        assert_eq!((is_screened, probe.ran(Dense)), (is_fast, !is_fast), "{backend:?}");
+        assert_eq!((is_screened, probe.ran(Packed)), (is_fast, !is_fast), "{backend:?}");
     }
 }
 
@@ -437,7 +437,7 @@ fn centred_and_ranked_columns_take_the_fast_paths() {
         let reals = [&a, &b].map(|x| x.mapv(|z| z.re as f32 + 1e6));
         let [a, b] = reals.each_ref().map(|x| Components::from(x).with_metric(metric));
         // Ranks depend on a whole column, so they cannot be found in the product's one read.
-        let exact = if metric == Metric::Pearson { Direct } else { Dense };
+        let exact = if metric == Metric::Pearson { InPlace } else { Packed };
         for (backend, stage) in
             Backend::available().flat_map(|backend| [(backend, exact), (backend, Int8)])
         {

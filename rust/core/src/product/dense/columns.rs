@@ -13,7 +13,7 @@ use crate::kernel::simd::{Backend, DOUBLES, Doubles, dispatch};
 use crate::product::band::expand;
 use crate::product::measure::Measure;
 use crate::product::reader::Reader;
-use crate::product::store::Store;
+use crate::product::values::Store;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{Buffer, filled};
 

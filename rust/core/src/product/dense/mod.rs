@@ -14,7 +14,7 @@ use set::DenseSet;
 
 use super::magnitude::Magnitude;
 use super::multiply::{
-    Advice, ClosePairs, Detail, Held, Multiply, Payoff, Viewpoint, for_each_pair,
+    Advice, ClosePairs, Detail, Held, Multiply, PassesPay, Viewpoint, for_each_pair,
 };
 use super::reduction::{Reduction, Sweep};
 use super::screen::quantise::Precision;
@@ -152,19 +152,19 @@ impl Multiply for DenseProduct<'_> {
         let [first, second] = self.sets();
         let (fewer, length) = (first.live.len().min(second.live.len()), first.length());
         let passes = if !screenable {
-            Payoff::Never
+            PassesPay::Never
         } else if fewer < LEAST_COMPONENTS_FOR_PASSES {
             if tuning::best_partners_beat_storing(fewer, length) {
-                Payoff::WithBestPartnersAlone
+                PassesPay::WithBestPartnersAlone
             } else {
-                Payoff::Never
+                PassesPay::Never
             }
         } else if fewer >= tuning::least_components_for_screened_passes(length) {
-            Payoff::WithCoarsestScreen
+            PassesPay::WithCoarsestScreen
         } else if length >= LEAST_LENGTH_FOR_MINIMA {
-            Payoff::WithClearPartners
+            PassesPay::WithClearPartners
         } else {
-            Payoff::Never
+            PassesPay::Never
         };
         Advice { passes, is_computed_once: false }
     }

@@ -39,7 +39,7 @@ pub(in crate::product) fn read_once(
     complex: bool,
     metric: Metric,
 ) -> Result<Option<ReadOnce>> {
-    context.note(Stage::Direct);
+    context.note(Stage::InPlace);
     let layouts: [Packing; 2] = Packing::of_product(complex).into();
     let mut origins = [Vec::new(), Vec::new()];
     if metric == Metric::Pearson {

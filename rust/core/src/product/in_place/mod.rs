@@ -1,7 +1,7 @@
 //! The product of a few columns, short or tall, in one read of the caller's matrices.
 //!
 //! It is small enough to be stored, and most calls then need nothing more. The columns themselves
-//! are copied only if some pair is so close that it must be compared value by value.
+//! are copied only to be compared value by value, which distances and close pairs need.
 
 pub(super) mod matrices;
 mod sums;
@@ -16,7 +16,9 @@ use num_complex::Complex64;
 use super::dense::DenseProduct;
 use super::dense::set::DenseSet;
 use super::magnitude::Magnitude;
-use super::multiply::{Advice, ClosePairs, Detail, Held, Multiply, Payoff, Viewpoint, get_or_make};
+use super::multiply::{
+    Advice, ClosePairs, Detail, Held, Multiply, PassesPay, Viewpoint, get_or_make,
+};
 use super::reduction::{Reduction, Sweep};
 use super::set::{Reading, Set};
 use super::similarity::Compared;
@@ -175,6 +177,6 @@ impl Multiply for InPlaceProduct<'_> {
     }
 
     fn advice(&self, _: bool) -> Advice {
-        Advice { passes: Payoff::Never, is_computed_once: true }
+        Advice { passes: PassesPay::Never, is_computed_once: true }
     }
 }

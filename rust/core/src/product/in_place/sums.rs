@@ -134,7 +134,7 @@ impl Sums {
 
     /// Threads share tall columns by stretches of about `height` rows.
     fn in_stretches(context: Context, operands: [Operand; 2], height: usize) -> Result<Self> {
-        context.note(Stage::Tall);
+        context.note(Stage::Stretches);
         let rows = operands[0].matrix.dim().0;
         let compute = |(): &mut (), stretch: Range<usize>| {
             let sums = Self::over_rows(context, operands, stretch.clone())?;

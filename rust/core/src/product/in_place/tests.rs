@@ -12,7 +12,7 @@ use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded, trans
 use crate::{ChanceOptions, Components, MatchOptions, Metric, NeighborOptions, Sign};
 
 /// The stages that would show that the columns had been copied, or multiplied a second time.
-const COPYING: [Stage; 3] = [Dense, Int8, Int16];
+const COPYING: [Stage; 3] = [Packed, Int8, Int16];
 
 fn oracle_of(a: &[Input], b: &[Input], metric: Metric, sign: Sign) -> Oracle {
     let [a, b] = [a, b].map(|modes| Vec::from_iter(modes.iter().map(|x| transformed(x, metric))));
@@ -77,14 +77,14 @@ proptest! {
         for backend in Backend::available() {
             let probe = Probe::default();
             check_calls(probe.context(backend), [&a, &b], sign, &oracle);
-            prop_assert!(probe.ran(Direct));
+            prop_assert!(probe.ran(InPlace));
         }
     }
 }
 
 #[test]
 fn no_call_copies_ordinary_columns() {
-    for (length, count, sharing) in [(40_000, 9, Tall), (150, 120, Halves)] {
+    for (length, count, sharing) in [(40_000, 9, Stretches), (150, 120, Halves)] {
         let (a, b) = Generator::new(0, false).pair(Kind::NoisyCopy, length, (count, count));
         let oracle = Oracle::new(std::slice::from_ref(&a), std::slice::from_ref(&b), Sign::Ignored);
         let (a, b) = (a.mapv(|x| x.re), b.mapv(|x| x.re));
@@ -99,7 +99,7 @@ fn no_call_copies_ordinary_columns() {
             let options = ChanceOptions { draws: 3, ..Default::default() };
             assert_eq!(context.chance(&a, &b, &options).unwrap().p_value, 0.25);
 
-            assert!(probe.ran(Direct) && probe.ran(sharing));
+            assert!(probe.ran(InPlace) && probe.ran(sharing));
             assert!(!COPYING.iter().any(|&stage| probe.ran(stage)), "{length} x {count}");
         }
     }

@@ -19,7 +19,9 @@ use set::LongSet;
 
 use super::centring::Centre;
 use super::magnitude::Magnitude;
-use super::multiply::{Advice, ClosePairs, Detail, Held, Multiply, Payoff, Viewpoint, get_or_make};
+use super::multiply::{
+    Advice, ClosePairs, Detail, Held, Multiply, PassesPay, Viewpoint, get_or_make,
+};
 use super::packed;
 use super::reduction::{Order, Reduction, Sweep};
 use super::screen::quantise::Precision;
@@ -194,7 +196,7 @@ impl Multiply for LongProduct<'_> {
     fn advice(&self, screenable: bool) -> Advice {
         // The product is stored either way, but a screen is quicker to compute if it is large.
         let is_large = self.sets().iter().all(|set| set.live.len() >= LEAST_COMPONENTS_FOR_PASSES);
-        let passes = if screenable && is_large { Payoff::Always } else { Payoff::Never };
+        let passes = if screenable && is_large { PassesPay::Always } else { PassesPay::Never };
         Advice { passes, is_computed_once: true }
     }
 

@@ -18,7 +18,7 @@ use super::centring::Centre;
 use super::magnitude::Magnitude;
 use super::measure::{CommonUnit, Measure};
 use super::multiply::{
-    Advice, ClosePairs, Detail, Held, Multiply, Payoff, Viewpoint, for_each_pair,
+    Advice, ClosePairs, Detail, Held, Multiply, PassesPay, Viewpoint, for_each_pair,
 };
 use super::reduction::{Order, Reduction, Sweep};
 use super::set::Set;
@@ -115,7 +115,8 @@ impl Multiply for SparseProduct<'_> {
 
     fn advice(&self, _: bool) -> Advice {
         let pairs = self.sets[0].live.len().saturating_mul(self.sets[1].live.len());
-        let passes = if pairs > MOST_STORED_SPARSE_COSTS { Payoff::Always } else { Payoff::Never };
+        let passes =
+            if pairs > MOST_STORED_SPARSE_COSTS { PassesPay::Always } else { PassesPay::Never };
         Advice { passes, is_computed_once: false }
     }
 

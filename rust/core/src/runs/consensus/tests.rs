@@ -13,9 +13,9 @@ use crate::{
     Reference, Scale, Sign,
 };
 
-const CHOICES: &[Stage] = &[Direct, Sparse, Long, ByMode];
+const CHOICES: &[Stage] = &[InPlace, Sparse, Long, ByMode];
 const PATHS: [&[Stage]; 4] =
-    [&[], &[Sparse, ByMode], &[Long, ShortBands], &[Direct, Long, ShortBands]];
+    [&[], &[Sparse, ByMode], &[Long, ShortBands], &[InPlace, Long, ShortBands]];
 
 fn sparse(input: &Input) -> OwnedMatrix<f64> {
     let mut matrix = OwnedCsc::with_room(input.nrows(), 0).unwrap();
@@ -125,5 +125,5 @@ fn the_rounds_reach_the_product_that_reads_once() {
     let probe = Probe::default();
     let context = probe.context(Backend::selected().unwrap());
     context.consensus_with::<f64>(&runs.each_ref().map(Into::into), &options).unwrap();
-    assert!(probe.ran(Direct) && !probe.ran(Dense));
+    assert!(probe.ran(InPlace) && !probe.ran(Packed));
 }

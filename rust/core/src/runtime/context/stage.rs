@@ -19,16 +19,16 @@ macro_rules! stages {
 }
 
 stages! {
-    Direct: "the float64 product, in one read of the matrices where they lie",
-    Tall: "in bands of rows",
+    InPlace: "the float64 product, in one read of the matrices where they lie",
+    Stretches: "in stretches of rows, which the threads share",
     Recentred: "a second read, as a column's mean was far from its first estimate",
     Halves: "in two halves of the first matrix",
     Across: "a batch, with one item in each vector lane",
-    Dense: "the float64 product of prepared sets",
+    Packed: "the float64 product of packed columns",
     Sparse: "only the products of non-zeros",
     Mixed: "one side's non-zeros times the other's dense rows",
     ByMode: "each mode multiplied on its own, as some are sparse",
-    Long: "long columns, read where they lie in bands of rows",
+    Long: "long columns, which stay where they lie",
     ShortBands: "bands of a few rows",
     Identical: "identical long columns compared once",
     PackedRuns: "runs packed once for all their pairs",

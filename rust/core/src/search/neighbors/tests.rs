@@ -19,8 +19,8 @@ const PATHS: [&[Stage]; 11] = [
     &[Long, ShortBands],
     &[Long, ShortBands, Int8],
     &[Long, Int16, Retry],
-    &[Direct],
-    &[Direct, Long, ShortBands],
+    &[InPlace],
+    &[InPlace, Long, ShortBands],
 ];
 
 fn check_row(found: &[Neighbor], row: usize, oracle: &Oracle, options: NeighborOptions) {
@@ -65,7 +65,7 @@ fn check(
     let (a, b) = (Owned::all(a), b.map(Owned::all));
     for backend in Backend::available() {
         for &path in paths {
-            let probe = Probe::forcing(path, &[Direct, Int8, Int16, Prefix, Sparse]);
+            let probe = Probe::forcing(path, &[InPlace, Int8, Int16, Prefix, Sparse]);
             let (a, b) = (Owned::components(&a), b.as_deref().map(Owned::components));
             let found = probe.context(backend).neighbors(a, b, options).unwrap();
             assert!(found.is_sorted_by_key(|pair| pair.a));
@@ -133,8 +133,8 @@ proptest! {
     ) {
         let mode = |&length| Generator::new(seed, complex).pair(kind, length, counts);
         let (a, b): (Vec<_>, Vec<_>) = lengths.iter().map(mode).unzip();
-        check(&a, (!is_one_set).then_some(&b), options, &[&[]], &[Dense]);
-        check(&a, Some(&b), options, &[&[Direct]], &[Direct]);
+        check(&a, (!is_one_set).then_some(&b), options, &[&[]], &[Packed]);
+        check(&a, Some(&b), options, &[&[InPlace]], &[InPlace]);
     }
 
     #[test]
@@ -159,18 +159,18 @@ fn every_path_agrees_with_the_oracle_across_blocks() {
         check(&[a], Some(std::slice::from_ref(&b)), options, &PATHS[3..4], &[Int8]);
         let one_set = [b.slice(s![.., ..600]).to_owned()];
         check(&one_set, None, options, &PATHS[3..4], &[Triangle]);
-        check(&one_set, None, options, &PATHS[..1], &[Dense, Triangle]);
+        check(&one_set, None, options, &PATHS[..1], &[Packed, Triangle]);
     }
 }
 
 #[test]
 fn each_stage_really_runs_and_is_right() {
     let cases: [(Kind, _, &[Stage], &[Stage]); 5] = [
-        (Kind::Unrelated, best(3), &[], &[Dense]),
+        (Kind::Unrelated, best(3), &[], &[Packed]),
         (Kind::Unrelated, best(3), &[Int8], &[Int8, Candidates]),
         (Kind::Unrelated, best(3), &[Int16], &[Int16, Candidates]),
         (Kind::NoisyCopy, above(0.9), &[Int8, Prefix], &[Int8, Prefix]),
-        (Kind::Collapsed, best(3), &[Int8, Int16], &[Int8, Int16, Dense]),
+        (Kind::Collapsed, best(3), &[Int8, Int16], &[Int8, Int16, Packed]),
     ];
     for (kind, options, path, stages) in cases {
         for complex in [false, true] {
@@ -189,7 +189,7 @@ fn the_screen_alone_proves_the_neighbors_of_ordinary_data() {
             let probe = Probe::forcing(&[Int8], &[Int16]);
             let b = b.map(|b| Owned::components(b));
             probe.context(backend).neighbors(Owned::components(&a), b, options).unwrap();
-            assert!(probe.ran(Int8) && !probe.ran(Dense), "{backend:?} {options:?}");
+            assert!(probe.ran(Int8) && !probe.ran(Packed), "{backend:?} {options:?}");
         }
     }
 }
