@@ -528,7 +528,8 @@ def test_a_worker_killed_mid_run_changes_nothing(tmp_path, function, fatal_task)
         da.random.default_rng(seed).standard_normal((64, 1280), chunks=(-1, 160)) for seed in (1, 2)
     )
     in_memory = dask.compute(a, b)
-    with two_workers() as client, dask.config.set(scheduler=client):
+    # Dask pickles its settings for the replacement worker, so they must hold no client.
+    with two_workers() as client, client.as_current(), dask.config.set(scheduler="distributed"):
         ((address, victim),) = client.run(arm, workers=[min(client.nthreads())]).items()
         found = function(a, b)
         assert obituary.read_text() == str(victim)
