@@ -26,7 +26,9 @@ def numpy_pearson(a: Matrix, b: Matrix) -> Matrix:
         for at, side in enumerate((left, right)):
             sums[at] += side.sum(0)
             squares[at] += np.einsum("ij,ij->j", side, side)
-    norms = [np.sqrt(own - total**2 / len(a)) for own, total in zip(squares, sums, strict=True)]
+    norms = [
+        np.sqrt(square - total**2 / len(a)) for square, total in zip(squares, sums, strict=True)
+    ]
     return (products - np.outer(*sums) / len(a)) / np.outer(*norms)
 
 
@@ -112,7 +114,7 @@ def rows(name: str, rounds: int) -> Iterator[list[str]]:
         calls = {"ours": lambda call=call: call(a, b), "peer": lambda peer=peer: peer(a, b)}
         ours, theirs = race(calls, rounds).values()
         pairs = zip(ours.answer, exact(a, b), strict=True)
-        error = max(np.abs(own - expected).max() for own, expected in pairs)
+        error = max(np.abs(found - expected).max() for found, expected in pairs)
         require(error < 1e-12, f"{name}, {job}", error, 0)
         times = [duration(ours.seconds), peer_name, duration(theirs.seconds), ratio(theirs, ours)]
         memory = [f"{extra:.0f} MB", f"{megabytes(a) + megabytes(b):.0f} MB"]
@@ -123,7 +125,7 @@ def growth(rounds: int) -> Iterator[list[str]]:
     cases = [("nearest", activations, 1024), ("chunks", activations, 1024)]
     for job, build, columns in [*cases, ("sparse nearest", sparse_codes, 16_384)]:
         pairs = {n: build(np.random.default_rng(0), n, columns) for n in (32_768, 327_680)}
-        calls = {n: lambda own=own, job=job: JOBS[job][0](*own) for n, own in pairs.items()}
+        calls = {n: lambda pair=pair, job=job: JOBS[job][0](*pair) for n, pair in pairs.items()}
         few, many = race(calls, rounds).values()
         yield [job, str(columns), duration(few.seconds), duration(many.seconds), ratio(many, few)]
 

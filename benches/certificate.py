@@ -41,9 +41,9 @@ def worst_violation(a: Matrix, b: Matrix, u: Matrix, v: Matrix) -> tuple[float, 
             seconds += time.perf_counter() - started
             np.subtract(np.abs(block, out=block), v[columns].astype(np.float32), out=block)
             is_close = block >= (u[rows, None] - 1e-4).astype(np.float32)
-            own, other = i + np.flatnonzero(is_close.any(1)), j + np.flatnonzero(is_close.any(0))
-            exact = np.abs(unit(a[:, own].astype(float)).T @ unit(b[:, other].astype(float)))
-            worst = max(worst, (exact - u[own, None] - v[other]).max(initial=0))
+            close, other = i + np.flatnonzero(is_close.any(1)), j + np.flatnonzero(is_close.any(0))
+            exact = np.abs(unit(a[:, close].astype(float)).T @ unit(b[:, other].astype(float)))
+            worst = max(worst, (exact - u[close, None] - v[other]).max(initial=0))
     return worst, seconds
 
 

@@ -22,17 +22,17 @@ def first_layer_activations(tokens: int) -> Pair:
 def _activations(repo: str, ids: Matrix) -> Matrix:
     with safe_open(hf_hub_download(repo, "model.safetensors"), "np") as file:
         names = {name.removeprefix("transformer."): name for name in file.keys()}  # noqa: SIM118
-        own = {k: file.get_tensor(v) for k, v in names.items() if k.startswith(("w", "h.0."))}
+        layer = {k: file.get_tensor(v) for k, v in names.items() if k.startswith(("w", "h.0."))}
 
     def linear(x: Matrix, name: str) -> Matrix:
-        return x @ own[f"h.0.{name}.weight"] + own[f"h.0.{name}.bias"]
+        return x @ layer[f"h.0.{name}.weight"] + layer[f"h.0.{name}.bias"]
 
     def norm(x: Matrix, name: str) -> Matrix:
         x = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5)
-        return x * own[f"h.0.{name}.weight"] + own[f"h.0.{name}.bias"]
+        return x * layer[f"h.0.{name}.weight"] + layer[f"h.0.{name}.bias"]
 
     def of_sequence(tokens: Matrix) -> Matrix:
-        x = own["wte.weight"][tokens] + own["wpe.weight"][:CONTEXT]
+        x = layer["wte.weight"][tokens] + layer["wpe.weight"][:CONTEXT]
         heads = linear(norm(x, "ln_1"), "attn.c_attn").reshape(CONTEXT, 3, HEADS, -1)
         query, key, value = heads.transpose(1, 2, 0, 3)
         scores = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5

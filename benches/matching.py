@@ -53,8 +53,8 @@ def speed_up(name: str, n: int, rounds: int) -> str:
 
 
 def report(names: list[str], rounds: int) -> None:
-    for peer, own in (("tensorly", AGAINST_TENSORLY), ("NumPy and SciPy", AGAINST_SCIPY)):
-        if chosen := [name for name in names if name in own]:
+    for peer, workloads in (("tensorly", AGAINST_TENSORLY), ("NumPy and SciPy", AGAINST_SCIPY)):
+        if chosen := [name for name in names if name in workloads]:
             header = ["workload", "shape", "`match`", "`corr_index`", peer, "speed-up"]
             print_table(header, (row(name, rounds) for name in chosen))
     if chosen := [name for name in names if name in BY_SIZE]:

@@ -25,11 +25,11 @@ def rows(name: str, rounds: int) -> Iterator[list[str]]:
     # faiss gets its unit rows and its index for free. It ranks by the signed product.
     queries, index = np.ascontiguousarray(unit(a).T), faiss.IndexFlatIP(len(b))
     index.add(np.ascontiguousarray(unit(b).T))
-    own = faiss.IndexFlatIP(len(a))
-    own.add(queries)
+    of_a = faiss.IndexFlatIP(len(a))
+    of_a.add(queries)
     jobs = {
         f"k={K}": (lambda: ci.neighbors(a, b, k=K), lambda: index.search(queries, K)),
-        f"one set, k={K}": (lambda: ci.neighbors(a, k=K), lambda: own.search(queries, K + 1)),
+        f"one set, k={K}": (lambda: ci.neighbors(a, k=K), lambda: of_a.search(queries, K + 1)),
         f"threshold={THRESHOLD}": (
             lambda: ci.neighbors(a, b, threshold=THRESHOLD),
             lambda: index.range_search(queries, THRESHOLD),

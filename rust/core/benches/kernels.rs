@@ -92,7 +92,9 @@ fn structured_costs(criterion: &mut Criterion) {
 
 fn matching(criterion: &mut Criterion) {
     let (rng, mut group) = (&mut Rng::with_seed(0), criterion.benchmark_group("match"));
-    for (name, shape, distance) in [("paper", (150, 100), 1.2), ("unrelated", (768, 4096), 1e3)] {
+    let workloads =
+        [("paper", (150, 100), 1.2), ("tall", (250_000, 32), 1.0), ("unrelated", (768, 4096), 1e3)];
+    for (name, shape, distance) in workloads {
         let [a, b] = pair(rng, shape, distance);
         let solve = || corrindex::match_components(&a, &b, &MatchOptions::default()).unwrap();
         group.bench_function(name, |bench| bench.iter(solve));
