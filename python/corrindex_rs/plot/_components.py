@@ -107,10 +107,10 @@ def components(
         references[-1], estimates[-1] = references[-1] * shares[0], estimates[-1] * shares[1]
 
     axes = _axes_for(ax, len(references), len(lanes.a))
-    for own, mode, *sides in zip(axes, a.compared, references, estimates, strict=True):
+    for panel, mode, *sides in zip(axes, a.compared, references, estimates, strict=True):
         rows = [side.modes[mode].axes[0] for side in (a, b)]
-        _draw_mode(own, *place_rows(own, best_labels(rows), len(sides[0])), lanes, sides)
-        own.set_xlabel(title_of(rows) or (f"mode {mode}" if a.form else "row"), **LITERAL)
+        _draw_mode(panel, *place_rows(panel, best_labels(rows), len(sides[0])), lanes, sides)
+        panel.set_xlabel(title_of(rows) or (f"mode {mode}" if a.form else "row"), **LITERAL)
     names = a.names, b.names
     captions = [_caption(names, found, *lane) for lane in zip(*lanes, strict=True)]
     axes[0].set_yticks(range(len(captions)), captions, **LITERAL)
@@ -151,9 +151,9 @@ def _chosen(lanes: _Lanes, which: Any, total: int) -> _Lanes:
     for at in map(operator.index, which if np.iterable(which) else [which]):
         if not -total <= at < total:
             raise ValueError(f"which={at} is out of range: A has {counted(total, 'component')}")
-        if not len(own := np.flatnonzero(lanes.a == at % total)):
+        if not len(of_component := np.flatnonzero(lanes.a == at % total)):
             raise ValueError(f"component {at} of A is dead, so there is nothing to draw")
-        kept.extend(own)
+        kept.extend(of_component)
     if not kept:
         raise ValueError("which must name at least one component")
     return _Lanes(lanes.a[kept], lanes.b[kept], lanes.closeness[kept])
@@ -201,7 +201,7 @@ def _axes_for(ax: Any, modes: int, lanes: int) -> list[Axes]:
         ax.set_axis_off()
         return [ax.inset_axes((at / modes, 0, 0.92 / modes, 1)) for at in range(modes)]
     axes = list(np.ravel(ax))
-    if not all(isinstance(own, Axes) for own in axes):
+    if not all(isinstance(panel, Axes) for panel in axes):
         raise TypeError(f"ax must be a matplotlib Axes or several, not {type(ax).__name__}")
     if len(axes) != modes:
         raise ValueError(f"ax holds {len(axes)} axes, for {counted(modes, 'mode')}")
@@ -242,7 +242,7 @@ def _draw_bars(
 ) -> None:
     """Draw a bar for each row in each lane, as a line where it would be thinner than a point."""
     places, bases, heights = (
-        own.ravel() for own in np.broadcast_arrays(places[:, None], bases, heights)
+        grid.ravel() for grid in np.broadcast_arrays(places[:, None], bases, heights)
     )
     style: dict[str, Any] = {"color": colour, "alpha": 0.5 if is_pale else 1, "zorder": 2}
     if len(set(places)) <= size_in_points(ax)[0]:

@@ -108,7 +108,7 @@ def similarity(
     ax.set_title(_headline(found) + notes, **LITERAL)
     _describe(ax.yaxis, "A", rows, a.names)
     _describe(ax.xaxis, "B", columns, b.names)
-    if not any(own.is_pooled or own.names_pairs for own in (rows, columns)):
+    if not any(side.is_pooled or side.names_pairs for side in (rows, columns)):
         _write_values(ax, values, signed)
     return ax
 
