@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 TABLES = [
     "everyday",
+    "wrapper",
     "index",
     "neighbors",
     "solver",
