@@ -6,6 +6,7 @@ forget the complex conjugate, or ignore a mask, labels or a mode. The manual lis
 
 from __future__ import annotations
 
+import math
 import warnings
 from typing import Any
 
@@ -14,7 +15,9 @@ import numpy as np
 from . import _corrindex_rs as _rust
 from ._api.assign import linear_sum_assignment, sparse_assignment
 from ._api.index import corr_index, correlation
+from ._api.inverse import are_bare
 from ._api.match import match
+from ._api.solving import of_product
 from ._input.arguments import Argument, join_rows, model_parts, read_model
 from ._input.arrays import Array, Indices, phases, product, unit_columns
 from ._input.tables import join_axes, read_table
@@ -218,6 +221,8 @@ def amari_distance(W: Any, A: Any) -> float:
     >>> amari_distance([[1, 0.5], [0, 1]], np.eye(2))
     0.125
     """
+    if are_bare(W, A) and not math.isnan(index := of_product(W, A)):
+        return index / (2 * len(W))
     tables = read_table(W, "W"), read_table(A, "A")
     join_axes([(tables[1], 0), (tables[0], -1)], "row")
     w, a = (table.finite_matrix() for table in tables)

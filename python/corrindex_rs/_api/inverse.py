@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _corrindex_rs as _rust
-from .._input.arguments import Argument, ComponentsLike, SkipMode, read_all, read_pair
-from .._input.arrays import Array, product, require_finite, unit_columns, widened
+from .._input.arguments import Argument, ComponentsLike, SkipMode, joined_batches, read, read_pair
+from .._input.arrays import NATIVE, Array, check_axes, check_choice
+from .._input.axis import ComponentAxis, as_matrices, dimension_names, with_components_last
 from .._input.tables import Join, Table, join_axes, read_table
-from .._interop import estimator_unmixing
-from .index import correlation_of
+from .._interop import NO_LABELS, estimator_unmixing
+from . import gains, solving
 
-_EPSILON = np.finfo(np.float64).eps
-_ADVICE = "so this index means nothing; use corr_index, which needs no inverse"
+# Items with this many numbers are solved one at a time, which saves memory and lets Ctrl-C in.
+_LARGE_ITEM = 2**16
 
 
 def amari_index(
@@ -24,9 +27,10 @@ def amari_index(
     *,
     unmixing: ArrayLike | None = None,
     normalize: bool = False,
+    axis: ComponentAxis = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
-) -> float:
+) -> float | Any:
     """Compute Amari's index: over the rows and the columns of P, ``sum(P) / max(P) - 1``.
 
     ``P = abs(S)``, where ``S = pinv(A) @ B`` for unit columns, or else ``S = unmixing @ A``.
@@ -34,13 +38,17 @@ def amari_index(
     Parameters
     ----------
     A : array_like or CP model
-        The reference, of full column rank.
+        The reference, of full column rank. Arrays with more than two axes are batches, broadcast
+        as in `numpy.matmul`; so are those of `B` and `unmixing`.
     B : array_like or CP model, optional
         The estimate.
     unmixing : array_like or fitted ICA, optional
         In place of `B`, an estimate of the inverse of `A`. An ICA stands for its ``components_``.
     normalize : bool, default False
         Whether to divide by the largest possible value, which is ``2 N (N - 1)`` for a square S.
+    axis : int or dimension name, optional
+        As in `corr_index`. `unmixing` still has its components first, unless it has a dimension
+        of this name.
     skip_mode : int or sequence of int, optional
         Modes of a CP model to leave out.
     join : {"exact", "inner", "outer"}, default "exact"
@@ -48,20 +56,24 @@ def amari_index(
 
     Returns
     -------
-    float
+    float, or ndarray for a batch
         Zero if S is a scaled permutation.
 
     Raises
     ------
     ValueError
-        If `A` lacks full column rank, or S has a zero row or column.
+        If `A` lacks full column rank, or S has a zero row or column. In a batch, the message
+        names the item.
 
     Examples
     --------
     >>> amari_index([[1, 0], [0, 1]], unmixing=[[1, 0.5], [0, 1]])
     1.0
+    >>> import numpy as np
+    >>> amari_index(np.eye(2), unmixing=np.array([[[1, 0.5], [0, 1]], [[0, 2], [3, 0]]]))
+    array([1., 0.])
     """
-    return _index("amari", A, B, unmixing, skip_mode, join, normalize)
+    return _index("amari", A, B, unmixing, axis, skip_mode, join, normalize)
 
 
 def moreau_macchi_index(
@@ -70,14 +82,15 @@ def moreau_macchi_index(
     *,
     unmixing: ArrayLike | None = None,
     normalize: bool = False,
+    axis: ComponentAxis = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
-) -> float:
+) -> float | Any:
     """Compute Moreau and Macchi's index, which is `amari_index` on the squares of P.
 
     Parameters
     ----------
-    A, B, unmixing, normalize, skip_mode, join
+    A, B, unmixing, normalize, axis, skip_mode, join
         As in `amari_index`.
 
     Examples
@@ -85,7 +98,7 @@ def moreau_macchi_index(
     >>> moreau_macchi_index([[1, 0], [0, 1]], unmixing=[[1, 0.5], [0, 1]])
     0.5
     """
-    return _index("moreau_macchi", A, B, unmixing, skip_mode, join, normalize)
+    return _index("moreau_macchi", A, B, unmixing, axis, skip_mode, join, normalize)
 
 
 def comon_index(
@@ -93,14 +106,15 @@ def comon_index(
     B: ComponentsLike | None = None,
     *,
     unmixing: ArrayLike | None = None,
+    axis: ComponentAxis = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
-) -> float:
+) -> float | Any:
     """Compute Comon's index: over rows and columns, ``(sum(P) - 1)**2 + abs(sum(P**2) - 1)``.
 
     Parameters
     ----------
-    A, B, unmixing, skip_mode, join
+    A, B, unmixing, axis, skip_mode, join
         As in `amari_index`. The scale of `unmixing` counts here.
 
     Examples
@@ -108,7 +122,7 @@ def comon_index(
     >>> comon_index([[1, 0], [0, 1]], unmixing=[[1, 0.5], [0, 1]])
     1.0
     """
-    return _index("comon", A, B, unmixing, skip_mode, join)
+    return _index("comon", A, B, unmixing, axis, skip_mode, join)
 
 
 def minimum_distance_index(
@@ -116,9 +130,10 @@ def minimum_distance_index(
     B: ComponentsLike | None = None,
     *,
     unmixing: ArrayLike | None = None,
+    axis: ComponentAxis = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
-) -> float:
+) -> float | Any:
     """Compute the minimum distance index, ``sqrt((N - total) / (N - 1))``, from 0 to 1.
 
     ``total`` is that of the best assignment in ``P**2``, once its rows are scaled to sum to 1.
@@ -127,7 +142,7 @@ def minimum_distance_index(
 
     Parameters
     ----------
-    A, B, unmixing, skip_mode, join
+    A, B, unmixing, axis, skip_mode, join
         As in `amari_index`. `B` must have full column rank, and as many columns as `A`.
 
     Examples
@@ -137,112 +152,140 @@ def minimum_distance_index(
     >>> round(minimum_distance_index([[1, 0], [0, 1]], [[1, -0.5], [0, 1]]), 6)
     0.447214
     """
-    return _index("minimum_distance", A, B, unmixing, skip_mode, join)
+    return _index("minimum_distance", A, B, unmixing, axis, skip_mode, join)
 
 
 def _index(
     name: str,
-    A: object,
-    B: object,
+    A: Any,
+    B: Any,
     unmixing: object,
+    axis: ComponentAxis,
     skip_mode: SkipMode,
     join: Join,
     normalize: bool = False,
-) -> float:
+) -> Any:
     if (B is None) == (unmixing is None):
         raise TypeError(f"{name}_index needs either B or unmixing=, and not both")
-    refusal = f"{name}_index", "corr_index"
-    if unmixing is not None:
-        (reference,) = read_all({"A": A}, skip_mode, *refusal, join=join)
-        s = _unmix(reference, _read_unmixing(unmixing), join).checked()
-    elif name == "minimum_distance":
-        s = _unmix_by_inverse(*read_pair(A, B, skip_mode, *refusal, join=join))
+    # On tiny matrices, a full reading would take as long as the index.
+    is_plain = axis is None and skip_mode is None and join == "exact" and are_bare(A, B)
+    if is_plain and not math.isnan(index := solving.of_estimate(name, A, B)):
+        return index / _largest(A.shape[1], B.shape[1]) if normalize else index
+    if unmixing is None:
+        a, b = read_pair(A, B, skip_mode, join=join, axis=axis)
+        index, counts = _of_estimate(name, a, b), (a.rank, b.rank)
     else:
-        s = _solve(*read_pair(A, B, skip_mode, *refusal, join=join)).checked()
-    n, k = s.shape
-    return _rust.mixing_index(s, name) / (max(2 * n * k - n - k, 1) if normalize else 1)
+        reference, filters = _read_with_unmixing(A, unmixing, axis, skip_mode, join)
+        index, counts = (
+            _of_unmixing(name, reference, filters),
+            (filters.shape[-2], reference.shape[-1]),
+        )
+    return index / _largest(*counts) if normalize else index
 
 
-class _Gains(NamedTuple):
-    """The matrix S, which says how much of each component is in each of the other set."""
-
-    values: Array
-    # The size of their rounding errors.
-    noise: Array
-
-    def checked(self) -> Array:
-        """Return the values, unless a row or a column holds nothing but rounding errors."""
-        is_signal = np.abs(self.values) > self.noise
-        if not (is_signal.any(axis=0).all() and is_signal.any(axis=1).all()):
-            raise ValueError(f"S has a zero row or column, {_ADVICE}")
-        return self.values
+def are_bare(A: Any, B: Any) -> bool:
+    """Return whether both are NumPy matrices of types that the core reads."""
+    return (
+        type(A) is type(B) is np.ndarray
+        and A.ndim == B.ndim == 2
+        and A.dtype in NATIVE
+        and B.dtype in NATIVE
+    )
 
 
-def _solve(a: Argument, b: Argument) -> _Gains:
-    """Return ``pinv(a) @ b`` for unit columns."""
+def _largest(rows: int, columns: int) -> int:
+    """Return what Amari's index is for an S of equal entries, or else 1."""
+    return max(2 * rows * columns - rows - columns, 1)
+
+
+def _of_estimate(name: str, a: Argument, b: Argument) -> Any:
+    is_batch = any(side.modes[0].values.ndim > 2 for side in (a, b))
     if a.form or b.form:
-        # The normal equations, as the rank-one terms are too long to write out.
-        inverted = a.components("cosine")
-        left = correlation_of(inverted, inverted)
-        right = correlation_of(inverted, b.components("cosine"))
-    else:
-        left, right = (unit_columns(side.modes[0].finite_matrix("cosine"))[0] for side in (a, b))
-        if len(left) != len(right):
-            correlation_of(left, right)  # raises the usual error
-    s, _, rank, singular_values = np.linalg.lstsq(left, right, rcond=None)
-    _require_full_rank(int(rank), left, a.name)
-    return _Gains(s, np.asarray(4 * np.sqrt(len(left)) * _EPSILON / singular_values[-1]))
+        if is_batch:
+            raise ValueError("a CP model cannot be compared with a batch of matrices")
+        index = solving.of_models(name, a, b)
+        return _by_svd(name, a, b) if math.isnan(index) else index
+
+    def in_doubt(reference: Table, estimate: Table) -> float:
+        return _by_svd(name, Argument("A", [reference]), Argument("B", [estimate]))
+
+    # Only the minimum distance index depends on the norms of A, which must then be kept.
+    left = a.modes[0].numbers(None if name == "minimum_distance" else "cosine")
+    sides = {"A": left, "B": b.modes[0].numbers("cosine")}
+    return _each_item(sides, lambda *pair: solving.of_estimate(name, *pair), in_doubt)
 
 
-def _unmix_by_inverse(a: Argument, b: Argument) -> Array:
-    """Return ``abs(pinv(B) @ A)``, up to the scale of each row."""
-    # This checks both sides under their own names, and the rank of A, as the other indices do.
-    _solve(a, b).checked()
-    gains = _solve(b, a)
-    sizes = np.abs(gains.checked())
-    # The rounding errors of a strong source must not drown a weak one.
-    sizes[sizes <= gains.noise] = 0
-    # The norms may span more than float64 does, so their powers of two are kept apart.
-    fractions, exponents = _component_norms(a)
-    fractions, shifts = np.frexp(sizes * fractions)
-    exponents = exponents + shifts
-    largest = np.where(sizes > 0, exponents, exponents.min()).max(axis=1, keepdims=True)
-    with np.errstate(under="ignore"):
-        return np.asarray(np.ldexp(fractions, exponents - largest))
+def _by_svd(name: str, a: Argument, b: Argument) -> float:
+    if name == "minimum_distance":
+        return _rust.mixing_index(gains.unmixed_by_inverse(a, b), name)
+    return _rust.mixing_index(gains.least_squares(a, b).checked(), name)
 
 
-def _component_norms(side: Argument) -> tuple[Array, Array]:
-    """Return the norms of a matrix's columns or a model's terms, as fractions and powers of two."""
-    parts = [part for at, part in enumerate(side.parts) if at not in side.skipped]
-    fractions, exponents = np.ones(side.rank), np.zeros(side.rank, np.intc)
-    for part in parts:
-        _, part_fractions, part_exponents = unit_columns(widened(part.numbers()))
-        fractions, exponents = fractions * part_fractions, exponents + part_exponents
-    return fractions, exponents
+def _of_unmixing(name: str, reference: Table, unmixing: Table) -> Any:
+    return _each_item(
+        {"A": reference.numbers(), "unmixing": unmixing.numbers()},
+        lambda a, w: solving.of_unmixing(name, a, w),
+        lambda a, w: _rust.mixing_index(gains.unmixed(a, w), name),
+    )
 
 
-def _read_unmixing(unmixing: object) -> Table:
-    if estimator := estimator_unmixing(unmixing, "unmixing"):
-        return Table("unmixing", estimator.values, estimator.axes)
-    return read_table(unmixing, "unmixing")
+def _each_item(
+    sides: dict[str, Array],
+    by_solve: Callable[[Array, Array], Any],
+    by_svd: Callable[[Table, Table], float],
+) -> Any:
+    """Return the index of two named matrices, or of each item of two batches."""
+
+    def of_item(first: Array, second: Array) -> float:
+        if not math.isnan(index := by_solve(first, second)):
+            return float(index)
+        named = zip(sides, (first, second), strict=True)
+        return by_svd(*(Table(name, matrix, [NO_LABELS] * 2) for name, matrix in named))
+
+    if all(side.ndim == 2 for side in sides.values()):
+        return of_item(*sides.values())
+    first, second = _broadcast(sides)
+    is_large = math.prod(first.shape[-2:]) >= _LARGE_ITEM
+    indices = np.full(first.shape[:-2], np.nan) if is_large else by_solve(first, second)
+    for item in np.argwhere(np.isnan(indices)).tolist():
+        try:
+            indices[tuple(item)] = of_item(first[tuple(item)], second[tuple(item)])
+        except ValueError as error:
+            raise ValueError(f"in batch item {item}: {error}") from None
+    return indices
 
 
-def _unmix(reference: Argument, unmixing: Table, join: Join) -> _Gains:
-    """Return ``unmixing @ A``."""
-    if reference.form:
+def _broadcast(sides: dict[str, Array]) -> list[Array]:
+    try:
+        stack = np.broadcast_shapes(*(side.shape[:-2] for side in sides.values()))
+    except (ValueError, RuntimeError):
+        shapes = " and ".join(f"{name} {side.shape}" for name, side in sides.items())
+        raise ValueError(f"the batches {shapes} cannot be broadcast together") from None
+    check_axes(len(stack) + 2)
+    return [np.broadcast_to(side, stack + side.shape[-2:]) for side in sides.values()]
+
+
+def _read_with_unmixing(
+    A: object, unmixing: object, axis: ComponentAxis, skip_mode: SkipMode, join: Join
+) -> list[Table]:
+    """Return the tables of `A` and `unmixing`, joined along the axis that is summed over."""
+    check_choice("join", join, get_args(Join))
+    argument = read(A, "A", skip_mode, axis)
+    if argument.form:
         raise ValueError("unmixing= needs A to be a matrix, not a CP model")
-    join_axes([(reference.modes[0], 0), (unmixing, -1)], "row", join)
-    w, a = unmixing.finite_matrix(), reference.modes[0].finite_matrix()
-    _require_full_rank(np.linalg.matrix_rank(unit_columns(a)[0]), a, "A")
-    if w.shape[1] != len(a):
-        hint = "; did you mean unmixing.T?" if len(w) == len(a) else ""
-        raise ValueError(f"unmixing has shape {w.shape}, so it cannot multiply A {a.shape}{hint}")
-    require_finite(s := product(w, a), "unmixing @ A")
-    return _Gains(s, product(len(a) * _EPSILON * np.abs(w), np.abs(a)))
-
-
-def _require_full_rank(rank: int, matrix: Array, name: str) -> None:
-    rows, count = matrix.shape
-    if rank < count:
-        hint = f". If its components are the rows, pass {name}.T" if rows < count else ""
-        raise ValueError(f"{name} has {count} components but rank {rank}, {_ADVICE}{hint}")
+    reference = argument.modes[0]
+    if estimator := estimator_unmixing(unmixing, "unmixing"):
+        filters = Table("unmixing", estimator.values, estimator.axes)
+    else:
+        filters = read_table(unmixing, "unmixing")
+    if axis is not None:
+        is_named = axis in dimension_names(unmixing, filters.axes)
+        columns = with_components_last(
+            filters, axis if is_named else 0, unmixing, filters.values.ndim
+        )
+        reference, columns = as_matrices([reference, columns], join)
+        filters = Table("unmixing", columns.values.T, columns.axes[::-1])
+    join_axes([(reference, -2), (filters, -1)], "row", join)
+    if min(len(reference.axes), len(filters.axes)) > 2:
+        return joined_batches(reference, filters)
+    return [reference, filters]

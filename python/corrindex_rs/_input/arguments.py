@@ -18,6 +18,13 @@ from .._interop import (
     unwrap_model,
 )
 from .arrays import MOST_AXES, Array, Indices, check_choice
+from .axis import (
+    ComponentAxis,
+    as_matrices,
+    of_known_components,
+    require_same_entries,
+    with_components_last,
+)
 from .components import Components, Matrix, Model
 from .orientation import Sizes, may_warn, warn_if_any_sets_would_match
 from .tables import Join, Table, best_labels, join_axes, read_matrix, read_table
@@ -108,8 +115,13 @@ def _only_row(weights: Matrix) -> Array:
     return cast(Array, cast(Array, weights)[0])
 
 
-def read(value: object, name: str, skip_mode: SkipMode = None) -> Argument:
-    """Read a matrix, a batch or a CP model, unless it has been read."""
+def read(
+    value: object, name: str, skip_mode: SkipMode = None, axis: ComponentAxis = None
+) -> Argument:
+    """Read a matrix, a batch or a CP model, unless it has been read.
+
+    With an `axis`, each array gets its components last, and `read_all` flattens the other axes.
+    """
     if isinstance(value, Argument):
         return value
     model = None if type(value) is np.ndarray else model_parts(value)
@@ -117,22 +129,38 @@ def read(value: object, name: str, skip_mode: SkipMode = None) -> Argument:
         if skip_mode is not None:
             raise ValueError(f"skip_mode is for CP models, but {name} is a single array")
         if estimator := estimator_components(value, name):
-            table = Table(name, estimator.values, estimator.axes)
+            table = of_known_components(Table(name, estimator.values, estimator.axes), axis)
         else:
-            table = read_matrix(value, name)
+            table = read_along(value, name, axis)
         return Argument(name, [table])
-    argument = read_model(model.weights, model.factors, name)
+    # Another library's model knows where its components are.
+    is_bare = isinstance(as_sequence(value), list | tuple)
+    argument = read_model(model.weights, model.factors, name, axis if is_bare else None)
     skipped = _skipped_modes(skip_mode, len(argument.modes), name)
     return argument._replace(skipped=skipped, form=model.form)
 
 
-def read_model(given: Any, factors: Iterable[Any], name: str) -> Argument:
+def read_along(value: object, name: str, axis: ComponentAxis) -> Table:
+    """Read one array or table, with the components of any `axis` last."""
+    table = read_matrix(value, name)
+    if axis is None:
+        return table
+    # A vector has been read as a column.
+    is_vector = table.values.shape[1:] == (1,) and _depth(value) == 1
+    return with_components_last(table, axis, value, 1 if is_vector else table.values.ndim)
+
+
+def read_model(
+    given: Any, factors: Iterable[Any], name: str, axis: ComponentAxis = None
+) -> Argument:
     """Read the weights, if `given`, and the factors of a CP model, joined by component name."""
-    modes = [read_matrix(factor, f"mode {mode} of {name}") for mode, factor in enumerate(factors)]
+    modes = [
+        read_along(factor, f"mode {mode} of {name}", axis) for mode, factor in enumerate(factors)
+    ]
     for mode in modes:
-        if mode.values.ndim != 2:
+        if axis is None and mode.values.ndim != 2:
             raise ValueError(f"{mode.name} must be a matrix, not of shape {mode.values.shape}")
-    weights, places = None, [(mode, 1) for mode in modes]
+    weights, places = None, [(mode, -1) for mode in modes]
     if given is not None:
         if _depth(given) != 1:
             raise ValueError(f"the weights of {name} must be a vector")
@@ -167,6 +195,7 @@ def read_all(
     *refusal: str,
     join: Join = "exact",
     metric: str | None = None,
+    axis: ComponentAxis = None,
 ) -> list[Argument]:
     """Read arguments that are to be compared, and join their rows, mode by mode.
 
@@ -174,17 +203,34 @@ def read_all(
     """
     check_choice("join", join, get_args(Join))
     skip_mode = list(skip_mode) if isinstance(skip_mode, Iterator) else skip_mode
-    arguments = [read(value, name, skip_mode) for name, value in named.items()]
+    arguments = [read(value, name, skip_mode, axis) for name, value in named.items()]
+    if axis is not None:
+        _flatten_entries(arguments, join)
     for name, (table, *_), *_ in arguments:
         if refusal and table.values.ndim > 2:
             raise ValueError(
                 f"{refusal[0]} takes no batch, but {name} has shape {table.values.shape}: "
-                f"call it on each item, or use {refusal[1]}"
+                f"call it on each item, or use {refusal[1]}. If it is one set, pass axis="
             )
     join_rows(arguments, join, metric)
+    if axis is not None:
+        # The core's error would take the components to be columns.
+        for at in arguments[0].compared:
+            require_same_entries([one.modes[at] for one in arguments if at in one.compared])
     if metric is not None:
         _check_lengths(arguments, metric)
     return arguments
+
+
+def _flatten_entries(arguments: Sequence[Argument], how: Join) -> None:
+    """Make a matrix of each mode, all of whose axes but the last hold a component's entries."""
+    for at in range(max(len(argument.modes) for argument in arguments)):
+        compared = [argument for argument in arguments if at in argument.compared]
+        skipping = [[argument] for argument in arguments if at in argument.skipped]
+        for group in [compared, *skipping]:
+            matrices = as_matrices([argument.modes[at] for argument in group], how)
+            for argument, matrix in zip(group, matrices, strict=True):
+                argument.modes[at] = matrix
 
 
 def _check_lengths(arguments: Sequence[Argument], metric: str) -> None:
@@ -224,14 +270,19 @@ def join_rows(
 
 
 def read_runs(
-    runs: Iterable[object], skip_mode: SkipMode, join: Join, metric: str, reference: object = None
+    runs: Iterable[object],
+    skip_mode: SkipMode,
+    join: Join,
+    metric: str,
+    reference: object = None,
+    axis: ComponentAxis = None,
 ) -> list[Argument]:
     """Read any `reference` and then every run, with labelled rows in one common order."""
     if not (named := {f"run {at}": run for at, run in enumerate(runs)}):
         raise ValueError("there are no runs")
     named = named if reference is None else {"the reference": reference, **named}
     refusal = "this function", "a list of factor matrices for a CP model"
-    return read_all(named, skip_mode, *refusal, join=join, metric=metric)
+    return read_all(named, skip_mode, *refusal, join=join, metric=metric, axis=axis)
 
 
 def read_pair(
@@ -241,20 +292,26 @@ def read_pair(
     *refusal: str,
     join: Join = "exact",
     metric: str | None = None,
+    axis: ComponentAxis = None,
 ) -> list[Argument]:
     """Like `read_all` for two sides, which also joins the other axes of two batches."""
-    if are_matrices(A, B) and skip_mode is None and join == "exact":
+    if are_matrices(A, B) and skip_mode is None and join == "exact" and axis is None:
         return [
             Argument("A", [Table("A", A, [NO_LABELS, NO_LABELS])]),
             Argument("B", [Table("B", B, [NO_LABELS, NO_LABELS])]),
         ]
-    a, b = read_all({"A": A, "B": B}, skip_mode, *refusal, join=join, metric=metric)
+    a, b = read_all({"A": A, "B": B}, skip_mode, *refusal, join=join, metric=metric, axis=axis)
     if min(len(a.modes[0].axes), len(b.modes[0].axes)) > 2:
-        tables = _with_common_dimensions(a.modes[0], b.modes[0])
-        for at in range(-min(len(table.axes) for table in tables), -2):
-            join_axes([(table, at) for table in tables], "batch")
-        return [Argument(table.name, [table]) for table in tables]
+        return [Argument(table.name, [table]) for table in joined_batches(a.modes[0], b.modes[0])]
     return [a, b]
+
+
+def joined_batches(a: Table, b: Table) -> list[Table]:
+    """Return two batches with their leading axes joined, by dimension and by label."""
+    tables = _with_common_dimensions(a, b)
+    for at in range(-min(len(table.axes) for table in tables), -2):
+        join_axes([(table, at) for table in tables], "batch")
+    return tables
 
 
 def are_matrices(A: Any, B: Any) -> bool:
@@ -273,7 +330,9 @@ def _with_common_dimensions(a: Table, b: Table) -> list[Table]:
         return [a, b]
     common = max(names, key=len)
     if not {*common} >= {*names[0], *names[1]}:
-        raise ValueError(f"the batches' dimensions differ: A has {names[0]} and B has {names[1]}")
+        raise ValueError(
+            f"the batches' dimensions differ: {a.name} has {names[0]} and {b.name} has {names[1]}"
+        )
 
     def arranged(table: Table, dims: list[Any]) -> Table:
         values = table.values.transpose(*(dims.index(dim) for dim in common if dim in dims), -2, -1)

@@ -119,6 +119,9 @@ def check_axes(count: int) -> None:
 
 def product(left: Array, right: Array) -> Array:
     """Return ``left @ right``, computed a band of rows at a time."""
+    if len(left) * right.size <= _MOST_AT_ONCE:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return left @ right
     out = np.empty((len(left), right.shape[1]), np.result_type(left, right))
     height, right = max(_MOST_AT_ONCE // right.size, 8), right.astype(out.dtype, copy=False)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -142,10 +145,10 @@ def unit_columns(matrix: Array) -> tuple[Array, Array, Array]:
     """Return the unit columns, and their norms as fractions and powers of two. Zeros stay zero."""
     # Shifting exponents first keeps the squares in range, and is exact.
     parts = np.stack([matrix.real, matrix.imag] if matrix.dtype.kind == "c" else [matrix])
-    exponents = np.frexp(np.abs(parts).max(axis=(0, 1)))[1]
-    parts = np.ldexp(parts, -exponents)
-    norms = np.sqrt(np.square(parts).sum(axis=(0, 1)))
-    parts /= np.where(norms > 0, norms, 1)
+    exponents = np.frexp(np.abs(parts).max(axis=(0, -2)))[1]
+    parts = np.ldexp(parts, -exponents[..., None, :])
+    norms = np.sqrt(np.square(parts).sum(axis=(0, -2)))
+    parts /= np.where(norms > 0, norms, 1)[..., None, :]
     return parts[0] + 1j * parts[1] if len(parts) == 2 else parts[0], norms, exponents
 
 

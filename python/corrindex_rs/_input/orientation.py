@@ -96,7 +96,7 @@ def warn_if_any_sets_would_match(sizes: Sizes, metric: str) -> None:
             f"components are columns, and among {count:,} columns of only {counted(rows, 'row')}"
         )
         advice = (
-            "If the components are the rows, pass the transposes, as in A.T and B.T. "
+            "If the components are the rows, pass axis=0, or the transposes A.T and B.T. "
             "If the columns are points, match them by a distance"
         )
     score = sizes.unrelated_score(count, metric)

@@ -279,10 +279,10 @@ def _require_enough_left(places: Sequence[_Place], what: str, metric: str) -> No
         # A distance tells points apart even on a line.
         return
     for place in places:
-        if place.axis.whole is not None and len(place.axis.labels) < fewest:
+        if place.axis.whole is not None and len(place.axis.order) < fewest:
             raise ValueError(
-                f"the join leaves {counted(len(place.axis.labels), what)} of the "
-                f"{len(place.axis.whole.labels):,} in {place.table.name}, too few to tell "
+                f"the join leaves {counted(len(place.axis.order), what)} of the "
+                f"{len(place.axis.whole.order):,} in {place.table.name}, too few to tell "
                 f"components apart: the {metric} metric needs at least {fewest} shared labels"
             )
 

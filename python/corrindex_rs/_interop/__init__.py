@@ -16,6 +16,7 @@ from ._dispatch import (
     sparse_entries,
     sparse_like,
     taken,
+    transposed,
     unwrap,
     unwrap_sparse,
     with_notes_of,
@@ -25,6 +26,7 @@ from ._polars import as_polars
 from ._sklearn import estimator_components, estimator_unmixing
 from ._tensor_models import TUCKER, unwrap_model
 from ._torch import as_sequence
+from ._xarray import axes_by_name
 
 __all__ = [
     "NO_LABELS",
@@ -39,6 +41,7 @@ __all__ = [
     "as_polars",
     "as_sequence",
     "as_times",
+    "axes_by_name",
     "axes_of_columns",
     "axis_of",
     "compressed_columns",
@@ -52,6 +55,7 @@ __all__ = [
     "sparse_entries",
     "sparse_like",
     "taken",
+    "transposed",
     "unwrap",
     "unwrap_model",
     "unwrap_sparse",

@@ -69,6 +69,13 @@ def sparse_like(given: Any, entries: Entries) -> Any:
     return library.sparse_like(given, entries)
 
 
+def transposed(array: Any, order: Sequence[int]) -> Any:
+    """Return a NumPy or Dask array, or a sparse matrix, with its axes in this `order`."""
+    if list(order) == sorted(order):
+        return array
+    return array.transpose(0, 1) if _torch.is_tensor(array) else array.transpose(tuple(order))
+
+
 def compressed_columns(matrix: Any) -> tuple[Any, Any, Any]:
     """Return where a sparse matrix's columns start, and their ascending rows and their values."""
     if _torch.is_tensor(matrix):

@@ -22,8 +22,15 @@ def is_data_array(value: Any) -> bool:
 def unwrap(array: Any) -> Unwrapped:
     """Take a DataArray apart."""
     values = array.data if is_dask(array.data) else array.values
-    axes = [_axis(array, dim) for dim in array.dims]
+    # A batch of one is broadcast, whatever it is called.
+    broadcast = [dim for dim in array.dims[:-2] if array.sizes[dim] == 1]
+    axes = [NO_LABELS if dim in broadcast else _axis(array, dim) for dim in array.dims]
     return Unwrapped(values, axes, partial(_as_data_array, array.dims))
+
+
+def axes_by_name(value: Any) -> dict[Hashable, Axis]:
+    """Return every axis of a DataArray under its dimension's name, and nothing for other values."""
+    return {dim: _axis(value, dim) for dim in value.dims} if is_data_array(value) else {}
 
 
 def as_series(vector: Any) -> Any:
@@ -35,9 +42,6 @@ def as_series(vector: Any) -> Any:
 
 
 def _axis(array: Any, dim: Hashable) -> Axis:
-    if array.sizes[dim] == 1 and dim not in array.dims[-2:]:
-        # A batch of one is broadcast, whatever it is called.
-        return NO_LABELS
     name = _name_of(array, dim)
     along = {key: values for key, values in array.coords.items() if values.dims == (dim,)}
     indexed = [key for key in along if key in array.indexes]

@@ -9,6 +9,7 @@ mod cluster;
 mod consensus;
 mod index;
 mod matching;
+mod mixing;
 mod model;
 mod neighbors;
 mod scores;
@@ -41,9 +42,11 @@ mod _corrindex_rs {
     #[pymodule_export]
     use crate::matching::{Alignments, chance, match_components};
     #[pymodule_export]
+    use crate::mixing::{mixing_index, mixing_index_above, probed_system, solution_noise};
+    #[pymodule_export]
     use crate::neighbors::neighbors;
     #[pymodule_export]
-    use crate::scores::{mixing_index, residual_error};
+    use crate::scores::residual_error;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,26 +1,11 @@
-//! The measures that need a product or an inverse from NumPy first.
+//! The measures that need a product from NumPy first.
 
-use corrindex::ndarray::Ix2;
-use corrindex::{MixingIndex, Residual};
+use corrindex::Residual;
 use numpy::PyArray2;
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, borrow};
+use crate::arrays::borrow;
 use crate::call::run;
-
-#[pyfunction]
-pub fn mixing_index(py: Python, s: Array<Ix2>, name: &str) -> PyResult<f64> {
-    let index = match name {
-        "amari" => MixingIndex::Amari,
-        "moreau_macchi" => MixingIndex::MoreauMacchi,
-        "comon" => MixingIndex::Comon,
-        "minimum_distance" => MixingIndex::MinimumDistance,
-        _ => return Err(PyValueError::new_err(format!("unknown index {name:?}"))),
-    };
-    let view = s.view();
-    run(py, s.size(), |context| context.mixing_index(view, index))
-}
 
 /// `data` and `model` are both of `float64` or both of `complex128`. `measure` is `"fro"`, `"l1"`
 /// or a beta.

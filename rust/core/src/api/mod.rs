@@ -20,7 +20,7 @@ pub use correlation::correlation;
 pub(crate) use index::index_of;
 pub use index::{corr_index, corr_index_from_correlation};
 pub use matching::match_components;
-pub use mixing::MixingIndex;
+pub use mixing::{ColumnScale, MixingIndex, ProbedSystem};
 pub use nearest::{Nearest, Partner, nearest};
 pub use neighbors::{Neighbor, NeighborOptions, neighbors};
 pub use pairwise::Pairwise;
