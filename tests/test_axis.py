@@ -160,6 +160,7 @@ def test_each_factor_of_a_cp_model_has_the_axis():
         assert_allclose(found, ci.correlation(*as_columns, skip_mode=skip_mode))
     weights, factors = ci.align(a, (np.ones(3), [mode[::-1] for mode in a]), axis=0)
     assert_allclose(weights, 1)
+    assert ci.corr_index(a[::-1], (weights, factors[::-1]), axis=0) < 1e-20
     assert_allclose(factors[1], MAPS)
     assert ci.corr_index(a, CPTensor((np.ones(3), as_columns[0])), axis=0) < 1e-20
 

@@ -179,10 +179,10 @@ def model_parts(value: object) -> CpParts | None:
         return unwrap_model(value)
     first, last = parts[0], as_sequence(parts[-1])
     outer, inner = (tuple if isinstance(given, tuple) else list for given in (parts, last))
-    if len(parts) == 2 and isinstance(last, list | tuple) and _depth(last) == 3:
+    if len(parts) == 2 and isinstance(last, list | tuple) and _depth(last) >= 3:
         if first is None or _depth(first) == 1:
             return CpParts(first, last, lambda weights, factors: outer([weights, inner(factors)]))
-        if _depth(first) == len(last):
+        if _depth(last) == 3 and _depth(first) == len(last):
             raise TypeError(TUCKER)
     if _depth(first) >= 2:
         return CpParts(None, parts, lambda _, factors: outer(factors))

@@ -26,8 +26,8 @@ def matched(
     for name, value in {**options, "skip_mode": tuple(sorted(set(a.skipped))) or None}.items():
         if name not in ("metric", "signed", "skip_mode", "join"):
             raise TypeError(f"match= has already chosen the pairs, so {name}= has no effect")
-        if value != (own := getattr(given, name)):
-            raise ValueError(f"the match was made with {name}={own!r}, not {value!r}")
+        if value != (recorded := getattr(given, name)):
+            raise ValueError(f"the match was made with {name}={recorded!r}, not {value!r}")
     rows_a, rows_b = ([mode.shape[0] for mode in side.compared.values()] for side in (a, b))
     if rows_a != rows_b:
         raise ValueError(f"the row counts of A and B must agree, but are {rows_a} and {rows_b}")
@@ -45,8 +45,8 @@ def _fit(side: Argument, names: Any, components: Any) -> None:
     """Check a side that no call of the kernel has, and put it in the order of a match's `names`."""
     if (known := len(np.unique(components))) != side.rank:
         raise ValueError(f"{side.name} has {side.rank} components, but the match is of {known}")
-    own = Table("the match", None, [axis_of(names)])
-    join_axes([(own, 0), *((part, 1) for part in side.parts)], "component")
+    matched_side = Table("the match", None, [axis_of(names)])
+    join_axes([(matched_side, 0), *((part, 1) for part in side.parts)], "component")
     for mode in side.compared.values():
         if not is_sparse(mode.values):
             require_finite(mode.numbers("cosine"), side.name)
