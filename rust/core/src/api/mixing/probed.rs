@@ -9,7 +9,7 @@ use ndarray::{ArrayD, ArrayViewD, IxDyn, LinalgScalar};
 
 use super::stack::{Shape, check_now_and_then, copy_rows, matrices};
 use crate::error::{Error, Result};
-use crate::input::{Batch, Element, with_view};
+use crate::input::{Batch, Element, Number, with_view};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, filled_table};
 
@@ -99,7 +99,7 @@ impl Context<'_> {
         let items = matrices(array).zip(values.chunks_exact_mut(rows * width));
         for (item, (matrix, out)) in items.enumerate() {
             check_now_and_then(self, item)?;
-            with_view!(matrix, |view| copy_rows(view, out, width, |x| T::narrow(widened(x))));
+            with_view!(matrix, |view| copy_rows(view, out, width, |x| T::narrow(x.widen())));
             if scale == ColumnScale::Unit {
                 normalize(out, width, &mut norms);
             }
@@ -146,10 +146,6 @@ impl Context<'_> {
             noise_of_item(left, right.chunks_exact(width).map(probes_of), &solved_probes, length)
         }))
     }
-}
-
-fn widened<T: Element>(x: T) -> num_complex::Complex64 {
-    x.widen()
 }
 
 fn square<T: Element>(x: T) -> f64 {
