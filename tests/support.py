@@ -68,3 +68,13 @@ def run_python(code, **variables):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def fields_of(found):
+    """Every documented field of a `Match`."""
+    names = (
+        "a b similarity correlation distance score error precision recall unmatched_a unmatched_b "
+        "dead_a dead_b duals names_a names_b method metric signed threshold skip_mode "
+        "weight_penalty join"
+    )
+    return {name: getattr(found, name) for name in names.split()}

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import binom
-from support import gaussian, rngs
+from support import fields_of, gaussian, rngs
 from unrelated import FAMILIES, error_rates, orthonormal_walks, random_walks
 
 UNRELATED = {
@@ -36,7 +36,7 @@ def test_shuffled_rows_find_a_few_shared_components():
     assert ci.chance(a, b).expected == pytest.approx(0.78, abs=0.02)
     b[:, :3] = a[:, 4:7]
     found = ci.chance(a, b, null="rows")
-    np.testing.assert_equal(vars(found.match), vars(ci.match(a, b)))
+    np.testing.assert_equal(fields_of(found.match), fields_of(ci.match(a, b)))
     assert found.adjusted == (found.match.score - found.expected) / (1 - found.expected)
     assert found.p_value == 0.01
     assert_array_equal(np.flatnonzero(found.pair_p_values <= 0.05), [4, 5, 6])

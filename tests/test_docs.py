@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 import corrindex_rs as ci
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -25,6 +26,15 @@ def test_docstrings():
     results = [doctest.testmod(importlib.import_module(name), optionflags=FLAGS) for name in names]
     assert sum(result.failed for result in results) == 0
     assert sum(result.attempted for result in results) > len(ci.__all__)
+
+
+@pytest.mark.parametrize("name", [n for n in ci.__all__ if inspect.isclass(getattr(ci, n))])
+def test_docstrings_of_methods(name):
+    # The public classes claim the package as their module, so `testmod` passes over their methods.
+    namespace = {**vars(ci), "np": np}
+    runner = doctest.DocTestRunner(optionflags=FLAGS)
+    for test in doctest.DocTestFinder().find(getattr(ci, name), module=False, globs=namespace):
+        assert runner.run(test).failed == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -16,6 +16,7 @@ CONCLUSIONS = {
     "plot_spectra": "Score 0.8",
     "score_ica": "mean correlation coefficient: 0.99",
     "track_points": "followed correctly: 9",
+    "train_separator": "separated only by the invariant loss: True",
 }
 
 
@@ -25,6 +26,8 @@ CONCLUSIONS = {
     ids=lambda path: path.stem,
 )
 def test_example_reaches_its_conclusion(script):
+    if script.stem == "train_separator":
+        pytest.importorskip("torch")
     done = subprocess.run([sys.executable, script], capture_output=True, text=True)
     assert CONCLUSIONS[script.stem] in done.stdout, done.stderr
     assert done.returncode == 0

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from support import I2, I3, assert_certified, cosines, gaussian, rngs, tensor
+from support import I2, I3, assert_certified, cosines, fields_of, gaussian, rngs, tensor
 
 METHODS = [
     "optimal",
@@ -294,7 +294,7 @@ def test_a_large_shared_coordinate_does_not_hide_the_distances(shape, offset):
 def test_a_match_records_its_options():
     options = {"metric": "pearson", "signed": True, "threshold": 0.5, "weight_penalty": True}
     found = ci.match([I3] * 3, [I3] * 3, method="greedy", skip_mode=-1, **options)
-    assert vars(found).items() >= {**options, "method": "greedy", "skip_mode": (2,)}.items()
+    assert fields_of(found).items() >= {**options, "method": "greedy", "skip_mode": (2,)}.items()
 
 
 @pytest.mark.parametrize("method", ["optimal", "linprog"])

@@ -6,7 +6,7 @@ import pytest
 import workloads
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
-from support import assert_certified, cosines, gaussian, run_python
+from support import assert_certified, cosines, fields_of, gaussian, run_python
 
 # Just over the 2**25 pairs that may be stored.
 N = 5800
@@ -51,7 +51,7 @@ def test_the_result_is_certified_and_the_same_on_any_threads(name, set_threads):
     found = ci.match(a, b)
     assert_certified(found, np.abs(cosines(a, b)))
     set_threads(3)
-    np.testing.assert_equal(vars(ci.match(a, b)), vars(found))
+    np.testing.assert_equal(fields_of(ci.match(a, b)), fields_of(found))
 
 
 def test_signed(pair):

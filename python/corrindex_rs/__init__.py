@@ -19,10 +19,12 @@ from ._api.consensus import Consensus, consensus, degeneracy
 from ._api.index import Nearest, corr_index, corr_index_from_correlation, correlation, nearest
 from ._api.inverse import amari_index, comon_index, minimum_distance_index, moreau_macchi_index
 from ._api.match import Match, match
+from ._api.matches import Matches
 from ._api.neighbors import Pairs, neighbors
 from ._api.residual import FactorizationErrors, factorization_errors, residual_error
 from ._api.runs import pairwise
 from ._corrindex_rs import VERSION as __version__  # noqa: N811
+from ._pickles import give_lasting_names as _give_lasting_names
 
 # Absent, or older than 3.2, threadpoolctl has nothing to register with.
 with contextlib.suppress(ImportError, AttributeError):
@@ -33,6 +35,7 @@ __all__ = [
     "Consensus",
     "FactorizationErrors",
     "Match",
+    "Matches",
     "Nearest",
     "Pairs",
     "__version__",
@@ -60,6 +63,10 @@ __all__ = [
     "set_num_threads",
     "show_config",
 ]
+
+_give_lasting_names(
+    __name__, [Chance, Consensus, FactorizationErrors, Match, Matches, Nearest, Pairs]
+)
 
 
 def __getattr__(name: str) -> object:

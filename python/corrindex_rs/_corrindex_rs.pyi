@@ -2,13 +2,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from ._api.chance import Shuffles
-from ._api.match import Options
+from ._api.neighbors import Wanted
+from ._api.options import Options
 from ._input.arrays import Array, Floats, Indices
 from ._input.components import Components, Csc, Operand
 from ._progress import Report
 
 _Partners: TypeAlias = tuple[Indices, Floats]
-_Wanted: TypeAlias = tuple[int | None, float | None, bool, bool]
 _Task: TypeAlias = tuple[int, int, bytes]
 
 VERSION: str
@@ -22,7 +22,13 @@ def corr_index_batch(a: Operand, b: Operand, metric: str, progress: Report) -> F
 def corr_index_from_correlation(
     correlation: Array, dead_rows: list[int], dead_columns: list[int]
 ) -> float: ...
-def correlation(a: Operand, b: Operand, metric: str, out: Array) -> None: ...
+def correlation(a: Operand, b: Operand, metric: str, needs_double: bool) -> tuple[Array, bool]: ...
+def correlation_batch(a: Operand, b: Operand, metric: str, needs_double: bool) -> Array: ...
+def degeneracy(model: Components) -> float: ...
+def corr_index_if_all_live(a: Components, b: Components) -> float | None: ...
+def factor_match(
+    a: Components, b: Components, signed: bool, weight_penalty: bool
+) -> tuple[float, list[tuple[int, int]]]: ...
 def correlation_from_chunks(
     chunks: Iterable[tuple[Operand, Operand]], metric: str
 ) -> tuple[Array, list[list[int]]]: ...
@@ -33,7 +39,7 @@ def neighbors(
     a: Operand,
     b: Operand | None,
     metric: str,
-    options: _Wanted,
+    options: Wanted,
     progress: Report,
 ) -> tuple[Indices, Indices, Floats, Array]: ...
 def pairwise(
@@ -51,9 +57,11 @@ def sparse_assignment(
     forbids_absent: bool,
 ) -> tuple[Indices, Indices]: ...
 def assign(similarity: Floats, method: str) -> tuple[Indices, Indices]: ...
-def match_components(
-    a: Operand, b: Operand, options: Options, progress: Report
-) -> dict[str, Any]: ...
+def match_components(a: Operand, b: Operand, options: Options, progress: Report) -> Match: ...
+def match_batch(
+    a: Operand, b: Operand, options: Options, keeps_all: bool, progress: Report
+) -> Matches: ...
+def align(a: Components, b: Components, options: Options, scale: bool) -> list[Array]: ...
 def chance(
     a: Operand, b: Operand, options: Options, shuffles: Shuffles, progress: Report
 ) -> dict[str, Any]: ...
@@ -71,6 +79,37 @@ def mixing_index(s: Array, name: str) -> float: ...
 def residual_error(
     data: Array, model: Array, weights: Floats | None, measure: str | float
 ) -> float: ...
+
+class Match:
+    def __init__(self, fields: dict[str, Any]) -> None: ...
+    a: Indices
+    b: Indices
+    similarity: Floats
+    correlation: Array
+    distance: Floats | None
+    score: float
+    error: float
+    precision: float
+    recall: float
+    unmatched_a: Indices
+    unmatched_b: Indices
+    dead_a: Indices
+    dead_b: Indices
+    constant_b: Indices
+    duals: tuple[Floats, Floats] | None
+    counts: list[int]
+    def permutation(self) -> Indices: ...
+    def sources(self) -> Indices: ...
+    def phases(self) -> Array: ...
+    def keeping_all(self) -> Match: ...
+
+class Matches:
+    partners: Indices
+    similarity: Floats
+    correlation: Array
+    score: Floats
+    phases: Array
+    left_over: Indices
 
 class Alignments:
     @staticmethod
@@ -109,9 +148,9 @@ class Cluster:
     def corr_index(self, progress: Report) -> float: ...
     def nearest(self, signed: bool, progress: Report) -> tuple[_Partners, _Partners]: ...
     def neighbors(
-        self, wanted: _Wanted, is_one_set: bool, progress: Report
+        self, wanted: Wanted, is_one_set: bool, progress: Report
     ) -> tuple[Indices, Indices, Floats, Array]: ...
-    def match_components(self, options: Options, progress: Report) -> dict[str, Any]: ...
+    def match_components(self, options: Options, progress: Report) -> Match: ...
     def aligned_sources(self, options: Options) -> Indices: ...
 
 def parse_number(cell: str, decimal_comma: bool) -> float: ...

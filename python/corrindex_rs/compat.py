@@ -6,17 +6,21 @@ forget the complex conjugate, or ignore a mask, labels or a mode. The manual lis
 
 from __future__ import annotations
 
+import statistics
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _corrindex_rs as _rust
-from ._api.assign import linear_sum_assignment, sparse_assignment
-from ._api.index import corr_index, correlation
-from ._api.match import match
+from ._api.assign import sparse_assignment
+from ._api.options import as_options
 from ._input.arguments import Argument, join_rows, model_parts, read_model
-from ._input.arrays import Array, Indices, phases, product, unit_columns
+from ._input.arrays import Array, Indices, product, require_finite
+from ._input.components import Model, count
+from ._input.orientation import COLUMNS_PER_ROW, Sizes, warn_if_any_sets_would_match
+from ._input.plain import plain_pair
 from ._input.tables import join_axes, read_table
 from ._interop import is_sparse, sparse_entries
 
@@ -32,7 +36,9 @@ __all__ = [
 NO_COLUMN = slice(0, 0, 1)
 """In TLViz's permutations, the place of a component that has no partner."""
 
-_SUMMARIES = {"stacked": max, "max_score": max, "min_score": min, "avg_score": np.mean}
+_SUMMARIES = {"stacked": max, "max_score": max, "min_score": min, "avg_score": statistics.fmean}
+_NAMES = "the first model", "the second model"
+_ZERO_COLUMN = "Column norms must be non-zero; corr_index and match allow zero ones"
 
 
 def correlation_index(
@@ -58,15 +64,32 @@ def correlation_index(
     """
     if method not in _SUMMARIES:
         raise ValueError(f"method must be one of {list(_SUMMARIES)}, not {method!r}")
-    left, right = _matrices(_models((None, factors_1), (None, factors_2)), method == "stacked")
-    if any(len({matrix.shape[1] for matrix in side}) != 1 for side in (left, right)):
-        raise ValueError("the factor matrices of a model must have the same rank")
-    if method == "stacked":
-        left, right = [np.concatenate(left)], [np.concatenate(right)]
-    _require_alike(left, right)
-    indices = [corr_index(a, b) for a, b in zip(left, right, strict=True)]
+    is_stacked = method == "stacked"
+    models = _models((None, factors_1), (None, factors_2), are_stacked=is_stacked)
+    left, right = models[0].factors, models[1].factors
+    try:
+        for factors in (left, right):
+            if len({matrix.shape[1] for matrix in factors}) != 1:
+                raise ValueError("the factor matrices of a model must have the same rank")
+        if is_stacked:
+            indices = [_index(np.concatenate(left), np.concatenate(right), tol)]
+        else:
+            indices = [_index(a, b, tol) for a, b in zip(left, right, strict=True)]
+    except ValueError:
+        # The core has seen one matrix at a time, and cannot say which mode a bad value is in.
+        _require_finite(models)
+        raise
     summarise: Any = _SUMMARIES[method]
-    return float(summarise([0.0 if index < tol else index for index in indices]))
+    return float(summarise(indices))
+
+
+def _index(a: Array, b: Array, tol: float) -> float:
+    _require_alike([a], [b])
+    index = _rust.corr_index_if_all_live(a, b)
+    _warn_if_too_short([a], [b])
+    if index is None:
+        raise ValueError(_ZERO_COLUMN)
+    return 0.0 if index < tol else index
 
 
 def congruence_coefficient(
@@ -92,11 +115,17 @@ def congruence_coefficient(
     >>> congruence_coefficient(np.eye(3), np.eye(3)[:, [1, 2, 0]])
     (1.0, [2, 0, 1])
     """
-    given = (matrix if model_parts(matrix) else (None, [matrix]) for matrix in (matrix1, matrix2))
-    left, right = _matrices(_models(*given))
-    _require_alike(left, right)
-    found = match(left, right, signed=not absolute_value)
-    return found.score, found.b.tolist()
+    first, second = _models(_as_model(matrix1), _as_model(matrix2))
+    _require_alike(first.factors, second.factors)
+    options = as_options("optimal", "cosine", not absolute_value, None, False)
+    unweighted = Model(first.factors, None, []), Model(second.factors, None, [])
+    found = _rust.match_components(*unweighted, options, None)
+    _warn_if_too_short(first.factors, second.factors)
+    partners = found.b.tolist()
+    # Both have the same rank, so only a dead component leaves one without a partner.
+    if len(partners) < found.counts[0]:
+        raise ValueError(_ZERO_COLUMN)
+    return found.score, partners
 
 
 def factor_match_score(
@@ -142,23 +171,15 @@ def factor_match_score(
         )
         consider_weights = False
     models = _models(cp_tensor1, cp_tensor2, skip_mode=skip_mode)
-    left, right = _matrices(models)
-    if all(not np.all([m.any(0) for m in side], 0).any() for side in (left, right)):
-        congruence = np.zeros((left[0].shape[1], right[0].shape[1]))
-    else:
-        congruence = np.asarray(correlation(left, right))
-    if consider_weights:
-        congruence *= _weight_penalty(*map(_magnitudes, models, (left, right)))
-    congruence = np.abs(congruence) if absolute_value else congruence.real
-    rows, columns = linear_sum_assignment(congruence, maximize=True)
-    score = float(congruence[rows, columns].mean())
+    score, pairs = _rust.factor_match(*models, not absolute_value, bool(consider_weights))
+    _warn_if_too_short(models[0].factors, models[1].factors)
     if not return_permutation:
         return score
-    n, k = congruence.shape
+    n, k = map(count, models)
     if n > k and not allow_smaller_rank:
         raise ValueError(f"Cannot permute {k} components against {n} without allow_smaller_rank")
-    partners = dict(zip(rows.tolist(), columns.tolist(), strict=True))
-    spare = np.setdiff1d(np.arange(k), columns).tolist()
+    partners = dict(pairs)
+    spare = sorted(set(range(k)) - set(partners.values()))
     return score, [partners.get(row, NO_COLUMN) for row in range(n)] + spare
 
 
@@ -227,46 +248,66 @@ def amari_distance(W: Any, A: Any) -> float:
     return _rust.mixing_index(s, "moreau_macchi") / (2 * len(s))
 
 
-def _models(*given: Any, skip_mode: int | None = None) -> list[Argument]:
-    """Read two models. As in TLViz, a skipped mode is never looked at, and need not exist."""
-    models = []
-    for model, name in zip(given, ("the first model", "the second model"), strict=True):
-        weights, factors, *_ = model_parts(model) or model
-        argument = read_model(weights, factors, name)
-        compared = [mode for at, mode in enumerate(argument.modes) if at != skip_mode]
-        models.append(argument._replace(modes=compared))
-    return models
+def _as_model(value: Any) -> Any:
+    """Return a CP model as it is, and a matrix as a model with one mode."""
+    if type(value) is np.ndarray:
+        return None, [value]
+    # Asking `model_parts` would take a tenth of a small call.
+    if type(value) is list and value and type(value[0]) is np.ndarray and value[0].ndim == 2:
+        return value
+    return value if model_parts(value) else (None, [value])
 
 
-def _matrices(models: list[Argument], are_stacked: bool = False) -> list[list[Array]]:
-    """Return both models' checked matrices, with their rows joined."""
-    first, second = (len(model.modes) for model in models)
-    if first == second:
-        join_rows(models)
-    elif not are_stacked or any(mode.form for model in models for mode in model.modes):
-        raise ValueError(f"the models have {first} and {second} factor matrices to compare")
-    return [[mode.finite_matrix() for mode in model.modes] for model in models]
+def _models(
+    first: Any, second: Any, *, skip_mode: int | None = None, are_stacked: bool = False
+) -> tuple[Any, Any]:
+    """Return two models for the binding, with their rows joined, and without any skipped mode.
+
+    As in TLViz, a skipped mode is never looked at, and need not exist.
+    """
+    plain = plain_pair(first, second, skip_mode)
+    if plain is not None:
+        a, b = plain
+        if isinstance(a, Model) and isinstance(b, Model) and len(a.factors) == len(b.factors):
+            return plain
+    given = zip((first, second), _NAMES, strict=True)
+    arguments = [_read(model, name, skip_mode) for model, name in given]
+    counts = [len(argument.modes) for argument in arguments]
+    if counts[0] == counts[1]:
+        join_rows(arguments)
+    elif not are_stacked or any(mode.form for argument in arguments for mode in argument.modes):
+        raise ValueError(f"the models have {counts[0]} and {counts[1]} factor matrices to compare")
+    return _numbers(arguments[0]), _numbers(arguments[1])
 
 
-def _require_alike(left: list[Array], right: list[Array]) -> None:
+def _read(model: Any, name: str, skip_mode: int | None) -> Argument:
+    weights, factors, *_ = model_parts(model) or model
+    argument = read_model(weights, factors, name)
+    return argument._replace(modes=[m for at, m in enumerate(argument.modes) if at != skip_mode])
+
+
+def _numbers(argument: Argument) -> Model:
+    weights = argument.weights.numbers()[0] if argument.weights else None
+    return Model([mode.finite_matrix() for mode in argument.modes], weights, [])
+
+
+def _require_finite(models: Sequence[Any]) -> None:
+    for model, name in zip(models, _NAMES, strict=True):
+        for at, matrix in enumerate(model.factors):
+            require_finite(matrix, f"mode {at} of {name}")
+
+
+def _require_alike(left: Sequence[Array], right: Sequence[Array]) -> None:
     for a, b in zip(left, right, strict=True):
         if a.shape != b.shape:
             raise ValueError(f"the matrices must have the same shapes, not {a.shape} and {b.shape}")
-        if not (a.any(0).all() and b.any(0).all()):
-            raise ValueError("Column norms must be non-zero; corr_index and match allow zero ones")
 
 
-def _magnitudes(model: Argument, factors: list[Array]) -> tuple[Array, Array]:
-    """Return each weight times its components' norms, as a signed fraction and a power of two."""
-    weights = model.weights.finite_matrix() if model.weights else np.ones_like(factors[0][:1].real)
-    _, norms, exponents = zip(*map(unit_columns, [*factors, weights]), strict=True)
-    signs = 1 if weights.dtype.kind == "c" else phases(weights[0])
-    return np.prod(norms, 0) * signs, np.sum(exponents, 0)
-
-
-def _weight_penalty(first: tuple[Array, Array], second: tuple[Array, Array]) -> Array:
-    shift = first[1][:, None] - second[1]
-    a = np.ldexp(first[0][:, None], np.minimum(shift, 0))
-    b = np.ldexp(second[0], np.minimum(-shift, 0))
-    larger = np.maximum(a, b)
-    return np.asarray(1 - np.divide(abs(a - b), larger, np.ones_like(larger), where=larger != 0))
+def _warn_if_too_short(left: Sequence[Array], right: Sequence[Array]) -> None:
+    """Warn if the components of two models, whose shapes fit, seem to have been passed as rows."""
+    rows, rank = left[0].shape
+    if rank >= COLUMNS_PER_ROW * rows:
+        lengths = [len(matrix) for matrix in left]
+        is_complex = any(np.iscomplexobj(matrix) for matrix in (*left, *right))
+        sizes = Sizes(lengths, lengths, [rank, right[0].shape[1]], is_complex)
+        warn_if_any_sets_would_match(sizes, "cosine")

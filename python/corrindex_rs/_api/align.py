@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from .. import _corrindex_rs as _rust
-from .._input.arguments import Argument, ComponentsLike, SkipMode, read_pair
+from .._input.arguments import Argument, ComponentsLike, SkipMode, model_parts, read_pair
+from .._input.arrays import Array
 from .._input.components import Csc, Matrix, broadcast, compared_matrices
 from .._input.operands import is_batch, stored_parts
+from .._input.plain import plain_pair
 from .._input.tables import Join
 from .assign import Method
-from .match import Metric, as_options, rescales
+from .engine import aligns_on_workers, on_workers
+from .options import Metric, Options, as_options, rescales
 
 
 def align(
@@ -82,17 +85,36 @@ def align(
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
     scale = rescales(scale, options)
+    if plain := plain_pair(A, B, skip_mode, join):
+        return _in_form_of(B, _rust.align(*plain, options, scale))
     a, b = read_pair(A, B, skip_mode, join=join, metric=metric)
-    whole = b.whole()
-    if (a.is_lazy or b.is_lazy) and not is_batch(a, b):
-        from .. import _dask
+    if aligns_on_workers(a, b):
+        return _align_on_workers(a, b, options, scale)
+    return _align_in_process(a, b, options, scale)
 
-        cluster = _dask.cluster(a, b, options.metric, options.is_distance, needs_sizes=True)
-        sources = cluster.aligned_sources(options)
-        if b.lacks_rows:
-            sources = np.concatenate([sources, np.setdiff1d(np.arange(b.rank), sources)])
-        blocks = _dask.aligned(a, b, sources, options, scale)
-        return whole.like(blocks, b.aligned_names(a.names, sources))
+
+def _in_form_of(plain: object, parts: list[Array]) -> Any:
+    """Return aligned modes, and any weights as one row, in the form of a `plain` argument."""
+    model = None if type(plain) is np.ndarray else model_parts(plain)
+    if model is None:
+        return parts[0]
+    if model.weights is None:
+        return model.form(None, parts)
+    return model.form(parts[-1][0], parts[:-1])
+
+
+def _align_on_workers(a: Argument, b: Argument, options: Options, scale: bool) -> Any:
+    from .. import _dask
+
+    sources = on_workers(a, b, options.given_metric, needs_sizes=True).aligned_sources(options)
+    if b.lacks_rows:
+        sources = np.concatenate([sources, np.setdiff1d(np.arange(b.rank), sources)])
+    blocks = _dask.aligned(a, b, sources, options, scale)
+    return b.whole().like(blocks, b.aligned_names(a.names, sources))
+
+
+def _align_in_process(a: Argument, b: Argument, options: Options, scale: bool) -> Any:
+    whole = b.whole()
     # There are no sparse batches, so a sparse matrix that faces a batch is made dense.
     read_parts = Argument.arrays if is_batch(a, b) else stored_parts
     parts = read_parts(b)

@@ -13,7 +13,8 @@ from .._input.operands import operand
 from .._input.tables import Join
 from .._progress import Progress, with_progress
 from .assign import Method
-from .match import Match, Metric, as_match, as_options
+from .match import Match, as_match
+from .options import Metric, as_options
 
 Null: TypeAlias = Literal["both", "rows", "similarities"]
 
@@ -109,7 +110,7 @@ def chance(
     Parameters
     ----------
     A, B, progress
-        As in `match`. Dask arrays are computed into memory.
+        As in `match`, but not batches. Dask arrays are computed into memory.
     null : {"both", "rows", "similarities"}, default "both"
         What a draw shuffles.
 
@@ -176,10 +177,9 @@ def _tested(
     for_batches = "a list of factor matrices"
     a, b = read_pair(A, B, skip_mode, "chance", for_batches, join=join, metric=metric)
     options = as_options(method, metric, signed, threshold, weight_penalty)
-    needs_sizes = options.is_distance or options.weight_penalty
-    sides = (operand(side, None if needs_sizes else metric) for side in (a, b))
+    sides = (operand(side, None if options.needs_sizes else metric) for side in (a, b))
     fields = with_progress(progress, _rust.chance, *sides, options, shuffles)
-    observed = as_match(fields.pop("match"), a, b, options, method=method, metric=metric, join=join)
+    observed = as_match(fields.pop("match"), a, b, options, join)
     least_p_value = fields.pop("least_p_value")
     tested = Chance(observed, **fields)
     tested._least_p_value = least_p_value

@@ -10,11 +10,11 @@ import numpy as np
 from .. import _corrindex_rs as _rust
 from .._input.arguments import ComponentsLike, SkipMode, read_all, read_runs
 from .._input.arrays import Array, Floats, Indices
-from .._input.components import Csc, Matrix, Model, parts_of
+from .._input.components import Csc, Matrix, parts_of
 from .._input.operands import operand
 from .._input.tables import Join
 from .._progress import Progress, with_progress
-from .match import Metric, as_options, rescales
+from .options import Metric, as_options, rescales
 
 
 class _Fields(NamedTuple):
@@ -118,7 +118,10 @@ def consensus(
     models = [operand(run, None) for run in every]
     is_complex = any(part.dtype.kind == "c" for model in models for part in parts_of(model))
     has_model = reference is not None and position is None
-    given, model = every[has_model:], models.pop(0) if has_model else None
+    if has_model:
+        given, model = every[1:], models.pop(0)
+    else:
+        given, model = every, None
     if position is not None:
         if not -len(given) <= position < len(given):
             raise ValueError(f"reference={position} is out of range: there are {len(given)} runs")
@@ -170,11 +173,4 @@ def degeneracy(model: ComponentsLike) -> float:
     -0.99985
     """
     (given,) = read_all({"A": model}, None, "degeneracy", "a list of factor matrices")
-    factors = given.arrays("cosine")
-    weights = factors.pop()[0] if given.weights else np.ones(given.rank)
-    if len(weights) != given.rank:
-        raise ValueError(f"the model has {given.rank} components, but {len(weights)} weights")
-    # The most negative congruence is the largest with the negated model. A component's own is -1.
-    as_given, negated = Model(factors, weights, []), Model(factors, -weights, [])
-    (partners, similarity), _ = _rust.nearest(as_given, negated, "cosine", True, None)
-    return -float(similarity[partners >= 0].max()) + 0.0
+    return _rust.degeneracy(given.components("cosine"))

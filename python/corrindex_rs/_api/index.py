@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from .. import _corrindex_rs as _rust
 from .._input.arguments import ComponentsLike, SkipMode, read_all, read_pair
 from .._input.arrays import Array, Floats, Indices
-from .._input.components import Model, Operand, broadcast, compared_matrices, count
-from .._input.operands import are_ready, is_batch, operand, operands
+from .._input.components import Components, Operand, broadcast
+from .._input.operands import is_batch, operand
+from .._input.plain import plain_pair
 from .._input.tables import Join, read_table
 from .._progress import Progress, with_progress
+from .engine import Engine, InProcess, choose_engine
 from .marked import dead_lines, marked_by_sides
 
 Metric: TypeAlias = Literal["cosine", "pearson", "spearman"]
@@ -98,17 +99,13 @@ def corr_index(
     >>> corr_index([[1, 0], [0, 1]], [[1, 1], [0, 0]])
     0.25
     """
-    if skip_mode is None and join == "exact" and progress is None and are_ready(A, B):
-        return _rust.corr_index(A, B, metric, None)  # type: ignore[arg-type]
+    if plain := plain_pair(A, B, skip_mode, join):
+        return with_progress(progress, _rust.corr_index, *plain, metric)
     a, b = read_pair(A, B, skip_mode, join=join, metric=metric)
     if is_batch(a, b):
         left, right, _ = broadcast(a.components(metric), b.components(metric))
         return with_progress(progress, _rust.corr_index_batch, left, right, metric)
-    if sides := operands(a, b, metric):
-        return with_progress(progress, _rust.corr_index, *sides, metric)
-    from .. import _dask
-
-    return with_progress(progress, _dask.cluster(a, b, metric).corr_index)
+    return with_progress(progress, choose_engine(a, b, metric).corr_index)
 
 
 def correlation(
@@ -139,30 +136,23 @@ def correlation(
     >>> correlation([[2], [0]], [[-1, 3], [0, 4]])
     array([[-1. ,  0.6]])
     """
+    if plain := plain_pair(A, B, skip_mode, join):
+        return _marked_correlation(*plain, metric)
     a, b = read_pair(A, B, skip_mode, join=join, metric=metric)
     if is_batch(a, b):
-        left, right, stack = broadcast(a.components(metric), b.components(metric))
-        return correlation_of(left, right, metric, np.float32, stack)
-    sides = operand(a, metric), operand(b, metric)
-    return marked_by_sides(correlation_of(*sides, metric, np.float32), *sides, metric)
+        left, right, _ = broadcast(a.components(metric), b.components(metric))
+        return _rust.correlation_batch(left, right, metric, needs_double=False)
+    return _marked_correlation(operand(a, metric), operand(b, metric), metric)
 
 
-def correlation_of(
-    a: Operand,
-    b: Operand,
-    metric: str = "cosine",
-    least: DTypeLike = np.float64,
-    stack: tuple[int, ...] = (),
-) -> Array:
-    """Like `correlation` for sides that have been read, in a type at least as wide as `least`."""
-    dtype = np.result_type(least, *compared_matrices(a), *compared_matrices(b))
-    # Weights give only their phases, so they can make the result complex, but not more precise.
-    weights = [side.weights for side in (a, b) if isinstance(side, Model)]
-    if any(vector is not None and np.iscomplexobj(vector) for vector in weights):
-        dtype = np.result_type(dtype, np.complex64)
-    out = np.empty((*stack, count(a), count(b)), dtype)
-    _rust.correlation(a, b, metric, out)
-    return out
+def _marked_correlation(a: Components, b: Components, metric: str) -> Array:
+    correlations, may_have_dead = _rust.correlation(a, b, metric, needs_double=False)
+    return marked_by_sides(correlations, a, b, metric) if may_have_dead else correlations
+
+
+def correlation_of(a: Operand, b: Operand, metric: str = "cosine") -> Array:
+    """Like `correlation` for two sides that have been read, in double precision and unmarked."""
+    return _rust.correlation(a, b, metric, needs_double=True)[0]
 
 
 def corr_index_from_correlation(C: ArrayLike) -> float:
@@ -222,11 +212,10 @@ def nearest(
     >>> found.a_to_b, found.a_similarity
     (array([1, 0]), array([0.8, 1. ]))
     """
-    a, b = read_pair(A, B, skip_mode, "nearest", "correlation", join=join, metric=metric)
-    if sides := operands(a, b, metric):
-        of_a, of_b = with_progress(progress, _rust.nearest, *sides, metric, bool(signed))
+    if plain := plain_pair(A, B, skip_mode, join):
+        engine: Engine = InProcess(*plain, metric)
     else:
-        from .. import _dask
-
-        of_a, of_b = with_progress(progress, _dask.cluster(a, b, metric).nearest, bool(signed))
+        a, b = read_pair(A, B, skip_mode, "nearest", "correlation", join=join, metric=metric)
+        engine = choose_engine(a, b, metric)
+    of_a, of_b = with_progress(progress, engine.nearest, bool(signed))
     return Nearest(*of_a, *of_b)

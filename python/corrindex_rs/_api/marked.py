@@ -89,9 +89,6 @@ def marked(correlations: Array, dead_rows: list[int], dead_columns: list[int]) -
 
 def marked_by_sides(correlations: Array, a: Components, b: Components, metric: str) -> Array:
     """Return the `correlations` of `a` and `b` with any dead components marked."""
-    # A dead component leaves a zero in the first row or column, and most matrices have none there.
-    if correlations[0].all() and correlations[:, 0].all():
-        return correlations
     rows_in_use, columns_in_use = correlations.any(1), correlations.any(0)
     if not rows_in_use.any():
         # The index of these is 1, whichever are dead.

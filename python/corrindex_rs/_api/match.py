@@ -2,30 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from .. import _corrindex_rs as _rust
 from .._input.arguments import Argument, ComponentsLike, SkipMode, read_pair
-from .._input.arrays import Floats, Indices, check_choice
-from .._input.operands import operands
+from .._input.arrays import Array, Floats, Indices
+from .._input.operands import is_batch
+from .._input.plain import plain_pair
 from .._input.tables import Join
 from .._progress import Progress, with_progress
-from .apply import applied, permutation_of
-from .assign import METHODS, Method
-from .linprog import cheapest_pairs
+from .apply import Layout, applied
+from .assign import Method
+from .engine import choose_engine
+from .matches import match_batch
+from .options import Metric, Options, as_options
 from .pairs import as_frame, first_few, mean_distance
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Metric: TypeAlias = Literal["cosine", "pearson", "spearman", "euclidean", "sqeuclidean"]
-DISTANCES = "euclidean", "sqeuclidean"
-_METRICS = get_args(Metric)
+_Value = TypeVar("_Value")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+class Reading(NamedTuple):
+    """How the two sides were read, which the core does not know."""
+
+    names_a: Sequence[Any] | None = None
+    names_b: Sequence[Any] | None = None
+    skip_mode: tuple[int, ...] | None = None
+    join: Join = "exact"
+
+
+_PLAIN_READING = Reading()
+_OPTIONS = "method", "metric", "signed", "threshold", "weight_penalty"
+
+
+class _CoreField(Generic[_Value]):
+    """A read-only field of the core's match. Its array is made when it is first asked for."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, found: Match | None, owner: type | None = None) -> _Value:
+        if found is None:
+            return self  # type: ignore[return-value]
+        value: _Value | None = found._fetched.get(self._name)
+        if value is None:
+            value = found._fetched[self._name] = getattr(found._core, self._name)
+        return value
+
+    def __set__(self, found: Match, value: object) -> None:
+        raise AttributeError(f"cannot assign to field {self._name!r}")
+
+
 class Match:
     """What `match` finds.
 
@@ -58,31 +88,73 @@ class Match:
         The options that it was made with. `skip_mode` is a tuple of modes, or None.
     """
 
-    a: Indices
-    b: Indices
-    similarity: Floats
-    score: float
-    error: float
-    precision: float
-    recall: float
-    unmatched_a: Indices
-    unmatched_b: Indices
-    dead_a: Indices
-    dead_b: Indices
-    duals: tuple[Floats, Floats] | None
-    names_a: Sequence[Any] | None = None
-    names_b: Sequence[Any] | None = None
-    method: Method = "optimal"
-    metric: Metric = "cosine"
-    signed: bool = False
-    threshold: float | None = None
-    skip_mode: tuple[int, ...] | None = None
-    weight_penalty: bool = False
-    correlation: Any = None
-    distance: Floats | None = None
-    join: Join = "exact"
-    # Dead, but not known to be zero, so that `align` keeps them.
-    _constant_b: Sequence[int] = ()
+    a = _CoreField[Indices]()
+    b = _CoreField[Indices]()
+    similarity = _CoreField[Floats]()
+    correlation = _CoreField[Array]()
+    distance = _CoreField[Floats | None]()
+    score = _CoreField[float]()
+    error = _CoreField[float]()
+    precision = _CoreField[float]()
+    recall = _CoreField[float]()
+    unmatched_a = _CoreField[Indices]()
+    unmatched_b = _CoreField[Indices]()
+    dead_a = _CoreField[Indices]()
+    dead_b = _CoreField[Indices]()
+    duals = _CoreField[tuple[Floats, Floats] | None]()
+
+    def __init__(
+        self, core: _rust.Match, options: Options, reading: Reading = _PLAIN_READING
+    ) -> None:
+        self._core = core
+        self._options = options
+        self._reading = reading
+        self._fetched: dict[str, Any] = {}
+
+    @property
+    def names_a(self) -> Sequence[Any] | None:
+        """The names of all the components of ``A``, if it was a table."""
+        return self._reading.names_a
+
+    @property
+    def names_b(self) -> Sequence[Any] | None:
+        """The names of all the components of ``B``, if it was a table."""
+        return self._reading.names_b
+
+    @property
+    def method(self) -> Method:
+        """How the pairs were chosen."""
+        return self._options.given_method
+
+    @property
+    def metric(self) -> Metric:
+        """The correlation or the distance by which they were chosen."""
+        return self._options.given_metric
+
+    @property
+    def signed(self) -> bool:
+        """Whether similarity is the correlation's real part."""
+        return self._options.signed
+
+    @property
+    def threshold(self) -> float | None:
+        """The least similarity that a pair could have."""
+        return self._options.threshold
+
+    @property
+    def weight_penalty(self) -> bool:
+        """Whether unequal magnitudes lowered a similarity."""
+        return self._options.weight_penalty
+
+    @property
+    def skip_mode(self) -> tuple[int, ...] | None:
+        """The modes that were left out."""
+        return self._reading.skip_mode
+
+    @property
+    def join(self) -> Join:
+        """What was done with row labels that differ."""
+        return self._reading.join
 
     @property
     def permutation(self) -> Indices:
@@ -96,7 +168,8 @@ class Match:
         >>> match(np.diag([0, 1, 1]), np.eye(3)).permutation
         array([0, 1, 2])
         """
-        return permutation_of(self)
+        self._require_one_to_one()
+        return self._core.permutation()
 
     def apply(self, X: Any, axis: int = -1, *, flip: bool = True) -> Any:
         """Put what travels with the components of ``B`` in the order of ``A``, as `align` does.
@@ -123,7 +196,11 @@ class Match:
         >>> found.apply([10, 20]), found.apply([10, 20], flip=False)
         (array([-20,  10]), array([20, 10]))
         """
-        return applied(self, X, axis, flip and not (self.signed or self.metric in DISTANCES))
+        self._require_one_to_one()
+        core = self._core
+        phases = core.phases() if flip and not self._options.keeps_signs else None
+        layout = Layout(core.sources(), phases, core.counts[1], self.names_a, self.names_b)
+        return applied(layout, X, axis)
 
     def to_frame(self) -> pd.DataFrame:
         """Return the pairs as a pandas DataFrame, by name where the components have names.
@@ -152,52 +229,22 @@ class Match:
                 fields.append(f"{size} {name}")
         return f"Match({', '.join(fields)})"
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickle holds the fields by their public names, and so outlives any change of the core.
+        from_core = [name for name, field in vars(Match).items() if isinstance(field, _CoreField)]
+        state = {name: getattr(self, name) for name in (*from_core, *_OPTIONS, *Reading._fields)}
+        state["_constant_b"] = self._core.constant_b.tolist()
+        return state
 
-class Options(NamedTuple):
-    """How to choose pairs, in the form that the binding takes."""
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._core = _rust.Match(state)
+        self._options = as_options(**{name: state[name] for name in _OPTIONS})
+        self._reading = Reading(**{name: state[name] for name in Reading._fields})
+        self._fetched = {}
 
-    method: str
-    metric: str
-    signed: bool
-    # "similarity", or one of the distances.
-    criterion: str
-    threshold: float | None
-    weight_penalty: bool
-    solver: Callable[[Floats], list[tuple[int, int]]] | None
-
-    @property
-    def is_distance(self) -> bool:
-        """Whether pairs are chosen by a distance."""
-        return self.criterion in DISTANCES
-
-
-def as_threshold(threshold: float | None) -> float | None:
-    """Check a least similarity."""
-    if threshold is not None and not -1 <= threshold <= 1:
-        raise ValueError(f"threshold is a similarity, from -1 to 1, not {threshold}")
-    return None if threshold is None else float(threshold)
-
-
-def rescales(scale: bool | None, options: Options) -> bool:
-    """Settle the default of `scale`. Under a distance, magnitudes are what is being compared."""
-    return not options.is_distance if scale is None else bool(scale)
-
-
-def as_options(
-    method: Method, metric: Metric, signed: bool, threshold: float | None, weight_penalty: bool
-) -> Options:
-    """Check the arguments that `match` and `align` share."""
-    check_choice("method", method, METHODS)
-    check_choice("metric", metric, _METRICS)
-    return Options(
-        "optimal" if method == "linprog" else method,
-        "cosine" if metric in DISTANCES else metric,
-        bool(signed),
-        metric if metric in DISTANCES else "similarity",
-        as_threshold(threshold),
-        bool(weight_penalty),
-        cheapest_pairs if method == "linprog" else None,
-    )
+    def _require_one_to_one(self) -> None:
+        if self.method == "column_max":
+            raise ValueError('this needs one-to-one pairs, which method="column_max" does not give')
 
 
 def match(
@@ -212,7 +259,7 @@ def match(
     weight_penalty: bool = False,
     join: Join = "exact",
     progress: Progress = None,
-) -> Match:
+) -> Match | Any:
     """Pair the components of two sets one to one.
 
     A large N x K matrix is stored only where it is smaller than the input, by ``"auction"`` and
@@ -221,9 +268,9 @@ def match(
     Parameters
     ----------
     A, B, skip_mode, join, progress
-        As in `corr_index`, but not batches.
+        As in `corr_index`.
     method : str, default "optimal"
-        As in `assign`.
+        As in `assign`. A batch cannot take ``"column_max"``.
     metric : {"cosine", "pearson", "spearman", "euclidean", "sqeuclidean"}, default "cosine"
         As in `corr_index`. The last two choose the pairs with the least total distance, or squared
         distance, between the unscaled components. Similarities are then cosines: for the origin,
@@ -240,7 +287,7 @@ def match(
 
     Returns
     -------
-    Match
+    Match, or Matches for a batch
 
     Examples
     --------
@@ -252,40 +299,23 @@ def match(
     Match(score=0.3333, pairs=[0-0: 1.0000], 2 unmatched_a)
     >>> match([[1, 5, 9]], [[90, 20, 50]], metric="sqeuclidean")
     Match(mean distance=48.33, distances=[0-1: 19, 1-2: 45, 2-0: 81])
+    >>> match(A, np.stack([A, A[:, [1, 2, 0]]])).partners
+    array([[0, 1, 2],
+           [2, 0, 1]])
     """
-    for_batches = "assign(abs(correlation(A, B))) or align"
-    a, b = read_pair(A, B, skip_mode, "match", for_batches, join=join, metric=metric)
     options = as_options(method, metric, signed, threshold, weight_penalty)
-    needs_sizes = options.is_distance or options.weight_penalty
-    if sides := operands(a, b, metric, needs_sizes):
-        fields = with_progress(progress, _rust.match_components, *sides, options)
-    else:
-        from .. import _dask
-
-        cluster = _dask.cluster(a, b, options.metric, options.is_distance, needs_sizes)
-        fields = with_progress(progress, cluster.match_components, options)
-    return as_match(fields, a, b, options, method=method, metric=metric, join=join)
+    if plain := plain_pair(A, B, skip_mode, join):
+        return Match(with_progress(progress, _rust.match_components, *plain, options), options)
+    a, b = read_pair(A, B, skip_mode, join=join, metric=metric)
+    if is_batch(a, b):
+        return match_batch(a, b, options, progress)
+    engine = choose_engine(a, b, metric, needs_sizes=options.needs_sizes)
+    return as_match(with_progress(progress, engine.match_components, options), a, b, options, join)
 
 
-def as_match(
-    fields: dict[str, Any], a: Argument, b: Argument, options: Options, **given: Any
-) -> Match:
-    """Complete the `fields` that the core has found."""
-    if b.lacks_rows:
-        constant = fields.get("_constant_b", [])
-        fields["_constant_b"] = [*constant, *sorted({*fields["dead_b"]} - {*constant})]
-    fields["precision"] = len(fields["a"]) / max(b.rank - len(fields["dead_b"]), 1)
-    fields["recall"] = len(fields["a"]) / max(a.rank - len(fields["dead_a"]), 1)
-    # A frozen dataclass sets its fields one by one, which takes a tenth of a small call.
-    found = object.__new__(Match)
-    vars(found).update(
-        fields,
-        **given,
-        names_a=a.names,
-        names_b=b.names,
-        signed=options.signed,
-        threshold=options.threshold,
-        skip_mode=tuple(sorted(set(a.skipped))) if a.skipped else None,
-        weight_penalty=options.weight_penalty,
-    )
-    return found
+def as_match(core: _rust.Match, a: Argument, b: Argument, options: Options, join: Join) -> Match:
+    """Add the labels of two sides to what the `core` has found."""
+    # A component that is zero in the shared rows may not be zero in the others.
+    core = core.keeping_all() if b.lacks_rows else core
+    skipped = tuple(sorted(set(a.skipped))) if a.skipped else None
+    return Match(core, options, Reading(a.names, b.names, skipped, join))

@@ -6,16 +6,17 @@ import operator
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .. import _corrindex_rs as _rust
 from .._input.arguments import ComponentsLike, SkipMode, read_all
 from .._input.arrays import Array, Floats, Indices
-from .._input.operands import operands
+from .._input.components import count
+from .._input.plain import plain_pair
 from .._input.tables import Join
 from .._progress import Progress, with_progress
+from .engine import InProcess, choose_engine
 from .index import Metric
-from .match import as_threshold
+from .options import as_threshold
 from .pairs import as_frame, first_few
 
 if TYPE_CHECKING:
@@ -76,6 +77,15 @@ class Pairs:
         return f"Pairs({first_few(self)})"
 
 
+class Wanted(NamedTuple):
+    """Which pairs to keep, in the form that the binding takes."""
+
+    k: int | None
+    threshold: float | None
+    mutual: bool
+    signed: bool
+
+
 def neighbors(
     A: ComponentsLike,
     B: ComponentsLike | None = None,
@@ -125,15 +135,12 @@ def neighbors(
     """
     if k is not None and (k := min(operator.index(k), sys.maxsize)) < 1:
         raise ValueError(f"k must be at least 1, not {k}")
-    options = k, as_threshold(threshold), bool(mutual), bool(signed)
+    wanted, is_one_set = Wanted(k, as_threshold(threshold), bool(mutual), bool(signed)), B is None
+    if plain := plain_pair(A, A if is_one_set else B, skip_mode, join):
+        found = with_progress(progress, InProcess(*plain, metric).neighbors, wanted, is_one_set)
+        return Pairs(*found, (count(plain[0]), count(plain[1])), None, None)
     named: dict[str, object] = {"A": A} if B is None else {"A": A, "B": B}
     sides = read_all(named, skip_mode, "neighbors", "correlation", join=join, metric=metric)
     a, b = sides[0], sides[-1]
-    if pair := operands(a, b, metric):
-        right = None if B is None else pair[1]
-        found = with_progress(progress, _rust.neighbors, pair[0], right, metric, options)
-    else:
-        from .. import _dask
-
-        found = with_progress(progress, _dask.cluster(a, b, metric).neighbors, options, B is None)
+    found = with_progress(progress, choose_engine(a, b, metric).neighbors, wanted, is_one_set)
     return Pairs(*found, (a.rank, b.rank), a.names, b.names)

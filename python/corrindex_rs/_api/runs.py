@@ -16,7 +16,7 @@ from .._input.components import Operand
 from .._input.operands import operand
 from .._input.tables import Join
 from .._progress import Progress, Report, with_progress
-from .match import Metric, Options, as_options
+from .options import Metric, Options, as_options
 
 Measure: TypeAlias = Literal["corr_index", "score"]
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, NoReturn, get_args
 
 from .._api.assign import METHODS, Method
 from .._api.chance import Null
-from .._api.match import DISTANCES, Metric
+from .._api.options import DISTANCES, Metric
 from .._corrindex_rs import VERSION
 from .._input.tables import Join
 from .._wording import counted

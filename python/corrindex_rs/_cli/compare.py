@@ -10,8 +10,9 @@ import numpy as np
 from .._api.chance import Chance, chance
 from .._api.consensus import Consensus, consensus
 from .._api.index import corr_index
-from .._api.match import DISTANCES, Match, match
+from .._api.match import Match, match
 from .._api.neighbors import Pairs, neighbors
+from .._api.options import DISTANCES
 from .._api.runs import pairwise
 from .._input.arrays import Floats
 from .._wording import listed

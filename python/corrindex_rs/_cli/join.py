@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._api.match import DISTANCES
+from .._api.options import DISTANCES
 from .._input.arrays import Indices
 from .._input.tables import JOIN_ADVICE, Table, join_axes
 from .._interop import Axis, is_sparse

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from .._api.match import DISTANCES
+from .._api.options import DISTANCES
 from .._input.orientation import COLUMNS_PER_ROW, may_warn
 from .._wording import counted
 from .arguments import TABLE_OPTIONS, Request

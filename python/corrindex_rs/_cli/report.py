@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from .._api.chance import Chance, Null, has_too_few_components
-from .._api.match import DISTANCES
+from .._api.options import DISTANCES
 from .._input.arrays import Floats
 from .._wording import counted, listed
 from .arguments import Request

@@ -11,25 +11,12 @@ from .._interop import compressed_columns, is_dask, is_sparse
 from .arguments import Argument
 from .arrays import NATIVE, Array, as_array, as_numbers, is_wide_integer
 from .components import Components, Csc, Matrix, Operand, Stream
-from .orientation import COLUMNS_PER_ROW, may_warn
 from .tables import Table
 
 # A matrix with this many numbers is not converted to another type all at once.
 LARGE = 2**26
 # Their correlations take 1 GB.
 _MANY_PAIRS = 2**27
-
-
-def are_ready(A: Any, B: Any) -> bool:
-    """Return whether both are matrices that the core can take as they are, with no warning due."""
-    return (
-        type(A) is type(B) is np.ndarray
-        and A.ndim == B.ndim == 2
-        and A.dtype in NATIVE
-        and B.dtype in NATIVE
-        # The first test spares a tiny call the second.
-        and (A.shape[1] < COLUMNS_PER_ROW or not may_warn(*A.shape))
-    )
 
 
 def operand(side: Argument, metric: str | None) -> Components:
@@ -91,31 +78,26 @@ def _joined(matrix: Csc, table: Table) -> Csc:
 
 
 def operands(
-    a: Argument, b: Argument, metric: str, needs_sizes: bool = False
-) -> tuple[Operand, Operand] | None:
-    """Return two sides for a call in this process, or None if they are for Dask's workers.
+    a: Argument, b: Argument, metric: str, *, needs_sizes: bool = False
+) -> tuple[Operand, Operand]:
+    """Return two sides for a call in this process.
 
     `metric` may be a distance. `needs_sizes` forbids rescaling or shifting a column.
     """
+
+    def of(side: Argument) -> Operand:
+        if can_stream(side, (a.rank, b.rank), metric):
+            return _stream(side.modes[0])
+        return operand(side, None if needs_sizes else metric)
+
     if not (a.form or b.form):
-        # On small matrices, the checks below would take much of the call.
+        # On small matrices, the checks for sparse and streamed ones would take much of the call.
         first, second = a.modes[0].values, b.modes[0].values
-        are_bare = type(first) is type(second) is np.ndarray and first.ndim == second.ndim == 2
-        if are_bare and first.size + second.size < LARGE:
+        if type(first) is type(second) is np.ndarray and first.size + second.size < LARGE:
             read_for = None if needs_sizes else metric
             return a.modes[0].numbers(read_for), b.modes[0].numbers(read_for)
-    is_streamed = [_can_stream(side, (a.rank, b.rank), metric) for side in (a, b)]
-    needs_workers = (
-        side.is_lazy and not streams for side, streams in zip((a, b), is_streamed, strict=True)
-    )
-    if any(needs_workers) and not is_batch(a, b):
-        return None
-
-    def of(side: Argument, streams: bool) -> Operand:
-        return _stream(side.modes[0]) if streams else operand(side, None if needs_sizes else metric)
-
-    left = of(a, is_streamed[0])
-    return left, left if b is a else of(b, is_streamed[1])
+    left = of(a)
+    return left, left if b is a else of(b)
 
 
 def is_batch(a: Argument, b: Argument) -> bool:
@@ -123,7 +105,8 @@ def is_batch(a: Argument, b: Argument) -> bool:
     return any(mode.values.ndim > 2 for side in (a, b) for mode in side.modes)
 
 
-def _can_stream(side: Argument, ranks: tuple[int, int], metric: str) -> bool:
+def can_stream(side: Argument, ranks: tuple[int, int], metric: str) -> bool:
+    """Return whether a side is better read in bands of rows, when the sets have these `ranks`."""
     if side.form or metric not in ("cosine", "pearson"):
         return False
     values, axes = side.modes[0].values, side.modes[0].axes

@@ -23,7 +23,7 @@ from ._dispatch import (
 from ._pandas import as_index, as_times, is_missing, labels_like, with_levels_of, without_categories
 from ._polars import as_polars
 from ._sklearn import estimator_components, estimator_unmixing
-from ._tensor_models import TUCKER, unwrap_model
+from ._tensor_models import TUCKER, is_cp_tensor, unwrap_model
 from ._torch import as_sequence
 
 __all__ = [
@@ -45,6 +45,7 @@ __all__ = [
     "entries_of",
     "estimator_components",
     "estimator_unmixing",
+    "is_cp_tensor",
     "is_dask",
     "is_missing",
     "is_sparse",

@@ -13,9 +13,16 @@ TUCKER = (
 )
 
 
+def is_cp_tensor(value: Any) -> bool:
+    """Return whether `value` is tensorly's CP model, which has `weights` and `factors`."""
+    # This is `is_instance` written out, as a small call would notice its time.
+    module = sys.modules.get("tensorly.cp_tensor")
+    return module is not None and isinstance(value, module.CPTensor)
+
+
 def unwrap_model(value: Any) -> CpParts | None:
     """Take another library's CP model apart, or return None if `value` is no tensor model."""
-    if is_instance(value, "tensorly.cp_tensor", "CPTensor"):
+    if is_cp_tensor(value):
         device = value.factors[0].device if is_tensor(value.factors[0]) else None
         return CpParts(value.weights, value.factors, partial(_as_cp_tensor, type(value), device))
     if is_instance(value, "pyttb", "ktensor"):

@@ -10,7 +10,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from .._api.match import DISTANCES, Match
+from .._api.match import Match
+from .._api.options import DISTANCES
 from .._input.arguments import Argument, ComponentsLike
 from .._input.arrays import Array, Floats, Indices, phases, unit_columns, widened
 from .._input.tables import Table, best_labels

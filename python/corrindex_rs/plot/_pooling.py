@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._api.index import correlation_of
-from .._api.match import DISTANCES
+from .._api.options import DISTANCES
 from .._input.arguments import Argument, read
 from .._input.arrays import Floats, Indices, phases, widened
 from .._input.components import Model, Operand

@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
-from .._api.match import DISTANCES, Match
+from .._api.match import Match
+from .._api.options import DISTANCES
 from .._api.pairs import mean_distance
 from .._input.arguments import ComponentsLike
 from .._input.arrays import Floats

@@ -6,15 +6,16 @@ use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::PyBytes;
 
 use crate::arrays::Named;
 use crate::assignment::Indices;
 use crate::call::{call_back, raise, run, run_with_progress};
 use crate::index::{Partners, partners, sign};
-use crate::matching::{Options, match_fields, sources};
+use crate::matching::{Options, sources};
 use crate::model::Model;
 use crate::neighbors::{Wanted, pair_arrays};
+use crate::results::CoreMatch;
 
 /// Fails unless these two can be compared, and returns whether that takes complex numbers. No value
 /// is read.
@@ -132,16 +133,16 @@ impl Cluster {
         pair_arrays(py, &pairs, self.is_complex)
     }
 
-    fn match_components<'py>(
+    fn match_components(
         &self,
-        py: Python<'py>,
+        py: Python,
         options: Options,
         progress: Option<Py<PyAny>>,
-    ) -> PyResult<Bound<'py, PyDict>> {
+    ) -> PyResult<CoreMatch> {
         let found = options.with(|options| {
             self.call(py, progress, |cluster, context| cluster.match_components(context, options))
         })?;
-        match_fields(py, found, self.is_complex)
+        Ok(CoreMatch { found, is_complex: self.is_complex })
     }
 
     fn aligned_sources<'py>(&self, py: Python<'py>, options: Options) -> PyResult<Indices<'py>> {

@@ -1,15 +1,17 @@
 //! CorrIndex, the correlation matrix and nearest partners.
 
 use corrindex::ndarray::{Ix2, IxDyn};
-use corrindex::{Nearest, Pairwise, Partner, Sign};
+use corrindex::{Metric, Nearest, Pairwise, Partner, Sign};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDyn, PyReadonlyArray2};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::{Array, Named, collected, vector, with_output};
 use crate::call::{run, run_with_progress};
 use crate::matching::Options;
 use crate::model::{Model, Runs};
+use crate::output::NumberType;
 
 pub fn sign(signed: bool) -> Sign {
     if signed { Sign::Kept } else { Sign::Ignored }
@@ -55,37 +57,68 @@ pub fn corr_index_from_correlation(
     })
 }
 
-/// Fills `out`, a new array. If that has more than two axes, `a` and `b` are batches.
+/// The correlations, and whether a component may be dead. They are in double precision if an input
+/// is, or if `needs_double`.
 #[pyfunction]
-pub fn correlation(
-    a: &Bound<PyAny>,
-    b: &Bound<PyAny>,
+pub fn correlation<'py>(
+    py: Python<'py>,
+    a: Model,
+    b: Model,
     metric: Named,
-    out: &Bound<PyAny>,
-) -> PyResult<()> {
-    with_output!(out, |out| fill_correlation(a, b, metric, out))
+    needs_double: bool,
+) -> PyResult<(Bound<'py, PyAny>, bool)> {
+    let (left, right) = (a.components(metric)?, b.components(metric)?);
+    // Weights give only their phases, so they can make the result complex, but not more precise.
+    let least =
+        NumberType { is_complex: a.is_complex() || b.is_complex(), is_double: needs_double };
+    let number_type = least.with(a.compared_type()).with(b.compared_type());
+    let width = right.count();
+    let out = number_type.blank(py, &[left.count(), width])?;
+    let may_have_dead = with_output!(out, |out| {
+        let mut out = out.try_readwrite()?;
+        let out = out.as_slice_mut()?;
+        run(py, a.size() + b.size(), |context| context.correlation_into(left, right, &mut *out))?;
+        has_zero_at_edge(out, width)
+    });
+    Ok((out, may_have_dead))
 }
 
-fn fill_correlation<T: corrindex::Element + numpy::Element>(
-    a: &Bound<PyAny>,
-    b: &Bound<PyAny>,
+/// Whether the first row or column of a matrix has a zero, as any dead component leaves there.
+fn has_zero_at_edge<T: Default + PartialEq>(values: &[T], width: usize) -> bool {
+    let mut edge = values[..width].iter().chain(values.iter().step_by(width));
+    edge.any(|value| *value == T::default())
+}
+
+/// Like [`correlation`], for two stacks of the same shape.
+#[pyfunction]
+pub fn correlation_batch<'py>(
+    py: Python<'py>,
+    a: Array<IxDyn>,
+    b: Array<IxDyn>,
     metric: Named,
-    out: &Bound<PyArrayDyn<T>>,
-) -> PyResult<()> {
-    let (py, is_batch) = (out.py(), out.ndim() > 2);
-    let mut out = out.try_readwrite()?;
-    let out = out.as_slice_mut()?;
-    if is_batch {
-        let (a, b): (Array<IxDyn>, Array<IxDyn>) = (a.extract()?, b.extract()?);
-        let (left, right) = (a.view(), b.view());
+    needs_double: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (left, right) = (a.view(), b.view());
+    let ([stack @ .., _, n], [.., k]) = (left.shape(), right.shape()) else {
+        return Err(PyValueError::new_err("a batch must hold matrices"));
+    };
+    let least = NumberType { is_complex: false, is_double: needs_double };
+    let number_type = least.with(NumberType::of(&a)).with(NumberType::of(&b));
+    let out = number_type.blank(py, &[stack, &[*n, *k]].concat())?;
+    with_output!(out, |out| {
+        let mut out = out.try_readwrite()?;
+        let out = out.as_slice_mut()?;
         run(py, a.size() + b.size(), |context| {
             context.correlation_batch_into(left, right, metric.0, out)
         })
-    } else {
-        let (a, b): (Model, Model) = (a.extract()?, b.extract()?);
-        let (left, right) = (a.components(metric)?, b.components(metric)?);
-        run(py, a.size() + b.size(), |context| context.correlation_into(left, right, out))
-    }
+    })?;
+    Ok(out)
+}
+
+#[pyfunction]
+pub fn degeneracy(py: Python, model: Model) -> PyResult<f64> {
+    let components = model.components(Named(Metric::Cosine))?;
+    run(py, model.size(), |context| context.degeneracy(components))
 }
 
 pub type Partners<'py> = (Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<f64>>);

@@ -1,16 +1,20 @@
 //! The extension module: arrays in, errors and signals out. The mathematics is in `corrindex`.
 
+mod align;
 mod arrays;
 mod assignment;
 mod call;
 mod cells;
 mod chunks;
 mod cluster;
+mod compat;
 mod consensus;
 mod index;
 mod matching;
 mod model;
 mod neighbors;
+mod output;
+mod results;
 mod scores;
 mod sparse;
 
@@ -24,6 +28,8 @@ mod _corrindex_rs {
     use pyo3::prelude::*;
 
     #[pymodule_export]
+    use crate::align::align;
+    #[pymodule_export]
     use crate::assignment::{assign, linear_sum_assignment, sparse_assignment};
     use crate::call::raise;
     #[pymodule_export]
@@ -33,15 +39,20 @@ mod _corrindex_rs {
     #[pymodule_export]
     use crate::cluster::{Block, Cluster, check_shapes};
     #[pymodule_export]
+    use crate::compat::{corr_index_if_all_live, factor_match};
+    #[pymodule_export]
     use crate::consensus::consensus;
     #[pymodule_export]
     use crate::index::{
-        corr_index, corr_index_batch, corr_index_from_correlation, correlation, nearest, pairwise,
+        corr_index, corr_index_batch, corr_index_from_correlation, correlation, correlation_batch,
+        degeneracy, nearest, pairwise,
     };
     #[pymodule_export]
-    use crate::matching::{Alignments, chance, match_components};
+    use crate::matching::{Alignments, chance, match_batch, match_components};
     #[pymodule_export]
     use crate::neighbors::neighbors;
+    #[pymodule_export]
+    use crate::results::{CoreMatch, CoreMatches};
     #[pymodule_export]
     use crate::scores::{mixing_index, residual_error};
 

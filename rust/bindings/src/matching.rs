@@ -1,27 +1,29 @@
 //! Matching and aligning two sets.
 
 use corrindex::ndarray::{ArrayView2, Ix2, IxDyn};
-use corrindex::{Alignment, ChanceOptions, Context, Criterion, Match, MatchOptions, Null};
+use corrindex::{Alignment, ChanceOptions, Context, Criterion, MatchOptions, Null};
 use numpy::PyArrayDyn;
 use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyDict;
 
-use crate::arrays::{Array, Named, collected, real_or_complex, try_collected, vector, with_output};
-use crate::assignment::{Indices, indices, method_named};
+use crate::arrays::{Array, Named, collected, try_collected, vector, with_output};
+use crate::assignment::{Indices, method_named};
 use crate::call::{call_back, raise, run, run_with_progress};
 use crate::index::sign;
 use crate::model::Model;
+use crate::results::{CoreMatch, CoreMatches};
 use crate::sparse::{Csc, csc_fields};
 
 /// The fields of the Python package's `Options`.
 #[derive(FromPyObject)]
 pub struct Options {
-    method: String,
+    method: PyBackedStr,
     pub metric: Named,
     signed: bool,
-    criterion: String,
+    criterion: PyBackedStr,
     threshold: Option<f64>,
     weight_penalty: bool,
     /// Takes a matrix of costs, and returns a list of pairs.
@@ -59,22 +61,46 @@ fn criterion_named(name: &str) -> PyResult<Criterion> {
     }
 }
 
-/// The fields of the Python package's `Match`.
 #[pyfunction]
-pub fn match_components<'py>(
-    py: Python<'py>,
+pub fn match_components(
+    py: Python,
     a: Model,
     b: Model,
     options: Options,
     progress: Option<Py<PyAny>>,
-) -> PyResult<Bound<'py, PyDict>> {
+) -> PyResult<CoreMatch> {
     let (left, right) = (a.components(options.metric)?, b.components(options.metric)?);
     let found = options.with(|options| {
         run_with_progress(py, a.size() + b.size(), progress, |context| {
             context.match_components(left, right, options)
         })
     })?;
-    match_fields(py, found, a.is_complex() || b.is_complex())
+    Ok(CoreMatch { found, is_complex: a.is_complex() || b.is_complex() })
+}
+
+/// With `keeps_all`, the dead components of `b` are among those left over.
+#[pyfunction]
+pub fn match_batch(
+    py: Python,
+    a: Array<IxDyn>,
+    b: Array<IxDyn>,
+    options: Options,
+    keeps_all: bool,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<CoreMatches> {
+    let (left, right, metric) = (a.view(), b.view(), options.metric.0);
+    let found = options.with(|options| {
+        run_with_progress(py, a.size() + b.size(), progress, |context| {
+            let found = for_batch(context, options).match_batch(left, right, metric, options)?;
+            if keeps_all { found.keeping_all() } else { Ok(found) }
+        })
+    })?;
+    CoreMatches::new(py, &found, a.is_complex() || b.is_complex())
+}
+
+/// A Python solver needs the GIL, which a small call keeps. So no other thread may call it.
+fn for_batch<'a>(context: Context<'a>, options: &MatchOptions) -> Context<'a> {
+    if options.solver.is_some() { context.with_threads(1) } else { context }
 }
 
 /// The fields of the Python package's `Shuffles`.
@@ -94,7 +120,7 @@ fn null_named(name: &str) -> PyResult<Null> {
     }
 }
 
-/// The fields of the Python package's `Chance`. Its match is given as the fields of a `Match`.
+/// The fields of the Python package's `Chance`.
 #[pyfunction]
 pub fn chance<'py>(
     py: Python<'py>,
@@ -111,36 +137,13 @@ pub fn chance<'py>(
         run_with_progress(py, usize::MAX, progress, |context| context.chance(left, right, &options))
     })?;
     let fields = PyDict::new(py);
-    fields
-        .set_item("match", match_fields(py, found.observed, a.is_complex() || b.is_complex())?)?;
+    let is_complex = a.is_complex() || b.is_complex();
+    fields.set_item("match", CoreMatch { found: found.observed, is_complex })?;
     fields.set_item("expected", found.expected)?;
     fields.set_item("adjusted", found.adjusted)?;
     fields.set_item("p_value", found.p_value)?;
     fields.set_item("pair_p_values", found.pair_p_values.into_pyarray(py))?;
     fields.set_item("least_p_value", found.least_p_value)?;
-    Ok(fields)
-}
-
-pub fn match_fields(py: Python<'_>, found: Match, is_complex: bool) -> PyResult<Bound<'_, PyDict>> {
-    let fields = PyDict::new(py);
-    fields.set_item("a", indices(py, found.pairs.iter().map(|pair| pair.a))?)?;
-    fields.set_item("b", indices(py, found.pairs.iter().map(|pair| pair.b))?)?;
-    fields.set_item("similarity", vector(py, found.pairs.iter().map(|pair| pair.similarity()))?)?;
-    fields.set_item(
-        "correlation",
-        real_or_complex(py, found.correlations.iter().copied(), is_complex)?,
-    )?;
-    fields.set_item("distance", found.distances.map(|distances| distances.into_pyarray(py)))?;
-    if !found.constant.is_empty() {
-        fields.set_item("_constant_b", found.constant)?;
-    }
-    fields.set_item("score", found.score)?;
-    fields.set_item("error", found.error)?;
-    let lists = found.unmatched.into_iter().chain(found.dead);
-    for (name, list) in ["unmatched_a", "unmatched_b", "dead_a", "dead_b"].into_iter().zip(lists) {
-        fields.set_item(name, indices(py, list.into_iter())?)?;
-    }
-    fields.set_item("duals", found.duals.map(|[u, v]| (u.into_pyarray(py), v.into_pyarray(py))))?;
     Ok(fields)
 }
 
@@ -193,9 +196,7 @@ impl Alignments {
     ) -> PyResult<Self> {
         let (left, right, metric) = (a.view(), b.view(), options.metric.0);
         let job = |context: Context, options: &MatchOptions| {
-            // A Python solver needs the GIL, which a small call keeps.
-            let context = if options.solver.is_some() { context.with_threads(1) } else { context };
-            context.alignment_batch(left, right, metric, options, scale)
+            for_batch(context, options).alignment_batch(left, right, metric, options, scale)
         };
         options
             .with(|options| run(py, a.size() + b.size(), |context| job(context, options)))

@@ -10,6 +10,7 @@ use pyo3::types::{PyList, PyTuple};
 
 use crate::arrays::{Array, Named, try_collected};
 use crate::call::call_back;
+use crate::output::NumberType;
 use crate::sparse::Csc;
 
 /// What counts as the size of a matrix whose numbers say little of the work that it takes.
@@ -49,10 +50,10 @@ impl Mode<'_> {
         }
     }
 
-    fn is_complex(&self) -> bool {
+    fn number_type(&self) -> NumberType {
         match self {
-            Self::Dense(matrix) => matrix.is_complex(),
-            Self::Sparse(matrix) => matrix.is_complex(),
+            Self::Dense(matrix) => NumberType::of(matrix),
+            Self::Sparse(matrix) => matrix.number_type(),
         }
     }
 
@@ -108,17 +109,25 @@ impl Model<'_> {
         Ok(components.with_metric(metric))
     }
 
+    /// The least type that holds the modes that are compared.
+    pub fn compared_type(&self) -> NumberType {
+        match self {
+            Self::Matrix(matrix) => NumberType::of(matrix),
+            Self::Cp(factors, _, skipped) => {
+                let compared = (0..factors.len()).filter(|at| !skipped.contains(at));
+                compared
+                    .map(|at| factors[at].number_type())
+                    .fold(Default::default(), NumberType::with)
+            }
+            Self::Sparse(matrix) => matrix.number_type(),
+            Self::Streamed(stream) => NumberType { is_complex: stream.is_complex, is_double: true },
+        }
+    }
+
     /// Whether its correlations are complex: a mode that is compared is, or the weights are.
     pub fn is_complex(&self) -> bool {
-        match self {
-            Self::Matrix(matrix) => matrix.is_complex(),
-            Self::Cp(factors, weights, skipped) => {
-                (0..factors.len()).any(|at| !skipped.contains(&at) && factors[at].is_complex())
-                    || weights.as_ref().is_some_and(Array::is_complex)
-            }
-            Self::Sparse(matrix) => matrix.is_complex(),
-            Self::Streamed(stream) => stream.is_complex,
-        }
+        self.compared_type().is_complex
+            || matches!(self, Self::Cp(_, Some(weights), _) if weights.is_complex())
     }
 
     /// About how many numbers it holds, which tells whether a call is worth releasing the GIL for.

@@ -8,6 +8,7 @@ use pyo3::types::PyDict;
 
 use crate::arrays::{Array, vector};
 use crate::call::raise;
+use crate::output::NumberType;
 
 /// The fields of the Python package's `Csc`.
 #[derive(FromPyObject)]
@@ -24,8 +25,8 @@ impl Csc<'_> {
         CscMatrix::new(self.shape.0, starts, indices, self.values.view()).map_err(raise)
     }
 
-    pub fn is_complex(&self) -> bool {
-        self.values.is_complex()
+    pub fn number_type(&self) -> NumberType {
+        NumberType::of(&self.values)
     }
 
     /// The number of stored values and of columns, which is about the work of copying it.

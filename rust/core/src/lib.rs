@@ -26,6 +26,7 @@ pub use input::{
     RowSource, View, check_shapes,
 };
 pub use kernel::simd::Backend;
+pub use matching::batch::Matches;
 pub use matching::options::MatchOptions;
 pub use matching::result::{Match, Pair};
 pub use product::similarity::Sign;

@@ -36,6 +36,16 @@ pub fn batch_takes_lanes(length: usize, (rows, columns): (usize, usize)) -> bool
     length.saturating_mul(rows.saturating_add(columns)) <= 1024 && length * rows * columns <= 4096
 }
 
+/// The most components of an item that is matched in one lane. Each one more doubles the work.
+pub const MOST_COMPONENTS_MATCHED_IN_LANES: usize = 8;
+
+/// Whether the items of a batch are so small that each should be matched in one lane of a vector
+/// (`match, batch`). Longer columns are added up in several bands by a single call, and so would
+/// be rounded differently.
+pub fn batch_matches_in_lanes(length: usize, (rows, columns): (usize, usize)) -> bool {
+    rows.max(columns) <= MOST_COMPONENTS_MATCHED_IN_LANES && length <= steps_packed_in_place(2)
+}
+
 // ---- The product in place ----
 
 /// The multiplications in one thread's job. It is fixed, so that rounding does not depend on the

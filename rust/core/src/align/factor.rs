@@ -20,7 +20,9 @@ impl Factor {
 
     /// The sign or phase that makes a component's `cosine` with its partner positive.
     pub fn undoing(cosine: Complex64) -> Complex64 {
-        if cosine.norm() > 0.0 { cosine.conj() / cosine.norm() } else { Complex64::ONE }
+        // Most cosines are real, and `norm` is slow.
+        let size = if cosine.im == 0.0 { cosine.re.abs() } else { cosine.norm() };
+        if size > 0.0 { cosine.conj() / size } else { Complex64::ONE }
     }
 
     /// What turns a column by `phase`, and takes it from its `present` norm to the `wanted` one.

@@ -1,5 +1,7 @@
 //! Using a match: its permutation, and the layout of what travels with the components.
 
+use num_complex::Complex64;
+
 use super::Alignment;
 use super::factor::Factor;
 use crate::error::{Error, Result};
@@ -7,11 +9,6 @@ use crate::matching::result::Match;
 use crate::runtime::memory::{collect, filled};
 
 impl Match {
-    /// The number of components of the first (`side` 0) or the second set, if no pair repeats one.
-    fn count(&self, side: usize) -> usize {
-        self.pairs.len() + self.unmatched[side].len() + self.dead[side].len()
-    }
-
     fn check_one_to_one(&self) -> Result<()> {
         if self.pairs.windows(2).any(|two| two[0].a == two[1].a) {
             return Err(Error::InvalidArgument("the pairs are not one to one".into()));
@@ -19,14 +16,69 @@ impl Match {
         Ok(())
     }
 
+    /// The components of the second set that have no partner, and yet are kept when it is aligned.
+    pub(crate) fn left_over(&self) -> impl Iterator<Item = usize> {
+        self.unmatched[1].iter().chain(&self.constant).copied()
+    }
+
     /// For each component of the first set its partner, and then the second set's unmatched and
-    /// constant components.
-    pub(crate) fn sources(&self) -> Result<Vec<Option<usize>>> {
+    /// constant components. This is the order in which that set is aligned.
+    ///
+    /// ```
+    /// let (a, b) = (ndarray::array![[0.0], [1.0]], ndarray::Array2::<f64>::eye(2));
+    /// let found = corrindex::match_components(&a, &b, &Default::default())?;
+    /// assert_eq!(found.sources()?, [Some(1), Some(0)]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Unless the pairs are one to one.
+    pub fn sources(&self) -> Result<Vec<Option<usize>>> {
         self.check_one_to_one()?;
-        let extras = self.unmatched[1].iter().chain(&self.constant).copied().map(Some);
-        let mut sources = collect(std::iter::repeat_n(None, self.count(0)).chain(extras))?;
+        let faced = std::iter::repeat_n(None, self.counts()[0]);
+        let mut sources = collect(faced.chain(self.left_over().map(Some)))?;
         self.pairs.iter().for_each(|pair| sources[pair.a] = Some(pair.b));
         Ok(sources)
+    }
+
+    /// For each of the [`sources`](Self::sources), the sign or phase that makes its pair's
+    /// correlation positive. It is one where there is no pair.
+    ///
+    /// ```
+    /// let (a, b) = (ndarray::array![[1.0]], ndarray::array![[-2.0]]);
+    /// assert_eq!(corrindex::match_components(&a, &b, &Default::default())?.phases()?[0].re, -1.0);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Unless the pairs are one to one.
+    pub fn phases(&self) -> Result<Vec<Complex64>> {
+        self.check_one_to_one()?;
+        let mut phases = filled(Complex64::ONE, self.counts()[0] + self.left_over().count())?;
+        for (pair, &correlation) in self.pairs.iter().zip(&self.correlations) {
+            phases[pair.a] = Factor::undoing(correlation);
+        }
+        Ok(phases)
+    }
+
+    /// Treats every dead component of the second set as [`constant`](Self::constant), so that it
+    /// is among the [`sources`](Self::sources). It may not be zero in rows that were not compared.
+    ///
+    /// ```
+    /// let (a, b) = (ndarray::array![[1.0]], ndarray::array![[0.0, 2.0]]);
+    /// let found = corrindex::match_components(&a, &b, &Default::default())?;
+    /// assert_eq!(found.keeping_all()?.sources()?, [Some(1), Some(0)]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn keeping_all(self) -> Result<Self> {
+        let mut sorted = collect(self.constant.iter().copied())?;
+        sorted.sort_unstable();
+        let zeros = self.dead[1].iter().filter(|at| sorted.binary_search(at).is_err());
+        let constant = collect(self.constant.iter().chain(zeros).copied())?;
+        Ok(Self { constant, ..self })
     }
 
     /// All the indices of the second set, each in the place of its partner. The dead and unmatched
@@ -44,7 +96,7 @@ impl Match {
     /// # Errors
     /// Unless the sets have as many components, and the pairs are one to one.
     pub fn permutation(&self) -> Result<Vec<usize>> {
-        let (sources, [n, k]) = (self.sources()?, [0, 1].map(|side| self.count(side)));
+        let (sources, [n, k]) = (self.sources()?, self.counts());
         if n != k {
             let message =
                 format!("a permutation needs equal counts, but A has {n} components and B has {k}");
@@ -73,10 +125,11 @@ impl Match {
     /// Unless the pairs are one to one.
     pub fn alignment(&self, flip: bool) -> Result<Alignment> {
         let sources = self.sources()?;
-        let mut factors = filled(Factor::ONE, sources.len())?;
-        for (pair, &correlation) in self.pairs.iter().zip(&self.correlations).filter(|_| flip) {
-            factors[pair.a] = Factor::turning(Factor::undoing(correlation));
-        }
+        let factors = if flip {
+            collect(self.phases()?.into_iter().map(Factor::turning))?
+        } else {
+            filled(Factor::ONE, sources.len())?
+        };
         Ok(Alignment { sources, factors, ..Alignment::default() })
     }
 }

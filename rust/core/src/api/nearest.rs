@@ -7,6 +7,7 @@ use crate::product::similarity::Sign;
 use crate::reduce::best::{Best, Bests};
 use crate::runtime::context::Context;
 use crate::runtime::memory::collect;
+use crate::runtime::sum::sum_of;
 
 /// The most similar component of the other set.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,6 +65,22 @@ impl Context<'_> {
 }
 
 impl Nearest {
+    /// The mean gap of the components that have a partner, or 1 if none has. Where signs were
+    /// ignored, that is [`corr_index`](crate::corr_index).
+    ///
+    /// ```
+    /// let (a, b) = (ndarray::Array2::<f64>::eye(2), ndarray::array![[1.0, 1.0], [0.0, 0.0]]);
+    /// assert_eq!(corrindex::nearest(&a, &b, Default::default())?.mean_gap(), 0.25);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    pub fn mean_gap(&self) -> f64 {
+        let gap = |best: &Option<Partner>| best.map_or(0.0, |partner| partner.gap);
+        match self.a_to_b.iter().chain(&self.b_to_a).flatten().count() {
+            0 => 1.0,
+            live => (sum_of(&self.a_to_b, &gap) + sum_of(&self.b_to_a, &gap)) / live as f64,
+        }
+    }
+
     pub(crate) fn of(bests: &Bests) -> Result<Self> {
         let partner = |best: &Best| {
             best.is_some().then(|| Partner {

@@ -1,11 +1,14 @@
 //! A set of components: one matrix, or the factor matrices of a CP model.
 
 use ndarray::{Axis, Ix1};
+use num_complex::Complex64;
 
 use super::{
-    CscMatrix, Element, FactorMatrix, Matrix, Numbers, OwnedMatrix, RowSource, View, with_view,
+    CscMatrix, Element, FactorMatrix, Matrix, Number, Numbers, OwnedMatrix, RowSource, View,
+    with_view,
 };
 use crate::error::{Error, Place, Result};
+use crate::runtime::memory::{collect, filled};
 
 /// The columns of a matrix, or the rank-one terms of a CP model.
 ///
@@ -186,6 +189,21 @@ impl<'a> Components<'a> {
     pub(crate) fn leftover_part(&self) -> Option<usize> {
         let last_mode = self.skipped.iter().copied().max().unwrap_or(self.modes.len() - 1);
         self.is_cp.then_some(if self.is_weighted() { self.modes.len() } else { last_mode })
+    }
+
+    pub(crate) fn without_weights(&self) -> Self {
+        Self { weights: None, ..self.clone() }
+    }
+
+    /// Each component's weight, which is one if there are none. Errors call the set by its `name`.
+    pub(crate) fn weight_values(&self, name: &'static str) -> Result<Vec<Complex64>> {
+        self.check(name)?;
+        let Some(weights) = self.weights else { return filled(Complex64::ONE, self.count()) };
+        let values = with_view!(weights, |row| collect(row.iter().map(|weight| weight.widen())))?;
+        match values.iter().position(|weight| !weight.is_finite()) {
+            Some(column) => Err(Error::NotFinite { place: Place::Weights(name), row: 0, column }),
+            None => Ok(values),
+        }
     }
 
     pub(crate) fn is_weighted(&self) -> bool {

@@ -4,7 +4,9 @@
 //! the pairs, and describes them. A small matrix of costs is stored and goes to the solver. A large
 //! one is matched by passes, in `pricing` or in `greedy`.
 
+pub(crate) mod across;
 mod allowances;
+pub(crate) mod batch;
 mod candidates;
 pub(crate) mod choose;
 mod effort;

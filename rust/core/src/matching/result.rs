@@ -44,3 +44,45 @@ pub struct Match {
     /// set are not negative, and those of dead components are zero.
     pub duals: Option<[Vec<f64>; 2]>,
 }
+
+impl Match {
+    /// The number of pairs over that of live components in the second set.
+    ///
+    /// ```
+    /// let (a, b) = (ndarray::array![[1.0], [0.0]], ndarray::Array2::<f64>::eye(2));
+    /// assert_eq!(corrindex::match_components(&a, &b, &Default::default())?.precision(), 0.5);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    pub fn precision(&self) -> f64 {
+        self.pairs.len() as f64 / self.live_counts()[1].max(1) as f64
+    }
+
+    /// The number of pairs over that of live components in the first set.
+    ///
+    /// ```
+    /// let (a, b) = (ndarray::array![[1.0], [0.0]], ndarray::Array2::<f64>::eye(2));
+    /// assert_eq!(corrindex::match_components(&a, &b, &Default::default())?.recall(), 1.0);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    pub fn recall(&self) -> f64 {
+        self.pairs.len() as f64 / self.live_counts()[0].max(1) as f64
+    }
+
+    /// The number of components in each set, dead ones included.
+    ///
+    /// ```
+    /// let (a, b) = (ndarray::array![[1.0]], ndarray::array![[0.0, 2.0]]);
+    /// assert_eq!(corrindex::match_components(&a, &b, &Default::default())?.counts(), [1, 2]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    pub fn counts(&self) -> [usize; 2] {
+        let live = self.live_counts();
+        [live[0] + self.dead[0].len(), live[1] + self.dead[1].len()]
+    }
+
+    fn live_counts(&self) -> [usize; 2] {
+        // Under the column maximum, a component of the first set can be in several pairs.
+        let matched_in_first = self.pairs.chunk_by(|one, next| one.a == next.a).count();
+        [matched_in_first + self.unmatched[0].len(), self.pairs.len() + self.unmatched[1].len()]
+    }
+}

@@ -32,20 +32,24 @@ pub(crate) fn indices_across(
     dispatch!(
         context.backend,
         |simd| for (group, out) in indices.chunks_mut(DOUBLES).enumerate() {
-            for (stack, values) in [(a, &mut *left), (b, &mut *right)] {
-                match stack {
-                    View::F32(stack) => read(simd, stack, group * DOUBLES, values),
-                    View::F64(stack) => read(simd, stack, group * DOUBLES, values),
-                    View::C32(_) | View::C64(_) => unreachable!("complex stacks were turned away"),
-                }
-            }
+            read_lanes(simd, a, group * DOUBLES, left);
+            read_lanes(simd, b, group * DOUBLES, right);
             out.copy_from_slice(&index(simd, (left, n), (right, k), per_column)[..out.len()]);
         }
     );
     Ok(())
 }
 
-/// Puts the items from `first` on in the lanes, row by row. Spare lanes repeat the last item.
+/// Puts the real items from `first` on in the lanes, row by row. Spare lanes repeat the last item.
+#[inline(always)]
+pub(crate) fn read_lanes<S: Simd>(simd: S, stack: View<Ix3>, first: usize, values: &mut [Doubles]) {
+    match stack {
+        View::F32(stack) => read(simd, stack, first, values),
+        View::F64(stack) => read(simd, stack, first, values),
+        View::C32(_) | View::C64(_) => unreachable!("complex stacks were turned away"),
+    }
+}
+
 #[inline(always)]
 fn read<S: Simd>(simd: S, stack: ArrayView3<impl Real>, first: usize, values: &mut [Doubles]) {
     let (count, _, width) = stack.dim();
@@ -100,7 +104,7 @@ fn index<S: Simd>(
 
 /// One column, given as `((values, width), column)`, times another.
 #[inline(always)]
-fn dot<S: Simd>(
+pub(crate) fn dot<S: Simd>(
     simd: S,
     ((a, n), mut i): ((&[Doubles], usize), usize),
     ((b, k), mut j): ((&[Doubles], usize), usize),

@@ -1,0 +1,129 @@
+"""What `match` finds for a batch."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import _corrindex_rs as _rust
+from .._input.arguments import Argument
+from .._input.arrays import Array, Floats, Indices
+from .._input.components import broadcast
+from .._input.tables import best_labels
+from .._progress import Progress, with_progress
+from .apply import Layout
+from .apply_batch import applied_to_batch
+from .options import Options
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Matches:
+    """What `match` finds for a batch. Every item is what a single call finds.
+
+    Attributes
+    ----------
+    partners : ndarray of shape (..., N)
+        For each component of ``A``, its partner in ``B``, or -1.
+    similarity, correlation : ndarray of shape (..., N)
+        Those of each component with its partner, or 0 where it has none.
+    score : ndarray of the batch's shape
+        As in `Match`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> eye = np.eye(3)
+    >>> found = match(eye, np.stack([eye, eye[:, [1, 2, 0]]]))
+    >>> found.partners
+    array([[0, 1, 2],
+           [2, 0, 1]])
+    >>> found.score
+    array([1., 1.])
+    """
+
+    partners: Indices
+    similarity: Floats
+    correlation: Array
+    score: Floats
+    # The components of B that follow the partners in each item, padded with -1.
+    _left_over: Indices
+    # The sign or phase that each partner takes, or None where signs count.
+    _phases: Array | None
+    _count_b: int
+    _names_a: Any
+    _names_b: Any
+    # The labels and the name of each axis of the batch. Both may be None.
+    _batch_labels: list[Any]
+    _batch_names: list[Any]
+
+    def apply(self, X: Any, axis: int = -1, *, flip: bool = True) -> Any:
+        """Do what `Match.apply` does for each item.
+
+        Parameters
+        ----------
+        X : array_like or DataArray
+            It starts with the axes of the batch, of which any may have length 1. Where both have
+            labels, the items and the components are joined by them.
+        axis : int, default -1
+            The axis of each item that has one slice for each component of ``B``.
+        flip : bool, default True
+            As in `Match.apply`.
+
+        Returns
+        -------
+        ndarray or DataArray
+            Zeros pad every item to the same width, as in `align`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> found = match(np.eye(2), np.array([[[1, 0], [0, 1]], [[0, -2], [3, 0]]]))
+        >>> found.apply([[10, 20], [10, 20]])
+        array([[ 10,  20],
+               [-20,  10]])
+        """
+        sources = np.concatenate([self.partners, self._left_over], -1)
+        phases = None
+        if flip and self._phases is not None:
+            phases = np.concatenate([self._phases, np.ones(self._left_over.shape)], -1)
+        layout = Layout(sources, phases, self._count_b, self._names_a, self._names_b)
+        return applied_to_batch(layout, self._batch_labels, self._batch_names, X, axis)
+
+    def __repr__(self) -> str:
+        mean = f", mean score={self.score.mean():.4f}" if self.score.size else ""
+        return f"Matches(shape={self.score.shape}{mean})"
+
+
+def match_batch(a: Argument, b: Argument, options: Options, progress: Progress) -> Matches:
+    """Match two sides of which at least one is a batch."""
+    read_for = None if options.needs_sizes else options.metric
+    left, right, stack = broadcast(a.components(read_for), b.components(read_for))
+    found = with_progress(progress, _rust.match_batch, left, right, options, b.lacks_rows)
+    shape = (*stack, a.rank)
+    most_left_over = len(found.left_over) // max(math.prod(stack), 1)
+    batch_axes = [
+        [side.modes[0].axes[at] for side in (a, b) if -at <= len(side.modes[0].axes)]
+        for at in range(-len(stack) - 2, -2)
+    ]
+    # An axis of length 1 that has been broadcast does not label the items.
+    labelling = [
+        [axis for axis in axes if axis.labels is not None and len(axis.labels) == length]
+        for axes, length in zip(batch_axes, stack, strict=True)
+    ]
+    names = [[axis.name for axis in axes if axis.name is not None] for axes in batch_axes]
+    return Matches(
+        partners=found.partners.reshape(shape),
+        similarity=found.similarity.reshape(shape),
+        correlation=found.correlation.reshape(shape),
+        score=found.score.reshape(stack),
+        _left_over=found.left_over.reshape(*stack, most_left_over),
+        _phases=None if options.keeps_signs else found.phases.reshape(shape),
+        _count_b=b.rank,
+        _names_a=a.names,
+        _names_b=b.names,
+        _batch_labels=[best_labels(axes) if axes else None for axes in labelling],
+        _batch_names=[given[0] if given else None for given in names],
+    )

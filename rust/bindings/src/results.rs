@@ -1,0 +1,215 @@
+//! The core's results of matching, as Python sees them.
+
+use corrindex::ndarray::{Axis, Ix1};
+use corrindex::{Match, Matches, Pair};
+use numpy::{Complex64, PyArray1};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::arrays::{Array, collected, real_or_complex, vector};
+use crate::assignment::{Indices, indices};
+use crate::call::raise;
+use crate::matching::sources;
+
+type Floats<'py> = Bound<'py, PyArray1<f64>>;
+
+/// The core's [`Match`]. Each getter makes a new array, which the Python package's `Match` keeps.
+#[pyclass(frozen, name = "Match")]
+pub struct CoreMatch {
+    pub found: Match,
+    /// Whether its correlations are given as complex numbers.
+    pub is_complex: bool,
+}
+
+#[pymethods]
+impl CoreMatch {
+    /// Restores a match from the fields that were pickled.
+    #[new]
+    fn new(fields: StoredFields) -> PyResult<Self> {
+        let is_complex = fields.correlation.is_complex();
+        let found = fields.into_match()?;
+        Ok(Self { found, is_complex })
+    }
+
+    #[getter]
+    fn a<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
+        indices(py, self.found.pairs.iter().map(|pair| pair.a))
+    }
+
+    #[getter]
+    fn b<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
+        indices(py, self.found.pairs.iter().map(|pair| pair.b))
+    }
+
+    #[getter]
+    fn similarity<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
+        vector(py, self.found.pairs.iter().map(Pair::similarity))
+    }
+
+    #[getter]
+    fn correlation<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        real_or_complex(py, self.found.correlations.iter().copied(), self.is_complex)
+    }
+
+    #[getter]
+    fn distance<'py>(&self, py: Python<'py>) -> PyResult<Option<Floats<'py>>> {
+        self.found.distances.as_deref().map(|distances| floats(py, distances)).transpose()
+    }
+
+    #[getter]
+    fn score(&self) -> f64 {
+        self.found.score
+    }
+
+    #[getter]
+    fn error(&self) -> f64 {
+        self.found.error
+    }
+
+    #[getter]
+    fn precision(&self) -> f64 {
+        self.found.precision()
+    }
+
+    #[getter]
+    fn recall(&self) -> f64 {
+        self.found.recall()
+    }
+
+    #[getter]
+    fn unmatched_a<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
+        indices(py, self.found.unmatched[0].iter().copied())
+    }
+
+    #[getter]
+    fn unmatched_b<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
+        indices(py, self.found.unmatched[1].iter().copied())
+    }
+
+    #[getter]
+    fn dead_a<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
+        indices(py, self.found.dead[0].iter().copied())
+    }
+
+    #[getter]
+    fn dead_b<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
+        indices(py, self.found.dead[1].iter().copied())
+    }
+
+    #[getter]
+    fn constant_b<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
+        indices(py, self.found.constant.iter().copied())
+    }
+
+    #[getter]
+    fn duals<'py>(&self, py: Python<'py>) -> PyResult<Option<(Floats<'py>, Floats<'py>)>> {
+        self.found.duals.as_ref().map(|[u, v]| Ok((floats(py, u)?, floats(py, v)?))).transpose()
+    }
+
+    #[getter]
+    fn counts(&self) -> [usize; 2] {
+        self.found.counts()
+    }
+
+    fn permutation<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
+        indices(py, self.found.permutation().map_err(raise)?.into_iter())
+    }
+
+    fn sources<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
+        sources(py, &self.found.sources().map_err(raise)?)
+    }
+
+    fn phases<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        real_or_complex(py, self.found.phases().map_err(raise)?.into_iter(), self.is_complex)
+    }
+
+    fn keeping_all(&self) -> PyResult<Self> {
+        Ok(Self { found: self.found.clone().keeping_all().map_err(raise)?, ..*self })
+    }
+}
+
+fn floats<'py>(py: Python<'py>, values: &[f64]) -> PyResult<Floats<'py>> {
+    vector(py, values.iter().copied())
+}
+
+/// What a pickle holds of a match.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct StoredFields<'py> {
+    a: Vec<usize>,
+    b: Vec<usize>,
+    similarity: Vec<f64>,
+    correlation: Array<'py, Ix1>,
+    distance: Option<Vec<f64>>,
+    score: f64,
+    error: f64,
+    unmatched_a: Vec<usize>,
+    unmatched_b: Vec<usize>,
+    dead_a: Vec<usize>,
+    dead_b: Vec<usize>,
+    #[pyo3(item("_constant_b"), default)]
+    constant_b: Vec<usize>,
+    duals: Option<(Vec<f64>, Vec<f64>)>,
+}
+
+impl StoredFields<'_> {
+    fn into_match(self) -> PyResult<Match> {
+        let damaged = || PyValueError::new_err("the fields of the stored match do not agree");
+        let correlations = match &self.correlation {
+            Array::F64(real) => collected(real.as_array().iter().map(Complex64::from))?,
+            Array::C64(complex) => collected(complex.as_array().iter().copied())?,
+            Array::F32(_) | Array::C32(_) => return Err(damaged()),
+        };
+        if [self.b.len(), self.similarity.len(), correlations.len()] != [self.a.len(); 3] {
+            return Err(damaged());
+        }
+        // A similarity is one minus a gap, so neither this subtraction nor its undoing rounds.
+        let pair =
+            |at: usize| Pair { a: self.a[at], b: self.b[at], gap: 1.0 - self.similarity[at] };
+        let found = Match {
+            pairs: collected((0..self.a.len()).map(pair))?,
+            correlations,
+            distances: self.distance,
+            score: self.score,
+            error: self.error,
+            unmatched: [self.unmatched_a, self.unmatched_b],
+            dead: [self.dead_a, self.dead_b],
+            constant: self.constant_b,
+            duals: self.duals.map(Into::into),
+        };
+        let [n, k] = found.counts();
+        let is_in_range = found.pairs.iter().all(|pair| pair.a < n && pair.b < k);
+        if is_in_range { Ok(found) } else { Err(damaged()) }
+    }
+}
+
+/// The core's [`Matches`], as flat arrays in which one item follows another.
+#[pyclass(frozen, get_all, name = "Matches")]
+pub struct CoreMatches {
+    partners: Py<PyArray1<i64>>,
+    similarity: Py<PyArray1<f64>>,
+    correlation: Py<PyAny>,
+    score: Py<PyArray1<f64>>,
+    phases: Py<PyAny>,
+    /// Each item has as many places here as the one with the most components left over.
+    left_over: Py<PyArray1<i64>>,
+}
+
+impl CoreMatches {
+    pub fn new(py: Python, found: &Matches, is_complex: bool) -> PyResult<Self> {
+        let index = |at: &Option<usize>| at.map_or(-1, |at| at as i64);
+        let last = Axis(found.scores.ndim());
+        let places = found.left_over.axis_iter(last);
+        let width = places.take_while(|place| place.iter().any(Option::is_some)).count();
+        let left_over = found.left_over.slice_axis(last, (..width).into());
+        let correlations = found.correlations.iter().copied();
+        Ok(Self {
+            partners: vector(py, found.partners.iter().map(index))?.unbind(),
+            similarity: vector(py, found.similarities.iter().copied())?.unbind(),
+            correlation: real_or_complex(py, correlations, is_complex)?.unbind(),
+            score: vector(py, found.scores.iter().copied())?.unbind(),
+            phases: real_or_complex(py, found.phases(), is_complex)?.unbind(),
+            left_over: vector(py, left_over.iter().map(index))?.unbind(),
+        })
+    }
+}

@@ -1,0 +1,80 @@
+"""Plain arrays go straight to the core, and give just what the full reading gives."""
+
+import corrindex_rs as ci
+import numpy as np
+import pytest
+from corrindex_rs._input.plain import plain_pair
+from hypothesis import given
+from hypothesis import strategies as st
+from support import fields_of, gaussian, rngs
+from tensorly.cp_tensor import CPTensor
+
+FORMS = {
+    "matrix": lambda weights, modes: modes[0],
+    "list": lambda weights, modes: modes,
+    "tuple": lambda weights, modes: tuple(modes),
+    "no weights": lambda weights, modes: (None, modes),
+    "weights": lambda weights, modes: [weights, tuple(modes)],
+    "tensorly": lambda weights, modes: CPTensor((weights, modes)),
+}
+CALLS = [ci.match, ci.align, ci.correlation, ci.nearest, ci.neighbors, ci.corr_index]
+
+
+def numbers(rng, shape):
+    dtype = np.dtype(rng.choice(["f4", "f8", "c8", "c16"], p=[0.6, 0.2, 0.1, 0.1]))
+    return gaussian(rng, shape, dtype.kind == "c").astype(dtype)
+
+
+def model(rng, form):
+    rank = rng.integers(2, 6)
+    modes = [numbers(rng, (length, rank)) for length in (7, 5)]
+    modes[0][:, 0] *= rng.integers(2)
+    return FORMS[form](numbers(rng, (1, rank))[0], modes)
+
+
+def assert_identical(found, expected):
+    assert type(found) is type(expected)
+    if isinstance(found, ci.Pairs):
+        np.testing.assert_equal(vars(found), vars(expected))
+    elif isinstance(found, list | tuple | CPTensor):
+        for one, other in zip(found, expected, strict=True):
+            assert_identical(one, other)
+    else:
+        np.testing.assert_array_equal(found, expected, strict=True)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@given(rngs, st.sampled_from(["cosine", "pearson"]))
+def test_they_give_what_the_full_reading_gives(form, rng, metric):
+    a, b = model(rng, form), model(rng, form)
+    assert plain_pair(a, b)
+    # There are no labels, so another join changes nothing but the way in.
+    assert plain_pair(a, b, join="outer") is None
+    for call in CALLS:
+        found, expected = call(a, b, metric=metric), call(a, b, metric=metric, join="outer")
+        if call is ci.match:
+            np.testing.assert_equal(fields_of(found), fields_of(expected) | {"join": "exact"})
+        else:
+            assert_identical(found, expected)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *CALLS,
+        ci.compat.correlation_index,
+        ci.compat.congruence_coefficient,
+        ci.compat.factor_match_score,
+    ],
+)
+def test_components_in_rows_still_draw_the_warning(call):
+    a, b = np.random.default_rng(0).standard_normal((2, 2, 2, 400))
+    with pytest.warns(UserWarning, match="components are columns") as caught:
+        call(list(a), list(b))
+    assert caught[0].filename == __file__
+
+
+def test_an_option_that_cannot_be_hashed_is_still_checked():
+    assert ci.match(np.eye(2), np.eye(2), threshold=np.array(0.5)).threshold == 0.5
+    with pytest.raises(ValueError, match="method must be one of"):
+        ci.match(np.eye(2), np.eye(2), method=["optimal"])
