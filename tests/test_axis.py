@@ -214,11 +214,10 @@ def with_nan(array, cell):
 @pytest.mark.parametrize(
     ("a", "b", "axis", "message"),
     [
-        (ROWS, ROWS, 2, r"axis=2 is out of range: A has shape \(3, 7\)"),
+        (ROWS, ROWS, 2, r"axis=2 is out of range: A is 2-dimensional"),
         (ROWS, ROWS[:, :6], 0, r"A has shape \(7,\) and one of B has \(6,\)"),
         (MAPS, MAPS.swapaxes(1, 2), 0, r"A has shape \(4, 5\) and one of B has \(5, 4\)"),
         (MAPS, MAPS[..., None], 0, "must agree"),
-        (labelled(MAPS), MAPS, "mode", "dimension of B: give a position"),
         (labelled(MAPS), labelled(MAPS), "time", "its dimensions are 'mode', 'lat'"),
         (labelled(MAPS), labelled(MAPS).T, 0, "transpose one of them"),
         (labelled(MAPS), stacked(labelled(MAPS)), "mode", "stack or unstack"),
@@ -230,6 +229,11 @@ def with_nan(array, cell):
 def test_what_does_not_fit_is_refused(a, b, axis, message):
     with pytest.raises(ValueError, match=message):
         ci.match(a, b, axis=axis)
+
+
+def test_a_name_needs_named_dimensions():
+    with pytest.raises(TypeError, match="the dimensions of B have no names"):
+        ci.match(labelled(MAPS), MAPS, axis="mode")
 
 
 @pytest.mark.parametrize("axis", [True, 0.0, (0, 1), [0]])

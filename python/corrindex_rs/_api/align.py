@@ -9,6 +9,7 @@ import numpy as np
 from .. import _corrindex_rs as _rust
 from .._input.arguments import Argument, ComponentsLike, SkipMode, model_parts, read_pair
 from .._input.arrays import Array
+from .._input.axis import ComponentAxis
 from .._input.components import Csc, Matrix, broadcast, compared_matrices
 from .._input.operands import is_batch, stored_parts
 from .._input.plain import plain_pair
@@ -27,6 +28,7 @@ def align(
     metric: Metric = "cosine",
     signed: bool = False,
     threshold: float | None = None,
+    axis: ComponentAxis = None,
     skip_mode: SkipMode = None,
     weight_penalty: bool = False,
     join: Join = "exact",
@@ -42,12 +44,14 @@ def align(
     A table comes back as a table, with its rows in the order of `A`. Each column keeps its own
     name, and a column of zeros has that of the component which it faces.
 
+    Under `axis`, the result has its components on that axis, and the other axes of `B`.
+
     A sparse matrix, table or mode of `B` comes back as the same kind of sparse one, whether `A` is
     sparse or not. Beside a batch or a Dask array, it comes back dense.
 
     Parameters
     ----------
-    A, B, skip_mode, join
+    A, B, axis, skip_mode, join
         As in `corr_index`. No row of `B` is dropped: under ``join="inner"``, those that `A` lacks
         follow the others, and take the signs and scales that the shared rows have set. Components
         that are zero in the shared rows come last.
@@ -85,9 +89,9 @@ def align(
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
     scale = rescales(scale, options)
-    if plain := plain_pair(A, B, skip_mode, join):
+    if plain := plain_pair(A, B, skip_mode, join, axis):
         return _in_form_of(B, _rust.align(*plain, options, scale))
-    a, b = read_pair(A, B, skip_mode, join=join, metric=metric)
+    a, b = read_pair(A, B, skip_mode, join=join, metric=metric, axis=axis)
     if aligns_on_workers(a, b):
         return _align_on_workers(a, b, options, scale)
     return _align_in_process(a, b, options, scale)

@@ -1,11 +1,12 @@
 """Putting other arrays in the order that a match has found."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._input.arrays import Array, Indices, as_array
+from .._input.axis import position_of
 from .._input.tables import Table, best_labels, join_axes
 from .._interop import (
     NO_LABELS,
@@ -37,7 +38,7 @@ class Layout(NamedTuple):
     names_b: Sequence[Any] | None
 
 
-def applied(layout: Layout, X: Any, axis: int) -> Any:
+def applied(layout: Layout, X: Any, axis: int | Hashable) -> Any:
     """See `Match.apply`."""
     sparse = unwrap_sparse(X)
     # With no signs to change, a table's columns can keep their own types, and hold anything.
@@ -45,6 +46,8 @@ def applied(layout: Layout, X: Any, axis: int) -> Any:
     values, axes, form = (X, by_column, None) if by_column else sparse or unwrap(X, "X")
     values = values if by_column or sparse or is_dask(values) else as_array(values, "X")
     shape = tuple(values.shape)
+    if not isinstance(axis, int):
+        axis = position_of(axis, X, axes, "X")
     axis = component_axis(axis, shape, layout.count_b, "X")
     table = Table("X", values, [*axes, *[NO_LABELS] * len(shape)][: len(shape)])
     places = places_in(table, axis, layout)

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 from .. import _corrindex_rs as _rust
 from .._input.arguments import Argument, ComponentsLike, SkipMode, read_pair
 from .._input.arrays import Floats, check_choice
+from .._input.axis import ComponentAxis
 from .._input.operands import operand
 from .._input.tables import Join
 from .._progress import Progress, with_progress
@@ -167,6 +168,7 @@ def _tested(
     metric: Metric = "cosine",
     signed: bool = False,
     threshold: float | None = None,
+    axis: ComponentAxis = None,
     skip_mode: SkipMode = None,
     weight_penalty: bool = False,
     join: Join = "exact",
@@ -175,11 +177,11 @@ def _tested(
     for name in unknown:
         raise TypeError(f"chance() got an unexpected keyword argument {name!r}")
     for_batches = "a list of factor matrices"
-    a, b = read_pair(A, B, skip_mode, "chance", for_batches, join=join, metric=metric)
+    a, b = read_pair(A, B, skip_mode, "chance", for_batches, join=join, metric=metric, axis=axis)
     options = as_options(method, metric, signed, threshold, weight_penalty)
     sides = (operand(side, None if options.needs_sizes else metric) for side in (a, b))
     fields = with_progress(progress, _rust.chance, *sides, options, shuffles)
-    observed = as_match(fields.pop("match"), a, b, options, join)
+    observed = as_match(fields.pop("match"), a, b, options, join, axis)
     least_p_value = fields.pop("least_p_value")
     tested = Chance(observed, **fields)
     tested._least_p_value = least_p_value

@@ -10,6 +10,7 @@ import numpy as np
 from .. import _corrindex_rs as _rust
 from .._input.arguments import ComponentsLike, SkipMode, read_all, read_runs
 from .._input.arrays import Array, Floats, Indices
+from .._input.axis import ComponentAxis
 from .._input.components import Csc, Matrix, parts_of
 from .._input.operands import operand
 from .._input.tables import Join
@@ -52,6 +53,8 @@ class Consensus(_Fields):
 
     similarities: Floats
     partners: Indices
+    # The axis of `mean` that counts its components, if one was given.
+    _axis: ComponentAxis = None
 
     def _replace(self, **changes: Any) -> Consensus:
         new = super()._replace(**changes)
@@ -64,6 +67,7 @@ def consensus(
     *,
     metric: Metric = "cosine",
     signed: bool = False,
+    axis: ComponentAxis = None,
     skip_mode: SkipMode = None,
     threshold: float | None = None,
     scale: bool | None = None,
@@ -80,6 +84,8 @@ def consensus(
     ----------
     runs : iterable of array_like, sparse matrices or CP models
         They may differ in rank, and have dead components, which are left out.
+    axis : int or dimension name, optional
+        As in `corr_index`, for each run and any reference. Results keep the shape of the runs.
     metric, signed, skip_mode, join, progress
         As in `match`. Where signs count, no column of a matrix is flipped; the modes of a CP model
         are, in ways that leave its terms as they are. A skipped mode is averaged too, unless its
@@ -114,7 +120,7 @@ def consensus(
     if isinstance(reference, bool):
         raise TypeError("reference must be a run's position or a model, not True or False")
     position = int(reference) if isinstance(reference, int | np.integer) else None
-    every = read_runs(runs, skip_mode, join, metric, reference if position is None else None)
+    every = read_runs(runs, skip_mode, join, metric, reference if position is None else None, axis)
     models = [operand(run, None) for run in every]
     is_complex = any(part.dtype.kind == "c" for model in models for part in parts_of(model))
     has_model = reference is not None and position is None
@@ -145,6 +151,7 @@ def consensus(
     ]
     found = Consensus(medoid, tables, leader.like(_matrices(mean), names), stability)
     found.similarities, found.partners = similarities, np.array(sources)
+    found._axis = axis
     return found
 
 

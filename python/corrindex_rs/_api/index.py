@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .. import _corrindex_rs as _rust
 from .._input.arguments import ComponentsLike, SkipMode, read_all, read_pair
 from .._input.arrays import Array, Floats, Indices
+from .._input.axis import ComponentAxis
 from .._input.components import Components, Operand, broadcast
 from .._input.operands import is_batch, operand
 from .._input.plain import plain_pair
@@ -42,6 +43,7 @@ def corr_index(
     B: ComponentsLike,
     *,
     metric: Metric = "cosine",
+    axis: ComponentAxis = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
     progress: Progress = None,
@@ -57,7 +59,7 @@ def corr_index(
     Parameters
     ----------
     A, B : array_like or CP model
-        Components as columns, of shapes (M, N) and (M, K); for components in rows, pass ``X.T``.
+        Components as columns, of shapes (M, N) and (M, K); for components in rows, pass ``axis=0``.
         Arrays with more axes are batches, broadcast as in `numpy.matmul`. A CP model is a list
         of factor matrices or ``(weights, factors)``. Components that are zero are left out.
         A fitted scikit-learn estimator stands for its ``components_.T``, an ICA for its
@@ -67,6 +69,10 @@ def corr_index(
         that a batch is computed into memory.
     metric : {"cosine", "pearson", "spearman"}, default "cosine"
         The correlation of two columns. Under the last two, a constant column is left out.
+    axis : int or dimension name, optional
+        The axis that counts the components, in each array or factor matrix. All the other axes
+        are then one component's entries, joined by label where they have labels, so there is no
+        batch. ``axis=0`` reads components in rows, and ``axis="mode"`` reads maps.
     skip_mode : int or sequence of int, optional
         Modes of a CP model to leave out.
     join : {"exact", "inner", "outer"}, default "exact"
@@ -98,10 +104,12 @@ def corr_index(
     0.0
     >>> corr_index([[1, 0], [0, 1]], [[1, 1], [0, 0]])
     0.25
+    >>> corr_index([[1, 2, 3]], [[-2, -4, -6]], axis=0)
+    0.0
     """
-    if plain := plain_pair(A, B, skip_mode, join):
+    if plain := plain_pair(A, B, skip_mode, join, axis):
         return with_progress(progress, _rust.corr_index, *plain, metric)
-    a, b = read_pair(A, B, skip_mode, join=join, metric=metric)
+    a, b = read_pair(A, B, skip_mode, join=join, metric=metric, axis=axis)
     if is_batch(a, b):
         left, right, _ = broadcast(a.components(metric), b.components(metric))
         return with_progress(progress, _rust.corr_index_batch, left, right, metric)
@@ -113,6 +121,7 @@ def correlation(
     B: ComponentsLike,
     *,
     metric: Metric = "cosine",
+    axis: ComponentAxis = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
 ) -> Array:
@@ -120,7 +129,7 @@ def correlation(
 
     Parameters
     ----------
-    A, B, metric, skip_mode, join
+    A, B, metric, axis, skip_mode, join
         As in `corr_index`.
 
     Returns
@@ -136,9 +145,9 @@ def correlation(
     >>> correlation([[2], [0]], [[-1, 3], [0, 4]])
     array([[-1. ,  0.6]])
     """
-    if plain := plain_pair(A, B, skip_mode, join):
+    if plain := plain_pair(A, B, skip_mode, join, axis):
         return _marked_correlation(*plain, metric)
-    a, b = read_pair(A, B, skip_mode, join=join, metric=metric)
+    a, b = read_pair(A, B, skip_mode, join=join, metric=metric, axis=axis)
     if is_batch(a, b):
         left, right, _ = broadcast(a.components(metric), b.components(metric))
         return _rust.correlation_batch(left, right, metric, needs_double=False)
@@ -185,6 +194,7 @@ def nearest(
     signed: bool = False,
     *,
     metric: Metric = "cosine",
+    axis: ComponentAxis = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
     progress: Progress = None,
@@ -195,7 +205,7 @@ def nearest(
 
     Parameters
     ----------
-    A, B, metric, skip_mode, join, progress
+    A, B, metric, axis, skip_mode, join, progress
         As in `corr_index`, but not batches.
     signed : bool, default False
         Whether similarity is the correlation's real part, rather than its absolute value.
@@ -212,10 +222,12 @@ def nearest(
     >>> found.a_to_b, found.a_similarity
     (array([1, 0]), array([0.8, 1. ]))
     """
-    if plain := plain_pair(A, B, skip_mode, join):
+    if plain := plain_pair(A, B, skip_mode, join, axis):
         engine: Engine = InProcess(*plain, metric)
     else:
-        a, b = read_pair(A, B, skip_mode, "nearest", "correlation", join=join, metric=metric)
+        a, b = read_pair(
+            A, B, skip_mode, "nearest", "correlation", join=join, metric=metric, axis=axis
+        )
         engine = choose_engine(a, b, metric)
     of_a, of_b = with_progress(progress, engine.nearest, bool(signed))
     return Nearest(*of_a, *of_b)

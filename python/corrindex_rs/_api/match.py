@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from .. import _corrindex_rs as _rust
 from .._input.arguments import Argument, ComponentsLike, SkipMode, read_pair
 from .._input.arrays import Array, Floats, Indices
+from .._input.axis import ComponentAxis
 from .._input.operands import is_batch
 from .._input.plain import plain_pair
 from .._input.tables import Join
@@ -32,6 +33,7 @@ class Reading(NamedTuple):
     names_b: Sequence[Any] | None = None
     skip_mode: tuple[int, ...] | None = None
     join: Join = "exact"
+    axis: ComponentAxis = None
 
 
 _PLAIN_READING = Reading()
@@ -84,7 +86,7 @@ class Match:
         total. They are zero for dead components, and not negative on the larger side.
     names_a, names_b : sequence, or None
         The names of all the components, if they were given as tables.
-    method, metric, signed, threshold, skip_mode, weight_penalty, join
+    method, metric, signed, threshold, skip_mode, weight_penalty, join, axis
         The options that it was made with. `skip_mode` is a tuple of modes, or None.
     """
 
@@ -157,6 +159,11 @@ class Match:
         return self._reading.join
 
     @property
+    def axis(self) -> ComponentAxis:
+        """The axis that counted the components, if one was given."""
+        return self._reading.axis
+
+    @property
     def permutation(self) -> Indices:
         """All the indices of ``B``, with ``p[m.a] == m.b``, if both sides have as many components.
 
@@ -171,7 +178,7 @@ class Match:
         self._require_one_to_one()
         return self._core.permutation()
 
-    def apply(self, X: Any, axis: int = -1, *, flip: bool = True) -> Any:
+    def apply(self, X: Any, axis: int | Hashable = -1, *, flip: bool = True) -> Any:
         """Put what travels with the components of ``B`` in the order of ``A``, as `align` does.
 
         Parameters
@@ -179,7 +186,7 @@ class Match:
         X : array_like, sparse array or table
             Scores, time courses or biases: one slice along `axis` for each component of ``B``.
             If both name their components, they are joined by name.
-        axis : int, default -1
+        axis : int or dimension name, default -1
         flip : bool, default True
             Whether each slice also takes the sign or phase that `align` gives its component.
             Where signs count, under `signed` or a distance, there is none.
@@ -239,7 +246,7 @@ class Match:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._core = _rust.Match(state)
         self._options = as_options(**{name: state[name] for name in _OPTIONS})
-        self._reading = Reading(**{name: state[name] for name in Reading._fields})
+        self._reading = Reading(**{name: state[name] for name in Reading._fields if name in state})
         self._fetched = {}
 
     def _require_one_to_one(self) -> None:
@@ -255,6 +262,7 @@ def match(
     metric: Metric = "cosine",
     signed: bool = False,
     threshold: float | None = None,
+    axis: ComponentAxis = None,
     skip_mode: SkipMode = None,
     weight_penalty: bool = False,
     join: Join = "exact",
@@ -267,7 +275,7 @@ def match(
 
     Parameters
     ----------
-    A, B, skip_mode, join, progress
+    A, B, axis, skip_mode, join, progress
         As in `corr_index`.
     method : str, default "optimal"
         As in `assign`. A batch cannot take ``"column_max"``.
@@ -304,18 +312,21 @@ def match(
            [2, 0, 1]])
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
-    if plain := plain_pair(A, B, skip_mode, join):
+    if plain := plain_pair(A, B, skip_mode, join, axis):
         return Match(with_progress(progress, _rust.match_components, *plain, options), options)
-    a, b = read_pair(A, B, skip_mode, join=join, metric=metric)
+    a, b = read_pair(A, B, skip_mode, join=join, metric=metric, axis=axis)
     if is_batch(a, b):
         return match_batch(a, b, options, progress)
     engine = choose_engine(a, b, metric, needs_sizes=options.needs_sizes)
-    return as_match(with_progress(progress, engine.match_components, options), a, b, options, join)
+    core = with_progress(progress, engine.match_components, options)
+    return as_match(core, a, b, options, join, axis)
 
 
-def as_match(core: _rust.Match, a: Argument, b: Argument, options: Options, join: Join) -> Match:
+def as_match(
+    core: _rust.Match, a: Argument, b: Argument, options: Options, join: Join, axis: ComponentAxis
+) -> Match:
     """Add the labels of two sides to what the `core` has found."""
     # A component that is zero in the shared rows may not be zero in the others.
     core = core.keeping_all() if b.lacks_rows else core
     skipped = tuple(sorted(set(a.skipped))) if a.skipped else None
-    return Match(core, options, Reading(a.names, b.names, skipped, join))
+    return Match(core, options, Reading(a.names, b.names, skipped, join, axis))

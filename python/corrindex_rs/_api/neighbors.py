@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._input.arguments import ComponentsLike, SkipMode, read_all
 from .._input.arrays import Array, Floats, Indices
+from .._input.axis import ComponentAxis
 from .._input.components import count
 from .._input.plain import plain_pair
 from .._input.tables import Join
@@ -95,6 +96,7 @@ def neighbors(
     mutual: bool = False,
     metric: Metric = "cosine",
     signed: bool = False,
+    axis: ComponentAxis = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
     progress: Progress = None,
@@ -105,7 +107,7 @@ def neighbors(
 
     Parameters
     ----------
-    A, B, metric, skip_mode, join, progress
+    A, B, metric, axis, skip_mode, join, progress
         As in `corr_index`, but not batches. Without `B`, the partners come from `A`: a component
         is never its own neighbor, but its duplicate is.
     k : int, optional
@@ -136,11 +138,13 @@ def neighbors(
     if k is not None and (k := min(operator.index(k), sys.maxsize)) < 1:
         raise ValueError(f"k must be at least 1, not {k}")
     wanted, is_one_set = Wanted(k, as_threshold(threshold), bool(mutual), bool(signed)), B is None
-    if plain := plain_pair(A, A if is_one_set else B, skip_mode, join):
+    if plain := plain_pair(A, A if is_one_set else B, skip_mode, join, axis):
         found = with_progress(progress, InProcess(*plain, metric).neighbors, wanted, is_one_set)
         return Pairs(*found, (count(plain[0]), count(plain[1])), None, None)
     named: dict[str, object] = {"A": A} if B is None else {"A": A, "B": B}
-    sides = read_all(named, skip_mode, "neighbors", "correlation", join=join, metric=metric)
+    sides = read_all(
+        named, skip_mode, "neighbors", "correlation", join=join, metric=metric, axis=axis
+    )
     a, b = sides[0], sides[-1]
     found = with_progress(progress, choose_engine(a, b, metric).neighbors, wanted, is_one_set)
     return Pairs(*found, (a.rank, b.rank), a.names, b.names)

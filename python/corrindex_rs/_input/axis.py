@@ -47,13 +47,20 @@ def position_of(axis: ComponentAxis, given: object, axes: Sequence[Axis], name: 
         raise TypeError(f"axis must be one position or one dimension's name, not {axis!r}")
     if isinstance(axis, int | np.integer):
         if not -len(axes) <= axis < len(axes):
-            raise ValueError(f"axis={axis} is out of range: {name} has shape {np.shape(given)}")  # type: ignore[arg-type]
+            raise ValueError(f"axis={axis} is out of range: {name} is {len(axes)}-dimensional")
         return operator.index(axis) % len(axes)
     names = dimension_names(given, axes)
+    known = [repr(dimension) for dimension in names if dimension is not None]
+    if not known:
+        raise TypeError(
+            f"axis must be a position, such as 0 or -1, not {axis!r}: "
+            f"the dimensions of {name} have no names"
+        )
     if names.count(axis) != 1:
-        known = listed([repr(dimension) for dimension in names if dimension is not None])
-        advice = f"its dimensions are {known}" if any(names) else "give a position, such as 0"
-        raise ValueError(f"axis={axis!r} does not name one dimension of {name}: {advice}")
+        raise ValueError(
+            f"axis={axis!r} does not name one dimension of {name}: "
+            f"its dimensions are {listed(known)}"
+        )
     return names.index(axis)
 
 

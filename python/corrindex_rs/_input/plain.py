@@ -20,10 +20,10 @@ _SEQUENCES = (list, tuple)
 
 
 def plain_pair(
-    A: object, B: object, skip_mode: object = None, join: object = "exact"
+    A: object, B: object, skip_mode: object = None, join: object = "exact", axis: object = None
 ) -> tuple[Plain, Plain] | None:
     """Return both sides for the binding, if they are plain and the options change nothing."""
-    if skip_mode is not None or join != "exact":
+    if skip_mode is not None or join != "exact" or axis is not None:
         return None
     a = _plain(A)
     if a is None:

@@ -19,8 +19,9 @@ def matched(
         raise TypeError(f"match must be a Match, not {type(given).__name__}")
     skip_mode = options.pop("skip_mode", given and given.skip_mode)
     join = options.get("join", "exact" if given is None else given.join)
+    axis = options.pop("axis", None if given is None else given.axis)
     refusal = "a plot", "a list of factor matrices for a CP model"
-    a, b = read_pair(A, B, skip_mode, *refusal, join=join)
+    a, b = read_pair(A, B, skip_mode, *refusal, join=join, axis=axis)
     if given is None:
         return a, b, match(a, b, **options)
     for name, value in {**options, "skip_mode": tuple(sorted(set(a.skipped))) or None}.items():
@@ -45,8 +46,8 @@ def _fit(side: Argument, names: Any, components: Any) -> None:
     """Check a side that no call of the kernel has, and put it in the order of a match's `names`."""
     if (known := len(np.unique(components))) != side.rank:
         raise ValueError(f"{side.name} has {side.rank} components, but the match is of {known}")
-    matched_side = Table("the match", None, [axis_of(names)])
-    join_axes([(matched_side, 0), *((part, 1) for part in side.parts)], "component")
+    named = Table("the match", None, [axis_of(names)])
+    join_axes([(named, 0), *((part, 1) for part in side.parts)], "component")
     for mode in side.compared.values():
         if not is_sparse(mode.values):
             require_finite(mode.numbers("cosine"), side.name)

@@ -54,7 +54,7 @@ def stability(
     means, each = found.stability[order], found.similarities[:, order]
     ax = own_or_new(ax)
     if len(order) <= room_for_names(ax.xaxis):
-        _draw_bars(ax, means, each, read(found.mean, "the mean").names, order)
+        _draw_bars(ax, means, each, read(found.mean, "the mean", axis=found._axis).names, order)
     else:
         _draw_curve(ax, means, each)
     ax.set_ylim(min(each.min(), 0) - 0.03, 1.03)
