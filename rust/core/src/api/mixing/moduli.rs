@@ -1,10 +1,12 @@
 //! The matrix `P = |S|`, and the sums over its rows and columns.
 //!
-//! Every pass goes along the rows, with a running total for each column.
+//! Every pass goes along the rows, with a running total for each column. The order of the sums is
+//! fixed, so every back end gives the same bits.
 
 use super::stack::{check_now_and_then, copy_rows};
 use crate::error::{Error, Place, Result};
 use crate::input::{Element, Matrix, with_view};
+use crate::kernel::simd::dispatch;
 use crate::runtime::context::Context;
 use crate::runtime::memory::reserve;
 
@@ -25,6 +27,11 @@ pub(super) struct Moduli {
 impl Moduli {
     /// Takes the moduli of `s`, and finds the largest of each row and column.
     pub fn read(&mut self, context: Context, s: Matrix) -> Result<()> {
+        dispatch!(context.backend, |_simd| self.read_rows(context, s))
+    }
+
+    #[inline(always)]
+    fn read_rows(&mut self, context: Context, s: Matrix) -> Result<()> {
         let (place, (rows, columns)) = (Place::Argument("S"), s.dim());
         if rows == 0 || columns == 0 {
             return Err(Error::Empty { place, shape: (rows, columns) });
@@ -65,6 +72,11 @@ impl Moduli {
     ///
     /// Adding the peak's 1 and taking it off again would lose the digits of a small index.
     pub fn beside_peaks(&mut self, context: Context, power: impl Fn(f64) -> f64) -> Result<f64> {
+        dispatch!(context.backend, |_simd| self.add_beside_peaks(context, &power))
+    }
+
+    #[inline(always)]
+    fn add_beside_peaks(&mut self, context: Context, power: impl Fn(f64) -> f64) -> Result<f64> {
         let columns = self.column_peaks.len();
         set_to_zeros(&mut self.totals, 2 * columns)?;
         let (largest_so_far, others) = self.totals.split_at_mut(columns);
@@ -72,8 +84,8 @@ impl Moduli {
         for (row, values) in self.values.chunks_exact(columns).enumerate() {
             check_now_and_then(context, row)?;
             let peak = self.row_peaks[row];
-            let ties = values.iter().filter(|&&x| x == peak).count() - 1;
-            of_rows += ties as f64 + sum(values, |x| power(if x < peak { x } else { 0.0 } / peak));
+            let ties = sum(values, |x| f64::from(x == peak)) - 1.0;
+            of_rows += ties + sum(values, |x| power(if x < peak { x } else { 0.0 } / peak));
 
             let totals = largest_so_far.iter_mut().zip(others.iter_mut());
             for ((largest, others), (x, peak)) in totals.zip(values.iter().zip(&self.column_peaks))
@@ -141,13 +153,13 @@ fn smaller(x: f64, y: f64) -> f64 {
 }
 
 /// The sum of each value's `term`.
-#[inline]
+#[inline(always)]
 pub(super) fn sum(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
     reduce(values, term, |x, y| x + y)
 }
 
 /// Combines the values' terms, starting from zero.
-#[inline]
+#[inline(always)]
 fn reduce(values: &[f64], term: impl Fn(f64) -> f64, combine: impl Fn(f64, f64) -> f64) -> f64 {
     let chunks = values.chunks_exact(LANES);
     let of_rest = chunks.remainder().iter().fold(0.0, |total, &x| combine(total, term(x)));

@@ -10,6 +10,7 @@ use ndarray::{ArrayD, ArrayViewD, IxDyn, LinalgScalar};
 use super::stack::{Shape, check_now_and_then, copy_rows, matrices};
 use crate::error::{Error, Result};
 use crate::input::{Batch, Element, Number, with_view};
+use crate::kernel::simd::dispatch;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, filled_table};
 
@@ -101,7 +102,7 @@ impl Context<'_> {
             check_now_and_then(self, item)?;
             with_view!(matrix, |view| copy_rows(view, out, width, |x| T::narrow(x.widen())));
             if scale == ColumnScale::Unit {
-                normalize(out, width, &mut norms);
+                dispatch!(self.backend, |_simd| normalize(out, width, &mut norms));
             }
             for (row, out) in out.chunks_exact_mut(width).enumerate() {
                 out[columns..].copy_from_slice(&appended[row * added..][..added]);
@@ -157,10 +158,13 @@ fn squares<T: Element>(values: &[T]) -> f64 {
 }
 
 /// Scales to unit length as many leading columns of a matrix as there is room for in `norms`.
+#[inline(always)]
 fn normalize<T: Element>(matrix: &mut [T], width: usize, norms: &mut [f64]) {
     norms.fill(0.0);
     for row in matrix.chunks_exact(width) {
-        norms.iter_mut().zip(row).for_each(|(total, &x)| *total += square(x));
+        for (total, &x) in norms.iter_mut().zip(row) {
+            *total += square(x);
+        }
     }
     for (column, norm) in norms.iter_mut().enumerate() {
         if (LEAST_SQUARES..f64::INFINITY).contains(norm) {
@@ -171,7 +175,9 @@ fn normalize<T: Element>(matrix: &mut [T], width: usize, norms: &mut [f64]) {
         }
     }
     for row in matrix.chunks_exact_mut(width) {
-        row.iter_mut().zip(&*norms).for_each(|(x, norm)| *x = T::narrow(x.widen() / norm));
+        for (x, norm) in row.iter_mut().zip(&*norms) {
+            *x = T::narrow(x.widen() / norm);
+        }
     }
 }
 

@@ -35,6 +35,7 @@ pub(super) fn matrices<'a>(array: &Batch<'a>) -> impl Iterator<Item = Matrix<'a>
 }
 
 /// Writes each row of `matrix`, converted, to the start of a row of `out`, which is `width` wide.
+#[inline(always)]
 pub(super) fn copy_rows<T: Element, Out>(
     matrix: ArrayView2<T>,
     out: &mut [Out],
@@ -43,14 +44,18 @@ pub(super) fn copy_rows<T: Element, Out>(
 ) {
     for (row, out) in matrix.outer_iter().zip(out.chunks_exact_mut(width)) {
         // Only the loop over a slice is compiled to vector instructions.
-        match row.as_slice() {
-            Some(row) => out.iter_mut().zip(row).for_each(|(out, &x)| *out = convert(x)),
-            None => out.iter_mut().zip(row).for_each(|(out, &x)| *out = convert(x)),
+        if let Some(row) = row.as_slice() {
+            for (out, &x) in out.iter_mut().zip(row) {
+                *out = convert(x);
+            }
+        } else {
+            out.iter_mut().zip(row).for_each(|(out, &x)| *out = convert(x));
         }
     }
 }
 
 /// Fails if the call is to stop. Asking at every step would take longer than a tiny step does.
+#[inline(always)]
 pub(super) fn check_now_and_then(context: Context, step: usize) -> Result<()> {
     if step % 32 == 31 { context.check() } else { Ok(()) }
 }
