@@ -6,6 +6,9 @@ use num_complex::Complex64;
 use super::assignment::Goal;
 use crate::error::Result;
 use crate::input::{Components, check_shapes};
+use crate::matching::match_product;
+use crate::matching::options::MatchOptions;
+use crate::matching::result::Pair;
 use crate::product::comparison::Comparison;
 use crate::product::magnitude::Magnitude;
 use crate::product::set::{Set, Zeros};
@@ -39,7 +42,8 @@ impl Context<'_> {
     /// The factor match score of two CP models, as TLViz defines it.
     ///
     /// Unlike the score of [`match_components`](crate::match_components), it is a mean over the
-    /// smaller rank, dead components count, and all `N × K` scores are stored.
+    /// smaller rank, and dead components count. If there are any, or a weight that counts is not
+    /// positive, all `N × K` scores are stored.
     ///
     /// ```
     /// use corrindex::{Components, Context, FactorMatchOptions};
@@ -62,6 +66,49 @@ impl Context<'_> {
         options: FactorMatchOptions,
     ) -> Result<FactorMatch> {
         let (a, b) = (a.into(), b.into());
+        match self.factor_match_if_ordinary(&a, &b, options)? {
+            Some(found) => Ok(found),
+            None => self.factor_match_from_table(&a, &b, options),
+        }
+    }
+
+    /// With positive weights and no dead component, the pairs are those of an ordinary match, which
+    /// is quicker. This is `None` for any other models.
+    fn factor_match_if_ordinary(
+        self,
+        a: &Components,
+        b: &Components,
+        FactorMatchOptions { sign, weight_penalty }: FactorMatchOptions,
+    ) -> Result<Option<FactorMatch>> {
+        let (a, b) = if weight_penalty {
+            let weights = [a.weight_values("A")?, b.weight_values("B")?];
+            if !weights.iter().flatten().all(|weight| weight.re > 0.0 && weight.im == 0.0) {
+                return Ok(None);
+            }
+            (a.clone(), b.clone())
+        } else {
+            (a.without_weights(), b.without_weights())
+        };
+        check_shapes(&a, &b)?;
+        let comparison = Comparison::new(self, &a, &b, Zeros::Dead)?;
+        let product = comparison.product(sign);
+        if product.shape() != (a.count(), b.count()) {
+            return Ok(None);
+        }
+        let options = MatchOptions { sign, weight_penalty, ..MatchOptions::default() };
+        let pairs = match_product(self, product, &options)?.pairs;
+        Ok(Some(FactorMatch {
+            score: sum_of(&pairs, &Pair::similarity) / pairs.len() as f64,
+            pairs: collect(pairs.iter().map(|pair| (pair.a, pair.b)))?,
+        }))
+    }
+
+    fn factor_match_from_table(
+        self,
+        a: &Components,
+        b: &Components,
+        options: FactorMatchOptions,
+    ) -> Result<FactorMatch> {
         let (modes_a, modes_b) = (a.without_weights(), b.without_weights());
         check_shapes(&modes_a, &modes_b)?;
         let comparison = Comparison::new(self, &modes_a, &modes_b, Zeros::Dead)?;
@@ -74,8 +121,8 @@ impl Context<'_> {
             write_correlations(self, product, &mut scores, score)?;
         }
         if options.weight_penalty {
-            let of_rows = signed_magnitudes(&a, product.rows, "A")?;
-            let of_columns = signed_magnitudes(&b, product.columns, "B")?;
+            let of_rows = signed_magnitudes(a, product.rows, "A")?;
+            let of_columns = signed_magnitudes(b, product.columns, "B")?;
             for (row, &first) in scores.chunks_mut(shape.1).zip(&of_rows) {
                 self.check()?;
                 for (score, &second) in row.iter_mut().zip(&of_columns) {
