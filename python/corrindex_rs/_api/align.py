@@ -9,7 +9,7 @@ import numpy as np
 from .. import _corrindex_rs as _rust
 from .._input.arguments import Argument, ComponentsLike, SkipMode, model_parts, read_pair
 from .._input.arrays import Array
-from .._input.axis import ComponentAxis
+from .._input.axis import AxisLike
 from .._input.components import Csc, Matrix, broadcast, compared_matrices
 from .._input.operands import is_batch, stored_parts
 from .._input.plain import plain_pair
@@ -28,7 +28,7 @@ def align(
     metric: Metric = "cosine",
     signed: bool = False,
     threshold: float | None = None,
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
     skip_mode: SkipMode = None,
     weight_penalty: bool = False,
     join: Join = "exact",

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 from .. import _corrindex_rs as _rust
 from .._input.arguments import Argument, ComponentsLike, SkipMode, read_pair
 from .._input.arrays import Floats, check_choice
-from .._input.axis import ComponentAxis
+from .._input.axis import AxisLike
 from .._input.operands import operand
 from .._input.tables import Join
 from .._progress import Progress, with_progress
@@ -168,7 +168,7 @@ def _tested(
     metric: Metric = "cosine",
     signed: bool = False,
     threshold: float | None = None,
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
     skip_mode: SkipMode = None,
     weight_penalty: bool = False,
     join: Join = "exact",

@@ -12,7 +12,7 @@ import numpy as np
 from .. import _corrindex_rs as _rust
 from .._input.arguments import Argument, read_pair
 from .._input.arrays import Array, as_array, as_numbers, check_choice, is_wide_integer
-from .._input.axis import ComponentAxis
+from .._input.axis import AxisLike
 from .._input.components import Operand
 from .._input.operands import as_csc
 from .._input.orientation import Sizes, warn_if_any_sets_would_match
@@ -28,7 +28,7 @@ def correlation_from_chunks(
     chunks: Iterable[tuple[Any, Any]],
     *,
     metric: Metric = "cosine",
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
     join: Join = "exact",
     progress: Progress = None,
 ) -> Array:
@@ -85,7 +85,7 @@ def correlation_from_chunks(
 def _read(
     chunks: Iterable[Any],
     sides: tuple[_Side, _Side],
-    axis: ComponentAxis,
+    axis: AxisLike,
     join: Join,
     count: Callable[[], None],
 ) -> Iterator[Any]:

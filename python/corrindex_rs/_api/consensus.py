@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .. import _corrindex_rs as _rust
 from .._input.arguments import ComponentsLike, SkipMode, read_all, read_runs
 from .._input.arrays import Array, Floats, Indices
-from .._input.axis import ComponentAxis
+from .._input.axis import AxisLike
 from .._input.components import Csc, Matrix, parts_of
 from .._input.operands import operand
 from .._input.tables import Join
 from .._progress import Progress, with_progress
 from .options import Metric, as_options, rescales
+
+# A run's position, or a model.
+Reference: TypeAlias = int | ComponentsLike | None
 
 
 class _Fields(NamedTuple):
@@ -54,7 +57,7 @@ class Consensus(_Fields):
     similarities: Floats
     partners: Indices
     # The axis of `mean` that counts its components, if one was given.
-    _axis: ComponentAxis = None
+    _axis: AxisLike = None
 
     def _replace(self, **changes: Any) -> Consensus:
         new = super()._replace(**changes)
@@ -67,11 +70,11 @@ def consensus(
     *,
     metric: Metric = "cosine",
     signed: bool = False,
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
     skip_mode: SkipMode = None,
     threshold: float | None = None,
     scale: bool | None = None,
-    reference: int | ComponentsLike | None = None,
+    reference: Reference = None,
     join: Join = "exact",
     progress: Progress = None,
 ) -> Consensus:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .. import _corrindex_rs as _rust
 from .._input.arguments import ComponentsLike, SkipMode, read_all, read_pair
 from .._input.arrays import Array, Floats, Indices
-from .._input.axis import ComponentAxis
+from .._input.axis import AxisLike
 from .._input.components import Components, Operand, broadcast
 from .._input.operands import is_batch, operand
 from .._input.plain import plain_pair
@@ -43,7 +43,7 @@ def corr_index(
     B: ComponentsLike,
     *,
     metric: Metric = "cosine",
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
     progress: Progress = None,
@@ -121,7 +121,7 @@ def correlation(
     B: ComponentsLike,
     *,
     metric: Metric = "cosine",
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
 ) -> Array:
@@ -194,7 +194,7 @@ def nearest(
     signed: bool = False,
     *,
     metric: Metric = "cosine",
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
     progress: Progress = None,

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from .. import _corrindex_rs as _rust
 from .._input.arguments import Argument, ComponentsLike, SkipMode, joined_batches, read, read_pair
 from .._input.arrays import NATIVE, Array, check_axes, check_choice
-from .._input.axis import ComponentAxis, as_matrices, dimension_names, with_components_last
+from .._input.axis import AxisLike, as_matrices, dimension_names, with_components_last
 from .._input.tables import Join, Table, join_axes, read_table
 from .._interop import NO_LABELS, estimator_unmixing
 from . import gains, solving
@@ -27,7 +27,7 @@ def amari_index(
     *,
     unmixing: ArrayLike | None = None,
     normalize: bool = False,
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
 ) -> float | Any:
@@ -82,7 +82,7 @@ def moreau_macchi_index(
     *,
     unmixing: ArrayLike | None = None,
     normalize: bool = False,
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
 ) -> float | Any:
@@ -106,7 +106,7 @@ def comon_index(
     B: ComponentsLike | None = None,
     *,
     unmixing: ArrayLike | None = None,
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
 ) -> float | Any:
@@ -130,7 +130,7 @@ def minimum_distance_index(
     B: ComponentsLike | None = None,
     *,
     unmixing: ArrayLike | None = None,
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
 ) -> float | Any:
@@ -160,7 +160,7 @@ def _index(
     A: Any,
     B: Any,
     unmixing: object,
-    axis: ComponentAxis,
+    axis: AxisLike,
     skip_mode: SkipMode,
     join: Join,
     normalize: bool = False,
@@ -266,7 +266,7 @@ def _broadcast(sides: dict[str, Array]) -> list[Array]:
 
 
 def _read_with_unmixing(
-    A: object, unmixing: object, axis: ComponentAxis, skip_mode: SkipMode, join: Join
+    A: object, unmixing: object, axis: AxisLike, skip_mode: SkipMode, join: Join
 ) -> list[Table]:
     """Return the tables of `A` and `unmixing`, joined along the axis that is summed over."""
     check_choice("join", join, get_args(Join))

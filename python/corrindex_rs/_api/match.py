@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 from .. import _corrindex_rs as _rust
 from .._input.arguments import Argument, ComponentsLike, SkipMode, read_pair
 from .._input.arrays import Array, Floats, Indices
-from .._input.axis import ComponentAxis
+from .._input.axis import AxisLike
 from .._input.operands import is_batch
 from .._input.plain import plain_pair
 from .._input.tables import Join
@@ -33,7 +33,7 @@ class Reading(NamedTuple):
     names_b: Sequence[Any] | None = None
     skip_mode: tuple[int, ...] | None = None
     join: Join = "exact"
-    axis: ComponentAxis = None
+    axis: AxisLike = None
 
 
 _PLAIN_READING = Reading()
@@ -159,7 +159,7 @@ class Match:
         return self._reading.join
 
     @property
-    def axis(self) -> ComponentAxis:
+    def axis(self) -> AxisLike:
         """The axis that counted the components, if one was given."""
         return self._reading.axis
 
@@ -262,7 +262,7 @@ def match(
     metric: Metric = "cosine",
     signed: bool = False,
     threshold: float | None = None,
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
     skip_mode: SkipMode = None,
     weight_penalty: bool = False,
     join: Join = "exact",
@@ -323,7 +323,7 @@ def match(
 
 
 def as_match(
-    core: _rust.Match, a: Argument, b: Argument, options: Options, join: Join, axis: ComponentAxis
+    core: _rust.Match, a: Argument, b: Argument, options: Options, join: Join, axis: AxisLike
 ) -> Match:
     """Add the labels of two sides to what the `core` has found."""
     # A component that is zero in the shared rows may not be zero in the others.

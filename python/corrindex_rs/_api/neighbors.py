@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._input.arguments import ComponentsLike, SkipMode, read_all
 from .._input.arrays import Array, Floats, Indices
-from .._input.axis import ComponentAxis
+from .._input.axis import AxisLike
 from .._input.components import count
 from .._input.plain import plain_pair
 from .._input.tables import Join
@@ -96,7 +96,7 @@ def neighbors(
     mutual: bool = False,
     metric: Metric = "cosine",
     signed: bool = False,
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
     progress: Progress = None,

@@ -12,7 +12,7 @@ import numpy as np
 from .. import _corrindex_rs as _rust
 from .._input.arguments import ComponentsLike, SkipMode, read_runs
 from .._input.arrays import Floats, Indices, check_choice
-from .._input.axis import ComponentAxis
+from .._input.axis import AxisLike
 from .._input.components import Operand
 from .._input.operands import operand
 from .._input.tables import Join
@@ -31,7 +31,7 @@ def pairwise(
     measure: Measure = "corr_index",
     metric: Metric = "cosine",
     signed: bool = False,
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
     executor: Executor | None = None,

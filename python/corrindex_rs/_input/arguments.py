@@ -19,7 +19,7 @@ from .._interop import (
 )
 from .arrays import MOST_AXES, Array, Indices, check_choice
 from .axis import (
-    ComponentAxis,
+    AxisLike,
     as_matrices,
     of_known_components,
     require_same_entries,
@@ -115,9 +115,7 @@ def _only_row(weights: Matrix) -> Array:
     return cast(Array, cast(Array, weights)[0])
 
 
-def read(
-    value: object, name: str, skip_mode: SkipMode = None, axis: ComponentAxis = None
-) -> Argument:
+def read(value: object, name: str, skip_mode: SkipMode = None, axis: AxisLike = None) -> Argument:
     """Read a matrix, a batch or a CP model, unless it has been read.
 
     With an `axis`, each array gets its components last, and `read_all` flattens the other axes.
@@ -140,7 +138,7 @@ def read(
     return argument._replace(skipped=skipped, form=model.form)
 
 
-def read_along(value: object, name: str, axis: ComponentAxis) -> Table:
+def read_along(value: object, name: str, axis: AxisLike) -> Table:
     """Read one array or table, with the components of any `axis` last."""
     table = read_matrix(value, name)
     if axis is None:
@@ -150,9 +148,7 @@ def read_along(value: object, name: str, axis: ComponentAxis) -> Table:
     return with_components_last(table, axis, value, 1 if is_vector else table.values.ndim)
 
 
-def read_model(
-    given: Any, factors: Iterable[Any], name: str, axis: ComponentAxis = None
-) -> Argument:
+def read_model(given: Any, factors: Iterable[Any], name: str, axis: AxisLike = None) -> Argument:
     """Read the weights, if `given`, and the factors of a CP model, joined by component name."""
     modes = [
         read_along(factor, f"mode {mode} of {name}", axis) for mode, factor in enumerate(factors)
@@ -195,7 +191,7 @@ def read_all(
     *refusal: str,
     join: Join = "exact",
     metric: str | None = None,
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
 ) -> list[Argument]:
     """Read arguments that are to be compared, and join their rows, mode by mode.
 
@@ -275,7 +271,7 @@ def read_runs(
     join: Join,
     metric: str,
     reference: object = None,
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
 ) -> list[Argument]:
     """Read any `reference` and then every run, with labelled rows in one common order."""
     if not (named := {f"run {at}": run for at, run in enumerate(runs)}):
@@ -292,7 +288,7 @@ def read_pair(
     *refusal: str,
     join: Join = "exact",
     metric: str | None = None,
-    axis: ComponentAxis = None,
+    axis: AxisLike = None,
 ) -> list[Argument]:
     """Like `read_all` for two sides, which also joins the other axes of two batches."""
     if are_matrices(A, B) and skip_mode is None and join == "exact" and axis is None:

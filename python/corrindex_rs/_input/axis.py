@@ -17,10 +17,10 @@ from .._wording import listed
 from .arrays import NATIVE, Indices, require_finite
 from .tables import Join, Table, join_axes
 
-ComponentAxis: TypeAlias = int | Hashable | None
+AxisLike: TypeAlias = int | Hashable | None
 
 
-def with_components_last(table: Table, axis: ComponentAxis, given: object, ndim: int) -> Table:
+def with_components_last(table: Table, axis: AxisLike, given: object, ndim: int) -> Table:
     """Move the components' `axis` last. `table` was read from a `given` value with `ndim` axes."""
     named = axes_by_name(given)
     axes = list(named.values()) if named else table.axes[:ndim]
@@ -34,14 +34,14 @@ def with_components_last(table: Table, axis: ComponentAxis, given: object, ndim:
     return _transposed(table._replace(axes=axes), order)
 
 
-def of_known_components(table: Table, axis: ComponentAxis) -> Table:
+def of_known_components(table: Table, axis: AxisLike) -> Table:
     """Return an estimator's columns, such that a result has them in rows if `axis` says so."""
     if not (isinstance(axis, int | np.integer) and axis in (0, -2)):
         return table
     return table._replace(form=lambda values, _: transposed(values, [1, 0]))
 
 
-def position_of(axis: ComponentAxis, given: object, axes: Sequence[Axis], name: str) -> int:
+def position_of(axis: AxisLike, given: object, axes: Sequence[Axis], name: str) -> int:
     """Return the position that `axis` means among these `axes` of a `given` array or table."""
     if isinstance(axis, bool | np.bool_ | float | tuple) or not isinstance(axis, Hashable):
         raise TypeError(f"axis must be one position or one dimension's name, not {axis!r}")
