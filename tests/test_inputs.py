@@ -121,7 +121,7 @@ def test_the_first_bad_cell_of_a_large_matrix_or_batch_is_named():
         ci.corr_index(np.ones((4, 2)), with_cell(np.ones((2, 3, 4, 2)), (1, 2, 3, 0), np.inf))
 
 
-@pytest.mark.parametrize("function", [ci.nearest, ci.match, ci.amari_index])
+@pytest.mark.parametrize("function", [ci.nearest, ci.neighbors])
 def test_a_refused_batch_says_what_to_call(function):
     with pytest.raises(ValueError, match=r"takes no batch.*use"):
         function(np.ones((3, 2, 2)), I2)
