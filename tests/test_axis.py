@@ -75,7 +75,7 @@ def test_align_and_consensus_return_the_shape_that_they_were_given(rng, shape, a
     assert_allclose(ci.align(a, b, axis=axis), a, atol=1e-12)
     found = ci.consensus([a, b, a], reference=0, axis=axis)
     assert_allclose([found.mean, *found.aligned], [a] * 4, atol=1e-12)
-    applied = ci.match(a, b, axis=axis).apply(b, axis)
+    applied = ci.match(a, b, axis=axis).apply(b, np.int64(axis))
     assert_allclose(applied, ci.align(a, b, axis=axis, scale=False), atol=1e-12)
 
 

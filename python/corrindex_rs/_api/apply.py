@@ -46,8 +46,7 @@ def applied(layout: Layout, X: Any, axis: int | Hashable) -> Any:
     values, axes, form = (X, by_column, None) if by_column else sparse or unwrap(X, "X")
     values = values if by_column or sparse or is_dask(values) else as_array(values, "X")
     shape = tuple(values.shape)
-    if not isinstance(axis, int):
-        axis = position_of(axis, X, axes, "X")
+    axis = int(axis) if isinstance(axis, int | np.integer) else position_of(axis, X, axes, "X")
     axis = component_axis(axis, shape, layout.count_b, "X")
     table = Table("X", values, [*axes, *[NO_LABELS] * len(shape)][: len(shape)])
     places = places_in(table, axis, layout)
