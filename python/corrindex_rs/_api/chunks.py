@@ -12,6 +12,7 @@ import numpy as np
 from .. import _corrindex_rs as _rust
 from .._input.arguments import Argument, read_pair
 from .._input.arrays import Array, as_array, as_numbers, check_choice, is_wide_integer
+from .._input.axis import AxisLike
 from .._input.components import Operand
 from .._input.operands import as_csc
 from .._input.orientation import Sizes, warn_if_any_sets_would_match
@@ -27,6 +28,7 @@ def correlation_from_chunks(
     chunks: Iterable[tuple[Any, Any]],
     *,
     metric: Metric = "cosine",
+    axis: AxisLike = None,
     join: Join = "exact",
     progress: Progress = None,
 ) -> Array:
@@ -42,6 +44,8 @@ def correlation_from_chunks(
         both have the same number of rows. Named columns are joined with those of earlier chunks.
     metric : {"cosine", "pearson"}, default "cosine"
         As in `corr_index`.
+    axis : int or dimension name, optional
+        As in `corr_index`, for each chunk. It has some of the entries of every component.
     join : {"exact", "inner", "outer"}, default "exact"
         As in `corr_index`, for the rows of each chunk.
     progress : True or callable, optional
@@ -68,7 +72,9 @@ def correlation_from_chunks(
     check_choice("metric", metric, get_args(Metric))
     a, b = _Side(metric), _Side(metric)
     with counter(progress, operator.length_hint(chunks)) as count:
-        matrix, dead = _rust.correlation_from_chunks(_read(chunks, (a, b), join, count), metric)
+        matrix, dead = _rust.correlation_from_chunks(
+            _read(chunks, (a, b), axis, join, count), metric
+        )
     # One chunk may well have few rows, so only all of them together can be too few.
     rows_before_join = max(a.rows_before_join, b.rows_before_join)
     sizes = Sizes([a.rows], [rows_before_join], matrix.shape, np.iscomplexobj(matrix))
@@ -77,13 +83,17 @@ def correlation_from_chunks(
 
 
 def _read(
-    chunks: Iterable[Any], sides: tuple[_Side, _Side], join: Join, count: Callable[[], None]
+    chunks: Iterable[Any],
+    sides: tuple[_Side, _Side],
+    axis: AxisLike,
+    join: Join,
+    count: Callable[[], None],
 ) -> Iterator[Any]:
     for at, chunk in enumerate(chunks):
         with _naming(at):
             if not isinstance(chunk, tuple | list) or len(chunk) != 2:
                 raise TypeError("each chunk must be a pair: (rows of A, rows of B)")
-            a, b = read_pair(chunk[0], chunk[1], None, join=join)
+            a, b = read_pair(chunk[0], chunk[1], None, join=join, axis=axis)
             pair = sides[0].numbers(a), sides[1].numbers(b)
         yield pair
         # The next chunk may need their memory.
@@ -115,7 +125,9 @@ class _Side:
     def numbers(self, side: Argument) -> Operand:
         """Return the next chunk, with its columns in the order of the earlier ones."""
         if side.form or side.modes[0].values.ndim > 2:
-            raise ValueError(f"{side.name} must be one matrix: reshape it to (rows, components)")
+            raise ValueError(
+                f"{side.name} must be one matrix: reshape it to (rows, components), or pass axis="
+            )
         table = side.modes[0]
         is_first = self.rows == 0 and table.shape[0] > 0
         self.rows += table.shape[0]

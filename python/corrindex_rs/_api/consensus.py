@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .. import _corrindex_rs as _rust
 from .._input.arguments import ComponentsLike, SkipMode, read_all, read_runs
 from .._input.arrays import Array, Floats, Indices
-from .._input.components import Csc, Matrix, Model, parts_of
+from .._input.axis import AxisLike
+from .._input.components import Csc, Matrix, parts_of
 from .._input.operands import operand
 from .._input.tables import Join
 from .._progress import Progress, with_progress
-from .match import Metric, as_options, rescales
+from .options import Metric, as_options, rescales
+
+# A run's position, or a model.
+Reference: TypeAlias = int | ComponentsLike | None
 
 
 class _Fields(NamedTuple):
@@ -52,6 +56,8 @@ class Consensus(_Fields):
 
     similarities: Floats
     partners: Indices
+    # The axis of `mean` that counts its components, if one was given.
+    _axis: AxisLike = None
 
     def _replace(self, **changes: Any) -> Consensus:
         new = super()._replace(**changes)
@@ -64,10 +70,11 @@ def consensus(
     *,
     metric: Metric = "cosine",
     signed: bool = False,
+    axis: AxisLike = None,
     skip_mode: SkipMode = None,
     threshold: float | None = None,
     scale: bool | None = None,
-    reference: int | ComponentsLike | None = None,
+    reference: Reference = None,
     join: Join = "exact",
     progress: Progress = None,
 ) -> Consensus:
@@ -80,6 +87,8 @@ def consensus(
     ----------
     runs : iterable of array_like, sparse matrices or CP models
         They may differ in rank, and have dead components, which are left out.
+    axis : int or dimension name, optional
+        As in `corr_index`, for each run and any reference. Results keep the shape of the runs.
     metric, signed, skip_mode, join, progress
         As in `match`. Where signs count, no column of a matrix is flipped; the modes of a CP model
         are, in ways that leave its terms as they are. A skipped mode is averaged too, unless its
@@ -114,11 +123,14 @@ def consensus(
     if isinstance(reference, bool):
         raise TypeError("reference must be a run's position or a model, not True or False")
     position = int(reference) if isinstance(reference, int | np.integer) else None
-    every = read_runs(runs, skip_mode, join, metric, reference if position is None else None)
+    every = read_runs(runs, skip_mode, join, metric, reference if position is None else None, axis)
     models = [operand(run, None) for run in every]
     is_complex = any(part.dtype.kind == "c" for model in models for part in parts_of(model))
     has_model = reference is not None and position is None
-    given, model = every[has_model:], models.pop(0) if has_model else None
+    if has_model:
+        given, model = every[1:], models.pop(0)
+    else:
+        given, model = every, None
     if position is not None:
         if not -len(given) <= position < len(given):
             raise ValueError(f"reference={position} is out of range: there are {len(given)} runs")
@@ -142,6 +154,7 @@ def consensus(
     ]
     found = Consensus(medoid, tables, leader.like(_matrices(mean), names), stability)
     found.similarities, found.partners = similarities, np.array(sources)
+    found._axis = axis
     return found
 
 
@@ -170,11 +183,4 @@ def degeneracy(model: ComponentsLike) -> float:
     -0.99985
     """
     (given,) = read_all({"A": model}, None, "degeneracy", "a list of factor matrices")
-    factors = given.arrays("cosine")
-    weights = factors.pop()[0] if given.weights else np.ones(given.rank)
-    if len(weights) != given.rank:
-        raise ValueError(f"the model has {given.rank} components, but {len(weights)} weights")
-    # The most negative congruence is the largest with the negated model. A component's own is -1.
-    as_given, negated = Model(factors, weights, []), Model(factors, -weights, [])
-    (partners, similarity), _ = _rust.nearest(as_given, negated, "cosine", True, None)
-    return -float(similarity[partners >= 0].max()) + 0.0
+    return _rust.degeneracy(given.components("cosine"))

@@ -12,11 +12,12 @@ import numpy as np
 from .. import _corrindex_rs as _rust
 from .._input.arguments import ComponentsLike, SkipMode, read_runs
 from .._input.arrays import Floats, Indices, check_choice
+from .._input.axis import AxisLike
 from .._input.components import Operand
 from .._input.operands import operand
 from .._input.tables import Join
 from .._progress import Progress, Report, with_progress
-from .match import Metric, Options, as_options
+from .options import Metric, Options, as_options
 
 Measure: TypeAlias = Literal["corr_index", "score"]
 
@@ -30,6 +31,7 @@ def pairwise(
     measure: Measure = "corr_index",
     metric: Metric = "cosine",
     signed: bool = False,
+    axis: AxisLike = None,
     skip_mode: SkipMode = None,
     join: Join = "exact",
     executor: Executor | None = None,
@@ -43,7 +45,7 @@ def pairwise(
         They may differ in rank.
     measure : {"corr_index", "score"}, default "corr_index"
         `corr_index`, or the score of `match`.
-    metric, signed, skip_mode, join, progress
+    metric, signed, axis, skip_mode, join, progress
         As in `match`. Only the score takes a distance as its metric. With `signed`, the index too
         takes each correlation's real part, and can then be as high as 2.
     executor : concurrent.futures.Executor, optional
@@ -71,7 +73,7 @@ def pairwise(
     options = as_options("optimal", metric, signed, None, False)
     if options.is_distance and measure != "score":
         raise ValueError(f'metric={metric!r} only chooses pairs, so it needs measure="score"')
-    given = read_runs(runs, skip_mode, join, metric)
+    given = read_runs(runs, skip_mode, join, metric, axis=axis)
     read_for = None if options.is_distance else metric
     prepared: list[Operand] = [operand(run, read_for) for run in given]
     pairs, score = np.transpose(np.triu_indices(len(prepared), 1)), measure == "score"

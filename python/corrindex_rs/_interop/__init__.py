@@ -16,6 +16,7 @@ from ._dispatch import (
     sparse_entries,
     sparse_like,
     taken,
+    transposed,
     unwrap,
     unwrap_sparse,
     with_notes_of,
@@ -23,8 +24,9 @@ from ._dispatch import (
 from ._pandas import as_index, as_times, is_missing, labels_like, with_levels_of, without_categories
 from ._polars import as_polars
 from ._sklearn import estimator_components, estimator_unmixing
-from ._tensor_models import TUCKER, unwrap_model
+from ._tensor_models import TUCKER, is_cp_tensor, unwrap_model
 from ._torch import as_sequence
+from ._xarray import axes_by_name
 
 __all__ = [
     "NO_LABELS",
@@ -39,12 +41,14 @@ __all__ = [
     "as_polars",
     "as_sequence",
     "as_times",
+    "axes_by_name",
     "axes_of_columns",
     "axis_of",
     "compressed_columns",
     "entries_of",
     "estimator_components",
     "estimator_unmixing",
+    "is_cp_tensor",
     "is_dask",
     "is_missing",
     "is_sparse",
@@ -52,6 +56,7 @@ __all__ = [
     "sparse_entries",
     "sparse_like",
     "taken",
+    "transposed",
     "unwrap",
     "unwrap_model",
     "unwrap_sparse",

@@ -19,8 +19,9 @@ def matched(
         raise TypeError(f"match must be a Match, not {type(given).__name__}")
     skip_mode = options.pop("skip_mode", given and given.skip_mode)
     join = options.get("join", "exact" if given is None else given.join)
+    axis = options.pop("axis", None if given is None else given.axis)
     refusal = "a plot", "a list of factor matrices for a CP model"
-    a, b = read_pair(A, B, skip_mode, *refusal, join=join)
+    a, b = read_pair(A, B, skip_mode, *refusal, join=join, axis=axis)
     if given is None:
         return a, b, match(a, b, **options)
     for name, value in {**options, "skip_mode": tuple(sorted(set(a.skipped))) or None}.items():
