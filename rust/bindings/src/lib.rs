@@ -11,6 +11,7 @@ mod index;
 mod matching;
 mod model;
 mod neighbors;
+mod residual;
 mod scores;
 mod sparse;
 
@@ -43,7 +44,9 @@ mod _corrindex_rs {
     #[pymodule_export]
     use crate::neighbors::neighbors;
     #[pymodule_export]
-    use crate::scores::{mixing_index, residual_error};
+    use crate::residual::{factorization_errors, residual_error};
+    #[pymodule_export]
+    use crate::scores::mixing_index;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

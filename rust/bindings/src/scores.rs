@@ -1,12 +1,11 @@
-//! The measures that need a product or an inverse from NumPy first.
+//! The measures that need an inverse from NumPy first.
 
+use corrindex::MixingIndex;
 use corrindex::ndarray::Ix2;
-use corrindex::{MixingIndex, Residual};
-use numpy::PyArray2;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, borrow};
+use crate::arrays::Array;
 use crate::call::run;
 
 #[pyfunction]
@@ -20,36 +19,4 @@ pub fn mixing_index(py: Python, s: Array<Ix2>, name: &str) -> PyResult<f64> {
     };
     let view = s.view();
     run(py, s.size(), |context| context.mixing_index(view, index))
-}
-
-/// `data` and `model` are both of `float64` or both of `complex128`. `measure` is `"fro"`, `"l1"`
-/// or a beta.
-#[pyfunction]
-pub fn residual_error(
-    data: &Bound<PyAny>,
-    model: &Bound<PyAny>,
-    weights: Option<&Bound<PyArray2<f64>>>,
-    measure: &Bound<PyAny>,
-) -> PyResult<f64> {
-    let measure = match measure.extract() {
-        Ok("fro") => Residual::Frobenius,
-        Ok("l1") => Residual::L1,
-        _ => Residual::Beta(measure.extract()?),
-    };
-    match data.cast() {
-        Ok(data) => residual::<f64>(data, model.cast()?, weights, measure),
-        Err(_) => residual::<numpy::Complex64>(data.cast()?, model.cast()?, weights, measure),
-    }
-}
-
-fn residual<T: corrindex::Element + numpy::Element>(
-    data: &Bound<PyArray2<T>>,
-    model: &Bound<PyArray2<T>>,
-    weights: Option<&Bound<PyArray2<f64>>>,
-    measure: Residual,
-) -> PyResult<f64> {
-    let (data, model, weights) = (borrow(data)?, borrow(model)?, weights.map(borrow).transpose()?);
-    let (x, y, w) =
-        (data.as_array(), model.as_array(), weights.as_ref().map(|weights| weights.as_array()));
-    run(data.py(), x.len(), |context| context.residual_error(x, y, w, measure))
 }

@@ -10,6 +10,7 @@ mod kernel;
 mod matching;
 mod product;
 mod reduce;
+mod residual;
 mod runs;
 mod runtime;
 mod search;
@@ -22,14 +23,15 @@ pub use api::*;
 pub use assign::Method;
 pub use error::{Error, Place, Result};
 pub use input::{
-    Batch, Components, CscMatrix, Element, FactorMatrix, Matrix, Metric, OwnedCsc, OwnedMatrix,
-    RowSource, View, check_shapes,
+    Batch, Components, CscMatrix, DataMatrix, Element, FactorMatrix, Factorization, Matrix, Metric,
+    OwnedCsc, OwnedMatrix, RowSource, View, check_shapes,
 };
 pub use kernel::simd::Backend;
 pub use matching::options::MatchOptions;
 pub use matching::result::{Match, Pair};
 pub use product::similarity::Sign;
 pub use reduce::cost::rule::Criterion;
+pub use residual::Residual;
 pub use runs::chance::{Chance, ChanceOptions, Null};
 pub use runs::consensus::{Consensus, ConsensusOptions, Reference, Scale};
 pub use runtime::context::{Context, Monitor, num_threads, set_num_threads};

@@ -217,6 +217,32 @@ pub fn length_so_far(length: usize, share: f64) -> usize {
     length.min((expected + 1.5 * expected.sqrt()) as usize + 3)
 }
 
+// ---- Residuals ----
+
+/// The rows of `W @ H` that a thread computes at a time, a multiple of 8 (`everyday`).
+pub const RESIDUAL_BLOCK_ROWS: usize = 32;
+/// Its columns, a multiple of 8. The block and that of the data should stay in the second-level
+/// cache (`everyday`).
+pub const RESIDUAL_BLOCK_COLUMNS: usize = 504;
+/// The products that the tile adds up in one run for a residual, which keeps its operands in cache.
+pub const RESIDUAL_STEPS_AT_ONCE: usize = 256;
+/// Data with shorter rows are read down their columns, however they are stored, as each row has a
+/// fixed cost.
+pub const LEAST_RESIDUAL_ROW_LENGTH: usize = 24;
+/// The stored entries of a sparse matrix that a thread measures at a time (`everyday`).
+pub const STORED_ENTRIES_PER_JOB: usize = 2048;
+/// The rows of a factor whose products a thread adds up at a time.
+pub const FACTOR_ROWS_PER_JOB: usize = 1024;
+/// The terms of a residual that are kept before they are added up.
+pub const MOST_WAITING_TERMS: usize = 4096;
+
+/// Whether visiting the `stored` entries of a sparse matrix beats multiplying out a model of this
+/// `rank`. It also has to multiply each factor with itself (`everyday`).
+pub fn stored_entries_beat_tiles(stored: usize, rows: usize, columns: usize, rank: usize) -> bool {
+    let [stored, rows, columns, rank] = [stored, rows, columns, rank].map(|count| count as f64);
+    6.0 * stored + (rows + columns) * rank < rows * columns
+}
+
 // ---- Aligning ----
 
 /// The values that a thread aligns at a time. They should stay in its second-level cache (`everyday`).

@@ -1,27 +1,57 @@
 //! The size of the difference between data and a model of it, entry by entry.
 
 use ndarray::ArrayView2;
-use num_complex::Complex64;
 
 use crate::error::{Error, Place, Result};
-use crate::input::Element;
-use crate::runtime::context::Context;
-use crate::runtime::memory::filled;
-use crate::runtime::sum::sum_of;
-
-/// How to measure a residual.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Residual {
-    /// The root of the sum of squares.
-    Frobenius,
-    /// The sum of absolute values.
-    L1,
-    /// The beta-divergence: Itakura-Saito at 0, generalised Kullback-Leibler at 1, and half the
-    /// sum of squares at 2. Except at 2, it needs non-negative numbers.
-    Beta(f64),
-}
+use crate::input::{DataMatrix, Element, Factorization};
+use crate::residual::{Entry, Fit, Position, Residual, Total};
+use crate::runtime::context::{Context, spans};
+use crate::tuning::MOST_WAITING_TERMS;
 
 impl Context<'_> {
+    /// The size of `data - W @ H`, as in [`residual_error`](Self::residual_error). The product is
+    /// computed a block at a time, on all threads, and is never stored.
+    ///
+    /// For real numbers, the time follows the stored entries of sparse `weights`. Without weights it
+    /// follows those of sparse `data`, for the Frobenius norm and a beta of 2, and if no factor has
+    /// a negative value, for the L1 norm and a beta of 1.
+    ///
+    /// ```
+    /// use corrindex::{Context, Factorization, Residual};
+    /// use ndarray::array;
+    ///
+    /// let (data, w, h) = (array![[4.0, 6.0]], array![[1.0]], array![[1.0, 2.0]]);
+    /// let model = Factorization::new(&w, &h);
+    /// assert_eq!(Context::new()?.factorization_residual(&data, model, None, Residual::L1)?, 7.0);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`residual_error`](Self::residual_error), and if a factor is not finite or the
+    /// weights are complex.
+    pub fn factorization_residual<'a>(
+        self,
+        data: impl Into<DataMatrix<'a>>,
+        model: Factorization<'a>,
+        weights: Option<DataMatrix<'a>>,
+        measure: Residual,
+    ) -> Result<f64> {
+        let data = data.into();
+        model.check("W", "H")?;
+        let (shape, model_shape) = (data.dim(), model.dim());
+        let fault = match weights {
+            _ if shape != model_shape => {
+                format!("X has shape {shape:?}, but W @ H has shape {model_shape:?}")
+            }
+            Some(weights) if weights.dim() != shape => {
+                format!("weights of shape {:?} do not fit X, {shape:?}", weights.dim())
+            }
+            Some(weights) if weights.is_complex() => "weights must be real".into(),
+            _ => return Fit { data, model, weights, measure, is_transposed: false }.size(self),
+        };
+        Err(Error::InvalidArgument(fault))
+    }
+
     /// The size of `data - model`. `weights` multiply the residual or, for a divergence, its
     /// terms. A zero weight hides an entry, even a NaN.
     ///
@@ -51,92 +81,18 @@ impl Context<'_> {
             let message = format!("the model and the weights must have the shape of X, {shape:?}");
             return Err(Error::InvalidArgument(message));
         }
-        let (mut terms, mut totals) = (filled(0.0, shape.1)?, filled(0.0, shape.0)?);
-        for (row, total) in totals.iter_mut().enumerate() {
-            for (column, term) in terms.iter_mut().enumerate() {
-                if column % (1 << 16) == 0 {
-                    self.check()?;
-                }
-                let at = (row, column);
-                let weight = weights.map_or(1.0, |weights| weights[at]);
-                *term = if weight == 0.0 {
-                    0.0
-                } else {
-                    measure.term(data[at].widen(), model[at].widen(), weight, at)?
-                };
-            }
-            *total = measure.total(&terms);
+        let mut total = Total::new(measure);
+        let mut pairs = data.indexed_iter().zip(&model);
+        for span in spans(data.len(), MOST_WAITING_TERMS) {
+            self.check()?;
+            let entries = pairs.by_ref().take(span.len()).map(|(((row, column), x), y)| Entry {
+                data: x.widen(),
+                model: y.widen(),
+                weight: weights.map_or(1.0, |weights| weights[[row, column]]),
+                position: Position { row, column },
+            });
+            total.add(measure.size_of(entries)?);
         }
-        Ok(measure.total(&totals))
+        Ok(total.value())
     }
-}
-
-impl Residual {
-    #[inline]
-    fn term(
-        self,
-        x: Complex64,
-        y: Complex64,
-        weight: f64,
-        (row, column): (usize, usize),
-    ) -> Result<f64> {
-        for (name, is_finite) in
-            [("weights", weight.is_finite()), ("X", x.is_finite()), ("W @ H", y.is_finite())]
-        {
-            if !is_finite {
-                return Err(Error::NotFinite { place: Place::Argument(name), row, column });
-            }
-        }
-        let distance = if x.im == y.im { (x.re - y.re).abs() } else { (x - y).norm() };
-        match self {
-            Self::Frobenius | Self::L1 => Ok(weight.abs() * distance),
-            Self::Beta(2.0) if weight > 0.0 => Ok(weight * distance * distance / 2.0),
-            Self::Beta(beta)
-                if beta.is_finite()
-                    && weight > 0.0
-                    && x.re.min(y.re) >= 0.0
-                    && (x.im, y.im) == (0.0, 0.0) =>
-            {
-                Ok(weight * divergence(x.re, y.re, beta))
-            }
-            Self::Beta(beta) => Err(Error::InvalidArgument(format!(
-                "a divergence needs a finite beta and real, non-negative values, but beta is {beta} and \
-                 at row {row}, column {column}, X is {x}, W @ H is {y} and the weight is {weight}"
-            ))),
-        }
-    }
-
-    fn total(self, terms: &[f64]) -> f64 {
-        let largest = terms.iter().copied().fold(0.0, f64::max);
-        if self == Self::Frobenius && largest > 0.0 && largest.is_finite() {
-            largest * sum_of(terms, &|term| (term / largest).powi(2)).sqrt()
-        } else {
-            sum_of(terms, &|&term| term)
-        }
-    }
-}
-
-fn divergence(x: f64, y: f64, beta: f64) -> f64 {
-    if x == y {
-        return 0.0;
-    } else if x == 0.0 {
-        return if beta > 0.0 { y.powf(beta) / beta } else { f64::INFINITY };
-    } else if y == 0.0 {
-        return if beta > 1.0 { x.powf(beta) / (beta * (beta - 1.0)) } else { f64::INFINITY };
-    }
-    // In terms of the relative difference, which keeps the digits of a close fit.
-    let change = (x - y) / y;
-    let log_ratio = if change.abs() < 0.5 { change.ln_1p() } else { x.ln() - y.ln() };
-    // Near 0 or 1 the usual formula divides a cancellation by beta's distance from there.
-    let offset = if beta < 0.5 { beta } else { beta - 1.0 };
-    let growth = if offset == 0.0 { log_ratio } else { (offset * log_ratio).exp_m1() / offset };
-    let value = if (offset * log_ratio).abs() > 1.0 {
-        (x.powf(beta) - y.powf(beta) - beta * (x - y) * y.powf(beta - 1.0)) / (beta * (beta - 1.0))
-    } else if beta < 0.5 {
-        y.powf(beta) * (growth - change) / (beta - 1.0)
-    } else {
-        y.powf(offset) * (x * growth - (x - y)) / beta
-    };
-    // Only overflow, as infinity minus infinity, can give NaN here.
-    if value.is_nan() { f64::INFINITY } else { value.max(0.0) }
 }

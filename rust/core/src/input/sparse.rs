@@ -73,6 +73,21 @@ impl<'a> CscMatrix<'a> {
         self.indices.len()
     }
 
+    /// Where the values of each column start, and where those of the last one end.
+    pub(crate) fn starts(&self) -> &'a [usize] {
+        self.starts
+    }
+
+    /// The row of each stored value.
+    pub(crate) fn indices(&self) -> &'a [u32] {
+        self.indices
+    }
+
+    /// The stored values, column by column.
+    pub(crate) fn values(&self) -> View<'a, Ix1> {
+        self.values
+    }
+
     /// The row and the value of each entry of a `column` that lies in these `rows`.
     pub(crate) fn entries(
         &self,

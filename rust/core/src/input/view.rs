@@ -54,6 +54,10 @@ impl<D: Dimension> View<'_, D> {
 }
 
 impl Matrix<'_> {
+    pub(crate) fn transposed(self) -> Self {
+        with_view!(self, |view| view.reversed_axes().into())
+    }
+
     pub(crate) fn dim(&self) -> (usize, usize) {
         with_view!(self, |view| view.dim())
     }

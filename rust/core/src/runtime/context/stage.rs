@@ -65,4 +65,6 @@ stages! {
     Minima: "each component's best partner first",
     WithoutOutliers: "matching the ordinary points again, as far ones hid their costs",
     FromColumns: "augmenting paths from the columns that lost their rows",
+    StoredEntries: "a residual from the stored entries of a sparse matrix",
+    TwofoldSums: "sums in twice the precision, as the fit is close",
 }
