@@ -29,7 +29,6 @@ has_long_doubles = pytest.mark.skipif(np.finfo(np.longdouble).maxexp < 2000, rea
         pd.DataFrame(CLOSE, dtype=object),
         pl.DataFrame(CLOSE, {"a": pl.Int64, "b": pl.UInt64}, orient="row"),
         list(map(pd.Series, CLOSE)),
-        [[2**90 + value for value in row] for row in CLOSE],
     ],
 )
 def test_large_integer_costs_stay_apart(cost):
@@ -48,6 +47,22 @@ def test_large_integer_costs_stay_apart(cost):
 )
 def test_large_integers_stay_apart_beside_other_numbers(cost):
     assert_array_equal(ci.linear_sum_assignment(cost)[1][:2], [1, 0])
+
+
+def test_integers_beyond_64_bits_are_refused_where_floats_would_lose_the_answer():
+    close = [[2**90 + 1, 2**90], [2**90, 2**90 + 1]]
+    for call in (
+        ci.linear_sum_assignment,
+        ci.assign,
+        lambda cost: ci.linear_sum_assignment(cost, cost_limit=2**90 + 1),
+        lambda matrix: ci.corr_index(matrix, np.eye(2), metric="pearson"),
+    ):
+        with pytest.raises(ValueError, match=r"beyond 64 bits.*subtract"):
+            call(close)
+    assert ci.corr_index(close, np.ones((2, 2))) < 1e-28
+    for cost in ([[10**30, 1], [2, 10**30]], [[2**91, 2**90], [2**90, 2**91]]):
+        assert_array_equal(ci.linear_sum_assignment(cost)[1], [1, 0])
+        assert_array_equal(ci.assign(cost)[1], [0, 1])
 
 
 @pytest.mark.parametrize("method", ["optimal", "greedy", "greedy_global"])

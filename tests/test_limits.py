@@ -53,7 +53,7 @@ def test_a_huge_limit_gives_the_cheapest_of_the_largest_matchings(limit, rng, n,
     assert sum(cost[pair] for pair in found) == sum(cost[pair] for pair in modest)
 
 
-@pytest.mark.parametrize("offset", [2**60, -(2**62), 2**60 + 1, 10**30])
+@pytest.mark.parametrize("offset", [2**60, -(2**62), 2**60 + 1, 2**64 - 20])
 @given(rngs, st.integers(1, 6), st.integers(1, 6), st.integers(-1, 10), st.booleans())
 def test_large_integers_and_limits_are_exact(offset, rng, n, k, limit, maximize):
     small = rng.integers(0, 9, (n, k))

@@ -3,6 +3,7 @@ from typing import Any, TypeAlias
 
 from ._api.chance import Shuffles
 from ._api.match import Options
+from ._api.residual import Data, Factors
 from ._input.arrays import Array, Floats, Indices
 from ._input.components import Components, Csc, Operand
 from ._progress import Report
@@ -69,8 +70,9 @@ def consensus(
 ) -> tuple[int, _Parts, list[_Parts], list[Indices], Floats, Floats]: ...
 def mixing_index(s: Array, name: str) -> float: ...
 def residual_error(
-    data: Array, model: Array, weights: Floats | None, measure: str | float
+    data: Data, factors: Factors, weights: Data | None, measure: str | float
 ) -> float: ...
+def factorization_errors(data: Data, estimate: Factors, truth: Factors) -> dict[str, Any]: ...
 
 class Alignments:
     @staticmethod

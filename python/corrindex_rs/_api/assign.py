@@ -19,7 +19,9 @@ from .._input.arrays import (
     as_numbers,
     check_axes,
     check_choice,
+    integers_beyond_64_bits,
     is_wide_integer,
+    refuse_rounded_integers,
 )
 from .._input.tables import read_table
 from .._interop import is_sparse, sparse_entries, unwrap, without_categories
@@ -58,7 +60,8 @@ def linear_sum_assignment(
     Raises
     ------
     ValueError
-        If the input is not a dense matrix, holds a NaN, or allows no complete assignment.
+        If the input is not a dense matrix, holds a NaN, or allows no complete assignment. Also if
+        it has several integers beyond 64 bits, and floats would round any of them.
     TypeError
         If it does not hold real numbers.
 
@@ -126,15 +129,18 @@ def _as_costs(value: ArrayLike) -> tuple[Array, int]:
         raise ValueError(f"expected a matrix (2-D array), got a {cost.ndim} array")
     offset = 0
     if cost.dtype == object and not isinstance(value, np.ndarray):
-        cost, offset = _as_integers(cost)
+        cost, offset = _as_integers(cost, "cost_matrix")
         cost = as_numbers(cost, "cost_matrix") if cost.dtype == object else cost
     if is_wide_integer(cost):
         return cost.astype(cost.dtype.newbyteorder("="), copy=False), offset
     return cost.astype(np.float64, casting="safe", copy=False), offset
 
 
-def _as_integers(array: Array) -> tuple[Array, int]:
-    """Return Python numbers, less an offset that keeps large integers apart, and that offset."""
+def _as_integers(array: Array, name: str) -> tuple[Array, int]:
+    """Return Python numbers, less an offset that keeps 64-bit integers apart, and that offset."""
+    if integers_beyond_64_bits(array):
+        refuse_rounded_integers(array, name)
+        return array, 0
     with contextlib.suppress(ArithmeticError, TypeError, ValueError):
         values = [int(x) if abs(x) < np.inf and x == int(x) else x for x in array.flat]
         if all(type(x) is int for x in values) and max(values) - (least := min(values)) < 2**64:
@@ -181,7 +187,7 @@ def assign(S: ArrayLike, method: Method = "optimal") -> tuple[Indices, Indices]:
         _refuse_complex(entries[2])
         return sparse_assignment(shape, entries, True, forbids_absent=False)
     given = as_array(read_table(without_categories(S), "S").values, "S")
-    given = _as_integers(given)[0] if given.dtype == object else given
+    given = _as_integers(given, "S")[0] if given.dtype == object else given
     if is_wide_integer(given) and given.size:
         # Large integers that lie close together would be equal as floats.
         given = (given - given.min((-2, -1), keepdims=True)).astype(np.uint64)

@@ -10,14 +10,33 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _corrindex_rs as _rust
+from .._input.arguments import read
 from .._input.arrays import Array, check_choice, product, widened
-from .._input.tables import Join, Table, join_axes, read_table
-from .align import align
-from .match import Match, match
+from .._input.components import Csc
+from .._input.operands import as_csc
+from .._input.tables import Join, Table, join_axes, read_matrix, read_table
+from .._interop import NO_LABELS, is_compressed_by_rows, is_sparse
+from .match import Match, as_match, as_options
 
 Measure: TypeAlias = Literal["fro", "l1", "spectral", "nuclear", "kl", "itakura_saito"]
 
 _BETAS = {"itakura_saito": 0.0, "kl": 1.0}
+
+
+class Factors(NamedTuple):
+    """``W`` and ``H``, as the binding takes them."""
+
+    w: Array
+    h: Array
+
+
+class Csr(NamedTuple):
+    """A sparse matrix by rows, as the binding takes it."""
+
+    transpose: Csc
+
+
+Data: TypeAlias = Array | Csc | Csr
 
 
 class FactorizationErrors(NamedTuple):
@@ -53,18 +72,23 @@ def residual_error(
 ) -> float:
     """Measure ``X - W @ H``.
 
+    The product is not stored, except for the spectral and nuclear norms.
+
     Parameters
     ----------
-    X : array_like of shape (M, P)
+    X : array_like or sparse matrix of shape (M, P)
+        If it is sparse, the time follows its non-zeros for ``"fro"`` and a beta of 2, and for
+        ``"kl"`` and ``"l1"`` if no factor has a negative value. That needs real numbers, and no
+        dense `weights`.
     W : array_like of shape (M, N)
     H : array_like of shape (N, P)
         Tables are joined by label along all three of M, N and P, and so are the `weights`.
     measure : str or float, default "fro"
         The norm ``"fro"``, ``"l1"`` (entry-wise), ``"spectral"`` or ``"nuclear"``; the divergence
         ``"kl"`` (generalised) or ``"itakura_saito"``; or the beta of a beta-divergence.
-    weights : array_like, optional
+    weights : array_like or sparse matrix, optional
         Broadcast to the shape of `X`, they multiply the residual or a divergence's terms. A zero
-        weight hides a missing entry, even a NaN.
+        weight hides a missing entry, even a NaN. Of sparse weights, only the non-zeros take time.
     join : {"exact", "inner", "outer"}, default "exact"
         As in `corr_index`, for the rows and for the columns of `X`.
 
@@ -79,17 +103,27 @@ def residual_error(
     5.0
     >>> residual_error([[4, float("nan")]], [[1]], [[1, 1]], measure="l1", weights=[[2, 0]])
     6.0
+    >>> import numpy as np
+    >>> from scipy.sparse import identity
+    >>> ones = np.ones((10**6, 1))
+    >>> residual_error(identity(10**6), ones, ones.T, measure="l1")
+    999999000000.0
     """
     if not isinstance(measure, numbers.Real):
         check_choice("measure", measure, get_args(Measure))
-    table = None if weights is None else read_table(weights, "weights", vector_is_row=True)
-    data, model, _ = _fit(X, W, H, table, join)
-    factors = None if table is None else _as_weights(table, data.shape)
+    weighting = None if weights is None else _read_weights(weights)
+    x, w, h = _read_fit(X, W, H, weighting, join)
+    data, factors = _as_data(x), _as_factors(w, h)
+    multipliers = None if weighting is None else _as_weights(weighting, x.shape)
     if measure not in ("spectral", "nuclear"):
-        return _size(data, model, factors, _BETAS.get(str(measure), measure))
-    if _size(data, model, factors, "fro") == np.inf:
+        return _rust.residual_error(data, factors, multipliers, _BETAS.get(str(measure), measure))
+    # This also checks the input, which LAPACK would not.
+    if _rust.residual_error(data, factors, multipliers, "fro") == np.inf:
         return np.inf
-    residual = data - model if factors is None else np.where(factors, data - model, 0) * factors
+    residual = _dense(x) - product(widened(factors.w), widened(factors.h))
+    if weighting is not None:
+        dense_weights = _dense(weighting)
+        residual = np.where(dense_weights, residual, 0) * dense_weights
     return float(np.linalg.norm(residual, 2 if measure == "spectral" else "nuc"))
 
 
@@ -117,33 +151,32 @@ def factorization_errors(
     (0.0, 0.0, 0.0, 0.0)
     """
     true = read_table(W0, "W0"), read_table(H0, "H0")
-    data, model, (x, *found) = _fit(X, W, H, None, join, true)
+    x, *found = _read_fit(X, W, H, None, join, true)
     for axis, what in enumerate(("row", "column")):
-        # Without labels on X, the estimate's own order is the common one.
+        # Without labels on X, the estimate's order is the common one.
         for leader in (x, found[axis]):
             join_axes([(leader, axis), (true[axis], axis)], what, "exact")
-    (w, h), (w0, h0) = _factors(*found), _factors(*true)
-    clean = product(w0, h0)
-    if clean.shape != model.shape:
-        raise ValueError(f"W0 @ H0 has shape {clean.shape}, but W @ H has shape {model.shape}")
-    truth, estimate = [w0, h0.T], [w, h.T]
-    w_error, h_error = (
-        _size(np.pad(factor, ((0, 0), (0, aligned.shape[1] - factor.shape[1]))), aligned)
-        for factor, aligned in zip(truth, align(truth, estimate), strict=True)
+    data, estimate, truth = _as_data(x), _as_factors(*found), _as_factors(*true)
+    fields = _rust.factorization_errors(data, estimate, truth)
+    options = as_options("optimal", "cosine", False, None, False)
+    sides = read(truth.w, "W0"), read(estimate.w, "W")
+    fields["match"] = as_match(
+        fields["match"], *sides, options, method="optimal", metric="cosine", join="exact"
     )
-    pairs = match(truth, estimate)
-    return FactorizationErrors(_size(data, model), _size(clean, model), w_error, h_error, pairs)
+    return FactorizationErrors(**fields)
 
 
-def _fit(
+def _read_fit(
     X: object, W: object, H: object, weights: Table | None, join: Join, true: Sequence[Table] = ()
-) -> tuple[Array, Array, list[Table]]:
-    """Return X and ``W @ H``, joined by label, and the tables of X, W and H.
+) -> list[Table]:
+    """Return the tables of X, W and H, with their rows and columns joined by label.
 
     Any `true` factors have their say in which labels are kept.
     """
     check_choice("join", join, get_args(Join))
-    x, *factors = map(read_table, (X, W, H), "XWH")
+    x, factors = read_matrix(X, "X"), [read_table(W, "W"), read_table(H, "H")]
+    if weights is None and all(axis is NO_LABELS for table in (x, *factors) for axis in table.axes):
+        return [x, *factors]
     for axis, what in enumerate(("row", "column")):
         # What has no labels follows X. Weights that are the same along an axis fit any order.
         others = [factors[axis], *([weights] if weights and weights.values.shape[axis] > 1 else [])]
@@ -151,34 +184,53 @@ def _fit(
             join_axes([(table, axis) for table in (x, *others, *true[axis : axis + 1])], what, join)
         for group in (others[:1], others[1:], others):
             join_axes([(table, axis) for table in (x, *group)], what, "exact")
-    data, model = widened(x.numbers()), product(*_factors(*factors))
-    if data.shape != model.shape:
-        raise ValueError(f"X has shape {data.shape}, but W @ H has shape {model.shape}")
-    return data, model, [x, *factors]
+    return [x, *factors]
 
 
-def _factors(w: Table, h: Table) -> tuple[Array, Array]:
-    """Return checked factors that can be multiplied, joined by component name."""
+def _read_weights(weights: object) -> Table:
+    """Read weights, of which a vector is one row."""
+    if len(getattr(weights, "shape", ())) == 2:
+        return read_matrix(weights, "weights")
+    return read_table(weights, "weights", vector_is_row=True)
+
+
+def _as_factors(w: Table, h: Table) -> Factors:
+    """Return two factors, joined by component name."""
     join_axes([(w, 1), (h, 0)], "component")
-    left, right = w.finite_matrix(), h.finite_matrix()
-    if left.shape[1] != len(right):
-        hint = f"; did you mean {h.name}.T?" if left.shape[1] == right.shape[1] else ""
-        raise ValueError(f"{w.name} {left.shape} cannot multiply {h.name} {right.shape}{hint}")
-    return left, right
+    return Factors(_as_one_matrix(w), _as_one_matrix(h))
 
 
-def _as_weights(weights: Table, shape: tuple[int, ...]) -> Array:
-    factors = widened(weights.numbers())
-    if factors.dtype.kind == "c":
+def _as_one_matrix(table: Table) -> Array:
+    matrix = table.numbers()
+    if matrix.ndim != 2:
+        raise ValueError(f"{table.name} must be one matrix, but it has shape {matrix.shape}")
+    return matrix
+
+
+def _dense(table: Table) -> Array:
+    return widened(table.numbers())
+
+
+def _as_data(table: Table) -> Data:
+    """Return the numbers of a table. A sparse one stays sparse, and CSR is not even rearranged."""
+    if not is_sparse(table.values):
+        return _as_one_matrix(table)
+    # A join rearranges it anyway, and its errors must name the rows as rows.
+    if is_compressed_by_rows(table.values) and all(axis.order is None for axis in table.axes):
+        turned = Table(table.name, table.values.T, table.axes[::-1])
+        if transpose := as_csc(turned, rounds_integers=True):
+            return Csr(transpose)
+    return as_csc(table, rounds_integers=True) or table.numbers()
+
+
+def _as_weights(weights: Table, shape: tuple[int, ...]) -> Data:
+    # torch's types have no `kind`, and are known by their names.
+    if "complex" in str(weights.values.dtype):
         raise TypeError("weights must be real")
+    if weights.shape == shape:
+        return _as_data(weights)
+    multipliers = weights.numbers()
     try:
-        return np.broadcast_to(factors, shape)
+        return np.broadcast_to(multipliers, shape)
     except ValueError:
-        raise ValueError(f"weights of shape {factors.shape} do not fit X, {shape}") from None
-
-
-def _size(
-    data: Array, model: Array, weights: Array | None = None, measure: str | float = "fro"
-) -> float:
-    x, y = (side.astype(np.result_type(data, model), copy=False) for side in (data, model))
-    return _rust.residual_error(x, y, weights, measure)
+        raise ValueError(f"weights of shape {multipliers.shape} do not fit X, {shape}") from None

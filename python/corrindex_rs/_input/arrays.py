@@ -96,10 +96,13 @@ def as_numbers(value: object, name: str, metric: str | None = None) -> Array:
     # A broadcast axis stays broadcast, so that a small array does not turn into a huge one.
     stored = array[(..., *(slice(None, None if stride else 1) for stride in array.strides))]
     may_shift = metric in ("pearson", "spearman") and stored.size
+    if may_shift and stored.dtype == object:
+        refuse_rounded_integers(stored, name)
     if not np.can_cast(stored.dtype, dtype):
         stored = _in_range(stored, name, may_rescale=metric is not None)
     if may_shift and stored.dtype == object:
-        is_whole = np.vectorize(lambda x: isinstance(x, int))(stored).all(-2, keepdims=True)
+        # A table with both 64-bit integers and floats has been read as Python numbers.
+        is_whole = np.vectorize(_fits_64_bits)(stored).all(-2, keepdims=True)
         stored = stored - np.where(is_whole, stored[..., :1, :], 0)
     elif may_shift and is_wide_integer(stored):
         stored = (stored - stored.min(-2, keepdims=True)).astype(np.uint64)
@@ -109,6 +112,30 @@ def as_numbers(value: object, name: str, metric: str | None = None) -> Array:
 def is_wide_integer(array: Array) -> bool:
     """Return whether `array` is of 64-bit integers, which can be equal as floats."""
     return array.dtype.kind in "iu" and array.dtype.itemsize == 8
+
+
+def _fits_64_bits(value: object) -> bool:
+    return isinstance(value, int) and -(2**63) <= value < 2**64
+
+
+def integers_beyond_64_bits(objects: Array) -> set[int]:
+    """Return those Python integers of an array that no type of NumPy holds."""
+    return {value for value in objects.flat if isinstance(value, int) and not _fits_64_bits(value)}
+
+
+def refuse_rounded_integers(objects: Array, name: str) -> None:
+    """Raise if floats would change the differences between integers beyond 64 bits.
+
+    One such integer alone, as a placeholder for a forbidden pair, may be rounded.
+    """
+    huge = integers_beyond_64_bits(objects)
+    # A float keeps an integer's leading bits, so it is exact if all the others are zero.
+    kept_bits = sys.float_info.mant_dig
+    if len(huge) > 1 and any(value % 2 ** (value.bit_length() - kept_bits) for value in huge):
+        raise ValueError(
+            f"{name} has integers beyond 64 bits, whose differences floats would not keep: "
+            "subtract what they have in common, or convert them to floats to accept the rounding"
+        )
 
 
 def check_axes(count: int) -> None:

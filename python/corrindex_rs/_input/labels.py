@@ -1,6 +1,11 @@
-"""Comparing the labels that several tables give to one axis."""
+"""Comparing the labels that several tables give to one axis.
+
+Each different label first gets a number, from the tables' library wherever it can compare them.
+Every rule then works on those numbers, and the labels themselves are read only to word an error.
+"""
 
 import contextlib
+import itertools
 import numbers
 from collections import Counter
 from collections.abc import Sequence
@@ -8,9 +13,17 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._interop import is_missing, labels_like, with_levels_of
+from .._interop import (
+    appended,
+    are_comparable,
+    is_missing,
+    label_numbers,
+    labels_like,
+    may_hold_text,
+    with_levels_of,
+)
 from .._wording import listed
-from .arrays import Indices
+from .arrays import Array, Indices
 
 Join: TypeAlias = Literal["exact", "inner", "outer"]
 
@@ -18,15 +31,53 @@ JOIN_ADVICE = 'pass join="inner" for the shared ones, or join="outer" for all'
 
 
 class Labels(NamedTuple):
-    """One table's labels for an axis, as plain values that can be compared and hashed."""
+    """One table's labels for an axis, numbered together with those of the other tables."""
 
     table: str
-    values: list[Any]
+    # A pandas Index or a list.
+    given: Any
+    # The number of each label. They count up in the order in which the labels are first met.
+    numbers: Indices
+    # For each number, where the table has that label, or -1.
+    positions: Indices
+    # For each number, whether the table has that label.
+    has: Array
+
+    def values(self) -> list[Any]:
+        """Return the labels as plain values."""
+        return as_list(self.given)
 
 
-def as_list(labels: Any, like: Any) -> list[Any]:
-    """Return `labels` in a form that can be compared with the labels `like`."""
-    return [_comparable(label) for label in with_levels_of(like, labels)]
+class Joined(NamedTuple):
+    """The labels that every table is to have."""
+
+    labels: Any
+    numbers: Indices
+
+
+def numbered(tables: Sequence[str], indexes: Sequence[Any]) -> list[Labels]:
+    """Return the labels of each table, with one number for those that are equal."""
+    indexes = [indexes[0], *(with_levels_of(indexes[0], index) for index in indexes[1:])]
+    all_numbers = label_numbers(indexes) or _numbers_of_plain_values(indexes)
+    count = 1 + max(of_table.max(initial=-1) for of_table in all_numbers)
+    every = []
+    for table, index, of_table in zip(tables, indexes, all_numbers, strict=True):
+        positions = np.full(count, -1, np.int64)
+        positions[of_table] = np.arange(len(of_table))
+        every.append(Labels(table, index, of_table, positions, positions >= 0))
+    return every
+
+
+def _numbers_of_plain_values(indexes: Sequence[Any]) -> list[Indices]:
+    """Return the numbers for lists of names and for mixed types, which pandas cannot compare."""
+    lists = [as_list(index) for index in indexes]
+    number_of = dict(zip(dict.fromkeys(itertools.chain(*lists)), itertools.count()))
+    return [np.fromiter(map(number_of.get, labels), np.int64, len(labels)) for labels in lists]
+
+
+def as_list(labels: Any) -> list[Any]:
+    """Return `labels` as plain values that can be compared and hashed."""
+    return list(map(_comparable, labels))
 
 
 def _comparable(label: Any) -> Any:
@@ -40,9 +91,20 @@ def _comparable(label: Any) -> Any:
 
 def are_identical(labels: Any, others: Any) -> bool:
     """Return whether two axes have the same labels in the same order."""
-    if hasattr(labels, "equals") and labels.equals(with_levels_of(labels, others)):
+    if len(labels) != len(others):
+        return False
+    others = with_levels_of(labels, others)
+    if hasattr(labels, "equals") and labels.equals(others):
         return True
-    return as_list(labels, labels) == as_list(others, labels)
+    if are_comparable([labels, others]) and labels.dtype == others.dtype != "O":
+        return False
+    first, second = numbered(["", ""], [labels, others])
+    return np.array_equal(first.numbers, second.numbers)
+
+
+def are_same_set(first: Labels, other: Labels) -> bool:
+    """Return whether two tables have the same labels, in any order."""
+    return np.array_equal(first.has, other.has)
 
 
 def are_whole_numbers(labels: Any) -> bool:
@@ -51,6 +113,9 @@ def are_whole_numbers(labels: Any) -> bool:
         labels = labels.dropna()
         if labels.dtype.kind in "iu":
             return True
+        if labels.dtype.kind == "f":
+            values = labels.to_numpy(float)
+            return bool((np.isfinite(values) & (values == np.floor(values))).all())
     return all(isinstance(label, numbers.Real) and label % 1 == 0 for label in labels)
 
 
@@ -69,8 +134,11 @@ def overlap(made_up: Any, chosen: Any) -> bool:
 
 def refuse_other_spellings(every: Sequence[Labels], what: str) -> None:
     """Raise if two tables have a label that differs only in letter case or surrounding spaces."""
-    present = [set(labels.values) for labels in every]
-    spellings = [{_plain(label): label for label in labels.values} for labels in every]
+    if not _may_be_misspelled(every):
+        return
+    lists = [labels.values() for labels in every]
+    present = [set(labels) for labels in lists]
+    spellings = [{_plain(label): label for label in labels} for labels in lists]
     # A vocabulary that has both "The" and "the" means its spellings as they stand.
     is_literal = [len(plain) < len(exact) for plain, exact in zip(spellings, present, strict=True)]
     first_with: dict[Any, int] = {}
@@ -88,6 +156,18 @@ def refuse_other_spellings(every: Sequence[Labels], what: str) -> None:
                 )
 
 
+def _may_be_misspelled(every: Sequence[Labels]) -> bool:
+    """Return whether two labels are spelled alike, among those that some table lacks."""
+    if sum(may_hold_text(labels.given) for labels in every) < 2:
+        return False
+    is_shared = np.logical_and.reduce([labels.has for labels in every])
+    unshared = [_at(labels.given, np.flatnonzero(~is_shared[labels.numbers])) for labels in every]
+    if sum(len(labels) > 0 for labels in unshared) < 2:
+        return False
+    spellings = set().union(*map(as_list, unshared))
+    return len(set(map(_plain, spellings))) < len(spellings)
+
+
 def _plain(label: Any) -> Any:
     """Return a label without its letter case and its surrounding spaces."""
     if type(label) is tuple:
@@ -99,23 +179,23 @@ def _plain(label: Any) -> Any:
 
 def refuse_unconnected(every: Sequence[Labels], what: str) -> None:
     """Raise unless shared labels link each table with the others, if only through a third."""
-    remaining = [labels for labels in every if labels.values]
+    remaining = [labels for labels in every if len(labels.numbers)]
     if not remaining:
         return
     first = remaining.pop(0)
-    reached = set(first.values)
+    is_reached = first.has.copy()
     while remaining:
         unlinked = []
         for labels in remaining:
-            if reached.isdisjoint(labels.values):
-                unlinked.append(labels)
+            if (is_reached & labels.has).any():
+                is_reached |= labels.has
             else:
-                reached.update(labels.values)
+                unlinked.append(labels)
         if len(unlinked) == len(remaining):
             other = unlinked[0]
             raise ValueError(
                 f"the {what} labels differ, and none is shared: {first.table} has "
-                f"{_quoted(first.values)}; {other.table} has {_quoted(other.values)}"
+                f"{_quoted(first.values())}; {other.table} has {_quoted(other.values())}"
             )
         remaining = unlinked
 
@@ -124,27 +204,51 @@ def different_sets(first: Labels, other: Labels, what: str, advice: Sequence[str
     """Return the error that names the labels which only one table has, and gives the `advice`."""
     differences = []
     for labels, opposite in ((first, other), (other, first)):
-        known = set(opposite.values)
-        if extra := [label for label in dict.fromkeys(labels.values) if label not in known]:
-            differences.append(f"only {labels.table} has {_quoted(extra)}")
+        extra = _at(labels.given, np.flatnonzero(~opposite.has[labels.numbers]))
+        if len(extra):
+            differences.append(
+                f"only {labels.table} has {_quoted([*dict.fromkeys(as_list(extra))])}"
+            )
     return ValueError(f"the {what} labels differ: {'; '.join([*differences, *advice])}")
 
 
-def common_labels(indexes: Sequence[Any], every: Sequence[Labels], how: Join, what: str) -> Any:
-    """Return the labels that all have, or under an outer join those that any has.
-
-    `indexes` are the same labels as `every`, in the tables' own types.
-    """
-    union = dict.fromkeys(label for labels in every for label in labels.values)
-    shared = set(union).intersection(*(labels.values for labels in every))
-    if how == "inner" and not shared:
+def shared_labels(every: Sequence[Labels], what: str) -> Joined:
+    """Return the labels that all the tables have, in the order of the first."""
+    shared = np.flatnonzero(np.logical_and.reduce([labels.has for labels in every]))
+    if not len(shared):
         raise ValueError(f"no {what} label is in every table, so an inner join leaves nothing")
-    kept = [label for label in union if how == "outer" or label in shared]
-    if all(getattr(index, "is_monotonic_increasing", False) for index in indexes):
+    return Joined(_at(every[0].given, every[0].positions[shared]), shared)
+
+
+def all_labels(every: Sequence[Labels]) -> Joined:
+    """Return the labels that any table has."""
+    parts = []
+    is_met = np.zeros_like(every[0].has)
+    for labels in every:
+        parts.append(_at(labels.given, labels.positions[labels.has & ~is_met]))
+        is_met |= labels.has
+    union = _end_to_end(parts)
+    if all(getattr(labels.given, "is_monotonic_increasing", False) for labels in every):
         # Years stay in order, as in pandas. Labels of two types have none.
         with contextlib.suppress(TypeError):
-            kept = sorted(kept)
-    return labels_like(indexes[0], kept)
+            order = union.argsort()
+            return Joined(union.take(order), order)
+    return Joined(union, np.arange(len(union)))
+
+
+def followed_by(wanted: Any, labels: Labels, positions: Indices) -> Any:
+    """Return the `wanted` labels, and then those at these `positions` of a table."""
+    return _end_to_end([wanted, _at(labels.given, positions)])
+
+
+def _at(labels: Any, positions: Indices) -> Any:
+    return labels.take(positions) if hasattr(labels, "take") else [labels[at] for at in positions]
+
+
+def _end_to_end(parts: Sequence[Any]) -> Any:
+    if are_comparable(parts):
+        return appended(parts)
+    return labels_like(parts[0], as_list(itertools.chain(*parts)))
 
 
 def require_same_levels(indexes: Sequence[Any], what: str) -> None:
@@ -157,15 +261,13 @@ def require_same_levels(indexes: Sequence[Any], what: str) -> None:
         )
 
 
-def positions_of(wanted: Labels, given: Labels, what: str) -> Indices:
-    """Return where each of the `wanted` labels is among the `given` ones, or -1."""
-    for labels in (wanted, given):
-        if repeated := [label for label, uses in Counter(labels.values).items() if uses > 1]:
-            raise ValueError(
-                f"{what}s cannot be joined by label, as {labels.table} repeats {_quoted(repeated)}"
-            )
-    positions = {label: at for at, label in enumerate(given.values)}
-    return np.array([positions.get(label, -1) for label in wanted.values], np.int64)
+def refuse_repeats(labels: Labels, what: str) -> None:
+    """Raise if a table has a label more than once."""
+    if np.count_nonzero(labels.has) < len(labels.numbers):
+        repeated = [label for label, uses in Counter(labels.values()).items() if uses > 1]
+        raise ValueError(
+            f"{what}s cannot be joined by label, as {labels.table} repeats {_quoted(repeated)}"
+        )
 
 
 def _quoted(labels: Sequence[Any]) -> str:

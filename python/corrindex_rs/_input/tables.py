@@ -23,7 +23,7 @@ from .arrays import Array, as_array, as_numbers, require_finite, widened
 from .components import Csc, Matrix
 from .labels import JOIN_ADVICE as JOIN_ADVICE
 from .labels import Join as Join
-from .labels import Labels
+from .labels import Joined, Labels
 
 
 class Table(NamedTuple):
@@ -51,8 +51,7 @@ class Table(NamedTuple):
         """Return an `array` like the values in joined order, with zeros for absent labels."""
         for at, order in enumerate(axis.order for axis in self.axes):
             if order is not None:
-                array = array.take(order, at)
-                np.moveaxis(array, at, 0)[order < 0] = 0
+                array = _taken(array, order, at)
         return array
 
     @property
@@ -83,6 +82,17 @@ class Table(NamedTuple):
         *others, columns = self.axes[-values.ndim :]
         labels = None if names is None else labels_like(columns.labels, names)
         return self.form(values, [*others, columns._replace(labels=labels)])
+
+
+def _taken(array: Array, order: Array, axis: int) -> Array:
+    """Return a copy of the slices at these positions of an `axis`, where -1 gives zeros."""
+    if array.flags.f_contiguous and not array.flags.c_contiguous:
+        # A DataFrame lies column by column, and NumPy would first copy all of it into rows.
+        return _taken(array.T, order, array.ndim - 1 - axis).T
+    result = array.take(order, axis)
+    if order.min(initial=0) < 0:
+        np.moveaxis(result, axis, 0)[order < 0] = 0
+    return result
 
 
 def read_table(value: object, name: str, *, vector_is_row: bool = False) -> Table:
@@ -129,10 +139,6 @@ class _Place(NamedTuple):
     def axis(self) -> Axis:
         return self.table.axes[self.at]
 
-    def labels(self, like: Any) -> Labels:
-        """Return the axis's labels in a form that can be compared with the labels `like`."""
-        return Labels(self.table.name, _labels.as_list(self.axis.labels, like))
-
 
 def join_axes(
     axes: Sequence[tuple[Table, int]],
@@ -154,16 +160,15 @@ def join_axes(
     labelled = _whose_labels_count(places, how)
     indexes = [place.axis.labels for place in labelled]
     if not all(_labels.are_identical(indexes[0], index) for index in indexes[1:]):
-        wanted = _joined_labels(labelled, what, how)
-        moved = [
-            place for place in labelled if not _labels.are_identical(wanted, place.axis.labels)
-        ]
+        every = _labels.numbered([place.table.name for place in labelled], indexes)
+        wanted = _joined_labels(labelled, every, what, how)
         if len(labelled) < len(places):
-            _refuse_unlabelled(places, labelled, what)
-        leader = Labels(labelled[0].table.name, _labels.as_list(wanted, wanted))
-        for place in moved:
-            order = _labels.positions_of(leader, place.labels(wanted), what)
-            place.table.axes[place.at] = _reordered(place.axis, wanted, order)
+            _refuse_unlabelled(places, labelled, every, what)
+        for labels in every:
+            _labels.refuse_repeats(labels, what)
+        for place, labels in zip(labelled, every, strict=True):
+            if not np.array_equal(labels.numbers, wanted.numbers):
+                place.table.axes[place.at] = _reordered(place.axis, labels, wanted)
     if metric is not None:
         _require_enough_left(places, what, metric)
 
@@ -216,55 +221,62 @@ def _whose_labels_count(places: Sequence[_Place], how: Join | None) -> list[_Pla
     ]
 
 
-def _joined_labels(labelled: Sequence[_Place], what: str, how: Join | None) -> Any:
+def _joined_labels(
+    labelled: Sequence[_Place], every: Sequence[Labels], what: str, how: Join | None
+) -> Joined:
     """Return the labels that every table is to have, or raise if there are no such."""
-    indexes = [place.axis.labels for place in labelled]
-    every = [place.labels(indexes[0]) for place in labelled]
-    first = set(every[0].values)
-    differing = [labels for labels in every[1:] if set(labels.values) != first]
+    first = every[0]
+    differing = [labels for labels in every[1:] if not _labels.are_same_set(first, labels)]
     if not differing:
-        return indexes[0]
+        return Joined(first.given, first.numbers)
     # No kind of join mends these faults, so they come before any advice to choose one.
     _labels.refuse_other_spellings(every, what)
-    _labels.require_same_levels(indexes, what)
+    _labels.require_same_levels([labels.given for labels in every], what)
     _labels.refuse_unconnected(every, what)
-    if how in ("inner", "outer"):
-        return _labels.common_labels(indexes, every, how, what)
+    if how == "inner":
+        return _labels.shared_labels(every, what)
+    if how == "outer":
+        return _labels.all_labels(every)
     advice = [JOIN_ADVICE] if how else []
     if numbered := [place.table.name for place in labelled if place.axis.is_default]:
         advice.append(
             f"if the default labels of {numbered[0]} mean nothing, pass its .to_numpy() to go "
             "by position"
         )
-    raise _labels.different_sets(every[0], differing[0], what, advice)
+    raise _labels.different_sets(first, differing[0], what, advice)
 
 
-def _reordered(axis: Axis, wanted: Any, order: Array) -> Axis:
-    """Return the axis whose `wanted` labels are at these positions of `axis`."""
+def _reordered(axis: Axis, labels: Labels, wanted: Joined) -> Axis:
+    """Return the `axis`, which has these `labels`, with the `wanted` ones in their place."""
+    order = labels.positions[wanted.numbers]
     whole = None
-    left_out = np.setdiff1d(np.arange(len(axis.labels)), order)
-    if len(left_out):
-        given = _labels.as_list(axis.labels, wanted)
-        labels = labels_like(wanted, [*wanted, *(given[at] for at in left_out)])
-        whole = axis._replace(labels=labels, order=np.concatenate([order, left_out]))
+    if np.count_nonzero(order >= 0) < len(labels.numbers):
+        is_left_out = labels.has.copy()
+        is_left_out[wanted.numbers] = False
+        left_out = np.sort(labels.positions[is_left_out])
+        whole = axis._replace(
+            labels=_labels.followed_by(wanted.labels, labels, left_out),
+            order=np.concatenate([order, left_out]),
+        )
     if axis.order is not None:
         order = np.where(order < 0, -1, axis.order[order])
-    return axis._replace(labels=wanted, order=order, whole=whole, is_default=False)
+    return axis._replace(labels=wanted.labels, order=order, whole=whole, is_default=False)
 
 
-def _refuse_unlabelled(places: Sequence[_Place], labelled: Sequence[_Place], what: str) -> None:
+def _refuse_unlabelled(
+    places: Sequence[_Place], labelled: Sequence[_Place], every: Sequence[Labels], what: str
+) -> None:
     """Raise for a table that goes by position, beside others whose positions do not agree."""
     loose = next(p for p in places if not any(p is other for other in labelled))
-    first = labelled[0]
-    other = next(p for p in labelled if not _labels.are_identical(first.axis.labels, p.axis.labels))
-    sets = [set(place.labels(first.axis.labels).values) for place in (first, other)]
-    if sets[0] == sets[1]:
+    first = every[0]
+    other = next(labels for labels in every if not np.array_equal(labels.numbers, first.numbers))
+    if _labels.are_same_set(first, other):
         fault = "are in different orders: label all, or put them in one order"
     else:
         fault = "differ: label all"
     raise ValueError(
-        f"{loose.table.name} has no {what} labels, and those of {first.table.name} and "
-        f"{other.table.name} {fault}"
+        f"{loose.table.name} has no {what} labels, and those of {first.table} and "
+        f"{other.table} {fault}"
     )
 
 

@@ -21,7 +21,9 @@ from ._dispatch import (
     with_notes_of,
 )
 from ._pandas import as_index, as_times, is_missing, labels_like, with_levels_of, without_categories
+from ._pandas_labels import appended, are_comparable, label_numbers, may_hold_text
 from ._polars import as_polars
+from ._scipy import is_compressed_by_rows
 from ._sklearn import estimator_components, estimator_unmixing
 from ._tensor_models import TUCKER, unwrap_model
 from ._torch import as_sequence
@@ -33,6 +35,8 @@ __all__ = [
     "CpParts",
     "Entries",
     "Form",
+    "appended",
+    "are_comparable",
     "as_dense",
     "as_graph_array",
     "as_index",
@@ -45,10 +49,13 @@ __all__ = [
     "entries_of",
     "estimator_components",
     "estimator_unmixing",
+    "is_compressed_by_rows",
     "is_dask",
     "is_missing",
     "is_sparse",
+    "label_numbers",
     "labels_like",
+    "may_hold_text",
     "sparse_entries",
     "sparse_like",
     "taken",

@@ -73,10 +73,11 @@ def _holds_numbers(dtype: Any) -> bool:
 
 def _values(frame: Any, name: str) -> Any:
     dtypes = frame.dtypes
+    distinct = set(dtypes.to_numpy())
     # What a column of objects holds is checked later, as it is for an array.
-    text = [label for label, dtype in dtypes.items() if not _holds_numbers(dtype) and dtype != "O"]
-    refuse_text(text, name)
-    if len(set(dtypes)) == 1 and isinstance(dtypes.iloc[0], np.dtype):
+    if text := {dtype for dtype in distinct if not _holds_numbers(dtype) and dtype != "O"}:
+        refuse_text([label for label, dtype in dtypes.items() if dtype in text], name)
+    if len(distinct) == 1 and isinstance(distinct.pop(), np.dtype):
         return frame.to_numpy()
     return stacked([_column_values(column) for _, column in frame.items()], len(frame))
 

@@ -13,6 +13,11 @@ def is_sparse(value: Any) -> bool:
     return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(value))
 
 
+def is_compressed_by_rows(value: Any) -> bool:
+    """Return whether `value` is a CSR matrix, whose transpose has its columns without a copy."""
+    return is_sparse(value) and value.format == "csr"
+
+
 def sparse_entries(matrix: Any) -> tuple[Any, Any, Any]:
     """Return the rows, columns and values, with each pair at most once."""
     entries = _without_repeats(matrix.tocsr()).tocoo(copy=False)

@@ -1,0 +1,90 @@
+"""Looking labels up in pandas' indexes, wherever pandas tells them apart as Python does."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ._common import is_instance
+from ._pandas import is_index
+
+# An index of objects is safe if all are of one of these kinds. In a mixture, pandas would tell None
+# from NaN and True from 1, and would read text as dates.
+_KINDS_OF_OBJECT = ("string", "bytes", "integer", "date")
+
+
+def are_comparable(indexes: Sequence[Any]) -> bool:
+    """Return whether all are indexes in which pandas finds just the labels that are equal."""
+    first, *others = indexes
+    return all(map(is_index, indexes)) and all(_are_alike(first, other) for other in others)
+
+
+def _are_alike(first: Any, other: Any) -> bool:
+    if hasattr(first, "levels") or hasattr(other, "levels"):
+        return (
+            first.nlevels == other.nlevels
+            and all(hasattr(index, "levels") for index in (first, other))
+            and all(map(_are_alike, first.levels, other.levels))
+            and all(codes.min(initial=0) == 0 for codes in (*first.codes, *other.codes))
+        )
+    if first.dtype == other.dtype and first.dtype.name not in ("object", "category"):
+        # An IntervalIndex looks for the interval that holds a label.
+        return not is_instance(first, "pandas", "IntervalIndex")
+    if first.hasnans or other.hasnans:
+        return False
+    first, other = (getattr(index, "categories", index) for index in (first, other))
+    if all(is_instance(index, "pandas", "DatetimeIndex") for index in (first, other)):
+        return bool(first.tz == other.tz)
+    # Signed and unsigned integers would meet as floats.
+    has_one_sign = (first.dtype.kind == "u") == (other.dtype.kind == "u")
+    kind = first.inferred_type
+    return has_one_sign and kind == other.inferred_type and kind in _KINDS_OF_OBJECT
+
+
+def label_numbers(indexes: Sequence[Any]) -> list[Any] | None:
+    """Give each different label the next number, and return the numbers of each index.
+
+    The result is None if the indexes are not comparable, or a label is repeated when first met.
+    """
+    if not are_comparable(indexes) or not indexes[0].is_unique:
+        return None
+    known = indexes[0]
+    numbered = [np.arange(len(known))]
+    for index in indexes[1:]:
+        numbers = _positions(known, index)
+        if numbers.min(initial=0) < 0:
+            is_new = numbers < 0
+            new = index[is_new]
+            if not new.is_unique:
+                return None
+            numbers[is_new] = np.arange(len(known), len(known) + len(new))
+            known = known.append(new)
+        numbered.append(numbers)
+    return numbered
+
+
+def _positions(known: Any, index: Any) -> Any:
+    """Return where each label of an `index` is among the `known` ones, or -1, as a new array."""
+    if len(known) and known.dtype.kind in "iMm" and known.is_monotonic_increasing:
+        # Stretches of one series, such as two ranges of dates, are compared without any hashing.
+        start = int(known.searchsorted(index[0])) if len(index) and not index.hasnans else 0
+        shared = min(len(known) - start, len(index))
+        if shared and known[start : start + shared].equals(index[:shared]):
+            positions = np.arange(start, start + len(index))
+            if shared < len(index):
+                positions[shared:] = known.get_indexer(index[shared:])
+            return positions
+    return np.require(known.get_indexer(index), np.int64, "W")
+
+
+def appended(indexes: Sequence[Any]) -> Any:
+    """Return comparable indexes end to end, under the names of the first."""
+    first, *others = indexes
+    return first.append([other for other in others if len(other)]).set_names(first.names)
+
+
+def may_hold_text(labels: Any) -> bool:
+    """Return False for an index whose type shows that no label has any letters."""
+    if is_instance(labels, "pandas", "MultiIndex"):
+        return any(map(may_hold_text, labels.levels))
+    return not is_index(labels) or labels.dtype.kind not in "biufcMm"
