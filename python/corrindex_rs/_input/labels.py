@@ -16,6 +16,7 @@ import numpy as np
 from .._interop import (
     appended,
     are_comparable,
+    have_one_type,
     is_missing,
     label_numbers,
     labels_like,
@@ -96,7 +97,7 @@ def are_identical(labels: Any, others: Any) -> bool:
     others = with_levels_of(labels, others)
     if hasattr(labels, "equals") and labels.equals(others):
         return True
-    if are_comparable([labels, others]) and labels.dtype == others.dtype != "O":
+    if have_one_type(labels, others):
         return False
     first, second = numbered(["", ""], [labels, others])
     return np.array_equal(first.numbers, second.numbers)

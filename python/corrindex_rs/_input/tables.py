@@ -13,8 +13,10 @@ from .._interop import (
     as_index,
     is_dask,
     labels_like,
+    shuffled_order,
     sparse_like,
     unwrap,
+    unwrap_plain_frame,
     unwrap_sparse,
 )
 from .._wording import counted, listed
@@ -41,8 +43,11 @@ class Table(NamedTuple):
         if not moves:
             return as_numbers(self.values, self.name, metric)
         # A column that is to gain zeros, or to lose its outliers, must not be shifted before.
-        is_resized = any(len(o) != self.values.shape[at] or o.min() < 0 for at, o in moves)
-        array = as_numbers(self.values, self.name, metric and "cosine" if is_resized else metric)
+        if metric in ("pearson", "spearman") and any(
+            len(order) != self.values.shape[at] or order.min() < 0 for at, order in moves
+        ):
+            metric = "cosine"
+        array = as_numbers(self.values, self.name, metric)
         # Checked first, so that an error names the cell as the caller numbers it.
         require_finite(array, self.name)
         return self.joined(array)
@@ -112,7 +117,11 @@ def read_table(value: object, name: str, *, vector_is_row: bool = False) -> Tabl
 
 def read_matrix(value: object, name: str) -> Table:
     """Like `read_table`, but a sparse matrix stays sparse."""
-    sparse = None if type(value) is np.ndarray else unwrap_sparse(value)
+    if type(value) is np.ndarray:
+        return read_table(value, name)
+    if frame := unwrap_plain_frame(value):
+        return Table(name, frame.values, frame.axes, frame.form)
+    sparse = unwrap_sparse(value)
     if sparse is None or len(sparse.axes) != 2:
         return read_table(value, name)
     return Table(name, sparse.values, sparse.axes, sparse.form)
@@ -159,7 +168,8 @@ def join_axes(
     _label_by_coordinates(places, what)
     labelled = _whose_labels_count(places, how)
     indexes = [place.axis.labels for place in labelled]
-    if not all(_labels.are_identical(indexes[0], index) for index in indexes[1:]):
+    are_identical = all(_labels.are_identical(indexes[0], index) for index in indexes[1:])
+    if not are_identical and not (len(labelled) == len(places) and _undo_shuffles(places)):
         every = _labels.numbered([place.table.name for place in labelled], indexes)
         wanted = _joined_labels(labelled, every, what, how)
         if len(labelled) < len(places):
@@ -171,6 +181,22 @@ def join_axes(
                 place.table.axes[place.at] = _reordered(place.axis, labels, wanted)
     if metric is not None:
         _require_enough_left(places, what, metric)
+
+
+def _undo_shuffles(places: Sequence[_Place]) -> bool:
+    """Give all the order of the first if that is all they differ in, and return whether it is.
+
+    This is the usual join, and no rule can object to it.
+    """
+    wanted = places[0].axis.labels
+    orders = [shuffled_order(wanted, place.axis.labels) for place in places[1:]]
+    if any(order is None for order in orders):
+        return False
+    for place, order in zip(places[1:], orders, strict=True):
+        # With only two tables, the caller has seen that their orders differ.
+        if len(places) == 2 or not _labels.are_identical(wanted, place.axis.labels):
+            place.table.axes[place.at] = _moved(place.axis, wanted, order)
+    return True
 
 
 def _label_by_coordinates(places: Sequence[_Place], what: str) -> None:
@@ -258,9 +284,14 @@ def _reordered(axis: Axis, labels: Labels, wanted: Joined) -> Axis:
             labels=_labels.followed_by(wanted.labels, labels, left_out),
             order=np.concatenate([order, left_out]),
         )
+    return _moved(axis, wanted.labels, order, whole)
+
+
+def _moved(axis: Axis, labels: Any, order: Any, whole: Axis | None = None) -> Axis:
+    """Return the axis whose `labels` are at these positions of `axis`."""
     if axis.order is not None:
         order = np.where(order < 0, -1, axis.order[order])
-    return axis._replace(labels=wanted.labels, order=order, whole=whole, is_default=False)
+    return axis._replace(labels=labels, order=order, whole=whole, is_default=False)
 
 
 def _refuse_unlabelled(

@@ -20,8 +20,23 @@ from ._dispatch import (
     unwrap_sparse,
     with_notes_of,
 )
-from ._pandas import as_index, as_times, is_missing, labels_like, with_levels_of, without_categories
-from ._pandas_labels import appended, are_comparable, label_numbers, may_hold_text
+from ._pandas import (
+    as_index,
+    as_times,
+    is_missing,
+    labels_like,
+    unwrap_plain_frame,
+    with_levels_of,
+    without_categories,
+)
+from ._pandas_labels import (
+    appended,
+    are_comparable,
+    have_one_type,
+    label_numbers,
+    may_hold_text,
+    shuffled_order,
+)
 from ._polars import as_polars
 from ._scipy import is_compressed_by_rows
 from ._sklearn import estimator_components, estimator_unmixing
@@ -49,6 +64,7 @@ __all__ = [
     "entries_of",
     "estimator_components",
     "estimator_unmixing",
+    "have_one_type",
     "is_compressed_by_rows",
     "is_dask",
     "is_missing",
@@ -56,11 +72,13 @@ __all__ = [
     "label_numbers",
     "labels_like",
     "may_hold_text",
+    "shuffled_order",
     "sparse_entries",
     "sparse_like",
     "taken",
     "unwrap",
     "unwrap_model",
+    "unwrap_plain_frame",
     "unwrap_sparse",
     "with_levels_of",
     "with_notes_of",

@@ -71,7 +71,11 @@ def is_instance(value: Any, module: str, *classes: str) -> bool:
     library = sys.modules.get(module)
     if library is None:
         return False
-    return isinstance(value, tuple(getattr(library, name) for name in classes))
+    # A call on small tables asks this dozens of times, and a generator would double its cost.
+    for name in classes:  # noqa: SIM110
+        if isinstance(value, getattr(library, name)):
+            return True
+    return False
 
 
 def stacked(columns: list[Any], rows: int) -> Any:

@@ -29,6 +29,20 @@ def unwrap(table: Any, name: str) -> Unwrapped:
     return Unwrapped(values, [axis_of(table.index), column], _as_table)
 
 
+def unwrap_plain_frame(table: Any) -> Unwrapped | None:
+    """Take apart a DataFrame that has one NumPy type of number, and return None for anything else.
+
+    Most tables are such, and asking a small one for its types takes longer than comparing it.
+    """
+    if not is_instance(table, "pandas", "DataFrame"):
+        return None
+    dtypes = set(table.dtypes.values)
+    dtype = dtypes.pop() if len(dtypes) == 1 else None
+    if not isinstance(dtype, np.dtype) or dtype.kind not in "biufc":
+        return None
+    return Unwrapped(table.to_numpy(), [axis_of(table.index), axis_of(table.columns)], _as_table)
+
+
 def unwrap_sparse(table: Any) -> Unwrapped | None:
     """Take apart a DataFrame whose columns are of one sparse type, with zero as its fill value.
 
@@ -62,9 +76,9 @@ def _as_sparse_table(values: Any, axes: Sequence[Axis]) -> Any:
 
 def axis_of(index: Any) -> Axis:
     """Return the axis that an Index labels."""
-    is_range = is_instance(index, "pandas", "RangeIndex")
+    name, is_range = index.name, is_instance(index, "pandas", "RangeIndex")
     counts_rows = is_range and index.start == 0 and index.step == 1
-    return Axis(index, index.name, is_default=counts_rows and index.name is None)
+    return Axis(index, name, is_default=counts_rows and name is None)
 
 
 def _holds_numbers(dtype: Any) -> bool:

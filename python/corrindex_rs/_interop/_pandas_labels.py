@@ -1,6 +1,8 @@
 """Looking labels up in pandas' indexes, wherever pandas tells them apart as Python does."""
 
+import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,14 @@ _KINDS_OF_OBJECT = ("string", "bytes", "integer", "date")
 def are_comparable(indexes: Sequence[Any]) -> bool:
     """Return whether all are indexes in which pandas finds just the labels that are equal."""
     first, *others = indexes
-    return all(map(is_index, indexes)) and all(_are_alike(first, other) for other in others)
+    return all(map(is_index, indexes)) and all(map(partial(_are_alike, first), others))
+
+
+def have_one_type(first: Any, other: Any) -> bool:
+    """Return whether both are indexes of one type other than objects, so that `equals` is exact."""
+    if not (is_index(first) and is_index(other)):
+        return False
+    return bool(first.dtype.name != "object" and first.dtype == other.dtype)
 
 
 def _are_alike(first: Any, other: Any) -> bool:
@@ -27,7 +36,8 @@ def _are_alike(first: Any, other: Any) -> bool:
             and all(map(_are_alike, first.levels, other.levels))
             and all(codes.min(initial=0) == 0 for codes in (*first.codes, *other.codes))
         )
-    if first.dtype == other.dtype and first.dtype.name not in ("object", "category"):
+    dtype = first.dtype
+    if dtype == other.dtype and dtype.name not in ("object", "category"):
         # An IntervalIndex looks for the interval that holds a label.
         return not is_instance(first, "pandas", "IntervalIndex")
     if first.hasnans or other.hasnans:
@@ -63,8 +73,36 @@ def label_numbers(indexes: Sequence[Any]) -> list[Any] | None:
     return numbered
 
 
+def shuffled_order(wanted: Any, index: Any) -> Any:
+    """Return where an `index` has each `wanted` label, if it has each once and no other; or None."""
+    if len(wanted) != len(index) or not are_comparable([wanted, index]):
+        return None
+    if not _are_arrow_text(wanted, index) and not wanted.is_unique:
+        return None
+    positions = _positions(wanted, index)
+    # A label that is not wanted goes to the spare last place, and so leaves another one empty.
+    order = np.full(len(wanted) + 1, -1, np.int64)
+    order[positions] = np.arange(len(wanted))
+    return order[:-1] if order[:-1].min(initial=0) == 0 else None
+
+
+def _are_arrow_text(first: Any, other: Any) -> bool:
+    """Return whether both keep their strings in Arrow, as pandas 3 does by default."""
+    return (
+        is_instance(first.dtype, "pandas", "StringDtype")
+        and first.dtype.storage == "pyarrow"
+        and first.dtype == other.dtype
+        and "pyarrow.compute" in sys.modules
+    )
+
+
 def _positions(known: Any, index: Any) -> Any:
     """Return where each label of an `index` is among the `known` ones, or -1, as a new array."""
+    if _are_arrow_text(known, index):
+        # pandas would first make a Python object of each string, which takes four times as long.
+        labels, known_labels = index.array.__arrow_array__(), known.array.__arrow_array__()
+        found = sys.modules["pyarrow.compute"].index_in(labels, value_set=known_labels)
+        return (found.fill_null(-1) if found.null_count else found).to_numpy().astype(np.int64)
     if len(known) and known.dtype.kind in "iMm" and known.is_monotonic_increasing:
         # Stretches of one series, such as two ranges of dates, are compared without any hashing.
         start = int(known.searchsorted(index[0])) if len(index) and not index.hasnans else 0
