@@ -16,7 +16,8 @@ from .._input.components import Csc
 from .._input.operands import as_csc
 from .._input.tables import Join, Table, join_axes, read_matrix, read_table
 from .._interop import NO_LABELS, is_compressed_by_rows, is_sparse
-from .match import Match, as_match, as_options
+from .match import Match, as_match
+from .options import as_options
 
 Measure: TypeAlias = Literal["fro", "l1", "spectral", "nuclear", "kl", "itakura_saito"]
 
@@ -158,11 +159,9 @@ def factorization_errors(
             join_axes([(leader, axis), (true[axis], axis)], what, "exact")
     data, estimate, truth = _as_data(x), _as_factors(*found), _as_factors(*true)
     fields = _rust.factorization_errors(data, estimate, truth)
-    options = as_options("optimal", "cosine", False, None, False)
+    options = as_options("optimal", "cosine", signed=False, threshold=None, weight_penalty=False)
     sides = read(truth.w, "W0"), read(estimate.w, "W")
-    fields["match"] = as_match(
-        fields["match"], *sides, options, method="optimal", metric="cosine", join="exact"
-    )
+    fields["match"] = as_match(fields["match"], *sides, options, "exact")
     return FactorizationErrors(**fields)
 
 

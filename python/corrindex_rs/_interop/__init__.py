@@ -40,7 +40,7 @@ from ._pandas_labels import (
 from ._polars import as_polars
 from ._scipy import is_compressed_by_rows
 from ._sklearn import estimator_components, estimator_unmixing
-from ._tensor_models import TUCKER, unwrap_model
+from ._tensor_models import TUCKER, is_cp_tensor, unwrap_model
 from ._torch import as_sequence
 
 __all__ = [
@@ -66,6 +66,7 @@ __all__ = [
     "estimator_unmixing",
     "have_one_type",
     "is_compressed_by_rows",
+    "is_cp_tensor",
     "is_dask",
     "is_missing",
     "is_sparse",

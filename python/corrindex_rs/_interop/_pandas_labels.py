@@ -74,7 +74,7 @@ def label_numbers(indexes: Sequence[Any]) -> list[Any] | None:
 
 
 def shuffled_order(wanted: Any, index: Any) -> Any:
-    """Return where an `index` has each `wanted` label, if it has each once and no other; or None."""
+    """Return where an `index` has each `wanted` label, or None unless it is a shuffle."""
     if len(wanted) != len(index) or not are_comparable([wanted, index]):
         return None
     if not _are_arrow_text(wanted, index) and not wanted.is_unique:

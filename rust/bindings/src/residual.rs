@@ -8,7 +8,7 @@ use pyo3::types::PyDict;
 
 use crate::arrays::Array;
 use crate::call::run;
-use crate::matching::match_fields;
+use crate::results::CoreMatch;
 use crate::sparse::Csc;
 
 /// An array, or the Python package's `Csc` or `Csr`.
@@ -100,6 +100,6 @@ pub fn factorization_errors<'py>(
     fields.set_item("w_error", errors.w_error)?;
     fields.set_item("h_error", errors.h_error)?;
     let is_complex = estimate.is_complex() || truth.is_complex();
-    fields.set_item("match", match_fields(py, errors.matching, is_complex)?)?;
+    fields.set_item("match", CoreMatch { found: errors.matching, is_complex })?;
     Ok(fields)
 }

@@ -9,10 +9,9 @@ use crate::error::Result;
 use crate::input::{CscMatrix, Matrix, Number, with_view};
 use crate::kernel::dot::dot;
 use crate::kernel::pack::{Packing, pack_matrix};
-use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch};
+use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch, padded};
 use crate::runtime::context::{Context, spans};
 use crate::runtime::memory::Buffer;
-use crate::runtime::sum::sum_of;
 use crate::tuning::STORED_ENTRIES_PER_JOB;
 
 /// `W` or the transpose of `H`, in panels of eight components. Spare lanes hold zeros.
@@ -141,7 +140,10 @@ impl<'a> StoredEntries<'a> {
         let model = &model.as_flattened()[..entries.len()];
         stored.clear();
         with_view!(self.pattern.values(), |values| {
-            stored.extend(entries.clone().map(|at| values[at].widen().re));
+            match values.as_slice() {
+                Some(values) => stored.extend(values[entries.clone()].iter().map(|x| x.widen().re)),
+                None => stored.extend(entries.clone().map(|at| values[at].widen().re)),
+            }
         });
         let stretch = if self.fit.weights.is_some() {
             let value = |at: usize| self.fit.data.value(rows[at] as usize, columns[at] as usize).re;
@@ -154,7 +156,7 @@ impl<'a> StoredEntries<'a> {
         let position = |at: usize| self.fit.position(rows[at] as usize, columns[at] as usize);
         Ok(StoredSums {
             size: stretch.size(context.backend, self.fit.measure, position)?,
-            model_values: sum_of(model, &|&value| value),
+            model_values: dispatch!(context.backend, |simd| sum_in_vectors(simd, model)),
             model_squares: dispatch!(context.backend, |simd| dot(simd, model, model, false).re),
         })
     }
@@ -211,4 +213,14 @@ impl<'a> StoredEntries<'a> {
         let [a, b, c, d, e, f, g, h] = twofold::lanes_of(sums);
         (a.plus(e).plus(c.plus(g))).plus(b.plus(f).plus(d.plus(h)))
     }
+}
+
+#[inline(always)]
+fn sum_in_vectors<S: Simd>(simd: S, values: &[f64]) -> f64 {
+    let (vectors, rest) = values.as_chunks();
+    let mut sums = simd.doubles(padded(rest, 0.0));
+    for &vector in vectors {
+        sums = sums + simd.doubles(vector);
+    }
+    sums.lanes().iter().sum()
 }
