@@ -112,9 +112,7 @@ def test_they_refuse_what_the_originals_ignore():
     with pytest.raises(ValueError, match="3 and 2 factor matrices"):
         compat.factor_match_score((None, a), (None, a[:2]))
     with pytest.raises(ValueError, match="row labels differ"):
-        compat.congruence_coefficient(
-            *(pd.DataFrame(a[0], list(row)) for row in ("abcd", "bcde"))
-        )
+        compat.congruence_coefficient(*(pd.DataFrame(a[0], list(row)) for row in ("abcd", "bcde")))
 
 
 def test_they_stay_right_where_the_originals_do_not():

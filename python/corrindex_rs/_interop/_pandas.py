@@ -30,17 +30,22 @@ def unwrap(table: Any, name: str) -> Unwrapped:
 
 
 def unwrap_plain_frame(table: Any) -> Unwrapped | None:
-    """Take apart a DataFrame that has one NumPy type of number, and return None for anything else.
-
-    Most tables are such, and asking a small one for its types takes longer than comparing it.
-    """
+    """Take apart a DataFrame of one NumPy type of number, as most are, or else return None."""
     if not is_instance(table, "pandas", "DataFrame"):
         return None
-    dtypes = set(table.dtypes.values)
+    dtypes = _distinct_dtypes(table)
     dtype = dtypes.pop() if len(dtypes) == 1 else None
     if not isinstance(dtype, np.dtype) or dtype.kind not in "biufc":
         return None
     return Unwrapped(table.to_numpy(), [axis_of(table.index), axis_of(table.columns)], _as_table)
+
+
+def _distinct_dtypes(frame: Any) -> set[Any]:
+    # The public `dtypes` builds a Series, which takes longer than matching two small tables.
+    try:
+        return {block.dtype for block in frame._mgr.blocks}
+    except AttributeError:
+        return set(frame.dtypes)
 
 
 def unwrap_sparse(table: Any) -> Unwrapped | None:
@@ -86,11 +91,10 @@ def _holds_numbers(dtype: Any) -> bool:
 
 
 def _values(frame: Any, name: str) -> Any:
-    dtypes = frame.dtypes
-    distinct = set(dtypes.to_numpy())
+    distinct = _distinct_dtypes(frame)
     # What a column of objects holds is checked later, as it is for an array.
     if text := {dtype for dtype in distinct if not _holds_numbers(dtype) and dtype != "O"}:
-        refuse_text([label for label, dtype in dtypes.items() if dtype in text], name)
+        refuse_text([label for label, dtype in frame.dtypes.items() if dtype in text], name)
     if len(distinct) == 1 and isinstance(distinct.pop(), np.dtype):
         return frame.to_numpy()
     return stacked([_column_values(column) for _, column in frame.items()], len(frame))
