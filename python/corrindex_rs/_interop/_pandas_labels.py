@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._common import is_instance
-from ._pandas import is_index
+from ._pandas import is_index, with_levels_of
 
 # An index of objects is safe if all are of one of these kinds. In a mixture, pandas would tell None
 # from NaN and True from 1, and would read text as dates.
@@ -75,6 +75,7 @@ def label_numbers(indexes: Sequence[Any]) -> list[Any] | None:
 
 def shuffled_order(wanted: Any, index: Any) -> Any:
     """Return where an `index` has each `wanted` label, or None unless it is a shuffle."""
+    index = with_levels_of(wanted, index)
     if len(wanted) != len(index) or not are_comparable([wanted, index]):
         return None
     if not _are_arrow_text(wanted, index) and not wanted.is_unique:
