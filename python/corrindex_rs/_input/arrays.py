@@ -156,7 +156,7 @@ def product(left: Array, right: Array) -> Array:
 
 def require_finite(array: Array, name: str, first_column: int = 0) -> None:
     """Raise, naming the cell, unless every value is finite."""
-    if not (finite := np.isfinite(array)).all():
+    if np.count_nonzero(finite := np.isfinite(array)) < array.size:
         _refuse_cells(~finite, f"{name} has a NaN or infinite value", first_column)
 
 

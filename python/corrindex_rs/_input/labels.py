@@ -5,6 +5,7 @@ Every rule then works on those numbers, and the labels themselves are read only 
 """
 
 import contextlib
+import functools
 import itertools
 import numbers
 from collections import Counter
@@ -61,10 +62,11 @@ def numbered(tables: Sequence[str], indexes: Sequence[Any]) -> list[Labels]:
     indexes = [indexes[0], *(with_levels_of(indexes[0], index) for index in indexes[1:])]
     all_numbers = label_numbers(indexes) or _numbers_of_plain_values(indexes)
     count = 1 + max(of_table.max(initial=-1) for of_table in all_numbers)
+    counting = np.arange(max(map(len, all_numbers)))
     every = []
     for table, index, of_table in zip(tables, indexes, all_numbers, strict=True):
         positions = np.full(count, -1, np.int64)
-        positions[of_table] = np.arange(len(of_table))
+        positions[of_table] = counting[: len(of_table)]
         every.append(Labels(table, index, of_table, positions, positions >= 0))
     return every
 
@@ -161,7 +163,7 @@ def _may_be_misspelled(every: Sequence[Labels]) -> bool:
     """Return whether two labels are spelled alike, among those that some table lacks."""
     if sum(may_hold_text(labels.given) for labels in every) < 2:
         return False
-    is_shared = np.logical_and.reduce([labels.has for labels in every])
+    is_shared = _is_in_all(every)
     unshared = [_at(labels.given, np.flatnonzero(~is_shared[labels.numbers])) for labels in every]
     if sum(len(labels) > 0 for labels in unshared) < 2:
         return False
@@ -215,7 +217,7 @@ def different_sets(first: Labels, other: Labels, what: str, advice: Sequence[str
 
 def shared_labels(every: Sequence[Labels], what: str) -> Joined:
     """Return the labels that all the tables have, in the order of the first."""
-    shared = np.flatnonzero(np.logical_and.reduce([labels.has for labels in every]))
+    shared = np.flatnonzero(_is_in_all(every))
     if not len(shared):
         raise ValueError(f"no {what} label is in every table, so an inner join leaves nothing")
     return Joined(_at(every[0].given, every[0].positions[shared]), shared)
@@ -242,7 +244,16 @@ def followed_by(wanted: Any, labels: Labels, positions: Indices) -> Any:
     return _end_to_end([wanted, _at(labels.given, positions)])
 
 
+def _is_in_all(every: Sequence[Labels]) -> Array:
+    """Return for each number whether all the tables have that label."""
+    return functools.reduce(np.logical_and, (labels.has for labels in every))
+
+
 def _at(labels: Any, positions: Indices) -> Any:
+    """Return the labels at these ascending `positions`."""
+    if len(positions) and positions[-1] - positions[0] == len(positions) - 1:
+        # A slice copies nothing, and keeps the frequency of dates.
+        return labels[positions[0] : positions[-1] + 1]
     return labels.take(positions) if hasattr(labels, "take") else [labels[at] for at in positions]
 
 

@@ -95,8 +95,8 @@ def _taken(array: Array, order: Array, axis: int) -> Array:
         # A DataFrame lies column by column, and NumPy would first copy all of it into rows.
         return _taken(array.T, order, array.ndim - 1 - axis).T
     result = array.take(order, axis)
-    if order.min(initial=0) < 0:
-        np.moveaxis(result, axis, 0)[order < 0] = 0
+    if np.count_nonzero(is_absent := order < 0):
+        np.moveaxis(result, axis, 0)[is_absent] = 0
     return result
 
 
@@ -276,10 +276,11 @@ def _reordered(axis: Axis, labels: Labels, wanted: Joined) -> Axis:
     """Return the `axis`, which has these `labels`, with the `wanted` ones in their place."""
     order = labels.positions[wanted.numbers]
     whole = None
-    if np.count_nonzero(order >= 0) < len(labels.numbers):
-        is_left_out = labels.has.copy()
-        is_left_out[wanted.numbers] = False
-        left_out = np.sort(labels.positions[is_left_out])
+    if len(order) < len(labels.numbers):
+        # Only an inner join leaves labels out, so the order has no -1.
+        is_left_out = np.ones(len(labels.numbers), bool)
+        is_left_out[order] = False
+        left_out = np.flatnonzero(is_left_out)
         whole = axis._replace(
             labels=_labels.followed_by(wanted.labels, labels, left_out),
             order=np.concatenate([order, left_out]),

@@ -75,35 +75,41 @@ def label_numbers(indexes: Sequence[Any]) -> list[Any] | None:
 
 def shuffled_order(wanted: Any, index: Any) -> Any:
     """Return where an `index` has each `wanted` label, or None unless it is a shuffle."""
-    index = with_levels_of(wanted, index)
-    if len(wanted) != len(index) or not are_comparable([wanted, index]):
+    if len(wanted) != len(index):
         return None
-    if not _are_arrow_text(wanted, index) and not wanted.is_unique:
+    if _are_arrow_text(wanted, index):
+        positions = _arrow_positions(wanted, index)
+    elif are_comparable([wanted, index := with_levels_of(wanted, index)]) and wanted.is_unique:
+        positions = _positions(wanted, index)
+    else:
         return None
-    positions = _positions(wanted, index)
     # A label that is not wanted goes to the spare last place, and so leaves another one empty.
     order = np.full(len(wanted) + 1, -1, np.int64)
     order[positions] = np.arange(len(wanted))
-    return order[:-1] if order[:-1].min(initial=0) == 0 else None
+    order = order[:-1]
+    return None if np.count_nonzero(order < 0) else order
 
 
 def _are_arrow_text(first: Any, other: Any) -> bool:
     """Return whether both keep their strings in Arrow, as pandas 3 does by default."""
-    return (
-        is_instance(first.dtype, "pandas", "StringDtype")
-        and first.dtype.storage == "pyarrow"
-        and first.dtype == other.dtype
-        and "pyarrow.compute" in sys.modules
+    dtypes = [getattr(labels, "dtype", None) for labels in (first, other)]
+    return "pyarrow.compute" in sys.modules and all(
+        is_instance(dtype, "pandas", "StringDtype") and getattr(dtype, "storage", "") == "pyarrow"
+        for dtype in dtypes
     )
+
+
+def _arrow_positions(known: Any, index: Any) -> Any:
+    """Like `_positions`. pandas would first make an object of each string, which is slow."""
+    labels, known_labels = index.array.__arrow_array__(), known.array.__arrow_array__()
+    found = sys.modules["pyarrow.compute"].index_in(labels, value_set=known_labels)
+    return (found.fill_null(-1) if found.null_count else found).to_numpy().astype(np.int64)
 
 
 def _positions(known: Any, index: Any) -> Any:
     """Return where each label of an `index` is among the `known` ones, or -1, as a new array."""
     if _are_arrow_text(known, index):
-        # pandas would first make a Python object of each string, which takes four times as long.
-        labels, known_labels = index.array.__arrow_array__(), known.array.__arrow_array__()
-        found = sys.modules["pyarrow.compute"].index_in(labels, value_set=known_labels)
-        return (found.fill_null(-1) if found.null_count else found).to_numpy().astype(np.int64)
+        return _arrow_positions(known, index)
     if len(known) and known.dtype.kind in "iMm" and known.is_monotonic_increasing:
         # Stretches of one series, such as two ranges of dates, are compared without any hashing.
         start = int(known.searchsorted(index[0])) if len(index) and not index.hasnans else 0

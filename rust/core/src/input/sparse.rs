@@ -44,7 +44,9 @@ impl<'a> CscMatrix<'a> {
         let values = values.into();
         let is_valid = |span: &[usize]| {
             indices.get(span[0]..span[1]).is_some_and(|used_rows| {
-                used_rows.is_sorted_by(|a, b| a < b)
+                // A fold that never stops early is compiled to vector instructions.
+                let neighbors = used_rows.iter().zip(used_rows.get(1..).unwrap_or_default());
+                neighbors.fold(true, |do_ascend, (a, b)| do_ascend & (a < b))
                     && used_rows.last().is_none_or(|&at| (at as usize) < rows)
             })
         };

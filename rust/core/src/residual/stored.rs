@@ -179,12 +179,13 @@ impl<'a> StoredEntries<'a> {
     /// Computes the model's value at each position that has been gathered.
     #[inline(always)]
     fn multiply<S: Simd>(&self, simd: S, Gathered { rows, columns, model, .. }: &mut Gathered) {
-        model.clear();
-        for (rows, columns) in
-            rows.as_chunks::<DOUBLES>().0.iter().zip(columns.as_chunks::<DOUBLES>().0)
-        {
+        // Finding the panels anew for each vector of entries would take as long as multiplying.
+        let panels: Vec<_> = self.w.panels().zip(self.h.panels()).collect();
+        model.resize(rows.len() / DOUBLES, [0.0; DOUBLES]);
+        let (rows, columns) = (rows.as_chunks::<DOUBLES>().0, columns.as_chunks::<DOUBLES>().0);
+        for ((rows, columns), out) in rows.iter().zip(columns).zip(model) {
             let mut sums = [simd.double(0.0); DOUBLES];
-            for (w, h) in self.w.panels().zip(self.h.panels()) {
+            for (w, h) in &panels {
                 for at in 0..DOUBLES {
                     let (left, right) = (w[rows[at] as usize], h[columns[at] as usize]);
                     sums[at] = simd.doubles(left).mul_add(simd.doubles(right), sums[at]);
@@ -199,7 +200,7 @@ impl<'a> StoredEntries<'a> {
             for terms in simd.transpose(square) {
                 values = values + simd.doubles(terms);
             }
-            model.push(values.lanes());
+            *out = values.lanes();
         }
     }
 
