@@ -29,6 +29,25 @@ def unwrap(table: Any, name: str) -> Unwrapped:
     return Unwrapped(values, [axis_of(table.index), column], _as_table)
 
 
+def unwrap_plain_frame(table: Any) -> Unwrapped | None:
+    """Take apart a DataFrame of one NumPy type of number, as most are, or else return None."""
+    if not is_instance(table, "pandas", "DataFrame"):
+        return None
+    dtypes = _distinct_dtypes(table)
+    dtype = dtypes.pop() if len(dtypes) == 1 else None
+    if not isinstance(dtype, np.dtype) or dtype.kind not in "biufc":
+        return None
+    return Unwrapped(table.to_numpy(), [axis_of(table.index), axis_of(table.columns)], _as_table)
+
+
+def _distinct_dtypes(frame: Any) -> set[Any]:
+    # The public `dtypes` builds a Series, which takes longer than matching two small tables.
+    try:
+        return {block.dtype for block in frame._mgr.blocks}
+    except AttributeError:
+        return set(frame.dtypes)
+
+
 def unwrap_sparse(table: Any) -> Unwrapped | None:
     """Take apart a DataFrame whose columns are of one sparse type, with zero as its fill value.
 
@@ -62,9 +81,9 @@ def _as_sparse_table(values: Any, axes: Sequence[Axis]) -> Any:
 
 def axis_of(index: Any) -> Axis:
     """Return the axis that an Index labels."""
-    is_range = is_instance(index, "pandas", "RangeIndex")
+    name, is_range = index.name, is_instance(index, "pandas", "RangeIndex")
     counts_rows = is_range and index.start == 0 and index.step == 1
-    return Axis(index, index.name, is_default=counts_rows and index.name is None)
+    return Axis(index, name, is_default=counts_rows and name is None)
 
 
 def _holds_numbers(dtype: Any) -> bool:
@@ -72,11 +91,11 @@ def _holds_numbers(dtype: Any) -> bool:
 
 
 def _values(frame: Any, name: str) -> Any:
-    dtypes = frame.dtypes
+    distinct = _distinct_dtypes(frame)
     # What a column of objects holds is checked later, as it is for an array.
-    text = [label for label, dtype in dtypes.items() if not _holds_numbers(dtype) and dtype != "O"]
-    refuse_text(text, name)
-    if len(set(dtypes)) == 1 and isinstance(dtypes.iloc[0], np.dtype):
+    if text := {dtype for dtype in distinct if not _holds_numbers(dtype) and dtype != "O"}:
+        refuse_text([label for label, dtype in frame.dtypes.items() if dtype in text], name)
+    if len(distinct) == 1 and isinstance(distinct.pop(), np.dtype):
         return frame.to_numpy()
     return stacked([_column_values(column) for _, column in frame.items()], len(frame))
 

@@ -15,8 +15,8 @@ mod mixing;
 mod model;
 mod neighbors;
 mod output;
+mod residual;
 mod results;
-mod scores;
 mod sparse;
 
 use pyo3::prelude::*;
@@ -55,9 +55,9 @@ mod _corrindex_rs {
     #[pymodule_export]
     use crate::neighbors::neighbors;
     #[pymodule_export]
-    use crate::results::{CoreMatch, CoreMatches};
+    use crate::residual::{factorization_errors, residual_error};
     #[pymodule_export]
-    use crate::scores::residual_error;
+    use crate::results::{CoreMatch, CoreMatches};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -44,7 +44,9 @@ impl<'a> CscMatrix<'a> {
         let values = values.into();
         let is_valid = |span: &[usize]| {
             indices.get(span[0]..span[1]).is_some_and(|used_rows| {
-                used_rows.is_sorted_by(|a, b| a < b)
+                // A fold that never stops early is compiled to vector instructions.
+                let neighbors = used_rows.iter().zip(used_rows.get(1..).unwrap_or_default());
+                neighbors.fold(true, |do_ascend, (a, b)| do_ascend & (a < b))
                     && used_rows.last().is_none_or(|&at| (at as usize) < rows)
             })
         };
@@ -71,6 +73,21 @@ impl<'a> CscMatrix<'a> {
     /// The number of stored values.
     pub(crate) fn stored(&self) -> usize {
         self.indices.len()
+    }
+
+    /// Where the values of each column start, and where those of the last one end.
+    pub(crate) fn starts(&self) -> &'a [usize] {
+        self.starts
+    }
+
+    /// The row of each stored value.
+    pub(crate) fn indices(&self) -> &'a [u32] {
+        self.indices
+    }
+
+    /// The stored values, column by column.
+    pub(crate) fn values(&self) -> View<'a, Ix1> {
+        self.values
     }
 
     /// The row and the value of each entry of a `column` that lies in these `rows`.

@@ -1,0 +1,135 @@
+"""Looking labels up in pandas' indexes, wherever pandas tells them apart as Python does."""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ._common import is_instance
+from ._pandas import is_index, with_levels_of
+
+# An index of objects is safe if all are of one of these kinds. In a mixture, pandas would tell None
+# from NaN and True from 1, and would read text as dates.
+_KINDS_OF_OBJECT = ("string", "bytes", "integer", "date")
+
+
+def are_comparable(indexes: Sequence[Any]) -> bool:
+    """Return whether all are indexes in which pandas finds just the labels that are equal."""
+    first, *others = indexes
+    return all(map(is_index, indexes)) and all(map(partial(_are_alike, first), others))
+
+
+def have_one_type(first: Any, other: Any) -> bool:
+    """Return whether both are indexes of one type other than objects, so that `equals` is exact."""
+    if not (is_index(first) and is_index(other)):
+        return False
+    return bool(first.dtype.name != "object" and first.dtype == other.dtype)
+
+
+def _are_alike(first: Any, other: Any) -> bool:
+    if hasattr(first, "levels") or hasattr(other, "levels"):
+        return (
+            first.nlevels == other.nlevels
+            and all(hasattr(index, "levels") for index in (first, other))
+            and all(map(_are_alike, first.levels, other.levels))
+            and all(codes.min(initial=0) == 0 for codes in (*first.codes, *other.codes))
+        )
+    dtype = first.dtype
+    if dtype == other.dtype and dtype.name not in ("object", "category"):
+        # An IntervalIndex looks for the interval that holds a label.
+        return not is_instance(first, "pandas", "IntervalIndex")
+    if first.hasnans or other.hasnans:
+        return False
+    first, other = (getattr(index, "categories", index) for index in (first, other))
+    if all(is_instance(index, "pandas", "DatetimeIndex") for index in (first, other)):
+        return bool(first.tz == other.tz)
+    # Signed and unsigned integers would meet as floats.
+    has_one_sign = (first.dtype.kind == "u") == (other.dtype.kind == "u")
+    kind = first.inferred_type
+    return has_one_sign and kind == other.inferred_type and kind in _KINDS_OF_OBJECT
+
+
+def label_numbers(indexes: Sequence[Any]) -> list[Any] | None:
+    """Give each different label the next number, and return the numbers of each index.
+
+    The result is None if the indexes are not comparable, or a label is repeated when first met.
+    """
+    if not are_comparable(indexes) or not indexes[0].is_unique:
+        return None
+    known = indexes[0]
+    numbered = [np.arange(len(known))]
+    for index in indexes[1:]:
+        numbers = _positions(known, index)
+        if numbers.min(initial=0) < 0:
+            is_new = numbers < 0
+            new = index[is_new]
+            if not new.is_unique:
+                return None
+            numbers[is_new] = np.arange(len(known), len(known) + len(new))
+            known = known.append(new)
+        numbered.append(numbers)
+    return numbered
+
+
+def shuffled_order(wanted: Any, index: Any) -> Any:
+    """Return where an `index` has each `wanted` label, or None unless it is a shuffle."""
+    if len(wanted) != len(index):
+        return None
+    if _are_arrow_text(wanted, index):
+        positions = _arrow_positions(wanted, index)
+    elif are_comparable([wanted, index := with_levels_of(wanted, index)]) and wanted.is_unique:
+        positions = _positions(wanted, index)
+    else:
+        return None
+    # A label that is not wanted goes to the spare last place, and so leaves another one empty.
+    order = np.full(len(wanted) + 1, -1, np.int64)
+    order[positions] = np.arange(len(wanted))
+    order = order[:-1]
+    return None if np.count_nonzero(order < 0) else order
+
+
+def _are_arrow_text(first: Any, other: Any) -> bool:
+    """Return whether both keep their strings in Arrow, as pandas 3 does by default."""
+    dtypes = [getattr(labels, "dtype", None) for labels in (first, other)]
+    return "pyarrow.compute" in sys.modules and all(
+        is_instance(dtype, "pandas", "StringDtype") and getattr(dtype, "storage", "") == "pyarrow"
+        for dtype in dtypes
+    )
+
+
+def _arrow_positions(known: Any, index: Any) -> Any:
+    """Like `_positions`. pandas would first make an object of each string, which is slow."""
+    labels, known_labels = index.array.__arrow_array__(), known.array.__arrow_array__()
+    found = sys.modules["pyarrow.compute"].index_in(labels, value_set=known_labels)
+    return (found.fill_null(-1) if found.null_count else found).to_numpy().astype(np.int64)
+
+
+def _positions(known: Any, index: Any) -> Any:
+    """Return where each label of an `index` is among the `known` ones, or -1, as a new array."""
+    if _are_arrow_text(known, index):
+        return _arrow_positions(known, index)
+    if len(known) and known.dtype.kind in "iMm" and known.is_monotonic_increasing:
+        # Stretches of one series, such as two ranges of dates, are compared without any hashing.
+        start = int(known.searchsorted(index[0])) if len(index) and not index.hasnans else 0
+        shared = min(len(known) - start, len(index))
+        if shared and known[start : start + shared].equals(index[:shared]):
+            positions = np.arange(start, start + len(index))
+            if shared < len(index):
+                positions[shared:] = known.get_indexer(index[shared:])
+            return positions
+    return np.require(known.get_indexer(index), np.int64, "W")
+
+
+def appended(indexes: Sequence[Any]) -> Any:
+    """Return comparable indexes end to end, under the names of the first."""
+    first, *others = indexes
+    return first.append([other for other in others if len(other)]).set_names(first.names)
+
+
+def may_hold_text(labels: Any) -> bool:
+    """Return False for an index whose type shows that no label has any letters."""
+    if is_instance(labels, "pandas", "MultiIndex"):
+        return any(map(may_hold_text, labels.levels))
+    return not is_index(labels) or labels.dtype.kind not in "biufcMm"
