@@ -161,7 +161,7 @@ def factorization_errors(
     fields = _rust.factorization_errors(data, estimate, truth)
     options = as_options("optimal", "cosine", signed=False, threshold=None, weight_penalty=False)
     sides = read(truth.w, "W0"), read(estimate.w, "W")
-    fields["match"] = as_match(fields["match"], *sides, options, "exact")
+    fields["match"] = as_match(fields["match"], *sides, options, "exact", axis=None)
     return FactorizationErrors(**fields)
 
 
