@@ -60,7 +60,8 @@ def test_a_result_of_the_last_release_loads_whole(name):
         assert 0 < loaded.p_value <= 1
         loaded, fresh = loaded.match, fresh.match
     if name == "consensus":
-        assert_alike(vars(loaded), vars(fresh))
+        # An attribute that the release lacked must come from the class.
+        assert_alike({field: getattr(loaded, field) for field in vars(fresh)}, vars(fresh))
     assert_alike(loaded, fresh)
 
 

@@ -131,7 +131,7 @@ def test_ctrl_c_can_reach_a_long_product(monkeypatch):
     monkeypatch.setattr("corrindex_rs._input.arrays._MOST_AT_ONCE", 200)
     monkeypatch.setattr(np, "matmul", lambda a, b, out: (heights.append(len(a)), matmul(a, b, out)))
     w, h = gaussian(np.random.default_rng(0), (25, 4)), np.ones((4, 5))
-    assert ci.residual_error(w @ h, w, h) < 1e-14
+    assert ci.residual_error(w @ h, w, h, measure="spectral") < 1e-14
     assert heights == [10, 10, 5]
 
 
