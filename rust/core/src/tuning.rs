@@ -243,6 +243,22 @@ pub fn length_so_far(length: usize, share: f64) -> usize {
     length.min((expected + 1.5 * expected.sqrt()) as usize + 3)
 }
 
+// ---- Chance ----
+
+/// One core's time for setting up a draw, however small.
+const NANOSECONDS_PER_DRAW: f64 = 5000.0;
+
+/// One core's time for shuffling the rows of a set and matching it again, given the time of the
+/// product alone (`chance`).
+pub fn rows_draw_nanoseconds(product_nanoseconds: f64) -> f64 {
+    NANOSECONDS_PER_DRAW + 4.0 * product_nanoseconds
+}
+
+/// One core's time for shuffling this many `costs` and solving for them (`chance`).
+pub fn similarities_draw_nanoseconds(costs: usize) -> f64 {
+    NANOSECONDS_PER_DRAW + 8.0 * costs as f64
+}
+
 // ---- Residuals ----
 
 /// The rows of `W @ H` that a thread computes at a time, a multiple of 8 (`everyday`).

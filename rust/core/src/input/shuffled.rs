@@ -1,6 +1,6 @@
 //! Copies of a matrix with its rows in another order.
 
-use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder};
+use ndarray::{Array2, ArrayView2, ShapeBuilder};
 use num_complex::Complex64;
 
 use super::{CscMatrix, Element, Numbers, OwnedCsc, with_view};
@@ -42,9 +42,12 @@ fn dense<T: Element>(view: ArrayView2<T>, order: &[usize]) -> Result<Box<dyn Own
             .into_iter()
             .for_each(|column| values.extend(order.iter().map(|&row| column[row])));
     } else {
-        order
-            .iter()
-            .for_each(|&row| view.index_axis(Axis(0), row).for_each(|&value| values.push(value)));
+        for row in order.iter().map(|&row| view.row(row)) {
+            match row.as_slice() {
+                Some(contiguous) => values.extend_from_slice(contiguous),
+                None => values.extend(row),
+            }
+        }
     }
     Ok(Box::new(
         Array2::from_shape_vec(view.dim().set_f(is_by_columns), values).expect("the sizes agree"),

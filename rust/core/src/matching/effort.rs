@@ -51,7 +51,8 @@ impl Effort {
     /// every row of a small sample has a clear partner. The few rows that their best partners do not
     /// settle then get exact passes.
     pub fn if_partners_are_clear(context: Context, source: &dyn Source) -> Result<Option<Self>> {
-        let pass = sample_pass(source, SMALL_SAMPLE, 2)?;
+        const BEST_AND_RUNNER_UP: usize = 2;
+        let pass = sample_pass(source, SMALL_SAMPLE, BEST_AND_RUNNER_UP)?;
         let Shares { clear, .. } = sample_shares(context.without_progress(), source, &pass)?;
         let effort = Self { starts_with_minima: true, ..Self::exact(context, source) };
         Ok((clear == 1.0).then_some(effort))

@@ -71,6 +71,7 @@ use crate::error::{Error, Result};
 use crate::kernel::simd::Backend;
 use crate::runtime::context::Context;
 use crate::runtime::memory::collect;
+use crate::tuning::LEAST_LONG_ROWS;
 
 /// Evaluates `$body` with `$multiplier` bound to whichever way to multiply a comparison has.
 macro_rules! with_multiplier {
@@ -208,6 +209,12 @@ impl<'a> Product<'a> {
         self.with_pairs_as_given(pairs, |pairs| {
             with_multiplier!(self.comparison, |multiplier| multiplier.distances(context, pairs))
         })
+    }
+
+    /// Whether [`distances`](Self::distances) costs little beside the product. Long columns take a
+    /// read of their own.
+    pub fn has_cheap_distances(self) -> bool {
+        self.rows.length() < LEAST_LONG_ROWS
     }
 
     /// The correlation of each of `pairs` in one compared `mode`, without the weights' signs.

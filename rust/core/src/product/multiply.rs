@@ -127,6 +127,9 @@ impl Viewpoint {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Detail {
     Gaps,
+    /// The same, for a set that meets itself. A component is close to itself, but is not its own
+    /// partner.
+    GapsOffDiagonal,
     /// Only plain columns have distances.
     GapsAndDistances,
 }

@@ -154,12 +154,11 @@ impl<'a> PairBlock<'a> {
     /// The similarities of a row with one panel.
     #[inline(always)]
     pub fn similarities<S: Simd>(&self, simd: S, sign: Sign, row: usize, panel: usize) -> S::F64 {
-        let place = (row << usize::from(self.complex)) * self.stride + panel;
-        let real = simd.doubles(self.values[place]);
+        let real = simd.doubles(self.real(row)[panel]);
         match sign {
             Sign::Kept => real,
             Sign::Ignored if self.complex => {
-                let imaginary = simd.doubles(self.values[place + self.stride]);
+                let imaginary = simd.doubles(self.imaginary(row)[panel]);
                 (real * real + imaginary * imaginary).sqrt()
             }
             Sign::Ignored => real.abs(),

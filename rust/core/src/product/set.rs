@@ -1,5 +1,7 @@
 //! What is known of a set of components, however its numbers are stored.
 
+use std::borrow::Cow;
+
 use num_complex::Complex64;
 use serde::{Deserialize, Serialize};
 
@@ -112,6 +114,14 @@ impl Set {
     /// The number of components, dead ones included.
     pub fn count(&self) -> usize {
         self.count
+    }
+
+    /// Every component in ascending order, dead ones included.
+    pub fn all(&self) -> Result<Cow<'_, [usize]>> {
+        if self.live.len() == self.count {
+            return Ok(Cow::Borrowed(&self.live));
+        }
+        collect(0..self.count).map(Cow::Owned)
     }
 
     /// The real numbers in one component, over the compared modes.

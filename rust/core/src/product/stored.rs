@@ -2,6 +2,7 @@
 
 use num_complex::Complex64;
 
+use super::multiply::Detail;
 use super::reduction::{Kept, Order, PairBlock, Placement, Reduction, Sweep};
 use super::schedule::{Cuts, Job, for_each_block};
 use super::similarity::SMALL_GAP;
@@ -81,6 +82,16 @@ impl StoredProduct {
                 values[place + width] = product.im;
             }
         }
+    }
+
+    /// Whether any pair whose `detail` is wanted may be close.
+    pub fn has_close_pair(&self, backend: Backend, detail: Detail) -> Result<bool> {
+        let mut has_one = false;
+        self.for_each_close_pair(backend, |(row, column)| {
+            has_one |= row != column || detail != Detail::GapsOffDiagonal;
+            Ok(())
+        })?;
+        Ok(has_one)
     }
 
     /// Calls `visit` on each pair that may be close, in ascending order.

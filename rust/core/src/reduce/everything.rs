@@ -19,7 +19,7 @@ pub(crate) fn write_correlations<T: Copy + Send>(
     out: &mut [T],
     entry: impl Fn(Complex64) -> T + Sync,
 ) -> Result<()> {
-    let (rows, columns) = (collect(0..product.rows.count())?, collect(0..product.columns.count())?);
+    let (rows, columns) = (product.rows.all()?, product.columns.all()?);
     let mut out_rows = collect(out.chunks_mut(columns.len()))?;
     let update = |_, _, correlation, _| entry(correlation);
     let sweep = Sweep::new(&rows, &columns, Kept::for_rows(&mut out_rows));
@@ -34,7 +34,7 @@ pub(crate) fn add_correlations<T: Copy + Send>(
     out: &mut [T],
     add: impl Fn(usize, usize, Complex64, T) -> T + Sync,
 ) -> Result<()> {
-    let (rows, columns) = (collect(0..product.rows.count())?, collect(0..product.columns.count())?);
+    let (rows, columns) = (product.rows.all()?, product.columns.all()?);
     let mut out_rows = collect(out.chunks_mut(columns.len()))?;
     let sweep = Sweep::new(&rows, &columns, Kept::for_rows(&mut out_rows));
     product.reduce_terms(context, &Everything { update: add, row: PhantomData }, sweep)

@@ -4,10 +4,11 @@ use std::array::from_fn;
 
 use super::best::{Best, Bests};
 use crate::error::{Error, Result};
-use crate::kernel::simd::{DOUBLES, Floats, Simd, Vector, dispatch, largest};
+use crate::kernel::simd::{DOUBLES, Floats, Simd, Vector, dispatch, largest, smallest};
 use crate::product::reduction::{Kept, PairBlock, Reduction, Sweep};
 use crate::product::similarity::{Sign, TIE};
 use crate::runtime::context::Context;
+use crate::tuning::BLOCK_PANELS;
 
 /// Lower than any similarity.
 const NO_SIMILARITY: f64 = -2.0;
@@ -43,41 +44,77 @@ impl Reduction for Maxima {
 
     fn take(&self, context: Context, block: &PairBlock, kept: Kept<Best>) -> Result<()> {
         dispatch!(context.backend, |simd| {
-            for (row, best) in kept.rows.iter_mut().enumerate() {
-                self.update_row(simd, block, row, best);
+            let mut of_columns = [simd.double(NO_SIMILARITY); BLOCK_PANELS];
+            let of_columns = &mut of_columns[..block.panels()];
+            for row in 0..block.at.rows.len() {
+                let highest = self.highest_in_row(simd, block, row, of_columns);
+                if let Some(best) = kept.rows.get_mut(row) {
+                    self.update_row(simd, block, row, highest, best);
+                }
             }
             for (panel, bests) in kept.columns.chunks_mut(DOUBLES).enumerate() {
-                self.update_columns(simd, block, panel, bests);
+                self.update_columns(simd, block, panel, of_columns[panel], bests);
             }
         });
         Ok(())
     }
 }
 
+/// Whether a partner with this similarity takes over from the `best` so far.
+#[inline(always)]
+fn wins(similarity: f64, best: &Best) -> bool {
+    1.0 - similarity < best.gap - TIE
+}
+
+/// The numbers from 0 to 7. Places are floats here, so that vectors can select them.
+#[inline(always)]
+fn lane_places<S: Simd>(simd: S) -> S::F64 {
+    simd.doubles(from_fn(|lane| lane as f64))
+}
+
 impl Maxima {
+    /// The highest similarity in a row. On the way, it raises the highest `of_columns`.
     #[inline(always)]
-    fn update_row<S: Simd>(&self, simd: S, block: &PairBlock, row: usize, best: &mut Best) {
-        let last = block.panels() - 1;
+    fn highest_in_row<S: Simd>(
+        &self,
+        simd: S,
+        block: &PairBlock,
+        row: usize,
+        of_columns: &mut [S::F64],
+    ) -> f64 {
+        let (last, lowest) = (block.panels() - 1, simd.double(NO_SIMILARITY));
         let lanes_in_use = simd.double(block.panel_columns(last).len() as f64);
-        let mut highest = simd.doubles(from_fn(|lane| lane as f64)).if_less(
-            lanes_in_use,
-            block.similarities(simd, self.sign, row, last),
-            simd.double(NO_SIMILARITY),
-        );
-        for panel in 0..last {
-            highest = highest.max(block.similarities(simd, self.sign, row, panel));
+        let similarities = block.similarities(simd, self.sign, row, last);
+        let mut highest = lane_places(simd).if_less(lanes_in_use, similarities, lowest);
+        of_columns[last] = of_columns[last].max(highest);
+        for (panel, of_panel) in of_columns[..last].iter_mut().enumerate() {
+            let similarities = block.similarities(simd, self.sign, row, panel);
+            highest = highest.max(similarities);
+            *of_panel = of_panel.max(similarities);
         }
-        let highest = largest(highest.lanes());
-        if 1.0 - highest >= best.gap - TIE {
+        largest(highest.lanes())
+    }
+
+    #[inline(always)]
+    fn update_row<S: Simd>(
+        &self,
+        simd: S,
+        block: &PairBlock,
+        row: usize,
+        highest: f64,
+        best: &mut Best,
+    ) {
+        if !wins(highest, best) {
             return;
         }
-        // This loop has no early exit, which the CPU would mispredict.
-        let (tied, mut first) = (simd.double(highest - TIE), usize::MAX);
-        for panel in (0..=last).rev() {
-            let mask = block.similarities(simd, self.sign, row, panel).at_least(tied);
-            let place = panel * DOUBLES + mask.trailing_zeros() as usize;
-            first = if mask != 0 { place } else { first };
+        // Going backwards leaves the first tied place in each lane, with no branch to mispredict.
+        let (tied, mut firsts) = (simd.double(highest - TIE), simd.double(f64::INFINITY));
+        let mut places = lane_places(simd) + simd.double((block.panels() * DOUBLES) as f64);
+        for panel in (0..block.panels()).rev() {
+            places = places - simd.double(DOUBLES as f64);
+            firsts = block.similarities(simd, self.sign, row, panel).if_less(tied, firsts, places);
         }
+        let first = smallest(firsts.lanes()) as usize;
         if let Some(&partner) = block.at.columns.get(first) {
             *best =
                 Best { partner, gap: 1.0 - self.sign.similarity(block.correlation(row, first)) };
@@ -90,29 +127,23 @@ impl Maxima {
         simd: S,
         block: &PairBlock,
         panel: usize,
+        highest: S::F64,
         bests: &mut [Best],
     ) {
-        let rows = block.at.rows;
-        let mut highest = simd.double(NO_SIMILARITY);
-        for row in 0..rows.len() {
-            highest = highest.max(block.similarities(simd, self.sign, row, panel));
-        }
-        let gaps = (simd.double(1.0) - highest).lanes();
-        let wins = |lane: usize, best: &Best| gaps[lane] < best.gap - TIE;
-        if !bests.iter().enumerate().any(|(lane, best)| wins(lane, best)) {
+        let (rows, of_lanes) = (block.at.rows, highest.lanes());
+        if !bests.iter().zip(of_lanes).any(|(best, highest)| wins(highest, best)) {
             return;
         }
-        // A place is a float here, so that vectors can select it.
         let (tied, mut firsts) = (highest - simd.double(TIE), simd.double(f64::INFINITY));
-        let mut place = simd.double(0.0);
-        for row in 0..rows.len() {
-            let similarities = block.similarities(simd, self.sign, row, panel);
-            firsts = firsts.min(similarities.if_less(tied, simd.double(f64::INFINITY), place));
-            place = place + simd.double(1.0);
+        let mut place = simd.double(rows.len() as f64);
+        for row in (0..rows.len()).rev() {
+            place = place - simd.double(1.0);
+            firsts = block.similarities(simd, self.sign, row, panel).if_less(tied, firsts, place);
         }
-        for ((lane, best), first) in bests.iter_mut().enumerate().zip(firsts.lanes()) {
-            if let Some(&partner) = rows.get(first as usize).filter(|_| wins(lane, best)) {
-                let correlation = block.correlation(first as usize, panel * DOUBLES + lane);
+        for (lane, (best, first)) in bests.iter_mut().zip(firsts.lanes()).enumerate() {
+            let first = first as usize;
+            if let Some(&partner) = rows.get(first).filter(|_| wins(of_lanes[lane], best)) {
+                let correlation = block.correlation(first, panel * DOUBLES + lane);
                 *best = Best { partner, gap: 1.0 - self.sign.similarity(correlation) };
             }
         }

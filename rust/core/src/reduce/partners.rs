@@ -75,7 +75,8 @@ pub(crate) fn find_partners(
     rows: &[usize],
     query: Query,
 ) -> Result<Vec<Vec<Ranked>>> {
-    let (refiner, columns) = (product.refiner(context, Detail::Gaps)?, &product.columns.live);
+    let detail = if query.is_one_set { Detail::GapsOffDiagonal } else { Detail::Gaps };
+    let (refiner, columns) = (product.refiner(context, detail)?, &product.columns.live);
     let reduction = Partners { query, sign: product.sign(), refiner };
     let empty = || PartnerList { found: Vec::new(), limit: query.largest_gap + ROUNDING };
     let mut lists = collect(rows.iter().map(|_| empty()))?;

@@ -127,7 +127,8 @@ impl Packable for DenseSet<'_> {
     }
 
     fn already_packed(&self, components: &[usize], side: Side) -> Option<&Packed> {
-        let packed = self.packed.as_ref().filter(|_| components == self.live)?;
+        let is_all_live = std::ptr::eq(components, &self.live[..]) || components == self.live;
+        let packed = self.packed.as_ref().filter(|_| is_all_live)?;
         Some(packed.as_rows.as_ref().filter(|_| side == Side::Rows).unwrap_or(&packed.as_columns))
     }
 }

@@ -154,12 +154,10 @@ impl Multiply for InPlaceProduct<'_> {
     }
 
     fn close_pairs(&self, context: Context, detail: Detail) -> Result<Option<&dyn ClosePairs>> {
-        let mut has_close_pair = false;
-        self.correlations.for_each_close_pair(context.backend, |_| {
-            has_close_pair = true;
-            Ok(())
-        })?;
-        if has_close_pair { self.copies(context)?.close_pairs(context, detail) } else { Ok(None) }
+        if !self.correlations.has_close_pair(context.backend, detail)? {
+            return Ok(None);
+        }
+        self.copies(context)?.close_pairs(context, detail)
     }
 
     fn mode_correlations(

@@ -44,7 +44,7 @@ impl CloseTable {
         let gaps =
             collect(compare_pairs(context, sets, &pairs, |_| 1.0)?.iter().map(|pair| pair.gap))?;
         let distances = match detail {
-            Detail::Gaps => Vec::new(),
+            Detail::Gaps | Detail::GapsOffDiagonal => Vec::new(),
             Detail::GapsAndDistances => distances(context, sets, &pairs)?,
         };
         Ok(Self { originals, pairs, gaps, distances })

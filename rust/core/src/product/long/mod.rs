@@ -37,7 +37,7 @@ use crate::tuning::LEAST_COMPONENTS_FOR_PASSES;
 pub(super) struct LongProduct<'a> {
     sets: [Held<'a, LongSet<'a>>; 2],
     stored: OnceLock<StoredProduct>,
-    /// The close pairs of the stored product, in each [`Detail`].
+    /// The close pairs of the stored product: without their distances, and with them.
     close: [OnceLock<CloseTable>; 2],
     /// The latest screen.
     intervals: Mutex<Option<StoredIntervals>>,
@@ -152,8 +152,12 @@ impl Multiply for LongProduct<'_> {
     }
 
     fn close_pairs(&self, context: Context, detail: Detail) -> Result<Option<&dyn ClosePairs>> {
-        let table = get_or_make(&self.close[detail as usize], || {
-            let stored = self.stored(context.phase(0.0, 0.9))?;
+        let stored = self.stored(context.phase(0.0, 0.9))?;
+        if detail == Detail::GapsOffDiagonal && !stored.has_close_pair(context.backend, detail)? {
+            return Ok(None);
+        }
+        let has_distances = detail == Detail::GapsAndDistances;
+        let table = get_or_make(&self.close[usize::from(has_distances)], || {
             CloseTable::new(context.phase(0.9, 1.0), self.long_sets(), stored, detail)
         })?;
         Ok((!table.is_empty()).then_some(table))

@@ -3,11 +3,12 @@
 
 use num_complex::Complex64;
 
-use super::columns::{Entries, PIECE, SparseColumns};
+use super::columns::{Entries, PIECE};
 use super::set::SparseSet;
 use crate::error::Result;
 use crate::kernel::prefetch::fetch;
-use crate::kernel::simd::prefetch;
+use crate::kernel::simd::{DOUBLES, Floats, Simd, Vector, largest, prefetch};
+use crate::product::similarity::Sign;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled, reserve};
 
@@ -18,12 +19,11 @@ const AHEAD: usize = 6;
 
 pub(super) struct RowIndex {
     complex: bool,
-    /// The set's non-zeros, row by row.
+    /// The non-zeros of the set's unit columns, row by row.
     by_rows: Entries,
     /// The rows that those are, if most rows are empty.
     used: Option<Vec<u32>>,
-    /// For each group of components, their scales and their [shifts](SparseSet::shift).
-    scales: Vec<[f64; GROUP]>,
+    /// For each group of components, their [shifts](SparseSet::shift).
     pub shifts: Vec<[[f64; GROUP]; 2]>,
 }
 
@@ -51,19 +51,17 @@ impl RowIndex {
             rows.sort_unstable();
             rows.dedup();
         }
-        let (mut scales, mut shifts) =
-            (filled([0.0; GROUP], groups)?, filled([[0.0; GROUP]; 2], groups)?);
-        for (at, measure) in set.measures(0).iter().enumerate() {
+        let mut shifts = filled([[0.0; GROUP]; 2], groups)?;
+        for at in 0..set.count() {
             let ([re, im], shift) = (&mut shifts[at / GROUP], set.shift(at));
             (re[at % GROUP], im[at % GROUP]) = (shift.re, shift.im);
-            scales[at / GROUP][at % GROUP] = measure.scale;
         }
-        let by_rows = transposed(context, other, used.as_deref())?;
-        Ok(Self { complex: set.complex, by_rows, used, scales, shifts })
+        let by_rows = transposed(context, set, used.as_deref())?;
+        Ok(Self { complex: set.complex, by_rows, used, shifts })
     }
 
     pub fn groups(&self) -> usize {
-        self.scales.len()
+        self.shifts.len()
     }
 
     /// About how long one core takes over one component of the `other` set.
@@ -145,21 +143,46 @@ impl RowIndex {
     /// The real and the imaginary parts of the correlations with one group.
     #[inline(always)]
     pub fn correlations(&self, sums: &RowSums, group: usize) -> [[f64; GROUP]; 2] {
-        let (scales, [x, y], shift) = (&self.scales[group], &self.shifts[group], sums.shift);
+        let ([x, y], shift) = (&self.shifts[group], sums.shift);
         let mut out = [[0.0; GROUP]; 2];
         let re: &[f64; GROUP] = &sums.values[0].as_chunks().0[group];
         for at in 0..GROUP {
-            out[0][at] = re[at] * sums.scale * scales[at] - shift.re * x[at];
+            out[0][at] = re[at] * sums.scale - shift.re * x[at];
         }
         if self.complex {
             let im: &[f64; GROUP] = &sums.values[1].as_chunks().0[group];
             for at in 0..GROUP {
                 out[0][at] -= shift.im * y[at];
-                out[1][at] =
-                    im[at] * sums.scale * scales[at] - (shift.re * y[at] - shift.im * x[at]);
+                out[1][at] = im[at] * sums.scale - (shift.re * y[at] - shift.im * x[at]);
             }
         }
         out
+    }
+
+    /// The largest similarity that a component of one group would have if there were no shifts, or
+    /// zero if that is more. It reads only the sums, and so is much quicker than the correlations.
+    #[inline(always)]
+    pub fn largest_unshifted<S: Simd>(
+        &self,
+        simd: S,
+        sums: &RowSums,
+        group: usize,
+        sign: Sign,
+    ) -> f64 {
+        let (scale, mut highest) = (simd.double(sums.scale), simd.double(0.0));
+        let panels = |part: usize| sums.values[part][group * GROUP..][..GROUP].as_chunks().0;
+        for panel in 0..GROUP / DOUBLES {
+            let re = simd.doubles(panels(0)[panel]) * scale;
+            highest = highest.max(match sign {
+                Sign::Kept => re,
+                Sign::Ignored if self.complex => {
+                    let im = simd.doubles(panels(1)[panel]) * scale;
+                    (re * re + im * im).sqrt()
+                }
+                Sign::Ignored => re.abs(),
+            });
+        }
+        largest(highest.lanes())
     }
 }
 
@@ -171,6 +194,11 @@ impl RowSums {
             for values in &mut self.values[..parts] {
                 *values = filled(0.0, groups * GROUP)?;
             }
+        }
+        if self.touched.len() == groups {
+            self.touched.clear();
+            self.is_touched.fill(false);
+            self.values[..parts].iter_mut().for_each(|sums| sums.fill(0.0));
         }
         for group in self.touched.drain(..) {
             self.is_touched[group] = false;
@@ -216,8 +244,9 @@ impl RowSums {
     }
 }
 
-/// The entries of `columns` row by row: all rows, or those that are `used`.
-fn transposed(context: Context, columns: &SparseColumns, used: Option<&[u32]>) -> Result<Entries> {
+/// The entries of a set's unit columns row by row: all rows, or those that are `used`.
+fn transposed(context: Context, set: &SparseSet, used: Option<&[u32]>) -> Result<Entries> {
+    let columns = &set.columns;
     let (entries, parts) = (&columns.entries, 1 + usize::from(columns.complex));
     let place = |row: u32| {
         used.map_or(row as usize, |used| used.partition_point(|&used_row| used_row < row))
@@ -251,14 +280,14 @@ fn transposed(context: Context, columns: &SparseColumns, used: Option<&[u32]>) -
             collect(starts[rows.clone()].iter().map(|start| start - starts[rows.start]))?;
         let [top, bottom] =
             [rows.start, rows.end - 1].map(|at| used.map_or(at as u32, |used| used[at]));
-        for column in 0..count {
+        for (column, measure) in set.measures(0).iter().enumerate() {
             let span = entries.span(column);
             let skipped = entries.indices[span.clone()].partition_point(|&row| row < top);
             for at in span.skip(skipped).take_while(|&at| entries.indices[at] <= bottom) {
                 let slot = &mut next[place(entries.indices[at]) - rows.start];
                 indices[*slot] = column as u32;
                 (0..parts).for_each(|part| {
-                    values[*slot * parts + part] = entries.values[at * parts + part]
+                    values[*slot * parts + part] = entries.values[at * parts + part] * measure.scale
                 });
                 *slot += 1;
             }

@@ -2,8 +2,8 @@
 //!
 //! A pair with no non-zero in common has the correlation `-s̄t` of its components' shifts, which is
 //! zero unless they are centred. A binary tree over the groups of partners bounds their shifts and
-//! prices, so that whole stretches of such pairs are ruled out at once. Of the other pairs, a
-//! reduction sees only those that it wants.
+//! prices, so that whole stretches of such pairs are ruled out at once. Most other groups are ruled
+//! out by their largest sum. Of the pairs that are left, a reduction sees only those that it wants.
 
 use std::ops::Range;
 
@@ -67,6 +67,7 @@ impl SideSweep<'_> {
                 }
                 context.check()?;
                 self.index.multiply(context, self.set, component, &mut scratch.sums)?;
+                let shift = scratch.sums.shift;
                 let mut visit = Visit {
                     context,
                     sweep: self,
@@ -75,6 +76,7 @@ impl SideSweep<'_> {
                     reduction,
                     component,
                     sums: &scratch.sums,
+                    shift: if self.set.complex { shift.norm() } else { shift.re },
                     block: scratch.block.reuse(2 * GROUP)?,
                     kept,
                 };
@@ -141,6 +143,8 @@ struct Visit<'a, R: Reduction> {
     reduction: &'a R,
     component: usize,
     sums: &'a RowSums,
+    /// The component's shift, or its modulus if it is complex.
+    shift: f64,
     block: &'a mut [Doubles],
     kept: &'a mut R::Kept,
 }
@@ -151,32 +155,56 @@ impl<R: Reduction> Visit<'_, R> {
         let touched = &self.sums.touched;
         let [start, end] =
             [groups.start, groups.end].map(|edge| touched.partition_point(|&group| group < edge));
-        let mut next = groups.start;
-        for &group in &touched[start..end] {
-            self.untouched_groups(next..group)?;
+        let (mut touched, mut next) = (touched[start..end].iter(), groups.start);
+        while let Some(group) = self.next_promising(&mut touched) {
+            self.offer_by_shifts(next..group)?;
             self.offer_group(group)?;
             next = group + 1;
         }
-        self.untouched_groups(next..groups.end)
+        self.offer_by_shifts(next..groups.end)
     }
 
+    /// The next of the `touched` groups whose largest sum does not rule it out.
+    fn next_promising(&self, touched: &mut std::slice::Iter<usize>) -> Option<usize> {
+        let (sweep, leaves) = (self.sweep, &self.tree[self.tree.len() / 2..]);
+        dispatch!(self.context.backend, |simd| {
+            let wants = self.reduction.wants(sweep.side, self.component, self.kept);
+            for &group in touched {
+                let unshifted = sweep.index.largest_unshifted(simd, self.sums, group, sweep.sign);
+                let least_gap = 1.0 - (unshifted + self.most_from_shifts(leaves[group]));
+                if wants(least_gap, leaves[group].price) {
+                    return Some(group);
+                }
+            }
+            None
+        })
+    }
+
+    /// The most that the shifts add to the similarity of a partner within these `bounds`.
     #[inline(always)]
-    fn untouched_groups(&mut self, groups: Range<usize>) -> Result<()> {
+    fn most_from_shifts(&self, bounds: Bounds) -> f64 {
+        let (at_least, at_largest) =
+            (-self.shift * bounds.least_shift, -self.shift * bounds.largest_shift);
+        match self.sweep.sign {
+            Sign::Kept => at_least.max(at_largest),
+            Sign::Ignored => at_least.abs().max(at_largest.abs()),
+        }
+    }
+
+    /// Offers those of these `groups` that may be wanted for their shifts alone.
+    #[inline(always)]
+    fn offer_by_shifts(&mut self, groups: Range<usize>) -> Result<()> {
         if groups.is_empty() { Ok(()) } else { self.descend(1, 0..self.tree.len() / 2, &groups) }
     }
 
-    /// Visits those of the untouched `groups` that lie in the `span` of a `node`.
+    /// Does that for those of the `groups` that lie in the `span` of a `node`.
     fn descend(&mut self, node: usize, span: Range<usize>, groups: &Range<usize>) -> Result<()> {
-        let Bounds { least_shift, largest_shift, price } = self.tree[node];
-        if span.end <= groups.start || span.start >= groups.end || price == ABSENT {
+        let bounds = self.tree[node];
+        if span.end <= groups.start || span.start >= groups.end || bounds.price == ABSENT {
             return Ok(());
         }
-        let shift =
-            if self.sweep.set.complex { self.sums.shift.norm() } else { self.sums.shift.re };
-        let similarity =
-            |other_shift: f64| self.sweep.sign.similarity((-shift * other_shift).into());
-        let least_gap = 1.0 - similarity(least_shift).max(similarity(largest_shift));
-        if !self.reduction.wants(self.sweep.side, self.component, self.kept)(least_gap, price) {
+        let (least_gap, side) = (1.0 - self.most_from_shifts(bounds), self.sweep.side);
+        if !self.reduction.wants(side, self.component, self.kept)(least_gap, bounds.price) {
             return Ok(());
         }
         if span.len() == 1 {
@@ -192,7 +220,7 @@ impl<R: Reduction> Visit<'_, R> {
         let found = dispatch!(self.context.backend, |_simd| {
             let wants = self.reduction.wants(sweep.side, self.component, self.kept);
             let [re, im] = sweep.index.correlations(self.sums, group);
-            let (mut gaps, mut wants_any) = ([0.0; GROUP], false);
+            let mut gaps = [0.0; GROUP];
             let flip = if sweep.sign == Sign::Kept { 1.0 } else { -1.0 };
             for at in 0..GROUP {
                 gaps[at] = 1.0 - re[at].max(flip * re[at]);
@@ -203,18 +231,11 @@ impl<R: Reduction> Visit<'_, R> {
                 }
             }
             let is_wanted = |at: usize| wants(gaps[at], prices[at]) & (prices[at] > ABSENT);
-            // Most groups have no wanted partner, and this loop is quicker than making a mask.
-            for at in 0..GROUP {
-                wants_any |= is_wanted(at);
-            }
-            if !wants_any {
-                return None;
-            }
             let mut wanted = 0u32;
             for at in 0..GROUP {
                 wanted |= u32::from(is_wanted(at)) << at;
             }
-            Some((wanted, [re, im]))
+            (wanted != 0).then_some((wanted, [re, im]))
         });
         found.map_or(Ok(()), |(wanted, correlations)| self.hand_over(group, wanted, &correlations))
     }

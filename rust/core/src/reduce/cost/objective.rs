@@ -21,7 +21,7 @@ use crate::product::similarity::{Compared, RANKABLE_GAP, ROUNDING_GAP, Sign};
 use crate::product::{Product, Refiner};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, reserve};
-use crate::tuning::{LEAST_LONG_ROWS, PAIRS_COMPARED_AT_ONCE};
+use crate::tuning::PAIRS_COMPARED_AT_ONCE;
 
 /// Adding this and taking it off again rounds a cost to a multiple of 2⁻⁴⁶. Rounding noise then
 /// becomes a tie, which the solver spreads, rather than a preference that all rows share.
@@ -246,8 +246,8 @@ impl<'a> Objective<'a> {
         pairs: &[(usize, usize)],
         compared: &[Compared],
     ) -> Result<Vec<Magnitude>> {
-        // Subtracting gives the last digit too. But long points take a read of their own for that.
-        if self.subtracts_points() && self.product.rows.length() < LEAST_LONG_ROWS {
+        // Subtracting gives the last digit too, so it is done for all pairs where it costs little.
+        if self.subtracts_points() && self.product.has_cheap_distances() {
             return self.product.distances(context, pairs);
         }
         let mut shares = Vec::new();

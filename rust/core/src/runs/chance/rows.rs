@@ -16,6 +16,7 @@ use crate::product::packed::product_nanoseconds;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, try_collect};
 use crate::runtime::sum::sum_of;
+use crate::tuning;
 
 #[derive(Clone, Default)]
 struct RowsDraw {
@@ -64,7 +65,7 @@ pub(super) fn test(
     };
     let (length, complex) = (product.rows.length(), product.rows.complex);
     let nanoseconds = product_nanoseconds(context.backend, length, complex, product.shape());
-    let outcomes = draws.make(context, 5000.0 + 4.0 * nanoseconds, draw)?;
+    let outcomes = draws.make(context, tuning::rows_draw_nanoseconds(nanoseconds), draw)?;
 
     let as_good = outcomes.iter().filter(|drawn| drawn.is_as_good).count();
     let mut least_costs = collect(outcomes.iter().map(|drawn| drawn.least_cost))?;

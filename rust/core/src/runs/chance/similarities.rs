@@ -15,15 +15,15 @@ use crate::error::Result;
 use crate::matching::choose::choose_in_matrix;
 use crate::matching::result::{Match, Pair};
 use crate::product::Product;
+use crate::product::side::Side;
 use crate::reduce::cost::matrix::CostMatrix;
 use crate::reduce::cost::objective::Objective;
 use crate::reduce::cost::rule::Rule;
-use crate::runtime::context::Context;
-use crate::runtime::memory::{collect, filled};
+use crate::runtime::context::{Context, spans};
+use crate::runtime::memory::{Buffer, collect, filled};
 use crate::runtime::sum::sum_of;
+use crate::tuning;
 
-/// About how long it takes to shuffle one cost and to solve for it.
-const NANOSECONDS_PER_COST: f64 = 15.0;
 /// The costs that are handled between two checks for an interrupt.
 const BETWEEN_CHECKS: usize = 1 << 16;
 
@@ -56,36 +56,18 @@ pub(super) fn test(
         if transposed { (j, i) } else { (i, j) }
     };
     let matched = collect(observed.pairs.iter().map(place_in_costs))?;
-    let total_of = |pairs: &[(usize, usize)]| Total {
-        pairs: pairs.len(),
-        cost: sum_of(pairs, &|&pair| costs[pair]),
-    };
-    let observed_total = total_of(&matched);
+    let observed_total = total_of(costs, &matched);
 
     let in_order = costs.to_slice().expect("stored costs are contiguous");
     let draw = |context: Context, rng: &mut Rng| {
-        let origins = random_order(context, rng, in_order.len())?;
-        let mut shuffled = filled(0.0, in_order.len())?;
-        let pieces = shuffled.chunks_mut(BETWEEN_CHECKS).zip(origins.chunks(BETWEEN_CHECKS));
-        for (piece, origins) in pieces {
-            context.check()?;
-            piece.iter_mut().zip(origins).for_each(|(cost, &origin)| *cost = in_order[origin]);
-        }
+        let mut shuffled = Buffer::new(in_order.len(), 1)?;
+        shuffled.copy_from_slice(in_order);
+        shuffle(context, rng.clone(), &mut shuffled)?;
         let shuffled = ArrayView2::from_shape(costs.dim(), &shuffled).expect("the sizes agree");
         let chosen = choose_in_matrix(context, shuffled, matching)?.pairs;
-
-        let width = costs.ncols();
-        let origins = chosen.iter().map(|&(row, column)| origins[row * width + column]);
-        let mut pairs = collect(origins.map(|origin| (origin / width, origin % width)))?;
-        pairs.sort_unstable();
-        let total = total_of(&pairs);
+        let total = total_of(shuffled, &chosen);
         let total_gap = if rule.is_distance() {
-            let in_sets = |&(row, column): &(usize, usize)| {
-                (oriented.rows.live[row], oriented.columns.live[column])
-            };
-            let reported = objective
-                .reported(context.without_progress(), &collect(pairs.iter().map(in_sets))?)?;
-            sum_of(&reported, &|pair| pair.gap)
+            total_gap_before_shuffle(context, &objective, rng.clone(), &chosen)?
         } else {
             total.cost
         };
@@ -94,7 +76,7 @@ pub(super) fn test(
             is_as_good: total.is_as_good_as(observed_total, rule),
         })
     };
-    let outcomes = draws.make(context, 5000.0 + NANOSECONDS_PER_COST * costs.len() as f64, draw)?;
+    let outcomes = draws.make(context, tuning::similarities_draw_nanoseconds(costs.len()), draw)?;
 
     let least_p_value = least_p_value(costs.dim(), matching.method);
     let as_good = outcomes.iter().filter(|drawn| drawn.is_as_good).count();
@@ -108,17 +90,36 @@ pub(super) fn test(
     })
 }
 
-/// The numbers under `count`, by Fisher and Yates's shuffle. Unlike that of `Rng`, it can be
-/// interrupted.
-fn random_order(context: Context, rng: &mut Rng, count: usize) -> Result<Vec<usize>> {
-    let mut order = collect(0..count)?;
-    for at in 1..count {
-        if at.is_multiple_of(BETWEEN_CHECKS) {
-            context.check()?;
-        }
-        order.swap(at, rng.usize(..=at));
+fn total_of(costs: ArrayView2<f64>, pairs: &[(usize, usize)]) -> Total {
+    Total { pairs: pairs.len(), cost: sum_of(pairs, &|&pair| costs[pair]) }
+}
+
+/// Fisher and Yates's shuffle. Unlike that of `Rng`, it can be interrupted.
+fn shuffle<T>(context: Context, mut rng: Rng, items: &mut [T]) -> Result<()> {
+    for span in spans(items.len(), BETWEEN_CHECKS) {
+        context.check()?;
+        span.for_each(|at| items.swap(at, rng.usize(..=at)));
     }
-    Ok(order)
+    Ok(())
+}
+
+/// The total gap of the pairs whose costs `rng` has shuffled to the `chosen` places. A distance does
+/// not tell its pair's gap, so the same shuffle is made again to find the pairs.
+fn total_gap_before_shuffle(
+    context: Context,
+    objective: &Objective,
+    rng: Rng,
+    chosen: &[(usize, usize)],
+) -> Result<f64> {
+    let (rows, columns) = (objective.live(Side::Rows), objective.live(Side::Columns));
+    let width = columns.len();
+    let mut origins = collect(0..rows.len() * width)?;
+    shuffle(context, rng, &mut origins)?;
+    let origins = chosen.iter().map(|&(row, column)| origins[row * width + column]);
+    let mut pairs = collect(origins.map(|origin| (rows[origin / width], columns[origin % width])))?;
+    pairs.sort_unstable();
+    let reported = objective.reported(context.without_progress(), &pairs)?;
+    Ok(sum_of(&reported, &|pair| pair.gap))
 }
 
 /// The chance that a shuffle puts the lowest costs where they can all be matched, which no observed

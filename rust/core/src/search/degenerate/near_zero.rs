@@ -9,6 +9,9 @@ use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::collect;
 use crate::tuning::{MOST_PAIR_BY_PAIR, UNRANKED_SAMPLE};
 
+/// Looking for an interrupt takes as long as comparing a short pair, so it is not done for each.
+const STEPS_BETWEEN_CHECKS: usize = 64;
+
 /// Some rows and some columns.
 type Sides<'a> = (&'a [usize], &'a [usize]);
 
@@ -93,16 +96,19 @@ fn closest(
     let (key, first) = (sets.rows.key(row), best.partner);
     let (mut below, mut above) = by_key.around(key);
     // Each closer partner narrows the stretch of keys that is left.
-    loop {
+    for step in 1usize.. {
         let is_within =
             |&&(other, _): &&(f64, usize)| (other - key).abs() <= reach(best.distance());
         let next = [below.next(), above.next()].map(|component| component.filter(is_within));
         if next == [None, None] {
-            return Ok(best);
+            break;
         }
-        context.check()?;
+        if step.is_multiple_of(STEPS_BETWEEN_CHECKS) {
+            context.check()?;
+        }
         for &(_, column) in next.into_iter().flatten().filter(|component| component.1 != first) {
             best.offer(Best::candidate(context.backend, sets, row, column));
         }
     }
+    Ok(best)
 }
