@@ -138,6 +138,20 @@ def test_under_a_distance_the_distances_are_tested(metric):
     assert ci.chance(points, points + 50, **options).p_value > 0.5
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean"])
+def test_shuffled_rows_test_distances_too(metric):
+    rng = np.random.default_rng(0)
+    a = rng.standard_normal((30, 2))
+    a -= a.mean(0)
+    # The long column is unrelated to either of A's, and decides the distance.
+    long = rng.standard_normal(30)
+    long -= a @ np.linalg.lstsq(a, long, rcond=None)[0]
+    b = np.column_stack([1e-6 * a[:, 0], 1e3 * long])
+    assert ci.chance(a, b, null="rows").p_value == 0.01
+    assert ci.chance(a, b, null="rows", metric=metric).p_value > 0.2
+    assert ci.chance(a, a + 0.1, null="rows", metric=metric).p_value == 0.01
+
+
 @pytest.mark.parametrize(("n", "k"), [(1, 9), (2, 2), (3, 3), (3, 20), (4, 20)])
 def test_with_too_few_components_the_result_says_so(n, k):
     a, b = np.eye(40, n), np.eye(40, k)

@@ -73,6 +73,16 @@ pub fn steps_packed_in_place(panels: usize) -> usize {
     (512 / panels).clamp(64, 128)
 }
 
+/// The same, for tall row-major matrices. The rows that stream in need room in that cache too. With
+/// many panels, the tile takes most of the time, and needs its 64 steps (`tall`).
+pub fn steps_packed_from_tall_rows(panels: usize) -> usize {
+    if panels > 16 { 64 } else { (256 / panels).clamp(32, 128) }
+}
+
+/// The same, for other tall matrices. Shorter stretches of a column are slow to fetch (`tall`, in
+/// column-major order).
+pub const STEPS_PACKED_FROM_TALL_COLUMNS: usize = 128;
+
 /// Whether threads share a product in place by halves of the first matrix (`paper`). Longer
 /// components are better cut into bands, which reads the second matrix only once.
 pub fn splits_in_halves(length: usize, components: usize, nanoseconds: f64) -> bool {

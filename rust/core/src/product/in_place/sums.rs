@@ -16,7 +16,7 @@ use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch};
 use crate::kernel::tile::Panels;
 use crate::runtime::context::{Context, Stage, spans};
 use crate::runtime::memory::Buffer;
-use crate::tuning::{self, MULTIPLICATIONS_PER_JOB};
+use crate::tuning::{self, MULTIPLICATIONS_PER_JOB, STEPS_PACKED_FROM_TALL_COLUMNS};
 
 /// For each lane of a panel, the value that is taken off its even steps, and off its odd ones. They
 /// differ only in complex columns.
@@ -174,12 +174,12 @@ fn sum_rows(
 ) -> Result<()> {
     let (backend, parts) = (context.backend, operands[0].layout.parts());
     let panels = operands.map(|operand| operand.panels());
-    let most_rows = tuning::steps_packed_in_place(panels[0] + panels[1]) / parts;
+    let is_tall = rows.len() < operands[0].matrix.dim().0;
+    let most_rows = steps_in_band(operands, is_tall) / parts;
     let height = rows.len().div_ceil(rows.len().div_ceil(most_rows));
     let band_at = |top: usize| {
         operands.map(|operand| rows_of(operand.matrix, top..rows.end.min(top + height)))
     };
-    let is_tall = rows.len() < operands[0].matrix.dim().0;
 
     let mut packed = Buffer::<Doubles>::new(panels[0] + panels[1], height * parts)?;
     let mut upcoming = Upcoming::default();
@@ -220,6 +220,21 @@ fn sum_rows(
         });
     }
     Ok(())
+}
+
+/// The most steps of length that are packed at a time. Tall matrices come from memory, not from a
+/// cache, so what suits them depends on how they lie there.
+fn steps_in_band(operands: [Operand; 2], is_tall: bool) -> usize {
+    let panels = operands[0].panels() + operands[1].panels();
+    let is_row_major =
+        |operand: &Operand| with_view!(operand.matrix, |view| view.strides()[1] == 1);
+    if !is_tall {
+        tuning::steps_packed_in_place(panels)
+    } else if operands.iter().all(is_row_major) {
+        tuning::steps_packed_from_tall_rows(panels)
+    } else {
+        STEPS_PACKED_FROM_TALL_COLUMNS
+    }
 }
 
 fn rows_of(matrix: Matrix, rows: Range<usize>) -> Matrix {

@@ -6,6 +6,9 @@ use proptest::prelude::*;
 
 use crate::kernel::simd::Backend;
 use crate::matching::tests::check_certificate;
+use crate::product::comparison::Comparison;
+use crate::product::multiply::Detail;
+use crate::product::set::Zeros;
 use crate::runtime::context::Context;
 use crate::runtime::context::Stage::{self, *};
 use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded, transformed};
@@ -118,5 +121,21 @@ fn a_mean_far_from_its_estimate_is_read_again() {
         let probe = Probe::default();
         check_calls(probe.context(backend), [&a, &b], Sign::Ignored, &oracle);
         assert!(probe.ran(Recentred));
+    }
+}
+
+#[test]
+fn a_set_is_not_read_again_for_being_close_to_itself() {
+    for length in [50, 9000] {
+        let (distinct, _) = Generator::new(0, false).pair(Kind::Unrelated, length, (6, 6));
+        let mut with_copy = distinct.clone();
+        with_copy.column_mut(4).assign(&distinct.column(1));
+        for (set, has_copy) in [(distinct, false), (with_copy, true)] {
+            let (context, set) = (Context::new().unwrap(), Components::from(&set));
+            let comparison = Comparison::new(context, &set, &set, Zeros::Dead).unwrap();
+            let product = comparison.product(Sign::Ignored);
+            let refiner = product.refiner(context, Detail::GapsOffDiagonal).unwrap();
+            assert_eq!(refiner.close.is_some(), has_copy, "{length} rows");
+        }
     }
 }
