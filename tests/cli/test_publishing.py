@@ -36,6 +36,16 @@ def test_chance_says_when_components_are_too_few_and_its_advice_works(run):
     assert "so few" not in report
 
 
+def test_chance_says_when_rows_are_too_few_as_the_library_does(run):
+    a, b = np.random.default_rng(0).standard_normal((2, 3, 6))
+    np.savez("x", a=a, b=b)
+    note = repr(ci.chance(a, b)).splitlines()[-1]
+    assert note.startswith("With so few rows")
+    advice = "--null similarities"
+    assert note.replace('null="similarities"', advice) in run("x.npz:a x.npz:b --chance")
+    assert "so few" not in run(f"x.npz:a x.npz:b --chance {advice}")
+
+
 def test_chance_tells_a_copy_from_unrelated_smooth_curves(run):
     rng = np.random.default_rng(0)
     first, unrelated = rng.standard_normal((2, 200, 8)).cumsum(1)

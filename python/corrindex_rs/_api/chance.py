@@ -75,18 +75,23 @@ class Chance(_Fields):
         return new
 
     def __repr__(self) -> str:
-        lines = [super().__repr__()]
-        if has_too_few_components(self):
-            lines.append(
-                "With so few components, shuffled similarities cannot give a p-value of "
-                f'{_USUAL_LEVEL}. If the rows are exchangeable, pass null="rows".'
-            )
-        if self._has_too_few_rows:
-            lines.append(
-                f"With so few rows, shuffled rows cannot give a p-value of {_USUAL_LEVEL}. "
-                'To ask only whether the pairs stand out, pass null="similarities".'
-            )
-        return "\n".join(lines)
+        return "\n".join([super().__repr__(), *notes_on_size(self, 'null="{}"')])
+
+
+def notes_on_size(tested: Chance, option: str) -> list[str]:
+    """Say which shuffles the sets are too small for. `option` spells a null in place of ``{}``."""
+    notes = []
+    if has_too_few_components(tested):
+        notes.append(
+            "With so few components, shuffled similarities cannot give a p-value of "
+            f"{_USUAL_LEVEL}. If the rows are exchangeable, pass {option.format('rows')}."
+        )
+    if tested._has_too_few_rows:
+        notes.append(
+            f"With so few rows, shuffled rows cannot give a p-value of {_USUAL_LEVEL}. "
+            f"To ask only whether the pairs stand out, pass {option.format('similarities')}."
+        )
+    return notes
 
 
 def has_too_few_components(tested: Chance) -> bool:

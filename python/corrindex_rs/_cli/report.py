@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._api.chance import Chance, Null, has_too_few_components
+from .._api.chance import Chance, Null, notes_on_size
 from .._api.options import DISTANCES
 from .._input.arrays import Floats
 from .._wording import counted, listed
@@ -119,9 +119,7 @@ def _chance(tested: Chance, null: Null) -> Iterator[str]:
     yield f"By chance  {tested.expected:.6f}  (the mean score with {_SHUFFLED[null]})"
     yield f"Adjusted   {tested.adjusted:.6f}  (0 by chance, 1 for the same)"
     yield f"p-value    {tested.p_value:<8.2f}  ({_P_VALUE_SCALE[null]})"
-    if has_too_few_components(tested):
-        yield "With so few components, shuffled similarities cannot give a p-value of 0.05."
-        yield 'If the rows are exchangeable, pass --null rows, which is null="rows" in Python.'
+    yield from notes_on_size(tested, "--null {}")
 
 
 def _notes(request: Request) -> Iterator[str]:
