@@ -1,6 +1,7 @@
 """Each format means what its own library or specification says."""
 
 import io
+import re
 import zipfile
 from pathlib import Path
 
@@ -128,6 +129,54 @@ class TestHdf5:
             file["W"] = B - 5
             file["W"].attrs["add_offset"] = 5.0
         assert run.index("a.npy b.h5") == INDEX
+
+    @pytest.mark.parametrize("kind", ["f4", ">f8", "i2", "c16"])
+    @pytest.mark.parametrize("chunks", [None, (3, 2)])
+    @pytest.mark.parametrize("name", ["b.h5", "b.nc"])
+    def test_a_fill_value_is_a_missing_cell(self, run, kind, chunks, name):
+        np.save("whole", values := np.rint(9 * B))
+        with h5py.File(name, "w") as file:
+            fill = np.array(-9999, kind)
+            dataset = file.create_dataset("W", B.shape, kind, chunks=chunks, fillvalue=fill)
+            dataset[:2], dataset[3:] = values[:2].astype(kind), values[3:].astype(kind)
+        assert re.search(
+            r"W has its fill value, .*9999.* at \[2, 0\]", run.refusal(f"a.npy {name}")
+        )
+        with h5py.File(name, "r+") as file:
+            file["W"][2] = values[2].astype(kind)
+        assert run.index(f"whole.npy {name}") < 1e-12
+
+    def test_a_fill_value_in_records(self, run):
+        records = np.rec.fromarrays([np.array(GENES, "S"), *B.T], names="gene,u,v,w")
+        fill = np.array((b"", 0, -9999, 0), records.dtype)
+        with h5py.File("b.h5", "w") as file:
+            file.create_dataset("fit", (9,), records.dtype, fillvalue=fill)[:8] = records
+        assert "fit has its fill value, -9999.0, at [8]" in run.refusal("genes.csv b.h5")
+
+    @pytest.mark.parametrize(
+        "storage", [{}, {"chunks": (3, 2)}, {"chunks": (3, 2), "compression": "gzip"}]
+    )
+    @pytest.mark.parametrize("fill", [None, 0])
+    def test_zeros_are_data_only_if_they_were_written(self, run, storage, fill):
+        np.save("whole", values := np.r_[B[:6], np.zeros((2, 3))])
+        with h5py.File("b.h5", "w") as file:
+            dataset = file.create_dataset("W", B.shape, float, fillvalue=fill, **storage)
+            if storage:
+                dataset[:6] = values[:6]
+        assert "W has cells that were never written" in run.refusal("a.npy b.h5")
+        with h5py.File("b.h5", "r+") as file:
+            file["W"][:] = values
+        assert run.index("whole.npy b.h5") < 1e-28
+
+    def test_a_virtual_dataset(self, run):
+        layout = h5py.VirtualLayout(B.shape, float)
+        with h5py.File("part.h5", "w") as file:
+            layout[:] = h5py.VirtualSource(file.create_dataset("W", data=B))
+        with h5py.File("b.h5", "w") as file:
+            file.create_virtual_dataset("W", layout, fillvalue=-9999)
+        assert run.index("a.npy b.h5") == INDEX
+        Path("part.h5").unlink()
+        assert "W has its fill value" in run.refusal("a.npy b.h5")
 
     def test_records(self, run):
         records = np.rec.fromarrays([np.array(GENES, "S"), *B.T], names="gene,u,v,w")[SHUFFLE]

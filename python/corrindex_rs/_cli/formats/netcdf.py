@@ -31,6 +31,9 @@ def open_netcdf(path: Path) -> Iterator[Contents]:
         require("scipy.io", "reading netCDF").netcdf_file(path, mmap=True).close()
     # An absolute path is never mistaken for the address of a server.
     with netcdf.Dataset(path.absolute(), auto_complex=True) as root:
+        # The library opens most HDF5 files too, but overlooks their own fill values.
+        if root.disk_format == "HDF5" and not root.getncattr("_IsNetcdf4"):
+            raise OSError("this is plain HDF5")
         yield dict(_entries(root, {}, path))
 
 
