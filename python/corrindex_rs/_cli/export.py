@@ -92,8 +92,14 @@ def as_table(result: Pairing | Lookup | Agreement, path: Path) -> bytes:
 
 def as_csv(rows: Iterable[Iterable[object]], separator: str) -> bytes:
     """Return rows of names and numbers, in which every name stays text in a spreadsheet."""
-    lines = (separator.join(_as_cell(value, separator) for value in row) for row in rows)
-    return "".join(f"{line}\r\n" for line in lines).encode("utf-8", "backslashreplace")
+    text = "".join(f"{_as_line(row, separator)}\r\n" for row in rows)
+    return text.encode("utf-8", "backslashreplace")
+
+
+def _as_line(row: Iterable[object], separator: str) -> str:
+    # Nearly all of an aligned table is floats, which a call for each would slow down by half.
+    cells = [repr(value) if type(value) is float else _as_cell(value, separator) for value in row]
+    return separator.join(cells)
 
 
 def _as_cell(value: object, separator: str) -> str:

@@ -28,6 +28,8 @@ def displayable(text: str, stream: TextIO | None = None) -> str:
 
 def width_of(text: str) -> int:
     """Return how many columns of a terminal `text` fills."""
+    if text.isascii():
+        return len(text)
     spacing = (letter for letter in text if unicodedata.category(letter) not in ("Mn", "Cf"))
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in spacing)
 
