@@ -35,7 +35,10 @@ def read_sheet(source: str, sheet: Sheet, answers: Answers) -> Factors:
     if "none" not in answers.drop:
         refuse_tables_side_by_side(columns, empty)
     data = columns.data()
-    matrix = checked(sheet, [kept[at] for at in data], values.take(data, 1), decimal_comma)
+    # A slice spares a copy of the whole table.
+    are_adjacent = data[-1] - data[0] < len(data)
+    values = values[:, data[0] : data[-1] + 1] if are_adjacent else values.take(data, 1)
+    matrix = checked(sheet, [kept[at] for at in data], values, decimal_comma)
     every_label = {kept[at]: sheet.column(at) for at in sorted({*range(len(kept))} - {*data})}
 
     # With no labels for it to leave out, a short header was a title.

@@ -26,14 +26,16 @@ _UNUSABLE = re.compile(
 )
 # A fraction that is no part of a name, a date or a version, as in "0.25 ± 0.1" and "float64(0.25)".
 _INNER_FRACTION = re.compile(r"(?<![\w.])\d*\.\d\d+(?![\d.])")
+_INTEGER = re.compile(r"[-+]?[0-9]+")
 _DATE = re.compile(r"\d+\.\d+\.\d+")
 # NumPy and pandas put complex numbers in brackets. R and MATLAB write the imaginary unit as i.
 _COMPLEX = re.compile(r"\(?([-+.,\de]*[\d.])[ij]\)?", re.I | re.ASCII)
+_COMPLEX_ENDS = "i", "j", "j)"
 
 
 def value_of(cell: str, decimal_comma: bool = False) -> complex:
     """Return the finite number in `cell`, or NaN."""
-    if not (cell.endswith(("i", "j", "j)")) and (parts := _COMPLEX.fullmatch(cell))):
+    if not (cell.endswith(_COMPLEX_ENDS) and (parts := _COMPLEX.fullmatch(cell))):
         return parse_number(cell, decimal_comma)
     try:
         value = complex((parts[1].replace(",", ".") if decimal_comma else parts[1]) + "j")
@@ -44,7 +46,9 @@ def value_of(cell: str, decimal_comma: bool = False) -> complex:
 
 def is_number(cell: str) -> bool:
     """Return whether `cell` is a number with either decimal mark."""
-    return cmath.isfinite(value_of(cell)) or cmath.isfinite(value_of(cell, decimal_comma=True))
+    # This runs on thousands of cells, so only one that may be complex pays for `value_of`.
+    parse = value_of if cell.endswith(_COMPLEX_ENDS) else parse_number
+    return cmath.isfinite(parse(cell, False)) or cmath.isfinite(parse(cell, True))
 
 
 def fractions_in(cell: str) -> int:
@@ -65,7 +69,7 @@ def is_elision(cell: str) -> bool:
 
 def is_integer(cell: str) -> bool:
     """Return whether `cell` is written as an integer, which ``1.0`` is not."""
-    return bool(re.fullmatch(r"[-+]?[0-9]+", cell))
+    return bool(_INTEGER.fullmatch(cell))
 
 
 def is_missing(cell: str) -> bool:
@@ -80,5 +84,6 @@ def is_error_code(cell: str) -> bool:
 
 def is_word(cell: str) -> bool:
     """Return whether `cell` can only be a name. ``NA`` and ``12%`` may well be meant as data."""
-    is_unusable = _UNUSABLE.fullmatch(cell) and not _DATE.fullmatch(cell)
-    return not (is_number(cell) or is_missing(cell) or is_unusable)
+    if is_number(cell) or is_missing(cell):
+        return False
+    return not _UNUSABLE.fullmatch(cell) or bool(_DATE.fullmatch(cell))

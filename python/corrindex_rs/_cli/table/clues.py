@@ -61,13 +61,18 @@ def _step(values: Array) -> float:
 
 def may_be_axis(values: Array, others: Array) -> bool:
     """Return whether `values` are spaced or ordered as an axis is, unlike the rows of `others`."""
-    size, usual = np.abs(values).max(), np.nanmax(np.abs(others), initial=0)
-    is_other_size = not usual / 10 <= size <= 4 * usual
     # Three values count only as 0, 1, 2 or 1, 2, 3, or as large ones such as 400, 410, 420.
     is_telling = len(values) >= _FEWEST_EVEN or values.min() >= 100
     is_telling = is_telling or values.tolist() in ([0, 1, 2], [1, 2, 3])
     if is_telling and (step := _step(values)) > 0:
-        return is_other_size or not np.isclose(_step(others[0]), step)
+        return _is_other_size(values, others) or not np.isclose(_step(others[0]), step)
+    if len(values) < FEWEST_ORDERED or not is_ordered(values):
+        return False
     # Components often fall, as decays and sorted loadings do, but seldom rise all the way.
     rises_alone = values[0] < values[-1] and not (np.diff(others) > 0).all()
-    return len(values) >= FEWEST_ORDERED and is_ordered(values) and (is_other_size or rises_alone)
+    return bool(rises_alone) or _is_other_size(values, others)
+
+
+def _is_other_size(values: Array, others: Array) -> bool:
+    size, usual = np.abs(values).max(), np.nanmax(np.abs(others), initial=0)
+    return not usual / 10 <= size <= 4 * usual

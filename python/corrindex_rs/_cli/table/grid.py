@@ -14,15 +14,13 @@ from .lines import selected, spans_of
 # In order of preference. A space stands for any run of spaces and tabs.
 _SEPARATORS = "\t;,| "
 _EXCEL_HINT = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\n', re.I)
-_TWO_INTEGERS = re.compile(r"(?:[^,]*[^,\s]\s+|\s*)(-?\d+),(\d+)(?:[eE][-+]?\d+)?\s*")
+_TWO_INTEGERS = re.compile(r"(?:[^,]*[^,\s]\s+|\s*)(-?\d+),(\d+)(?:[eED][-+]?\d+)?\s*")
 _NUMBERS_BETWEEN_BARS = re.compile(r"\| *[-+]?\d*\.\d\S* +[-+]?\d*\.\d")
 # A quote that opens a cell, and the rest of that cell, by separator. Group 1 is a closed cell.
 _OPENING_QUOTE = {
     " ": re.compile(r'"(?<![^ \n]")(?:((?:[^"\n]|"")*"(?![^ \n]))|[^ \n]*)'),
     "\t": re.compile(r'"(?<![^\t\n]")(?:((?:[^"\t\n]|"")*"(?![^\t\n]))|[^\t\n]*(?=\t))'),
 }
-# Fortran writes the exponent of a double with a D.
-_FORTRAN_EXPONENT = re.compile(r"D(?<=\dD)(?=[-+]\d{2,3}\b)")
 _UNSPLIT = re.compile(r"\d[,;|\t]|[,;|\t][-+.]?\d|(^| )[-+\d.]+ +[-+\d.]+( |$)|^[,;|]$")
 # A layout is judged on this many rows and columns. Every cell is checked when it is parsed.
 SAMPLE_ROWS, SAMPLE_COLUMNS = 200, 30
@@ -38,7 +36,7 @@ class Grid:
             text = text.replace("\t", " ")
         elif '"' in text and ' "' in text:
             text = re.sub(f'(?m)(^|{re.escape(separator)}) +"', r'\1"', text)
-        if '"' in text and separator in _OPENING_QUOTE:
+        if separator in _OPENING_QUOTE and '"' in text:
             text = _OPENING_QUOTE[separator].sub(_with_quote_as_letter, text)
         try:
             self.cells = Cells(text, ord(separator))
@@ -53,6 +51,13 @@ class Grid:
     def line(self, number: int) -> str:
         """Return a line of the text, counting from 1."""
         return self._text_lines[number - 1]
+
+    def with_lines(self, changed: dict[int, str]) -> "Grid":
+        """Split some lines as they are `changed`. The text stays, to show how it is aligned."""
+        lines = (changed.get(number, line) for number, line in enumerate(self._text_lines, 1))
+        grid = Grid("\n".join(lines), self.separator)
+        grid.text = self.text
+        return grid
 
     def indent(self, at: int) -> int:
         """Return how many characters' room lies before a row's first cell."""
@@ -82,7 +87,6 @@ def split_text(text: str, decimal: str, chosen_lines: str = "auto") -> Grid:
         text = text[hint.end() - 1 :]
     if chosen_lines != "auto":
         text = selected(text, spans_of(chosen_lines))
-    text = _FORTRAN_EXPONENT.sub("E", text)
     if hint:
         return Grid(text, hint[1])
     lines = {at: line[:_SAMPLE_CHARACTERS] for at, line in first_lines(text, SAMPLE_ROWS)}

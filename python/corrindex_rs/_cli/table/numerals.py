@@ -23,11 +23,16 @@ def read_numbers(sheet: Sheet, answer: str) -> tuple[Array, bool]:
     is_comma = bool(comma < point) if answer == "auto" else answer == "comma"
     values = read(slice(None), is_comma)
     # Beside decimal commas, 1.234 may be a thousand, or have been typed with the wrong mark.
-    if answer != "auto" or point < comma or (is_comma and not (abs(values) >= 1000).any()):
+    if answer != "auto" or point < comma or (is_comma and not _has_thousands(values)):
         return values, is_comma
     both = {is_comma: values, not is_comma: read(slice(None), not is_comma)}
     is_comma = _has_decimal_comma(sheet, both[False], both[True])
     return both[is_comma], is_comma
+
+
+def _has_thousands(values: Array) -> bool:
+    # `abs` would copy the whole table.
+    return bool((values >= 1000).any() or (values <= -1000).any())
 
 
 def _has_decimal_comma(sheet: Sheet, point: Array, comma: Array) -> bool:

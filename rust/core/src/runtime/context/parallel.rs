@@ -50,7 +50,9 @@ impl Context<'_> {
 
     /// Runs `work` on every job, giving each thread a scratch value of its own. If jobs fail,
     /// the error is that of the earliest, whatever the thread count.
-    pub(crate) fn for_each<Job, Scratch: Default>(
+    // The Python binding reads text on these threads, but this is no part of the crate's API.
+    #[doc(hidden)]
+    pub fn for_each<Job, Scratch: Default>(
         &self,
         jobs: impl ExactSizeIterator<Item = Job> + Send,
         work: impl Fn(&mut Scratch, Job) -> Result<()> + Sync,
