@@ -171,6 +171,10 @@ def test_numbers_within_labels_do_not_choose_the_separator(separator, step, labe
     assert table.labels[0] == label.format(1)
 
 
+def test_a_no_break_space_in_a_label_is_a_space():
+    assert read(CLEAN.replace("w", "7\N{NO-BREAK SPACE}mM")).labels[0] == "7 mM"
+
+
 def test_several_columns_of_labels_are_one_label():
     table = read("type,context,a,b\nC>A,ACA,0.5,1.5\nC>A,ACC,2.5,0.5\n")
     assert table.labels == ["C>A ACA", "C>A ACC"]

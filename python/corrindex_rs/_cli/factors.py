@@ -137,5 +137,7 @@ def labelled(
 
 
 def _composed(labels: list[str] | None) -> list[str] | None:
-    """Spell accents in one way. macOS writes é as two characters, and Windows as one."""
-    return labels and [unicodedata.normalize("NFC", label) for label in labels]
+    """Spell accents and spaces in one way. macOS writes é as two characters, and Windows as one."""
+    return labels and [
+        unicodedata.normalize("NFC", label).replace("\N{NO-BREAK SPACE}", " ") for label in labels
+    ]

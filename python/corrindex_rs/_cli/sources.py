@@ -20,9 +20,9 @@ from .table import clues, read_sheet
 from .table.grid import Grid, split_text
 from .table.header import below_header
 from .table.lines import selected, spans_of
+from .table.long_labels import with_whole_labels
 from .table.margins import Body
 from .table.sheet import Answers, Sheet
-from .table.spacing import with_whole_labels
 
 # Each doubt doubles the readings. A table with more than this many needs describing by hand.
 _MOST_DOUBTS = 5
@@ -101,9 +101,12 @@ class File:
         if isinstance(self.content, Sheet):
             return read_sheet(self.source.argument, self.content, answers)
         table = self._body(answers.decimal, answers.lines)
-        if answers.labels == "1" and table.grid.is_spaced and not table.has_one_width():
-            table = Body(with_whole_labels(table.grid))
-        return read_sheet(self.source.argument, below_header(table, answers), answers)
+        joined = with_whole_labels(table)
+        sheet = below_header(joined.table if joined else table, answers)
+        # The lines are settled first, as the block that is chosen may have no such labels.
+        if joined and answers.labels != "1":
+            raise joined.doubt
+        return read_sheet(self.source.argument, sheet, answers)
 
     def readings(self, **changes: Any) -> list[Reading]:
         """Return every reading that gives components, or raise if there is none.

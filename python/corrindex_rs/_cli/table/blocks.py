@@ -6,7 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .cells import is_missing, is_number
+from .cells import is_integer, is_missing, is_number, is_word
+from .grid import SAMPLE_ROWS
 from .margins import Body
 from .spacing import final_values
 
@@ -80,6 +81,38 @@ def is_more_than_a_title(table: Body, block: Block) -> bool:
     numbers = [sum(map(is_number, table.grid.row(row))) for row in block]
     is_vector = len(block) > 2 and all(table.grid.widths[row] == 1 for row in block)
     return is_vector or sum(count > 1 for count in numbers) > 1
+
+
+def may_be_heading(table: Body, row: int) -> bool:
+    """Return whether a row lacks values, and is like ``Second part`` or ``Part 2``."""
+    grid = table.grid
+    if grid.widths[row] == table.width and is_number(grid.cells.texts([row], table.numeric[:1])[0]):
+        return False
+    *words, last = filter(None, grid.row(row, grid.widths[row]))
+    is_numbered = grid.is_spaced and bool(words) and is_integer(last)
+    return all(map(is_word, words)) and (is_numbered or is_word(last))
+
+
+def leading_titles(table: Body, blocks: list[Block]) -> list[int]:
+    """Return the first blocks' rows if they are like ``2024`` or ``tol = 0.5``, unlike the next."""
+
+    def is_title(row: int) -> bool:
+        cells = table.grid.row(row)
+        numbers = list(filter(is_number, cells))
+        return len(numbers) < 2 and ("=" in cells or all(map(is_integer, numbers)))
+
+    titles = list(itertools.takewhile(lambda block: all(map(is_title, block)), blocks))
+    return [row for block in titles for row in block] if len(titles) < len(blocks) else []
+
+
+def lone_hashes(table: Body, rows: list[int]) -> list[int]:
+    """Return the rows such as ``# 0.5 0.2``, unless the labels are a vocabulary's."""
+    if not table.grid.is_spaced or len(rows) > SAMPLE_ROWS:
+        return []
+    labels = table.grid.cells.texts(rows, [0])
+    if any(not any(map(str.isalnum, label)) for label in set(labels) - {"#"}):
+        return []
+    return [row for row, label in zip(rows, labels, strict=True) if label == "#"]
 
 
 def labels_of(table: Body, rows: list[int]) -> list[str]:

@@ -41,7 +41,19 @@ class Columns:
     def _is_worded(self, at: int) -> bool:
         """Tell a column of labels from one of numbers with a few typos."""
         cells = list(islice(filterfalse(is_missing, self.sheet.column(at)), SAMPLE_ROWS))
-        return self._is_marked(at) or 2 * sum(map(is_word, cells)) > len(cells)
+        has_words = 2 * sum(map(is_word, cells)) > len(cells)
+        return self._is_marked(at) or has_words or self._joins_ranges(at)
+
+    def _joins_ranges(self, at: int) -> bool:
+        """Return whether a column is the middle of labels such as ``0.5 - 1.5``."""
+        if not (self._may_have_cut_labels() and 0 < at < len(self.names) - 1):
+            return False
+        do_rise = (self.values[:, at - 1] < self.values[:, at + 1]).all()
+        return bool(do_rise) and set(self.sheet.column(at)) <= {"to", "-", "\N{EN DASH}"}
+
+    def _may_have_cut_labels(self) -> bool:
+        """Return whether spaces part the cells, and no header vouches for every column."""
+        return self.sheet.separator == " " and not all(self.names)
 
     def _is_marked(self, at: int) -> bool:
         return self.sheet.columns[at].position in self.sheet.marked_labels
@@ -94,7 +106,8 @@ class Columns:
         fewer = {f"{n}": f"labels up to column {n}" for n in range(most - 1, sure, -1)[:2]}
         doubt = f"{self.sheet.describe(sure)} may be labels or data"
         answers = {f"{most}": "labels", **fewer, f"{sure}": "data"}
-        if self.sheet.is_header_short and clues.is_fractional(self.values[:, sure]):
+        is_fractional = clues.is_fractional(self.values[:, sure])
+        if self.sheet.is_header_short and is_fractional and not self._may_be_within_label(sure):
             # The line above is more likely a title than R's header over labels that are fractions.
             answers = dict(reversed(answers.items()))
         raise AmbiguityError(doubt, "labels", answers)
@@ -105,6 +118,8 @@ class Columns:
         later = [other for other in self.numeric if other > at][:SAMPLE_COLUMNS]
         if at not in self.numeric or self._precedes_words(at):
             return True
+        if self._may_be_within_label(at):
+            return None
         others, later_names = self.values[:, later].T, [self.names[other] for other in later]
         are_ids, is_axis = clues.are_identifiers(values), clues.may_be_axis(values, others)
         stands_out = are_ids and len(values) > 2 and clues.is_fractional(others[:, :SAMPLE_ROWS])
@@ -151,6 +166,11 @@ class Columns:
         if clues.is_series([self.names[at], self.names[after]]):
             return False
         return worded == at + 1 or self.has_fractions
+
+    def _may_be_within_label(self, at: int) -> bool:
+        """Return whether spaces may have cut a column out of ``7.50 mM`` or ``0.5 to 1.5``."""
+        precedes_words = any(at < other < self.numeric[-1] for other in self.worded)
+        return (precedes_words and self._may_have_cut_labels()) or self._joins_ranges(at - 1)
 
     def _is_odd(self, at: int) -> bool:
         """Return whether a column is constant, or whole beside fractions. Zeros are just dead."""

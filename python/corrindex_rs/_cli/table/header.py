@@ -15,6 +15,7 @@ from .margins import Body
 from .one_block import require_one_block
 from .shape import refuse_blanks, refuse_ragged, require_one_width, width_below
 from .sheet import Answers, Column, Sheet
+from .spacing import final_values
 
 _YEARS = range(1800, 2200)
 _NO_UNIT = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
@@ -36,10 +37,16 @@ def below_header(table: Body, answers: Answers) -> Sheet:
     refuse_ragged(table, body, width)
     if grid.is_spaced:
         # The words of a row of another width cannot be matched with the columns.
-        header = [at for at in header if width - 1 <= grid.widths[at] <= width]
+        header = [
+            at
+            for at in header
+            if width - 1 <= grid.widths[at] <= width or table.names_last_columns(at)
+        ]
     names, header_lines = [grid.row(at, width) for at in header], [grid.lines[at] for at in header]
     if not header and (commented := table.names_in_comment()):
         names, header_lines = [commented], [grid.lines[body[0] - 1]]
+    if len(header) == 1 and table.names_last_columns(header[0]):
+        names = [[""] * (width - len(names[0])) + names[0]]
     is_short = [len(row) for row in names] == [width - 1] and names[0][0] != ""
     rows = [([""] * is_short + row + [""] * width)[:width] for row in names or [[]]]
     return Sheet(
@@ -97,6 +104,9 @@ def _is_header(table: Body, count: int, answers: Answers) -> bool | None:
     if table.grid.is_spaced and table.grid.widths[row] > table.width and table.has_long_label(row):
         return False
     cells = table.grid.row(row)
+    is_narrow = table.grid.is_spaced and table.grid.widths[row] < table.width
+    if is_narrow and table.has_short_label(row) and not all(map(is_integer, final_values(cells))):
+        return False
     is_short = table.grid.widths[row] == table.width - 1 and not count
     cells = [""] * is_short + cells
     # The corner is the cell above the first column that holds anything.

@@ -4,6 +4,7 @@ A row is like data unless it has mostly words where the table has numbers. Such 
 skipped, so that a faulty one gets a message.
 """
 
+import functools
 import itertools
 import re
 from collections import Counter
@@ -12,6 +13,7 @@ import numpy as np
 
 from ..errors import CommandError
 from .cells import is_error_code, is_integer, is_number, is_word
+from .clues import is_series
 from .grid import SAMPLE_ROWS, Grid
 from .spacing import final_values
 
@@ -113,20 +115,40 @@ class Body:
         cells = list(filter(None, self.grid.cells.texts([row], self.numeric)))
         if 2 * sum(map(is_word, cells)) <= len(cells) > 0:
             return True
+        if self.grid.widths[row] < self.width:
+            return self.grid.is_spaced and self.has_short_label(row)
         return self.grid.widths[row] > self.width and self.has_long_label(row)
 
-    def has_one_width(self) -> bool:
-        """Return whether all the rows have as many cells, leaving aside a header."""
-        rows = self.rows if self.is_data(self.rows[0]) else self.rows[1:]
-        return all(self.grid.widths[row] == self.width for row in rows)
+    def has_labels(self) -> bool:
+        """Return whether any column of words comes before the last one of numbers."""
+        return self.numeric[-1] >= len(self.numeric)
 
     def has_long_label(self, row: int) -> bool:
         """Return whether a row ends as the others do, after a label that holds the separator."""
-        if _states_one_number(self.grid.row(row)):
+        return len(self._values_after_label(row)) >= len(self.numeric)
+
+    def has_short_label(self, row: int) -> bool:
+        """Return whether a row's values come too early, as its label has fewer words than most."""
+        values = self._values_after_label(row)
+        if not (self.has_labels() and is_word(self.grid.row(row)[0])):
             return False
-        values = final_values(self.grid.row(row))
-        is_like_a_title = len(values) == 1 and is_integer(values[0])
-        return len(values) >= len(self.numeric) and not is_like_a_title
+        has_fractions = any(is_number(cell) and not is_integer(cell) for cell in values)
+        return has_fractions or (len(values) >= len(self.numeric) and any(map(is_number, values)))
+
+    def _values_after_label(self, row: int) -> list[str]:
+        """Return the cells after a row's last word, or none if it is more like a title."""
+        cells = self.grid.row(row)
+        values = final_values(cells)
+        ends_in_count = len(values) == 1 and is_integer(values[0])
+        is_like_a_title = ends_in_count and not (self.grid.is_spaced and self._holds_counts)
+        return [] if is_like_a_title or _states_one_number(cells) else values
+
+    @functools.cached_property
+    def _holds_counts(self) -> bool:
+        """Whether the last column has only whole numbers."""
+        rows = [row for row in self.content[:SAMPLE_ROWS] if self.grid.widths[row] == self.width]
+        cells = self.grid.cells.texts(rows, self.numeric[-1:])
+        return all(map(is_integer, filter(is_number, cells)))
 
     def _is_comment(self, row: int, has_unmarked_numbers: bool) -> bool:
         """Tell a comment from a row whose label starts with #, as in ``#1,0.5,0.3``."""
@@ -202,7 +224,8 @@ class Body:
         for top in reversed(range(first)):
             row = self.rows[top]
             is_wide = extra[top] >= 0 and self._touches_next(top) and not self.grid.is_spaced
-            is_last_and_fits = top == first - 1 and extra[top] in (-1, 0)
+            fits = extra[top] in (-1, 0) or self.names_last_columns(row)
+            is_last_and_fits = top == first - 1 and fits
             if self.is_data(row) or not (is_wide or is_last_and_fits):
                 continue
             if self.grid.is_spaced and self._is_setting(self.grid.row(row)):
@@ -211,6 +234,12 @@ class Body:
                 top -= 1
             return top
         return first
+
+    def names_last_columns(self, row: int) -> bool:
+        """Return whether a row is like ``F1 F2``, with nothing above labels of several words."""
+        cells = self.grid.row(row)
+        is_short = self.grid.is_spaced and self.grid.widths[row] < self.width - 1
+        return is_short and self.has_labels() and all(map(is_word, cells)) and is_series(cells)
 
     def _is_setting(self, cells: list[str]) -> bool:
         """Tell a line such as ``Column 3: grass``, which only by chance has a word a column."""

@@ -4,11 +4,12 @@ Between a table's first row and its last, no line with a number or a missing val
 separate blocks are never stacked. Where a text has several, the user chooses with ``--lines``.
 """
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._wording import counted
+from ..._wording import counted, listed
 from ..errors import AmbiguityError, CommandError
 from ..factors import is_counting
 from ..wording import quoted
@@ -22,13 +23,16 @@ from .blocks import (
     find_blocks,
     is_more_than_a_title,
     labels_of,
+    leading_titles,
+    lone_hashes,
+    may_be_heading,
     repeats_header,
     split_at_headers,
     split_off_first_statistics,
     split_off_last_statistics,
     text_between,
 )
-from .grid import SAMPLE_ROWS, Grid
+from .grid import Grid
 from .lines import Span, as_answer, selected
 from .margins import Body
 
@@ -76,14 +80,9 @@ def require_one_block(table: Body, header_rows: int, chosen_lines: str) -> None:
 
 
 def _doubt_lone_hashes(table: Body, rows: list[int]) -> None:
-    """Ask about a line such as ``# 0.5 0.2``, unless the labels are a vocabulary's."""
+    """Ask whether a line such as ``# 0.5 0.2`` is a comment."""
     grid = table.grid
-    if not grid.is_spaced or len(rows) > SAMPLE_ROWS:
-        return
-    labels = grid.cells.texts(rows, [0])
-    lines = [grid.lines[row] for row, label in zip(rows, labels, strict=True) if label == "#"]
-    has_other_signs = any(not any(map(str.isalnum, label)) for label in set(labels) - {"#"})
-    if not lines or has_other_signs:
+    if not (lines := [grid.lines[row] for row in lone_hashes(table, rows)]):
         return
     span = Span(_first_line(table), grid.lines[rows[-1]])
     answers = {as_answer(span, without=lines): "a comment", as_answer(span): "a row"}
@@ -137,17 +136,27 @@ def _question(table: Body, found: _Found, chosen_lines: str) -> AmbiguityError:
         height = sum(grid.row(row) != grid.row(top) for row in rows for top in found.header[:1])
         answers[answer] = f"a block of {counted(height if found.header else len(rows), 'row')}"
     separate = tuple(answers)
+    essential = separate[0]
     if whole := _as_one_table(table, found, chosen_lines):
         joined = {whole: "one table"}
         answers = joined | answers if _seem_one_table(table, found) else answers | joined
+    strays = _strays(table, found)
+    if strays and (tidied := _as_one_table(table, found, chosen_lines, strays)):
+        lines = listed([grid.lines[row] for row in strays], 4)
+        joined = {tidied: f"one table without line{'s' * (len(strays) > 1)} {lines}"}
+        if set(strays).isdisjoint(offered[0]):
+            answers |= joined
+        else:
+            # The likeliest block cannot be read as it stands, and so has no claim to come first.
+            answers, essential = joined | answers, tidied
     # Another file's length may show that an empty line means nothing, but never skips a line.
-    skips_lines = found.outside or _interruptions(table, inside)
+    skips_lines = found.outside or strays or _interruptions(table, inside)
     return AmbiguityError(
         _listing(table, found, ranked),
         "lines",
         answers,
         never_inferred=tuple(answers) if skips_lines else separate,
-        essential=separate[0],
+        essential=essential,
     )
 
 
@@ -221,18 +230,33 @@ def _have_distinct_labels(table: Body, found: _Found) -> bool:
     return table.numeric[0] > 0 and len(set(labels)) == len(labels)
 
 
-def _as_one_table(table: Body, found: _Found, chosen_lines: str) -> str | None:
+def _strays(table: Body, found: _Found) -> list[int]:
+    """Return the rows of the blocks that may be titles, headings or comments all the same."""
+    rows = _rows_of_data(found.inside, found)
+    headings = (row for row in rows if may_be_heading(table, row))
+    titles = leading_titles(table, [_rows_of_data([block], found) for block in found.inside])
+    return sorted({*titles, *headings, *lone_hashes(table, rows)})
+
+
+def _as_one_table(
+    table: Body, found: _Found, chosen_lines: str, strays: Collection[int] = ()
+) -> str | None:
     """Return the answer that reads the blocks together, if they may be parts of one table."""
-    grid, blocks = table.grid, found.inside
-    skipped = _interruptions(table, blocks)
-    if len(blocks) < 2 or len(skipped) > _MOST_PIECES or any(map(table.states_size, blocks)):
+    grid = table.grid
+    if len(found.inside) < 2 or len(strays) > _MOST_PIECES:
+        return None
+    kept = ([row for row in block if row not in strays] for block in found.inside)
+    blocks = [block for block in kept if _rows_of_data([block], found)]
+    found = found._replace(inside=blocks)
+    skipped = {*strays, *_interruptions(table, blocks)}
+    if not blocks or len(skipped) > _MOST_PIECES or any(map(table.states_size, blocks)):
         return None
     if found.header and repeats_header(table, blocks):
         return None
     if grid.is_spaced and len({grid.widths[block[-1]] for block in blocks}) > 1:
         return None
     # Text within one table is a subheading: no label repeats, and it names no columns.
-    texts = text_between(table, blocks)
+    texts = [row for row in text_between(table, blocks) if row not in strays]
     is_header = any(sum(map(bool, grid.row(row))) >= max(table.width - 1, 3) for row in texts)
     do_labels_repeat = table.numeric[0] > 0 and not _have_distinct_labels(table, found)
     if texts and (is_header or do_labels_repeat):

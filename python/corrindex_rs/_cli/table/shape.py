@@ -6,10 +6,10 @@ from ..._wording import counted, listed
 from ..errors import AmbiguityError, CommandError
 from ..factors import is_counting
 from ..wording import quoted
-from .cells import is_integer
+from .cells import is_integer, is_word
 from .lines import Span, as_answer
 from .margins import Body
-from .spacing import Blank, final_values, find_blanks, has_spaces_in_labels
+from .spacing import Blank, final_values, find_blanks
 
 _MOST_COUNTS = 4
 
@@ -68,7 +68,7 @@ def require_one_width(table: Body, header_rows: int, chosen_lines: str) -> None:
     grid, body = table.grid, table.rows[header_rows:]
     width = width_below(table, table.rows[:header_rows])
     odd = _first_odd(table, body, width)
-    if odd is None or (grid.is_spaced and has_spaces_in_labels(grid, body)):
+    if odd is None:
         return
     stretches = [list(rows) for _, rows in itertools.groupby(body, grid.widths.__getitem__)]
     *earlier, last = stretches
@@ -106,11 +106,10 @@ def refuse_ragged(table: Body, body: list[int], width: int) -> None:
     if (odd := _first_odd(table, body, width)) is None:
         return
     fault = _fault(table, odd, width)
-    if grid.is_spaced and has_spaces_in_labels(grid, body):
-        answers = {"1": "labels that have spaces in them"}
-        raise AmbiguityError(fault, "labels", answers, never_inferred=("1",))
     if grid.is_spaced and (blanks := find_blanks(grid, body)):
         raise _blanks_error(blanks)
+    if grid.is_spaced and is_word(grid.row(odd)[0]) and table.numeric[0]:
+        fault += "; a label such as pH 7.4 needs quotes around it"
     if odd in (body[0], body[-1]):
         fault += "; if it is no part of the table, name the lines that are with --lines"
     raise CommandError(fault)

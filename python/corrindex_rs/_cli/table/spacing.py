@@ -2,11 +2,10 @@
 
 import itertools
 import re
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .cells import is_integer, is_number, is_word
+from .cells import is_word
 from .grid import SAMPLE_ROWS, Grid, first_lines
 
 
@@ -77,32 +76,3 @@ def _is_padded(rows: list[_Row]) -> bool:
     indent = min(len(row.text) - len(row.text.lstrip()) for row in rows)
     gaps = {gap for row in rows for gap in re.findall(" +", row.text[indent:].rstrip())}
     return len(gaps) > 1
-
-
-def has_spaces_in_labels(grid: Grid, rows: Sequence[int]) -> bool:
-    """Return whether rows of different widths all have some words and then as many values."""
-    if len({grid.widths[at] for at in rows}) < 2:
-        return False
-    counts = set()
-    for at in rows:
-        cells = grid.row(at, grid.widths[at])
-        counts.add(len(final_values(cells)) if is_word(cells[0]) else 0)
-    return len(counts) == 1 and 0 not in counts
-
-
-def with_whole_labels(grid: Grid) -> Grid:
-    """Return the grid in which all the words before a row's values are one cell."""
-    rows = [grid.row(at, width) for at, width in enumerate(grid.widths)]
-    tails = [final_values(cells) for cells in rows]
-    counts = Counter(len(tail) for tail in tails if tail)
-    usual = max(counts, key=lambda count: counts[count] * count, default=0)
-    are_counts = 2 * sum(all(map(is_integer, tail)) for tail in tails if tail) > counts.total()
-    lines = grid.text.split("\n")
-    for line, cells, tail in zip(grid.lines, rows, tails, strict=True):
-        # Beside fractions, a line that ends in a whole number is more likely a title.
-        is_title = not are_counts and len(tail) == 1 and is_integer(tail[0])
-        has_label = len(cells) > usual + 1 and not cells[0].startswith("#")
-        if len(tail) == usual and has_label and not is_title and any(map(is_number, tail)):
-            label = " ".join(cells[:-usual]).replace('"', '""')
-            lines[line - 1] = " ".join([f'"{label}"', *tail])
-    return Grid("\n".join(lines), " ")
