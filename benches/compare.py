@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 TABLES = [
     "everyday",
     "wrapper",
+    "calls",
     "index",
     "neighbors",
     "solver",

@@ -9,6 +9,10 @@ from typing import Any, NamedTuple
 PAUSE = 0.25
 SHORTEST_TIMING = 0.05
 LONGEST_REPEATED = 4.0
+# A sprint repeats a call for this long in each round. A call that takes less than the second time
+# wakes no threads, and so needs no pause after it.
+SPRINT_ROUND = 0.01
+SHORTEST_THREADED = 1e-4
 
 
 class Timing(NamedTuple):
@@ -41,6 +45,19 @@ def race(calls: dict[str, Callable[[], Any]], rounds: int, budget: float = 10) -
             if name not in best or seconds < best[name].seconds:
                 best[name] = Timing(seconds, answer)
     return best
+
+
+def sprint(call: Callable[[], Any], rounds: int) -> Timing:
+    """Time one call in less time than a `race` takes, for a table of many rows."""
+    started = time.perf_counter()
+    answer = call()
+    warm = min(time.perf_counter() - started, timeit.timeit(call, number=1))
+    number = max(1, int(SPRINT_ROUND / 2 / warm))
+    repeat = 2 * rounds if warm < SPRINT_ROUND else max(1, rounds // 2)
+    seconds = min(warm, min(timeit.repeat(call, number=number, repeat=repeat)) / number)
+    if seconds > SHORTEST_THREADED:
+        time.sleep(PAUSE / 2)
+    return Timing(seconds, answer)
 
 
 def duration(seconds: float) -> str:
