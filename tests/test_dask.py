@@ -1,11 +1,7 @@
 """Dask arrays give the answer that the same numbers give in memory."""
 
-import contextlib
-import itertools
-import os
 import re
 import time
-from unittest import mock
 
 import corrindex_rs as ci
 import dask
@@ -14,13 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from cluster import LOOPBACK, spread
 from corrindex_rs._dask import workers
-from distributed import Client, LocalCluster
-from distributed.diagnostics.plugin import WorkerPlugin
+from dask_support import assert_same, assert_same_nearest, assert_same_pairs
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_certified, cosines, gaussian, index_of, rngs, run_python
+from support import cosines, gaussian, index_of, rngs, run_python
 
 
 @pytest.fixture(autouse=True)
@@ -62,38 +56,6 @@ def lazy(array, columns=3, rows=-1):
 def pair(seed=0, rows=9, n=12, k=14):
     rng = np.random.default_rng(seed)
     return gaussian(rng, (rows, n)), gaussian(rng, (rows, k))
-
-
-def assert_same_nearest(found, expected):
-    np.testing.assert_array_equal(found.a_to_b, expected.a_to_b, strict=True)
-    np.testing.assert_array_equal(found.b_to_a, expected.b_to_a, strict=True)
-    np.testing.assert_allclose(found.a_similarity, expected.a_similarity, rtol=0, atol=1e-14)
-    np.testing.assert_allclose(found.b_similarity, expected.b_similarity, rtol=0, atol=1e-14)
-
-
-def assert_same_pairs(found, expected):
-    np.testing.assert_array_equal(found.a, expected.a, strict=True)
-    np.testing.assert_array_equal(found.b, expected.b, strict=True)
-    np.testing.assert_allclose(found.correlation, expected.correlation, rtol=0, atol=1e-14)
-    assert found.correlation.dtype == expected.correlation.dtype
-
-
-def assert_same(given, in_memory, signed=False, **options):
-    index = ci.corr_index(*given, **options)
-    assert type(index) is float
-    assert index == pytest.approx(ci.corr_index(*in_memory, **options), rel=0, abs=1e-14)
-    assert_same_nearest(
-        ci.nearest(*given, signed, **options), ci.nearest(*in_memory, signed, **options)
-    )
-    options["signed"] = signed
-    assert_same_pairs(*(ci.neighbors(*sides, k=3, **options) for sides in (given, in_memory)))
-    # Of several optimal matchings, the two may find different ones.
-    found, expected = (ci.match(*sides, **options) for sides in (given, in_memory))
-    assert found.score == pytest.approx(expected.score, rel=0, abs=1e-13)
-    assert (found.dead_a.tolist(), found.dead_b.tolist()) == (
-        expected.dead_a.tolist(),
-        expected.dead_b.tolist(),
-    )
 
 
 def assert_same_error(given, in_memory, **options):
@@ -396,150 +358,6 @@ def test_dask_is_not_imported_for_other_input():
         print([name for name in sys.modules if name.startswith(("dask", "corrindex_rs._dask"))])
     """
     assert run_python(code) == "[]"
-
-
-@contextlib.contextmanager
-def two_workers():
-    # Starting workers sets OMP_NUM_THREADS in this process too.
-    with (
-        mock.patch.dict(os.environ),
-        LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
-
-
-@pytest.fixture(scope="module")
-def shared_client():
-    with two_workers() as client:
-        yield client
-
-
-@pytest.fixture
-def client(shared_client):
-    with dask.config.set(scheduler=shared_client):
-        yield shared_client
-
-
-def dictionaries(columns=1280):
-    rng = da.random.default_rng(0)
-    a, noise = (rng.standard_normal((64, columns), chunks=(-1, 160)) for _ in "ab")
-    return a, (a + 0.3 * noise)[:, ::-1]
-
-
-def test_a_cluster_gives_the_answer_in_memory(client):
-    a, b = dictionaries()
-    in_memory = dask.compute(a, b)
-    assert_same((a, b), in_memory)
-    assert_same((a.persist(), in_memory[1]), in_memory, metric="pearson")
-    assert_same([side.T[:, :8].rechunk(300) for side in (a, b)], [x.T[:, :8] for x in in_memory])
-    with pytest.raises(ValueError, match="B has a NaN or infinite value at row 0, column 1280"):
-        ci.corr_index(a, da.concatenate([b, b[:, :1] * np.nan], 1))
-
-
-def test_a_match_on_a_cluster_is_proved_and_no_component_reaches_the_caller(client, monkeypatch):
-    rng, received, compute = np.random.default_rng(0), [], workers.compute
-    a, b = gaussian(rng, (4096, 400)), gaussian(rng, (4096, 420))
-
-    def spy(*tasks):
-        received.extend(replies := compute(*tasks))
-        return replies
-
-    monkeypatch.setattr(workers, "compute", spy)
-    found = ci.match(spread(client, a, 4), spread(client, b, 4))
-    assert_certified(found, abs(cosines(a, b)))
-    assert sum(map(len, received)) < a.nbytes / 8
-
-
-def test_a_worker_does_not_hold_a_whole_side(client):
-    class Census(WorkerPlugin):
-        """Records the most blocks that a worker has had at once."""
-
-        name = "census"
-
-        def setup(self, worker):
-            self.worker, self.most = worker, 0
-
-        def transition(self, *_, **__):
-            held = sum(type(value).__name__ == "Block" for value in self.worker.data.values())
-            self.most = max(self.most, held)
-
-    a, b = dictionaries(48 * 160)
-
-    # The client's method for this has another name in older versions of Dask.
-    async def register(dask_worker):
-        await dask_worker.plugin_add(Census(), name="census")
-
-    async def unregister(dask_worker):
-        await dask_worker.plugin_remove("census")
-
-    client.run(register)
-    try:
-        with dask.config.set({"array.chunk-size": a.blocks[0, 0].nbytes}):
-            found = ci.corr_index(a, b[:, : 160 * 2])
-        peaks = client.run(lambda dask_worker: dask_worker.plugins["census"].most)
-    finally:
-        client.run(unregister)
-    assert found == pytest.approx(ci.corr_index(a.compute(), b[:, : 160 * 2].compute()), abs=1e-14)
-    # A has three strips of 16 blocks. Dask frees one while it starts on the next.
-    assert 0 < max(peaks.values()) < 2 * 16 + 4
-
-
-@pytest.mark.parametrize("measure", ["corr_index", "score"])
-def test_pairwise_takes_a_clients_executor(client, measure):
-    rng = np.random.default_rng(0)
-    runs = [(rng.random(3), [rng.random((6, 3)), rng.random((5, 3))]) for _ in range(9)]
-
-    def tasks_run():
-        return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
-
-    before = tasks_run()
-    with client.get_executor() as executor:
-        table = ci.pairwise(runs, measure=measure, executor=executor)
-    np.testing.assert_array_equal(table, ci.pairwise(runs, measure=measure))
-    assert tasks_run() > before
-    with pytest.raises(TypeError, match=r"client\.get_executor\(\)"):
-        ci.pairwise(runs, executor=client)
-
-
-@pytest.mark.parametrize(("function", "fatal_task"), [(ci.nearest, 6), (ci.match, 25)])
-def test_a_worker_killed_mid_run_changes_nothing(tmp_path, function, fatal_task):
-    obituary = tmp_path / "pid"
-
-    def arm():
-        import signal
-
-        from corrindex_rs._dask import workers
-
-        answer, calls = workers._answer, itertools.count(1)
-
-        def fatal(*arguments):
-            # By now this worker holds blocks that the call still needs.
-            if next(calls) == fatal_task:
-                obituary.write_text(str(os.getpid()))
-                os.kill(os.getpid(), signal.SIGKILL)
-            return answer(*arguments)
-
-        workers._answer = fatal
-        return os.getpid()
-
-    # Unrelated sets take several passes.
-    a, b = (
-        da.random.default_rng(seed).standard_normal((64, 1280), chunks=(-1, 160)) for seed in (1, 2)
-    )
-    in_memory = dask.compute(a, b)
-    # Dask pickles its settings for the replacement worker, so they must hold no client.
-    with two_workers() as client, client.as_current(), dask.config.set(scheduler="distributed"):
-        ((address, victim),) = client.run(arm, workers=[min(client.nthreads())]).items()
-        found = function(a, b)
-        assert obituary.read_text() == str(victim)
-        assert address not in client.nthreads()
-        # Older versions of Dask cannot close a cluster while it replaces a worker.
-        client.wait_for_workers(2)
-    if function is ci.match:
-        assert_certified(found, abs(cosines(*in_memory)))
-    else:
-        assert_same_nearest(found, ci.nearest(*in_memory))
 
 
 @pytest.mark.skipif(not hasattr(da, "array_expr_enabled"), reason="this Dask plans no queries")
