@@ -267,7 +267,7 @@ def test_sparse_distances():
 def test_long_sums_of_equal_entries_keep_their_digits():
     column = sp.csc_array(np.where(np.arange(3_000_000) < 1_000_000, 0.1, 0)[:, None])
     other = sp.csc_array(np.where(np.arange(3_000_000) < 810_000, 0.3, 0)[:, None])
-    a, b = (sp.hstack([own, sp.csc_array((3_000_000, 999))]) for own in (column, other))
+    a, b = (sp.hstack([first, sp.csc_array((3_000_000, 999))]) for first in (column, other))
     assert ci.nearest(a, b).a_similarity[0] == pytest.approx(0.9, abs=1e-13)
 
 

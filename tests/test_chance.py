@@ -24,11 +24,14 @@ def test_shuffled_rows_are_calibrated_where_rows_are_exchangeable(name):
     (draw, options), rng, trials = UNRELATED[name], np.random.default_rng(0), 1000
     options = {**options, "null": "rows", "draws": 19}
     found = [ci.chance(draw(rng), draw(rng), seed=at, **options) for at in range(trials)]
-    for values in ([own.p_value for own in found], [own.pair_p_values.min() for own in found]):
+    for values in (
+        [tested.p_value for tested in found],
+        [tested.pair_p_values.min() for tested in found],
+    ):
         for level in (0.05, 0.25, 0.5):
             least, most = binom.interval(0.999, trials, level)
             assert least <= np.sum(np.array(values) <= level) <= most
-    assert abs(np.mean([own.adjusted for own in found])) < 0.01
+    assert abs(np.mean([tested.adjusted for tested in found])) < 0.01
 
 
 def test_shuffled_rows_find_a_few_shared_components():

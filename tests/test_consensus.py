@@ -113,8 +113,8 @@ def test_a_skipped_mode(lengths, is_weighted):
     shared, subjects, runs = gaussian(rng, (2, 8, 3)), gaussian(rng, (7, 3)), []
     for length in lengths:
         order, signs = rng.permutation(3), rng.choice([-1, 1], 3)
-        own = subjects[:length] / np.linalg.norm(subjects[:length], axis=0)
-        factors = [mode[:, order] for mode in (own * signs, shared[0] * signs, shared[1])]
+        unit_subjects = subjects[:length] / np.linalg.norm(subjects[:length], axis=0)
+        factors = [mode[:, order] for mode in (unit_subjects * signs, shared[0] * signs, shared[1])]
         runs.append((np.ones(3), factors) if is_weighted else factors)
     found = ci.consensus(runs, skip_mode=0)
     assert_allclose(found.stability, 1)

@@ -126,7 +126,9 @@ def test_a_given_match_brings_its_options(options):
     for again in ({}, options):
         image = heat(plot.similarity(a, b, ax=axes(), match=m, **again))
         assert_allclose(image.diagonal()[: len(m.a)], m.similarity, atol=1e-12)
-    given, fresh = (plot.components(a, b, ax=axes(), **own)[0] for own in ({"match": m}, options))
+    given, fresh = (
+        plot.components(a, b, ax=axes(), **keywords)[0] for keywords in ({"match": m}, options)
+    )
     assert_array_equal(curves(given), curves(fresh))
     with pytest.raises(ValueError, match=r"made with metric='\w+', not 'spearman'"):
         plot.similarity(a, b, ax=axes(), match=m, metric="spearman")
@@ -262,15 +264,15 @@ def test_signs_and_offsets_follow_the_options():
 def test_each_mode_has_its_own_axes():
     a = [noisy_pair(rows, 3)[0] for rows in (5, 6, 7)]
     b = [-mode[:, ::-1] for mode in a]
-    own = Figure().subplots(1, 3)
-    assert list(plot.components(a, b, ax=own)) == list(own)
+    supplied = Figure().subplots(1, 3)
+    assert list(plot.components(a, b, ax=supplied)) == list(supplied)
     divided = plot.components(a, b, ax=axes(), skip_mode=1)
     assert [ax.get_xlabel() for ax in divided] == ["mode 0", "mode 2"]
-    for ax, rows in zip([*own, *divided], (5, 6, 7, 5, 7), strict=True):
+    for ax, rows in zip([*supplied, *divided], (5, 6, 7, 5, 7), strict=True):
         assert curves(ax).shape == (6, rows)
         assert_allclose(*np.split(curves(ax), 2), atol=1e-12)
     with pytest.raises(ValueError, match="ax holds 2 axes, for 3 modes"):
-        plot.components(a, b, ax=own[:2])
+        plot.components(a, b, ax=supplied[:2])
 
 
 def test_numbered_rows_give_the_x_axis():

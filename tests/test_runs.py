@@ -100,10 +100,10 @@ def test_nmf_runs_with_dead_parts_get_one_consistent_order():
     assert all(ci.match(run, run).score == 1 for run in runs)
     found = ci.consensus(runs)
     assert {run.shape for run in found.aligned} == {found.mean.shape}
-    own = [np.diag(ci.correlation(found.mean, run)) for run in found.aligned]
+    to_mean = [np.diag(ci.correlation(found.mean, run)) for run in found.aligned]
     others = [np.diag(ci.correlation(run, sum(found.aligned) - run)) for run in found.aligned]
     assert_allclose(found.stability, np.mean(others, 0))
-    for run, similarity in zip(runs, own, strict=True):
+    for run, similarity in zip(runs, to_mean, strict=True):
         assert similarity.sum() == pytest.approx(ci.match(found.mean, run).similarity.sum())
 
 

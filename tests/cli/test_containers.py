@@ -161,7 +161,7 @@ def write_structs(name, version):
     def fill(file):
         def references(*matrices):
             stored = (file.create_dataset(f"#refs#/{id(m)}{len(file)}", data=m.T) for m in matrices)
-            return np.array([[own.ref] for own in stored], h5py.ref_dtype)
+            return np.array([[dataset.ref] for dataset in stored], h5py.ref_dtype)
 
         file["K/lambda"], file["K/u"] = WEIGHTS[None], references(B, B[:5])
         file["K/u"].attrs["MATLAB_class"] = np.bytes_("cell")
