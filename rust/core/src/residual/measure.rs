@@ -35,6 +35,11 @@ pub(crate) struct Entry {
 }
 
 impl Residual {
+    /// Whether an entry counts only by how far the model is from the data there.
+    pub(super) fn follows_distance(self) -> bool {
+        matches!(self, Self::Frobenius | Self::L1 | Self::Beta(2.0))
+    }
+
     /// The size of the residual at these `entries`, at any scale.
     pub(crate) fn size_of(self, entries: impl Iterator<Item = Entry>) -> Result<f64> {
         let mut total = Total::new(self);
@@ -105,6 +110,16 @@ impl Total {
     }
 }
 
+/// `value * base^exponent`, which may be in range even if the power alone is not.
+fn times_power(value: f64, base: f64, exponent: f64) -> f64 {
+    let power = base.powf(exponent);
+    if power.is_normal() {
+        value * power
+    } else {
+        (value.abs().ln() + exponent * base.ln()).exp().copysign(value)
+    }
+}
+
 fn divergence(x: f64, y: f64, beta: f64) -> f64 {
     if x == y {
         return 0.0;
@@ -120,7 +135,8 @@ fn divergence(x: f64, y: f64, beta: f64) -> f64 {
     let offset = if beta < 0.5 { beta } else { beta - 1.0 };
     let growth = if offset == 0.0 { log_ratio } else { (offset * log_ratio).exp_m1() / offset };
     let value = if (offset * log_ratio).abs() > 1.0 {
-        (x.powf(beta) - y.powf(beta) - beta * (x - y) * y.powf(beta - 1.0)) / (beta * (beta - 1.0))
+        let linear_part = times_power(x - y, y, beta - 1.0);
+        (x.powf(beta) - y.powf(beta) - beta * linear_part) / (beta * (beta - 1.0))
     } else if beta < 0.5 {
         y.powf(beta) * (growth - change) / (beta - 1.0)
     } else {

@@ -5,6 +5,7 @@
 //! alone what the model adds where the data are zero.
 
 mod absent;
+mod elementary;
 mod measure;
 mod stored;
 mod stretch;

@@ -3,19 +3,22 @@
 use ndarray::{Array1, Array2, ShapeBuilder};
 use num_complex::Complex64;
 
+use super::stretch::Stretch;
 use super::{Entry, Position, Residual};
 use crate::input::{CscMatrix, DataMatrix, Factorization};
 use crate::kernel::simd::Backend;
 use crate::runtime::context::{Context, Stage};
 use crate::testing::{Generator, Probe};
 
-const MEASURES: [Residual; 6] = [
+const MEASURES: [Residual; 8] = [
     Residual::Frobenius,
     Residual::L1,
     Residual::Beta(2.0),
     Residual::Beta(1.0),
     Residual::Beta(0.0),
     Residual::Beta(1.5),
+    Residual::Beta(0.3),
+    Residual::Beta(-1.2),
 ];
 
 /// Positive values, of which about this `share` are kept and the others are zero.
@@ -183,6 +186,54 @@ fn a_divergence_in_vectors_equals_that_of_single_entries_at_any_scale() {
                 // The single entry's difference of two large logarithms is the less accurate.
                 assert_close(found.unwrap(), expected, 1e-11);
             }
+        }
+    }
+}
+
+#[test]
+fn any_beta_in_vectors_equals_that_of_single_entries() {
+    let rng = &mut fastrand::Rng::with_seed(6);
+    for case in 0..6000 {
+        let beta = [-2.5, -1e-9, 0.2, 0.5, 1.0 - 1e-9, 1.3, 4.0][case % 7];
+        let (measure, is_moderate) = (Residual::Beta(beta), case % 2 == 0);
+        let doublings = if is_moderate { 60.0 } else { 1000.0 };
+        let mut value = || 2f64.powf(doublings * (2.0 * rng.f64() - 1.0));
+        let (far, y) = (value(), value());
+        let x = [far, y * 1.1, y * 0.6, y, 0.0][case % 5];
+        let position = Position { row: 0, column: 0 };
+        let entry = Entry { data: x.into(), model: y.into(), weight: 1.0, position };
+        let expected = measure.size_of([entry].into_iter()).unwrap();
+        for backend in Backend::available() {
+            let stretch = Stretch { data: &[x], model: &[y], weights: None };
+            match stretch.ordinary_size(backend, measure) {
+                Some(found) if expected < 1e-290 => assert!(found < 1e-289, "{beta} {x:e} {y:e}"),
+                // Where a power overflows on the way, a single entry gives up.
+                Some(found) if expected.is_infinite() => {
+                    assert!(found > 1e280, "{beta} {x:e} {y:e}")
+                }
+                Some(found) => assert_close(found, expected, 1e-11),
+                None => assert!(!is_moderate || expected.is_infinite(), "{beta} {x} {y}"),
+            }
+        }
+    }
+}
+
+#[test]
+fn complex_norms_hold_at_any_scale_and_under_weights() {
+    let mut generator = Generator::new(7, true);
+    let (x, w, h) = (generator.noise(37, 530), generator.noise(37, 5), generator.noise(5, 530));
+    let weights = random(&mut fastrand::Rng::with_seed(7), x.dim(), 0.5);
+    let distances = (&x - &w.dot(&h)).mapv(Complex64::norm) * &weights;
+    let expected = [
+        (Residual::L1, distances.sum()),
+        (Residual::Frobenius, distances.mapv(|distance| distance * distance).sum().sqrt()),
+    ];
+    for scale in [1e-250, 1e-110, 1.0, 1e200] {
+        let (x, w) = (x.mapv(|value| value * scale), w.mapv(|value| value * scale));
+        let (model, weights) = (Factorization::new(&w, &h), Some((&weights).into()));
+        for (measure, expected) in expected {
+            let found = Context::new().unwrap().factorization_residual(&x, model, weights, measure);
+            assert_close(found.unwrap() / scale, expected, 1e-13);
         }
     }
 }

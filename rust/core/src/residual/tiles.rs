@@ -8,12 +8,13 @@ use num_complex::Complex64;
 use super::stretch::Stretch;
 use super::{Entry, Fit, Position, Residual, Total};
 use crate::error::Result;
-use crate::input::{DataMatrix, Factorization, Matrix, with_view};
+use crate::input::{DataMatrix, Factorization, Matrix, Number, with_view};
 use crate::kernel::block::{Earlier, block_size, multiply_into};
 use crate::kernel::pack::{Packing, pack_matrix};
 use crate::kernel::prefetch::Upcoming;
 use crate::kernel::simd::{DOUBLES, Doubles};
 use crate::kernel::tile::Panels;
+use crate::product::measure::SAFE_SQUARES;
 use crate::runtime::context::{Context, spans};
 use crate::runtime::memory::Buffer;
 use crate::tuning::{RESIDUAL_BLOCK_COLUMNS, RESIDUAL_BLOCK_ROWS, RESIDUAL_STEPS_AT_ONCE};
@@ -32,14 +33,21 @@ pub(super) fn size<'a>(context: Context, fit: Fit<'a>) -> Result<f64> {
         let mut total = Total::new(fit.measure);
         for row in area.rows.clone() {
             let columns = || area.columns.clone();
+            let weights = fit.weights.map(|matrix| matrix.real_row(row, columns(), weights));
             total.add(if is_real {
-                let stretch = Stretch {
-                    data: fit.data.real_row(row, columns(), data),
-                    model: block.real_row(row),
-                    weights: fit.weights.map(|matrix| matrix.real_row(row, columns(), weights)),
-                };
+                let data = fit.data.real_row(row, columns(), data);
                 let position = |at| fit.position(row, area.columns.start + at);
-                stretch.size(context.backend, fit.measure, position)?
+                Stretch { data, model: block.real_row(row), weights }.size(
+                    context.backend,
+                    fit.measure,
+                    position,
+                )?
+            } else if fit.measure.follows_distance()
+                && let Some(size) = block
+                    .distances_from(fit.data, row, data, weights)
+                    .ordinary_size(context.backend, fit.measure)
+            {
+                size
             } else {
                 fit.measure.size_of(columns().map(|column| Entry {
                     data: fit.data.value(row, column),
@@ -220,4 +228,41 @@ impl ModelBlock<'_> {
         let imaginary = if self.lanes_per_row == 2 { -self.part(row, 1)[at] } else { 0.0 };
         Complex64::new(self.real_row(row)[at], imaginary)
     }
+
+    /// How far a `row` is from the `data`, as a real stretch that has the same size. Its values
+    /// are written to `distances`.
+    fn distances_from<'s>(
+        &self,
+        data: DataMatrix,
+        row: usize,
+        distances: &'s mut Vec<f64>,
+        weights: Option<&'s [f64]>,
+    ) -> Stretch<'s> {
+        let (columns, zeros) = (self.area.columns.clone(), &ZEROS[..self.area.columns.len()]);
+        let negated_imaginary = if self.lanes_per_row == 2 { self.part(row, 1) } else { zeros };
+        let model = self.real_row(row).iter().zip(negated_imaginary);
+        let distance =
+            |(x, (&re, &im)): (Complex64, (&f64, &f64))| modulus(x - Complex64::new(re, -im));
+        distances.clear();
+        if let DataMatrix::Dense(matrix) = data {
+            with_view!(matrix, |view| {
+                let values = view.slice_move(s![row, columns]);
+                let values = (0..values.len()).map(|at| values[at].widen());
+                distances.extend(values.zip(model).map(distance));
+            });
+        } else {
+            let values = columns.map(|column| data.value(row, column));
+            distances.extend(values.zip(model).map(distance));
+        }
+        Stretch { data: distances, model: zeros, weights }
+    }
+}
+
+static ZEROS: [f64; RESIDUAL_BLOCK_COLUMNS] = [0.0; RESIDUAL_BLOCK_COLUMNS];
+
+/// Like `norm`, which is many times slower as it guards every square against leaving the range.
+#[inline]
+fn modulus(value: Complex64) -> f64 {
+    let square = value.norm_sqr();
+    if SAFE_SQUARES.contains(&square) { square.sqrt() } else { value.norm() }
 }
