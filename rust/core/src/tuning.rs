@@ -52,10 +52,16 @@ pub fn batch_takes_lanes(length: usize, (rows, columns): (usize, usize)) -> bool
 pub const MOST_COMPONENTS_MATCHED_IN_LANES: usize = 8;
 
 /// Whether the items of a batch are so small that each should be matched in one lane of a vector
-/// (`match, batch`). Longer columns are added up in several bands by a single call, and so would
-/// be rounded differently.
+/// (`calls batches`). In larger ones the product takes most of the time, and an item that the
+/// lanes leave in doubt would pay for it twice.
 pub fn batch_matches_in_lanes(length: usize, (rows, columns): (usize, usize)) -> bool {
-    rows.max(columns) <= MOST_COMPONENTS_MATCHED_IN_LANES && length <= steps_packed_in_place(2)
+    rows.max(columns) <= MOST_COMPONENTS_MATCHED_IN_LANES && length <= 1024
+}
+
+/// Whether such items can be multiplied in the lanes too. Longer columns are added up in several
+/// bands by a single call, and so would be rounded differently.
+pub fn batch_multiplies_in_lanes(length: usize) -> bool {
+    length <= steps_packed_in_place(2)
 }
 
 // ---- The product in place ----
@@ -273,6 +279,8 @@ pub fn stored_entries_beat_tiles(stored: usize, rows: usize, columns: usize, ran
 
 /// The values that a thread aligns at a time. They should stay in its second-level cache (`everyday`).
 pub const ALIGNED_VALUES_PER_JOB: usize = 1 << 15;
+/// The fewest rows in such a job, if each column lies in one piece (`calls results`).
+pub const LEAST_ALIGNED_COLUMN_RUN: usize = 1024;
 /// The rows that are copied at a time between a row-major and a column-major matrix. A cache line of
 /// each should stay in the first-level cache (`consensus`).
 pub const ROWS_TRANSPOSED_AT_ONCE: usize = 128;

@@ -99,7 +99,8 @@ impl Context<'_> {
 }
 
 fn takes_lanes(pairs: &BatchPair, options: &MatchOptions) -> bool {
-    pairs.metric == Metric::Cosine
+    // Under Spearman's metric, ranking takes far longer than the setting up that lanes save.
+    pairs.metric != Metric::Spearman
         && suits_lanes(options)
         && batch_matches_in_lanes(pairs.length, pairs.widths)
 }
@@ -117,7 +118,7 @@ fn match_items(
     for (a, b) in pairs.a.runs(numbers.clone()).zip(pairs.b.runs(numbers)) {
         let run = items.split_off_mut(..a.shape()[0]).expect("the runs cover the items");
         if takes_lanes(pairs, options) {
-            match_across(context, (a, b), options.sign, scratch, run)?;
+            match_across(context, (a, b), pairs.metric, options, scratch, run)?;
         }
         for (at, item) in run.iter_mut().enumerate().filter(|(_, item)| !item.is_matched()) {
             let [a, b] = [a.item(at), b.item(at)]

@@ -1,65 +1,89 @@
-//! The optimal matching of many tiny real pairs of sets at once, one pair in each lane.
+//! The optimal matching of many small pairs of sets at once, one pair in each lane.
 //!
-//! A single call on such a pair spends most of its time setting up. Here the correlations are
-//! computed with the same roundings, and the best assignment comes from a table over all subsets of
-//! the larger set, which takes no branch. An item is left to the single call unless its answer is
-//! beyond doubt, so the two always agree.
+//! A single call on such a pair spends most of its time setting up. Here the best assignment comes
+//! from a table over all subsets of the larger set, which takes no branch. Short real columns are
+//! multiplied in the lanes too, with the roundings of a single call, and any others by that call's
+//! own product. An item is left to the single call unless its answer is beyond doubt, so the two
+//! always agree.
 
 use ndarray::Ix3;
+use num_complex::Complex64;
 
 use super::batch::Item;
 use super::options::MatchOptions;
 use super::result::Pair;
 use crate::assign::Method;
 use crate::error::Result;
-use crate::input::View;
+use crate::input::{Components, Metric, View};
 use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch};
-use crate::product::measure::SAFE_SQUARES;
-use crate::product::similarity::{Compared, RANKABLE_GAP, Sign};
+use crate::product::comparison::Comparison;
+use crate::product::measure::{SAFE_NORMS, SAFE_SQUARES};
+use crate::product::similarity::{Compared, RANKABLE_GAP, SMALL_GAP, Sign};
+use crate::reduce::cost::rule::Criterion;
 use crate::runtime::context::{Context, Stage};
-use crate::runtime::memory::Buffer;
+use crate::runtime::memory::{Buffer, collect};
 use crate::search::across::{dot, read_lanes};
-use crate::tuning::MOST_COMPONENTS_MATCHED_IN_LANES as MOST;
+use crate::tuning::{MOST_COMPONENTS_MATCHED_IN_LANES as MOST, batch_multiplies_in_lanes};
 
-/// Whether these `options` ask for nothing but the largest total similarity.
+/// Whether these `options` ask for nothing but the best total of similarities or distances.
 pub(crate) fn suits_lanes(options: &MatchOptions) -> bool {
     options.method == Method::Optimal
         && options.solver.is_none()
-        && options.rule().is_ok_and(|rule| rule.is_gap())
+        && options.threshold.is_none()
+        && !options.weight_penalty
 }
 
-/// Matches the `items` of two stacks under the cosine, except those that need more care: complex
-/// ones, and any with a dead column, a value out of range, a close pair or a near tie.
+/// Matches the `items` of two stacks, except those that need more care: any with a column that is
+/// dead or zero, a value out of range, a close pair or a near tie.
 pub(crate) fn match_across(
     context: Context,
     (a, b): (View<Ix3>, View<Ix3>),
-    sign: Sign,
+    metric: Metric,
+    options: &MatchOptions,
     scratch: &mut Buffer<Doubles>,
     items: &mut [Item],
 ) -> Result<()> {
-    if a.is_complex() || b.is_complex() {
-        return Ok(());
-    }
     context.note(Stage::Across);
     let (length, n, k) = (a.shape()[1], a.shape()[2], b.shape()[2]);
+    let is_complex = a.is_complex() || b.is_complex();
+    let multiplies = !is_complex && metric == Metric::Cosine && batch_multiplies_in_lanes(length);
+    let height = if multiplies { length } else { 0 };
     let table_size = (1 << n.max(k)) * size_of::<Subset>() / size_of::<Doubles>();
-    let (table, values) = scratch.reuse(table_size + length * (n + k))?.split_at_mut(table_size);
+    let (table, values) = scratch.reuse(table_size + height * (n + k))?.split_at_mut(table_size);
     let table: &mut [Subset] = bytemuck::cast_slice_mut(table);
-    let (left, right) = values.split_at_mut(length * n);
-    let mut group = Group::new((n, k), sign);
-    dispatch!(context.backend, |simd| for (at, items) in items.chunks_mut(DOUBLES).enumerate() {
-        read_lanes(simd, a, at * DOUBLES, left);
-        read_lanes(simd, b, at * DOUBLES, right);
-        let in_range = group.correlate(simd, left, right);
-        let best = group.solve(simd, table);
-        let margins = simd.doubles(best.total) - simd.doubles(best.second_total);
-        let is_clear = in_range & margins.at_least(simd.double(RANKABLE_GAP));
+    let (left, right) = values.split_at_mut(height * n);
+    let all_pairs = collect((0..n * k).map(|at| (at / k, at % k)))?;
+    // A distance is a root, which magnifies the rounding errors of a close pair.
+    let least_margin = if options.criterion.is_distance() { SMALL_GAP } else { RANKABLE_GAP };
+    let mut group = Group::new((n, k), options, is_complex);
+    for (first, items) in (0..).step_by(DOUBLES).zip(items.chunks_mut(DOUBLES)) {
+        let mut is_ordinary = 0;
+        if multiplies {
+            is_ordinary = dispatch!(context.backend, |simd| {
+                read_lanes(simd, a, first, left);
+                read_lanes(simd, b, first, right);
+                group.correlate(simd, left, right)
+            });
+        } else {
+            for lane in 0..items.len() {
+                let sets = [a, b].map(|stack| stack.item(first + lane));
+                let sets = sets.map(|matrix| Components::from(matrix).with_metric(metric));
+                let is_read = group.read_lane(context, &sets, &all_pairs, lane).is_some();
+                is_ordinary |= u32::from(is_read) << lane;
+            }
+        }
+        let (best, has_margin) = dispatch!(context.backend, |simd| {
+            group.find_gains(simd);
+            let best = group.solve(simd, table);
+            let margins = simd.doubles(best.total) - simd.doubles(best.second_total);
+            (best, margins.at_least(simd.double(least_margin)))
+        });
         for (lane, item) in items.iter_mut().enumerate() {
-            if is_clear >> lane & 1 == 1 {
+            if (is_ordinary & has_margin) >> lane & 1 == 1 {
                 group.describe(table, best.choice[lane] as usize, lane, item);
             }
         }
-    });
+    }
     Ok(())
 }
 
@@ -99,13 +123,33 @@ struct Group {
     /// The numbers of components in the first set and in the second.
     counts: (usize, usize),
     sign: Sign,
-    /// By the component of the first set, and then that of the second.
-    correlations: [[Doubles; MOST]; MOST],
+    criterion: Criterion,
+    is_complex: bool,
+    /// The real parts of the correlations, and their imaginary parts.
+    correlations: ByPair,
+    imaginary_parts: ByPair,
+    /// Those of the components of the first set, and of the second.
+    norms: [[Doubles; MOST]; 2],
+    /// What each pair adds to the total that is maximised. None is larger than four in size.
+    gains: ByPair,
 }
 
+/// By the component of the first set, and then that of the second.
+type ByPair = [[Doubles; MOST]; MOST];
+
 impl Group {
-    fn new(counts: (usize, usize), sign: Sign) -> Self {
-        Self { counts, sign, correlations: [[[0.0; DOUBLES]; MOST]; MOST] }
+    fn new(counts: (usize, usize), options: &MatchOptions, is_complex: bool) -> Self {
+        let zeros = [[[0.0; DOUBLES]; MOST]; MOST];
+        Self {
+            counts,
+            sign: options.sign,
+            criterion: options.criterion,
+            is_complex,
+            correlations: zeros,
+            imaginary_parts: zeros,
+            norms: [[[0.0; DOUBLES]; MOST]; 2],
+            gains: zeros,
+        }
     }
 
     /// The components of the first set and of the second that a `row` and a `column` stand for.
@@ -120,12 +164,13 @@ impl Group {
         let (n, k) = self.counts;
         let mut in_range = u32::MAX;
         let mut scales = [[simd.double(0.0); MOST]; 2];
-        for (scales, (values, width)) in scales.iter_mut().zip([(left, n), (right, k)]) {
-            for (column, scale) in scales[..width].iter_mut().enumerate() {
+        for (side, (values, width)) in [(left, n), (right, k)].into_iter().enumerate() {
+            for (column, scale) in scales[side][..width].iter_mut().enumerate() {
                 let squares = squares(simd, values, width, column);
                 in_range &= squares.at_least(simd.double(SAFE_SQUARES.start));
                 in_range &= !squares.at_least(simd.double(SAFE_SQUARES.end));
                 *scale = simd.double(1.0) / squares.sqrt();
+                self.norms[side][column] = squares.sqrt().lanes();
             }
         }
         for i in 0..n {
@@ -135,6 +180,67 @@ impl Group {
             }
         }
         in_range
+    }
+
+    /// Fills one `lane` from the product of a single call. It gives `None` if the item needs more
+    /// care. That includes any error, which the single call will meet again and report.
+    fn read_lane(
+        &mut self,
+        context: Context,
+        [a, b]: &[Components; 2],
+        all_pairs: &[(usize, usize)],
+        lane: usize,
+    ) -> Option<()> {
+        let comparison = Comparison::new(context, a, b, self.criterion.zeros()).ok()?;
+        let product = comparison.product(self.sign);
+        for (norms, set) in self.norms.iter_mut().zip([product.rows, product.columns]) {
+            for (at, norm) in norms[..set.count()].iter_mut().enumerate() {
+                norm[lane] = Some(set.magnitude(at).value()).filter(|x| SAFE_NORMS.contains(x))?;
+            }
+        }
+        for (&(i, j), compared) in all_pairs.iter().zip(product.compare(context, all_pairs).ok()?) {
+            if compared.is_close() {
+                return None;
+            }
+            self.correlations[i][j][lane] = compared.correlation.re;
+            self.imaginary_parts[i][j][lane] = compared.correlation.im;
+        }
+        Some(())
+    }
+
+    /// Turns the correlations into gains. These only choose the pairs, so their roundings are free.
+    #[inline(always)]
+    fn find_gains<S: Simd>(&mut self, simd: S) {
+        let ((n, k), zero, one) = (self.counts, simd.double(0.0), simd.double(1.0));
+        let mut longest = zero;
+        for &norm in self.norms[0][..n].iter().chain(&self.norms[1][..k]) {
+            longest = longest.max(simd.doubles(norm));
+        }
+        let unit = one / longest;
+        for i in 0..n {
+            for j in 0..k {
+                let real = simd.doubles(self.correlations[i][j]);
+                let gain = if self.criterion.is_distance() {
+                    let a = simd.doubles(self.norms[0][i]) * unit;
+                    let b = simd.doubles(self.norms[1][j]) * unit;
+                    let square = (a - b) * (a - b) + (a + a) * b * (one - real).max(zero);
+                    let is_squared = self.criterion == Criterion::SquaredDistance;
+                    zero - if is_squared { square } else { square.sqrt() }
+                } else if self.sign == Sign::Kept {
+                    real
+                } else if self.is_complex {
+                    let imaginary = simd.doubles(self.imaginary_parts[i][j]);
+                    real.mul_add(real, imaginary * imaginary).sqrt()
+                } else {
+                    real.abs()
+                };
+                self.gains[i][j] = gain.lanes();
+            }
+        }
+    }
+
+    fn correlation(&self, (a, b): (usize, usize), lane: usize) -> Complex64 {
+        Complex64::new(self.correlations[a][b][lane], self.imaginary_parts[a][b][lane])
     }
 
     /// Fills the `table`, which is indexed by one bit for each column. Returns the best of the
@@ -154,8 +260,7 @@ impl Group {
                 let column = untried.trailing_zeros() as usize;
                 untried &= untried - 1;
                 let (i, j) = self.pair(row, column);
-                let correlation = simd.doubles(self.correlations[i][j]);
-                let gain = if self.sign == Sign::Kept { correlation } else { correlation.abs() };
+                let gain = simd.doubles(self.gains[i][j]);
                 ways.offer(simd, &table[subset ^ (1 << column)], gain, column);
             }
             table[subset] = ways;
@@ -174,7 +279,7 @@ impl Group {
             let column = table[subset].choice[lane] as usize;
             subset ^= 1 << column;
             let (a, b) = self.pair(row, column);
-            if Compared::rough(self.correlations[a][b][lane].into()).is_close() {
+            if Compared::rough(self.correlation((a, b), lane)).is_close() {
                 return;
             }
             partners[a] = Some(b);
@@ -182,7 +287,7 @@ impl Group {
         let (mut total, mut is_taken) = (0.0, [false; MOST]);
         for (a, &partner) in partners[..n].iter().enumerate() {
             let Some(b) = partner else { continue };
-            let correlation = self.correlations[a][b][lane].into();
+            let correlation = self.correlation((a, b), lane);
             let gap = Compared::rough(correlation).gap_under(self.sign);
             let similarity = Pair { a, b, gap }.similarity();
             item.set_pair((a, b), similarity, correlation);
@@ -209,4 +314,50 @@ fn squares<S: Simd>(simd: S, values: &[Doubles], width: usize, column: usize) ->
         sums[0] = value.mul_add(value, sums[0]);
     }
     (sums[0] + sums[1]) + (sums[2] + sums[3])
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array3, Axis};
+
+    use super::*;
+    use crate::kernel::simd::Backend;
+    use crate::matching::batch::Matches;
+
+    #[test]
+    fn the_lanes_settle_ordinary_items_just_as_single_calls_do() {
+        let rng = &mut fastrand::Rng::with_seed(0);
+        let criteria = [Criterion::Similarity, Criterion::Distance, Criterion::SquaredDistance];
+        for case in 0..120 {
+            let (length, n, k) = ([9, 128, 129, 700][case % 4], rng.usize(1..=8), rng.usize(1..=8));
+            let sign = if rng.bool() { Sign::Kept } else { Sign::Ignored };
+            let options =
+                MatchOptions { criterion: criteria[case % 3], sign, ..Default::default() };
+            let is_centred = case % 3 == 0 && rng.bool();
+            let metric = if is_centred { Metric::Pearson } else { Metric::Cosine };
+            let real = Array3::from_shape_simple_fn((11, length, n), || rng.f64() - 0.5);
+            let complex = real.mapv(|re| Complex64::new(re, rng.f64()));
+            let second = Array3::from_shape_simple_fn((11, length, k), || rng.f32() - 0.5);
+            let a: View<Ix3> = if case % 5 < 2 { (&complex).into() } else { (&real).into() };
+            for backend in Backend::available() {
+                let context = Context::new().unwrap().with_backend(backend);
+                let [mut found, mut expected] =
+                    [(); 2].map(|()| Matches::blank(&[11], (n, k)).unwrap());
+                let (stacks, scratch) = ((a, (&second).into()), &mut Buffer::default());
+                let items = &mut found.items((n, k)).unwrap();
+                match_across(context, stacks, metric, &options, scratch, items).unwrap();
+                assert!(items.iter().filter(|item| item.is_matched()).count() >= 10);
+                for (at, item) in expected.items((n, k)).unwrap().iter_mut().enumerate() {
+                    let [a, b] = [a.item(at), second.index_axis(Axis(0), at).into()]
+                        .map(|matrix| Components::from(matrix).with_metric(metric));
+                    let single = context.match_components(a, b, &options).unwrap();
+                    item.copy_from(&single);
+                    if !items[at].is_matched() {
+                        items[at].copy_from(&single);
+                    }
+                }
+                assert_eq!(found, expected, "case {case}");
+            }
+        }
+    }
 }
