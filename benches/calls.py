@@ -355,7 +355,9 @@ def residuals(size: Size) -> Iterator[Case]:
     yield case("fro", norm, fit)
     yield case("float32", norm, tuple(part.astype("f4") for part in fit))
     yield case("complex", norm, tuple(part * (1 + 2j) for part in fit))
-    yield case("weights", lambda x, w, h: np.linalg.norm(weights * (x - w @ h)), fit, weights=weights)
+    yield case(
+        "weights", lambda x, w, h: np.linalg.norm(weights * (x - w @ h)), fit, weights=weights
+    )
     yield case("l1", lambda x, w, h: np.abs(x - w @ h).sum(), fit, measure="l1")
     yield case("spectral", partial(norm, order=2), fit, measure="spectral")
     yield case("nuclear", partial(norm, order="nuc"), fit, measure="nuclear")

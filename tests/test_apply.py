@@ -48,6 +48,33 @@ def test_apply_is_align_without_scaling(rng, n, k, is_complex, metric, signed, t
     assert_array_equal(found.apply(b, flip=False)[:, found.a], b[:, found.b])
 
 
+@given(rngs, st.sampled_from(["f4", "f8", "c8", "c16"]), st.booleans(), st.integers(1, 4))
+def test_apply_takes_any_layout_and_passes_on_missing_values(rng, dtype, is_complex, ndim):
+    found = ci.match(gaussian(rng, (6, 5), is_complex), gaussian(rng, (6, 4)))
+    shape, axis = rng.integers(1, 4, ndim), int(rng.integers(ndim))
+    shape[axis] = 4
+    given = gaussian(rng, shape, dtype[0] == "c").astype(dtype)
+    given.flat[0] = np.nan
+    given = [given, np.asfortranarray(given), np.flip(given)][rng.integers(3)]
+    before, moved = given.copy(), found.apply(given, axis)
+
+    expected = np.zeros((*np.delete(shape, axis), 5), complex)
+    turns = abs(found.correlation) / found.correlation
+    expected[..., found.a] = np.moveaxis(given, axis, -1)[..., found.b] * turns
+    assert_allclose(
+        moved, np.moveaxis(expected, -1, axis), rtol=1e-6 if dtype in "f4 c8" else 1e-14
+    )
+    assert moved.dtype == (np.result_type(dtype, "c8") if is_complex else dtype)
+    assert_array_equal(given, before)
+
+
+def test_long_rows_are_applied_in_several_bands():
+    rng = np.random.default_rng(0)
+    found, rows = ci.match(*gaussian(rng, (2, 60, 50))), gaussian(rng, (50, 2500))
+    expected = rows[found.b] * np.sign(found.correlation)[:, None]
+    assert_array_equal(found.apply(rows, axis=0), expected)
+
+
 def test_scores_and_loadings_keep_their_product():
     rng = np.random.default_rng(0)
     a, b, scores = gaussian(rng, (9, 3)), gaussian(rng, (9, 5)), gaussian(rng, (5, 20))
@@ -142,14 +169,19 @@ def test_distances_too_small_to_square_are_refused():
 
 def test_without_flips_each_column_of_a_table_keeps_its_type():
     found = ci.match(I3, I3[:, [2, 0]])
-    own = {"count": [2**60 + 1, 7], "share": [0.5, 1.5], "name": ["x", "y"], "is_new": [True, True]}
+    given = {
+        "count": [2**60 + 1, 7],
+        "share": [0.5, 1.5],
+        "name": ["x", "y"],
+        "is_new": [True, True],
+    }
     moved = {
         "count": [7, 0, 2**60 + 1],
         "share": [1.5, 0, 0.5],
         "name": ["y", None, "x"],
         "is_new": [True, False, True],
     }
-    frame, expected = pl.DataFrame(own), pl.DataFrame(moved)
+    frame, expected = pl.DataFrame(given), pl.DataFrame(moved)
     assert found.apply(frame, 0, flip=False).schema == frame.schema
     assert found.apply(frame, 0, flip=False).equals(expected)
     assert found.apply(frame["name"], flip=False).equals(expected["name"], check_names=True)
@@ -157,7 +189,7 @@ def test_without_flips_each_column_of_a_table_keeps_its_type():
     columns = found.apply(frame["count", "name"], flip=False)
     assert columns.rows() == [("x", 0, 2**60 + 1), ("y", 0, 7)]
 
-    frame, expected = pd.DataFrame(own), pd.DataFrame(moved, [1, 1, 0])
+    frame, expected = pd.DataFrame(given), pd.DataFrame(moved, [1, 1, 0])
     for table in (frame, expected):
         table["kind"] = table["name"].astype("category")
         table["day"] = pd.to_datetime(table["name"].map({"x": "2020-01-01", "y": "2021-01-01"}))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from corrindex_rs._interop import shared_stretch
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
@@ -75,6 +76,30 @@ def test_align_drops_no_row_of_b(rng, how, lazy):
     assert_allclose(aligned[: len(expected)], expected)
     factors = aligned.loc[b.index] / b[aligned.columns]
     assert_allclose(factors, np.broadcast_to(factors.iloc[0], factors.shape))
+
+
+SERIES = [
+    pd.RangeIndex(5, 95, 3),
+    pd.Index(np.arange(30) ** 2),
+    pd.date_range("2020", periods=30, freq="h", tz="UTC"),
+    pd.timedelta_range("1s", periods=30, freq="s"),
+]
+
+
+@given(rngs, st.sampled_from(SERIES), st.sampled_from(["inner", "outer"]), st.booleans())
+def test_stretches_of_one_series_are_joined_as_any_labels_are(rng, series, how, has_gap):
+    spans = [series[rng.integers(3) * 4 : 30 - rng.integers(3) * 4] for _ in "ab"]
+    if has_gap:
+        spans[1] = spans[1].delete(12)
+    assert (shared_stretch(*spans) is None) == has_gap
+    a, b = (pd.DataFrame(gaussian(rng, (len(span), 3)), span) for span in spans)
+    # Labels that are objects take the general way.
+    as_objects = [table.set_axis(table.index.astype(object)) for table in (a, b)]
+    assert_allclose(ci.correlation(a, b, join=how), ci.correlation(*as_objects, join=how))
+    found, expected = ci.align(a, b, join=how), ci.align(*as_objects, join=how)
+    assert list(found.index) == list(expected.index)
+    assert_allclose(found, expected)
+    assert not np.shares_memory(found, b)
 
 
 def test_each_mode_of_a_cp_model_is_joined():

@@ -18,6 +18,9 @@ OPTIONS = [
     {"threshold": -0.2, "signed": True},
     {"metric": "pearson"},
     {"metric": "sqeuclidean"},
+    {"metric": "euclidean"},
+    {"metric": "euclidean", "signed": True},
+    {"metric": "spearman"},
     {"weight_penalty": True},
     {"method": "greedy"},
 ]
@@ -47,20 +50,24 @@ def assert_equals_the_loop(a, b, **options):
 
 @given(rngs, st.sampled_from(OPTIONS), st.sampled_from(["f4", "f8", "c16"]))
 def test_it_equals_the_loop_with_dead_components(rng, options, dtype):
-    rows, (n, k) = rng.choice([3, 4, 7, 30, 128, 129]), rng.integers(1, 10, 2)
+    rows, (n, k) = rng.choice([3, 4, 7, 30, 128, 129, 1100]), rng.integers(1, 10, 2)
+    # Complex numbers have no ranks.
+    dtype = "f8" if options.get("metric") == "spearman" else dtype
     a, b = (gaussian(rng, (11, rows, count), dtype == "c16").astype(dtype) for count in (n, k))
     b *= rng.random((11, 1, k)) > 0.1
     b[0, :, 0] = 1
     assert_equals_the_loop(a, b, **options)
 
 
-@given(rngs, st.booleans())
-def test_ties_copies_and_extremes_go_as_in_the_loop(rng, signed):
-    a, b = rng.integers(-1, 2, (2, 20, 4, rng.integers(2, 6))).astype(float)
+@pytest.mark.parametrize("metric", ["cosine", "pearson", "euclidean"])
+@given(rngs, st.booleans(), st.sampled_from([4, 4, 140]))
+def test_ties_copies_and_extremes_go_as_in_the_loop(metric, rng, signed, rows):
+    a, b = rng.integers(-1, 2, (2, 20, rows, rng.integers(2, 6))).astype(float)
+    a[:, 1] = 0
     a[:, 0] = 1
     b[:4] = a[:4, :, ::-1] + 1e-7 * rng.standard_normal(a[:4].shape)
     b[4:8] = rng.standard_normal(b[4:8].shape) * np.reshape([1e-200, 1e-99, 1e99, 1e200], (4, 1, 1))
-    assert_equals_the_loop(a, b, signed=signed)
+    assert_equals_the_loop(a, b, signed=signed, metric=metric)
 
 
 def test_batches_are_broadcast_in_any_layout():
@@ -85,6 +92,17 @@ def test_apply_takes_an_axis_of_each_item():
         found.apply(rows)
     for duplicate in (copy.deepcopy(found), pickle.loads(pickle.dumps(found))):
         np.testing.assert_equal(vars(duplicate), vars(found))
+
+
+@given(rngs, st.integers(-3, 2), st.booleans())
+def test_the_core_moves_floats_as_numpy_moves_integers(rng, axis, is_shared):
+    found = ci.match(gaussian(rng, (2, 3, 5, 3)), gaussian(rng, (2, 3, 5, 4)), threshold=0.5)
+    shape = [2, 1, 3]
+    shape[axis] = 4
+    given = rng.integers(-9, 9, (2, 1 if is_shared else 3, *shape))
+    moved = found.apply(given.astype(np.float32), axis)
+    np.testing.assert_array_equal(moved, found.apply(given, axis).astype(np.float32), strict=True)
+    np.testing.assert_array_equal(abs(moved), abs(found.apply(given, axis, flip=False)))
 
 
 def test_labels_are_joined():

@@ -74,6 +74,18 @@ def test_components_in_rows_still_draw_the_warning(call):
     assert caught[0].filename == __file__
 
 
+@given(rngs, st.sampled_from(["fro", "l1", 2]), st.booleans())
+def test_the_other_measures_give_what_the_full_reading_gives(rng, measure, has_weights):
+    a, b, x = (numbers(rng, (4, 4)) for _ in range(3))
+    options = {"measure": measure, "weights": rng.random((4, 4)) if has_weights else None}
+    for call in [
+        lambda join: ci.residual_error(x, a, b, join=join, **options),
+        lambda join: ci.amari_index(a, unmixing=b, normalize=True, join=join),
+        lambda join: ci.correlation_from_chunks([(a, b), (x, a)], metric="pearson", join=join),
+    ]:
+        assert_identical(call("exact"), call("outer"))
+
+
 def test_an_option_that_cannot_be_hashed_is_still_checked():
     assert ci.match(np.eye(2), np.eye(2), threshold=np.array(0.5)).threshold == 0.5
     with pytest.raises(ValueError, match="method must be one of"):

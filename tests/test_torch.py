@@ -44,6 +44,32 @@ def test_every_form_gives_the_arrays_results(name):
     assert_array_equal(dense(ci.match(B, A).apply(given)), ci.match(B, A).apply(A))
 
 
+@pytest.mark.parametrize("name", ["hybrid", "sparse bfloat16", "csr", "csc", "blocks", "quantized"])
+def test_components_in_rows(name):
+    given = FORMS[name](torch.tensor(A.T).contiguous())
+    for function in (ci.corr_index, ci.correlation, ci.amari_index):
+        assert_allclose(function(B.T, given, axis=0), function(B, A), rtol=1e-12, atol=1e-15)
+    aligned = ci.align(B.T, given, axis=0)
+    assert_allclose(dense(aligned), ci.align(B, A).T, rtol=1e-12, atol=1e-15)
+    assert name == "quantized" or aligned.layout == given.layout
+    found = ci.match(B.T, given, axis=0)
+    assert_array_equal(dense(found.apply(given, axis=0)), ci.match(B, A).apply(A).T)
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+@pytest.mark.parametrize(
+    "form", [torch.Tensor.requires_grad_, torch.Tensor.bfloat16, torch.Tensor.to_sparse]
+)
+def test_maps(axis, form):
+    def as_maps(matrix):
+        return np.moveaxis(matrix.reshape(2, 3, 4), -1, axis)
+
+    known, found = (form(torch.tensor(as_maps(matrix))) for matrix in (B, A))
+    assert_array_equal(ci.match(known, found, axis=axis).b, ci.match(B, A).b)
+    aligned = dense(ci.align(known, found, axis=axis))
+    assert_allclose(aligned, as_maps(ci.align(B, A)), rtol=1e-6, atol=1e-12)
+
+
 def test_complex32():
     given = torch.tensor(A + 1j * B).to(torch.complex32)
     assert ci.corr_index(given, A + 1j * B) < 1e-28

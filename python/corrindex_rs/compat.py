@@ -16,14 +16,13 @@ import numpy as np
 
 from . import _corrindex_rs as _rust
 from ._api.assign import sparse_assignment
-from ._api.inverse import are_bare
 from ._api.options import as_options
 from ._api.solving import of_product
 from ._input.arguments import Argument, join_rows, model_parts, read_model
 from ._input.arrays import Array, Indices, product, require_finite
 from ._input.components import Model, count
 from ._input.orientation import COLUMNS_PER_ROW, Sizes, warn_if_any_sets_would_match
-from ._input.plain import plain_pair
+from ._input.plain import is_plain_matrix, plain_pair
 from ._input.tables import join_axes, read_table
 from ._interop import is_sparse, sparse_entries
 
@@ -242,7 +241,7 @@ def amari_distance(W: Any, A: Any) -> float:
     >>> amari_distance([[1, 0.5], [0, 1]], np.eye(2))
     0.125
     """
-    if are_bare(W, A) and not math.isnan(index := of_product(W, A)):
+    if is_plain_matrix(W) and is_plain_matrix(A) and not math.isnan(index := of_product(W, A)):
         return index / (2 * len(W))
     tables = read_table(W, "W"), read_table(A, "A")
     join_axes([(tables[1], 0), (tables[0], -1)], "row")
@@ -270,11 +269,11 @@ def _models(
 
     As in TLViz, a skipped mode is never looked at, and need not exist.
     """
-    plain = plain_pair(first, second, skip_mode)
+    plain = plain_pair(first, second)
     if plain is not None:
         a, b = plain
         if isinstance(a, Model) and isinstance(b, Model) and len(a.factors) == len(b.factors):
-            return plain
+            return plain if skip_mode is None else (_without(a, skip_mode), _without(b, skip_mode))
     given = zip((first, second), _NAMES, strict=True)
     arguments = [_read(model, name, skip_mode) for model, name in given]
     counts = [len(argument.modes) for argument in arguments]
@@ -283,6 +282,11 @@ def _models(
     elif not are_stacked or any(mode.form for argument in arguments for mode in argument.modes):
         raise ValueError(f"the models have {counts[0]} and {counts[1]} factor matrices to compare")
     return _numbers(arguments[0]), _numbers(arguments[1])
+
+
+def _without(model: Model, skip_mode: int) -> Model:
+    kept = [mode for at, mode in enumerate(model.factors) if at != skip_mode]
+    return Model(kept, model.weights, [])
 
 
 def _read(model: Any, name: str, skip_mode: int | None) -> Argument:

@@ -90,7 +90,7 @@ def align(
     options = as_options(method, metric, signed, threshold, weight_penalty)
     scale = rescales(scale, options)
     if plain := plain_pair(A, B, skip_mode, join, axis):
-        return _in_form_of(B, _rust.align(*plain, options, scale))
+        return _in_form_of(B, _rust.align(plain[0], plain[1], options, scale))
     a, b = read_pair(A, B, skip_mode, join=join, metric=metric, axis=axis)
     if aligns_on_workers(a, b):
         return _align_on_workers(a, b, options, scale)
@@ -110,9 +110,8 @@ def _in_form_of(plain: object, parts: list[Array]) -> Any:
 def _align_on_workers(a: Argument, b: Argument, options: Options, scale: bool) -> Any:
     from .. import _dask
 
-    sources = on_workers(a, b, options.given_metric, needs_sizes=True).aligned_sources(options)
-    if b.lacks_rows:
-        sources = np.concatenate([sources, np.setdiff1d(np.arange(b.rank), sources)])
+    cluster = on_workers(a, b, options.given_metric, needs_sizes=True)
+    sources = cluster.aligned_sources(options, b.rank if b.lacks_rows else None)
     blocks = _dask.aligned(a, b, sources, options, scale)
     return b.whole().like(blocks, b.aligned_names(a.names, sources))
 

@@ -1,11 +1,16 @@
-"""Putting other arrays in the order that a match has found."""
+"""Putting other arrays in the order that a match has found.
+
+The core says where each slice goes and which sign it takes, and writes arrays of its own types.
+What it cannot hold, such as text, integers and Dask arrays, is gathered by the array's library.
+"""
 
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._input.arrays import Array, Indices, as_array
+from .. import _corrindex_rs as _rust
+from .._input.arrays import NATIVE, Array, Indices, as_array, taken_slices
 from .._input.axis import position_of
 from .._input.tables import Table, best_labels, join_axes
 from .._interop import (
@@ -40,6 +45,9 @@ class Layout(NamedTuple):
 
 def applied(layout: Layout, X: Any, axis: int | Hashable) -> Any:
     """See `Match.apply`."""
+    if type(X) is np.ndarray and type(axis) is int:
+        axis = component_axis(axis, X.shape, layout.count_b, "X")
+        return _rearranged(X, axis, layout.sources, layout.phases)
     sparse = unwrap_sparse(X)
     # With no signs to change, a table's columns can keep their own types, and hold anything.
     by_column = [] if layout.phases is not None or sparse else axes_of_columns(X)
@@ -69,7 +77,7 @@ def applied(layout: Layout, X: Any, axis: int | Hashable) -> Any:
 
 def component_axis(axis: int, shape: tuple[int, ...], count: int, name: str) -> int:
     """Check that this `axis` of a `shape` has `count` slices, and return it counted from 0."""
-    if not isinstance(axis, int | np.integer):
+    if type(axis) is not int and not isinstance(axis, int | np.integer):
         raise TypeError(f"axis must be a position, such as 0 or -1, not {axis!r}")
     if not -len(shape) <= axis < len(shape):
         raise ValueError(f"axis={axis} is out of range: {name} has shape {shape}")
@@ -93,13 +101,39 @@ def places_in(table: Table, axis: int, layout: Layout) -> Indices:
 
 def _rearranged(values: Any, axis: int, places: Indices, phases: Array | None) -> Any:
     """Return the slices at these `places`, where -1 gives zeros, each times any phase."""
-    result = np.moveaxis(values, axis, -1)
-    if (places < 0).any():
-        result = np.concatenate([result, np.zeros((*result.shape[:-1], 1), result.dtype)], -1)
-    result = result[..., places]
-    if phases is not None:
-        result = with_phases(result, phases)
-    return np.moveaxis(result, -1, axis)
+    if phases is not None and suits_core(values):
+        moved = values.swapaxes(axis, -1)
+        matrix = moved.reshape(-1, moved.shape[-1])
+        dtype = flipped_type(values, phases)
+        # With the same order in memory, the core reads and writes each cache line once.
+        out = np.empty_like(matrix, dtype, shape=(len(matrix), len(places)))
+        _rust.apply_layout(matrix, places, phases, out)
+        return out.reshape((*moved.shape[:-1], -1)).swapaxes(axis, -1)
+    if type(values) is np.ndarray:
+        result = taken_slices(values, places, axis)
+    else:
+        result = with_slice_of_zeros(values, axis, places)[(slice(None),) * axis + (places,)]
+    if phases is None:
+        return result
+    return np.moveaxis(with_phases(np.moveaxis(result, axis, -1), phases), -1, axis)
+
+
+def suits_core(values: Any) -> bool:
+    """Return whether the core can write the slices of an array."""
+    return type(values) is np.ndarray and values.dtype in NATIVE and values.size > 0
+
+
+def flipped_type(values: Any, phases: Array) -> Any:
+    """Return the narrowest type that holds floating-point `values` times `phases`."""
+    return np.result_type(values.dtype, np.complex64) if phases.dtype.kind == "c" else values.dtype
+
+
+def with_slice_of_zeros(values: Any, axis: int, places: Indices) -> Any:
+    """Return the `values`, with zeros at the end of an `axis` if any of the `places` is -1."""
+    if not (places < 0).any():
+        return values
+    shape = (*values.shape[:axis], 1, *values.shape[axis + 1 :])
+    return np.concatenate([values, np.zeros(shape, values.dtype)], axis)
 
 
 def _rearranged_sparse(values: Any, axis: int, places: Indices, phases: Array | None) -> Any:
@@ -119,7 +153,7 @@ def with_phases(values: Any, phases: Array, components: Indices | None = None) -
     if values.dtype.kind in "SUTMm":
         raise TypeError(f"X holds {values.dtype}, which has no sign: pass flip=False")
     if phases.dtype.kind == "c":
-        factors = phases.astype(np.result_type(values.dtype, np.complex64))
+        factors = phases.astype(flipped_type(values, phases))
     elif values.dtype.kind in "biu" and (phases == 1).all():
         return values
     else:

@@ -4,17 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from .._input.arrays import Array, as_array
+from .. import _corrindex_rs as _rust
+from .._input.arrays import Array, Indices, as_array
 from .._input.tables import Table, join_axes
 from .._interop import NO_LABELS, axis_of, unwrap
-from .apply import Layout, component_axis, places_in, with_phases
+from .apply import (
+    Layout,
+    component_axis,
+    flipped_type,
+    places_in,
+    suits_core,
+    with_phases,
+    with_slice_of_zeros,
+)
 
 
 def applied_to_batch(
     layout: Layout, batch_labels: list[Any], batch_names: list[Any], X: Any, axis: int
 ) -> Any:
     """See `Matches.apply`. The arrays of the `layout` start with the axes of the batch."""
-    given, axes, form = unwrap(X, "X")
+    given, axes, form = (X, [], None) if type(X) is np.ndarray else unwrap(X, "X")
     values = as_array(given, "X")
     stack = layout.sources.shape[:-1]
     fits = all(length in (1, wanted) for length, wanted in zip(values.shape, stack, strict=False))
@@ -26,23 +35,41 @@ def applied_to_batch(
     item_shape = values.shape[len(stack) :]
     axis = len(stack) + component_axis(axis, item_shape, layout.count_b, "each item of X")
     table = Table("X", values, [*axes, *[NO_LABELS] * values.ndim][: values.ndim])
-    values = _in_order_of_batch(table, stack, batch_labels, batch_names)
-    places = places_in(table, axis, layout)
-
-    # The axes of an item that do not count components all take the same places.
-    spread = (*stack, *[1] * (len(item_shape) - 1), places.shape[-1])
-    result = np.moveaxis(values, axis, -1)
-    if (places < 0).any():
-        result = np.concatenate([result, np.zeros((*result.shape[:-1], 1), result.dtype)], -1)
-    result = np.take_along_axis(result, places.reshape(spread), -1)
-    if layout.phases is not None:
-        result = with_phases(result, layout.phases.reshape(spread))
-    result = np.moveaxis(result, -1, axis)
+    places = layout.sources
+    if axes:
+        values = _in_order_of_batch(table, stack, batch_labels, batch_names)
+        places = places_in(table, axis, layout)
+    moved = values.swapaxes(axis, -1)
+    if layout.phases is not None and suits_core(values) and places.size:
+        result = _written_by_core(moved, places, layout.phases).swapaxes(axis, -1)
+    else:
+        result = _gathered(moved, places, layout.phases).swapaxes(axis, -1)
     if form is None:
         return result
     # Each item has its own order, so the components get no names.
     table.axes[axis] = NO_LABELS._replace(name=table.axes[axis].name)
     return form(result, table.axes)
+
+
+def _written_by_core(values: Array, places: Indices, phases: Array) -> Array:
+    """Return each item's slices at its `places` of the last axis, times its `phases`."""
+    *stack, width = places.shape
+    given_stack, item_shape = values.shape[: len(stack)], values.shape[len(stack) :]
+    matrices = values.reshape((*given_stack, -1, item_shape[-1]))
+    if given_stack != tuple(stack):
+        matrices = np.broadcast_to(matrices, (*stack, *matrices.shape[-2:]))
+    out = np.empty((*matrices.shape[:-1], width), flipped_type(values, phases))
+    _rust.apply_layout(matrices, places.ravel(), phases.ravel(), out)
+    return out.reshape((*stack, *item_shape[:-1], width))
+
+
+def _gathered(values: Array, places: Indices, phases: Array | None) -> Any:
+    """Like `_written_by_core`, for values of any type."""
+    # The axes of an item that do not count components all take the same places.
+    spread = (*places.shape[:-1], *[1] * (values.ndim - places.ndim), places.shape[-1])
+    padded = with_slice_of_zeros(values, values.ndim - 1, places)
+    result = np.take_along_axis(padded, places.reshape(spread), -1)
+    return result if phases is None else with_phases(result, phases.reshape(spread))
 
 
 def _in_order_of_batch(

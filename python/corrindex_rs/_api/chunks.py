@@ -16,6 +16,7 @@ from .._input.axis import AxisLike
 from .._input.components import Operand
 from .._input.operands import as_csc
 from .._input.orientation import Sizes, warn_if_any_sets_would_match
+from .._input.plain import is_plain_matrix
 from .._input.tables import Join, Table, join_axes
 from .._interop import is_sparse
 from .._progress import Progress, counter
@@ -93,12 +94,23 @@ def _read(
         with _naming(at):
             if not isinstance(chunk, tuple | list) or len(chunk) != 2:
                 raise TypeError("each chunk must be a pair: (rows of A, rows of B)")
-            a, b = read_pair(chunk[0], chunk[1], None, join=join, axis=axis)
-            pair = sides[0].numbers(a), sides[1].numbers(b)
+            pair = _numbers_of(chunk[0], chunk[1], sides, axis, join)
         yield pair
         # The next chunk may need their memory.
-        del chunk, a, b, pair
+        del chunk, pair
         count()
+
+
+def _numbers_of(
+    A: Any, B: Any, sides: tuple[_Side, _Side], axis: AxisLike, join: Join
+) -> tuple[Operand, Operand]:
+    left, right = sides
+    if axis is None and join == "exact" and left.takes_as_it_is(A) and right.takes_as_it_is(B):
+        left.count_rows(len(A), len(A))
+        right.count_rows(len(B), len(B))
+        return A, B
+    a, b = read_pair(A, B, None, join=join, axis=axis)
+    return left.numbers(a), right.numbers(b)
 
 
 @contextlib.contextmanager
@@ -122,6 +134,15 @@ class _Side:
         # Taken off every row, where integers are too large for float64 to tell apart.
         self.origin: Array | None = None
 
+    def takes_as_it_is(self, chunk: object) -> bool:
+        """Return whether a `chunk` has nothing to convert, to join or to shift."""
+        return is_plain_matrix(chunk) and self.origin is None
+
+    def count_rows(self, joined: int, before_join: int) -> None:
+        """Note the rows of one more chunk."""
+        self.rows += joined
+        self.rows_before_join += before_join
+
     def numbers(self, side: Argument) -> Operand:
         """Return the next chunk, with its columns in the order of the earlier ones."""
         if side.form or side.modes[0].values.ndim > 2:
@@ -130,8 +151,7 @@ class _Side:
             )
         table = side.modes[0]
         is_first = self.rows == 0 and table.shape[0] > 0
-        self.rows += table.shape[0]
-        self.rows_before_join += table.values.shape[0]
+        self.count_rows(table.shape[0], table.values.shape[0])
         if self.named is not None:
             join_axes([(self.named, 1), (table, 1)], "column")
         if table.axes[1].labels is not None and (not self.named or self.named.axes[1].is_default):

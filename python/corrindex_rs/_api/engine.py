@@ -53,10 +53,10 @@ def choose_engine(a: Argument, b: Argument, metric: str, *, needs_sizes: bool = 
 
     `metric` may be a distance. `needs_sizes` forbids rescaling or shifting a column.
     """
-    ranks = a.rank, b.rank
-    # A tall Dask array is streamed through this process, as its product is small.
-    if any(side.is_lazy and not can_stream(side, ranks, metric) for side in (a, b)):
-        return on_workers(a, b, metric, needs_sizes=needs_sizes)
+    for side in (a, b):
+        # A tall Dask array is streamed through this process, as its product is small.
+        if side.is_lazy and not can_stream(side, (a.rank, b.rank), metric):
+            return on_workers(a, b, metric, needs_sizes=needs_sizes)
     return InProcess(*operands(a, b, metric, needs_sizes=needs_sizes), metric)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 from numpy.typing import ArrayLike
 
@@ -12,7 +12,7 @@ from .._input.arrays import Array, Floats, Indices
 from .._input.axis import AxisLike
 from .._input.components import Components, Operand, broadcast
 from .._input.operands import is_batch, operand
-from .._input.plain import plain_pair
+from .._input.plain import is_plain_matrix, plain_pair
 from .._input.tables import Join, read_table
 from .._progress import Progress, with_progress
 from .engine import Engine, InProcess, choose_engine
@@ -107,8 +107,8 @@ def corr_index(
     >>> corr_index([[1, 2, 3]], [[-2, -4, -6]], axis=0)
     0.0
     """
-    if plain := plain_pair(A, B, skip_mode, join, axis):
-        return with_progress(progress, _rust.corr_index, *plain, metric)
+    if progress is None and (plain := plain_pair(A, B, skip_mode, join, axis)):
+        return _rust.corr_index(plain[0], plain[1], metric, None)
     a, b = read_pair(A, B, skip_mode, join=join, metric=metric, axis=axis)
     if is_batch(a, b):
         left, right, _ = broadcast(a.components(metric), b.components(metric))
@@ -183,6 +183,8 @@ def corr_index_from_correlation(C: ArrayLike) -> float:
     >>> round(corr_index_from_correlation([[0.8, 0.3, 0.1], [0.85, 0.9, 0.5], [0.5, 0.2, 0.7]]), 7)
     0.1916667
     """
+    if is_plain_matrix(C):
+        return _rust.corr_index_from_correlation(cast(Array, C), [], [])
     named = {"C": read_table(C, "C").values}
     (given,) = read_all(named, None, "corr_index_from_correlation", "corr_index")
     return _rust.corr_index_from_correlation(given.modes[0].numbers(), *dead_lines(C))

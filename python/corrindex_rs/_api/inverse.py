@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _corrindex_rs as _rust
 from .._input.arguments import Argument, ComponentsLike, SkipMode, joined_batches, read, read_pair
-from .._input.arrays import NATIVE, Array, check_axes, check_choice
+from .._input.arrays import Array, check_choice
 from .._input.axis import AxisLike, as_matrices, dimension_names, with_components_last
-from .._input.tables import Join, Table, join_axes, read_table
+from .._input.components import broadcast_stacks
+from .._input.plain import is_plain_matrix
+from .._input.tables import JOINS, Join, Table, join_axes, read_table
 from .._interop import NO_LABELS, estimator_unmixing
 from . import gains, solving
 
@@ -159,7 +161,7 @@ def _index(
     name: str,
     A: Any,
     B: Any,
-    unmixing: object,
+    unmixing: Any,
     axis: AxisLike,
     skip_mode: SkipMode,
     join: Join,
@@ -168,9 +170,13 @@ def _index(
     if (B is None) == (unmixing is None):
         raise TypeError(f"{name}_index needs either B or unmixing=, and not both")
     # On tiny matrices, a full reading would take as long as the index.
-    is_plain = axis is None and skip_mode is None and join == "exact" and are_bare(A, B)
-    if is_plain and not math.isnan(index := solving.of_estimate(name, A, B)):
-        return index / _largest(A.shape[1], B.shape[1]) if normalize else index
+    if axis is None and skip_mode is None and join == "exact" and is_plain_matrix(A):
+        if is_plain_matrix(B) and not math.isnan(index := solving.of_estimate(name, A, B)):
+            return index / _largest(A.shape[1], B.shape[1]) if normalize else index
+        if is_plain_matrix(unmixing):
+            index = solving.of_unmixing(name, A, unmixing)
+            if not math.isnan(index):
+                return index / _largest(len(unmixing), A.shape[1]) if normalize else index
     if unmixing is None:
         a, b = read_pair(A, B, skip_mode, join=join, axis=axis)
         index, counts = _of_estimate(name, a, b), (a.rank, b.rank)
@@ -181,16 +187,6 @@ def _index(
             (filters.shape[-2], reference.shape[-1]),
         )
     return index / _largest(*counts) if normalize else index
-
-
-def are_bare(A: Any, B: Any) -> bool:
-    """Return whether both are NumPy matrices of types that the core reads."""
-    return (
-        type(A) is type(B) is np.ndarray
-        and A.ndim == B.ndim == 2
-        and A.dtype in NATIVE
-        and B.dtype in NATIVE
-    )
 
 
 def _largest(rows: int, columns: int) -> int:
@@ -244,7 +240,7 @@ def _each_item(
 
     if all(side.ndim == 2 for side in sides.values()):
         return of_item(*sides.values())
-    first, second = _broadcast(sides)
+    _, (first, second) = broadcast_stacks(sides)
     is_large = math.prod(first.shape[-2:]) >= _LARGE_ITEM
     indices = np.full(first.shape[:-2], np.nan) if is_large else by_solve(first, second)
     for item in np.argwhere(np.isnan(indices)).tolist():
@@ -255,21 +251,11 @@ def _each_item(
     return indices
 
 
-def _broadcast(sides: dict[str, Array]) -> list[Array]:
-    try:
-        stack = np.broadcast_shapes(*(side.shape[:-2] for side in sides.values()))
-    except (ValueError, RuntimeError):
-        shapes = " and ".join(f"{name} {side.shape}" for name, side in sides.items())
-        raise ValueError(f"the batches {shapes} cannot be broadcast together") from None
-    check_axes(len(stack) + 2)
-    return [np.broadcast_to(side, stack + side.shape[-2:]) for side in sides.values()]
-
-
 def _read_with_unmixing(
     A: object, unmixing: object, axis: AxisLike, skip_mode: SkipMode, join: Join
 ) -> list[Table]:
     """Return the tables of `A` and `unmixing`, joined along the axis that is summed over."""
-    check_choice("join", join, get_args(Join))
+    check_choice("join", join, JOINS)
     argument = read(A, "A", skip_mode, axis)
     if argument.form:
         raise ValueError("unmixing= needs A to be a matrix, not a CP model")

@@ -203,11 +203,14 @@ class Match:
         >>> found.apply([10, 20]), found.apply([10, 20], flip=False)
         (array([-20,  10]), array([20, 10]))
         """
-        self._require_one_to_one()
-        core = self._core
-        phases = core.phases() if flip and not self._options.keeps_signs else None
-        layout = Layout(core.sources(), phases, core.counts[1], self.names_a, self.names_b)
-        return applied(layout, X, axis)
+        key = "flipped layout" if flip and not self._options.keeps_signs else "layout"
+        if key not in self._fetched:
+            self._require_one_to_one()
+            core = self._core
+            phases = None if key == "layout" else core.phases()
+            names = self.names_a, self.names_b
+            self._fetched[key] = Layout(core.sources(), phases, core.counts[1], *names)
+        return applied(self._fetched[key], X, axis)
 
     def to_frame(self) -> pd.DataFrame:
         """Return the pairs as a pandas DataFrame, by name where the components have names.
@@ -312,8 +315,8 @@ def match(
            [2, 0, 1]])
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
-    if plain := plain_pair(A, B, skip_mode, join, axis):
-        return Match(with_progress(progress, _rust.match_components, *plain, options), options)
+    if progress is None and (plain := plain_pair(A, B, skip_mode, join, axis)):
+        return Match(_rust.match_components(plain[0], plain[1], options, None), options)
     a, b = read_pair(A, B, skip_mode, join=join, metric=metric, axis=axis)
     if is_batch(a, b):
         return match_batch(a, b, options, progress)

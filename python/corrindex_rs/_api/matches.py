@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from .. import _corrindex_rs as _rust
 from .._input.arguments import Argument
 from .._input.arrays import Array, Floats, Indices
 from .._input.components import broadcast
 from .._input.tables import best_labels
+from .._interop import NO_LABELS, Axis
 from .._progress import Progress, with_progress
 from .apply import Layout
 from .apply_batch import applied_to_batch
@@ -48,13 +46,7 @@ class Matches:
     similarity: Floats
     correlation: Array
     score: Floats
-    # The components of B that follow the partners in each item, padded with -1.
-    _left_over: Indices
-    # The sign or phase that each partner takes, or None where signs count.
-    _phases: Array | None
-    _count_b: int
-    _names_a: Any
-    _names_b: Any
+    _layout: Layout
     # The labels and the name of each axis of the batch. Both may be None.
     _batch_labels: list[Any]
     _batch_names: list[Any]
@@ -85,11 +77,7 @@ class Matches:
         array([[ 10,  20],
                [-20,  10]])
         """
-        sources = np.concatenate([self.partners, self._left_over], -1)
-        phases = None
-        if flip and self._phases is not None:
-            phases = np.concatenate([self._phases, np.ones(self._left_over.shape)], -1)
-        layout = Layout(sources, phases, self._count_b, self._names_a, self._names_b)
+        layout = self._layout if flip else self._layout._replace(phases=None)
         return applied_to_batch(layout, self._batch_labels, self._batch_names, X, axis)
 
     def __repr__(self) -> str:
@@ -102,28 +90,29 @@ def match_batch(a: Argument, b: Argument, options: Options, progress: Progress) 
     read_for = None if options.needs_sizes else options.metric
     left, right, stack = broadcast(a.components(read_for), b.components(read_for))
     found = with_progress(progress, _rust.match_batch, left, right, options, b.lacks_rows)
-    shape = (*stack, a.rank)
-    most_left_over = len(found.left_over) // max(math.prod(stack), 1)
-    batch_axes = [
-        [side.modes[0].axes[at] for side in (a, b) if -at <= len(side.modes[0].axes)]
-        for at in range(-len(stack) - 2, -2)
-    ]
-    # An axis of length 1 that has been broadcast does not label the items.
-    labelling = [
-        [axis for axis in axes if axis.labels is not None and len(axis.labels) == length]
-        for axes, length in zip(batch_axes, stack, strict=True)
-    ]
-    names = [[axis.name for axis in axes if axis.name is not None] for axes in batch_axes]
+    phases = None if options.keeps_signs else found.phases
+    layout = Layout(found.sources, phases, b.rank, a.names, b.names)
+    axes = [_batch_axis(a, b, at - len(stack) - 2, length) for at, length in enumerate(stack)]
     return Matches(
-        partners=found.partners.reshape(shape),
-        similarity=found.similarity.reshape(shape),
-        correlation=found.correlation.reshape(shape),
-        score=found.score.reshape(stack),
-        _left_over=found.left_over.reshape(*stack, most_left_over),
-        _phases=None if options.keeps_signs else found.phases.reshape(shape),
-        _count_b=b.rank,
-        _names_a=a.names,
-        _names_b=b.names,
-        _batch_labels=[best_labels(axes) if axes else None for axes in labelling],
-        _batch_names=[given[0] if given else None for given in names],
+        partners=found.partners,
+        similarity=found.similarity,
+        correlation=found.correlation,
+        score=found.score,
+        _layout=layout,
+        _batch_labels=[axis.labels for axis in axes],
+        _batch_names=[axis.name for axis in axes],
     )
+
+
+def _batch_axis(a: Argument, b: Argument, at: int, length: int) -> Axis:
+    """Return the labels and the name that two sides give to an axis, counted from the end."""
+    labelling, names = [], []
+    for side in (a, b):
+        axes = side.modes[0].axes
+        axis = axes[at] if -at <= len(axes) else NO_LABELS
+        # An axis of length 1 that has been broadcast does not label the items.
+        if axis.labels is not None and len(axis.labels) == length:
+            labelling.append(axis)
+        if axis.name is not None:
+            names.append(axis.name)
+    return Axis(best_labels(labelling) if labelling else None, names[0] if names else None)

@@ -13,7 +13,7 @@ DISTANCES = "euclidean", "sqeuclidean"
 
 
 class Options(NamedTuple):
-    """How to choose pairs, in the form that the binding takes."""
+    """How to choose pairs, in the form that the binding takes. It reads them by position."""
 
     method: str
     metric: str

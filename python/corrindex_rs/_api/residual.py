@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,13 +14,15 @@ from .._input.arguments import read
 from .._input.arrays import Array, check_choice, product, widened
 from .._input.components import Csc
 from .._input.operands import as_csc
-from .._input.tables import Join, Table, join_axes, read_matrix, read_table
-from .._interop import NO_LABELS, is_compressed_by_rows, is_sparse
+from .._input.plain import is_plain_matrix
+from .._input.tables import JOINS, Join, Table, join_axes, read_matrix, read_table
+from .._interop import NO_LABELS, is_complex, is_compressed_by_rows, is_sparse
 from .match import Match, as_match
 from .options import as_options
 
 Measure: TypeAlias = Literal["fro", "l1", "spectral", "nuclear", "kl", "itakura_saito"]
 
+_MEASURES = get_args(Measure)
 _BETAS = {"itakura_saito": 0.0, "kl": 1.0}
 
 
@@ -110,14 +112,17 @@ def residual_error(
     >>> residual_error(identity(10**6), ones, ones.T, measure="l1")
     999999000000.0
     """
-    if not isinstance(measure, numbers.Real):
-        check_choice("measure", measure, get_args(Measure))
+    if isinstance(measure, str) or not isinstance(measure, numbers.Real):
+        check_choice("measure", measure, _MEASURES)
+    summed = None if measure in ("spectral", "nuclear") else _BETAS.get(str(measure), measure)
+    if summed is not None and join == "exact" and (plain := _plain_fit(X, W, H, weights)):
+        return _rust.residual_error(*plain, summed)
     weighting = None if weights is None else _read_weights(weights)
     x, w, h = _read_fit(X, W, H, weighting, join)
     data, factors = _as_data(x), _as_factors(w, h)
     multipliers = None if weighting is None else _as_weights(weighting, x.shape)
-    if measure not in ("spectral", "nuclear"):
-        return _rust.residual_error(data, factors, multipliers, _BETAS.get(str(measure), measure))
+    if summed is not None:
+        return _rust.residual_error(data, factors, multipliers, summed)
     # This also checks the input, which LAPACK would not.
     if _rust.residual_error(data, factors, multipliers, "fro") == np.inf:
         return np.inf
@@ -165,6 +170,17 @@ def factorization_errors(
     return FactorizationErrors(**fields)
 
 
+def _plain_fit(X: Any, W: Any, H: Any, weights: Any) -> tuple[Array, Factors, Array | None] | None:
+    """Return a fit for the binding, if it has no labels to join and nothing to convert."""
+    if not (is_plain_matrix(X) and is_plain_matrix(W) and is_plain_matrix(H)):
+        return None
+    if weights is not None and not (
+        is_plain_matrix(weights) and weights.shape == X.shape and weights.dtype.kind == "f"
+    ):
+        return None
+    return X, Factors(W, H), weights
+
+
 def _read_fit(
     X: object, W: object, H: object, weights: Table | None, join: Join, true: Sequence[Table] = ()
 ) -> list[Table]:
@@ -172,7 +188,7 @@ def _read_fit(
 
     Any `true` factors have their say in which labels are kept.
     """
-    check_choice("join", join, get_args(Join))
+    check_choice("join", join, JOINS)
     x, factors = read_matrix(X, "X"), [read_table(W, "W"), read_table(H, "H")]
     if weights is None and all(axis is NO_LABELS for table in (x, *factors) for axis in table.axes):
         return [x, *factors]
@@ -223,8 +239,7 @@ def _as_data(table: Table) -> Data:
 
 
 def _as_weights(weights: Table, shape: tuple[int, ...]) -> Data:
-    # torch's types have no `kind`, and are known by their names.
-    if "complex" in str(weights.values.dtype):
+    if is_complex(weights.values):
         raise TypeError("weights must be real")
     if weights.shape == shape:
         return _as_data(weights)

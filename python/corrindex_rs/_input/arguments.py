@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias, cast, get_args
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +14,10 @@ from .._interop import (
     CpParts,
     as_sequence,
     estimator_components,
+    is_complex,
     is_dask,
     unwrap_model,
+    unwrap_plain_frame,
 )
 from .arrays import MOST_AXES, Array, Indices, check_choice
 from .axis import (
@@ -27,7 +29,7 @@ from .axis import (
 )
 from .components import Components, Matrix, Model
 from .orientation import Sizes, may_warn, warn_if_any_sets_would_match
-from .tables import Join, Table, best_labels, join_axes, read_matrix, read_table
+from .tables import JOINS, Join, Table, best_labels, join_axes, read_matrix, read_table
 
 ComponentsLike: TypeAlias = ArrayLike | Sequence[Any]
 SkipMode: TypeAlias = int | Iterable[int] | None
@@ -56,7 +58,11 @@ class Argument(NamedTuple):
     @property
     def is_lazy(self) -> bool:
         """Whether any part is a Dask array."""
-        return any(is_dask(part.values) for part in self.parts)
+        # A small call asks this, and a generator would double its cost.
+        for part in self.parts:  # noqa: SIM110
+            if is_dask(part.values):
+                return True
+        return False
 
     @property
     def names(self) -> Any:
@@ -88,7 +94,10 @@ class Argument(NamedTuple):
     @property
     def lacks_rows(self) -> bool:
         """Whether a join has left out some of its rows."""
-        return any(mode.axes[-2].whole for mode in self.modes)
+        for mode in self.modes:  # noqa: SIM110
+            if mode.axes[-2].whole:
+                return True
+        return False
 
     def whole(self) -> "Argument":
         """Return it with the rows that a join has left out."""
@@ -122,6 +131,12 @@ def read(value: object, name: str, skip_mode: SkipMode = None, axis: AxisLike = 
     """
     if isinstance(value, Argument):
         return value
+    if skip_mode is None and axis is None:
+        # These are the usual arguments, and need not be tested for being any other kind.
+        if type(value) is np.ndarray:
+            return Argument(name, [read_table(value, name)])
+        if frame := unwrap_plain_frame(value):
+            return Argument(name, [Table(name, *frame)])
     model = None if type(value) is np.ndarray else model_parts(value)
     if model is None:
         if skip_mode is not None:
@@ -197,15 +212,16 @@ def read_all(
 
     A caller that takes no batch gives a `refusal`: its own name, and what to use instead.
     """
-    check_choice("join", join, get_args(Join))
-    skip_mode = list(skip_mode) if isinstance(skip_mode, Iterator) else skip_mode
+    check_choice("join", join, JOINS)
+    if skip_mode is not None and isinstance(skip_mode, Iterator):
+        skip_mode = list(skip_mode)
     arguments = [read(value, name, skip_mode, axis) for name, value in named.items()]
     if axis is not None:
         _flatten_entries(arguments, join)
-    for name, (table, *_), *_ in arguments:
-        if refusal and table.values.ndim > 2:
+    for argument in arguments if refusal else ():
+        if len(shape := argument.modes[0].values.shape) > 2:
             raise ValueError(
-                f"{refusal[0]} takes no batch, but {name} has shape {table.values.shape}: "
+                f"{refusal[0]} takes no batch, but {argument.name} has shape {shape}: "
                 f"call it on each item, or use {refusal[1]}. If it is one set, pass axis="
             )
     join_rows(arguments, join, metric)
@@ -231,9 +247,15 @@ def _flatten_entries(arguments: Sequence[Argument], how: Join) -> None:
 
 def _check_lengths(arguments: Sequence[Argument], metric: str) -> None:
     """Warn if the arguments' components are too short to be told apart."""
-    counts = [argument.rank for argument in arguments]
-    lengths = [mode.shape[-2] for mode in arguments[0].compared.values()]
+    first = arguments[0]
     is_cut = any(argument.lacks_rows for argument in arguments)
+    # No join has shortened a mode, and one that is long enough settles it.
+    for mode in () if is_cut else first.compared.values():
+        rows, count = mode.values.shape[-2:]
+        if rows and not may_warn(rows, count):
+            return
+    counts = [argument.rank for argument in arguments]
+    lengths = [mode.shape[-2] for mode in first.compared.values()]
     if not lengths or not (is_cut or may_warn(max(lengths), min(counts))):
         return
     modes = [argument.compared.values() for argument in arguments]
@@ -243,9 +265,8 @@ def _check_lengths(arguments: Sequence[Argument], metric: str) -> None:
     before_join = [
         max(table.values.shape[-2] for table in tables) for tables in zip(*modes, strict=True)
     ]
-    # torch's types have no `kind`, and are known by their names.
-    is_complex = any("complex" in str(mode.values.dtype) for tables in modes for mode in tables)
-    warn_if_any_sets_would_match(Sizes(lengths, before_join, counts, is_complex), metric)
+    has_phases = any(is_complex(mode.values) for tables in modes for mode in tables)
+    warn_if_any_sets_would_match(Sizes(lengths, before_join, counts, has_phases), metric)
 
 
 def join_rows(
@@ -254,7 +275,7 @@ def join_rows(
     """Join the rows of each mode that is compared. The options are those of `join_axes`."""
     first = arguments[0]
     dimensions = [mode.axes[-2].name for mode in first.modes]
-    for at, tables in enumerate(zip(*(one.modes for one in arguments), strict=False)):
+    for at, tables in enumerate(zip(*[one.modes for one in arguments], strict=False)):
         for table in tables:
             if (name := table.axes[-2].name) not in (None, dimensions[at]) and name in dimensions:
                 raise ValueError(
@@ -291,32 +312,20 @@ def read_pair(
     axis: AxisLike = None,
 ) -> list[Argument]:
     """Like `read_all` for two sides, which also joins the other axes of two batches."""
-    if are_matrices(A, B) and skip_mode is None and join == "exact" and axis is None:
-        return [
-            Argument("A", [Table("A", A, [NO_LABELS, NO_LABELS])]),
-            Argument("B", [Table("B", B, [NO_LABELS, NO_LABELS])]),
-        ]
     a, b = read_all({"A": A, "B": B}, skip_mode, *refusal, join=join, metric=metric, axis=axis)
-    if min(len(a.modes[0].axes), len(b.modes[0].axes)) > 2:
+    if len(a.modes[0].axes) > 2 and len(b.modes[0].axes) > 2:
         return [Argument(table.name, [table]) for table in joined_batches(a.modes[0], b.modes[0])]
     return [a, b]
 
 
 def joined_batches(a: Table, b: Table) -> list[Table]:
     """Return two batches with their leading axes joined, by dimension and by label."""
+    if all(axis is NO_LABELS for axis in (*a.axes, *b.axes)):
+        return [a, b]
     tables = _with_common_dimensions(a, b)
     for at in range(-min(len(table.axes) for table in tables), -2):
         join_axes([(table, at) for table in tables], "batch")
     return tables
-
-
-def are_matrices(A: Any, B: Any) -> bool:
-    """Return whether both are bare matrices, to which a full reading would add nothing.
-
-    On tiny ones, that reading would take most of the time. But it is what warns of components that
-    were passed as rows, so a shape that may draw the warning is not let through.
-    """
-    return type(A) is type(B) is np.ndarray and A.ndim == B.ndim == 2 and not may_warn(*A.shape)
 
 
 def _with_common_dimensions(a: Table, b: Table) -> list[Table]:

@@ -163,6 +163,18 @@ def require_finite(array: Array, name: str, first_column: int = 0) -> None:
         _refuse_cells(~finite, f"{name} has a NaN or infinite value", first_column)
 
 
+def taken_slices(array: Array, places: Indices, axis: int) -> Array:
+    """Return a copy of the slices at these `places` of an `axis`, where -1 gives zeros."""
+    flags = array.flags
+    if flags.f_contiguous and not flags.c_contiguous:
+        # A DataFrame lies column by column, and NumPy would first copy all of it into rows.
+        return taken_slices(array.T, places, array.ndim - 1 - axis).T
+    result = array.take(places, axis)
+    if len(places) and places[places.argmin()] < 0:
+        np.moveaxis(result, axis, 0)[places < 0] = np.zeros((), array.dtype)
+    return result
+
+
 def widened(array: Array) -> Array:
     """Return `array` in double precision."""
     return array.astype(np.result_type(np.float64, array), copy=False)

@@ -111,10 +111,20 @@ def broadcast(a: Components, b: Components) -> tuple[Components, Components, tup
     if not (isinstance(a, np.ndarray) and isinstance(b, np.ndarray)):
         # Beside a batch, a sparse matrix has been made dense already.
         raise ValueError("a CP model cannot be compared with a batch of matrices")
+    stack, (a, b) = broadcast_stacks({"A": a, "B": b})
+    return a, b, stack
+
+
+def broadcast_stacks(sides: dict[str, Array]) -> tuple[tuple[int, ...], list[Array]]:
+    """Return the common shape of some named batches, and each of them broadcast to that."""
+    stacks = {side.shape[:-2] for side in sides.values()}
     try:
-        stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        stack = stacks.pop() if len(stacks) == 1 else np.broadcast_shapes(*stacks)
     except (ValueError, RuntimeError):
-        message = f"the batches A {a.shape} and B {b.shape} cannot be broadcast together"
-        raise ValueError(message) from None
+        shapes = " and ".join(f"{name} {side.shape}" for name, side in sides.items())
+        raise ValueError(f"the batches {shapes} cannot be broadcast together") from None
     check_axes(len(stack) + 2)
-    return np.broadcast_to(a, stack + a.shape[-2:]), np.broadcast_to(b, stack + b.shape[-2:]), stack
+    return stack, [
+        side if side.shape[:-2] == stack else np.broadcast_to(side, stack + side.shape[-2:])
+        for side in sides.values()
+    ]

@@ -10,7 +10,7 @@ import itertools
 import numbers
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from .._wording import listed
 from .arrays import Array, Indices
 
 Join: TypeAlias = Literal["exact", "inner", "outer"]
+JOINS = get_args(Join)
 
 JOIN_ADVICE = 'pass join="inner" for the shared ones, or join="outer" for all'
 
@@ -96,11 +97,11 @@ def are_identical(labels: Any, others: Any) -> bool:
     """Return whether two axes have the same labels in the same order."""
     if len(labels) != len(others):
         return False
+    if have_one_type(labels, others):
+        return bool(labels.equals(others))
     others = with_levels_of(labels, others)
     if hasattr(labels, "equals") and labels.equals(others):
         return True
-    if have_one_type(labels, others):
-        return False
     first, second = numbered(["", ""], [labels, others])
     return np.array_equal(first.numbers, second.numbers)
 
@@ -239,9 +240,9 @@ def all_labels(every: Sequence[Labels]) -> Joined:
     return Joined(union, np.arange(len(union)))
 
 
-def followed_by(wanted: Any, labels: Labels, positions: Indices) -> Any:
-    """Return the `wanted` labels, and then those at these `positions` of a table."""
-    return _end_to_end([wanted, _at(labels.given, positions)])
+def followed_by(wanted: Any, labels: Any, positions: Indices) -> Any:
+    """Return the `wanted` labels, and then those at these `positions` of some other `labels`."""
+    return _end_to_end([wanted, _at(labels, positions)])
 
 
 def _is_in_all(every: Sequence[Labels]) -> Array:

@@ -102,7 +102,8 @@ def operands(
 
 def is_batch(a: Argument, b: Argument) -> bool:
     """Return whether either side is a batch of matrices."""
-    return any(mode.values.ndim > 2 for side in (a, b) for mode in side.modes)
+    # The modes of a CP model are all matrices.
+    return bool(a.modes[0].values.ndim > 2 or b.modes[0].values.ndim > 2)
 
 
 def can_stream(side: Argument, ranks: tuple[int, int], metric: str) -> bool:

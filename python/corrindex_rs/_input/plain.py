@@ -19,40 +19,41 @@ Plain: TypeAlias = Array | Model
 _SEQUENCES = (list, tuple)
 
 
+def is_plain_matrix(value: Any) -> bool:
+    """Return whether `value` is a NumPy matrix of a type that the core reads."""
+    return type(value) is np.ndarray and value.ndim == 2 and value.dtype in NATIVE
+
+
 def plain_pair(
-    A: object, B: object, skip_mode: object = None, join: object = "exact", axis: object = None
+    A: Any, B: Any, skip_mode: object = None, join: object = "exact", axis: object = None
 ) -> tuple[Plain, Plain] | None:
     """Return both sides for the binding, if they are plain and the options change nothing."""
     if skip_mode is not None or join != "exact" or axis is not None:
         return None
-    a = _plain(A)
-    if a is None:
+    if is_plain_matrix(A):
+        a, (rows, count) = A, A.shape
+    elif a := _plain_model(A):
+        # Any other mode only lengthens the components, and so makes the warning less likely.
+        rows, count = a.factors[0].shape
+    else:
         return None
-    # Any other mode only lengthens the components, and so makes the warning less likely.
-    rows, count = (a.factors[0] if isinstance(a, Model) else a).shape
     # The first test spares a tiny call the second.
     if count >= COLUMNS_PER_ROW * rows and (rows == 0 or may_warn(rows, count)):
         return None
-    b = _plain(B)
+    b = B if is_plain_matrix(B) else _plain_model(B)
     return None if b is None else (a, b)
 
 
-def _plain(value: Any) -> Plain | None:
-    if type(value) is np.ndarray:
-        return value if value.ndim == 2 and value.dtype in NATIVE else None
-    if type(value) not in _SEQUENCES:
-        return _plain_model(value.weights, value.factors) if is_cp_tensor(value) else None
-    if len(value) == 2 and type(value[1]) in _SEQUENCES:
-        return _plain_model(value[0], value[1])
-    return _plain_model(None, value)
-
-
-def _plain_model(weights: Any, factors: Any) -> Model | None:
-    if type(factors) not in _SEQUENCES or not factors:
+def _plain_model(value: Any) -> Model | None:
+    if type(value) in _SEQUENCES:
+        has_weights = len(value) == 2 and type(value[1]) in _SEQUENCES
+        weights, factors = value if has_weights else (None, value)
+    elif is_cp_tensor(value):
+        weights, factors = value.weights, value.factors
+    else:
         return None
-    for factor in factors:
-        if type(factor) is not np.ndarray or factor.ndim != 2 or factor.dtype not in NATIVE:
-            return None
+    if type(factors) not in _SEQUENCES or not factors or not all(map(is_plain_matrix, factors)):
+        return None
     if weights is not None and (
         type(weights) is not np.ndarray or weights.ndim != 1 or weights.dtype not in NATIVE
     ):

@@ -13,6 +13,7 @@ from .._interop import (
     as_index,
     is_dask,
     labels_like,
+    shared_stretch,
     shuffled_order,
     sparse_like,
     unwrap,
@@ -21,9 +22,10 @@ from .._interop import (
 )
 from .._wording import counted, listed
 from . import labels as _labels
-from .arrays import Array, as_array, as_numbers, require_finite, widened
+from .arrays import Array, as_array, as_numbers, require_finite, taken_slices, widened
 from .components import Csc, Matrix
 from .labels import JOIN_ADVICE as JOIN_ADVICE
+from .labels import JOINS as JOINS
 from .labels import Join as Join
 from .labels import Joined, Labels
 
@@ -53,10 +55,17 @@ class Table(NamedTuple):
         return self.joined(array)
 
     def joined(self, array: Array) -> Array:
-        """Return an `array` like the values in joined order, with zeros for absent labels."""
-        for at, order in enumerate(axis.order for axis in self.axes):
-            if order is not None:
-                array = _taken(array, order, at)
+        """Return an `array` like the values in joined order, with zeros for absent labels.
+
+        The result may be a view of the `array`.
+        """
+        for at, axis in enumerate(self.axes):
+            if (order := axis.order) is None:
+                continue
+            if _is_one_run(order):
+                array = array[(slice(None),) * at + (slice(order[0], order[-1] + 1),)]
+            else:
+                array = taken_slices(array, order, at)
         return array
 
     @property
@@ -89,19 +98,17 @@ class Table(NamedTuple):
         return self.form(values, [*others, columns._replace(labels=labels)])
 
 
-def _taken(array: Array, order: Array, axis: int) -> Array:
-    """Return a copy of the slices at these positions of an `axis`, where -1 gives zeros."""
-    if array.flags.f_contiguous and not array.flags.c_contiguous:
-        # A DataFrame lies column by column, and NumPy would first copy all of it into rows.
-        return _taken(array.T, order, array.ndim - 1 - axis).T
-    result = array.take(order, axis)
-    if np.count_nonzero(is_absent := order < 0):
-        np.moveaxis(result, axis, 0)[is_absent] = 0
-    return result
+def _is_one_run(order: Array) -> bool:
+    """Return whether the distinct positions of an `order` follow one another without a gap."""
+    if not len(order) or order[0] < 0 or order[-1] - order[0] != len(order) - 1:
+        return False
+    return bool((order[1:] > order[:-1]).all())
 
 
 def read_table(value: object, name: str, *, vector_is_row: bool = False) -> Table:
     """Read one array or table. A vector is one column, unless `vector_is_row`."""
+    if type(value) is np.ndarray and value.ndim >= 2:
+        return Table(name, value, [NO_LABELS] * value.ndim)
     values, axes, form = (value, [], None) if type(value) is np.ndarray else unwrap(value, name)
     values = _with_known_chunks(values) if is_dask(values) else as_array(values, name)
     axes = [*axes, *[NO_LABELS] * (max(values.ndim, 2) - len(axes))]
@@ -163,13 +170,22 @@ def join_axes(
     caller's ``join=``, if it has that option. A caller that will compare components along this
     axis gives its `metric`, and the join must then leave enough of the axis for that.
     """
+    for table, at in axes:
+        if table.axes[at] is not NO_LABELS:
+            break
+    else:
+        return
     places = [_Place(table, at) for table, at in axes]
     _refuse_swapped_dimensions(places, what)
     _label_by_coordinates(places, what)
     labelled = _whose_labels_count(places, how)
     indexes = [place.axis.labels for place in labelled]
     are_identical = all(_labels.are_identical(indexes[0], index) for index in indexes[1:])
-    if not are_identical and not (len(labelled) == len(places) and _undo_shuffles(places)):
+    is_joined = are_identical or (
+        len(labelled) == len(places)
+        and ((how == "inner" and _keep_shared_stretch(places)) or _undo_shuffles(places))
+    )
+    if not is_joined:
         every = _labels.numbered([place.table.name for place in labelled], indexes)
         wanted = _joined_labels(labelled, every, what, how)
         if len(labelled) < len(places):
@@ -196,6 +212,25 @@ def _undo_shuffles(places: Sequence[_Place]) -> bool:
         # With only two tables, the caller has seen that their orders differ.
         if len(places) == 2 or not _labels.are_identical(wanted, place.axis.labels):
             place.table.axes[place.at] = _moved(place.axis, wanted, order)
+    return True
+
+
+def _keep_shared_stretch(places: Sequence[_Place]) -> bool:
+    """Cut two stretches of one series to what they share, and return whether that is what they are.
+
+    No rule can object to this inner join either, and it needs no look-up.
+    """
+    stretches = len(places) == 2 and shared_stretch(places[0].axis.labels, places[1].axis.labels)
+    if not stretches:
+        return False
+    wanted = places[0].axis.labels[stretches[0]]
+    for place, stretch in zip(places, stretches, strict=True):
+        length = len(place.axis.labels)
+        if len(wanted) < length:
+            left_out = np.concatenate([np.arange(stretch.start), np.arange(stretch.stop, length)])
+            order = np.arange(stretch.start, stretch.stop)
+            whole = _with_left_out(place.axis, place.axis.labels, wanted, order, left_out)
+            place.table.axes[place.at] = _moved(place.axis, wanted, order, whole)
     return True
 
 
@@ -281,11 +316,16 @@ def _reordered(axis: Axis, labels: Labels, wanted: Joined) -> Axis:
         is_left_out = np.ones(len(labels.numbers), bool)
         is_left_out[order] = False
         left_out = np.flatnonzero(is_left_out)
-        whole = axis._replace(
-            labels=_labels.followed_by(wanted.labels, labels, left_out),
-            order=np.concatenate([order, left_out]),
-        )
+        whole = _with_left_out(axis, labels.given, wanted.labels, order, left_out)
     return _moved(axis, wanted.labels, order, whole)
+
+
+def _with_left_out(axis: Axis, labels: Any, wanted: Any, order: Array, left_out: Array) -> Axis:
+    """Return the axis that has the `wanted` labels, and then those of `labels` that are not."""
+    return axis._replace(
+        labels=_labels.followed_by(wanted, labels, left_out),
+        order=np.concatenate([order, left_out]),
+    )
 
 
 def _moved(axis: Axis, labels: Any, order: Any, whole: Axis | None = None) -> Axis:

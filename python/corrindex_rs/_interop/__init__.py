@@ -12,6 +12,7 @@ from ._dispatch import (
     axis_of,
     compressed_columns,
     entries_of,
+    is_complex,
     is_sparse,
     sparse_entries,
     sparse_like,
@@ -36,6 +37,7 @@ from ._pandas_labels import (
     have_one_type,
     label_numbers,
     may_hold_text,
+    shared_stretch,
     shuffled_order,
 )
 from ._polars import as_polars
@@ -68,6 +70,7 @@ __all__ = [
     "estimator_components",
     "estimator_unmixing",
     "have_one_type",
+    "is_complex",
     "is_compressed_by_rows",
     "is_cp_tensor",
     "is_dask",
@@ -76,6 +79,7 @@ __all__ = [
     "label_numbers",
     "labels_like",
     "may_hold_text",
+    "shared_stretch",
     "shuffled_order",
     "sparse_entries",
     "sparse_like",

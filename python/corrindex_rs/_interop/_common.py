@@ -51,7 +51,9 @@ class Entries(NamedTuple):
         targets = np.full(self.shape[axis], -1)
         targets[places[places >= 0]] = np.flatnonzero(places >= 0)
         shape, coordinates = list(self.shape), list(self.coordinates)
-        shape[axis], coordinates[axis] = len(places), targets[coordinates[axis]]
+        shape[axis], coordinates[axis] = len(places), targets.take(coordinates[axis])
+        if targets.min(initial=0) == 0:
+            return Entries(tuple(shape), coordinates, self.values.copy())
         kept = coordinates[axis] >= 0
         return Entries(tuple(shape), [index[kept] for index in coordinates], self.values[kept])
 

@@ -51,6 +51,11 @@ def is_sparse(value: Any) -> bool:
     return _torch.is_sparse(value) if _torch.is_tensor(value) else _scipy.is_sparse(value)
 
 
+def is_complex(array: Any) -> bool:
+    """Return whether a dense or sparse array of any library holds complex numbers."""
+    return bool(array.is_complex() if _torch.is_tensor(array) else array.dtype.kind == "c")
+
+
 def sparse_entries(matrix: Any) -> tuple[Any, Any, Any]:
     """Return the rows, columns and values of a sparse matrix, with each pair at most once."""
     if _torch.is_tensor(matrix):

@@ -41,11 +41,8 @@ def unwrap_plain_frame(table: Any) -> Unwrapped | None:
 
 
 def _distinct_dtypes(frame: Any) -> set[Any]:
-    # The public `dtypes` builds a Series, which takes longer than matching two small tables.
-    try:
-        return {block.dtype for block in frame._mgr.blocks}
-    except AttributeError:
-        return set(frame.dtypes)
+    # Iterating over the Series itself would take twice as long.
+    return set(frame.dtypes.to_numpy().tolist())
 
 
 def unwrap_sparse(table: Any) -> Unwrapped | None:
@@ -55,10 +52,10 @@ def unwrap_sparse(table: Any) -> Unwrapped | None:
     """
     if not is_instance(table, "pandas", "DataFrame") or not table.size:
         return None
-    dtype = table.iloc[:, 0].dtype
+    dtype, *others = _distinct_dtypes(table)
     if not is_instance(dtype, "pandas", "SparseDtype") or dtype.kind not in "biufc":
         return None
-    if is_missing(dtype.fill_value) or dtype.fill_value != 0 or len(set(table.dtypes)) > 1:
+    if is_missing(dtype.fill_value) or dtype.fill_value != 0 or others:
         return None
     try:
         values = table.sparse.to_coo()
@@ -81,7 +78,7 @@ def _as_sparse_table(values: Any, axes: Sequence[Axis]) -> Any:
 
 def axis_of(index: Any) -> Axis:
     """Return the axis that an Index labels."""
-    name, is_range = index.name, is_instance(index, "pandas", "RangeIndex")
+    name, is_range = index.name, isinstance(index, sys.modules["pandas"].RangeIndex)
     counts_rows = is_range and index.start == 0 and index.step == 1
     return Axis(index, name, is_default=counts_rows and name is None)
 
@@ -124,7 +121,8 @@ def without_categories(value: Any) -> Any:
 
 def has_one_number_type(table: Any) -> bool:
     """Return whether a table has a single NumPy type of number, which an array would keep."""
-    first, *others = {*table.dtypes} if table.ndim == 2 and table.size else {table.values.dtype}
+    is_frame = table.ndim == 2 and table.size
+    first, *others = _distinct_dtypes(table) if is_frame else {table.values.dtype}
     return not others and isinstance(first, np.dtype) and first.kind in "biufc"
 
 

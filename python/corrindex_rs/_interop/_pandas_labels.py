@@ -68,7 +68,8 @@ def label_numbers(indexes: Sequence[Any]) -> list[Any] | None:
             if not new.is_unique:
                 return None
             numbers[is_new] = np.arange(len(known), len(known) + len(new))
-            known = known.append(new)
+            if len(numbered) < len(indexes) - 1:
+                known = known.append(new)
         numbered.append(numbers)
     return numbered
 
@@ -84,19 +85,19 @@ def shuffled_order(wanted: Any, index: Any) -> Any:
     else:
         return None
     # A label that is not wanted goes to the spare last place, and so leaves another one empty.
-    order = np.full(len(wanted) + 1, -1, np.int64)
-    order[positions] = np.arange(len(wanted))
-    order = order[:-1]
-    return None if np.count_nonzero(order < 0) else order
+    order = np.full(len(positions) + 1, -1, np.int64)
+    order[positions] = np.arange(len(positions))
+    return order[:-1] if np.count_nonzero(order[:-1] < 0) == 0 else None
 
 
 def _are_arrow_text(first: Any, other: Any) -> bool:
     """Return whether both keep their strings in Arrow, as pandas 3 does by default."""
-    dtypes = [getattr(labels, "dtype", None) for labels in (first, other)]
-    return "pyarrow.compute" in sys.modules and all(
-        is_instance(dtype, "pandas", "StringDtype") and getattr(dtype, "storage", "") == "pyarrow"
-        for dtype in dtypes
-    )
+    return "pyarrow.compute" in sys.modules and _is_arrow_text(first) and _is_arrow_text(other)
+
+
+def _is_arrow_text(labels: Any) -> bool:
+    dtype: Any = getattr(labels, "dtype", None)
+    return is_instance(dtype, "pandas", "StringDtype") and dtype.storage == "pyarrow"
 
 
 def _arrow_positions(known: Any, index: Any) -> Any:
@@ -110,16 +111,27 @@ def _positions(known: Any, index: Any) -> Any:
     """Return where each label of an `index` is among the `known` ones, or -1, as a new array."""
     if _are_arrow_text(known, index):
         return _arrow_positions(known, index)
-    if len(known) and known.dtype.kind in "iMm" and known.is_monotonic_increasing:
-        # Stretches of one series, such as two ranges of dates, are compared without any hashing.
-        start = int(known.searchsorted(index[0])) if len(index) and not index.hasnans else 0
-        shared = min(len(known) - start, len(index))
-        if shared and known[start : start + shared].equals(index[:shared]):
-            positions = np.arange(start, start + len(index))
-            if shared < len(index):
-                positions[shared:] = known.get_indexer(index[shared:])
-            return positions
+    if stretches := shared_stretch(known, index):
+        positions = np.full(len(index), -1, np.int64)
+        positions[stretches[1]] = np.arange(stretches[0].start, stretches[0].stop)
+        return positions
     return np.require(known.get_indexer(index), np.int64, "W")
+
+
+def shared_stretch(first: Any, other: Any) -> tuple[slice, slice] | None:
+    """Return where two stretches of one series, such as two ranges of dates, have the same labels.
+
+    They are compared without any hashing. Any other labels give None.
+    """
+    if not have_one_type(first, other) or first.dtype.kind not in "iMm":
+        return None
+    for index in (first, other):
+        if not (len(index) and index.is_monotonic_increasing and index.is_unique) or index.hasnans:
+            return None
+    starts = int(first.searchsorted(other[0])), int(other.searchsorted(first[0]))
+    length = min(len(first) - starts[0], len(other) - starts[1])
+    in_first, in_other = (slice(start, start + length) for start in starts)
+    return (in_first, in_other) if length and first[in_first].equals(other[in_other]) else None
 
 
 def appended(indexes: Sequence[Any]) -> Any:

@@ -32,7 +32,11 @@ def compressed_columns(matrix: Any) -> tuple[Any, Any, Any]:
 
 def entries_of(array: Any) -> Entries:
     """Return the entries of a sparse array with any number of axes, each place at most once."""
-    entries = _without_repeats(array.tocoo())
+    if array.format in ("csr", "csc"):
+        # These can tell that they have no repeats, where their entries would have to be sorted.
+        entries = _without_repeats(array).tocoo(copy=False)
+    else:
+        entries = _without_repeats(array.tocoo())
     # Before SciPy had other numbers of axes than two, it had no `coords`.
     coordinates = entries.coords if hasattr(entries, "coords") else (entries.row, entries.col)
     return Entries(entries.shape, list(coordinates), entries.data)

@@ -1,14 +1,15 @@
-//! Aligning dense sets in one call. `Alignments` serves those that need more than one step.
+//! Aligning dense sets, or what travels with them, in one call. `Alignments` serves those that need
+//! more than one step.
 
-use corrindex::ndarray::{Axis, Ix2};
+use corrindex::ndarray::{Axis, Ix1, Ix2, IxDyn};
 use corrindex::{Alignment, Matrix};
-use numpy::PyArrayDyn;
 use numpy::prelude::*;
+use numpy::{Complex64, PyArrayDyn, PyReadonlyArray1, PyUntypedArray};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, with_output};
-use crate::call::run;
+use crate::arrays::{Array, collected, try_collected, with_output};
+use crate::call::{raise, run};
 use crate::matching::Options;
 use crate::model::{Mode, Model};
 use crate::output::NumberType;
@@ -35,6 +36,40 @@ pub fn align<'py>(
         Ok(out)
     };
     dense_parts(&b)?.into_iter().enumerate().map(aligned).collect()
+}
+
+/// Fills `out` with the columns of `values` that `sources` name, each times its phase. `values` is
+/// one matrix, or a stack, for whose items the sources and the phases follow one another.
+#[pyfunction]
+pub fn apply_layout(
+    values: &Bound<PyUntypedArray>,
+    sources: PyReadonlyArray1<i64>,
+    phases: Array<Ix1>,
+    out: &Bound<PyUntypedArray>,
+) -> PyResult<()> {
+    let (py, sources) = (out.py(), sources.as_array());
+    let phases = match &phases {
+        Array::F64(real) => collected(real.as_array().iter().map(Complex64::from))?,
+        Array::C64(complex) => collected(complex.as_array().iter().copied())?,
+        Array::F32(_) | Array::C32(_) => return Err(PyTypeError::new_err("phases must be double")),
+    };
+    let width = out.shape()[out.ndim() - 1];
+    let alignment_of = |item: usize| {
+        let columns = item * width..(item + 1) * width;
+        Alignment::of_layout(columns.map(|at| (sources[at].try_into().ok(), phases[at])))
+            .map_err(raise)
+    };
+    if values.ndim() == 2 {
+        let (matrix, alignment): (Array<Ix2>, _) = (values.extract()?, alignment_of(0)?);
+        return with_output!(out, |out| fill(&alignment, 0, matrix.view(), out));
+    }
+    let stack: Array<IxDyn> = values.extract()?;
+    let alignments = try_collected((0..sources.len() / width).map(alignment_of))?;
+    with_output!(out, |out| {
+        let (view, mut out) = (stack.view(), out.try_readwrite()?);
+        let out = out.as_slice_mut()?;
+        run(py, stack.size(), |context| context.apply_batch(&alignments, view, out))
+    })
 }
 
 /// A mode, or the weights as one row.

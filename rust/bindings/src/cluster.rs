@@ -1,7 +1,7 @@
 //! Sets that lie in blocks on the workers of a cluster.
 
-use corrindex::Context;
 use corrindex::distributed::{self, BlockOptions, Layout, Task, Workers};
+use corrindex::{Alignment, Context};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -145,11 +145,19 @@ impl Cluster {
         Ok(CoreMatch { found, is_complex: self.is_complex })
     }
 
-    fn aligned_sources<'py>(&self, py: Python<'py>, options: Options) -> PyResult<Indices<'py>> {
+    /// With a `kept_count`, that many components of the second set are all kept, dead ones too.
+    fn aligned_sources<'py>(
+        &self,
+        py: Python<'py>,
+        options: Options,
+        kept_count: Option<usize>,
+    ) -> PyResult<Indices<'py>> {
         let found = options.with(|options| {
             self.call(py, None, |cluster, context| cluster.aligned_sources(context, options))
         })?;
-        sources(py, &found)
+        let Some(count) = kept_count else { return sources(py, &found) };
+        let order = Alignment::of_layout(found.iter().map(|&source| (source, 1.0.into())));
+        sources(py, order.and_then(|order| order.keeping_all(count)).map_err(raise)?.sources())
     }
 }
 

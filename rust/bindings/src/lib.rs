@@ -29,7 +29,7 @@ mod _corrindex_rs {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::align::align;
+    use crate::align::{align, apply_layout};
     #[pymodule_export]
     use crate::assignment::{assign, linear_sum_assignment, sparse_assignment};
     use crate::call::raise;

@@ -1,13 +1,12 @@
 //! Matching and aligning two sets.
 
 use corrindex::ndarray::{ArrayView2, Ix2, IxDyn};
-use corrindex::{Alignment, ChanceOptions, Context, Criterion, MatchOptions, Null};
+use corrindex::{Alignment, ChanceOptions, Context, Criterion, MatchOptions, Method, Null, Sign};
 use numpy::PyArrayDyn;
 use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedStr;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::arrays::{Array, Named, collected, try_collected, vector, with_output};
 use crate::assignment::{Indices, method_named};
@@ -17,17 +16,35 @@ use crate::model::Model;
 use crate::results::{CoreMatch, CoreMatches};
 use crate::sparse::{Csc, csc_fields};
 
-/// The fields of the Python package's `Options`.
-#[derive(FromPyObject)]
+/// The Python package's `Options`.
 pub struct Options {
-    method: PyBackedStr,
     pub metric: Named,
-    signed: bool,
-    criterion: PyBackedStr,
+    method: Method,
+    sign: Sign,
+    criterion: Criterion,
     threshold: Option<f64>,
     weight_penalty: bool,
     /// Takes a matrix of costs, and returns a list of pairs.
     solver: Option<Py<PyAny>>,
+}
+
+impl FromPyObject<'_, '_> for Options {
+    type Error = PyErr;
+
+    /// The fields are read by position, as looking up their names would slow a tiny call.
+    fn extract(object: Borrowed<PyAny>) -> PyResult<Self> {
+        let fields = object.cast::<PyTuple>()?;
+        let field = |at| fields.get_borrowed_item(at);
+        Ok(Self {
+            method: method_named(field(0)?.extract()?)?,
+            metric: field(1)?.extract()?,
+            sign: sign(field(2)?.extract()?),
+            criterion: criterion_named(field(3)?.extract()?)?,
+            threshold: field(4)?.extract()?,
+            weight_penalty: field(5)?.extract()?,
+            solver: field(6)?.extract()?,
+        })
+    }
 }
 
 impl Options {
@@ -42,9 +59,9 @@ impl Options {
             }
         });
         job(&MatchOptions {
-            method: method_named(&self.method)?,
-            sign: sign(self.signed),
-            criterion: criterion_named(&self.criterion)?,
+            method: self.method,
+            sign: self.sign,
+            criterion: self.criterion,
             threshold: self.threshold,
             weight_penalty: self.weight_penalty,
             solver: solver.as_ref().map(|solver| solver as _),

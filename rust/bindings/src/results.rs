@@ -1,10 +1,12 @@
 //! The core's results of matching, as Python sees them.
 
-use corrindex::ndarray::{Axis, Ix1};
+use corrindex::ndarray::{ArrayD, Ix1};
 use corrindex::{Match, Matches, Pair};
 use numpy::{Complex64, PyArray1};
 use pyo3::exceptions::PyValueError;
+use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use crate::arrays::{Array, collected, real_or_complex, vector};
 use crate::assignment::{Indices, indices};
@@ -183,33 +185,43 @@ impl StoredFields<'_> {
     }
 }
 
-/// The core's [`Matches`], as flat arrays in which one item follows another.
+/// The core's [`Matches`], as arrays that start with the axes of the batch.
 #[pyclass(frozen, get_all, name = "Matches")]
 pub struct CoreMatches {
-    partners: Py<PyArray1<i64>>,
-    similarity: Py<PyArray1<f64>>,
+    partners: Py<PyAny>,
+    similarity: Py<PyAny>,
     correlation: Py<PyAny>,
-    score: Py<PyArray1<f64>>,
+    score: Py<PyAny>,
+    sources: Py<PyAny>,
     phases: Py<PyAny>,
-    /// Each item has as many places here as the one with the most components left over.
-    left_over: Py<PyArray1<i64>>,
 }
 
 impl CoreMatches {
     pub fn new(py: Python, found: &Matches, is_complex: bool) -> PyResult<Self> {
-        let index = |at: &Option<usize>| at.map_or(-1, |at| at as i64);
-        let last = Axis(found.scores.ndim());
-        let places = found.left_over.axis_iter(last);
-        let width = places.take_while(|place| place.iter().any(Option::is_some)).count();
-        let left_over = found.left_over.slice_axis(last, (..width).into());
-        let correlations = found.correlations.iter().copied();
+        let indices = |array: &ArrayD<Option<usize>>| {
+            shaped(sources(py, flat(array))?.into_any(), array.shape())
+        };
+        let reals =
+            |array: &ArrayD<f64>| shaped(floats(py, flat(array))?.into_any(), array.shape());
+        let numbers = |array: &ArrayD<Complex64>| {
+            shaped(real_or_complex(py, flat(array).iter().copied(), is_complex)?, array.shape())
+        };
         Ok(Self {
-            partners: vector(py, found.partners.iter().map(index))?.unbind(),
-            similarity: vector(py, found.similarities.iter().copied())?.unbind(),
-            correlation: real_or_complex(py, correlations, is_complex)?.unbind(),
-            score: vector(py, found.scores.iter().copied())?.unbind(),
-            phases: real_or_complex(py, found.phases(), is_complex)?.unbind(),
-            left_over: vector(py, left_over.iter().map(index))?.unbind(),
+            partners: indices(&found.partners)?,
+            similarity: reals(&found.similarities)?,
+            correlation: numbers(&found.correlations)?,
+            score: reals(&found.scores)?,
+            sources: indices(&found.sources().map_err(raise)?)?,
+            phases: numbers(&found.phases().map_err(raise)?)?,
         })
     }
+}
+
+fn flat<T>(array: &ArrayD<T>) -> &[T] {
+    array.as_slice().expect("the core's results lie in one piece")
+}
+
+fn shaped(vector: Bound<PyAny>, shape: &[usize]) -> PyResult<Py<PyAny>> {
+    let py = vector.py();
+    Ok(vector.call_method1(intern!(py, "reshape"), (PyTuple::new(py, shape)?,))?.unbind())
 }

@@ -125,11 +125,34 @@ impl Match {
     /// Unless the pairs are one to one.
     pub fn alignment(&self, flip: bool) -> Result<Alignment> {
         let sources = self.sources()?;
-        let factors = if flip {
-            collect(self.phases()?.into_iter().map(Factor::turning))?
-        } else {
-            filled(Factor::ONE, sources.len())?
-        };
-        Ok(Alignment { sources, factors, ..Alignment::default() })
+        let phases = if flip { self.phases()? } else { filled(Complex64::ONE, sources.len())? };
+        Alignment::of_layout(sources.into_iter().zip(phases))
+    }
+}
+
+impl Alignment {
+    /// The alignment that makes each column from a source, or from zeros, and a sign or phase. It
+    /// serves what [`Match::sources`] and [`Match::phases`] gave, after they have been stored or
+    /// renumbered, and each item of [`Matches`](crate::Matches).
+    ///
+    /// ```
+    /// use ndarray::{Array2, array};
+    ///
+    /// let layout = [(Some(1), (-1.0).into()), (None, 1.0.into())];
+    /// let (context, mut out) = (corrindex::Context::new()?, Array2::<f64>::ones((1, 2)));
+    /// corrindex::Alignment::of_layout(layout)?.apply(context, 0, &array![[7.0, 8.0]], out.view_mut())?;
+    /// assert_eq!(out, array![[-8.0, 0.0]]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn of_layout(
+        columns: impl IntoIterator<Item = (Option<usize>, Complex64), IntoIter: Clone>,
+    ) -> Result<Self> {
+        let columns = columns.into_iter();
+        let sources = collect(columns.clone().map(|(source, _)| source))?;
+        let factors = collect(columns.map(|(_, phase)| Factor::turning(phase)))?;
+        Ok(Self { sources, factors, ..Self::default() })
     }
 }

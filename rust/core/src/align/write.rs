@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::input::{Element, Matrix, Number, Numbers, OwnedMatrix, column_major, with_view};
 use crate::runtime::context::Context;
 use crate::runtime::memory::collect;
-use crate::tuning::ALIGNED_VALUES_PER_JOB;
+use crate::tuning::{ALIGNED_VALUES_PER_JOB, LEAST_ALIGNED_COLUMN_RUN};
 
 /// Where one aligned column comes from.
 #[derive(Clone, Copy)]
@@ -23,7 +23,8 @@ struct ColumnMove {
 
 impl Alignment {
     /// Writes the aligned `matrix` into the first [`width`](Self::width) columns of `out`. It is
-    /// mode `part` of the second set; the weights, as one row, come after the last mode.
+    /// mode `part` of the second set; the weights, as one row, come after the last mode. A value
+    /// that is not finite is passed on.
     ///
     /// # Errors
     /// If the shapes do not fit, or an aligned value is too large or too small for `T`.
@@ -118,10 +119,13 @@ impl Alignment {
                 })
             },
         ))?;
-        let without_source = collect((0..self.width()).filter(|&at| self.sources[at].is_none()))?;
         let is_ordinary = factors.iter().all(|factor| factor.is_ordinary());
 
-        let height = ALIGNED_VALUES_PER_JOB.div_ceil(self.width()).max(8);
+        // Where each column lies in one piece, a low band would use little of each piece that it
+        // fetches from memory.
+        let is_by_columns = matrix.strides()[0] == 1 && out.strides()[0] == 1;
+        let least_height = if is_by_columns { LEAST_ALIGNED_COLUMN_RUN } else { 8 };
+        let height = ALIGNED_VALUES_PER_JOB.div_ceil(self.width()).max(least_height);
         let context = context.without_progress().for_work(2.0 * out.len() as f64);
         let bands =
             matrix.axis_chunks_iter(Axis(0), height).zip(out.axis_chunks_iter_mut(Axis(0), height));
@@ -137,13 +141,21 @@ impl Alignment {
             } else {
                 move_columns(&moves, band, out.view_mut(), |step, value| step.factor.times(value))
             };
-            without_source.iter().for_each(|&at| out.column_mut(at).fill(T::zeroed()));
+            for at in (0..self.width()).filter(|&at| self.sources[at].is_none()) {
+                out.column_mut(at).fill(T::zeroed());
+            }
             if is_finite {
                 return Ok(());
             }
-            let overflows =
-                |at: &usize| out.column(*at).iter().any(|value| !value.widen().is_finite());
-            Err(self.out_of_range((0..self.width()).find(overflows).unwrap_or(0), "large"))
+            // What travels with the components may have missing values, and those are passed on.
+            let overflows = |step: &&ColumnMove| {
+                let mut values = band.column(step.source).into_iter().zip(out.column(step.target));
+                values.any(|(old, new)| old.widen().is_finite() && !new.widen().is_finite())
+            };
+            match moves.iter().find(overflows) {
+                Some(step) => Err(self.out_of_range(step.target, "large")),
+                None => Ok(()),
+            }
         })
     }
 }

@@ -1,6 +1,6 @@
 //! What the matchings of a batch find, in one array for each field.
 
-use ndarray::{ArrayD, Axis};
+use ndarray::{ArrayD, ArrayViewD, Axis};
 use num_complex::Complex64;
 
 use super::result::Match;
@@ -65,18 +65,65 @@ impl Matches {
         }))
     }
 
-    /// For each of the `N` components, the sign or phase that makes its partner's correlation
-    /// positive, as in [`Match::phases`]. They come item after item.
+    /// Each item's [`Match::sources`], padded with `None` to the width of the widest.
+    ///
+    /// ```
+    /// let (a, b) = (ndarray::array![[[0.0], [1.0]]], ndarray::array![[[1.0, 0.0], [0.0, -1.0]]]);
+    /// let (a, b, context) = (a.into_dyn(), b.into_dyn(), corrindex::Context::new()?);
+    /// let found = context.match_batch(&a, &b, Default::default(), &Default::default())?;
+    /// assert_eq!(found.sources()?, ndarray::array![[Some(1), Some(0)]].into_dyn());
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn sources(&self) -> Result<ArrayD<Option<usize>>> {
+        let (last, count) = self.partners_axis();
+        let left_over = self.kept_left_over();
+        let mut sources = filled_stack(None, self.scores.shape(), &[self.width()])?;
+        let (mut faced, mut following) = sources.view_mut().split_at(last, count);
+        faced.assign(&self.partners);
+        following.assign(&left_over);
+        Ok(sources)
+    }
+
+    /// Each item's [`Match::phases`], for each of the [`sources`](Self::sources).
     ///
     /// ```
     /// let stack = ndarray::Array3::<f64>::ones((2, 3, 1)).into_dyn();
     /// let context = corrindex::Context::new()?;
     /// let found = context.match_batch(&stack, &-&stack, Default::default(), &Default::default())?;
-    /// assert!(found.phases().all(|phase| phase.re == -1.0));
+    /// assert!(found.phases()?.iter().all(|phase| phase.re == -1.0));
     /// # Ok::<(), corrindex::Error>(())
     /// ```
-    pub fn phases(&self) -> impl ExactSizeIterator<Item = Complex64> {
-        self.correlations.iter().map(|&correlation| Factor::undoing(correlation))
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn phases(&self) -> Result<ArrayD<Complex64>> {
+        let (last, count) = self.partners_axis();
+        let mut phases = filled_stack(Complex64::ONE, self.scores.shape(), &[self.width()])?;
+        let (mut faced, _) = phases.view_mut().split_at(last, count);
+        faced.zip_mut_with(&self.correlations, |phase, &cosine| *phase = Factor::undoing(cosine));
+        Ok(phases)
+    }
+
+    /// The axis that follows those of the stack, and its length in `partners`.
+    fn partners_axis(&self) -> (Axis, usize) {
+        let last = Axis(self.scores.ndim());
+        (last, self.partners.len_of(last))
+    }
+
+    /// The places of `left_over` that any item uses.
+    fn kept_left_over(&self) -> ArrayViewD<'_, Option<usize>> {
+        let (last, _) = self.partners_axis();
+        let places = self.left_over.axis_iter(last);
+        let used = places.take_while(|place| place.iter().any(Option::is_some)).count();
+        self.left_over.slice_axis(last, (..used).into())
+    }
+
+    fn width(&self) -> usize {
+        let (last, count) = self.partners_axis();
+        count + self.kept_left_over().len_of(last)
     }
 
     /// Adds each item's dead components to those [left over](Self::left_over), as
