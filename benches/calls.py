@@ -222,7 +222,9 @@ def cp_models(size: Size) -> Iterator[Case]:
     def scores(runs: list[list[Matrix]]) -> Matrix:
         table = np.eye(len(runs))
         for first, second in zip(*np.triu_indices(len(runs), 1), strict=True):
-            score, _ = metrics.congruence_coefficient(runs[first], runs[second])
+            # tensorly multiplies all the norms to look for a zero.
+            with np.errstate(over="ignore"):
+                score, _ = metrics.congruence_coefficient(runs[first], runs[second])
             table[first, second] = table[second, first] = score
         return table
 
@@ -396,7 +398,8 @@ def report(names: list[str], rounds: int) -> None:
     speed_ups = []
 
     def cells(case: Case) -> list[str]:
-        ours, peer = (sprint(partial(call, *case.arguments), rounds) for call in case[1:3])
+        calls = [partial(call, *case.arguments) for call in (case.ours, case.peer)]
+        ours, peer = sprint(calls, rounds)
         require(case.agree(ours.answer, peer.answer), case.name, ours.answer, peer.answer)
         speed_ups.append(peer.seconds / ours.seconds)
         return [duration(ours.seconds), ratio(peer, ours)]

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 PAUSE = 0.25
 SHORTEST_TIMING = 0.05
 LONGEST_REPEATED = 4.0
-# A sprint repeats a call for this long in each round. A call that takes less than the second time
-# wakes no threads, and so needs no pause after it.
-SPRINT_ROUND = 0.01
-SHORTEST_THREADED = 1e-4
+# A sprint repeats a call for this long in each round.
+SPRINT_ROUND = 0.005
+# A shorter call wakes no threads, and so needs no pause.
+SHORTEST_THREADED = 2e-4
 
 
 class Timing(NamedTuple):
@@ -47,17 +47,24 @@ def race(calls: dict[str, Callable[[], Any]], rounds: int, budget: float = 10) -
     return best
 
 
-def sprint(call: Callable[[], Any], rounds: int) -> Timing:
-    """Time one call in less time than a `race` takes, for a table of many rows."""
-    started = time.perf_counter()
-    answer = call()
-    warm = min(time.perf_counter() - started, timeit.timeit(call, number=1))
-    number = max(1, int(SPRINT_ROUND / 2 / warm))
-    repeat = 2 * rounds if warm < SPRINT_ROUND else max(1, rounds // 2)
-    seconds = min(warm, min(timeit.repeat(call, number=number, repeat=repeat)) / number)
-    if seconds > SHORTEST_THREADED:
-        time.sleep(PAUSE / 2)
-    return Timing(seconds, answer)
+def sprint(calls: list[Callable[[], Any]], rounds: int) -> list[Timing]:
+    """Like `race`, but with fewer pauses, for a table of many rows."""
+
+    def best_time(call: Callable[[], Any], once: float, repeat: int) -> float:
+        number = max(1, int(SPRINT_ROUND / once))
+        return min(timeit.repeat(call, number=number, repeat=repeat)) / number
+
+    answers = [call() for call in calls]
+    times = [timeit.timeit(call, number=1) for call in calls]
+    if min(times) < SHORTEST_THREADED:
+        for _ in range(2 * rounds):
+            times = [min(t, best_time(call, t, 1)) for call, t in zip(calls, times, strict=True)]
+    else:
+        for at, call in enumerate(calls):
+            time.sleep(PAUSE / 2)
+            repeat = 3 * rounds if times[at] < 2 * SPRINT_ROUND else max(1, rounds // 2)
+            times[at] = min(times[at], best_time(call, times[at], repeat))
+    return list(map(Timing, times, answers))
 
 
 def duration(seconds: float) -> str:

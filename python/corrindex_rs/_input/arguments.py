@@ -236,6 +236,8 @@ def read_all(
 
 def _flatten_entries(arguments: Sequence[Argument], how: Join) -> None:
     """Make a matrix of each mode, all of whose axes but the last hold a component's entries."""
+    if all(len(mode.axes) == 2 for argument in arguments for mode in argument.modes):
+        return
     for at in range(max(len(argument.modes) for argument in arguments)):
         compared = [argument for argument in arguments if at in argument.compared]
         skipping = [[argument] for argument in arguments if at in argument.skipped]

@@ -43,6 +43,8 @@ def of_known_components(table: Table, axis: AxisLike) -> Table:
 
 def position_of(axis: AxisLike, given: object, axes: Sequence[Axis], name: str) -> int:
     """Return the position that `axis` means among these `axes` of a `given` array or table."""
+    if type(axis) is int and -len(axes) <= axis < len(axes):
+        return axis % len(axes)
     if isinstance(axis, bool | np.bool_ | float | tuple) or not isinstance(axis, Hashable):
         raise TypeError(f"axis must be one position or one dimension's name, not {axis!r}")
     if isinstance(axis, int | np.integer):

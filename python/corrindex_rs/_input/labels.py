@@ -17,6 +17,7 @@ import numpy as np
 from .._interop import (
     appended,
     are_comparable,
+    are_equal,
     have_one_type,
     is_missing,
     label_numbers,
@@ -95,10 +96,10 @@ def _comparable(label: Any) -> Any:
 
 def are_identical(labels: Any, others: Any) -> bool:
     """Return whether two axes have the same labels in the same order."""
+    if have_one_type(labels, others):
+        return are_equal(labels, others)
     if len(labels) != len(others):
         return False
-    if have_one_type(labels, others):
-        return bool(labels.equals(others))
     others = with_levels_of(labels, others)
     if hasattr(labels, "equals") and labels.equals(others):
         return True

@@ -100,9 +100,9 @@ class Table(NamedTuple):
 
 def _is_one_run(order: Array) -> bool:
     """Return whether the distinct positions of an `order` follow one another without a gap."""
-    if not len(order) or order[0] < 0 or order[-1] - order[0] != len(order) - 1:
+    if not len(order) or order.item(-1) - order.item(0) != len(order) - 1:
         return False
-    return bool((order[1:] > order[:-1]).all())
+    return bool(order[0] >= 0 and (order[1:] > order[:-1]).all())
 
 
 def read_table(value: object, name: str, *, vector_is_row: bool = False) -> Table:
@@ -170,15 +170,16 @@ def join_axes(
     caller's ``join=``, if it has that option. A caller that will compare components along this
     axis gives its `metric`, and the join must then leave enough of the axis for that.
     """
-    for table, at in axes:
-        if table.axes[at] is not NO_LABELS:
-            break
-    else:
+    given = [table.axes[at] for table, at in axes]
+    if all(axis is NO_LABELS for axis in given):
         return
     places = [_Place(table, at) for table, at in axes]
     _refuse_swapped_dimensions(places, what)
-    _label_by_coordinates(places, what)
-    labelled = _whose_labels_count(places, how)
+    if all(axis.labels is not None and not axis.is_default for axis in given):
+        labelled = places
+    else:
+        _label_by_coordinates(places, what)
+        labelled = _whose_labels_count(places, how)
     indexes = [place.axis.labels for place in labelled]
     are_identical = all(_labels.are_identical(indexes[0], index) for index in indexes[1:])
     is_joined = are_identical or (

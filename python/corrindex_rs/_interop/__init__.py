@@ -34,6 +34,7 @@ from ._pandas import (
 from ._pandas_labels import (
     appended,
     are_comparable,
+    are_equal,
     have_one_type,
     label_numbers,
     may_hold_text,
@@ -56,6 +57,7 @@ __all__ = [
     "Form",
     "appended",
     "are_comparable",
+    "are_equal",
     "as_dense",
     "as_graph_array",
     "as_index",

@@ -78,7 +78,7 @@ def transposed(array: Any, order: Sequence[int]) -> Any:
     """Return a NumPy or Dask array, or a sparse matrix, with its axes in this `order`."""
     if list(order) == sorted(order):
         return array
-    return array.transpose(0, 1) if _torch.is_tensor(array) else array.transpose(tuple(order))
+    return _torch.transposed(array) if _torch.is_tensor(array) else array.transpose(tuple(order))
 
 
 def compressed_columns(matrix: Any) -> tuple[Any, Any, Any]:

@@ -37,12 +37,12 @@ def unwrap_plain_frame(table: Any) -> Unwrapped | None:
     dtype = dtypes.pop() if len(dtypes) == 1 else None
     if not isinstance(dtype, np.dtype) or dtype.kind not in "biufc":
         return None
-    return Unwrapped(table.to_numpy(), [axis_of(table.index), axis_of(table.columns)], _as_table)
+    return Unwrapped(table.values, [axis_of(table.index), axis_of(table.columns)], _as_table)
 
 
 def _distinct_dtypes(frame: Any) -> set[Any]:
-    # Iterating over the Series itself would take twice as long.
-    return set(frame.dtypes.to_numpy().tolist())
+    # Iterating over the Series itself would take longer.
+    return set(frame.dtypes.tolist())
 
 
 def unwrap_sparse(table: Any) -> Unwrapped | None:

@@ -25,7 +25,16 @@ def have_one_type(first: Any, other: Any) -> bool:
     """Return whether both are indexes of one type other than objects, so that `equals` is exact."""
     if not (is_index(first) and is_index(other)):
         return False
-    return bool(first.dtype.name != "object" and first.dtype == other.dtype)
+    dtype = first.dtype
+    return bool(dtype.name != "object" and dtype == other.dtype)
+
+
+def are_equal(first: Any, other: Any) -> bool:
+    """Return whether two indexes that `have_one_type` have the same labels in the same order."""
+    if _are_arrow_text(first, other):
+        # Arrow stops at the first difference, where pandas would compare every label.
+        return bool(first.array.__arrow_array__().equals(other.array.__arrow_array__()))
+    return bool(first.equals(other))
 
 
 def _are_alike(first: Any, other: Any) -> bool:
@@ -76,7 +85,7 @@ def label_numbers(indexes: Sequence[Any]) -> list[Any] | None:
 
 def shuffled_order(wanted: Any, index: Any) -> Any:
     """Return where an `index` has each `wanted` label, or None unless it is a shuffle."""
-    if len(wanted) != len(index):
+    if (count := len(wanted)) != len(index):
         return None
     if _are_arrow_text(wanted, index):
         positions = _arrow_positions(wanted, index)
@@ -85,8 +94,8 @@ def shuffled_order(wanted: Any, index: Any) -> Any:
     else:
         return None
     # A label that is not wanted goes to the spare last place, and so leaves another one empty.
-    order = np.full(len(positions) + 1, -1, np.int64)
-    order[positions] = np.arange(len(positions))
+    order = np.full(count + 1, -1, np.int64)
+    order[positions] = np.arange(count)
     return order[:-1] if np.count_nonzero(order[:-1] < 0) == 0 else None
 
 
@@ -96,14 +105,17 @@ def _are_arrow_text(first: Any, other: Any) -> bool:
 
 
 def _is_arrow_text(labels: Any) -> bool:
-    dtype: Any = getattr(labels, "dtype", None)
-    return is_instance(dtype, "pandas", "StringDtype") and dtype.storage == "pyarrow"
+    dtype = getattr(labels, "dtype", None)
+    return getattr(dtype, "storage", "") == "pyarrow" and isinstance(
+        dtype, sys.modules["pandas"].StringDtype
+    )
 
 
 def _arrow_positions(known: Any, index: Any) -> Any:
     """Like `_positions`. pandas would first make an object of each string, which is slow."""
     labels, known_labels = index.array.__arrow_array__(), known.array.__arrow_array__()
-    found = sys.modules["pyarrow.compute"].index_in(labels, value_set=known_labels)
+    compute = sys.modules["pyarrow.compute"]
+    found = compute.call_function("index_in", [labels], compute.SetLookupOptions(known_labels))
     return (found.fill_null(-1) if found.null_count else found).to_numpy().astype(np.int64)
 
 

@@ -80,6 +80,14 @@ def sparse_like(given: Any, entries: Entries) -> Any:
     return result.to_sparse(layout=given.layout, blocksize=blocks)
 
 
+def transposed(matrix: Any) -> Any:
+    """Return the transpose of a sparse matrix."""
+    if matrix.dense_dim():
+        # torch cannot swap the sparse axis of a hybrid tensor with its dense one.
+        matrix = sparse_like(matrix, entries_of(matrix))
+    return matrix.transpose(0, 1)
+
+
 def compressed_columns(matrix: Any) -> tuple[Any, Any, Any]:
     """Return where the columns start, and their ascending rows and their values."""
     rows, columns, values = sparse_entries(matrix)
