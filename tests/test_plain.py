@@ -2,8 +2,10 @@
 
 import corrindex_rs as ci
 import numpy as np
+import pandas as pd
 import pytest
 from corrindex_rs._input.plain import plain_pair
+from corrindex_rs._input.plain_frames import plain_frames
 from hypothesis import given
 from hypothesis import strategies as st
 from support import fields_of, gaussian, rngs
@@ -84,6 +86,32 @@ def test_the_other_measures_give_what_the_full_reading_gives(rng, measure, has_w
         lambda join: ci.correlation_from_chunks([(a, b), (x, a)], metric="pearson", join=join),
     ]:
         assert_identical(call("exact"), call("outer"))
+
+
+LABELS = [
+    pd.RangeIndex(6),
+    pd.Index(list("abcdef"), name="gene"),
+    pd.Index(list("abcdef"), object),
+    pd.date_range("2020", periods=6),
+    pd.MultiIndex.from_product([["x", "y"], [1, 2, 3]]),
+]
+
+
+@given(rngs, st.sampled_from(LABELS), st.booleans())
+def test_frames_with_the_same_rows_give_what_the_full_reading_gives(rng, labels, is_shuffled):
+    a, b = (pd.DataFrame(numbers(rng, (6, 3)), labels, list(names)) for names in ("pqr", "stu"))
+    b = b.iloc[rng.permutation(6)] if is_shuffled else b
+    assert plain_frames(a, b, None, "exact", None)
+    for call in (ci.corr_index, ci.correlation):
+        assert_identical(call(a, b), call(a, b, join="inner"))
+    found, expected = ci.match(a, b), ci.match(a, b, join="inner")
+    pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), check_exact=True)
+
+
+def test_a_bad_cell_of_a_shuffled_frame_is_named_where_the_caller_has_it():
+    a = pd.DataFrame(np.eye(3), list("xyz"))
+    with pytest.raises(ValueError, match=r"B has a NaN .* row 0, column 2"):
+        ci.match(a, a[::-1].mask(np.eye(3, k=2, dtype=bool)))
 
 
 def test_an_option_that_cannot_be_hashed_is_still_checked():

@@ -13,6 +13,7 @@ from .._input.axis import AxisLike
 from .._input.components import Components, Operand, broadcast
 from .._input.operands import is_batch, operand
 from .._input.plain import is_plain_matrix, plain_pair
+from .._input.plain_frames import plain_frames
 from .._input.tables import Join, read_table
 from .._progress import Progress, with_progress
 from .engine import Engine, InProcess, choose_engine
@@ -109,6 +110,8 @@ def corr_index(
     """
     if progress is None and (plain := plain_pair(A, B, skip_mode, join, axis)):
         return _rust.corr_index(plain[0], plain[1], metric, None)
+    if frames := plain_frames(A, B, skip_mode, join, axis):
+        return with_progress(progress, _rust.corr_index, frames.a, frames.b, metric)
     a, b = read_pair(A, B, skip_mode, join=join, metric=metric, axis=axis)
     if is_batch(a, b):
         left, right, _ = broadcast(a.components(metric), b.components(metric))
@@ -147,6 +150,8 @@ def correlation(
     """
     if plain := plain_pair(A, B, skip_mode, join, axis):
         return _marked_correlation(*plain, metric)
+    if frames := plain_frames(A, B, skip_mode, join, axis):
+        return _marked_correlation(frames.a, frames.b, metric)
     a, b = read_pair(A, B, skip_mode, join=join, metric=metric, axis=axis)
     if is_batch(a, b):
         left, right, _ = broadcast(a.components(metric), b.components(metric))

@@ -11,6 +11,7 @@ from .._input.arrays import Array, Floats, Indices
 from .._input.axis import AxisLike
 from .._input.operands import is_batch
 from .._input.plain import plain_pair
+from .._input.plain_frames import plain_frames
 from .._input.tables import Join
 from .._progress import Progress, with_progress
 from .apply import Layout, applied
@@ -317,6 +318,9 @@ def match(
     options = as_options(method, metric, signed, threshold, weight_penalty)
     if progress is None and (plain := plain_pair(A, B, skip_mode, join, axis)):
         return Match(_rust.match_components(plain[0], plain[1], options, None), options)
+    if frames := plain_frames(A, B, skip_mode, join, axis):
+        core = with_progress(progress, _rust.match_components, frames.a, frames.b, options)
+        return Match(core, options, Reading(frames.names_a, frames.names_b))
     a, b = read_pair(A, B, skip_mode, join=join, metric=metric, axis=axis)
     if is_batch(a, b):
         return match_batch(a, b, options, progress)
