@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from corrindex_rs._input.plain import plain_pair
 from corrindex_rs._input.plain_frames import plain_frames
+from corrindex_rs._interop import unwrap_plain_frame
 from hypothesis import given
 from hypothesis import strategies as st
 from support import fields_of, gaussian, rngs
@@ -106,6 +107,16 @@ def test_frames_with_the_same_rows_give_what_the_full_reading_gives(rng, labels,
         assert_identical(call(a, b), call(a, b, join="inner"))
     found, expected = ci.match(a, b), ci.match(a, b, join="inner")
     pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), check_exact=True)
+
+
+def test_only_a_frame_of_one_numpy_type_is_plain():
+    whole = pd.DataFrame(np.arange(12.0).reshape(4, 3))
+    for frame in (whole, whole[[0]], pd.concat([whole[at] for at in whole], axis=1)):
+        np.testing.assert_array_equal(unwrap_plain_frame(frame).values, frame)
+    two_fills = {0: pd.SparseDtype(float, 0), 1: pd.SparseDtype(float, 1)}
+    for types in ({0: int}, "category", "Float64", pd.SparseDtype(float, 0), two_fills, object):
+        assert unwrap_plain_frame(whole.astype(types)) is None
+    assert unwrap_plain_frame(whole[[0]].astype("Float64")) is None
 
 
 def test_a_bad_cell_of_a_shuffled_frame_is_named_where_the_caller_has_it():

@@ -1,6 +1,7 @@
 """pandas' tables, and its indexes, which also hold xarray's labels."""
 
 import sys
+import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
@@ -8,6 +9,9 @@ from typing import Any
 import numpy as np
 
 from ._common import Axis, Unwrapped, is_instance, refuse_text, stacked
+
+# If such a frame turns out to have several types, converting it has wasted little time.
+_MOST_CELLS_CONVERTED_UNSEEN = 4096
 
 
 def is_table(value: Any) -> bool:
@@ -33,11 +37,28 @@ def unwrap_plain_frame(table: Any) -> Unwrapped | None:
     """Take apart a DataFrame of one NumPy type of number, as most are, or else return None."""
     if not is_instance(table, "pandas", "DataFrame"):
         return None
-    dtypes = _distinct_dtypes(table)
-    dtype = dtypes.pop() if len(dtypes) == 1 else None
-    if not isinstance(dtype, np.dtype) or dtype.kind not in "biufc":
+    values = _values_if_small(table)
+    # pandas 3 makes them read-only just if they are a view of the one array that has every column.
+    if values is None or values.flags.writeable:
+        dtypes = _distinct_dtypes(table)
+        if len(dtypes) != 1 or not isinstance(dtypes.pop(), np.dtype):
+            return None
+        values = table.values if values is None else values
+    if values.dtype.kind not in "biufc":
         return None
-    return Unwrapped(table.values, [axis_of(table.index), axis_of(table.columns)], _as_table)
+    return Unwrapped(values, [axis_of(table.index), axis_of(table.columns)], _as_table)
+
+
+def _values_if_small(frame: Any) -> Any:
+    """Return the values of a frame that takes less time to convert than to ask for its types."""
+    rows, columns = frame.shape
+    # A single column of an extension type can be a view too.
+    if columns < 2 or not 0 < rows * columns <= _MOST_CELLS_CONVERTED_UNSEEN:
+        return None
+    with warnings.catch_warnings():
+        # pandas warns of converting sparse columns, whose values are then not used.
+        warnings.simplefilter("ignore")
+        return frame.values
 
 
 def _distinct_dtypes(frame: Any) -> set[Any]:
