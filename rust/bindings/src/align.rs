@@ -11,15 +11,15 @@ use pyo3::prelude::*;
 use crate::arrays::{Array, collected, try_collected, with_output};
 use crate::call::{raise, run};
 use crate::matching::Options;
-use crate::model::{Mode, Model};
+use crate::operand::{Mode, Operand};
 use crate::output::NumberType;
 
 /// The aligned modes of `b`, and then any weights as one row.
 #[pyfunction]
 pub fn align<'py>(
     py: Python<'py>,
-    a: Model,
-    b: Model,
+    a: Operand,
+    b: Operand,
     options: Options,
     scale: bool,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
@@ -78,14 +78,14 @@ struct Part<'a> {
     number_type: NumberType,
 }
 
-fn dense_parts<'a>(model: &'a Model) -> PyResult<Vec<Part<'a>>> {
+fn dense_parts<'a>(operand: &'a Operand) -> PyResult<Vec<Part<'a>>> {
     let not_dense = || PyTypeError::new_err("only dense sets are aligned in one call");
     let part =
         |mode: &'a Array<Ix2>| Part { values: mode.view(), number_type: NumberType::of(mode) };
-    let (modes, weights) = match model {
-        Model::Matrix(matrix) => return Ok(vec![part(matrix)]),
-        Model::Cp(modes, weights, _) => (modes, weights),
-        Model::Sparse(_) | Model::Streamed(_) => return Err(not_dense()),
+    let (modes, weights) = match operand {
+        Operand::Matrix(matrix) => return Ok(vec![part(matrix)]),
+        Operand::Cp(modes, weights, _) => (modes, weights),
+        Operand::Sparse(_) | Operand::Streamed(_) => return Err(not_dense()),
     };
     let mut parts = Vec::new();
     for mode in modes {

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use crate::arrays::Named;
 use crate::call::{raise, run};
-use crate::model::Model;
+use crate::operand::Operand;
 
 /// `chunks` yields pairs of matrices. Returns the correlations, and each side's dead columns.
 #[pyfunction]
@@ -16,7 +16,7 @@ pub fn correlation_from_chunks<'py>(
 ) -> PyResult<(Bound<'py, PyAny>, [Vec<usize>; 2])> {
     let (py, mut sums) = (chunks.py(), ChunkedCorrelation::new(metric.0).map_err(raise)?);
     for chunk in chunks.try_iter()? {
-        let (a, b): (Model, Model) = chunk?.extract()?;
+        let (a, b): (Operand, Operand) = chunk?.extract()?;
         let (left, right) = (a.components(metric)?, b.components(metric)?);
         run(py, a.size().saturating_mul(b.size()), |context| sums.add(context, left, right))?;
     }

@@ -13,14 +13,14 @@ use crate::assignment::Indices;
 use crate::call::{call_back, raise, run, run_with_progress};
 use crate::index::{Partners, partners, sign};
 use crate::matching::{Options, sources};
-use crate::model::Model;
 use crate::neighbors::{Wanted, pair_arrays};
+use crate::operand::Operand;
 use crate::results::CoreMatch;
 
 /// Fails unless these two can be compared, and returns whether that takes complex numbers. No value
 /// is read.
 #[pyfunction]
-pub fn check_shapes(a: Model, b: Model, metric: Named) -> PyResult<bool> {
+pub fn check_shapes(a: Operand, b: Operand, metric: Named) -> PyResult<bool> {
     corrindex::check_shapes(&a.components(metric)?, &b.components(metric)?).map_err(raise)?;
     Ok(a.is_complex() || b.is_complex())
 }
@@ -35,7 +35,7 @@ impl Block {
     #[staticmethod]
     fn prepare(
         py: Python,
-        model: Model,
+        model: Operand,
         metric: Named,
         is_second: bool,
         complex: bool,

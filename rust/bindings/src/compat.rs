@@ -6,13 +6,13 @@ use pyo3::prelude::*;
 use crate::arrays::Named;
 use crate::call::run;
 use crate::index::sign;
-use crate::model::Model;
+use crate::operand::Operand;
 
 const COSINE: Named = Named(Metric::Cosine);
 
 /// The index of two sets, or `None` if a component is dead.
 #[pyfunction]
-pub fn corr_index_if_all_live(py: Python, a: Model, b: Model) -> PyResult<Option<f64>> {
+pub fn corr_index_if_all_live(py: Python, a: Operand, b: Operand) -> PyResult<Option<f64>> {
     let (left, right) = (a.components(COSINE)?, b.components(COSINE)?);
     let found =
         run(py, a.size() + b.size(), |context| context.nearest(left, right, Sign::Ignored))?;
@@ -24,8 +24,8 @@ pub fn corr_index_if_all_live(py: Python, a: Model, b: Model) -> PyResult<Option
 #[pyfunction]
 pub fn factor_match(
     py: Python,
-    a: Model,
-    b: Model,
+    a: Operand,
+    b: Operand,
     signed: bool,
     weight_penalty: bool,
 ) -> PyResult<(f64, Vec<(usize, usize)>)> {

@@ -9,12 +9,12 @@ use pyo3::types::PyTuple;
 use crate::arrays::try_collected;
 use crate::call::run_with_progress;
 use crate::matching::{Options, sources};
-use crate::model::{Model, Runs};
+use crate::operand::{Operand, Runs};
 use crate::sparse::csc_fields;
 
 /// The options of a match, whether to scale, and a reference by its position or as a model.
 #[derive(FromPyObject)]
-pub struct Wanted<'py>(Options, bool, Option<usize>, Option<Model<'py>>);
+pub struct Wanted<'py>(Options, bool, Option<usize>, Option<Operand<'py>>);
 
 /// The medoid, the mean's parts, each run's aligned parts and their sources, each run's
 /// similarities to the others, and the stability. A sparse part is given as the fields of a `Csc`.

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use crate::arrays::{Array, Named, collected, vector, with_output};
 use crate::call::{run, run_with_progress};
 use crate::matching::Options;
-use crate::model::{Model, Runs};
+use crate::operand::{Operand, Runs};
 use crate::output::NumberType;
 
 pub fn sign(signed: bool) -> Sign {
@@ -20,8 +20,8 @@ pub fn sign(signed: bool) -> Sign {
 #[pyfunction]
 pub fn corr_index(
     py: Python,
-    a: Model,
-    b: Model,
+    a: Operand,
+    b: Operand,
     metric: Named,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<f64> {
@@ -62,8 +62,8 @@ pub fn corr_index_from_correlation(
 #[pyfunction]
 pub fn correlation<'py>(
     py: Python<'py>,
-    a: Model,
-    b: Model,
+    a: Operand,
+    b: Operand,
     metric: Named,
     needs_double: bool,
 ) -> PyResult<(Bound<'py, PyAny>, bool)> {
@@ -116,7 +116,7 @@ pub fn correlation_batch<'py>(
 }
 
 #[pyfunction]
-pub fn degeneracy(py: Python, model: Model) -> PyResult<f64> {
+pub fn degeneracy(py: Python, model: Operand) -> PyResult<f64> {
     let components = model.components(Named(Metric::Cosine))?;
     run(py, model.size(), |context| context.degeneracy(components))
 }
@@ -126,8 +126,8 @@ pub type Partners<'py> = (Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<f64>>);
 #[pyfunction]
 pub fn nearest<'py>(
     py: Python<'py>,
-    a: Model,
-    b: Model,
+    a: Operand,
+    b: Operand,
     metric: Named,
     signed: bool,
     progress: Option<Py<PyAny>>,

@@ -12,7 +12,7 @@ use crate::arrays::{Array, Named, collected, try_collected, vector, with_output}
 use crate::assignment::{Indices, method_named};
 use crate::call::{call_back, raise, run, run_with_progress};
 use crate::index::sign;
-use crate::model::Model;
+use crate::operand::Operand;
 use crate::results::{CoreMatch, CoreMatches};
 use crate::sparse::{Csc, csc_fields};
 
@@ -81,8 +81,8 @@ fn criterion_named(name: &str) -> PyResult<Criterion> {
 #[pyfunction]
 pub fn match_components(
     py: Python,
-    a: Model,
-    b: Model,
+    a: Operand,
+    b: Operand,
     options: Options,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<CoreMatch> {
@@ -141,8 +141,8 @@ fn null_named(name: &str) -> PyResult<Null> {
 #[pyfunction]
 pub fn chance<'py>(
     py: Python<'py>,
-    a: Model,
-    b: Model,
+    a: Operand,
+    b: Operand,
     options: Options,
     shuffles: Shuffles,
     progress: Option<Py<PyAny>>,
@@ -176,7 +176,13 @@ pub struct Alignments(Vec<Alignment>);
 #[pymethods]
 impl Alignments {
     #[staticmethod]
-    fn of_pair(py: Python, a: Model, b: Model, options: Options, scale: bool) -> PyResult<Self> {
+    fn of_pair(
+        py: Python,
+        a: Operand,
+        b: Operand,
+        options: Options,
+        scale: bool,
+    ) -> PyResult<Self> {
         let (left, right) = (a.components(options.metric)?, b.components(options.metric)?);
         let one = options.with(|options| {
             run(py, a.size() + b.size(), |context| context.alignment(left, right, options, scale))
@@ -188,8 +194,8 @@ impl Alignments {
     #[staticmethod]
     fn in_order(
         py: Python,
-        a: Model,
-        b: Model,
+        a: Operand,
+        b: Operand,
         options: Options,
         scale: bool,
         first: usize,

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use crate::arrays::{Named, real_or_complex, vector};
 use crate::call::run_with_progress;
 use crate::index::sign;
-use crate::model::Model;
+use crate::operand::Operand;
 
 /// `k`, `threshold`, `mutual` and `signed`.
 #[derive(Clone, Copy, FromPyObject)]
@@ -23,8 +23,8 @@ impl Wanted {
 #[pyfunction]
 pub fn neighbors<'py>(
     py: Python<'py>,
-    a: Model,
-    b: Option<Model>,
+    a: Operand,
+    b: Option<Operand>,
     metric: Named,
     wanted: Wanted,
     progress: Option<Py<PyAny>>,

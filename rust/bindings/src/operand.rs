@@ -16,7 +16,7 @@ use crate::sparse::Csc;
 /// What counts as the size of a matrix whose numbers say little of the work that it takes.
 const UNKNOWN_SIZE: usize = 1 << 20;
 
-pub enum Model<'py> {
+pub enum Operand<'py> {
     Matrix(Array<'py, Ix2>),
     /// The factors, any weights and the skipped modes.
     Cp(Vec<Mode<'py>>, Option<Array<'py, Ix1>>, Vec<usize>),
@@ -92,7 +92,7 @@ impl RowSource for Stream {
     }
 }
 
-impl Model<'_> {
+impl Operand<'_> {
     pub fn components(&self, Named(metric): Named) -> PyResult<Components<'_>> {
         let components: Components = match self {
             Self::Matrix(matrix) => matrix.view().into(),
@@ -140,7 +140,7 @@ impl Model<'_> {
     }
 }
 
-impl<'py> FromPyObject<'_, 'py> for Model<'py> {
+impl<'py> FromPyObject<'_, 'py> for Operand<'py> {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
@@ -156,14 +156,14 @@ impl<'py> FromPyObject<'_, 'py> for Model<'py> {
     }
 }
 
-/// A list of models, which may be long.
-pub struct Runs<'py>(Vec<Model<'py>>);
+/// A list of operands, which may be long.
+pub struct Runs<'py>(Vec<Operand<'py>>);
 
 impl Runs<'_> {
     /// Their components, and about how many numbers those hold.
     pub fn components(&self, metric: Named) -> PyResult<(Vec<Components<'_>>, usize)> {
         let all = try_collected(self.0.iter().map(|run| run.components(metric)))?;
-        Ok((all, self.0.iter().map(Model::size).sum()))
+        Ok((all, self.0.iter().map(Operand::size).sum()))
     }
 }
 
