@@ -9,6 +9,10 @@ from typing import Any, NamedTuple
 PAUSE = 0.25
 SHORTEST_TIMING = 0.05
 LONGEST_REPEATED = 4.0
+# A sprint repeats a call for this long in each round.
+SPRINT_ROUND = 0.005
+# A shorter call wakes no threads, and so needs no pause.
+SHORTEST_THREADED = 2e-4
 
 
 class Timing(NamedTuple):
@@ -41,6 +45,26 @@ def race(calls: dict[str, Callable[[], Any]], rounds: int, budget: float = 10) -
             if name not in best or seconds < best[name].seconds:
                 best[name] = Timing(seconds, answer)
     return best
+
+
+def sprint(calls: list[Callable[[], Any]], rounds: int) -> list[Timing]:
+    """Like `race`, but with fewer pauses, for a table of many rows."""
+
+    def best_time(call: Callable[[], Any], once: float, repeat: int) -> float:
+        number = max(1, int(SPRINT_ROUND / once))
+        return min(timeit.repeat(call, number=number, repeat=repeat)) / number
+
+    answers = [call() for call in calls]
+    times = [timeit.timeit(call, number=1) for call in calls]
+    if min(times) < SHORTEST_THREADED:
+        for _ in range(2 * rounds):
+            times = [min(t, best_time(call, t, 1)) for call, t in zip(calls, times, strict=True)]
+    else:
+        for at, call in enumerate(calls):
+            time.sleep(PAUSE / 2)
+            repeat = 3 * rounds if times[at] < 2 * SPRINT_ROUND else max(1, rounds // 2)
+            times[at] = min(times[at], best_time(call, times[at], repeat))
+    return list(map(Timing, times, answers))
 
 
 def duration(seconds: float) -> str:

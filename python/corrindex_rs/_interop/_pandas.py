@@ -1,6 +1,7 @@
 """pandas' tables, and its indexes, which also hold xarray's labels."""
 
 import sys
+import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
@@ -8,6 +9,9 @@ from typing import Any
 import numpy as np
 
 from ._common import Axis, Unwrapped, is_instance, refuse_text, stacked
+
+# If such a frame turns out to have several types, converting it has wasted little time.
+_MOST_CELLS_CONVERTED_UNSEEN = 4096
 
 
 def is_table(value: Any) -> bool:
@@ -33,19 +37,33 @@ def unwrap_plain_frame(table: Any) -> Unwrapped | None:
     """Take apart a DataFrame of one NumPy type of number, as most are, or else return None."""
     if not is_instance(table, "pandas", "DataFrame"):
         return None
-    dtypes = _distinct_dtypes(table)
-    dtype = dtypes.pop() if len(dtypes) == 1 else None
-    if not isinstance(dtype, np.dtype) or dtype.kind not in "biufc":
+    values = _values_if_small(table)
+    # pandas 3 makes them read-only just if they are a view of the one array that has every column.
+    if values is None or values.flags.writeable:
+        dtypes = _distinct_dtypes(table)
+        if len(dtypes) != 1 or not isinstance(dtypes.pop(), np.dtype):
+            return None
+        values = table.values if values is None else values
+    if values.dtype.kind not in "biufc":
         return None
-    return Unwrapped(table.to_numpy(), [axis_of(table.index), axis_of(table.columns)], _as_table)
+    return Unwrapped(values, [axis_of(table.index), axis_of(table.columns)], _as_table)
+
+
+def _values_if_small(frame: Any) -> Any:
+    """Return the values of a frame that takes less time to convert than to ask for its types."""
+    rows, columns = frame.shape
+    # A single column of an extension type can be a view too.
+    if columns < 2 or not 0 < rows * columns <= _MOST_CELLS_CONVERTED_UNSEEN:
+        return None
+    with warnings.catch_warnings():
+        # pandas warns of converting sparse columns, whose values are then not used.
+        warnings.simplefilter("ignore")
+        return frame.values
 
 
 def _distinct_dtypes(frame: Any) -> set[Any]:
-    # The public `dtypes` builds a Series, which takes longer than matching two small tables.
-    try:
-        return {block.dtype for block in frame._mgr.blocks}
-    except AttributeError:
-        return set(frame.dtypes)
+    # Iterating over the Series itself would take longer.
+    return set(frame.dtypes.tolist())
 
 
 def unwrap_sparse(table: Any) -> Unwrapped | None:
@@ -55,10 +73,10 @@ def unwrap_sparse(table: Any) -> Unwrapped | None:
     """
     if not is_instance(table, "pandas", "DataFrame") or not table.size:
         return None
-    dtype = table.iloc[:, 0].dtype
+    dtype, *others = _distinct_dtypes(table)
     if not is_instance(dtype, "pandas", "SparseDtype") or dtype.kind not in "biufc":
         return None
-    if is_missing(dtype.fill_value) or dtype.fill_value != 0 or len(set(table.dtypes)) > 1:
+    if is_missing(dtype.fill_value) or dtype.fill_value != 0 or others:
         return None
     try:
         values = table.sparse.to_coo()
@@ -81,7 +99,7 @@ def _as_sparse_table(values: Any, axes: Sequence[Axis]) -> Any:
 
 def axis_of(index: Any) -> Axis:
     """Return the axis that an Index labels."""
-    name, is_range = index.name, is_instance(index, "pandas", "RangeIndex")
+    name, is_range = index.name, isinstance(index, sys.modules["pandas"].RangeIndex)
     counts_rows = is_range and index.start == 0 and index.step == 1
     return Axis(index, name, is_default=counts_rows and name is None)
 
@@ -124,7 +142,8 @@ def without_categories(value: Any) -> Any:
 
 def has_one_number_type(table: Any) -> bool:
     """Return whether a table has a single NumPy type of number, which an array would keep."""
-    first, *others = {*table.dtypes} if table.ndim == 2 and table.size else {table.values.dtype}
+    is_frame = table.ndim == 2 and table.size
+    first, *others = _distinct_dtypes(table) if is_frame else {table.values.dtype}
     return not others and isinstance(first, np.dtype) and first.kind in "biufc"
 
 

@@ -25,7 +25,16 @@ def have_one_type(first: Any, other: Any) -> bool:
     """Return whether both are indexes of one type other than objects, so that `equals` is exact."""
     if not (is_index(first) and is_index(other)):
         return False
-    return bool(first.dtype.name != "object" and first.dtype == other.dtype)
+    dtype = first.dtype
+    return bool(dtype.name != "object" and dtype == other.dtype)
+
+
+def are_equal(first: Any, other: Any) -> bool:
+    """Return whether two indexes that `have_one_type` have the same labels in the same order."""
+    if _are_arrow_text(first, other):
+        # Arrow stops at the first difference, where pandas would compare every label.
+        return bool(first.array.__arrow_array__().equals(other.array.__arrow_array__()))
+    return bool(first.equals(other))
 
 
 def _are_alike(first: Any, other: Any) -> bool:
@@ -68,14 +77,15 @@ def label_numbers(indexes: Sequence[Any]) -> list[Any] | None:
             if not new.is_unique:
                 return None
             numbers[is_new] = np.arange(len(known), len(known) + len(new))
-            known = known.append(new)
+            if len(numbered) < len(indexes) - 1:
+                known = known.append(new)
         numbered.append(numbers)
     return numbered
 
 
 def shuffled_order(wanted: Any, index: Any) -> Any:
     """Return where an `index` has each `wanted` label, or None unless it is a shuffle."""
-    if len(wanted) != len(index):
+    if (count := len(wanted)) != len(index):
         return None
     if _are_arrow_text(wanted, index):
         positions = _arrow_positions(wanted, index)
@@ -84,25 +94,28 @@ def shuffled_order(wanted: Any, index: Any) -> Any:
     else:
         return None
     # A label that is not wanted goes to the spare last place, and so leaves another one empty.
-    order = np.full(len(wanted) + 1, -1, np.int64)
-    order[positions] = np.arange(len(wanted))
-    order = order[:-1]
-    return None if np.count_nonzero(order < 0) else order
+    order = np.full(count + 1, -1, np.int64)
+    order[positions] = np.arange(count)
+    return order[:-1] if np.count_nonzero(order[:-1] < 0) == 0 else None
 
 
 def _are_arrow_text(first: Any, other: Any) -> bool:
     """Return whether both keep their strings in Arrow, as pandas 3 does by default."""
-    dtypes = [getattr(labels, "dtype", None) for labels in (first, other)]
-    return "pyarrow.compute" in sys.modules and all(
-        is_instance(dtype, "pandas", "StringDtype") and getattr(dtype, "storage", "") == "pyarrow"
-        for dtype in dtypes
+    return "pyarrow.compute" in sys.modules and _is_arrow_text(first) and _is_arrow_text(other)
+
+
+def _is_arrow_text(labels: Any) -> bool:
+    dtype = getattr(labels, "dtype", None)
+    return getattr(dtype, "storage", "") == "pyarrow" and isinstance(
+        dtype, sys.modules["pandas"].StringDtype
     )
 
 
 def _arrow_positions(known: Any, index: Any) -> Any:
     """Like `_positions`. pandas would first make an object of each string, which is slow."""
     labels, known_labels = index.array.__arrow_array__(), known.array.__arrow_array__()
-    found = sys.modules["pyarrow.compute"].index_in(labels, value_set=known_labels)
+    compute = sys.modules["pyarrow.compute"]
+    found = compute.call_function("index_in", [labels], compute.SetLookupOptions(known_labels))
     return (found.fill_null(-1) if found.null_count else found).to_numpy().astype(np.int64)
 
 
@@ -110,16 +123,27 @@ def _positions(known: Any, index: Any) -> Any:
     """Return where each label of an `index` is among the `known` ones, or -1, as a new array."""
     if _are_arrow_text(known, index):
         return _arrow_positions(known, index)
-    if len(known) and known.dtype.kind in "iMm" and known.is_monotonic_increasing:
-        # Stretches of one series, such as two ranges of dates, are compared without any hashing.
-        start = int(known.searchsorted(index[0])) if len(index) and not index.hasnans else 0
-        shared = min(len(known) - start, len(index))
-        if shared and known[start : start + shared].equals(index[:shared]):
-            positions = np.arange(start, start + len(index))
-            if shared < len(index):
-                positions[shared:] = known.get_indexer(index[shared:])
-            return positions
+    if stretches := shared_stretch(known, index):
+        positions = np.full(len(index), -1, np.int64)
+        positions[stretches[1]] = np.arange(stretches[0].start, stretches[0].stop)
+        return positions
     return np.require(known.get_indexer(index), np.int64, "W")
+
+
+def shared_stretch(first: Any, other: Any) -> tuple[slice, slice] | None:
+    """Return where two stretches of one series, such as two ranges of dates, have the same labels.
+
+    They are compared without any hashing. Any other labels give None.
+    """
+    if not have_one_type(first, other) or first.dtype.kind not in "iMm":
+        return None
+    for index in (first, other):
+        if not (len(index) and index.is_monotonic_increasing and index.is_unique) or index.hasnans:
+            return None
+    starts = int(first.searchsorted(other[0])), int(other.searchsorted(first[0]))
+    length = min(len(first) - starts[0], len(other) - starts[1])
+    in_first, in_other = (slice(start, start + length) for start in starts)
+    return (in_first, in_other) if length and first[in_first].equals(other[in_other]) else None
 
 
 def appended(indexes: Sequence[Any]) -> Any:

@@ -1,33 +1,50 @@
 //! Matching and aligning two sets.
 
 use corrindex::ndarray::{ArrayView2, Ix2, IxDyn};
-use corrindex::{Alignment, ChanceOptions, Context, Criterion, MatchOptions, Null};
+use corrindex::{Alignment, ChanceOptions, Context, Criterion, MatchOptions, Method, Null, Sign};
 use numpy::PyArrayDyn;
 use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedStr;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::arrays::{Array, Named, collected, try_collected, vector, with_output};
 use crate::assignment::{Indices, method_named};
 use crate::call::{call_back, raise, run, run_with_progress};
 use crate::index::sign;
-use crate::model::Model;
+use crate::operand::Operand;
 use crate::results::{CoreMatch, CoreMatches};
 use crate::sparse::{Csc, csc_fields};
 
-/// The fields of the Python package's `Options`.
-#[derive(FromPyObject)]
+/// The Python package's `Options`.
 pub struct Options {
-    method: PyBackedStr,
     pub metric: Named,
-    signed: bool,
-    criterion: PyBackedStr,
+    method: Method,
+    sign: Sign,
+    criterion: Criterion,
     threshold: Option<f64>,
     weight_penalty: bool,
     /// Takes a matrix of costs, and returns a list of pairs.
     solver: Option<Py<PyAny>>,
+}
+
+impl FromPyObject<'_, '_> for Options {
+    type Error = PyErr;
+
+    /// The fields are read by position, as looking up their names would slow a tiny call.
+    fn extract(object: Borrowed<PyAny>) -> PyResult<Self> {
+        let fields = object.cast::<PyTuple>()?;
+        let field = |at| fields.get_borrowed_item(at);
+        Ok(Self {
+            method: method_named(field(0)?.extract()?)?,
+            metric: field(1)?.extract()?,
+            sign: sign(field(2)?.extract()?),
+            criterion: criterion_named(field(3)?.extract()?)?,
+            threshold: field(4)?.extract()?,
+            weight_penalty: field(5)?.extract()?,
+            solver: field(6)?.extract()?,
+        })
+    }
 }
 
 impl Options {
@@ -42,9 +59,9 @@ impl Options {
             }
         });
         job(&MatchOptions {
-            method: method_named(&self.method)?,
-            sign: sign(self.signed),
-            criterion: criterion_named(&self.criterion)?,
+            method: self.method,
+            sign: self.sign,
+            criterion: self.criterion,
             threshold: self.threshold,
             weight_penalty: self.weight_penalty,
             solver: solver.as_ref().map(|solver| solver as _),
@@ -64,8 +81,8 @@ fn criterion_named(name: &str) -> PyResult<Criterion> {
 #[pyfunction]
 pub fn match_components(
     py: Python,
-    a: Model,
-    b: Model,
+    a: Operand,
+    b: Operand,
     options: Options,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<CoreMatch> {
@@ -124,8 +141,8 @@ fn null_named(name: &str) -> PyResult<Null> {
 #[pyfunction]
 pub fn chance<'py>(
     py: Python<'py>,
-    a: Model,
-    b: Model,
+    a: Operand,
+    b: Operand,
     options: Options,
     shuffles: Shuffles,
     progress: Option<Py<PyAny>>,
@@ -159,7 +176,13 @@ pub struct Alignments(Vec<Alignment>);
 #[pymethods]
 impl Alignments {
     #[staticmethod]
-    fn of_pair(py: Python, a: Model, b: Model, options: Options, scale: bool) -> PyResult<Self> {
+    fn of_pair(
+        py: Python,
+        a: Operand,
+        b: Operand,
+        options: Options,
+        scale: bool,
+    ) -> PyResult<Self> {
         let (left, right) = (a.components(options.metric)?, b.components(options.metric)?);
         let one = options.with(|options| {
             run(py, a.size() + b.size(), |context| context.alignment(left, right, options, scale))
@@ -171,8 +194,8 @@ impl Alignments {
     #[staticmethod]
     fn in_order(
         py: Python,
-        a: Model,
-        b: Model,
+        a: Operand,
+        b: Operand,
         options: Options,
         scale: bool,
         first: usize,
