@@ -61,6 +61,21 @@ def test_they_give_what_the_full_reading_gives(form, rng, metric):
             assert_identical(found, expected)
 
 
+@given(rngs, st.sampled_from([{"axis": 0}, {"skip_mode": 0}, {"skip_mode": -1}]))
+def test_so_they_do_in_rows_and_with_a_skipped_mode(rng, options):
+    if "axis" in options:
+        a, b = model(rng, "matrix").T, model(rng, "matrix").T
+    else:
+        a, b = model(rng, "tensorly"), model(rng, "weights")
+    assert plain_pair(a, b, **options)
+    for call in CALLS:
+        found, expected = call(a, b, **options), call(a, b, **options, join="outer")
+        if call is ci.match:
+            np.testing.assert_equal(fields_of(found), fields_of(expected) | {"join": "exact"})
+        else:
+            assert_identical(found, expected)
+
+
 @pytest.mark.parametrize(
     "call",
     [

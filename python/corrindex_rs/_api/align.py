@@ -90,7 +90,8 @@ def align(
     options = as_options(method, metric, signed, threshold, weight_penalty)
     scale = rescales(scale, options)
     if plain := plain_pair(A, B, skip_mode, join, axis):
-        return _in_form_of(B, _rust.align(plain[0], plain[1], options, scale))
+        parts = _rust.align(plain[0], plain[1], options, scale)
+        return _in_form_of(B, parts) if axis is None else parts[0].T
     a, b = read_pair(A, B, skip_mode, join=join, metric=metric, axis=axis)
     if aligns_on_workers(a, b):
         return _align_on_workers(a, b, options, scale)

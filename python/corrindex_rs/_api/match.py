@@ -10,6 +10,7 @@ from .._input.arguments import Argument, ComponentsLike, SkipMode, read_pair
 from .._input.arrays import Array, Floats, Indices
 from .._input.axis import AxisLike
 from .._input.operands import is_batch
+from .._input.components import Model
 from .._input.plain import plain_pair
 from .._input.plain_frames import plain_frames
 from .._input.tables import Join
@@ -317,7 +318,11 @@ def match(
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
     if progress is None and (plain := plain_pair(A, B, skip_mode, join, axis)):
-        return Match(_rust.match_components(plain[0], plain[1], options, None), options)
+        core = _rust.match_components(plain[0], plain[1], options, None)
+        if skip_mode is None and axis is None:
+            return Match(core, options)
+        skipped = tuple(plain[0].skipped) if isinstance(plain[0], Model) else None
+        return Match(core, options, Reading(skip_mode=skipped, axis=axis))
     if frames := plain_frames(A, B, skip_mode, join, axis):
         core = with_progress(progress, _rust.match_components, frames.a, frames.b, options)
         return Match(core, options, Reading(frames.names_a, frames.names_b))

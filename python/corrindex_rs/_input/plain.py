@@ -5,6 +5,7 @@ of such arrays. It has no labels to join and nothing to convert. Anything else, 
 doubt, is left to the full reading in `arguments`, which also words the errors and the warnings.
 """
 
+import cmath
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +18,8 @@ from .orientation import COLUMNS_PER_ROW, may_warn
 Plain: TypeAlias = Array | Model
 
 _SEQUENCES = (list, tuple)
+# Beyond this, the full reading is a small part of a call, and BLAS would wake its own threads.
+_MOST_ENTRIES_IN_ROWS = 10_000
 
 
 def is_plain_matrix(value: Any) -> bool:
@@ -27,9 +30,13 @@ def is_plain_matrix(value: Any) -> bool:
 def plain_pair(
     A: Any, B: Any, skip_mode: object = None, join: object = "exact", axis: object = None
 ) -> tuple[Plain, Plain] | None:
-    """Return both sides for the binding, if they are plain and the options change nothing."""
-    if skip_mode is not None or join != "exact" or axis is not None:
+    """Return both sides for the binding, if they are plain and the options are simple."""
+    if join != "exact":
         return None
+    if axis is not None:
+        return _plain_rows(A, B) if type(axis) is int and axis == 0 and skip_mode is None else None
+    if skip_mode is not None:
+        return _plain_without_mode(A, B, skip_mode) if type(skip_mode) is int else None
     if is_plain_matrix(A):
         a, (rows, count) = A, A.shape
     elif a := _plain_model(A):
@@ -42,6 +49,34 @@ def plain_pair(
         return None
     b = B if is_plain_matrix(B) else _plain_model(B)
     return None if b is None else (a, b)
+
+
+def _plain_rows(A: Any, B: Any) -> tuple[Plain, Plain] | None:
+    """Return the transposes of two small matrices whose components are their rows.
+
+    They are checked here, as the core's errors would be about the transposes.
+    """
+    for side in (A, B):
+        # Unlike a sum, `vdot` does not warn if it overflows.
+        is_small = is_plain_matrix(side) and 0 < side.size <= _MOST_ENTRIES_IN_ROWS
+        if not (is_small and cmath.isfinite(np.vdot(side, side))):
+            return None
+    return plain_pair(A.T, B.T) if A.shape[1] == B.shape[1] else None
+
+
+def _plain_without_mode(A: Any, B: Any, skip_mode: int) -> tuple[Plain, Plain] | None:
+    """Return two CP models of which one mode is not compared."""
+    a, b = _plain_model(A), _plain_model(B)
+    if a is None or b is None:
+        return None
+    modes = len(a.factors)
+    if modes < 2 or len(b.factors) != modes or not -modes <= skip_mode < modes:
+        return None
+    skipped = skip_mode % modes
+    rows, count = a.factors[1 if skipped == 0 else 0].shape
+    if rows == 0 or may_warn(rows, count):
+        return None
+    return Model(a.factors, a.weights, [skipped]), Model(b.factors, b.weights, [skipped])
 
 
 def _plain_model(value: Any) -> Model | None:

@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use ndarray::{ArrayD, ArrayView2, Axis};
 
+use super::mixing::moduli::{modulus, raise_peaks};
+use super::mixing::stack::{check_now_and_then, copy_rows};
 use crate::error::{Error, Place, Result};
 use crate::input::batch_pair::{BatchPair, for_each_range};
 use crate::input::{Batch, Components, Element, Matrix, Metric, check_shapes, with_view};
-use crate::kernel::simd::Doubles;
+use crate::kernel::simd::{Doubles, dispatch};
 use crate::product::comparison::Comparison;
 use crate::product::set::Zeros;
 use crate::product::similarity::Sign;
@@ -182,21 +184,22 @@ fn line_maxima<T: Element>(context: Context, view: ArrayView2<T>) -> Result<Vec<
     if view.is_empty() {
         return Err(Error::Empty { place, shape: view.dim() });
     }
-    let outer = Axis(usize::from(view.strides()[0].abs() < view.strides()[1].abs()));
+    let is_by_rows = view.strides()[0].abs() >= view.strides()[1].abs();
     let mut maxima = filled(0.0, view.nrows().saturating_add(view.ncols()))?;
-    let (rows, columns) = maxima.split_at_mut(view.nrows());
-    let (along, across) = if outer == Axis(0) { (rows, columns) } else { (columns, rows) };
-    for (at, (line, largest)) in view.axis_iter(outer).zip(along).enumerate() {
-        context.check()?;
-        for (within, (value, other)) in line.iter().zip(&mut *across).enumerate() {
-            let value = value.widen();
-            let modulus = if T::PARTS == 1 { value.re.abs() } else { value.norm() };
-            if !modulus.is_finite() {
-                let (row, column) = if outer == Axis(0) { (at, within) } else { (within, at) };
-                return Err(Error::NotFinite { place, row, column });
-            }
-            (*largest, *other) = (modulus.max(*largest), modulus.max(*other));
+    let (of_rows, of_columns) = maxima.split_at_mut(view.nrows());
+    let (lines, of_lines, across) =
+        if is_by_rows { (view, of_rows, of_columns) } else { (view.t(), of_columns, of_rows) };
+    let mut moduli = filled(0.0, across.len())?;
+    dispatch!(context.backend, |_simd| {
+        for (at, largest) in of_lines.iter_mut().enumerate() {
+            check_now_and_then(context, at)?;
+            copy_rows(lines.row(at).insert_axis(Axis(0)), &mut moduli, across.len(), modulus);
+            *largest = raise_peaks(&moduli, across).map_err(|within| {
+                let (row, column) = if is_by_rows { (at, within) } else { (within, at) };
+                Error::NotFinite { place, row, column }
+            })?;
         }
-    }
+        Ok(())
+    })?;
     Ok(maxima)
 }

@@ -1,8 +1,8 @@
 //! Indices of how far a matrix is from a scaled permutation.
 
-mod moduli;
+pub(super) mod moduli;
 mod probed;
-mod stack;
+pub(super) mod stack;
 
 use ndarray::{ArrayD, ArrayView2};
 

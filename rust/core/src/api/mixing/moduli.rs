@@ -42,15 +42,8 @@ impl Moduli {
         with_view!(s, |view| copy_rows(view, &mut self.values, columns, modulus));
         for (row, values) in self.values.chunks_exact(columns).enumerate() {
             check_now_and_then(context, row)?;
-            // Zero times a value is zero, unless that value is NaN or infinite.
-            if sum(values, |x| 0.0 * x) != 0.0 {
-                let column = values.iter().take_while(|x| x.is_finite()).count();
-                return Err(Error::NotFinite { place, row, column });
-            }
-            self.row_peaks[row] = reduce(values, |x| x, larger);
-            for (peak, &x) in self.column_peaks.iter_mut().zip(values) {
-                *peak = larger(*peak, x);
-            }
+            self.row_peaks[row] = raise_peaks(values, &mut self.column_peaks)
+                .map_err(|column| Error::NotFinite { place, row, column })?;
         }
         Ok(())
     }
@@ -139,7 +132,24 @@ fn set_to_zeros(values: &mut Vec<f64>, count: usize) -> Result<()> {
     Ok(())
 }
 
-fn modulus<T: Element>(x: T) -> f64 {
+/// The largest of one row's `moduli`, which also raise the `column_peaks`. The error is the place of
+/// the first that is not finite.
+#[inline(always)]
+pub(in crate::api) fn raise_peaks(
+    moduli: &[f64],
+    column_peaks: &mut [f64],
+) -> std::result::Result<f64, usize> {
+    // Zero times a value is zero, unless that value is NaN or infinite.
+    if sum(moduli, |x| 0.0 * x) != 0.0 {
+        return Err(moduli.iter().take_while(|x| x.is_finite()).count());
+    }
+    for (peak, &x) in column_peaks.iter_mut().zip(moduli) {
+        *peak = larger(*peak, x);
+    }
+    Ok(reduce(moduli, |x| x, larger))
+}
+
+pub(in crate::api) fn modulus<T: Element>(x: T) -> f64 {
     if T::PARTS == 1 { x.widen().re.abs() } else { x.widen().norm() }
 }
 

@@ -36,7 +36,7 @@ pub(super) fn matrices<'a>(array: &Batch<'a>) -> impl Iterator<Item = Matrix<'a>
 
 /// Writes each row of `matrix`, converted, to the start of a row of `out`, which is `width` wide.
 #[inline(always)]
-pub(super) fn copy_rows<T: Element, Out>(
+pub(in crate::api) fn copy_rows<T: Element, Out>(
     matrix: ArrayView2<T>,
     out: &mut [Out],
     width: usize,
@@ -56,6 +56,6 @@ pub(super) fn copy_rows<T: Element, Out>(
 
 /// Fails if the call is to stop. Asking at every step would take longer than a tiny step does.
 #[inline(always)]
-pub(super) fn check_now_and_then(context: Context, step: usize) -> Result<()> {
+pub(in crate::api) fn check_now_and_then(context: Context, step: usize) -> Result<()> {
     if step % 32 == 31 { context.check() } else { Ok(()) }
 }
