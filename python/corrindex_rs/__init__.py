@@ -11,7 +11,7 @@ import contextlib
 import importlib
 
 from ._api.align import align
-from ._api.assign import assign, linear_sum_assignment
+from ._api.assign import assign, linear_sum_assignment, linear_sum_assignment_batch
 from ._api.chance import Chance, chance
 from ._api.chunks import correlation_from_chunks
 from ._api.config import get_num_threads, set_num_threads, show_config
@@ -53,6 +53,7 @@ __all__ = [
     "factorization_errors",
     "get_num_threads",
     "linear_sum_assignment",
+    "linear_sum_assignment_batch",
     "match",
     "minimum_distance_index",
     "moreau_macchi_index",

@@ -49,6 +49,9 @@ def pairwise(
 def linear_sum_assignment(
     cost: object, maximize: object, limit: float | None
 ) -> tuple[Indices, Indices] | None: ...
+def linear_sum_assignment_batch(
+    matrices: object, maximize: object, limit: float | None
+) -> list[tuple[Indices, Indices]] | None: ...
 def sparse_assignment(
     shape: tuple[int, int],
     rows: Indices,

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import sys
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from numbers import Integral, Real
-from typing import Any, Literal, TypeAlias, cast, get_args
+from typing import Any, Literal, TypeAlias, TypeVar, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,6 +32,7 @@ Method: TypeAlias = Literal[
     "optimal", "greedy", "greedy_reverse", "greedy_global", "column_max", "auction", "linprog"
 ]
 METHODS: tuple[Method, ...] = get_args(Method)
+_Result = TypeVar("_Result")
 
 
 def linear_sum_assignment(
@@ -44,7 +46,8 @@ def linear_sum_assignment(
     Parameters
     ----------
     cost_matrix : array_like of shape (N, K)
-        ``+inf``, or ``-inf`` when maximising, forbids a pair.
+        ``+inf``, or ``-inf`` when maximising, forbids a pair. float32 is read where it lies, and
+        has the optimum of its float64 copy.
     maximize : bool, default False
         Whether to seek the greatest total.
     cost_limit : float, optional
@@ -72,19 +75,98 @@ def linear_sum_assignment(
     >>> linear_sum_assignment([[1, 2], [3, 9]], cost_limit=3.5)
     (array([0]), array([0]))
     """
-    if cost_limit is not None:
-        return _within_limit(cost_matrix, maximize, cost_limit)
-    # Rust looks first, as checking the type here would take as long as solving a small problem.
-    return _rust.linear_sum_assignment(cost_matrix, maximize, None) or linear_sum_assignment(
-        _as_costs(cost_matrix)[0], maximize
-    )
+    limit = cost_limit if cost_limit is None or type(cost_limit) is float else _as_limit(cost_limit)
+    if type(limit) is not int:
+        # Rust looks first, as checking the type here would take as long as solving a small problem.
+        pairs = _rust.linear_sum_assignment(cost_matrix, maximize, limit)
+        if pairs is not None:
+            return pairs
+    return _solve(*_as_costs(cost_matrix), maximize, limit)
 
 
-def _within_limit(value: ArrayLike, maximize: bool, limit: object) -> tuple[Indices, Indices]:
-    if not isinstance(limit, Real) or isinstance(limit, bool):
+def linear_sum_assignment_batch(
+    matrices: Iterable[ArrayLike], maximize: bool = False, *, cost_limit: float | None = None
+) -> list[tuple[Indices, Indices]]:
+    """Solve many assignment problems, on all threads.
+
+    The result equals ``[linear_sum_assignment(c, maximize, cost_limit=cost_limit) for c in
+    matrices]``, ties included.
+
+    Parameters
+    ----------
+    matrices : array_like of shape (B, N, K), or sequence of array_like
+        The costs. Their shapes and types may differ, and they may be empty.
+    maximize : bool, default False
+        Whether to seek the greatest totals.
+    cost_limit : float, optional
+        As in `linear_sum_assignment`, for every matrix.
+
+    Returns
+    -------
+    list of (row_ind, col_ind)
+        The pairs of each matrix.
+
+    Raises
+    ------
+    ValueError, TypeError
+        As `linear_sum_assignment` does. The message names the item.
+
+    Examples
+    --------
+    >>> linear_sum_assignment_batch([[[2, 1], [1, 2]], [[5, 3, 4]]])
+    [(array([0, 1]), array([1, 0])), (array([0]), array([1]))]
+    """
+    limit = None if cost_limit is None else _as_limit(cost_limit)
+    if type(limit) is not int:
+        all_pairs = _rust.linear_sum_assignment_batch(matrices, maximize, limit)
+        if all_pairs is not None:
+            return all_pairs
+    axes = getattr(matrices, "ndim", 3)
+    if axes != 3 and not (axes == 1 and getattr(matrices, "dtype", None) == np.dtype(object)):
+        raise ValueError(
+            f"expected a 3-D array or a sequence of matrices, got a {axes}-D array; "
+            "for one matrix, call linear_sum_assignment"
+        )
+    items = _for_each_item(_as_costs, matrices)
+    has_offsets = any(offset for _, offset in items)
+    if type(limit) is int or (limit is not None and has_offsets):
+        # No one float is the limit of every item.
+        return _for_each_item(lambda item: _solve(*item, maximize, limit), items)
+    all_pairs = _rust.linear_sum_assignment_batch([cost for cost, _ in items], maximize, limit)
+    return cast(list[tuple[Indices, Indices]], all_pairs)
+
+
+def _for_each_item(job: Callable[[Any], _Result], items: Iterable[Any]) -> list[_Result]:
+    """Return what `job` gives for each item of a batch. An error names its item."""
+    results = []
+    for index, item in enumerate(items):
+        try:
+            results.append(job(item))
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"in batch item [{index}]: {error}") from None
+    return results
+
+
+def _as_limit(limit: Any) -> float | int:
+    """Return a float, unless `limit` is an integer so large that a float might round it."""
+    # The concrete types come first, as the abstract ones take as long to check as a small solve.
+    if isinstance(limit, (float, np.floating)):
+        return float(limit)
+    if isinstance(limit, bool) or not isinstance(limit, (int, Real)):
         raise TypeError(f"cost_limit must be a real number, not {type(limit).__name__}")
-    cost, offset = _as_costs(value)
-    exact: Any = int(limit) if isinstance(limit, Integral) else float(limit)
+    if isinstance(limit, (int, Integral)) and abs(int(limit)) > 2**53:
+        return int(limit)
+    return float(limit)
+
+
+def _solve(
+    cost: Array, offset: int, maximize: bool, limit: float | int | None
+) -> tuple[Indices, Indices]:
+    """Solve what `_as_costs` has returned, under a `limit` in the terms of the caller's costs."""
+    if limit is None:
+        return cast(tuple[Indices, Indices], _rust.linear_sum_assignment(cost, maximize, None))
+    exact: Any = limit
     exact = Fraction(exact) - offset if offset and abs(exact) < np.inf else exact
     span = np.iinfo(cost.dtype) if is_wide_integer(cost) else None
     if span and span.min <= exact <= span.max and float(exact) != exact:
@@ -117,7 +199,7 @@ def sparse_assignment(
 
 
 def _as_costs(value: ArrayLike) -> tuple[Array, int]:
-    """Return `value` as float64 or 64-bit integers, by SciPy's rules, and any offset taken off."""
+    """Return `value` as floats or 64-bit integers, by SciPy's rules, and any offset taken off."""
     if is_sparse(value):
         raise ValueError(
             "expected a matrix (2-D array), got a sparse one, whose absent entries could be 0 or "
@@ -131,7 +213,7 @@ def _as_costs(value: ArrayLike) -> tuple[Array, int]:
     if cost.dtype == object and not isinstance(value, np.ndarray):
         cost, offset = _as_integers(cost, "cost_matrix")
         cost = as_numbers(cost, "cost_matrix") if cost.dtype == object else cost
-    if is_wide_integer(cost):
+    if is_wide_integer(cost) or cost.dtype == np.float32:
         return cost.astype(cost.dtype.newbyteorder("="), copy=False), offset
     return cost.astype(np.float64, casting="safe", copy=False), offset
 

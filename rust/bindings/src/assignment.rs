@@ -1,12 +1,14 @@
 //! Assignment on a given matrix.
 
-use corrindex::ndarray::{Ix2, IxDyn};
-use corrindex::{Absent, Goal, Method, Sparse};
-use numpy::{Element, PyArray, PyArray1, PyArray2};
+use corrindex::ndarray::{Dimension, Ix2, Ix3, IxDyn};
+use corrindex::{Absent, CostView, Goal, Method, Sparse};
+use numpy::prelude::*;
+use numpy::{Element, PyArray, PyArray1, PyReadonlyArray, PyUntypedArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 
-use crate::arrays::{borrow, collected, vector};
+use crate::arrays::{borrow, collected, try_collected, vector};
 use crate::call::run;
 
 pub type Indices<'py> = Bound<'py, PyArray1<i64>>;
@@ -41,7 +43,65 @@ fn goal(maximize: &Bound<PyAny>) -> PyResult<Goal> {
     Ok(if maximize.is_truthy()? { Goal::Maximize } else { Goal::Minimize })
 }
 
-/// `None` unless `cost` is a plain matrix of `float64`, `int64` or `uint64`.
+/// A matrix or a stack of one of the types that the solver reads.
+enum Costs<'py, D: Dimension> {
+    F32(PyReadonlyArray<'py, f32, D>),
+    F64(PyReadonlyArray<'py, f64, D>),
+    I64(PyReadonlyArray<'py, i64, D>),
+    U64(PyReadonlyArray<'py, u64, D>),
+}
+
+/// Evaluates `$body` with `$array` bound to the typed array.
+macro_rules! with_costs {
+    ($costs:expr, |$array:ident| $body:expr) => {
+        match $costs {
+            Costs::F32($array) => $body,
+            Costs::F64($array) => $body,
+            Costs::I64($array) => $body,
+            Costs::U64($array) => $body,
+        }
+    };
+}
+
+impl<'py, D: Dimension> Costs<'py, D> {
+    /// `None` unless `object` is a plain array of such a type, with these axes.
+    fn of(object: &Bound<'py, PyAny>) -> PyResult<Option<Self>> {
+        fn typed<'py, T: Element, D: Dimension>(
+            object: &Bound<'py, PyAny>,
+        ) -> PyResult<Option<PyReadonlyArray<'py, T, D>>> {
+            object.cast_exact().ok().map(borrow).transpose()
+        }
+        let Ok(array) = object.cast_exact::<PyUntypedArray>() else { return Ok(None) };
+        // Trying each type in turn would take as long as solving a small matrix.
+        let dtype = array.dtype();
+        Ok(match (dtype.kind(), dtype.itemsize()) {
+            (b'f', 4) => typed(object)?.map(Self::F32),
+            (b'f', 8) => typed(object)?.map(Self::F64),
+            (b'i', 8) => typed(object)?.map(Self::I64),
+            (b'u', 8) => typed(object)?.map(Self::U64),
+            _ => None,
+        })
+    }
+}
+
+impl Costs<'_, Ix2> {
+    fn view(&self) -> CostView<'_> {
+        with_costs!(self, |array| array.as_array().into())
+    }
+}
+
+impl Costs<'_, Ix3> {
+    fn views(&self) -> PyResult<Vec<CostView<'_>>> {
+        with_costs!(self, |array| collected(array.as_array().into_outer_iter().map(Into::into)))
+    }
+}
+
+fn size(matrix: &CostView) -> usize {
+    let (rows, columns) = matrix.dim();
+    rows * columns
+}
+
+/// `None` unless `cost` is a plain matrix of `float32`, `float64`, `int64` or `uint64`.
 #[pyfunction]
 pub fn linear_sum_assignment<'py>(
     cost: &Bound<'py, PyAny>,
@@ -49,34 +109,39 @@ pub fn linear_sum_assignment<'py>(
     limit: Option<f64>,
 ) -> PyResult<Option<(Indices<'py>, Indices<'py>)>> {
     let goal = goal(maximize)?;
-    let pairs = if let Ok(cost) = cost.cast_exact::<PyArray2<f64>>() {
-        let cost = borrow(cost)?;
-        let view = cost.as_array();
-        run(cost.py(), view.len(), |context| match limit {
-            Some(limit) => context.limited_assignment(view, goal, limit),
-            None => context.linear_sum_assignment(view, goal),
-        })
-    } else if let Ok(cost) = cost.cast_exact() {
-        integer_assignment::<i64>(cost, goal, limit)
-    } else if let Ok(cost) = cost.cast_exact() {
-        integer_assignment::<u64>(cost, goal, limit)
-    } else {
-        return Ok(None);
-    };
-    unzip(cost.py(), &pairs?).map(Some)
+    let Some(matrix) = Costs::<Ix2>::of(cost)? else { return Ok(None) };
+    let view = matrix.view();
+    let pairs = run(cost.py(), size(&view), |context| match limit {
+        Some(limit) => context.limited_assignment(view, goal, limit),
+        None => context.linear_sum_assignment(view, goal),
+    })?;
+    unzip(cost.py(), &pairs).map(Some)
 }
 
-fn integer_assignment<T: Element + Copy + Into<i128>>(
-    cost: &Bound<PyArray2<T>>,
-    goal: Goal,
+/// `None` unless `matrices` is a list of matrices that [`linear_sum_assignment`] takes, or a stack
+/// of them.
+#[pyfunction]
+pub fn linear_sum_assignment_batch<'py>(
+    matrices: &Bound<'py, PyAny>,
+    maximize: &Bound<'py, PyAny>,
     limit: Option<f64>,
-) -> PyResult<Vec<(usize, usize)>> {
-    let cost = borrow(cost)?;
-    let view = cost.as_array();
-    run(cost.py(), view.len(), |context| match limit {
-        Some(limit) => context.limited_integer_assignment(view, goal, limit),
-        None => context.integer_assignment(view, goal),
-    })
+) -> PyResult<Option<Vec<(Indices<'py>, Indices<'py>)>>> {
+    let (py, goal) = (matrices.py(), goal(maximize)?);
+    let solve = |views: Vec<CostView>| {
+        let size = views.iter().map(size).fold(views.len(), usize::saturating_add);
+        let all =
+            run(py, size, |context| context.linear_sum_assignment_batch(&views, goal, limit))?;
+        try_collected(all.into_iter().map(|pairs| unzip(py, &pairs))).map(Some)
+    };
+    if let Some(stack) = Costs::<Ix3>::of(matrices)? {
+        return solve(stack.views()?);
+    }
+    let Ok(list) = matrices.cast_exact::<PyList>() else { return Ok(None) };
+    let items = try_collected(list.iter().map(|item| Costs::<Ix2>::of(&item)))?;
+    if items.iter().any(Option::is_none) {
+        return Ok(None);
+    }
+    solve(collected(items.iter().map(|item| item.as_ref().expect("all are there").view()))?)
 }
 
 /// `values` are `float64`, `int64` or `uint64`, one for each of `rows` and `columns`.

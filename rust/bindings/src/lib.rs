@@ -31,7 +31,9 @@ mod _corrindex_rs {
     #[pymodule_export]
     use crate::align::align;
     #[pymodule_export]
-    use crate::assignment::{assign, linear_sum_assignment, sparse_assignment};
+    use crate::assignment::{
+        assign, linear_sum_assignment, linear_sum_assignment_batch, sparse_assignment,
+    };
     use crate::call::raise;
     #[pymodule_export]
     use crate::cells::{Cells, parse_number};

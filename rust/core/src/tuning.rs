@@ -278,3 +278,10 @@ pub const ALIGNED_VALUES_PER_JOB: usize = 1 << 15;
 pub const ROWS_TRANSPOSED_AT_ONCE: usize = 128;
 /// The most rounds of a consensus, whose pairs need not settle (`consensus`).
 pub const MOST_CONSENSUS_ROUNDS: usize = 20;
+
+// ---- Assignment ----
+
+/// About how long one core takes to solve an easy matrix with this many `entries` (`8x8`, `ragged`).
+pub fn assignment_nanoseconds(entries: f64) -> f64 {
+    300.0 + entries
+}

@@ -7,10 +7,11 @@ use crate::assign::{
 };
 use crate::error::{Error, Place, Result};
 use crate::input::batch_pair::for_each_range;
-use crate::input::{Batch, View};
+use crate::input::{Batch, Real, View};
 use crate::kernel::simd::dispatch;
 use crate::runtime::context::Context;
-use crate::runtime::memory::{Buffer, collect, filled_table};
+use crate::runtime::memory::{Buffer, collect, filled, filled_table};
+use crate::tuning::assignment_nanoseconds;
 
 /// Whether the total is to be the least or the greatest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +27,45 @@ impl Goal {
         f64::from(self as i8)
     }
 }
+
+/// A matrix of costs in any layout, made with `into()` from a view. Floats are read where they lie.
+/// Prices are always `f64`, so `f32` costs have the optimum of their `f64` copy.
+///
+/// ```
+/// let cost = ndarray::array![[2.0f32, 1.0], [1.0, 2.0]];
+/// assert_eq!(corrindex::CostView::from(cost.t()).dim(), (2, 2));
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "each variant is named after its element type")]
+pub enum CostView<'a> {
+    F32(ArrayView2<'a, f32>),
+    F64(ArrayView2<'a, f64>),
+    I64(ArrayView2<'a, i64>),
+    U64(ArrayView2<'a, u64>),
+}
+
+impl CostView<'_> {
+    /// The counts of rows and of columns.
+    pub fn dim(&self) -> (usize, usize) {
+        match self {
+            Self::F32(view) => view.dim(),
+            Self::F64(view) => view.dim(),
+            Self::I64(view) => view.dim(),
+            Self::U64(view) => view.dim(),
+        }
+    }
+}
+
+macro_rules! cost_views {
+    ($($type:ty => $variant:ident),*) => {
+        $(impl<'a> From<ArrayView2<'a, $type>> for CostView<'a> {
+            fn from(view: ArrayView2<'a, $type>) -> Self {
+                Self::$variant(view)
+            }
+        })*
+    };
+}
+cost_views!(f32 => F32, f64 => F64, i64 => I64, u64 => U64);
 
 /// Sums of integers under this are exact as floats.
 pub(super) const EXACT_INTEGERS: u128 = 1 << 40;
@@ -44,8 +84,34 @@ pub(super) const EXACT_INTEGERS: u128 = 1 << 40;
 ///
 /// # Errors
 /// [`Error::InvalidCost`] for a NaN or an infinity of the wanted sign, and [`Error::Infeasible`].
-pub fn linear_sum_assignment(cost: ArrayView2<f64>, goal: Goal) -> Result<Vec<(usize, usize)>> {
+pub fn linear_sum_assignment<'a>(
+    cost: impl Into<CostView<'a>>,
+    goal: Goal,
+) -> Result<Vec<(usize, usize)>> {
     Context::new()?.linear_sum_assignment(cost, goal)
+}
+
+/// [`linear_sum_assignment`] for each of the `matrices`, on all threads. Their shapes and types may
+/// differ. With a `limit`, it is [`Context::limited_assignment`] for each.
+///
+/// ```
+/// use corrindex::{Goal, linear_sum_assignment_batch};
+///
+/// let (square, row) = (ndarray::array![[2.0f32, 1.0], [1.0, 2.0]], ndarray::array![[5.0, 3.0]]);
+/// let matrices = [square.view().into(), row.view().into()];
+/// let pairs = linear_sum_assignment_batch(&matrices, Goal::Minimize, None)?;
+/// assert_eq!(pairs, [vec![(0, 1), (1, 0)], vec![(0, 1)]]);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Error::InBatch`], with the error of the first matrix that has one.
+pub fn linear_sum_assignment_batch(
+    matrices: &[CostView],
+    goal: Goal,
+    limit: Option<f64>,
+) -> Result<Vec<Vec<(usize, usize)>>> {
+    Context::new()?.linear_sum_assignment_batch(matrices, goal, limit)
 }
 
 /// The pairs `(row, column)` that `method` picks for a large total similarity, in ascending order.
@@ -67,13 +133,41 @@ pub fn assign(similarity: ArrayView2<f64>, method: Method) -> Result<Vec<(usize,
 
 impl Context<'_> {
     /// See [`linear_sum_assignment`].
-    pub fn linear_sum_assignment(
+    pub fn linear_sum_assignment<'c>(
         self,
-        cost: ArrayView2<f64>,
+        cost: impl Into<CostView<'c>>,
         goal: Goal,
     ) -> Result<Vec<(usize, usize)>> {
-        let tiny = solve_tiny(self, cost, goal.sign());
-        tiny.map_or_else(|| self.solve_floats(cost, goal, None), Ok)
+        self.solve_view(cost.into(), goal, None)
+    }
+
+    /// See [`linear_sum_assignment_batch`].
+    pub fn linear_sum_assignment_batch(
+        self,
+        matrices: &[CostView],
+        goal: Goal,
+        limit: Option<f64>,
+    ) -> Result<Vec<Vec<(usize, usize)>>> {
+        check_limit(limit)?;
+        let entries =
+            matrices.iter().map(CostView::dim).map(|(rows, columns)| rows as f64 * columns as f64);
+        let mean_entries = entries.sum::<f64>() / matrices.len() as f64;
+        let work = (matrices.len(), assignment_nanoseconds(mean_entries));
+        let mut all_pairs = filled(Vec::new(), matrices.len())?;
+        for_each_range(self, work, &mut all_pairs, |(): &mut (), context, items, out| {
+            for (item, pairs) in items.zip(out) {
+                let blame = |error: Error| {
+                    error.within(|source| Error::InBatch { index: vec![item], source })
+                };
+                *pairs = context
+                    .for_item(item == 0)
+                    .solve_view(matrices[item], goal, limit)
+                    .map_err(blame)?;
+            }
+            // The pairs of tiny matrices are allocated in a way that cannot report failure.
+            context.check_memory()
+        })?;
+        Ok(all_pairs)
     }
 
     /// [`linear_sum_assignment`] where rows and columns may stay unmatched. A pair is made only if
@@ -86,27 +180,45 @@ impl Context<'_> {
     /// assert_eq!(context.limited_assignment(cost.view(), goal, 5.0)?, [(0, 1), (1, 0)]);
     /// # Ok::<(), corrindex::Error>(())
     /// ```
-    pub fn limited_assignment(
+    pub fn limited_assignment<'c>(
         self,
-        cost: ArrayView2<f64>,
+        cost: impl Into<CostView<'c>>,
         goal: Goal,
         limit: f64,
     ) -> Result<Vec<(usize, usize)>> {
-        self.solve_floats(cost, goal, Some(limit))
+        self.solve_view(cost.into(), goal, Some(limit))
+    }
+
+    fn solve_view(
+        self,
+        cost: CostView,
+        goal: Goal,
+        limit: Option<f64>,
+    ) -> Result<Vec<(usize, usize)>> {
+        check_limit(limit)?;
+        match cost {
+            CostView::F32(cost) => self.solve_floats(cost, goal, limit),
+            CostView::F64(cost) => self.solve_floats(cost, goal, limit),
+            CostView::I64(cost) => self.solve_integers(cost, goal, limit),
+            CostView::U64(cost) => self.solve_integers(cost, goal, limit),
+        }
     }
 
     fn solve_floats(
         self,
-        cost: ArrayView2<f64>,
+        cost: ArrayView2<impl Real>,
         goal: Goal,
         limit: Option<f64>,
     ) -> Result<Vec<(usize, usize)>> {
+        if let Some(pairs) = solve_tiny(self, cost, goal.sign(), limit) {
+            return Ok(pairs);
+        }
         // A square in column order has the same optimum transposed, and then needs no copy.
         let saves_copy = cost.is_square() && !cost.is_standard_layout();
         let transposed = Method::Optimal.transposes(cost.dim()) || saves_copy;
         let table = Table::new(self, cost, goal.sign(), transposed)?;
         if limit.is_some() || cost.is_empty() {
-            let exit = table.exit(limit)?;
+            let exit = table.exit(limit);
             return solve_floats(self, &table, exit, table.smallest())?.pairs(transposed);
         }
         let pairs = solve_table(self, &table)?.pairs(transposed)?;
@@ -144,6 +256,7 @@ impl Context<'_> {
         goal: Goal,
         limit: f64,
     ) -> Result<Vec<(usize, usize)>> {
+        check_limit(Some(limit))?;
         self.solve_integers(cost, goal, Some(limit))
     }
 
@@ -155,7 +268,7 @@ impl Context<'_> {
     ) -> Result<Vec<(usize, usize)>> {
         let transposed = Method::Optimal.transposes(cost.dim());
         let cost = if transposed { cost.reversed_axes() } else { cost };
-        let (mut rounded, mut largest) = (Buffer::new(cost.nrows(), cost.ncols())?, 0);
+        let (mut rounded, mut largest) = (Buffer::<f64>::new(cost.nrows(), cost.ncols())?, 0);
         for (row, out) in cost.rows().into_iter().zip(rounded.chunks_mut(cost.ncols().max(1))) {
             self.check()?;
             for (&value, out) in row.iter().zip(out) {
@@ -179,7 +292,7 @@ impl Context<'_> {
         let lost = collect(lost)?;
         let remainder = |row, column| sign * f64::from(lost[row * rounded.ncols() + column]);
         let table = Table::new(self, rounded, sign, false)?;
-        solve_integers(self, &table, table.exit(limit)?, &remainder)?.pairs(transposed)
+        solve_integers(self, &table, table.exit(limit), &remainder)?.pairs(transposed)
     }
 
     /// See [`assign`].
@@ -193,7 +306,7 @@ impl Context<'_> {
             return Ok(Vec::new());
         }
         if method == Method::Optimal
-            && let Some(pairs) = solve_tiny(self, similarity, -1.0)
+            && let Some(pairs) = solve_tiny(self, similarity, -1.0, None)
             && similarity.iter().all(|value| value.is_finite())
         {
             return Ok(pairs);
@@ -253,6 +366,13 @@ impl Context<'_> {
         })?;
         Ok(pairs)
     }
+}
+
+fn check_limit(limit: Option<f64>) -> Result<()> {
+    if limit.is_some_and(f64::is_nan) {
+        return Err(Error::InvalidArgument("the cost limit must not be NaN".into()));
+    }
+    Ok(())
 }
 
 /// Fails unless there are as many `pairs` as callers rely on. One can be missing only if its cost

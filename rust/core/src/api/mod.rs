@@ -17,7 +17,7 @@ mod pairwise;
 mod residual;
 mod sparse;
 
-pub use assignment::{Goal, assign, linear_sum_assignment};
+pub use assignment::{CostView, Goal, assign, linear_sum_assignment, linear_sum_assignment_batch};
 pub use chunks::{ChunkedCorrelation, Correlations};
 pub use correlation::correlation;
 pub use factor_match::{FactorMatch, FactorMatchOptions};

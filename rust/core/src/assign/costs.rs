@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::plan::SolverRates;
 use super::row::Row;
 use crate::error::Result;
+use crate::input::Real;
 use crate::runtime::context::Context;
 
 /// A column, and what it costs some row.
@@ -69,6 +70,9 @@ pub(crate) struct Minima {
 
 /// A matrix of costs. An infinite one forbids a pair; none is NaN or so large that sums overflow.
 pub(crate) trait Costs: Sync {
+    /// The type in which a row is stored. All arithmetic is in `f64`.
+    type Value: Real;
+
     fn shape(&self) -> (usize, usize);
 
     fn rates(&self) -> SolverRates;
@@ -87,6 +91,10 @@ pub(crate) trait Costs: Sync {
     ) -> Result<Vec<List>>;
 
     /// One whole row, computed into `buffer` if it is not stored.
-    fn row<'a>(&'a self, context: Context, row: usize, buffer: &'a mut Vec<f64>)
-    -> Result<Row<'a>>;
+    fn row<'a>(
+        &'a self,
+        context: Context,
+        row: usize,
+        buffer: &'a mut Vec<Self::Value>,
+    ) -> Result<Row<'a, Self::Value>>;
 }

@@ -146,6 +146,8 @@ impl Graph {
 }
 
 impl Costs for Graph {
+    type Value = f64;
+
     fn shape(&self) -> (usize, usize) {
         (self.starts.len() - 1, self.width)
     }

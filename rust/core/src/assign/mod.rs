@@ -31,6 +31,7 @@ mod row_search;
 mod sample;
 mod scaling;
 mod state;
+mod stored;
 mod survey;
 mod sweep;
 mod table;

@@ -1,5 +1,7 @@
 //! A rectangle with rows of zeros added, which take the spare columns. Prices may then start anywhere.
 
+use bytemuck::Zeroable;
+
 use super::costs::{Costs, Edge, List, ListRequest, Minima, Ties};
 use super::plan::SolverRates;
 use super::row::Row;
@@ -8,11 +10,11 @@ use crate::error::{Error, Result};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled};
 
-pub(super) struct Padded<'a, C> {
+pub(super) struct Padded<'a, C: Costs> {
     costs: &'a C,
     /// With the added ones.
     rows: usize,
-    zeros: Vec<f64>,
+    zeros: Vec<C::Value>,
     minima: Minima,
 }
 
@@ -26,7 +28,7 @@ impl<'a, C: Costs> Padded<'a, C> {
             rows: collect(given.rows.iter().copied().chain(zero))?,
             columns: collect(given.columns.iter().map(least))?,
         };
-        Ok(Self { costs, rows, zeros: filled(0.0, costs.shape().1)?, minima })
+        Ok(Self { costs, rows, zeros: filled(Zeroable::zeroed(), costs.shape().1)?, minima })
     }
 
     /// Each column's least cost, not counting the added rows.
@@ -54,12 +56,14 @@ impl<'a, C: Costs> Padded<'a, C> {
         state
     }
 
-    fn added_row(&self) -> Row<'_> {
+    fn added_row(&self) -> Row<'_, C::Value> {
         Row { values: &self.zeros, factor: 1.0 }
     }
 }
 
 impl<C: Costs> Costs for Padded<'_, C> {
+    type Value = C::Value;
+
     fn shape(&self) -> (usize, usize) {
         (self.rows, self.zeros.len())
     }
@@ -100,8 +104,8 @@ impl<C: Costs> Costs for Padded<'_, C> {
         &'r self,
         context: Context,
         row: usize,
-        buffer: &'r mut Vec<f64>,
-    ) -> Result<Row<'r>> {
+        buffer: &'r mut Vec<C::Value>,
+    ) -> Result<Row<'r, C::Value>> {
         if row < self.costs.shape().0 {
             self.costs.row(context, row, buffer)
         } else {

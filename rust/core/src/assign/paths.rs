@@ -19,7 +19,9 @@ pub(super) struct Paths<'a, C> {
 impl<'a, C: Costs> Paths<'a, C> {
     /// Lists the rows, if that pays, and matches most of them by bids.
     pub fn start(context: Context, costs: &'a C, mut state: State, start: Start) -> Result<Self> {
-        if !plan::starts_with_lists(context, costs, start) {
+        if !plan::starts_with_lists(context, costs, start)
+            || finish_by_short_searches(context, costs, &mut state)?
+        {
             return Ok(Self { costs, state, lists: None });
         }
         context.note(Stage::Lists);
@@ -91,9 +93,35 @@ impl<'a, C: Costs> Paths<'a, C> {
                 if is_long(spent, done) {
                     return Ok(false);
                 }
-                spent += search.run(context, *costs, state, root)? as f64 * rates.scanning;
+                let scans = search.run(context, *costs, state, root, usize::MAX)?;
+                spent += scans.expect("it has no limit") as f64 * rates.scanning;
             }
         }
         Ok(true)
     }
+}
+
+/// If few rows are free, matches them over whole rows for as long as their searches are short, as
+/// listing would read far more of the costs. Returns whether every row is done.
+fn finish_by_short_searches(
+    context: Context,
+    costs: &impl Costs,
+    state: &mut State,
+) -> Result<bool> {
+    let free = state.free_rows()?;
+    let are_few = plan::few_rows_are_free(free.len(), state.choices.len());
+    if !context.choose(Stage::ShortSearches, are_few && costs.rates().has_cheap_rows()) {
+        return Ok(false);
+    }
+    context.note(Stage::ShortSearches);
+    let (mut search, mut scans_left) = (RowSearch::new(context, state)?, plan::SPARE_SCANS);
+    for root in free {
+        context.check()?;
+        scans_left += plan::SCANS_OF_SHORT_SEARCH;
+        let Some(scans) = search.run(context, costs, state, root, scans_left)? else {
+            return Ok(false);
+        };
+        scans_left -= scans;
+    }
+    Ok(true)
 }

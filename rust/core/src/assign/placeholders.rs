@@ -10,11 +10,12 @@ use super::costs::{Costs, Edge};
 use super::table::{Table, outweighing};
 use super::{HARMLESS_RATIO, Solution, plan, plateau, solve_floats};
 use crate::error::Result;
+use crate::input::Real;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{Buffer, filled, reserve};
 
 /// The optimal assignment of all the rows of `table`.
-pub(crate) fn solve_table(context: Context, table: &Table) -> Result<Solution> {
+pub(crate) fn solve_table(context: Context, table: &Table<impl Real>) -> Result<Solution> {
     let (rows, columns) = table.shape();
     let probe = plan::probe(context, table, f64::INFINITY);
     let solve = || {
@@ -42,7 +43,7 @@ pub(crate) fn solve_table(context: Context, table: &Table) -> Result<Solution> {
     // A dummy costs the same whatever its partner, so the dummies take what the others leave.
     context.note(Stage::Dummies);
     let place = |at: usize, other| if by_columns { (other, kept[at]) } else { (kept[at], other) };
-    let mut values = Buffer::new(kept.len(), columns)?;
+    let mut values = Buffer::<f64>::new(kept.len(), columns)?;
     for (at, line) in values.chunks_mut(columns).enumerate() {
         context.check()?;
         for (other, cost) in line.iter_mut().enumerate() {
@@ -63,7 +64,11 @@ pub(crate) fn solve_table(context: Context, table: &Table) -> Result<Solution> {
 }
 
 /// If the plateau at `level` is huge, solves by letting rows stay unmatched at a far lower cost.
-fn with_lower_plateau(context: Context, table: &Table, level: f64) -> Result<Option<Solution>> {
+fn with_lower_plateau(
+    context: Context,
+    table: &Table<impl Real>,
+    level: f64,
+) -> Result<Option<Solution>> {
     if level < table.largest() || level <= HARMLESS_RATIO * table.smallest() {
         return Ok(None);
     }

@@ -235,3 +235,23 @@ pub(super) const MOST_LONG_PHASES: usize = 16;
 pub(super) fn searches_first(context: Context, free: usize, rows: usize) -> bool {
     !context.choose(Stage::Restart, 10 * free > rows)
 }
+
+/// Whether so few rows are `free` that they are first sought without lists (`cosine_4000`).
+pub(super) fn few_rows_are_free(free: usize, rows: usize) -> bool {
+    16 * free <= rows
+}
+
+/// Those searches go on while they scan this many rows each, and this many more in all.
+pub(super) const SCANS_OF_SHORT_SEARCH: usize = 4;
+pub(super) const SPARE_SCANS: usize = 32;
+
+/// Gathering this many of the `rows` of a matrix that lies by columns takes about as long as
+/// copying all of them (`detector_900x30`).
+pub(super) fn most_rows_gathered(rows: usize) -> usize {
+    6 + rows / 8
+}
+
+/// A tiny matrix with more columns than this, and more rows that lose their cheapest columns than
+/// this, is worth a better start than prices of zero (`medium`).
+pub(super) const MOST_COLUMNS_FROM_ANY_START: usize = 64;
+pub(super) const MOST_FREE_ROWS_FROM_ZERO: usize = 24;

@@ -1,7 +1,9 @@
 //! One row of costs, and the choice of its cheapest columns.
 
 use super::costs::{Edge, List, ListRequest, Ties};
+use super::stored::widened;
 use crate::error::{Error, Result};
+use crate::input::Real;
 use crate::kernel::simd::{
     Backend, DOUBLES, Doubles, Floats, Simd, Vector, dispatch, padded, set_bits, smallest,
 };
@@ -12,22 +14,22 @@ const BLOCK: usize = 4 * DOUBLES;
 
 /// The costs are `values` times `factor`, a power of two of either sign.
 #[derive(Clone, Copy)]
-pub(crate) struct Row<'a> {
-    pub values: &'a [f64],
+pub(crate) struct Row<'a, T = f64> {
+    pub values: &'a [T],
     pub factor: f64,
 }
 
-impl Row<'_> {
+impl<T: Real> Row<'_, T> {
     #[inline(always)]
     pub fn edge(&self, column: usize) -> Edge {
-        Edge { column, cost: self.values[column] * self.factor }
+        Edge { column, cost: self.values[column].into() * self.factor }
     }
 
     /// The edge to a `column` that a scan has chosen. The scan saw a finite cost there, so this is
     /// `None` only if the row has changed since.
     #[inline(always)]
     pub fn chosen_edge(&self, column: usize) -> Option<Edge> {
-        let cost = self.values.get(column)? * self.factor;
+        let cost = (*self.values.get(column)?).into() * self.factor;
         cost.is_finite().then_some(Edge { column, cost })
     }
 
@@ -36,7 +38,7 @@ impl Row<'_> {
     pub fn reduced<S: Simd>(&self, simd: S, prices: &[f64], at: usize) -> S::F64 {
         let (values, prices) =
             match (self.values.as_chunks().0.get(at), prices.as_chunks().0.get(at)) {
-                (Some(&values), Some(&prices)) => (values, prices),
+                (Some(values), Some(&prices)) => (widened(values), prices),
                 _ => {
                     let first = at * DOUBLES;
                     (
@@ -55,16 +57,16 @@ impl Row<'_> {
         match (self.values.as_chunks::<BLOCK>().0.get(at), prices.as_chunks::<BLOCK>().0.get(at)) {
             (Some(values), Some(prices)) => {
                 let vectors = values.as_chunks().0.iter().zip(prices.as_chunks().0);
-                for (reduced, (&values, &prices)) in reduced.iter_mut().zip(vectors) {
-                    *reduced =
-                        simd.doubles(values) * simd.double(self.factor) - simd.doubles(prices);
+                for (reduced, (values, &prices)) in reduced.iter_mut().zip(vectors) {
+                    *reduced = simd.doubles(widened(values)) * simd.double(self.factor)
+                        - simd.doubles(prices);
                 }
             }
             _ => {
                 let mut costs = [f64::INFINITY; BLOCK];
                 let rest = self.values[at * BLOCK..].iter().zip(&prices[at * BLOCK..]);
-                for (cost, (value, price)) in costs.iter_mut().zip(rest) {
-                    *cost = value * self.factor - price;
+                for (cost, (&value, price)) in costs.iter_mut().zip(rest) {
+                    *cost = value.into() * self.factor - price;
                 }
                 for (reduced, &costs) in reduced.iter_mut().zip(costs.as_chunks().0) {
                     *reduced = simd.doubles(costs);
@@ -132,8 +134,8 @@ impl Row<'_> {
 
     /// Lowers each of `prices` to its column's cost minus `dual`, if that is less.
     pub fn lower(&self, backend: Backend, prices: &mut [f64], dual: f64) {
-        dispatch!(backend, |_simd| for (price, value) in prices.iter_mut().zip(self.values) {
-            let limit = value * self.factor - dual;
+        dispatch!(backend, |_simd| for (price, &value) in prices.iter_mut().zip(self.values) {
+            let limit = value.into() * self.factor - dual;
             *price = if limit < *price { limit } else { *price };
         });
     }

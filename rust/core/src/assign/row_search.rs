@@ -1,9 +1,11 @@
 //! Shortest augmenting paths by vectorised scans of whole rows.
 
-use super::costs::Costs;
+use super::costs::{Costs, Edge};
 use super::row::Row;
 use super::state::{End, NO_ROW, State};
+use super::stored::widened;
 use crate::error::{Error, Result};
+use crate::input::Real;
 use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch, smallest};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{Buffer, collect, reserve};
@@ -12,17 +14,17 @@ use crate::runtime::memory::{Buffer, collect, reserve};
 const GROUP: usize = 4;
 const GROUP_COLUMNS: usize = GROUP * DOUBLES;
 
-pub(super) struct RowSearch {
+pub(super) struct RowSearch<T> {
     /// Room for the three arrays of a [`Frontier`].
     memory: Buffer<Doubles>,
     /// One bit for each free column.
     free: Vec<u32>,
     /// With their distances.
     closed: Vec<(usize, f64)>,
-    row: Vec<f64>,
+    row: Vec<T>,
 }
 
-impl RowSearch {
+impl<T: Real> RowSearch<T> {
     pub fn new(context: Context, state: &State) -> Result<Self> {
         context.note(Stage::DenseScan);
         let bits = |owners: &[usize]| {
@@ -34,14 +36,16 @@ impl RowSearch {
         Ok(Self { memory: Buffer::new(3, free.len() * GROUP)?, free, closed, row: Vec::new() })
     }
 
-    /// Matches `root`, and returns how many rows that scanned.
+    /// Matches `root`, and returns how many rows that scanned. Returns `None`, with nothing changed,
+    /// if it would take more than `most_scans`.
     pub fn run(
         &mut self,
         context: Context,
-        costs: &impl Costs,
+        costs: &impl Costs<Value = T>,
         state: &mut State,
         root: usize,
-    ) -> Result<usize> {
+        most_scans: usize,
+    ) -> Result<Option<usize>> {
         let Self { memory, free, closed, row: buffer } = self;
         let (distances, rest) = memory.split_at_mut(free.len() * GROUP);
         let (sources, open_prices) = rest.split_at_mut(distances.len());
@@ -70,6 +74,9 @@ impl RowSearch {
                     break Some(column);
                 }
                 closed.push((column, nearest));
+                if closed.len() >= most_scans {
+                    return Ok(None);
+                }
                 frontier.distances.as_flattened_mut()[column] = f64::INFINITY;
                 frontier.open_prices[column] = f64::NEG_INFINITY;
                 row = state.owners[column];
@@ -81,17 +88,15 @@ impl RowSearch {
             if end.length == f64::INFINITY {
                 return Err(Error::Infeasible);
             }
-            let mut step_to = |column: usize| {
+            let step_to = |column: usize| {
                 let row = frontier.sources.as_flattened()[column] as usize;
-                match costs.row(context, row, buffer)?.chosen_edge(column) {
-                    Some(edge) => Ok((row, edge)),
-                    None => Err(Error::InputChanged),
-                }
+                let cost = costs.entry(context, row, column);
+                cost.is_finite().then_some((row, Edge { column, cost })).ok_or(Error::InputChanged)
             };
             state.reprice(closed, end.length);
-            state.augment(free_column.map_or(Ok(end.step), &mut step_to)?, step_to)
-        })?;
-        Ok(closed.len() + 1)
+            state.augment(free_column.map_or(Ok(end.step), step_to)?, step_to)?;
+            Ok(Some(closed.len() + 1))
+        })
     }
 }
 
@@ -108,7 +113,7 @@ struct Frontier<'a> {
 impl Frontier<'_> {
     /// Shortens the distances through `row`, and returns the least.
     #[inline(always)]
-    fn relax<S: Simd>(&mut self, simd: S, costs: Row, row: usize, offset: f64) -> f64 {
+    fn relax<S: Simd>(&mut self, simd: S, costs: Row<impl Real>, row: usize, offset: f64) -> f64 {
         let (row, offset) = (simd.double(row as f64), simd.double(offset));
         let (mut ahead, mut behind) = (simd.double(f64::INFINITY), simd.double(f64::INFINITY));
         let mut shorten = std::convert::identity(
@@ -123,8 +128,12 @@ impl Frontier<'_> {
         let (whole, factor) = (costs.values.as_chunks().0, simd.double(costs.factor));
         let given = whole.iter().zip(self.open_prices.as_chunks().0);
         let known = self.distances.iter_mut().zip(&mut *self.sources);
-        for ((&values, &prices), (distance, source)) in given.zip(known) {
-            shorten(distance, source, simd.doubles(values) * factor - simd.doubles(prices));
+        for ((values, &prices), (distance, source)) in given.zip(known) {
+            shorten(
+                distance,
+                source,
+                simd.doubles(widened(values)) * factor - simd.doubles(prices),
+            );
         }
         if !costs.values.len().is_multiple_of(DOUBLES) {
             let reduced = costs.reduced(simd, self.open_prices, whole.len());

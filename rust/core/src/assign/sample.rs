@@ -25,7 +25,7 @@ pub(super) fn prices(context: Context, costs: &impl Costs) -> Result<Option<Vec<
     context.note(Stage::SampledPrices);
     let [rows, columns] = choose(context, costs)?;
     let (shape, size) = ((rows.len(), columns.len()), costs.shape().1);
-    let mut values = Buffer::new(shape.0, shape.1)?;
+    let mut values = Buffer::<f64>::new(shape.0, shape.1)?;
     let jobs = values.chunks_mut(shape.1).zip(&rows);
     context.for_work(0.5 * (shape.0 * size) as f64).for_each(jobs, |buffer, (out, &row)| {
         let row = costs.row(context, row, buffer)?;

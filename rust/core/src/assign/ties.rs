@@ -30,7 +30,7 @@ pub(super) fn match_rows(context: Context, costs: &impl Costs, state: State) -> 
 fn fewest_choices_first(context: Context, costs: &impl Costs) -> Result<State> {
     context.note(Stage::FewestChoicesFirst);
     let mut state = State::unpriced(costs.shape(), f64::INFINITY)?;
-    let ties = |buffer: &mut Vec<f64>, &at: &usize| {
+    let ties = |buffer: &mut Vec<_>, &at: &usize| {
         let row = costs.row(context, at, buffer)?;
         let least = row.cheapest(context.backend, &state.prices).cost;
         Ok((row.count_within(context.backend, &state.prices, least), at, least))

@@ -28,6 +28,8 @@ struct Changing<'a> {
 }
 
 impl Costs for Changing<'_> {
+    type Value = f64;
+
     fn shape(&self) -> (usize, usize) {
         self.checked.shape()
     }
@@ -97,7 +99,7 @@ proptest! {
             let probe = probe(path);
             let context = probe.context(backend);
             let checked = &Table::new(context, clean.view(), 1.0, false).unwrap();
-            let exit = checked.exit(limit).unwrap();
+            let exit = checked.exit(limit);
             let changing = || Changing {
                 checked,
                 spoilt: &spoilt,

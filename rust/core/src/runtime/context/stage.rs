@@ -47,6 +47,8 @@ stages! {
     Retry: "a second scan, for components unlike the sample",
     Clusters: "each cluster screened alone",
     Tiny: "an assignment in registers",
+    ShortSearches: "short augmenting paths for the few rows that lost their cheapest columns",
+    Copied: "a copy of the costs, row by row",
     Lists: "augmenting paths over short lists",
     ListsOfOne: "lists of one column",
     Rescan: "rows listed again",
