@@ -1,4 +1,4 @@
-//! The constants that tune the product, the search and the matching.
+//! The constants that tune the product, the search, the matching and the solver.
 //!
 //! Every path is exact, so a poor value here costs only time or memory. No choice depends on the
 //! clock or on the number of threads. A name in backticks is the workload of `scripts/bench` on
@@ -285,3 +285,79 @@ pub const MOST_CONSENSUS_ROUNDS: usize = 20;
 pub fn assignment_nanoseconds(entries: f64) -> f64 {
     300.0 + entries
 }
+
+/// A tiny matrix with more columns than this, and more rows that lose their cheapest columns than
+/// the next constant, is worth a better start than prices of zero (`medium`).
+pub const MOST_COLUMNS_FROM_ANY_START: usize = 64;
+/// See [`MOST_COLUMNS_FROM_ANY_START`].
+pub const MOST_FREE_ROWS_FROM_ZERO: usize = 24;
+
+/// Gathering this many of the `rows` of a matrix that lies by columns takes about as long as
+/// copying all of them (`detector_900x30`).
+pub fn most_rows_gathered(rows: usize) -> usize {
+    6 + rows / 8
+}
+
+/// The pairs of costs, or the rows, that are looked at to choose a start.
+pub const SOLVER_PROBES: usize = 48;
+/// A smaller problem is solved from any start in less time than a sample takes (`product`).
+pub const LEAST_ROWS_TO_SAMPLE: usize = 48;
+
+/// Scanning a row of fewer columns costs no more than following a list (`medium`).
+pub const LEAST_COLUMNS_TO_LIST: usize = 512;
+/// From a sample's prices, searches are short but lists soon go stale, so rows must be longer for
+/// lists to pay (`product` against `colours`).
+pub const LEAST_COLUMNS_TO_LIST_SAMPLED: usize = 1536;
+/// Among fewer rows, no search comes to a row often enough to repay its list (`detector_900x30`).
+pub const LEAST_ROWS_TO_LIST: usize = 32;
+
+/// Whether so few rows are `free` that they are first sought without lists (`cosine_4000`).
+pub fn few_rows_are_free(free: usize, rows: usize) -> bool {
+    16 * free <= rows
+}
+
+/// Those searches go on for as long as they scan this many rows each.
+pub const SCANS_OF_SHORT_SEARCH: usize = 4;
+/// They may scan this many more in all.
+pub const SPARE_SCANS: usize = 32;
+
+/// About how long a search over lists takes, for the edges that it follows and those it queues.
+pub fn following_nanoseconds(edges: usize, queued: usize) -> f64 {
+    2.0 * edges as f64 + 15.0 * queued as f64
+}
+
+/// The nanoseconds that lists may lose against whole rows, which take this long `scanning`, before
+/// they are given up. Renewed lists often repay their cost in later searches (`reshaped`, `product`).
+pub fn list_allowance(rows: usize, scanning: f64) -> f64 {
+    2.0 * rows as f64 * scanning
+}
+
+/// Among ties, lists that do not finish within this share of the usual patience are of little use
+/// (`tardiness`).
+pub const PATIENCE_AMONG_TIES: f64 = 0.25;
+/// With fewer free rows than this, going on is quicker than starting again.
+pub const LEAST_ROWS_TO_RESTART: usize = 21;
+/// The phases of the auction from which a dense problem starts again (`unrelated`).
+pub const PHASES_OF_RESTART: i32 = 4;
+
+/// The last rows take most of a phase's bids and change the prices little, so this many stay free.
+pub fn rows_left_by_auction(rows: usize) -> usize {
+    rows / 256
+}
+
+/// Whether rows of zeros may make a rectangle square. The added rows all want the same columns, so a
+/// search through them takes their number squared.
+pub fn padding_pays(rows: usize, columns: usize) -> bool {
+    (1..=(rows / 4).min(1024)).contains(&(columns - rows))
+}
+
+/// Whether so many rows of a graph are `free` that an auction goes before any search (`gpt2`).
+pub fn auction_goes_first(free: usize, rows: usize) -> bool {
+    10 * free > rows
+}
+
+/// Each auction on a graph ends with bids that are 64 times finer. After this many they would be
+/// lost in the rounding of the prices.
+pub const MOST_AUCTIONS: u32 = 7;
+/// How often those auctions' phases may run out of bids before the searches take over for good.
+pub const MOST_OVERRUNS: usize = 16;

@@ -3,7 +3,7 @@
 use ndarray::{ArrayView2, ArrayViewD, Axis};
 
 use crate::assign::{
-    Method, Table, solve, solve_floats, solve_integers, solve_table, solve_tiny, sweep,
+    Method, Table, solve, solve_integers, solve_matrix, solve_table, solve_tiny, sweep,
 };
 use crate::error::{Error, Place, Result};
 use crate::input::batch_pair::for_each_range;
@@ -210,19 +210,11 @@ impl Context<'_> {
         goal: Goal,
         limit: Option<f64>,
     ) -> Result<Vec<(usize, usize)>> {
-        if let Some(pairs) = solve_tiny(self, cost, goal.sign(), limit) {
-            return Ok(pairs);
+        if cost.is_empty() {
+            return Ok(Vec::new());
         }
-        // A square in column order has the same optimum transposed, and then needs no copy.
-        let saves_copy = cost.is_square() && !cost.is_standard_layout();
-        let transposed = Method::Optimal.transposes(cost.dim()) || saves_copy;
-        let table = Table::new(self, cost, goal.sign(), transposed)?;
-        if limit.is_some() || cost.is_empty() {
-            let exit = table.exit(limit);
-            return solve_floats(self, &table, exit, table.smallest())?.pairs(transposed);
-        }
-        let pairs = solve_table(self, &table)?.pairs(transposed)?;
-        all_pairs(pairs, Method::Optimal, cost.dim())
+        let pairs = solve_matrix(self, cost, goal.sign(), limit)?;
+        if limit.is_some() { Ok(pairs) } else { all_pairs(pairs, Method::Optimal, cost.dim()) }
     }
 
     /// [`linear_sum_assignment`] for integers of up to 64 bits. It is exact even where `f64`
@@ -313,7 +305,7 @@ impl Context<'_> {
         }
         if matches!(method, Method::Greedy | Method::GreedyReverse) {
             check_finite(self, similarity, place)?;
-            return sweep(self, similarity, method == Method::GreedyReverse);
+            return all_pairs(sweep(self, similarity, method)?, method, similarity.dim());
         }
         let transposed = method.transposes(similarity.dim());
         let table = Table::new(self, similarity, -1.0, transposed);
@@ -325,7 +317,7 @@ impl Context<'_> {
         }
         let table = table?;
         let solution = match method {
-            Method::Optimal => solve_table(self, &table),
+            Method::Optimal => solve_table(self, &table, f64::INFINITY),
             _ => solve(self, &table, method, f64::INFINITY),
         }?;
         all_pairs(solution.pairs(transposed)?, method, similarity.dim())

@@ -1,7 +1,7 @@
 //! Assignment on a matrix of which only some entries are given.
 
 use super::assignment::{EXACT_INTEGERS, Goal};
-use crate::assign::{Costs, Graph, Method, solve_floats, solve_integers};
+use crate::assign::{Costs, Graph, Method, check_feasible, solve_floats, solve_integers};
 use crate::error::{Error, Place, Result};
 use crate::runtime::context::Context;
 
@@ -83,7 +83,7 @@ impl Context<'_> {
             }
         }
         let graph = matrix.graph(self, matrix.absent, |value| value * goal.sign())?;
-        graph.check_feasible(self)?;
+        check_feasible(self, &graph)?;
         solve_floats(self, &graph, f64::INFINITY, graph.smallest())?.pairs(matrix.transposes())
     }
 
@@ -105,7 +105,7 @@ impl Context<'_> {
     ) -> Result<Vec<(usize, usize)>> {
         let cost = |value: T| value.into() * goal as i128;
         let graph = matrix.graph(self, matrix.absent, |value| cost(value) as f64)?;
-        graph.check_feasible(self)?;
+        check_feasible(self, &graph)?;
         if matrix.entries.iter().all(|entry| cost(entry.2).unsigned_abs() < EXACT_INTEGERS) {
             solve_floats(self, &graph, f64::INFINITY, graph.smallest())
         } else {

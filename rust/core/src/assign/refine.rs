@@ -8,16 +8,14 @@
 
 use std::iter::once;
 
+use super::costs::graph::Graph;
 use super::costs::{Costs, Edge, List, ListRequest, Ties};
-use super::graph::Graph;
-use super::state::power_of_two_under;
-use super::{Duals, Solution, optimal, plateau};
+use super::floats::{HARMLESS_RATIO, power_of_two_under};
+use super::solution::{Duals, Solution};
 use crate::error::{Error, Result};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled, reserve};
 
-/// Prices up to this many times a cost leave it 32 of its bits, which needs no refinement.
-pub(crate) const HARMLESS_RATIO: f64 = (1 << 20) as f64;
 /// Duals are rounded to this share of the largest, so that sums of them are exact.
 const GRID: f64 = 1.0 / (1u64 << 44) as f64;
 
@@ -27,43 +25,63 @@ const MOST_PLACEHOLDERS: usize = 8;
 /// What rounding to `f64` took off the cost at a row and column.
 pub(crate) type Remainder<'a> = &'a (dyn Fn(usize, usize) -> f64 + Sync);
 
-/// The optimal assignment of floating-point costs, of which none but zero is smaller than
-/// `smallest`. It has no duals if it had to be refined.
-pub(crate) fn solve_floats(
-    context: Context,
-    costs: &impl Costs,
-    exit: f64,
-    smallest: f64,
-) -> Result<Solution> {
-    let solution = optimal::solve(context, costs, exit)?;
-    if largest_number(&solution) <= HARMLESS_RATIO * smallest {
-        return Ok(solution);
-    }
-    // No rounding can have spoilt the choice of a row's cheapest column.
-    let minima = costs.minima().rows.iter();
-    if minima.map(|edge| edge.cost.min(exit)).eq(solution.choices.iter().map(|edge| edge.cost)) {
-        return Ok(solution);
-    }
-    let entry = |row, column| costs.entry(context, row, column);
-    let typical = typical_cost(costs.shape().1, entry, &solution.choices, smallest)?;
-    Problem { costs, remainder: &|_, _| 0.0, exit, ceiling: exit, typical }
-        .refined(context, solution)
+/// Solves the graph of one round, with duals.
+pub(super) type GraphSolver = fn(Context, &Graph) -> Result<Solution>;
+
+/// Every integer under this size is an `f64`.
+const LEAST_ROUNDED_INTEGER: f64 = (1u64 << 53) as f64;
+
+/// How accurate a solution must be made.
+#[derive(Clone, Copy)]
+pub(super) enum Refinement<'a> {
+    /// The first solution will do, and so it always has duals.
+    None,
+    /// The costs are floats, of which none but zero is smaller than `smallest`.
+    Floats { smallest: f64 },
+    /// The costs are integers, which the solver sees rounded.
+    Integers { remainder: Remainder<'a> },
 }
 
-/// The optimal assignment of integers, which `costs` holds rounded.
-pub(crate) fn solve_integers(
-    context: Context,
-    costs: &impl Costs,
-    exit: f64,
-    remainder: Remainder,
-) -> Result<Solution> {
-    let mut solution = optimal::solve(context, costs, exit)?;
-    // A plateau of large costs may be there only because they were rounded.
-    solution.plateau = solution.plateau.filter(|level| level.abs() < 2f64.powi(53));
-    // Refining leaves 32 bits of a typical cost. For one of 2²⁰, the errors are then far below 1,
-    // the least difference between two totals.
-    let (ceiling, typical) = (exit.next_up(), 2f64.powi(20));
-    Problem { costs, remainder, exit, ceiling, typical }.refined(context, solution)
+impl Refinement<'_> {
+    /// Whether costs that the solver sees as this `value` are truly equal to it.
+    pub fn is_exact(self, value: f64) -> bool {
+        !matches!(self, Self::Integers { .. }) || value.abs() < LEAST_ROUNDED_INTEGER
+    }
+
+    /// The `rough` solution if it is accurate enough, and else a better one, which has no duals.
+    pub fn apply(
+        self,
+        context: Context,
+        costs: &impl Costs,
+        exit: f64,
+        rough: Solution,
+        solve_graph: GraphSolver,
+    ) -> Result<Solution> {
+        let (typical, remainder): (f64, Remainder) = match self {
+            Self::None => return Ok(rough),
+            Self::Floats { smallest } => {
+                // No rounding can have spoilt the choice of a row's cheapest column.
+                let minima = costs.minima().rows.iter().map(|edge| edge.cost.min(exit));
+                if minima.eq(rough.choices.iter().map(|edge| edge.cost))
+                    || largest_number(&rough) <= HARMLESS_RATIO * smallest
+                {
+                    return Ok(rough);
+                }
+                let entry = |row, column| costs.entry(context, row, column);
+                (typical_cost(costs.shape().1, entry, &rough.choices, smallest)?, &|_, _| 0.0)
+            }
+            // Refining leaves 32 bits of a typical cost. For one of 2²⁰, the errors are then far
+            // below 1, the least difference between two totals.
+            Self::Integers { remainder } => (2f64.powi(20), remainder),
+        };
+        if largest_number(&rough) <= HARMLESS_RATIO * typical {
+            return Ok(rough);
+        }
+        context.note(Stage::Refined);
+        let ceiling = if self.is_exact(exit) { exit } else { exit.next_up() };
+        let problem = Problem { costs, remainder, exit, ceiling, typical, solve_graph };
+        problem.choices(context.without_progress(), &rough).map(Solution::of)
+    }
 }
 
 /// The size of the largest dual or chosen cost, which sets that of the solver's rounding errors.
@@ -114,26 +132,10 @@ struct Problem<'a, C> {
     ceiling: f64,
     /// The rounding errors must become small beside this.
     typical: f64,
+    solve_graph: GraphSolver,
 }
 
 impl<C: Costs> Problem<'_, C> {
-    fn refined(self, context: Context, solution: Solution) -> Result<Solution> {
-        if largest_number(&solution) <= HARMLESS_RATIO * self.typical {
-            return Ok(solution);
-        }
-        context.note(Stage::Refined);
-        let context = context.without_progress();
-        // The pairs on a plateau are all tied, and there are too many to list.
-        if let Some(level) = solution.plateau {
-            let mut choices =
-                Self { exit: level, ceiling: level, ..self }.choices(context, &solution)?;
-            if plateau::pair_leftovers(context, self.costs, level, &mut choices)? {
-                return Ok(Solution::of(choices));
-            }
-        }
-        self.choices(context, &solution).map(Solution::of)
-    }
-
     /// Solves again and again, from a `rough` solution.
     fn choices(&self, context: Context, rough: &Solution) -> Result<Vec<Edge>> {
         let (rows, real_columns) = self.costs.shape();
@@ -180,7 +182,7 @@ impl<C: Costs> Problem<'_, C> {
 
             let graph = Graph::of_rows(lists.iter().map(|list| &list.edges[..]), columns)?;
             drop(lists);
-            let solution = optimal::solve(context, &graph, f64::INFINITY)?;
+            let solution = (self.solve_graph)(context, &graph)?;
             chosen = collect(solution.choices.iter().map(|edge| edge.column))?;
             let before = std::mem::replace(&mut largest, largest_number(&solution));
             if largest >= before {

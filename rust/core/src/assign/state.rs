@@ -1,7 +1,8 @@
 //! A partial assignment, and the prices that prove it the cheapest for its rows.
 
 use super::costs::{Edge, Minima};
-use super::{Duals, Solution};
+use super::floats::power_of_two_under;
+use super::solution::{Duals, Solution};
 use crate::error::{Error, Result};
 use crate::runtime::memory::{collect, filled};
 
@@ -146,29 +147,5 @@ impl State {
             (row, edge) = step_to(left.column)?;
         }
         Err(Error::InputChanged)
-    }
-}
-
-/// Steps that are powers of two keep integer costs exact.
-pub(super) fn power_of_two_under(value: f64) -> f64 {
-    f64::from_bits(value.to_bits() & 0x7ff << 52)
-}
-
-/// The best way found so far to end a path: at a free column, or by leaving a row unmatched.
-#[derive(Clone, Copy)]
-pub(super) struct End {
-    pub length: f64,
-    pub step: (usize, Edge),
-}
-
-impl End {
-    pub const NONE: Self = Self { length: f64::INFINITY, step: (NO_ROW, Edge::NONE) };
-
-    /// Considers leaving `row` unmatched. Its steps are `offset` longer than their reduced costs.
-    #[inline]
-    pub fn offer_exit(&mut self, row: usize, offset: f64, cost: f64) {
-        if cost + offset < self.length {
-            *self = Self { length: cost + offset, step: (row, Edge { cost, ..Edge::NONE }) };
-        }
     }
 }

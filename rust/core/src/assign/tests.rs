@@ -368,7 +368,7 @@ fn dummy_rows_and_columns_are_set_aside() {
 fn a_constant_matrix_gives_the_identity() {
     for shape in [(5, 5), (4, 9), (9, 4), (500, 500), (400, 900), (900, 400)] {
         let pairs =
-            crate::linear_sum_assignment(Array2::ones(shape).view(), Goal::Minimize).unwrap();
+            crate::linear_sum_assignment(Array2::<f64>::ones(shape).view(), Goal::Minimize).unwrap();
         assert!(pairs.into_iter().eq((0..shape.0.min(shape.1)).map(|at| (at, at))), "{shape:?}");
     }
 }

@@ -10,16 +10,16 @@ use std::hint::select_unpredictable;
 use ndarray::ArrayView2;
 
 use super::costs::Edge;
-use super::plan::{MOST_COLUMNS_FROM_ANY_START, MOST_FREE_ROWS_FROM_ZERO};
-use super::refine::{HARMLESS_RATIO, typical_cost};
-use super::stored::{Cheapest, Order, Stored, forbid_from};
-use super::table::{LARGEST_COST, outweighing};
+use super::costs::stored::{Cheapest, Order, Stored, forbid_from};
+use super::floats::{HARMLESS_RATIO, LARGEST_COST, outweighing};
+use super::refine::typical_cost;
 use crate::input::Real;
 use crate::kernel::simd::{
     Backend, DOUBLES, Doubles, Floats, Simd, Vector, dispatch, largest, smallest,
 };
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::Buffer;
+use crate::tuning::{MOST_COLUMNS_FROM_ANY_START, MOST_FREE_ROWS_FROM_ZERO};
 
 /// The most rows and columns.
 const SIDE: usize = 128;

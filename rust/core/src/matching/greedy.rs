@@ -1,11 +1,8 @@
 //! The greedy methods by passes. Lists serve until their columns are taken.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 use super::effort::{Effort, GreedyBatch};
 use super::source::Source;
-use crate::assign::{Edge, Method, Ties, ordered_bits};
+use crate::assign::{Edge, FreeColumns, Method, Ties, ordered_bits, solve_greedily};
 use crate::error::Result;
 use crate::reduce::least_slack::pass::{Member, Pass};
 use crate::runtime::context::Context;
@@ -30,18 +27,14 @@ pub(super) fn solve(
             return Ok(minima.rows);
         }
     }
-    let mut greedy = Greedy {
+    let mut lists = ListedByPasses {
         source,
         effort,
         batch: GreedyBatch::new(rows, effort),
         lists: filled(RowChoices { edges: Vec::new(), bound: f64::NEG_INFINITY }, rows)?,
         is_taken: filled(false, columns)?,
     };
-    match method {
-        Method::GreedyGlobal => greedy.cheapest_first(context),
-        Method::GreedyReverse => greedy.sweep(context, &collect((0..rows).rev())?, true),
-        _ => greedy.sweep(context, &collect(0..rows)?, method != Method::ColumnMax),
-    }
+    solve_greedily(context, &mut lists, method)
 }
 
 #[derive(Clone)]
@@ -52,7 +45,7 @@ struct RowChoices {
     bound: f64,
 }
 
-struct Greedy<'a> {
+struct ListedByPasses<'a> {
     source: &'a dyn Source,
     effort: Effort,
     batch: GreedyBatch,
@@ -60,70 +53,22 @@ struct Greedy<'a> {
     is_taken: Vec<bool>,
 }
 
-impl Greedy<'_> {
-    /// The first cheapest free column of `row`, or `None` if its list cannot tell.
-    fn cheapest(&self, row: usize) -> Option<Edge> {
-        let RowChoices { edges, bound } = &self.lists[row];
-        let best = edges.iter().find(|edge| !self.is_taken[edge.column]).unwrap_or(&Edge::NONE);
-        (best.cost <= *bound).then_some(*best)
+impl FreeColumns for ListedByPasses<'_> {
+    fn shape(&self) -> (usize, usize) {
+        self.source.shape()
     }
 
-    /// The rows in this order, each choosing its cheapest column, which it `takes` from the rest.
-    fn sweep(&mut self, context: Context, order: &[usize], takes: bool) -> Result<Vec<Edge>> {
-        let (mut choices, mut free) = (filled(Edge::NONE, order.len())?, self.is_taken.len());
-        let total = if takes { order.len().min(free) } else { order.len() };
-        for (done, &row) in order.iter().enumerate() {
-            if self.cheapest(row).is_none() {
-                let end = order.len().min(done + self.batch.next_size(done).min(2 * free).max(1));
-                let phase = context.phase(share(done, total), share(end, total));
-                self.renew(phase, order[done..end].iter().copied())?;
-            }
-            choices[row] = self.cheapest(row).expect("it was just listed");
-            if takes && choices[row].is_some() {
-                (self.is_taken[choices[row].column], free) = (true, free - 1);
-            }
-            if free == 0 {
-                break;
-            }
-        }
-        Ok(choices)
+    fn is_ready(&self, row: usize) -> bool {
+        self.cheapest_listed(row).is_some()
     }
 
-    /// The cheapest remaining pair first; on a tie, that of the first row and then column.
-    fn cheapest_first(&mut self, context: Context) -> Result<Vec<Edge>> {
-        let (rows, columns) = self.source.shape();
-        self.renew(context.phase(0.0, 0.7), 0..rows)?;
-        // Each row is queued at a cost that its cheapest free column cannot be under.
-        let key = |row: usize| ordered_bits(self.cheapest(row).expect("it was just listed").cost);
-        let mut queue = BinaryHeap::from(collect((0..rows).map(|row| Reverse((key(row), row))))?);
-        let (context, mut choices, mut matched) =
-            (context.phase(0.7, 1.0), filled(Edge::NONE, rows)?, 0);
-        while matched < columns
-            && let Some(Reverse((key, row))) = queue.pop()
-        {
-            context.report(matched, rows.min(columns))?;
-            if self.cheapest(row).is_none() {
-                let mut others = collect(queue.iter().map(|queued| queued.0))?;
-                let size = self.batch.next_size(matched);
-                if others.len() > size {
-                    others.select_nth_unstable(size);
-                }
-                let upcoming = others.iter().take(size).map(|&(_, row)| row);
-                self.renew(context.without_progress(), upcoming.chain([row]))?;
-            }
-            let edge = self.cheapest(row).expect("it was just listed");
-            if edge.is_some() && ordered_bits(edge.cost) <= key {
-                (choices[row], self.is_taken[edge.column], matched) = (edge, true, matched + 1);
-            } else if edge.is_some() {
-                queue.push(Reverse((ordered_bits(edge.cost), row)));
-            }
-        }
-        Ok(choices)
+    fn batch_size(&mut self, done: usize) -> usize {
+        self.batch.next_size(done)
     }
 
     /// Lists those of `rows` whose lists cannot tell their cheapest columns, so that they can.
-    fn renew(&mut self, context: Context, rows: impl Iterator<Item = usize>) -> Result<()> {
-        let mut rows = collect(rows)?;
+    fn prepare(&mut self, context: Context, rows: &[usize]) -> Result<()> {
+        let mut rows = collect(rows.iter().copied())?;
         rows.sort_unstable();
         let (precision, length) = (self.effort.precision, self.batch.length);
         // Among near ties, bounds may not show which column is the cheapest. Exact costs always do.
@@ -131,7 +76,7 @@ impl Greedy<'_> {
             [(precision, length), (precision, 8 * length), (None, length)].into_iter().enumerate()
         {
             let listed = rows.len();
-            rows.retain(|&row| self.cheapest(row).is_none());
+            rows.retain(|&row| !self.is_ready(row));
             if attempt == 1 && 2 * rows.len() > listed {
                 self.effort.precision = None;
             } else if !rows.is_empty() {
@@ -144,6 +89,23 @@ impl Greedy<'_> {
             }
         }
         Ok(())
+    }
+
+    fn cheapest(&mut self, _: Context, row: usize) -> Result<Edge> {
+        Ok(self.cheapest_listed(row).expect("the row is ready"))
+    }
+
+    fn take(&mut self, column: usize) {
+        self.is_taken[column] = true;
+    }
+}
+
+impl ListedByPasses<'_> {
+    /// The first cheapest free column of `row`, or `None` if its list cannot tell.
+    fn cheapest_listed(&self, row: usize) -> Option<Edge> {
+        let RowChoices { edges, bound } = &self.lists[row];
+        let best = edges.iter().find(|edge| !self.is_taken[edge.column]).unwrap_or(&Edge::NONE);
+        (best.cost <= *bound).then_some(*best)
     }
 
     fn list(&mut self, context: Context, pass: &Pass) -> Result<()> {
@@ -173,8 +135,4 @@ impl Greedy<'_> {
         }
         Ok(())
     }
-}
-
-fn share(done: usize, total: usize) -> f32 {
-    (done as f32 / total as f32).min(1.0)
 }

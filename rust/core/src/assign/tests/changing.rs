@@ -7,9 +7,7 @@ use ndarray::Array2;
 use proptest::prelude::*;
 
 use super::{KINDS, PATHS, costs, probe};
-use crate::assign::costs::{Costs, List, ListRequest, Minima, Ties};
-use crate::assign::plan::SolverRates;
-use crate::assign::row::Row;
+use crate::assign::costs::{Costs, List, ListRequest, Minima, Row, SolverRates, Ties};
 use crate::assign::{Method, Table, solve, solve_floats};
 use crate::error::{Error, Result};
 use crate::kernel::simd::Backend;

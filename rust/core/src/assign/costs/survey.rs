@@ -1,0 +1,190 @@
+//! One pass over a matrix of costs, which checks them and finds their minima.
+
+use std::ops::Range;
+
+use super::edges::{Edge, Minima};
+use super::stored::{Cheapest, Order, Stored, forbid_from};
+use crate::error::Result;
+use crate::input::Real;
+use crate::kernel::simd::{Backend, DOUBLES, Floats, Simd, Vector, dispatch, largest, smallest};
+use crate::runtime::context::{Context, spans};
+use crate::runtime::memory::{collect, filled, reserve};
+
+#[derive(Clone, Copy)]
+pub(super) struct CostSizes {
+    /// That of the largest finite cost.
+    pub largest: f64,
+    /// That of the smallest cost that is not zero.
+    pub smallest: f64,
+    pub has_infinity: bool,
+    /// Whether no cost is NaN or minus infinity.
+    pub is_valid: bool,
+}
+
+impl CostSizes {
+    pub const NONE: Self =
+        Self { largest: 0.0, smallest: f64::INFINITY, has_infinity: false, is_valid: true };
+
+    fn join(self, other: Self) -> Self {
+        Self {
+            largest: self.largest.max(other.largest),
+            smallest: self.smallest.min(other.smallest),
+            has_infinity: self.has_infinity || other.has_infinity,
+            is_valid: self.is_valid && other.is_valid,
+        }
+    }
+}
+
+/// The entries that a thread takes at a time.
+const BAND_ENTRIES: usize = 1 << 18;
+/// The columns that are read side by side, so that their rows' minima stay in registers.
+const COLUMNS_AT_ONCE: usize = 8;
+
+/// The matrix must not be empty.
+pub(super) fn survey<T: Real>(context: Context, costs: Stored<T>) -> Result<(Minima, CostSizes)> {
+    let survey_band = |(): &mut (), lines: Range<usize>| match costs.order {
+        Order::ByRows => survey_rows(context.backend, costs, lines),
+        Order::ByColumns => survey_columns(context.backend, costs, lines),
+    };
+    let lines = costs.values.len() / costs.line_length();
+    let height = (BAND_ENTRIES / costs.line_length()).max(32);
+    if lines <= height {
+        return survey_band(&mut (), 0..lines);
+    }
+    let (mut minima, mut sizes) = survey_band(&mut (), 0..0)?;
+    match costs.order {
+        Order::ByRows => reserve(&mut minima.rows, lines)?,
+        Order::ByColumns => reserve(&mut minima.columns, lines)?,
+    }
+    context.fold_in_order(spans(lines, height), survey_band, |(band, band_sizes)| {
+        append(&mut minima, band, costs.order);
+        sizes = sizes.join(band_sizes);
+    })?;
+    Ok((minima, sizes))
+}
+
+/// Joins the minima of the next `band` of lines to those before it.
+fn append(minima: &mut Minima, band: Minima, order: Order) {
+    match order {
+        Order::ByRows => {
+            minima.rows.extend(band.rows);
+            for (least, other) in minima.columns.iter_mut().zip(band.columns) {
+                *least = if other < *least { other } else { *least };
+            }
+        }
+        Order::ByColumns => {
+            minima.columns.extend(band.columns);
+            for (cheapest, other) in minima.rows.iter_mut().zip(band.rows) {
+                *cheapest = if other.cost < cheapest.cost { other } else { *cheapest };
+            }
+        }
+    }
+}
+
+/// Surveys these `rows` of a matrix that lies by rows.
+fn survey_rows<T: Real>(
+    backend: Backend,
+    costs: Stored<T>,
+    rows: Range<usize>,
+) -> Result<(Minima, CostSizes)> {
+    let mut minima = Minima {
+        rows: filled(Edge::NONE, rows.len())?,
+        columns: filled(f64::INFINITY, costs.columns.next_multiple_of(DOUBLES))?,
+    };
+    let of_columns = minima.columns.as_chunks_mut::<DOUBLES>().0;
+    let sizes = dispatch!(backend, |simd| {
+        let mut sizes = LaneSizes::new(simd);
+        for (row, cheapest) in rows.zip(&mut minima.rows) {
+            *cheapest = costs.scan_row(
+                simd,
+                row,
+                #[inline(always)]
+                |at, eight| {
+                    sizes.add(simd, eight);
+                    of_columns[at] = simd.doubles(of_columns[at]).min(eight).lanes();
+                },
+            );
+        }
+        sizes.of_all_lanes()
+    });
+    minima.columns.truncate(costs.columns);
+    Ok((minima, sizes))
+}
+
+/// Surveys these `columns` of a matrix that lies by columns.
+fn survey_columns<T: Real>(
+    backend: Backend,
+    costs: Stored<T>,
+    columns: Range<usize>,
+) -> Result<(Minima, CostSizes)> {
+    let mut of_columns = Vec::new();
+    reserve(&mut of_columns, columns.len())?;
+    dispatch!(backend, |simd| {
+        let mut sizes = LaneSizes::new(simd);
+        let mut of_rows = filled(Cheapest::new(simd), costs.rows.div_ceil(DOUBLES))?;
+        for first in columns.clone().step_by(COLUMNS_AT_ONCE) {
+            let group = first..columns.end.min(first + COLUMNS_AT_ONCE);
+            let mut least = [simd.double(f64::INFINITY); COLUMNS_AT_ONCE];
+            for (at, stored) in of_rows.iter_mut().enumerate() {
+                let (first_row, mut cheapest) = (at * DOUBLES, *stored);
+                costs.scan_columns(
+                    simd,
+                    first_row,
+                    group.clone(),
+                    &mut cheapest,
+                    #[inline(always)]
+                    |column, eight| {
+                        sizes.add(simd, eight);
+                        let least = &mut least[(column - first) % COLUMNS_AT_ONCE];
+                        *least = least.min(forbid_from(simd, costs.rows - first_row, eight));
+                    },
+                );
+                *stored = cheapest;
+            }
+            for least in &least[..group.len()] {
+                of_columns.push(smallest(least.lanes()));
+            }
+        }
+        let of_row = |row: usize| of_rows[row / DOUBLES].of_lane(row % DOUBLES);
+        let minima = Minima { rows: collect((0..costs.rows).map(of_row))?, columns: of_columns };
+        Ok((minima, sizes.of_all_lanes()))
+    })
+}
+
+/// The [`CostSizes`] so far of each lane of a vector.
+struct LaneSizes<S: Simd> {
+    largest: S::F64,
+    smallest: S::F64,
+    highest: S::F64,
+    /// One bit for each lane in which every cost was valid.
+    valid: u32,
+}
+
+impl<S: Simd> LaneSizes<S> {
+    const ALL: u32 = (1 << DOUBLES) - 1;
+
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        let (zero, infinity) = (simd.double(0.0), simd.double(f64::INFINITY));
+        Self { largest: zero, smallest: infinity, highest: zero, valid: Self::ALL }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, simd: S, costs: S::F64) {
+        let (infinity, zero) = (simd.double(f64::INFINITY), simd.double(0.0));
+        self.valid &= costs.at_least(simd.double(f64::MIN));
+        self.highest = self.highest.max(costs);
+        self.largest = self.largest.max(costs.if_less(infinity, costs.abs(), zero));
+        self.smallest = self.smallest.min(zero.if_less(costs.abs(), costs.abs(), infinity));
+    }
+
+    #[inline(always)]
+    fn of_all_lanes(&self) -> CostSizes {
+        CostSizes {
+            largest: largest(self.largest.lanes()),
+            smallest: smallest(self.smallest.lanes()),
+            has_infinity: largest(self.highest.lanes()) == f64::INFINITY,
+            is_valid: self.valid == Self::ALL,
+        }
+    }
+}
