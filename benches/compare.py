@@ -12,6 +12,7 @@ TABLES = [
     "wrapper",
     "index",
     "neighbors",
+    "costs",
     "solver",
     "graphs",
     "greedy",

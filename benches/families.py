@@ -86,6 +86,36 @@ def rankings(rng: Generator, n: int, k: int) -> Costs:
     return (rng.random(k) + 0.3 * rng.random((n, k))).argsort().argsort().astype(float)
 
 
+def overlaps(first: Costs, second: Costs) -> Costs:
+    """The intersection over union of boxes that are given by centre and size."""
+    reach = (first[:, None, 2:] + second[:, 2:]) / 2 - np.abs(first[:, None, :2] - second[:, :2])
+    shared = np.clip(reach, 0, np.minimum(first[:, None, 2:], second[:, 2:])).prod(2)
+    return shared / (first[:, 2:].prod(1)[:, None] + second[:, 2:].prod(1) - shared)
+
+
+def detector(rng: Generator, queries: int, targets: int) -> Costs:
+    """What a detector's training matches by: distance, overlap and belief in the true class."""
+    found, true = (
+        np.c_[rng.random((n, 2)), 0.02 + 0.3 * rng.random((n, 2)) ** 2] for n in (queries, targets)
+    )
+    belief = rng.dirichlet(np.full(20, 0.2), queries)[:, rng.integers(20, size=targets)]
+    return 5 * cdist(found, true, "cityblock") - 2 * overlaps(found, true) - belief
+
+
+def tracker(rng: Generator, n: int) -> Costs:
+    """One minus the overlap of boxes in two frames. One in twenty is new."""
+    boxes = np.c_[rng.random((n, 2)), (0.3 + 0.4 * rng.random((n, 2))) / n**0.5]
+    moved = rng.permutation(boxes) + 0.03 / n**0.5 * rng.standard_normal((n, 4))
+    return 1 - overlaps(boxes[: n * 19 // 20], moved)
+
+
+def noisy_copies(rng: Generator, n: int) -> Costs:
+    """One minus the absolute cosine, of vectors and their shuffled, noisy copies."""
+    first = rng.standard_normal((n, 64))
+    second = rng.permutation(first) + rng.standard_normal((n, 64))
+    return 1 - np.abs(1 - cdist(first, second, "cosine"))
+
+
 FAMILIES: dict[str, Family] = {
     "uniform": by_chance(lambda x: x),
     "constant": by_chance(np.ones_like),

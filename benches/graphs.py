@@ -1,4 +1,4 @@
-"""Sparse graphs beside SciPy's sparse solver, and `cost_limit` beside `lap.lapjv`."""
+"""Sparse graphs beside SciPy's sparse solver, and `cost_limit` beside the solvers that have one."""
 
 import contextlib
 from collections.abc import Callable
@@ -8,6 +8,7 @@ import lap
 import numpy as np
 from corrindex_rs import compat
 from families import FAMILIES
+from lap_peers import peer_calls, total
 from numpy.random import Generator
 from scipy.sparse import csgraph, csr_array
 from scipy.spatial import KDTree
@@ -81,14 +82,25 @@ def limited_row(name: str, rounds: int) -> list[str]:
     calls = {
         "ours": lambda: ci.linear_sum_assignment(cost, cost_limit=limit),
         "lap": lambda: lap.lapjv(cost, cost_limit=limit, return_cost=False)[0],
+        **peer_calls(cost, limit),
     }
-    ours, peer = race(calls, rounds).values()
-    theirs = np.flatnonzero(peer.answer >= 0), peer.answer[peer.answer >= 0]
-    totals = [(cost[pairs] - limit).sum() for pairs in (ours.answer, theirs)]
-    require(np.isclose(*totals, rtol=1e-12, atol=0), name, *totals)
-    return [name, f"{n} x {n}", duration(ours.seconds), duration(peer.seconds), ratio(peer, ours)]
+    timings = race(calls, rounds)
+    answers = {solver: timing.answer for solver, timing in timings.items()}
+    is_matched = answers["lap"] >= 0
+    answers["lap"] = np.flatnonzero(is_matched), answers["lap"][is_matched]
+    for solver, pairs in answers.items():
+        totals = total(cost, answers["ours"], limit), total(cost, pairs, limit)
+        require(np.isclose(*totals, rtol=1e-12, atol=0), f"{name}, {solver}", *totals)
+    ours, *peers = timings.values()
+    fastest = min(peers, key=lambda peer: peer.seconds)
+    times = [duration(timing.seconds) for timing in timings.values()]
+    return [name, f"{n} x {n}", *times, ratio(fastest, ours)]
 
 
 def report(names: list[str], rounds: int) -> None:
-    rows = ((graph_row if name in GRAPHS else limited_row)(name, rounds) for name in names)
-    print_table(["workload", "shape", "ours", "peer", "speed-up"], rows)
+    if graphs := [name for name in names if name in GRAPHS]:
+        header = ["workload", "shape", "ours", "SciPy", "speed-up"]
+        print_table(header, (graph_row(name, rounds) for name in graphs))
+    if limited := [name for name in names if name in LIMITED]:
+        header = ["workload", "shape", "ours", "`lap`", "`lapcpp`", "`laprust`", "speed-up"]
+        print_table(header, (limited_row(name, rounds) for name in limited))

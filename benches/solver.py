@@ -1,10 +1,11 @@
-"""`linear_sum_assignment` beside SciPy's, `lap.lapjv` and POT's `emd`."""
+"""`linear_sum_assignment` on large costs, beside SciPy, `lap`, POT, `lapcpp` and `laprust`."""
 
 import corrindex_rs as ci
 import lap
 import numpy as np
 import ot
 import scipy.optimize
+from lap_peers import peer_calls
 from timing import duration, print_table, race, ratio, require
 from workloads import COSTS
 
@@ -24,6 +25,7 @@ def row(name: str, rounds: int) -> list[str]:
     calls = {
         "ours": lambda: ci.linear_sum_assignment(cost),
         "scipy": lambda: scipy.optimize.linear_sum_assignment(cost),
+        **peer_calls(cost),
     }
     if cost.shape[0] == cost.shape[1]:
         if name not in WITHOUT_LAP:
@@ -41,7 +43,7 @@ def row(name: str, rounds: int) -> list[str]:
         require(agrees, f"{name}, {peer}", ours, total)
     times = [
         duration(timings[p].seconds) if p in timings else "-"
-        for p in ("ours", "scipy", "lap", "pot")
+        for p in ("ours", "scipy", "lap", "pot", "lapcpp", "laprust")
     ]
     ours, *peers = timings.values()
     fastest = min(peers, key=lambda peer: peer.seconds)
@@ -49,5 +51,6 @@ def row(name: str, rounds: int) -> list[str]:
 
 
 def report(names: list[str], rounds: int) -> None:
-    header = ["workload", "shape", "`linear_sum_assignment`", "SciPy", "`lap`", "POT", "speed-up"]
+    peers = ["SciPy", "`lap`", "POT", "`lapcpp`", "`laprust`"]
+    header = ["workload", "shape", "ours", *peers, "speed-up"]
     print_table(header, (row(name, rounds) for name in names))

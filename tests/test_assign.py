@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 from fractions import Fraction
 
 import corrindex_rs as ci
@@ -12,7 +13,7 @@ from hard_inputs import ASSIGNMENT, optimum, total
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from support import C0, rngs
+from support import C0, rngs, run_python
 
 ERRORS_ON_C0 = {
     "optimal": 0.60,
@@ -106,6 +107,73 @@ def test_equals_scipy_with_ties_rectangles_and_infinities(rng, n, extra, values,
     else:
         assert_optimal(cost, *ci.linear_sum_assignment(cost), expected)
         assert_optimal(-cost.T, *ci.linear_sum_assignment(-cost.T, maximize=True), -expected)
+
+
+LAYOUTS = {
+    "rows": np.ascontiguousarray,
+    "columns": np.asfortranarray,
+    "strided": lambda cost: np.repeat(cost, 2, axis=1)[:, ::2],
+    "reversed": lambda cost: cost[::-1].copy()[::-1],
+}
+# On both sides of a vector's width, of the tiny solver's largest size, and of the least with lists.
+SHAPES = [(1, 1), (3, 2), (7, 9), (10, 10), (100, 7), (33, 70), (128, 120), (129, 129), (900, 30)]
+SHAPES += [(30, 900), (700, 520), (530, 530)]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_float32_costs_that_differ_in_their_last_bits_have_scipys_total(shape, layout):
+    rng = np.random.default_rng(0)
+    # Offsets of rows and columns make the prices large, so float32 prices would lose these steps.
+    offsets = rng.choice([1, 3, 100], (shape[0], 1)) + rng.choice([0, 0.3, 900], shape[1])
+    bits = offsets.astype(np.float32).view(np.int32) + rng.integers(0, 40, shape, np.int32)
+    cost = LAYOUTS[layout](bits.view(np.float32))
+    wide, before = cost.astype(np.float64), cost.copy()
+    for maximize in (False, True):
+        expected = wide[scipy.optimize.linear_sum_assignment(wide, maximize)].sum()
+        rows, columns = ci.linear_sum_assignment(cost, maximize)
+        assert len(set(rows)) == len(set(columns)) == min(shape)
+        # These sums are exact in float64.
+        assert wide[rows, columns].sum() == expected
+    limit = float(np.median(wide)) + 2.0**-30
+    gains = np.minimum(wide - limit, 0)
+    pairs = ci.linear_sum_assignment(cost, cost_limit=limit)
+    assert (wide[pairs] < limit).all()
+    assert gains[pairs].sum() == gains[scipy.optimize.linear_sum_assignment(gains)].sum()
+    assert_array_equal(cost, before)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("value", [np.nan, -np.inf])
+def test_an_invalid_float32_cost_is_found_and_named(shape, layout, value):
+    for row, column in [(0, 0), (shape[0] - 1, shape[1] - 1), (shape[0] // 2, shape[1] - 1)]:
+        cost = 1 - np.eye(*shape, dtype=np.float32)
+        cost[row, column] = value
+        for limit in (None, 0.5):
+            with pytest.raises(ValueError, match=f"at row {row}, column {column}$"):
+                ci.linear_sum_assignment(LAYOUTS[layout](cost), cost_limit=limit)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("shape", [(2000, 600), (600, 2000)])
+def test_float32_is_not_converted(shape, order):
+    cost = np.random.default_rng(0).random(shape).astype(np.float32, order)
+    tracemalloc.start()
+    ci.linear_sum_assignment(cost)
+    ci.linear_sum_assignment(cost, cost_limit=np.float32(0.5))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < cost.nbytes / 10
+
+
+def test_a_tall_matrix_is_copied_only_if_many_columns_compete():
+    def plan(shape):
+        code = f"import os; os.dup2(1, 2); ci.linear_sum_assignment(rng.random({shape}, 'f4'))"
+        return run_python(code, CORRINDEX_EXPLAIN="1")
+
+    assert "a copy" not in plan((5000, 200))
+    assert "a copy" in plan((210, 200))
 
 
 STRUCTURED = {

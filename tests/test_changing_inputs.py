@@ -48,7 +48,7 @@ def race_during(matrix, call):
     np.testing.assert_equal(call(), expected)
 
 def matrices():
-    for shape in [(300, 300), (100, 333), (333, 100), (600, 600)]:
+    for shape in [(90, 40), (300, 300), (100, 333), (333, 100), (600, 600)]:
         uniform = rng.random(shape)
         yield uniform
         yield np.round(3 * uniform)
@@ -64,6 +64,7 @@ METHODS = ["optimal", "greedy", "greedy_reverse", "greedy_global", "column_max",
     [
         "ci.linear_sum_assignment(m)",
         "ci.linear_sum_assignment(m, True, cost_limit=0.5)",
+        "ci.linear_sum_assignment_batch([m, m.T])",
         "ci.assign(m.reshape(2, -1, m.shape[1]), method='column_max')",
         *(f"ci.assign(m, method={method!r})" for method in METHODS),
     ],

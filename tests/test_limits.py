@@ -87,3 +87,11 @@ def test_a_frame_may_be_empty(shape):
 def test_bad_input(cost, limit, error, message):
     with pytest.raises(error, match=message):
         pairs(cost, limit)
+
+
+@pytest.mark.parametrize(
+    ("limit", "expected"),
+    [(2.5, [(0, 0)]), (5, [(0, 1), (1, 0)]), (None, [(0, 1), (1, 0), (2, 2)])],
+)
+def test_the_worked_example_of_the_docs(limit, expected):
+    assert pairs([[1, 2, 9], [2, 8, 9], [7, 6, 8]], limit) == expected

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import workloads
 from numpy.testing import assert_array_equal
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from support import assert_certified, cosines, fields_of, gaussian, run_python
 
@@ -34,7 +35,7 @@ def pair():
 
 
 def least_total(costs):
-    return costs[ci.linear_sum_assignment(costs)].sum()
+    return costs[linear_sum_assignment(costs)].sum()
 
 
 def test_this_size_is_matched_by_passes():

@@ -1,17 +1,31 @@
 //! Assignment on a given matrix.
 
-use corrindex::ndarray::{Dimension, Ix2, Ix3, IxDyn};
-use corrindex::{Absent, CostView, Goal, Method, Sparse};
+use std::ops::Range;
+
+use corrindex::ndarray::{Axis, Dimension, Ix2, Ix3, IxDyn};
+use corrindex::{Absent, CostView, Error, Goal, Method, Sparse};
 use numpy::prelude::*;
 use numpy::{Element, PyArray, PyArray1, PyReadonlyArray, PyUntypedArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
-use crate::arrays::{borrow, collected, try_collected, vector};
+use crate::arrays::{borrow, collected, vector, with_room};
 use crate::call::run;
 
 pub type Indices<'py> = Bound<'py, PyArray1<i64>>;
+
+/// Allocating room for so few pairs would take a tenth of their call.
+const MOST_PAIRS_ON_STACK: usize = 32;
+/// The matrices of a stack that are solved before their results become arrays. So few arrays fit
+/// in the memory that each call checks to be free.
+const STACKED_AT_ONCE: usize = 1024;
+/// Likewise for a list. rust-numpy compares each array that it lends with all those of the same base
+/// that are on loan, so a long list of views would take its length squared.
+const LISTED_AT_ONCE: usize = 256;
+
+/// About what a tuple of two short arrays takes.
+const BYTES_PER_RESULT: usize = 300;
 
 pub fn indices(
     py: Python<'_>,
@@ -21,6 +35,14 @@ pub fn indices(
 }
 
 fn unzip<'py>(py: Python<'py>, pairs: &[(usize, usize)]) -> PyResult<(Indices<'py>, Indices<'py>)> {
+    if pairs.len() <= MOST_PAIRS_ON_STACK {
+        let (mut rows, mut columns) = ([0; MOST_PAIRS_ON_STACK], [0; MOST_PAIRS_ON_STACK]);
+        for (at, &(row, column)) in pairs.iter().enumerate() {
+            (rows[at], columns[at]) = (row as i64, column as i64);
+        }
+        let array = |side: &[i64]| PyArray1::from_slice(py, &side[..pairs.len()]);
+        return Ok((array(&rows), array(&columns)));
+    }
     Ok((
         indices(py, pairs.iter().map(|pair| pair.0))?,
         indices(py, pairs.iter().map(|pair| pair.1))?,
@@ -91,8 +113,15 @@ impl Costs<'_, Ix2> {
 }
 
 impl Costs<'_, Ix3> {
-    fn views(&self) -> PyResult<Vec<CostView<'_>>> {
-        with_costs!(self, |array| collected(array.as_array().into_outer_iter().map(Into::into)))
+    fn count(&self) -> usize {
+        with_costs!(self, |array| array.shape()[0])
+    }
+
+    fn views(&self, items: Range<usize>) -> PyResult<Vec<CostView<'_>>> {
+        with_costs!(self, |array| {
+            let stack = array.as_array().slice_axis_move(Axis(0), items.into());
+            collected(stack.into_outer_iter().map(Into::into))
+        })
     }
 }
 
@@ -125,23 +154,47 @@ pub fn linear_sum_assignment_batch<'py>(
     matrices: &Bound<'py, PyAny>,
     maximize: &Bound<'py, PyAny>,
     limit: Option<f64>,
-) -> PyResult<Option<Vec<(Indices<'py>, Indices<'py>)>>> {
-    let (py, goal) = (matrices.py(), goal(maximize)?);
-    let solve = |views: Vec<CostView>| {
-        let size = views.iter().map(size).fold(views.len(), usize::saturating_add);
-        let all =
-            run(py, size, |context| context.linear_sum_assignment_batch(&views, goal, limit))?;
-        try_collected(all.into_iter().map(|pairs| unzip(py, &pairs))).map(Some)
-    };
+) -> PyResult<Option<Bound<'py, PyList>>> {
+    let (goal, results) = (goal(maximize)?, PyList::empty(matrices.py()));
     if let Some(stack) = Costs::<Ix3>::of(matrices)? {
-        return solve(stack.views()?);
+        // A broadcast stack can have more items than their results have room for.
+        std::hint::black_box(with_room::<[u8; BYTES_PER_RESULT]>(stack.count())?);
+        for first in (0..stack.count()).step_by(STACKED_AT_ONCE) {
+            let views = stack.views(first..stack.count().min(first + STACKED_AT_ONCE))?;
+            append_solutions(&results, &views, goal, limit)?;
+        }
+        return Ok(Some(results));
     }
     let Ok(list) = matrices.cast_exact::<PyList>() else { return Ok(None) };
-    let items = try_collected(list.iter().map(|item| Costs::<Ix2>::of(&item)))?;
-    if items.iter().any(Option::is_none) {
-        return Ok(None);
+    for first in (0..list.len()).step_by(LISTED_AT_ONCE) {
+        let items = list.get_slice(first, first + LISTED_AT_ONCE);
+        let items = items.iter().map(|item| Costs::<Ix2>::of(&item));
+        let Some(items) = items.collect::<PyResult<Option<Vec<_>>>>()? else { return Ok(None) };
+        append_solutions(&results, &collected(items.iter().map(Costs::view))?, goal, limit)?;
     }
-    solve(collected(items.iter().map(|item| item.as_ref().expect("all are there").view()))?)
+    Ok(Some(results))
+}
+
+/// Solves the next `matrices` of a batch, which has these `results` so far.
+fn append_solutions(
+    results: &Bound<PyList>,
+    matrices: &[CostView],
+    goal: Goal,
+    limit: Option<f64>,
+) -> PyResult<()> {
+    let (py, done) = (results.py(), results.len());
+    let renumber = |error| match error {
+        Error::InBatch { index, source } => Error::InBatch { index: vec![done + index[0]], source },
+        other => other,
+    };
+    let size = matrices.iter().map(size).fold(0, usize::saturating_add);
+    let solutions = run(py, size, |context| {
+        context.linear_sum_assignment_batch(matrices, goal, limit).map_err(renumber)
+    })?;
+    for pairs in solutions {
+        results.append(unzip(py, &pairs)?)?;
+    }
+    py.check_signals()
 }
 
 /// `values` are `float64`, `int64` or `uint64`, one for each of `rows` and `columns`.

@@ -11,7 +11,7 @@ use crate::runtime::context::Stage::{self, *};
 use crate::testing::{GREEDY_METHODS, Probe, greedy_pairs, least_total, seeded};
 use crate::{Absent, Error, Goal, Sparse};
 
-const PATHS: [&[Stage]; 14] = [
+const PATHS: [&[Stage]; 15] = [
     &[],
     &[Lists],
     &[Lists, ListsOfOne],
@@ -26,12 +26,24 @@ const PATHS: [&[Stage]; 14] = [
     &[SampledPrices, Restart],
     &[SampledPrices, Restart, Lists],
     &[Dummies],
+    &[Lists, ShortSearches],
 ];
 
 fn probe(on: &[Stage]) -> Probe {
     Probe::forcing(
         on,
-        &[Lists, ListsOfOne, Restart, Tiny, Plateau, Tied, SampledPrices, Crowded, Dummies],
+        &[
+            Lists,
+            ListsOfOne,
+            Restart,
+            Tiny,
+            Plateau,
+            Tied,
+            SampledPrices,
+            Crowded,
+            Dummies,
+            ShortSearches,
+        ],
     )
 }
 
@@ -195,7 +207,7 @@ proptest! {
             prop_assert_eq!(found.is_ok(), general.is_ok());
             let fits = found.is_ok() && wide.ncols() <= 64 && shrunk(&costs) == costs;
             // It leaves costs of very different sizes to the solver that can refine them.
-            prop_assert!(probe.ran(Tiny) == fits || fits && [5, 6, 7, 9].contains(&kind));
+            prop_assert!(probe.ran(Tiny) || !fits || [5, 6, 7, 9].contains(&kind));
             if let Ok(pairs) = found {
                 let (total, rounding) = total(shrunk(&costs).view(), &pairs);
                 prop_assert!((total - certified(probe.context(backend), &wide).0).abs() <= 4.0 * rounding);
@@ -367,8 +379,8 @@ fn dummy_rows_and_columns_are_set_aside() {
 #[test]
 fn a_constant_matrix_gives_the_identity() {
     for shape in [(5, 5), (4, 9), (9, 4), (500, 500), (400, 900), (900, 400)] {
-        let pairs =
-            crate::linear_sum_assignment(Array2::<f64>::ones(shape).view(), Goal::Minimize).unwrap();
+        let pairs = crate::linear_sum_assignment(Array2::<f64>::ones(shape).view(), Goal::Minimize)
+            .unwrap();
         assert!(pairs.into_iter().eq((0..shape.0.min(shape.1)).map(|at| (at, at))), "{shape:?}");
     }
 }
@@ -461,4 +473,111 @@ fn sparse_entries_are_checked_and_added_up() {
     assert_eq!(solve(&[(0, 0, f64::INFINITY)]), Err(Error::Infeasible));
     assert!(matches!(solve(&[(0, 2, 1.0)]), Err(Error::InvalidArgument(_))));
     assert!(matches!(solve(&[(0, 1, f64::NAN)]), Err(Error::InvalidCost { column: 1, .. })));
+}
+
+/// The same costs by rows, by columns, and with gaps between them.
+fn layouts<T: Clone>(costs: &Array2<T>) -> [Array2<T>; 3] {
+    let by_columns = costs.t().as_standard_layout().into_owned().reversed_axes();
+    let doubled = Array2::from_shape_fn((costs.nrows(), 2 * costs.ncols()), |(i, j)| {
+        costs[[i, j / 2]].clone()
+    });
+    [costs.clone(), by_columns, doubled.slice_move(ndarray::s![.., ..;2])]
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn a_survey_finds_the_first_minima_in_any_layout(
+        seed: u64,
+        kind in prop::sample::select(&[0, 1, KINDS - 1]),
+        shape in prop_oneof![20 => (1..40usize, 1..40usize), 1 => (550..600usize, 990..1000usize)],
+        sign in prop::sample::select(&[1.0, -1.0]),
+    ) {
+        let costs = costs(kind, seed, shape).mapv(|cost| f64::from(cost as f32));
+        let cheapest = |row: ndarray::ArrayView1<f64>| {
+            let edges = row.iter().enumerate().map(|(column, &cost)| Edge { column, cost });
+            edges.fold(Edge::NONE, |best, edge| if edge.cost < best.cost { edge } else { best })
+        };
+        let rows = Vec::from_iter(costs.rows().into_iter().map(cheapest));
+        let columns = Vec::from_iter(costs.columns().into_iter().map(|column| cheapest(column).cost));
+        for given in layouts(&costs.mapv(|cost| (sign * cost) as f32)) {
+            for backend in Backend::available() {
+                let context = Context::new().unwrap().with_backend(backend);
+                let table = Table::new(context, given.view(), sign, false).unwrap();
+                prop_assert_eq!((&table.minima().rows, &table.minima().columns), (&rows, &columns));
+            }
+        }
+    }
+
+    #[test]
+    fn float32_has_the_optimum_of_its_widened_copy_on_every_path(
+        seed: u64,
+        kind in prop::sample::select(&[0, 1, 2, 3, 4, 7, 10, 14, 15, 16]),
+        shape in prop_oneof![3 => (1..20usize, 1..20usize), 1 => (1..140usize, 1..140usize)],
+        limit in prop::option::of(0.0..1.0),
+    ) {
+        let narrow = costs(kind, seed, shape).mapv(|cost| cost as f32);
+        let capped = narrow.mapv(|cost| f64::from(cost).min(limit.unwrap_or(f64::INFINITY)));
+        let wide = if shape.0 <= shape.1 { capped.clone() } else { capped.t().to_owned() };
+        let (least, rounding) = certified(Context::new().unwrap(), &wide);
+        for given in layouts(&narrow) {
+            for (backend, path) in Backend::available().flat_map(|backend| PATHS.map(|path| (backend, path))) {
+                let batch = probe(path).context(backend).linear_sum_assignment_batch(&[given.view().into()], Goal::Minimize, limit);
+                let pairs = &batch.unwrap()[0];
+                prop_assert!(pairs.iter().all(|&pair| limit.is_none_or(|limit| capped[pair] < limit)));
+                let exits = (wide.nrows() - pairs.len()) as f64 * limit.unwrap_or(0.0);
+                let total = pairs.iter().map(|&pair| capped[pair]).sum::<f64>() + exits;
+                prop_assert!((total - least).abs() <= 16.0 * rounding, "{backend:?} {path:?}: {total} {least}");
+            }
+        }
+    }
+}
+
+/// Each row has a clear partner on the diagonal, but every hundredth would rather have its neighbor's.
+fn with_few_rivals(shape: (usize, usize)) -> Array2<f64> {
+    let mut costs = costs(0, 1, shape) + 1.0;
+    costs.diag_mut().fill(0.2);
+    for row in (1..shape.0).step_by(100) {
+        (costs[[row, row - 1]], costs[[row - 1, row]]) = (0.1, 0.9);
+    }
+    costs
+}
+
+#[test]
+fn a_few_rivals_need_neither_lists_nor_a_copy() {
+    for shape in [(600, 600), (600, 700)] {
+        for given in &layouts(&with_few_rivals(shape))[..2] {
+            let probe = Probe::default();
+            let context = probe.context(Backend::selected().unwrap());
+            let pairs = context.linear_sum_assignment(given.view(), Goal::Minimize).unwrap();
+            assert!(pairs.into_iter().eq((0..600).map(|at| (at, at))));
+            assert!(probe.ran(ShortSearches) && !probe.ran(Lists) && !probe.ran(Copied));
+        }
+    }
+}
+
+#[test]
+fn a_long_search_goes_on_over_lists() {
+    // The last row wants the first column, and every other row must move along to make room.
+    let mut costs = costs(0, 1, (600, 601)) + 10.0;
+    for row in 0..599 {
+        (costs[[row, row]], costs[[row, row + 1]]) = (0.0, 1e-3);
+    }
+    costs[[599, 0]] = 0.0;
+    let probe = Probe::default();
+    let (total, _) = certified(probe.context(Backend::selected().unwrap()), &costs);
+    assert!((total - 0.599).abs() < 1e-12 && probe.ran(ShortSearches) && probe.ran(Lists));
+}
+
+#[test]
+fn a_limit_does_not_keep_a_matrix_from_the_tiny_solver() {
+    for side in [3, 20, 64, 100, 128] {
+        for limit in [0.5, 1e30, f64::INFINITY] {
+            let (probe, costs) = (Probe::default(), with_few_rivals((side, side)));
+            let context = probe.context(Backend::selected().unwrap());
+            let pairs = context.limited_assignment(costs.view(), Goal::Minimize, limit).unwrap();
+            assert!(pairs.into_iter().eq((0..side).map(|at| (at, at))) && probe.ran(Tiny));
+        }
+    }
 }

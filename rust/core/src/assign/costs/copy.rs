@@ -5,9 +5,10 @@ use std::array::from_fn;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, Slice};
 
 use super::stored::Stored;
+use super::vectors::Vectors;
 use crate::error::Result;
 use crate::input::Real;
-use crate::kernel::simd::{DOUBLES, dispatch};
+use crate::kernel::simd::{DOUBLES, Doubles, dispatch};
 use crate::runtime::context::{Context, spans};
 use crate::runtime::memory::Buffer;
 
@@ -18,26 +19,34 @@ pub(super) fn copy_by_rows<T: Real>(context: Context, matrix: Stored<T>) -> Resu
     let Stored { rows, columns, .. } = matrix;
     let mut values = Buffer::new(rows, columns)?;
     let bands = values.chunks_mut(BAND * columns).zip(spans(rows, BAND));
-    context.for_work(0.4 * matrix.values.len() as f64).for_each(
-        bands,
-        |(): &mut (), (out, band)| {
-            dispatch!(context.backend, |simd| for column in (0..columns).step_by(DOUBLES) {
+    let context = context.for_work(0.4 * matrix.values.len() as f64);
+    context.for_each(bands, |(): &mut (), (out, band)| {
+        dispatch!(context.backend, |simd| {
+            let vectors = Vectors::new(simd, Stored { factor: 1.0, ..matrix });
+            for column in (0..columns).step_by(DOUBLES) {
                 for row in band.clone().step_by(DOUBLES) {
-                    let square = matrix.square(simd, row, column);
-                    for (at, eight) in (row..band.end).zip(square) {
-                        let out = &mut out[(at - band.start) * columns..][column..columns];
-                        let eight: [T; DOUBLES] = from_fn(|lane| T::narrow(eight[lane].into()));
-                        match out.first_chunk_mut() {
-                            Some(out) => *out = eight,
-                            None => out.copy_from_slice(&eight[..out.len()]),
+                    for (at, eight) in vectors.square(column, row).iter().enumerate() {
+                        if row + at < band.end {
+                            let start = (row + at - band.start) * columns;
+                            write_narrowed(eight, &mut out[start + column..start + columns]);
                         }
                     }
                 }
-            });
-            Ok(())
-        },
-    )?;
+            }
+        });
+        Ok(())
+    })?;
     Ok(values)
+}
+
+/// Writes as many of `eight` widened values as fit in `out`.
+#[inline(always)]
+fn write_narrowed<T: Real>(eight: &Doubles, out: &mut [T]) {
+    let eight: [T; DOUBLES] = from_fn(|lane| T::narrow(eight[lane].into()));
+    match out.first_chunk_mut() {
+        Some(out) => *out = eight,
+        None => out.copy_from_slice(&eight[..out.len()]),
+    }
 }
 
 /// The values, row by row, of a matrix with any strides.

@@ -11,6 +11,7 @@ mod row;
 pub(super) mod stored;
 mod survey;
 pub(super) mod table;
+pub(super) mod vectors;
 
 pub(crate) use edges::{Edge, List, ListRequest, Minima, Ties};
 pub(crate) use rates::SolverRates;

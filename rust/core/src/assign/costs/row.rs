@@ -1,7 +1,7 @@
 //! One row of costs, and the choice of its cheapest columns.
 
 use super::edges::{Edge, List, ListRequest, Ties};
-use super::stored::widened;
+use super::vectors::widened;
 use crate::error::{Error, Result};
 use crate::input::Real;
 use crate::kernel::simd::{

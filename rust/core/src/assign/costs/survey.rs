@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use super::edges::{Edge, Minima};
-use super::stored::{Cheapest, Order, Stored, forbid_from};
+use super::stored::{Order, Stored};
+use super::vectors::{Cheapest, Vectors, floor_from};
 use crate::error::Result;
 use crate::input::Real;
 use crate::kernel::simd::{Backend, DOUBLES, Floats, Simd, Vector, dispatch, largest, smallest};
 use crate::runtime::context::{Context, spans};
-use crate::runtime::memory::{collect, filled, reserve};
+use crate::runtime::memory::{filled, reserve};
 
 #[derive(Clone, Copy)]
 pub(super) struct CostSizes {
@@ -37,8 +38,6 @@ impl CostSizes {
 
 /// The entries that a thread takes at a time.
 const BAND_ENTRIES: usize = 1 << 18;
-/// The columns that are read side by side, so that their rows' minima stay in registers.
-const COLUMNS_AT_ONCE: usize = 8;
 
 /// The matrix must not be empty.
 pub(super) fn survey<T: Real>(context: Context, costs: Stored<T>) -> Result<(Minima, CostSizes)> {
@@ -93,10 +92,9 @@ fn survey_rows<T: Real>(
     };
     let of_columns = minima.columns.as_chunks_mut::<DOUBLES>().0;
     let sizes = dispatch!(backend, |simd| {
-        let mut sizes = LaneSizes::new(simd);
+        let (vectors, mut sizes) = (Vectors::new(simd, costs), LaneSizes::new(simd));
         for (row, cheapest) in rows.zip(&mut minima.rows) {
-            *cheapest = costs.scan_row(
-                simd,
+            *cheapest = vectors.scan_row(
                 row,
                 #[inline(always)]
                 |at, eight| {
@@ -117,38 +115,42 @@ fn survey_columns<T: Real>(
     costs: Stored<T>,
     columns: Range<usize>,
 ) -> Result<(Minima, CostSizes)> {
-    let mut of_columns = Vec::new();
-    reserve(&mut of_columns, columns.len())?;
-    dispatch!(backend, |simd| {
-        let mut sizes = LaneSizes::new(simd);
+    let mut minima = Minima {
+        rows: filled(Edge::NONE, costs.rows)?,
+        columns: filled(f64::INFINITY, columns.len().next_multiple_of(DOUBLES))?,
+    };
+    let of_columns = minima.columns.as_chunks_mut::<DOUBLES>().0;
+    let sizes = dispatch!(backend, |simd| {
         let mut of_rows = filled(Cheapest::new(simd), costs.rows.div_ceil(DOUBLES))?;
-        for first in columns.clone().step_by(COLUMNS_AT_ONCE) {
-            let group = first..columns.end.min(first + COLUMNS_AT_ONCE);
-            let mut least = [simd.double(f64::INFINITY); COLUMNS_AT_ONCE];
-            for (at, stored) in of_rows.iter_mut().enumerate() {
-                let (first_row, mut cheapest) = (at * DOUBLES, *stored);
-                costs.scan_columns(
-                    simd,
-                    first_row,
-                    group.clone(),
-                    &mut cheapest,
-                    #[inline(always)]
-                    |column, eight| {
+        let (vectors, mut sizes) = (Vectors::new(simd, costs), LaneSizes::new(simd));
+        // Eight columns are read side by side, so that the minima of eight rows stay in registers.
+        for (first, of_columns) in columns.clone().step_by(DOUBLES).zip(of_columns) {
+            let mut least = [[f64::INFINITY; DOUBLES]; DOUBLES];
+            for (first_row, so_far) in (0..).step_by(DOUBLES).zip(&mut of_rows) {
+                let (floor, mut cheapest) = (floor_from(simd, costs.rows - first_row), *so_far);
+                let mut number = simd.double(first as f64);
+                for (at, least) in least.iter_mut().enumerate() {
+                    if first + at < columns.end {
+                        let eight = vectors.eight(first + at, first_row);
                         sizes.add(simd, eight);
-                        let least = &mut least[(column - first) % COLUMNS_AT_ONCE];
-                        *least = least.min(forbid_from(simd, costs.rows - first_row, eight));
-                    },
-                );
-                *stored = cheapest;
+                        cheapest.offer(eight, number);
+                        *least = simd.doubles(*least).min(eight.max(floor)).lanes();
+                        number = number + simd.double(1.0);
+                    }
+                }
+                *so_far = cheapest;
             }
-            for least in &least[..group.len()] {
-                of_columns.push(smallest(least.lanes()));
+            for lanes in simd.transpose(least) {
+                *of_columns = simd.doubles(*of_columns).min(simd.doubles(lanes)).lanes();
             }
         }
-        let of_row = |row: usize| of_rows[row / DOUBLES].of_lane(row % DOUBLES);
-        let minima = Minima { rows: collect((0..costs.rows).map(of_row))?, columns: of_columns };
-        Ok((minima, sizes.of_all_lanes()))
-    })
+        for (row, cheapest) in minima.rows.iter_mut().enumerate() {
+            *cheapest = of_rows[row / DOUBLES].of_lane(row % DOUBLES);
+        }
+        Ok(sizes.of_all_lanes())
+    })?;
+    minima.columns.truncate(columns.len());
+    Ok((minima, sizes))
 }
 
 /// The [`CostSizes`] so far of each lane of a vector.

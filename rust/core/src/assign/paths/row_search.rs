@@ -1,7 +1,7 @@
 //! Shortest augmenting paths by vectorised scans of whole rows.
 
 use super::end::End;
-use crate::assign::costs::stored::widened;
+use crate::assign::costs::vectors::widened;
 use crate::assign::costs::{Costs, Edge, Row};
 use crate::assign::state::{NO_ROW, State};
 use crate::error::{Error, Result};
