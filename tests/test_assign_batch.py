@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.optimize
+import scipy.sparse
 from numpy.testing import assert_equal
 from support import run_python
 
@@ -28,7 +29,8 @@ def ragged(rng, count):
 @pytest.mark.parametrize("maximize", [False, True])
 def test_a_batch_equals_the_loop_on_any_threads(threads, limit, maximize, set_threads):
     rng = np.random.default_rng(0)
-    stack = rng.integers(0, 9, (1100, 8, 9)).astype("f4")
+    # About half of these have several optima.
+    stack = rng.integers(0, 14, (1100, 8, 9)).astype("f4")
     for matrices in (ragged(rng, 300), stack, stack.transpose(0, 2, 1)[::-2], list(stack)):
         set_threads(1)
         expected = loop(matrices, maximize, cost_limit=limit)
@@ -40,11 +42,14 @@ def test_a_batch_equals_the_loop_on_any_threads(threads, limit, maximize, set_th
         )
 
 
-def test_each_item_has_scipys_pairs_in_arrays_of_its_own():
+def test_each_item_has_scipys_pairs_in_arrays_that_behave_as_scipys():
     stack = np.random.default_rng(0).random((50, 40, 12), np.float32)
     found = ci.linear_sum_assignment_batch(stack)
     assert_equal(found, [scipy.optimize.linear_sum_assignment(cost) for cost in stack])
-    assert all(side.dtype == np.int64 and side.flags.owndata for pairs in found for side in pairs)
+    assert all(side.dtype == np.int64 and side.flags.writeable for pairs in found for side in pairs)
+    assert_equal(scipy.sparse.csr_array(stack[3])[found[3]], stack[3][found[3]])
+    found[0][0][:] = found[0][1][:] = -1
+    assert_equal(found[1:], loop(stack[1:]))
 
 
 @pytest.mark.parametrize("limit", [None, 2.5, 2**60 + 1])

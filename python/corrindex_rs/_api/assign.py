@@ -104,7 +104,7 @@ def linear_sum_assignment_batch(
     Returns
     -------
     list of (row_ind, col_ind)
-        The pairs of each matrix.
+        The pairs of each matrix. The arrays may be separate parts of a larger one.
 
     Raises
     ------

@@ -191,8 +191,24 @@ fn append_solutions(
     let solutions = run(py, size, |context| {
         context.linear_sum_assignment_batch(matrices, goal, limit).map_err(renumber)
     })?;
-    for pairs in solutions {
-        results.append(unzip(py, &pairs)?)?;
+    let (count, length) = (solutions.len(), solutions.first().map_or(0, Vec::len));
+    if solutions.iter().all(|pairs| pairs.len() == length) {
+        // A row of a shared array takes half as long to make and to free as an array of its own.
+        let side = |index_of: fn(&(usize, usize)) -> usize| {
+            let mut values = with_room(count * length)?;
+            for pairs in &solutions {
+                values.extend(pairs.iter().map(index_of));
+            }
+            indices(py, values.into_iter())?.reshape([count, length])?.try_iter()
+        };
+        let (rows, columns) = (side(|pair| pair.0)?, side(|pair| pair.1)?);
+        for (rows, columns) in rows.zip(columns).take(count) {
+            results.append((rows?, columns?))?;
+        }
+    } else {
+        for pairs in solutions {
+            results.append(unzip(py, &pairs)?)?;
+        }
     }
     py.check_signals()
 }

@@ -286,6 +286,10 @@ pub fn assignment_nanoseconds(entries: f64) -> f64 {
     300.0 + entries
 }
 
+/// Up to this many columns, a table over all their subsets, for eight matrices of a batch at once,
+/// is quicker than searching (`8x8`).
+pub const MOST_COLUMNS_SOLVED_IN_LANES: usize = 10;
+
 /// A tiny matrix with more columns than this, and more rows that lose their cheapest columns than
 /// the next constant, is worth a better start than prices of zero (`medium`).
 pub const MOST_COLUMNS_FROM_ANY_START: usize = 64;

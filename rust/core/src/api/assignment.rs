@@ -3,12 +3,12 @@
 use ndarray::{ArrayView2, ArrayViewD, Axis};
 
 use crate::assign::{
-    Method, Table, solve, solve_integers, solve_matrix, solve_table, solve_tiny, sweep,
+    Lanes, Method, Table, solve, solve_integers, solve_matrix, solve_table, solve_tiny, sweep,
 };
 use crate::error::{Error, Place, Result};
 use crate::input::batch_pair::for_each_range;
 use crate::input::{Batch, Real, View};
-use crate::kernel::simd::dispatch;
+use crate::kernel::simd::{DOUBLES, dispatch};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{Buffer, collect, filled, filled_table};
 use crate::tuning::assignment_nanoseconds;
@@ -155,19 +155,46 @@ impl Context<'_> {
         let work = (matrices.len(), assignment_nanoseconds(mean_entries));
         let mut all_pairs = filled(Vec::new(), matrices.len())?;
         for_each_range(self, work, &mut all_pairs, |(): &mut (), context, items, out| {
-            for (item, pairs) in items.zip(out) {
-                let blame = |error: Error| {
-                    error.within(|source| Error::InBatch { index: vec![item], source })
-                };
-                *pairs = context
-                    .for_item(item == 0)
-                    .solve_view(matrices[item], goal, limit)
-                    .map_err(blame)?;
+            if limit.is_none() {
+                context.solve_in_lanes(&matrices[items.clone()], goal, out)?;
+            }
+            for (item, pairs) in items.zip(out).filter(|(_, pairs)| pairs.is_empty()) {
+                let solved = context.for_item(item == 0).solve_view(matrices[item], goal, limit);
+                let name_item = |source| Error::InBatch { index: vec![item], source };
+                *pairs = solved.map_err(|error| error.within(name_item))?;
             }
             // The pairs of tiny matrices are allocated in a way that cannot report failure.
             context.check_memory()
         })?;
         Ok(all_pairs)
+    }
+
+    /// Solves those of the `matrices` that [`Lanes`] can. The other ones' pairs stay empty.
+    fn solve_in_lanes(
+        self,
+        matrices: &[CostView],
+        goal: Goal,
+        all_pairs: &mut [Vec<(usize, usize)>],
+    ) -> Result<()> {
+        let shape = matrices[0].dim();
+        let is_alike = |matrix: &CostView| {
+            matrix.dim() == shape && matches!(matrix, CostView::F32(_) | CostView::F64(_))
+        };
+        if matrices.len() < DOUBLES || !matrices.iter().all(is_alike) {
+            return Ok(());
+        }
+        let Some(mut lanes) = Lanes::new(shape)? else { return Ok(()) };
+        for (eight, pairs) in matrices.chunks_exact(DOUBLES).zip(all_pairs.as_chunks_mut().0) {
+            for (lane, matrix) in eight.iter().enumerate() {
+                match *matrix {
+                    CostView::F32(matrix) => lanes.load(lane, matrix, goal.sign()),
+                    CostView::F64(matrix) => lanes.load(lane, matrix, goal.sign()),
+                    CostView::I64(_) | CostView::U64(_) => unreachable!("all are floats"),
+                }
+            }
+            lanes.solve(self, pairs);
+        }
+        Ok(())
     }
 
     /// [`linear_sum_assignment`] where rows and columns may stay unmatched. A pair is made only if

@@ -21,13 +21,14 @@
 //! ```
 //!
 //! From step 3 on, the costs are seen only through [`Costs`], so dense and sparse ones share the code.
-//! The other methods come last. `resume` serves a matching by passes.
+//! The other methods come last. `across` serves a batch, and `resume` a matching by passes.
 //!
 //! A dense matrix is read where it lies, as a copy would double its memory. A Python caller's other
 //! threads can then write to it after it has been checked. The answer may be anything, but no
 //! solver may panic or run for ever. So a cost is checked again wherever it is kept, a loop that
 //! relies on the costs to end has a bound of its own, and either fails with `Error::InputChanged`.
 
+mod across;
 mod auction;
 mod costs;
 mod floats;
@@ -43,6 +44,7 @@ mod state;
 mod tests;
 mod tiny;
 
+pub(crate) use across::Lanes;
 pub(crate) use costs::feasible::{check_feasible, leftovers};
 pub(crate) use costs::graph::Graph;
 pub(crate) use costs::table::Table;

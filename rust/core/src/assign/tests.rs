@@ -581,3 +581,37 @@ fn a_limit_does_not_keep_a_matrix_from_the_tiny_solver() {
         }
     }
 }
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn lanes_give_the_pairs_of_single_calls(seed: u32, shape in (1..11usize, 1..11usize), goal in prop::sample::select(&[Goal::Minimize, Goal::Maximize])) {
+        let all = (0..2 * KINDS).map(|at| costs(at % KINDS, u64::from(seed) + at as u64, shape) * f64::from(goal as i8));
+        let solved = all.filter_map(|costs| Some((crate::linear_sum_assignment(costs.view(), goal).ok()?, costs)));
+        let (expected, matrices): (Vec<_>, Vec<_>) = solved.unzip();
+        let views = Vec::from_iter(matrices.iter().map(|costs| costs.view().into()));
+        for backend in Backend::available() {
+            let probe = Probe::default();
+            prop_assert_eq!(&probe.context(backend).linear_sum_assignment_batch(&views, goal, None).unwrap(), &expected);
+            prop_assert!(probe.ran(Across));
+        }
+    }
+}
+
+#[test]
+fn lanes_settle_clear_optima_without_a_search() {
+    for shape in [(8, 8), (3, 10), (10, 4), (1, 1)] {
+        let matrices = Vec::from_iter((0..16).map(|seed| costs(0, seed, shape)));
+        let (probe, views) =
+            (Probe::default(), Vec::from_iter(matrices.iter().map(|costs| costs.view().into())));
+        let context = probe.context(Backend::selected().unwrap());
+        let found = context.linear_sum_assignment_batch(&views, Goal::Minimize, None).unwrap();
+        for (costs, pairs) in matrices.iter().zip(found) {
+            let wide = if shape.0 <= shape.1 { costs.view() } else { costs.t() };
+            let (total, rounding) = total(costs.view(), &pairs);
+            assert!(total - least_total(wide, f64::INFINITY) <= rounding);
+        }
+        assert!(probe.ran(Across) && !probe.ran(Tiny));
+    }
+}

@@ -1,5 +1,6 @@
 //! One pass over a matrix of costs, which checks them and finds their minima.
 
+use std::hint::black_box;
 use std::ops::Range;
 
 use super::edges::{Edge, Minima};
@@ -182,10 +183,13 @@ impl<S: Simd> LaneSizes<S> {
 
     #[inline(always)]
     fn of_all_lanes(&self) -> CostSizes {
+        // Otherwise the compiler splits each vector for these steps, all through the loop before them.
+        let [largests, smallests, highests] =
+            black_box([self.largest, self.smallest, self.highest]);
         CostSizes {
-            largest: largest(self.largest.lanes()),
-            smallest: smallest(self.smallest.lanes()),
-            has_infinity: largest(self.highest.lanes()) == f64::INFINITY,
+            largest: largest(largests.lanes()),
+            smallest: smallest(smallests.lanes()),
+            has_infinity: largest(highests.lanes()) == f64::INFINITY,
             is_valid: self.valid == Self::ALL,
         }
     }

@@ -42,9 +42,15 @@ impl<'a, S: Simd, T: Real> Vectors<'a, S, T> {
         // Choosing the place, and loading only afterwards, leaves one instruction for the load.
         let values = match self.values.get(start..start + DOUBLES) {
             Some(values) => values,
-            None => &self.tail[(start + DOUBLES - self.values.len()).min(DOUBLES)..][..DOUBLES],
+            None => self.past_the_end(start),
         };
         self.simd.doubles(widened(values.try_into().expect("there are eight"))) * self.factor
+    }
+
+    #[cold]
+    #[inline(always)]
+    fn past_the_end(&self, start: usize) -> &[T] {
+        &self.tail[(start + DOUBLES - self.values.len()).min(DOUBLES)..][..DOUBLES]
     }
 
     /// The transpose of eight lines from `first_line`, each from its `first` cost.

@@ -59,6 +59,8 @@ pub(super) fn copy_costs<T: Real>(
                 }
             }
         }
+        // Otherwise the compiler splits each vector for this step, all through the loop before it.
+        let [least, highest] = std::hint::black_box([least, highest]);
         let (tiniest, highest) = (smallest(least.lanes()), largest(highest.lanes()));
         if highest > HARMLESS_RATIO * tiniest {
             lower_placeholders(simd, copy, highest, rows);
