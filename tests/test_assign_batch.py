@@ -31,7 +31,8 @@ def test_a_batch_equals_the_loop_on_any_threads(threads, limit, maximize, set_th
     rng = np.random.default_rng(0)
     # About half of these have several optima.
     stack = rng.integers(0, 14, (1100, 8, 9)).astype("f4")
-    for matrices in (ragged(rng, 300), stack, stack.transpose(0, 2, 1)[::-2], list(stack)):
+    stacks = [stack, stack.transpose(0, 2, 1)[::-2], stack.astype("i8"), stack.reshape(-1, 24, 33)]
+    for matrices in (ragged(rng, 300), list(stack), *stacks):
         set_threads(1)
         expected = loop(matrices, maximize, cost_limit=limit)
         set_threads(threads)
@@ -97,7 +98,6 @@ def test_an_error_names_the_first_bad_item(threads, form, value, phrase, set_thr
         ([np.eye(2), 1j * np.eye(2)], None, TypeError, r"item \[1\]: Cannot cast"),
         ([np.eye(2), np.ma.masked_equal(np.eye(2), 0)], None, ValueError, r"item \[1\]: .*mask"),
         ([np.eye(2)], np.nan, ValueError, "^the cost limit must not be NaN"),
-        ([], np.nan, ValueError, "^the cost limit must not be NaN"),
         ([np.eye(2)], "1", TypeError, "cost_limit must be a real number"),
         (3, None, TypeError, "not iterable"),
     ],

@@ -1,32 +1,19 @@
 //! Assignment on a given matrix.
 
-use std::ops::Range;
-
-use corrindex::ndarray::{Axis, Dimension, Ix2, Ix3, IxDyn};
-use corrindex::{Absent, CostView, Error, Goal, Method, Sparse};
+use corrindex::ndarray::{Dimension, Ix2, IxDyn};
+use corrindex::{Absent, CostView, Goal, Method, Sparse};
 use numpy::prelude::*;
 use numpy::{Element, PyArray, PyArray1, PyReadonlyArray, PyUntypedArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyList;
 
-use crate::arrays::{borrow, collected, vector, with_room};
+use crate::arrays::{borrow, collected, vector};
 use crate::call::run;
 
 pub type Indices<'py> = Bound<'py, PyArray1<i64>>;
 
 /// Allocating room for so few pairs would take a tenth of their call.
 const MOST_PAIRS_ON_STACK: usize = 32;
-/// The matrices of a stack that are solved before their results become arrays. So few arrays fit
-/// in the memory that each call checks to be free.
-const STACKED_AT_ONCE: usize = 1024;
-/// Likewise for a list. rust-numpy compares each array that it lends with all those of the same base
-/// that are on loan, so a long list of views would take its length squared.
-const LISTED_AT_ONCE: usize = 256;
-
-/// About what a tuple of two short arrays takes.
-const BYTES_PER_RESULT: usize = 300;
-
 pub fn indices(
     py: Python<'_>,
     values: impl ExactSizeIterator<Item = usize>,
@@ -34,7 +21,10 @@ pub fn indices(
     vector(py, values.map(|at| at as i64))
 }
 
-fn unzip<'py>(py: Python<'py>, pairs: &[(usize, usize)]) -> PyResult<(Indices<'py>, Indices<'py>)> {
+pub fn unzip<'py>(
+    py: Python<'py>,
+    pairs: &[(usize, usize)],
+) -> PyResult<(Indices<'py>, Indices<'py>)> {
     if pairs.len() <= MOST_PAIRS_ON_STACK {
         let (mut rows, mut columns) = ([0; MOST_PAIRS_ON_STACK], [0; MOST_PAIRS_ON_STACK]);
         for (at, &(row, column)) in pairs.iter().enumerate() {
@@ -61,12 +51,12 @@ pub fn method_named(name: &str) -> PyResult<Method> {
     }
 }
 
-fn goal(maximize: &Bound<PyAny>) -> PyResult<Goal> {
+pub fn goal(maximize: &Bound<PyAny>) -> PyResult<Goal> {
     Ok(if maximize.is_truthy()? { Goal::Maximize } else { Goal::Minimize })
 }
 
 /// A matrix or a stack of one of the types that the solver reads.
-enum Costs<'py, D: Dimension> {
+pub enum Costs<'py, D: Dimension> {
     F32(PyReadonlyArray<'py, f32, D>),
     F64(PyReadonlyArray<'py, f64, D>),
     I64(PyReadonlyArray<'py, i64, D>),
@@ -84,10 +74,11 @@ macro_rules! with_costs {
         }
     };
 }
+pub(crate) use with_costs;
 
 impl<'py, D: Dimension> Costs<'py, D> {
     /// `None` unless `object` is a plain array of such a type, with these axes.
-    fn of(object: &Bound<'py, PyAny>) -> PyResult<Option<Self>> {
+    pub fn of(object: &Bound<'py, PyAny>) -> PyResult<Option<Self>> {
         fn typed<'py, T: Element, D: Dimension>(
             object: &Bound<'py, PyAny>,
         ) -> PyResult<Option<PyReadonlyArray<'py, T, D>>> {
@@ -107,25 +98,12 @@ impl<'py, D: Dimension> Costs<'py, D> {
 }
 
 impl Costs<'_, Ix2> {
-    fn view(&self) -> CostView<'_> {
+    pub fn view(&self) -> CostView<'_> {
         with_costs!(self, |array| array.as_array().into())
     }
 }
 
-impl Costs<'_, Ix3> {
-    fn count(&self) -> usize {
-        with_costs!(self, |array| array.shape()[0])
-    }
-
-    fn views(&self, items: Range<usize>) -> PyResult<Vec<CostView<'_>>> {
-        with_costs!(self, |array| {
-            let stack = array.as_array().slice_axis_move(Axis(0), items.into());
-            collected(stack.into_outer_iter().map(Into::into))
-        })
-    }
-}
-
-fn size(matrix: &CostView) -> usize {
+pub fn size(matrix: &CostView) -> usize {
     let (rows, columns) = matrix.dim();
     rows * columns
 }
@@ -145,72 +123,6 @@ pub fn linear_sum_assignment<'py>(
         None => context.linear_sum_assignment(view, goal),
     })?;
     unzip(cost.py(), &pairs).map(Some)
-}
-
-/// `None` unless `matrices` is a list of matrices that [`linear_sum_assignment`] takes, or a stack
-/// of them.
-#[pyfunction]
-pub fn linear_sum_assignment_batch<'py>(
-    matrices: &Bound<'py, PyAny>,
-    maximize: &Bound<'py, PyAny>,
-    limit: Option<f64>,
-) -> PyResult<Option<Bound<'py, PyList>>> {
-    let (goal, results) = (goal(maximize)?, PyList::empty(matrices.py()));
-    if let Some(stack) = Costs::<Ix3>::of(matrices)? {
-        // A broadcast stack can have more items than their results have room for.
-        std::hint::black_box(with_room::<[u8; BYTES_PER_RESULT]>(stack.count())?);
-        for first in (0..stack.count()).step_by(STACKED_AT_ONCE) {
-            let views = stack.views(first..stack.count().min(first + STACKED_AT_ONCE))?;
-            append_solutions(&results, &views, goal, limit)?;
-        }
-        return Ok(Some(results));
-    }
-    let Ok(list) = matrices.cast_exact::<PyList>() else { return Ok(None) };
-    for first in (0..list.len()).step_by(LISTED_AT_ONCE) {
-        let items = list.get_slice(first, first + LISTED_AT_ONCE);
-        let items = items.iter().map(|item| Costs::<Ix2>::of(&item));
-        let Some(items) = items.collect::<PyResult<Option<Vec<_>>>>()? else { return Ok(None) };
-        append_solutions(&results, &collected(items.iter().map(Costs::view))?, goal, limit)?;
-    }
-    Ok(Some(results))
-}
-
-/// Solves the next `matrices` of a batch, which has these `results` so far.
-fn append_solutions(
-    results: &Bound<PyList>,
-    matrices: &[CostView],
-    goal: Goal,
-    limit: Option<f64>,
-) -> PyResult<()> {
-    let (py, done) = (results.py(), results.len());
-    let renumber = |error| match error {
-        Error::InBatch { index, source } => Error::InBatch { index: vec![done + index[0]], source },
-        other => other,
-    };
-    let size = matrices.iter().map(size).fold(0, usize::saturating_add);
-    let solutions = run(py, size, |context| {
-        context.linear_sum_assignment_batch(matrices, goal, limit).map_err(renumber)
-    })?;
-    let (count, length) = (solutions.len(), solutions.first().map_or(0, Vec::len));
-    if solutions.iter().all(|pairs| pairs.len() == length) {
-        // A row of a shared array takes half as long to make and to free as an array of its own.
-        let side = |index_of: fn(&(usize, usize)) -> usize| {
-            let mut values = with_room(count * length)?;
-            for pairs in &solutions {
-                values.extend(pairs.iter().map(index_of));
-            }
-            indices(py, values.into_iter())?.reshape([count, length])?.try_iter()
-        };
-        let (rows, columns) = (side(|pair| pair.0)?, side(|pair| pair.1)?);
-        for (rows, columns) in rows.zip(columns).take(count) {
-            results.append((rows?, columns?))?;
-        }
-    } else {
-        for pairs in solutions {
-            results.append(unzip(py, &pairs)?)?;
-        }
-    }
-    py.check_signals()
 }
 
 /// `values` are `float64`, `int64` or `uint64`, one for each of `rows` and `columns`.

@@ -3,6 +3,7 @@
 mod align;
 mod arrays;
 mod assignment;
+mod assignment_batch;
 mod call;
 mod cells;
 mod chunks;
@@ -31,9 +32,9 @@ mod _corrindex_rs {
     #[pymodule_export]
     use crate::align::align;
     #[pymodule_export]
-    use crate::assignment::{
-        assign, linear_sum_assignment, linear_sum_assignment_batch, sparse_assignment,
-    };
+    use crate::assignment::{assign, linear_sum_assignment, sparse_assignment};
+    #[pymodule_export]
+    use crate::assignment_batch::linear_sum_assignment_batch;
     use crate::call::raise;
     #[pymodule_export]
     use crate::cells::{Cells, parse_number};

@@ -3,15 +3,14 @@
 use ndarray::{ArrayView2, ArrayViewD, Axis};
 
 use crate::assign::{
-    Lanes, Method, Table, solve, solve_integers, solve_matrix, solve_table, solve_tiny, sweep,
+    Method, Table, solve, solve_integers, solve_matrix, solve_table, solve_tiny, sweep,
 };
 use crate::error::{Error, Place, Result};
 use crate::input::batch_pair::for_each_range;
 use crate::input::{Batch, Real, View};
-use crate::kernel::simd::{DOUBLES, dispatch};
+use crate::kernel::simd::dispatch;
 use crate::runtime::context::Context;
-use crate::runtime::memory::{Buffer, collect, filled, filled_table};
-use crate::tuning::assignment_nanoseconds;
+use crate::runtime::memory::{Buffer, collect, filled_table};
 
 /// Whether the total is to be the least or the greatest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,29 +90,6 @@ pub fn linear_sum_assignment<'a>(
     Context::new()?.linear_sum_assignment(cost, goal)
 }
 
-/// [`linear_sum_assignment`] for each of the `matrices`, on all threads. Their shapes and types may
-/// differ. With a `limit`, it is [`Context::limited_assignment`] for each.
-///
-/// ```
-/// use corrindex::{Goal, linear_sum_assignment_batch};
-///
-/// let (square, row) = (ndarray::array![[2.0f32, 1.0], [1.0, 2.0]], ndarray::array![[5.0, 3.0]]);
-/// let matrices = [square.view().into(), row.view().into()];
-/// let pairs = linear_sum_assignment_batch(&matrices, Goal::Minimize, None)?;
-/// assert_eq!(pairs, [vec![(0, 1), (1, 0)], vec![(0, 1)]]);
-/// # Ok::<(), corrindex::Error>(())
-/// ```
-///
-/// # Errors
-/// [`Error::InBatch`], with the error of the first matrix that has one.
-pub fn linear_sum_assignment_batch(
-    matrices: &[CostView],
-    goal: Goal,
-    limit: Option<f64>,
-) -> Result<Vec<Vec<(usize, usize)>>> {
-    Context::new()?.linear_sum_assignment_batch(matrices, goal, limit)
-}
-
 /// The pairs `(row, column)` that `method` picks for a large total similarity, in ascending order.
 ///
 /// ```
@@ -141,62 +117,6 @@ impl Context<'_> {
         self.solve_view(cost.into(), goal, None)
     }
 
-    /// See [`linear_sum_assignment_batch`].
-    pub fn linear_sum_assignment_batch(
-        self,
-        matrices: &[CostView],
-        goal: Goal,
-        limit: Option<f64>,
-    ) -> Result<Vec<Vec<(usize, usize)>>> {
-        check_limit(limit)?;
-        let entries =
-            matrices.iter().map(CostView::dim).map(|(rows, columns)| rows as f64 * columns as f64);
-        let mean_entries = entries.sum::<f64>() / matrices.len() as f64;
-        let work = (matrices.len(), assignment_nanoseconds(mean_entries));
-        let mut all_pairs = filled(Vec::new(), matrices.len())?;
-        for_each_range(self, work, &mut all_pairs, |(): &mut (), context, items, out| {
-            if limit.is_none() {
-                context.solve_in_lanes(&matrices[items.clone()], goal, out)?;
-            }
-            for (item, pairs) in items.zip(out).filter(|(_, pairs)| pairs.is_empty()) {
-                let solved = context.for_item(item == 0).solve_view(matrices[item], goal, limit);
-                let name_item = |source| Error::InBatch { index: vec![item], source };
-                *pairs = solved.map_err(|error| error.within(name_item))?;
-            }
-            // The pairs of tiny matrices are allocated in a way that cannot report failure.
-            context.check_memory()
-        })?;
-        Ok(all_pairs)
-    }
-
-    /// Solves those of the `matrices` that [`Lanes`] can. The other ones' pairs stay empty.
-    fn solve_in_lanes(
-        self,
-        matrices: &[CostView],
-        goal: Goal,
-        all_pairs: &mut [Vec<(usize, usize)>],
-    ) -> Result<()> {
-        let shape = matrices[0].dim();
-        let is_alike = |matrix: &CostView| {
-            matrix.dim() == shape && matches!(matrix, CostView::F32(_) | CostView::F64(_))
-        };
-        if matrices.len() < DOUBLES || !matrices.iter().all(is_alike) {
-            return Ok(());
-        }
-        let Some(mut lanes) = Lanes::new(shape)? else { return Ok(()) };
-        for (eight, pairs) in matrices.chunks_exact(DOUBLES).zip(all_pairs.as_chunks_mut().0) {
-            for (lane, matrix) in eight.iter().enumerate() {
-                match *matrix {
-                    CostView::F32(matrix) => lanes.load(lane, matrix, goal.sign()),
-                    CostView::F64(matrix) => lanes.load(lane, matrix, goal.sign()),
-                    CostView::I64(_) | CostView::U64(_) => unreachable!("all are floats"),
-                }
-            }
-            lanes.solve(self, pairs);
-        }
-        Ok(())
-    }
-
     /// [`linear_sum_assignment`] where rows and columns may stay unmatched. A pair is made only if
     /// it is strictly better than `limit`, and the pairs have the best total of `cost - limit`.
     ///
@@ -216,7 +136,7 @@ impl Context<'_> {
         self.solve_view(cost.into(), goal, Some(limit))
     }
 
-    fn solve_view(
+    pub(super) fn solve_view(
         self,
         cost: CostView,
         goal: Goal,
@@ -231,7 +151,7 @@ impl Context<'_> {
         }
     }
 
-    fn solve_floats(
+    pub(super) fn solve_floats(
         self,
         cost: ArrayView2<impl Real>,
         goal: Goal,
@@ -387,7 +307,7 @@ impl Context<'_> {
     }
 }
 
-fn check_limit(limit: Option<f64>) -> Result<()> {
+pub(super) fn check_limit(limit: Option<f64>) -> Result<()> {
     if limit.is_some_and(f64::is_nan) {
         return Err(Error::InvalidArgument("the cost limit must not be NaN".into()));
     }

@@ -3,6 +3,7 @@
 
 mod align;
 mod assignment;
+mod assignment_batch;
 mod chunks;
 mod correlation;
 mod degeneracy;
@@ -17,7 +18,8 @@ mod pairwise;
 mod residual;
 mod sparse;
 
-pub use assignment::{CostView, Goal, assign, linear_sum_assignment, linear_sum_assignment_batch};
+pub use assignment::{CostView, Goal, assign, linear_sum_assignment};
+pub use assignment_batch::linear_sum_assignment_batch;
 pub use chunks::{ChunkedCorrelation, Correlations};
 pub use correlation::correlation;
 pub use factor_match::{FactorMatch, FactorMatchOptions};

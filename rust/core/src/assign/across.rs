@@ -8,9 +8,10 @@
 use std::array::from_fn;
 use std::hint::select_unpredictable;
 
-use ndarray::ArrayView2;
+use ndarray::ArrayView3;
 
-use super::costs::vectors::whole_number;
+use super::costs::stored::{Order, Stored};
+use super::costs::vectors::{Vectors, whole_number};
 use super::floats::LARGEST_COST;
 use crate::error::Result;
 use crate::input::Real;
@@ -23,11 +24,17 @@ use crate::tuning::MOST_COLUMNS_SOLVED_IN_LANES as MOST;
 /// rounding errors of any of the solvers are hundreds of times smaller.
 const MARGIN: f64 = 1.0 / (1u64 << 34) as f64;
 
+/// The subsets of the most columns. Indices are taken modulo this, and modulo the next constant,
+/// which is quicker than checking them.
+const SUBSETS: usize = 1 << MOST;
+const ROW_LENGTH: usize = MOST.next_power_of_two();
+
 /// The costs of eight matrices. Their shorter sides are the *rows*.
 pub(crate) struct Lanes {
-    /// The shape that the caller gave.
-    shape: (usize, usize),
-    costs: [[Doubles; MOST]; MOST],
+    rows: usize,
+    columns: usize,
+    is_transposed: bool,
+    costs: [[Doubles; ROW_LENGTH]; MOST],
     /// Indexed by one bit for each column.
     totals: Buffer<Doubles>,
 }
@@ -45,62 +52,67 @@ impl Lanes {
         if rows == 0 || columns > MOST {
             return Ok(None);
         }
-        let totals = Buffer::new(1 << columns, 1)?;
-        Ok(Some(Self { shape, costs: [[[0.0; DOUBLES]; MOST]; MOST], totals }))
+        Ok(Some(Self {
+            rows,
+            columns,
+            is_transposed: shape.0 > shape.1,
+            costs: [[[0.0; DOUBLES]; ROW_LENGTH]; MOST],
+            totals: Buffer::new(SUBSETS, 1)?,
+        }))
     }
 
-    fn is_transposed(&self) -> bool {
-        self.shape.0 > self.shape.1
-    }
-
-    fn rows(&self) -> usize {
-        self.shape.0.min(self.shape.1)
-    }
-
-    /// Puts `matrix` times `sign` in a `lane`. It must have the shape of all of them.
-    pub fn load(&mut self, lane: usize, matrix: ArrayView2<impl Real>, sign: f64) {
-        let matrix = if self.is_transposed() { matrix.reversed_axes() } else { matrix };
-        for (row, costs) in self.costs[..matrix.nrows()].iter_mut().enumerate() {
-            for (column, costs) in costs[..matrix.ncols()].iter_mut().enumerate() {
-                costs[lane % DOUBLES] = matrix[[row, column]].into() * sign;
-            }
-        }
-    }
-
-    /// Appends to each lane's `pairs` those of its optimum, in ascending order. They stay empty if a
-    /// cost is huge or not finite, or if another assignment is about as good.
-    pub fn solve(&mut self, context: Context, pairs: &mut [Vec<(usize, usize)>; DOUBLES]) {
+    /// Writes the pairs with the least total of each of `eight` matrices times `sign` to its share of
+    /// `pairs`, in ascending order. Returns which matrices it has solved: not those with a cost that
+    /// is huge or not finite, or with another assignment that is about as good.
+    pub fn solve(
+        &mut self,
+        context: Context,
+        eight: ArrayView3<impl Real>,
+        sign: f64,
+        pairs: &mut [(usize, usize)],
+    ) -> [bool; DOUBLES] {
         context.note(Stage::Across);
-        let (margins, mut trace) =
-            dispatch!(context.backend, |simd| (self.margins(simd), self.fill_totals(simd)));
+        let eight = eight.as_standard_layout();
+        let values = eight.as_slice().expect("it is in standard layout");
+        let columns = self.rows * self.columns;
+        let matrices =
+            Stored { values, factor: sign, rows: DOUBLES, columns, order: Order::ByRows };
+        let margins = dispatch!(context.backend, |simd| self.load(simd, matrices));
+        let mut trace = dispatch!(context.backend, |simd| self.fill_totals(simd));
         // Another assignment must leave the optimum's subsets at some row, where it loses that lead.
-        let mut choices = [[0; MOST]; DOUBLES];
-        for row in (0..self.rows()).rev() {
-            for (lane, choices) in choices.iter_mut().enumerate() {
-                choices[row] = self.step_back(&mut trace, row, lane);
+        for row in (0..self.rows).rev() {
+            for lane in 0..DOUBLES {
+                let column = self.step_back(&mut trace, row, lane);
+                pairs[lane * self.rows + row] =
+                    if self.is_transposed { (column, row) } else { (row, column) };
             }
         }
-        for (lane, pairs) in pairs.iter_mut().enumerate() {
-            if trace.leads[lane] > margins[lane] {
-                pairs.reserve_exact(self.rows());
-                let chosen = choices[lane][..self.rows()].iter().copied().enumerate();
-                if self.is_transposed() {
-                    pairs.extend(chosen.map(|(row, column)| (column, row)));
-                    pairs.sort_unstable();
-                } else {
-                    pairs.extend(chosen);
-                }
-            }
+        if self.is_transposed {
+            pairs.chunks_mut(self.rows).for_each(<[_]>::sort_unstable);
         }
+        from_fn(|lane| trace.leads[lane] > margins[lane])
     }
 
-    /// The lead that each lane's optimum needs. It is infinite if a cost cannot be summed.
+    /// Puts each of the `matrices`, which is given as one line, in its lane. Returns the lead that
+    /// each optimum needs, which is infinite if a cost cannot be summed.
     #[inline(always)]
-    fn margins<S: Simd>(&self, simd: S) -> Doubles {
+    fn load<S: Simd>(&mut self, simd: S, matrices: Stored<impl Real>) -> Doubles {
+        let (vectors, mut entries) = (
+            Vectors::new(simd, matrices),
+            [[[0.0; DOUBLES]; DOUBLES]; (MOST * MOST).div_ceil(DOUBLES)],
+        );
+        for (first, eight) in (0..matrices.columns).step_by(DOUBLES).zip(&mut entries) {
+            *eight = vectors.square(0, first);
+        }
+        let (row_step, column_step) =
+            if self.is_transposed { (1, self.rows) } else { (self.columns, 1) };
         let (mut largest, infinity) = (simd.double(0.0), simd.double(f64::INFINITY));
-        for &costs in self.costs[..self.rows()].as_flattened() {
-            let sizes = simd.doubles(costs).abs();
-            largest = largest.max(sizes.if_less(simd.double(LARGEST_COST), sizes, infinity));
+        for (row, costs) in self.costs[..self.rows].iter_mut().enumerate() {
+            for (column, costs) in costs[..self.columns].iter_mut().enumerate() {
+                *costs = entries.as_flattened()[row * row_step + column * column_step];
+                let sizes = simd.doubles(*costs).abs();
+                largest = largest.max(sizes.if_less(simd.double(LARGEST_COST), sizes, infinity));
+            }
         }
         (largest * simd.double(MARGIN)).lanes()
     }
@@ -108,22 +120,22 @@ impl Lanes {
     /// Fills the table, and returns the best of the subsets that serve every row.
     #[inline(always)]
     fn fill_totals<S: Simd>(&mut self, simd: S) -> Trace {
-        let (rows, infinity) = (self.rows(), simd.double(f64::INFINITY));
+        let (rows, infinity) = (self.rows, simd.double(f64::INFINITY));
         let (mut least, mut second, mut best) =
             (infinity, infinity, simd.double(f64::from((1u32 << rows) - 1)));
-        let totals = &mut *self.totals;
+        let totals = &mut self.totals[..SUBSETS];
         totals[0] = [0.0; DOUBLES];
-        for subset in 1..totals.len() {
+        for subset in 1..1usize << self.columns {
             let row = subset.count_ones() as usize - 1;
             if row >= rows {
                 continue;
             }
-            let (mut total, mut untried) = (infinity, subset);
+            let (costs, mut total, mut untried) = (&self.costs[row], infinity, subset);
             while untried != 0 {
                 let column = untried.trailing_zeros() as usize;
                 untried &= untried - 1;
-                let before = simd.doubles(totals[subset ^ (1 << column)]);
-                total = total.min(before + simd.doubles(self.costs[row][column]));
+                let before = simd.doubles(totals[(subset ^ (1 << column)) % SUBSETS]);
+                total = total.min(before + simd.doubles(costs[column % ROW_LENGTH]));
             }
             totals[subset] = total.lanes();
             if row + 1 == rows {
@@ -138,13 +150,14 @@ impl Lanes {
     /// The column of the last `row` in a `lane`'s subset, which it then takes out of the subset.
     #[inline(always)]
     fn step_back(&self, trace: &mut Trace, row: usize, lane: usize) -> usize {
-        let (subset, totals) = (trace.subsets[lane], &*self.totals);
+        let (subset, totals) = (trace.subsets[lane], &self.totals[..SUBSETS]);
         let (mut least, mut second) = (f64::INFINITY, f64::INFINITY);
         let (mut best, mut untried) = (subset.trailing_zeros() as usize, subset);
         for _ in 0..=row {
             let column = untried.trailing_zeros() as usize;
             untried &= untried - 1;
-            let total = totals[subset ^ (1 << column)][lane] + self.costs[row][column][lane];
+            let before = totals[(subset ^ (1 << column)) % SUBSETS][lane];
+            let total = before + self.costs[row][column % ROW_LENGTH][lane];
             let higher = if total < least { least } else { total };
             best = select_unpredictable(total < least, column, best);
             least = if total < least { total } else { least };
