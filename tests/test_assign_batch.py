@@ -83,9 +83,9 @@ def test_empty_batches_and_items():
 @pytest.mark.parametrize(("value", "phrase"), [(np.nan, "invalid numeric"), (np.inf, "infeasible")])
 def test_an_error_names_the_first_bad_item(threads, form, value, phrase, set_threads):
     set_threads(threads)
-    stack = np.random.default_rng(0).random((3000, 4, 4))
-    stack[[1500, 1501, 2900], 2] = value
-    with pytest.raises(ValueError, match=rf"in batch item \[1500\]: .*{phrase}"):
+    stack = np.random.default_rng(0).random((18_000, 4, 4))
+    stack[[17_000, 17_001, 17_900], 2] = value
+    with pytest.raises(ValueError, match=rf"in batch item \[17000\]: .*{phrase}"):
         ci.linear_sum_assignment_batch(form(stack))
 
 

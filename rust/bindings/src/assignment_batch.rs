@@ -12,11 +12,11 @@ use crate::arrays::{collected, with_room};
 use crate::assignment::{Costs, goal, size, unzip, with_costs};
 use crate::call::run;
 
-/// The matrices of a stack that are solved before their results become arrays. So few arrays fit
-/// in the memory that each call checks to be free.
-const STACKED_AT_ONCE: usize = 1024;
-/// Likewise for a list. rust-numpy compares each array that it lends with all those of the same base
-/// that are on loan, so a long list of views would take its length squared.
+/// The matrices of a stack of floats that are solved before their results become arrays. So few
+/// results fit in the memory that each call checks to be free.
+const STACKED_AT_ONCE: usize = 1 << 14;
+/// Likewise for any others. rust-numpy compares each array that it lends with all those of the same
+/// base that are on loan, so a long list of views would take its length squared.
 const LISTED_AT_ONCE: usize = 256;
 
 /// About what a tuple of two short arrays takes.
@@ -47,8 +47,10 @@ pub fn linear_sum_assignment_batch<'py>(
     if let Some(stack) = Costs::<Ix3>::of(matrices)? {
         // A broadcast stack can have more items than their results have room for.
         std::hint::black_box(with_room::<[u8; BYTES_PER_RESULT]>(stack.count())?);
-        for first in (0..stack.count()).step_by(STACKED_AT_ONCE) {
-            let items = first..stack.count().min(first + STACKED_AT_ONCE);
+        let is_plain = limit.is_none() && matches!(stack, Costs::F32(_) | Costs::F64(_));
+        let at_once = if is_plain { STACKED_AT_ONCE } else { LISTED_AT_ONCE };
+        for first in (0..stack.count()).step_by(at_once) {
+            let items = first..stack.count().min(first + at_once);
             match (&stack, limit) {
                 (Costs::F32(floats), None) => {
                     let part = floats.as_array().slice_axis_move(Axis(0), items.into());

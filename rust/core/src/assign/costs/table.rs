@@ -1,5 +1,7 @@
 //! Costs that are stored.
 
+use std::hint::black_box;
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -8,12 +10,13 @@ use ndarray::ArrayView2;
 use super::copy::{copy_by_rows, copy_scattered};
 use super::stored::{Order, Stored};
 use super::survey::{CostSizes, survey};
+use super::vectors::Vectors;
 use super::{Costs, List, ListRequest, Minima, Row, SolverRates, Ties};
 use crate::assign::floats::{HARMLESS_RATIO, LARGEST_COST, outweighing, shrinking};
 use crate::error::{Error, Result};
 use crate::input::Real;
-use crate::kernel::simd::dispatch;
-use crate::runtime::context::{Context, Stage};
+use crate::kernel::simd::{DOUBLES, Floats, Simd, Vector, dispatch, largest};
+use crate::runtime::context::{Context, Stage, spans};
 use crate::runtime::memory::{Buffer, collect, reserve};
 use crate::tuning::most_rows_gathered;
 
@@ -93,17 +96,24 @@ impl<'a, T: Real> Table<'a, T> {
 
     /// The size of the largest cost under `level`.
     fn largest_under(&self, context: Context, level: f64) -> Result<f64> {
-        let Stored { values, factor, .. } = self.stored();
-        let of_part = |(): &mut (), part: &&[T]| {
-            // Bits order as sizes do, and unlike floats, the compiler can vectorise their maximum.
-            let bits = |&value: &T| {
-                let cost = value.into() * factor;
-                if cost < level { cost.abs().to_bits() } else { 0 }
-            };
-            Ok(dispatch!(context.backend, |_simd| part.iter().map(bits).max().unwrap_or(0)))
+        /// The vectors that a thread takes at a time, and the nanoseconds that they take.
+        const PART: usize = 1024;
+        let stored = self.stored();
+        let of_part = |(): &mut (), part: &Range<usize>| {
+            Ok(dispatch!(context.backend, |simd| {
+                let (vectors, level, zero) =
+                    (Vectors::new(simd, stored), simd.double(level), simd.double(0.0));
+                let mut sizes = zero;
+                // The first line goes on into all the others.
+                for at in part.clone() {
+                    let costs = vectors.eight(0, at * DOUBLES);
+                    sizes = sizes.max(costs.if_less(level, costs.abs(), zero));
+                }
+                largest(black_box(sizes).lanes())
+            }))
         };
-        let sizes = context.map(&collect(values.chunks(4096))?, 1000.0, of_part)?;
-        Ok(f64::from_bits(sizes.into_iter().max().unwrap_or(0)))
+        let parts = collect(spans(stored.values.len().div_ceil(DOUBLES), PART))?;
+        Ok(context.map(&parts, PART as f64, of_part)?.into_iter().fold(0.0, f64::max))
     }
 
     pub fn forbids_pairs(&self) -> bool {
