@@ -55,8 +55,9 @@ GRAPHS: dict[str, Callable[[Generator], csr_array]] = {
     "nearest_points": lambda rng: nearest_points(rng, 30_000),
     "infeasible": lambda rng: infeasible(rng, 30_000),
 }
-# A number of points in each of two frames.
-LIMITED = {"limit_30": 30, "limit_300": 300, "limit_3000": 3000}
+# A family, the number of points in each of two frames, and the limit.
+LIMITED = {f"limit_{n}": ("plane", n, n**-0.5) for n in (30, 300, 3000)}
+LIMITED["limit_shifted"] = ("plane_shifted", 700, 1.0)
 NAMES = [*GRAPHS, *LIMITED]
 
 
@@ -77,8 +78,8 @@ def graph_row(name: str, rounds: int) -> list[str]:
 
 
 def limited_row(name: str, rounds: int) -> list[str]:
-    n = LIMITED[name]
-    cost, limit = FAMILIES["plane"](np.random.default_rng(0), n, n), n**-0.5
+    family, n, limit = LIMITED[name]
+    cost = FAMILIES[family](np.random.default_rng(0), n, n)
     calls = {
         "ours": lambda: ci.linear_sum_assignment(cost, cost_limit=limit),
         "lap": lambda: lap.lapjv(cost, cost_limit=limit, return_cost=False)[0],

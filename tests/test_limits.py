@@ -4,6 +4,7 @@ import corrindex_rs as ci
 import lap
 import numpy as np
 import pytest
+import scipy.optimize
 from families import FAMILIES
 from hypothesis import given
 from hypothesis import strategies as st
@@ -95,3 +96,18 @@ def test_bad_input(cost, limit, error, message):
 )
 def test_the_worked_example_of_the_docs(limit, expected):
     assert pairs([[1, 2, 9], [2, 8, 9], [7, 6, 8]], limit) == expected
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_equals_scipy_on_capped_costs_of_every_family(family):
+    for shape in [(200, 200), (260, 200)]:
+        cost = FAMILIES[family](np.random.default_rng(0), *sorted(shape))
+        cost = np.ascontiguousarray(cost if cost.shape == shape else cost.T)
+        for limit in np.quantile(cost[np.isfinite(cost)], [0.3, 0.7, 0.98]):
+            capped = np.minimum(cost, limit)
+            expected = capped[scipy.optimize.linear_sum_assignment(capped)]
+            rows, columns = ci.linear_sum_assignment(cost, cost_limit=limit)
+            assert len(set(columns)) == len(rows)
+            assert (cost[rows, columns] < limit).all()
+            found = cost[rows, columns].sum() + (len(expected) - len(rows)) * limit
+            assert found - expected.sum() <= 1e-13 * np.abs(expected).sum()

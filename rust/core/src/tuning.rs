@@ -339,6 +339,9 @@ pub fn list_allowance(rows: usize, scanning: f64) -> f64 {
 /// Among ties, lists that do not finish within this share of the usual patience are of little use
 /// (`tardiness`).
 pub const PATIENCE_AMONG_TIES: f64 = 0.25;
+/// Under a limit, a restart keeps nothing and reads the costs more slowly, so the searches get this
+/// many times the usual patience (`limit_shifted`).
+pub const PATIENCE_UNDER_LIMIT: f64 = 4.0;
 /// With fewer free rows than this, going on is quicker than starting again.
 pub const LEAST_ROWS_TO_RESTART: usize = 21;
 /// The phases of the auction from which a dense problem starts again (`unrelated`).

@@ -125,22 +125,22 @@ impl Lanes {
             (infinity, infinity, simd.double(f64::from((1u32 << rows) - 1)));
         let totals = &mut self.totals[..SUBSETS];
         totals[0] = [0.0; DOUBLES];
-        for subset in 1..1usize << self.columns {
-            let row = subset.count_ones() as usize - 1;
-            if row >= rows {
-                continue;
-            }
-            let (costs, mut total, mut untried) = (&self.costs[row], infinity, subset);
-            while untried != 0 {
-                let column = untried.trailing_zeros() as usize;
-                untried &= untried - 1;
-                let before = simd.doubles(totals[(subset ^ (1 << column)) % SUBSETS]);
-                total = total.min(before + simd.doubles(costs[column % ROW_LENGTH]));
-            }
-            totals[subset] = total.lanes();
-            if row + 1 == rows {
-                best = total.if_less(least, simd.double(subset as f64), best);
-                (least, second) = (least.min(total), second.min(least.max(total)));
+        for (row, costs) in self.costs[..rows].iter().enumerate() {
+            let mut subset: usize = (2 << row) - 1;
+            while subset < 1 << self.columns {
+                let (mut total, mut untried) = (infinity, subset);
+                for _ in 0..row + 1 {
+                    let column = untried.trailing_zeros() as usize;
+                    let before = simd.doubles(totals[(subset ^ (1 << column)) % SUBSETS]);
+                    total = total.min(before + simd.doubles(costs[column % ROW_LENGTH]));
+                    untried &= untried - 1;
+                }
+                totals[subset % SUBSETS] = total.lanes();
+                if row + 1 == rows {
+                    best = total.if_less(least, simd.double(subset as f64), best);
+                    (least, second) = (least.min(total), second.min(least.max(total)));
+                }
+                subset = next_of_same_size(subset);
             }
         }
         let best = best.lanes();
@@ -153,7 +153,7 @@ impl Lanes {
         let (subset, totals) = (trace.subsets[lane], &self.totals[..SUBSETS]);
         let (mut least, mut second) = (f64::INFINITY, f64::INFINITY);
         let (mut best, mut untried) = (subset.trailing_zeros() as usize, subset);
-        for _ in 0..=row {
+        for _ in 0..row + 1 {
             let column = untried.trailing_zeros() as usize;
             untried &= untried - 1;
             let before = totals[(subset ^ (1 << column)) % SUBSETS][lane];
@@ -168,4 +168,12 @@ impl Lanes {
         trace.subsets[lane] ^= 1 << best;
         best
     }
+}
+
+/// The next higher number with as many bits set, by Gosper's method.
+#[inline(always)]
+fn next_of_same_size(subset: usize) -> usize {
+    let lowest = subset.trailing_zeros();
+    let carried = subset + (1 << lowest);
+    carried | (carried ^ subset) >> (lowest + 2)
 }

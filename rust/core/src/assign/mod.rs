@@ -59,18 +59,21 @@ pub(crate) use solution::{Duals, Solution};
 pub(crate) use state::State;
 pub(crate) use tiny::solve_tiny;
 
+use self::costs::capped::Capped;
 use self::greedy::bands::Bands;
 use self::greedy::listed::Listed;
 use self::paths::{Paths, Start, patience};
 use self::refine::{Refinement, Remainder};
 use self::start::dummies::RealLines;
 use self::start::plateau::{Leftovers, Plateau};
+use self::start::probe::TieSample;
 use self::start::sample::Sample;
 use self::start::{columns, probe, restart, ties};
 use crate::error::{Error, Result};
 use crate::input::Real;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::collect;
+use crate::tuning::PATIENCE_UNDER_LIMIT;
 
 /// Steps 1 and 2. The pairs `(row, column)`, in ascending order, with the least total of `matrix`
 /// times `sign`. It may have any shape. With a `limit`, only pairs that are better than it are made.
@@ -168,23 +171,50 @@ fn optimum(
 
     // Steps 6 and 7, then step 8.
     refined(if exit < f64::INFINITY {
-        // Any column may stay free, and those that do must have the price zero.
-        Paths::solve(context, costs, state, Start::Cold)?
-    } else if tie_sample.is_tied {
-        ties::match_rows(context, costs, state)?
+        match_or_exit(context, costs, state, &tie_sample, matched)?
     } else {
-        match_all_rows(context, costs, state, matched)?
+        match_all_rows(context, costs, state, &tie_sample, matched)?
     })
 }
 
-/// Steps 6 and 7, for costs with few ties. In `state`, this many rows are `matched` with their
-/// cheapest columns.
+/// Steps 6 and 7, where rows may stay unmatched. In `state`, this many rows are `matched` with their
+/// cheapest columns or have taken the exit.
+fn match_or_exit(
+    context: Context,
+    costs: &impl Costs,
+    state: State,
+    tie_sample: &TieSample,
+    matched: usize,
+) -> Result<State> {
+    // Step 6: any column may stay free, and those that do must have the price zero.
+    let (exit, can_restart) = (state.exit, probe::can_sample(context, costs));
+    if !probe::is_crowded(context, costs, matched)? {
+        let mut paths = Paths::start(context.phase(0.0, 0.3), costs, state, Start::Cold)?;
+        let patience = can_restart.then(|| PATIENCE_UNDER_LIMIT * patience(costs));
+        if paths.search(context.phase(0.3, 0.5), patience)? {
+            return Ok(paths.state);
+        }
+    }
+
+    // Step 7: other prices need a problem in which every row is matched.
+    let capped = Capped::new(context, costs, exit)?;
+    let mut state = State::unpriced(costs.shape(), f64::INFINITY)?;
+    let matched = state.take_minima(capped.minima(), |_| true);
+    Ok(capped.uncap(match_all_rows(context.phase(0.5, 1.0), &capped, state, tie_sample, matched)?))
+}
+
+/// Steps 6 and 7, where every row must take a column. In `state`, this many rows are `matched` with
+/// their cheapest columns.
 fn match_all_rows(
     context: Context,
     costs: &impl Costs,
     mut state: State,
+    tie_sample: &TieSample,
     matched: usize,
 ) -> Result<State> {
+    if tie_sample.is_tied {
+        return ties::match_rows(context, costs, state);
+    }
     // Step 6: the prices of a sample if all rows want the same few columns. Else each column's least
     // cost, or zero in a rectangle.
     let is_crowded = probe::is_crowded(context, costs, matched)?;

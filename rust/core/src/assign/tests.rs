@@ -619,3 +619,25 @@ fn lanes_settle_clear_optima_without_a_search() {
         assert!(probe.ran(Across) && !probe.ran(Tiny));
     }
 }
+
+#[test]
+fn long_searches_under_a_limit_start_again_on_capped_costs() {
+    for (shape, limit) in [((400, 400), 2.0), ((400, 400), 0.9), ((400, 600), 1.0)] {
+        let (probe, costs) = (Probe::default(), costs(16, 1, shape));
+        let context = probe.context(Backend::selected().unwrap());
+        let table = Table::new(context, costs.view(), 1.0, false).unwrap();
+        let solution = solve(context, &table, Method::Optimal, limit).unwrap();
+        assert!(probe.ran(Stage::Capped), "{shape:?} {limit}");
+        // The duals are feasible, and sum to the total, which proves it the least.
+        let Duals { rows, columns } = solution.duals.unwrap();
+        assert!(
+            rows.iter().all(|&dual| dual <= limit + 1e-12)
+                && columns.iter().all(|&price| price <= 0.0)
+        );
+        assert!(costs.indexed_iter().all(|((i, j), cost)| cost - rows[i] - columns[j] > -1e-12));
+        let paid =
+            |(row, edge): (usize, &Edge)| costs.get((row, edge.column)).map_or(limit, |&cost| cost);
+        let total: f64 = solution.choices.iter().enumerate().map(paid).sum();
+        assert!((rows.iter().chain(&columns).sum::<f64>() - total).abs() < 1e-10);
+    }
+}

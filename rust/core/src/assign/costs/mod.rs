@@ -1,6 +1,7 @@
 //! What a solver may ask about its costs, and the matrices that answer: a dense `table`, a sparse
-//! `graph`, and either of them `padded` with rows of zeros.
+//! `graph`, and either of them `padded` with rows of zeros or `capped` at a limit.
 
+pub(super) mod capped;
 mod copy;
 mod edges;
 pub(super) mod feasible;

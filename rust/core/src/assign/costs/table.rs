@@ -96,7 +96,7 @@ impl<'a, T: Real> Table<'a, T> {
 
     /// The size of the largest cost under `level`.
     fn largest_under(&self, context: Context, level: f64) -> Result<f64> {
-        /// The vectors that a thread takes at a time, and the nanoseconds that they take.
+        /// The vectors that a thread takes at a time. Each takes about a nanosecond.
         const PART: usize = 1024;
         let stored = self.stored();
         let of_part = |(): &mut (), part: &Range<usize>| {
@@ -123,8 +123,13 @@ impl<'a, T: Real> Table<'a, T> {
     /// What a row pays to take no column, for any `limit` in the terms of the given matrix.
     pub fn exit(&self, limit: Option<f64>) -> f64 {
         let Some(limit) = limit else { return f64::INFINITY };
+        let exit = limit * self.given.factor;
+        if exit > self.sizes.largest && !self.forbids_pairs() {
+            // Every pair is better than none, so every row takes a column.
+            return f64::INFINITY;
+        }
         let most = outweighing(self.given.rows, self.sizes.largest);
-        (limit * self.given.factor).clamp(-most, most)
+        exit.clamp(-most, most)
     }
 
     #[inline]

@@ -49,7 +49,7 @@ pub(in crate::assign) fn sample_ties(context: Context, costs: &impl Costs, exit:
 }
 
 /// Whether a sample can give starting prices for less than they save.
-fn can_sample(context: Context, costs: &impl Costs) -> bool {
+pub(in crate::assign) fn can_sample(context: Context, costs: &impl Costs) -> bool {
     let pays = costs.shape().0 >= LEAST_ROWS_TO_SAMPLE && costs.rates().has_cheap_rows();
     // A sample of one row would be no smaller than the whole.
     context.choose(Stage::SampledPrices, pays) && costs.shape().0 > 1

@@ -59,6 +59,7 @@ stages! {
     SampledPrices: "starting prices from a sample",
     Tied: "starting prices of zero, which keep the many ties",
     Restart: "a restart from an auction's prices",
+    Capped: "costs capped at the limit, which allows any start",
     Padded: "a rectangle solved as a square",
     DenseScan: "augmenting paths over whole rows",
     Refined: "solving again, as huge costs hid the others",
