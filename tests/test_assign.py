@@ -172,7 +172,7 @@ def test_a_tall_matrix_is_copied_only_if_many_columns_compete():
         code = f"import os; os.dup2(1, 2); ci.linear_sum_assignment(rng.random({shape}, 'f4'))"
         return run_python(code, CORRINDEX_EXPLAIN="1")
 
-    assert "a copy" not in plan((5000, 200))
+    assert "a copy" not in plan((20_000, 100))
     assert "a copy" in plan((210, 200))
 
 

@@ -75,13 +75,15 @@ def linear_sum_assignment(
     >>> linear_sum_assignment([[1, 2], [3, 9]], cost_limit=3.5)
     (array([0]), array([0]))
     """
-    limit = cost_limit if cost_limit is None or type(cost_limit) is float else _as_limit(cost_limit)
-    if type(limit) is not int:
-        # Rust looks first, as checking the type here would take as long as solving a small problem.
-        pairs = _rust.linear_sum_assignment(cost_matrix, maximize, limit)
-        if pairs is not None:
-            return pairs
-    return _solve(*_as_costs(cost_matrix), maximize, limit)
+    if cost_limit is not None and type(cost_limit) is not float:
+        cost_limit = _as_limit(cost_limit)
+        if type(cost_limit) is int:
+            return _solve(*_as_costs(cost_matrix), maximize, cost_limit)
+    # Rust looks first, as checking the type here would take as long as solving a small problem.
+    pairs = _rust.linear_sum_assignment(cost_matrix, maximize, cost_limit)
+    if pairs is None:
+        return _solve(*_as_costs(cost_matrix), maximize, cost_limit)
+    return pairs
 
 
 def linear_sum_assignment_batch(
