@@ -72,9 +72,10 @@ fn augment<S: Simd, const VECTORS: usize>(
         if nearest == f64::INFINITY {
             return None;
         }
-        let mut tied = 0;
-        for (at, &open) in open.iter().enumerate() {
-            tied |= u128::from(simd.double(nearest).at_least(open)) << (at * DOUBLES);
+        // Shifting each mask to its place instead would compile to vector code that is far slower.
+        let mut tied: u128 = 0;
+        for &open in open.iter().rev() {
+            tied = tied << DOUBLES | u128::from(simd.double(nearest).at_least(open));
         }
         // A free column wins a tie, so that a constant matrix gives the identity.
         if tied & !taken != 0 {
