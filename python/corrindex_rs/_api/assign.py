@@ -133,7 +133,7 @@ def linear_sum_assignment_batch(
     has_offsets = any(offset for _, offset in items)
     if type(limit) is int or (limit is not None and has_offsets):
         # No one float is the limit of every item.
-        return _for_each_item(lambda item: _solve(*item, maximize, limit), items)
+        return _for_each_item(lambda item: _solve(item[0], item[1], maximize, limit), items)
     all_pairs = _rust.linear_sum_assignment_batch([cost for cost, _ in items], maximize, limit)
     return cast(list[tuple[Indices, Indices]], all_pairs)
 
