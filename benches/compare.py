@@ -13,6 +13,7 @@ TABLES = [
     "calls",
     "index",
     "neighbors",
+    "costs",
     "solver",
     "graphs",
     "greedy",

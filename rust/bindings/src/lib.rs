@@ -3,6 +3,7 @@
 mod align;
 mod arrays;
 mod assignment;
+mod assignment_batch;
 mod call;
 mod cells;
 mod chunks;
@@ -32,6 +33,8 @@ mod _corrindex_rs {
     use crate::align::{align, apply_layout};
     #[pymodule_export]
     use crate::assignment::{assign, linear_sum_assignment, sparse_assignment};
+    #[pymodule_export]
+    use crate::assignment_batch::linear_sum_assignment_batch;
     use crate::call::raise;
     #[pymodule_export]
     use crate::cells::{Cells, parse_number};

@@ -3,11 +3,11 @@
 use ndarray::{ArrayView2, ArrayViewD, Axis};
 
 use crate::assign::{
-    Method, Table, solve, solve_floats, solve_integers, solve_table, solve_tiny, sweep,
+    Method, Table, solve, solve_integers, solve_matrix, solve_table, solve_tiny, sweep,
 };
 use crate::error::{Error, Place, Result};
 use crate::input::batch_pair::for_each_range;
-use crate::input::{Batch, View};
+use crate::input::{Batch, Real, View};
 use crate::kernel::simd::dispatch;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{Buffer, collect, filled_table};
@@ -27,6 +27,45 @@ impl Goal {
     }
 }
 
+/// A matrix of costs in any layout, made with `into()` from a view. Floats are read where they lie.
+/// Prices are always `f64`, so `f32` costs have the optimum of their `f64` copy.
+///
+/// ```
+/// let cost = ndarray::array![[2.0f32, 1.0], [1.0, 2.0]];
+/// assert_eq!(corrindex::CostView::from(cost.t()).dim(), (2, 2));
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "each variant is named after its element type")]
+pub enum CostView<'a> {
+    F32(ArrayView2<'a, f32>),
+    F64(ArrayView2<'a, f64>),
+    I64(ArrayView2<'a, i64>),
+    U64(ArrayView2<'a, u64>),
+}
+
+impl CostView<'_> {
+    /// The counts of rows and of columns.
+    pub fn dim(&self) -> (usize, usize) {
+        match self {
+            Self::F32(view) => view.dim(),
+            Self::F64(view) => view.dim(),
+            Self::I64(view) => view.dim(),
+            Self::U64(view) => view.dim(),
+        }
+    }
+}
+
+macro_rules! cost_views {
+    ($($type:ty => $variant:ident),*) => {
+        $(impl<'a> From<ArrayView2<'a, $type>> for CostView<'a> {
+            fn from(view: ArrayView2<'a, $type>) -> Self {
+                Self::$variant(view)
+            }
+        })*
+    };
+}
+cost_views!(f32 => F32, f64 => F64, i64 => I64, u64 => U64);
+
 /// Sums of integers under this are exact as floats.
 pub(super) const EXACT_INTEGERS: u128 = 1 << 40;
 
@@ -44,7 +83,10 @@ pub(super) const EXACT_INTEGERS: u128 = 1 << 40;
 ///
 /// # Errors
 /// [`Error::InvalidCost`] for a NaN or an infinity of the wanted sign, and [`Error::Infeasible`].
-pub fn linear_sum_assignment(cost: ArrayView2<f64>, goal: Goal) -> Result<Vec<(usize, usize)>> {
+pub fn linear_sum_assignment<'a>(
+    cost: impl Into<CostView<'a>>,
+    goal: Goal,
+) -> Result<Vec<(usize, usize)>> {
     Context::new()?.linear_sum_assignment(cost, goal)
 }
 
@@ -67,13 +109,12 @@ pub fn assign(similarity: ArrayView2<f64>, method: Method) -> Result<Vec<(usize,
 
 impl Context<'_> {
     /// See [`linear_sum_assignment`].
-    pub fn linear_sum_assignment(
+    pub fn linear_sum_assignment<'c>(
         self,
-        cost: ArrayView2<f64>,
+        cost: impl Into<CostView<'c>>,
         goal: Goal,
     ) -> Result<Vec<(usize, usize)>> {
-        let tiny = solve_tiny(self, cost, goal.sign());
-        tiny.map_or_else(|| self.solve_floats(cost, goal, None), Ok)
+        self.solve_view(cost.into(), goal, None)
     }
 
     /// [`linear_sum_assignment`] where rows and columns may stay unmatched. A pair is made only if
@@ -86,31 +127,41 @@ impl Context<'_> {
     /// assert_eq!(context.limited_assignment(cost.view(), goal, 5.0)?, [(0, 1), (1, 0)]);
     /// # Ok::<(), corrindex::Error>(())
     /// ```
-    pub fn limited_assignment(
+    pub fn limited_assignment<'c>(
         self,
-        cost: ArrayView2<f64>,
+        cost: impl Into<CostView<'c>>,
         goal: Goal,
         limit: f64,
     ) -> Result<Vec<(usize, usize)>> {
-        self.solve_floats(cost, goal, Some(limit))
+        self.solve_view(cost.into(), goal, Some(limit))
     }
 
-    fn solve_floats(
+    pub(super) fn solve_view(
         self,
-        cost: ArrayView2<f64>,
+        cost: CostView,
         goal: Goal,
         limit: Option<f64>,
     ) -> Result<Vec<(usize, usize)>> {
-        // A square in column order has the same optimum transposed, and then needs no copy.
-        let saves_copy = cost.is_square() && !cost.is_standard_layout();
-        let transposed = Method::Optimal.transposes(cost.dim()) || saves_copy;
-        let table = Table::new(self, cost, goal.sign(), transposed)?;
-        if limit.is_some() || cost.is_empty() {
-            let exit = table.exit(limit)?;
-            return solve_floats(self, &table, exit, table.smallest())?.pairs(transposed);
+        check_limit(limit)?;
+        match cost {
+            CostView::F32(cost) => self.solve_floats(cost, goal, limit),
+            CostView::F64(cost) => self.solve_floats(cost, goal, limit),
+            CostView::I64(cost) => self.solve_integers(cost, goal, limit),
+            CostView::U64(cost) => self.solve_integers(cost, goal, limit),
         }
-        let pairs = solve_table(self, &table)?.pairs(transposed)?;
-        all_pairs(pairs, Method::Optimal, cost.dim())
+    }
+
+    pub(super) fn solve_floats(
+        self,
+        cost: ArrayView2<impl Real>,
+        goal: Goal,
+        limit: Option<f64>,
+    ) -> Result<Vec<(usize, usize)>> {
+        if cost.is_empty() {
+            return Ok(Vec::new());
+        }
+        let pairs = solve_matrix(self, cost, goal.sign(), limit)?;
+        if limit.is_some() { Ok(pairs) } else { all_pairs(pairs, Method::Optimal, cost.dim()) }
     }
 
     /// [`linear_sum_assignment`] for integers of up to 64 bits. It is exact even where `f64`
@@ -144,6 +195,7 @@ impl Context<'_> {
         goal: Goal,
         limit: f64,
     ) -> Result<Vec<(usize, usize)>> {
+        check_limit(Some(limit))?;
         self.solve_integers(cost, goal, Some(limit))
     }
 
@@ -155,7 +207,7 @@ impl Context<'_> {
     ) -> Result<Vec<(usize, usize)>> {
         let transposed = Method::Optimal.transposes(cost.dim());
         let cost = if transposed { cost.reversed_axes() } else { cost };
-        let (mut rounded, mut largest) = (Buffer::new(cost.nrows(), cost.ncols())?, 0);
+        let (mut rounded, mut largest) = (Buffer::<f64>::new(cost.nrows(), cost.ncols())?, 0);
         for (row, out) in cost.rows().into_iter().zip(rounded.chunks_mut(cost.ncols().max(1))) {
             self.check()?;
             for (&value, out) in row.iter().zip(out) {
@@ -179,7 +231,7 @@ impl Context<'_> {
         let lost = collect(lost)?;
         let remainder = |row, column| sign * f64::from(lost[row * rounded.ncols() + column]);
         let table = Table::new(self, rounded, sign, false)?;
-        solve_integers(self, &table, table.exit(limit)?, &remainder)?.pairs(transposed)
+        solve_integers(self, &table, table.exit(limit), &remainder)?.pairs(transposed)
     }
 
     /// See [`assign`].
@@ -193,14 +245,14 @@ impl Context<'_> {
             return Ok(Vec::new());
         }
         if method == Method::Optimal
-            && let Some(pairs) = solve_tiny(self, similarity, -1.0)
+            && let Some(pairs) = solve_tiny(self, similarity, -1.0, None)
             && similarity.iter().all(|value| value.is_finite())
         {
             return Ok(pairs);
         }
         if matches!(method, Method::Greedy | Method::GreedyReverse) {
             check_finite(self, similarity, place)?;
-            return sweep(self, similarity, method == Method::GreedyReverse);
+            return all_pairs(sweep(self, similarity, method)?, method, similarity.dim());
         }
         let transposed = method.transposes(similarity.dim());
         let table = Table::new(self, similarity, -1.0, transposed);
@@ -212,7 +264,7 @@ impl Context<'_> {
         }
         let table = table?;
         let solution = match method {
-            Method::Optimal => solve_table(self, &table),
+            Method::Optimal => solve_table(self, &table, f64::INFINITY),
             _ => solve(self, &table, method, f64::INFINITY),
         }?;
         all_pairs(solution.pairs(transposed)?, method, similarity.dim())
@@ -253,6 +305,13 @@ impl Context<'_> {
         })?;
         Ok(pairs)
     }
+}
+
+pub(super) fn check_limit(limit: Option<f64>) -> Result<()> {
+    if limit.is_some_and(f64::is_nan) {
+        return Err(Error::InvalidArgument("the cost limit must not be NaN".into()));
+    }
+    Ok(())
 }
 
 /// Fails unless there are as many `pairs` as callers rely on. One can be missing only if its cost

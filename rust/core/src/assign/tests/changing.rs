@@ -7,9 +7,7 @@ use ndarray::Array2;
 use proptest::prelude::*;
 
 use super::{KINDS, PATHS, costs, probe};
-use crate::assign::costs::{Costs, List, ListRequest, Minima, Ties};
-use crate::assign::plan::SolverRates;
-use crate::assign::row::Row;
+use crate::assign::costs::{Costs, List, ListRequest, Minima, Row, SolverRates, Ties};
 use crate::assign::{Method, Table, solve, solve_floats};
 use crate::error::{Error, Result};
 use crate::kernel::simd::Backend;
@@ -28,6 +26,8 @@ struct Changing<'a> {
 }
 
 impl Costs for Changing<'_> {
+    type Value = f64;
+
     fn shape(&self) -> (usize, usize) {
         self.checked.shape()
     }
@@ -97,7 +97,7 @@ proptest! {
             let probe = probe(path);
             let context = probe.context(backend);
             let checked = &Table::new(context, clean.view(), 1.0, false).unwrap();
-            let exit = checked.exit(limit).unwrap();
+            let exit = checked.exit(limit);
             let changing = || Changing {
                 checked,
                 spoilt: &spoilt,
