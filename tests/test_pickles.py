@@ -61,7 +61,15 @@ def test_a_result_of_the_last_release_loads_whole(name):
         loaded, fresh = loaded.match, fresh.match
     if name == "consensus":
         # An attribute that the release lacked must come from the class.
-        assert_alike({field: getattr(loaded, field) for field in vars(fresh)}, vars(fresh))
+        stored = {field: getattr(loaded, field) for field in vars(fresh)}
+        for field in ["similarities", "partners", "groups", "support", "silhouette"]:
+            assert_alike(stored[field], getattr(fresh, field))
+        assert_alike(loaded.interval(), fresh.interval())
+        assert_alike(
+            loaded.apply([A[:, :3]] * 2, flip=False), fresh.apply([A[:, :3]] * 2, flip=False)
+        )
+        with pytest.raises(ValueError, match="did not record the signs"):
+            loaded.apply([A[:, :3]] * 2)
     assert_alike(loaded, fresh)
 
 

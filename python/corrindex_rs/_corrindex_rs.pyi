@@ -2,6 +2,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from ._api.chance import Shuffles
+from ._api.consensus import ConsensusRequest
 from ._api.neighbors import Wanted
 from ._api.options import Options
 from ._api.residual import Data, Factors
@@ -71,11 +72,17 @@ def chance(
 _Parts: TypeAlias = list[Array | dict[str, Any]]
 
 def consensus(
-    runs: list[Components],
-    wanted: tuple[Options, bool, int | None, Components | None],
+    runs: list[Components] | Array, request: ConsensusRequest, progress: Report
+) -> dict[str, Any]: ...
+def aligned_quantile(
+    aligned: list[Components] | Array,
+    mean: Components,
+    is_present: Array,
+    share: float,
     is_complex: bool,
-    progress: Report,
-) -> tuple[int, _Parts, list[_Parts], list[Indices], Floats, Floats]: ...
+) -> _Parts: ...
+def rotate(a: Array, b: Array, scale: bool) -> Array: ...
+def rotate_batch(a: Array, b: Array, scale: bool) -> Array: ...
 def mixing_index(s: Array, name: str) -> float: ...
 def mixing_index_above(s: Array, name: str, noise: float | Floats) -> Any: ...
 def probed_system(a: Array, b: Array, scale: str) -> tuple[Array, Array]: ...

@@ -17,6 +17,7 @@ from .._input.tables import Join
 from .assign import Method
 from .engine import aligns_on_workers, on_workers
 from .options import Metric, Options, as_options, rescales
+from .rotation import Rotation, check_rotation, rotated
 
 
 def align(
@@ -24,6 +25,7 @@ def align(
     B: ComponentsLike,
     *,
     scale: bool | None = None,
+    rotation: Rotation | None = None,
     method: Method = "optimal",
     metric: Metric = "cosine",
     signed: bool = False,
@@ -57,7 +59,11 @@ def align(
         that are zero in the shared rows come last.
     scale : bool, optional
         Whether each component also gets its partner's norm. By default it does, except under a
-        distance.
+        distance or a rotation.
+    rotation : {"orthogonal"}, optional
+        For real matrices of one shape, or batches of them: `B` is multiplied by the orthogonal
+        matrix that brings it nearest to `A`, and no pairs are made. The result is dense, and its
+        columns have the names of those of `A`.
     method, metric, signed, threshold, weight_penalty
         As in `match`, but not ``method="column_max"``. Where signs count, under `signed` or a
         distance, no column of any mode is flipped.
@@ -77,6 +83,9 @@ def align(
            [0., 2.]])
     >>> align([[1, 5, 9]], [[9.5, 1.4, 5.2]], metric="sqeuclidean")
     array([[1.4, 5.2, 9.5]])
+    >>> align([[5, 0], [0, 5]], [[3, -4], [4, 3]], rotation="orthogonal").round(12) + 0
+    array([[5., 0.],
+           [0., 5.]])
     >>> import numpy as np
     >>> W, H = np.array([[0.0, 4.0], [2.0, 0.0]]), np.array([[1.0, 2.0], [3.0, 4.0]])
     >>> new_W, new_Ht = align([np.eye(2), H[::-1].T], [W, H.T])
@@ -88,6 +97,10 @@ def align(
     ('csr', array([3., 5.]))
     """
     options = as_options(method, metric, signed, threshold, weight_penalty)
+    if rotation is not None:
+        check_rotation(rotation, options)
+        a, b = read_pair(A, B, skip_mode, join=join, axis=axis)
+        return rotated(a, b, rescales(scale, options, is_rotated=True))
     scale = rescales(scale, options)
     if plain := plain_pair(A, B, skip_mode, join, axis):
         return _in_form_of(B, _rust.align(*plain, options, scale))

@@ -2,72 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeAlias
-
-import numpy as np
+import warnings
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from .. import _corrindex_rs as _rust
-from .._input.arguments import ComponentsLike, SkipMode, read_all, read_runs
-from .._input.arrays import Array, Floats, Indices
+from .._input.arguments import ComponentsLike, SkipMode, read_all
+from .._input.arrays import Indices, check_choice
 from .._input.axis import AxisLike
-from .._input.components import Csc, Matrix, parts_of
-from .._input.operands import operand
+from .._input.components import Components
 from .._input.tables import Join
 from .._progress import Progress, with_progress
-from .options import Metric, as_options, rescales
+from .consensus_result import Consensus as Consensus
+from .given_runs import GivenRuns, Reading, gather, matrices, names_a_run
+from .options import Metric, Options, as_options, rescales
+from .rotation import Rotation, check_rotation
 
-# A run's position, or a model.
-Reference: TypeAlias = int | ComponentsLike | None
-
-
-class _Fields(NamedTuple):
-    medoid: int
-    aligned: list[Any]
-    mean: Any
-    stability: Floats
+# A run's position or key, or a model.
+Reference: TypeAlias = Hashable | ComponentsLike | None
+Average: TypeAlias = Literal["mean", "median"]
 
 
-class Consensus(_Fields):
-    """What `consensus` finds. It unpacks into its first four attributes.
+class ConsensusRequest(NamedTuple):
+    """What is asked of a consensus, in the form that the binding takes."""
 
-    Attributes
-    ----------
-    medoid : int
-        The run with the highest mean score against the others or, given a reference, against
-        `mean`. Under a distance, the one with the least mean distance.
-    aligned : list
-        Every run in the order, signs and scales of `mean`, each in its own form. Zeros stand
-        where a run lacks a component. A CP model still represents its own tensor, less any
-        component that a constant column makes dead. What was sparse stays sparse.
-    mean : ndarray, sparse matrix or CP model
-        The mean of the aligned runs, in the form of the reference or else the medoid. Where runs
-        are scaled, its columns get their norms back, and in a CP model a component that some runs
-        lack is weakened in proportion. It is sparse if every run and any reference are, and then
-        has a value wherever an aligned run has one. The same holds for each mode of a CP model.
-    stability : ndarray
-        For each component, the mean of its `similarities`.
-    similarities : ndarray of shape (runs, components)
-        The similarity of each run's component to the mean of the other runs' unit components. It
-        is 0 where the run lacks the component, or no other has it. Under a distance it is a cosine.
-    partners : ndarray of shape (runs, components)
-        Which of its own components each run has there, or -1.
-    """
-
-    similarities: Floats
-    partners: Indices
-    # The axis of `mean` that counts its components, if one was given.
-    _axis: AxisLike = None
-
-    def _replace(self, **changes: Any) -> Consensus:
-        new = super()._replace(**changes)
-        vars(new).update(vars(self))
-        return new
+    options: Options
+    scale: bool
+    is_median: bool
+    min_support: float
+    is_rotated: bool
+    reference_run: int | None
+    reference_model: Components | None
+    is_complex: bool
+    is_stackable: bool
 
 
 def consensus(
-    runs: Iterable[ComponentsLike],
+    runs: Iterable[ComponentsLike] | Mapping[Any, ComponentsLike],
     *,
+    average: Average = "mean",
+    min_support: float = 0,
+    rotation: Rotation | None = None,
     metric: Metric = "cosine",
     signed: bool = False,
     axis: AxisLike = None,
@@ -80,15 +55,28 @@ def consensus(
 ) -> Consensus:
     """Put many runs in one consistent order, and average them.
 
-    Every run is aligned to one common model, which starts as the medoid and is replaced by the
-    mean until no pair changes. A component that finds no partner in it is added to it.
+    Each run in turn is matched with the mean of the others, until none moves. Matching any run with
+    the result then gives its partners, and the order of the runs has no effect beyond ties. If the
+    runs have found distinct solutions, only the commonest is averaged.
 
     Parameters
     ----------
-    runs : iterable of array_like, sparse matrices or CP models
-        They may differ in rank, and have dead components, which are left out.
+    runs : iterable, mapping or stacked array
+        Matrices, sparse matrices or CP models. They may differ in rank, and have dead components,
+        which are left out. A mapping's keys name the runs. In an array or DataArray, all the axes
+        before the last two count runs, as ``(chain, draw)`` do.
+    average : {"mean", "median"}, default "mean"
+        Entry by entry, over the runs that have the component. The median withstands a minority of
+        junk components.
+    min_support : float, default 0
+        Leaves out the components that less than this share of the runs have.
+    rotation : {"orthogonal"}, optional
+        For real matrices of one shape: each run is rotated onto the mean, or onto any reference
+        (generalised Procrustes analysis). The medoid stays as it is. Results are dense.
     axis : int or dimension name, optional
-        As in `corr_index`, for each run and any reference. Results keep the shape of the runs.
+        As in `corr_index`, for each run and any reference. Results keep the shape of the runs. In a
+        stack only the first axis then counts runs, unless `axis` is -2 or names that dimension, or
+        the first two dimensions are ``chain`` and ``draw``.
     metric, signed, skip_mode, join, progress
         As in `match`. Where signs count, no column of a matrix is flipped; the modes of a CP model
         are, in ways that leave its terms as they are. A skipped mode is averaged too, unless its
@@ -97,70 +85,103 @@ def consensus(
         A component less similar than this to every free one of the consensus starts a new one.
     scale : bool, optional
         Whether each run takes the norms of the consensus. By default it does, except under a
-        distance. If not, runs keep their own magnitudes, and the mean is the plain one of the runs
-        that have the component. Either way, the modes of a CP model are averaged apart from its
-        magnitudes, so that no run's scales or signs change their directions.
-    reference : int, array_like or CP model, optional
-        A run's position, or a model that is not itself averaged. It sets the order and signs:
-        each run is matched with it alone, so the time grows only in step with the runs.
+        distance or a rotation. If not, runs keep their own magnitudes, and the mean is the plain
+        one of the runs that have the component. Either way, the modes of a CP model are averaged
+        apart from its magnitudes, so that no run's scales or signs change their directions.
+    reference : int, key, tuple, array_like or CP model, optional
+        What picks one of the runs, or a model that is not itself averaged. It sets the order and
+        signs, and each run is matched with it alone.
 
     Returns
     -------
     Consensus
 
+    Warns
+    -----
+    RuntimeWarning
+        If the pairs go round in a circle, so that some run's partners are not its match with the
+        mean. That cannot happen to matrices of one solution under the default options.
+
     Examples
     --------
     >>> found = consensus([[[1, 0], [0, 1]], [[0, -3], [2, 0]], [[5], [0]]])
+    >>> found
+    Consensus of 3 runs: 2 components, medoid 0
+    stability   1.000  0.667
+    silhouette  1.000  1.000
+    support     1.000  0.667
     >>> found.mean
     array([[1., 0.],
            [0., 1.]])
-    >>> found.stability.round(2)
-    array([1.  , 0.67])
     >>> consensus([[[2, 10]], [[12, 4]]], metric="sqeuclidean").mean
     array([[ 3., 11.]])
     """
     options = as_options("optimal", metric, signed, threshold, False)
-    if isinstance(reference, bool):
-        raise TypeError("reference must be a run's position or a model, not True or False")
-    position = int(reference) if isinstance(reference, int | np.integer) else None
-    every = read_runs(runs, skip_mode, join, metric, reference if position is None else None, axis)
-    models = [operand(run, None) for run in every]
-    is_complex = any(part.dtype.kind == "c" for model in models for part in parts_of(model))
-    has_model = reference is not None and position is None
-    if has_model:
-        given, model = every[1:], models.pop(0)
-    else:
-        given, model = every, None
-    if position is not None:
-        if not -len(given) <= position < len(given):
-            raise ValueError(f"reference={position} is out of range: there are {len(given)} runs")
-        position %= len(given)
-    wanted = options, rescales(scale, options), position, model
-    medoid, mean, aligned, sources, similarities, stability = with_progress(
-        progress, _rust.consensus, models, wanted, is_complex
+    check_choice("average", average, get_args(Average))
+    is_rotated = rotation is not None
+    if rotation is not None:
+        check_rotation(rotation, options)
+    skip_mode = list(skip_mode) if isinstance(skip_mode, Iterator) else skip_mode
+    is_run = names_a_run(reference, runs, axis)
+    reading = Reading(skip_mode, join, metric, axis, is_dense=is_rotated)
+    given = gather(runs, None if is_run else reference, reading)
+    request = ConsensusRequest(
+        options=options,
+        scale=rescales(scale, options, is_rotated=is_rotated),
+        is_median=average == "median",
+        min_support=float(min_support),
+        is_rotated=is_rotated,
+        reference_run=given.position_of(reference) if is_run else None,
+        reference_model=given.reference_operand,
+        is_complex=given.is_complex,
+        is_stackable=given.is_stackable,
     )
-
-    # Each component is named by the reference or medoid, or else the first named run that has it.
-    first = medoid if position is None else position
-    leader, names = every[0] if has_model else given[first], None
-    for at in [first, *range(len(given))][::-1]:
-        names = given[at].aligned_names(names, sources[at]) or names
-    if reference is not None:
-        places = np.arange(len(stability))
-        names = leader.aligned_names(names, np.where(places < leader.rank, places, -1)) or names
-    results = zip(given, aligned, sources, strict=True)
-    tables = [
-        run.like(_matrices(parts), run.aligned_names(names, order)) for run, parts, order in results
-    ]
-    found = Consensus(medoid, tables, leader.like(_matrices(mean), names), stability)
-    found.similarities, found.partners = similarities, np.array(sources)
-    found._axis = axis
+    fields = with_progress(progress, _rust.consensus, given.operands, request)
+    if not fields["has_converged"]:
+        message = "the runs did not settle, so not every one is in its best match with the mean"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    found = _result(given, request, fields)
+    found._axis, found._skip_mode = axis, skip_mode
     return found
 
 
-def _matrices(parts: list[Array | dict[str, Any]]) -> list[Matrix]:
-    """Return the parts of a result, of which the binding gives a sparse one as its fields."""
-    return [Csc(**part) if isinstance(part, dict) else part for part in parts]
+def _result(given: GivenRuns, request: ConsensusRequest, fields: dict[str, Any]) -> Consensus:
+    """Return the binding's `fields` in the form, and with the names, of the `given` runs."""
+    partners, run_names = fields["partners"], given.names
+    leader = fields["medoid"] if request.reference_run is None else request.reference_run
+    names = _common_names(given, leader, partners) if run_names else None
+    mean = matrices(fields["mean"])
+    if given.arguments is None:
+        in_form = mean[0]
+    else:
+        leading = given.reference or given.arguments[leader]
+        if given.reference or request.reference_run is not None:
+            names = leading.aligned_names(names, fields["in_reference"]) or names
+        in_form = leading.like(mean, names)
+    aligned = given.like(fields["aligned"], partners, names)
+    found = Consensus(given.label_of(fields["medoid"]), aligned, in_form, fields["stability"])
+
+    def by_run(table: Any) -> Any:
+        return table.reshape(given.shape + table.shape[1:])
+
+    found.silhouette, found.support = fields["silhouette"], fields["support"]
+    found.groups, found.partners = by_run(fields["groups"]), by_run(partners)
+    found.similarities = by_run(fields["similarities"])
+    found._ranks, found._names = given.ranks, run_names
+    if request.is_rotated:
+        found._rotations = by_run(fields["rotations"])
+    elif not request.options.keeps_signs:
+        found._phases = by_run(fields["phases"] if request.is_complex else fields["phases"].real)
+    return found
+
+
+def _common_names(given: GivenRuns, leader: int, partners: Indices) -> list[Any] | None:
+    """Name each component as the `leader` does, or else the first run that can."""
+    assert given.arguments is not None
+    names = None
+    for at in [leader, *range(len(partners))][::-1]:
+        names = given.arguments[at].aligned_names(names, partners[at]) or names
+    return names
 
 
 def degeneracy(model: ComponentsLike) -> float:

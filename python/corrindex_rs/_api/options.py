@@ -57,9 +57,11 @@ def as_threshold(threshold: float | None) -> float | None:
     return None if threshold is None else float(threshold)
 
 
-def rescales(scale: bool | None, options: Options) -> bool:
-    """Settle the default of `scale`. Under a distance, magnitudes are what is being compared."""
-    return options.criterion not in DISTANCES if scale is None else bool(scale)
+def rescales(scale: bool | None, options: Options, *, is_rotated: bool = False) -> bool:
+    """Settle the default of `scale`. Under a distance or a rotation, magnitudes are compared."""
+    if scale is None:
+        return options.criterion not in DISTANCES and not is_rotated
+    return bool(scale)
 
 
 def as_options(

@@ -43,7 +43,7 @@ from ._scipy import is_compressed_by_rows
 from ._sklearn import estimator_components, estimator_unmixing
 from ._tensor_models import TUCKER, is_cp_tensor, unwrap_model
 from ._torch import as_sequence
-from ._xarray import axes_by_name
+from ._xarray import axes_by_name, first_of_stack, stacked_like
 
 __all__ = [
     "NO_LABELS",
@@ -67,6 +67,7 @@ __all__ = [
     "entries_of",
     "estimator_components",
     "estimator_unmixing",
+    "first_of_stack",
     "have_one_type",
     "is_compressed_by_rows",
     "is_cp_tensor",
@@ -79,6 +80,7 @@ __all__ = [
     "shuffled_order",
     "sparse_entries",
     "sparse_like",
+    "stacked_like",
     "taken",
     "transposed",
     "unwrap",

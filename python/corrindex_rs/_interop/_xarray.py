@@ -33,6 +33,20 @@ def axes_by_name(value: Any) -> dict[Hashable, Axis]:
     return {dim: _axis(value, dim) for dim in value.dims} if is_data_array(value) else {}
 
 
+def first_of_stack(stack: Any, count: int) -> Any:
+    """Return the first item of a DataArray whose first `count` dimensions count its items."""
+    first = stack[(0,) * count]
+    return first.drop_vars([key for key, values in first.coords.items() if not values.dims])
+
+
+def stacked_like(stack: Any, item: Any, values: Any) -> Any:
+    """Return `values` with the first dimensions of a `stack`, and then those of one `item`."""
+    outer = stack.dims[: values.ndim - item.ndim]
+    counting = first_of_stack(stack.transpose(*item.dims, ...), item.ndim)
+    array = sys.modules["xarray"].DataArray(values, dims=outer + item.dims)
+    return array.assign_coords(counting.coords).assign_coords(item.coords)
+
+
 def as_series(vector: Any) -> Any:
     """Return a DataArray of one dimension as a pandas Series with the same labels."""
     axis = _axis(vector, vector.dims[0])

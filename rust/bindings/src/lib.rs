@@ -17,6 +17,7 @@ mod neighbors;
 mod output;
 mod residual;
 mod results;
+mod rotation;
 mod sparse;
 
 use pyo3::prelude::*;
@@ -42,7 +43,7 @@ mod _corrindex_rs {
     #[pymodule_export]
     use crate::compat::{corr_index_if_all_live, factor_match};
     #[pymodule_export]
-    use crate::consensus::consensus;
+    use crate::consensus::{aligned_quantile, consensus};
     #[pymodule_export]
     use crate::index::{
         corr_index, corr_index_batch, corr_index_from_correlation, correlation, correlation_batch,
@@ -58,6 +59,8 @@ mod _corrindex_rs {
     use crate::residual::{factorization_errors, residual_error};
     #[pymodule_export]
     use crate::results::{CoreMatch, CoreMatches};
+    #[pymodule_export]
+    use crate::rotation::{rotate, rotate_batch};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

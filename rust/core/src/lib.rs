@@ -34,6 +34,6 @@ pub use product::similarity::Sign;
 pub use reduce::cost::rule::Criterion;
 pub use residual::Residual;
 pub use runs::chance::{Chance, ChanceOptions, Null};
-pub use runs::consensus::{Consensus, ConsensusOptions, Reference, Scale};
+pub use runs::consensus::{Average, Consensus, ConsensusOptions, Reference, Rotation, Scale};
 pub use runtime::context::{Context, Monitor, num_threads, set_num_threads};
 pub use {ndarray, num_complex};

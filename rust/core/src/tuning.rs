@@ -273,8 +273,14 @@ pub fn stored_entries_beat_tiles(stored: usize, rows: usize, columns: usize, ran
 
 /// The values that a thread aligns at a time. They should stay in its second-level cache (`everyday`).
 pub const ALIGNED_VALUES_PER_JOB: usize = 1 << 15;
-/// The rows that are copied at a time between a row-major and a column-major matrix. A cache line of
-/// each should stay in the first-level cache (`consensus`).
-pub const ROWS_TRANSPOSED_AT_ONCE: usize = 128;
-/// The most rounds of a consensus, whose pairs need not settle (`consensus`).
-pub const MOST_CONSENSUS_ROUNDS: usize = 20;
+
+// ---- A consensus ----
+
+/// The values in a band of rows that is summed or sorted over all runs, and so should stay in a
+/// core's cache (`consensus`).
+pub const COMBINED_VALUES_PER_BAND: usize = 1 << 13;
+/// A sparse matrix is worked on as a dense one if it stores at least this share of its values
+/// (`consensus_sparse`).
+pub const LEAST_DENSITY_TO_EXPAND: f64 = 0.1;
+/// The most pairs for which a run's gains are stored. A wider run is matched by passes.
+pub const MOST_STORED_GAINS: usize = 1 << 20;

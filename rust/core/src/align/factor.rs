@@ -7,8 +7,8 @@ use crate::product::magnitude::{Magnitude, times_power_of_two};
 /// A multiplier that may be beyond the range of `f64`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Factor {
-    pub(super) fraction: Complex64,
-    pub(super) exponent: i32,
+    pub fraction: Complex64,
+    pub exponent: i32,
 }
 
 impl Factor {
@@ -33,12 +33,33 @@ impl Factor {
         }
     }
 
-    pub(super) fn over(self, other: Self) -> Self {
+    /// Any finite number, however small.
+    pub fn of(value: Complex64) -> Self {
+        let largest = Magnitude::of_any(value.re.abs().max(value.im.abs()), 0);
+        let fraction = Self { fraction: Complex64::ONE, exponent: -largest.exponent }.times(value);
+        Self { fraction, exponent: largest.exponent }
+    }
+
+    /// This factor times a `number` that is far from the limits of `f64`.
+    pub fn scaled(self, number: Complex64) -> Self {
+        Self { fraction: self.fraction * number, ..self }
+    }
+
+    pub fn product(self, other: Self) -> Self {
+        Self { fraction: self.fraction * other.fraction, exponent: self.exponent + other.exponent }
+    }
+
+    /// Its sign or phase, which is one for zero.
+    pub fn phase(self) -> Complex64 {
+        Self::undoing(self.fraction).conj()
+    }
+
+    pub fn over(self, other: Self) -> Self {
         Self { fraction: self.fraction / other.fraction, exponent: self.exponent - other.exponent }
     }
 
     /// Whether the factor is so far within the range of `f64` that one multiplication applies it.
-    pub(super) fn is_ordinary(self) -> bool {
+    pub fn is_ordinary(self) -> bool {
         self.exponent.abs() < 500
     }
 

@@ -2,13 +2,14 @@
 
 pub(crate) mod factor;
 mod layout;
+pub(crate) mod rotation;
 mod sparse;
 mod write;
 
 use factor::Factor;
 use num_complex::Complex64;
 
-use crate::error::{Place, Result};
+use crate::error::Result;
 use crate::input::Components;
 use crate::product::Product;
 use crate::runtime::context::Context;
@@ -71,11 +72,10 @@ impl Alignment {
             pairs.filter(|&(row, column)| !rows.is_origin(row) && !columns.is_origin(column)),
         )?;
 
-        let (width, takes_leftover) = (sources.len(), estimate.leftover_part());
-        let mut factors = filled_table(Factor::ONE, estimate.parts("B").count(), width)?;
+        let mut alignment = Self::reordering(sources, estimate)?;
         let compared_parts = estimate.parts("B").enumerate().filter(|(_, part)| part.compared);
         for (mode, (part, _)) in compared_parts.enumerate() {
-            if Some(part) == takes_leftover {
+            if Some(part) == alignment.takes_leftover {
                 continue;
             }
             let to_turn = if takes.sign { &pairs[..] } else { &[] };
@@ -86,15 +86,30 @@ impl Alignment {
                 let present = columns.measures(mode)[column].magnitude();
                 let wanted =
                     if takes.norm { rows.measures(mode)[row].magnitude() } else { present };
-                let factor = Factor::new(phase, wanted, present);
-                factors[part * width + row] = factor;
-                if let Some(last) = takes_leftover {
-                    let leftover = &mut factors[last * width + row];
-                    *leftover = leftover.over(factor);
-                }
+                alignment.multiply(part, row, Factor::new(phase, wanted, present));
             }
         }
-        Ok(Self { sources, factors, takes_leftover, first: 0 })
+        Ok(alignment)
+    }
+
+    /// Takes the components of an `estimate` that `sources` names, and changes no value.
+    pub(crate) fn reordering(sources: Vec<Option<usize>>, estimate: &Components) -> Result<Self> {
+        let factors = filled_table(Factor::ONE, estimate.parts("B").count(), sources.len())?;
+        Ok(Self { sources, factors, takes_leftover: estimate.leftover_part(), first: 0 })
+    }
+
+    /// Sets the `factor` of aligned component `at` in one `part`, and makes up for it in a CP model.
+    /// The part that makes up for the others takes no factor of its own.
+    pub(crate) fn multiply(&mut self, part: usize, at: usize, factor: Factor) {
+        if Some(part) == self.takes_leftover {
+            return;
+        }
+        let width = self.width();
+        self.factors[part * width + at] = factor;
+        if let Some(last) = self.takes_leftover {
+            let leftover = &mut self.factors[last * width + at];
+            *leftover = leftover.over(factor);
+        }
     }
 
     /// The number of aligned components.
@@ -105,18 +120,6 @@ impl Alignment {
     /// For each aligned component, its index in the second set.
     pub fn sources(&self) -> &[Option<usize>] {
         &self.sources
-    }
-
-    /// The sign or phase that aligned component `at` of `model` gains in the parts that its
-    /// correlations depend on: the compared modes and the weights.
-    pub(crate) fn gained_phase(&self, model: &Components, at: usize) -> Complex64 {
-        let mut phase = Complex64::ONE;
-        for (part, factors) in model.parts("").zip(self.factors.chunks(self.width())) {
-            if part.compared || matches!(part.place, Place::Weights(_)) {
-                phase *= Factor::undoing(factors[at].fraction).conj();
-            }
-        }
-        phase
     }
 
     /// Puts at the end whichever of the second set's `count` components it has left out as zero.

@@ -6,7 +6,7 @@ use num_complex::Complex64;
 use super::Alignment;
 use super::factor::Factor;
 use crate::error::{Error, Result};
-use crate::input::{Element, Matrix, Number, Numbers, OwnedMatrix, column_major, with_view};
+use crate::input::{Element, Matrix, Number, Numbers, OwnedMatrix, row_major, with_view};
 use crate::runtime::context::Context;
 use crate::runtime::memory::collect;
 use crate::tuning::ALIGNED_VALUES_PER_JOB;
@@ -59,7 +59,7 @@ impl Alignment {
             return self.apply_sparse(context, part, matrix).map(OwnedMatrix::Sparse);
         }
         let matrix = matrix.dense()?;
-        let mut out = column_major(T::zeroed(), (matrix.dim().0, self.width()))?;
+        let mut out = row_major(T::zeroed(), (matrix.dim().0, self.width()))?;
         self.apply(context, part, matrix, out.view_mut())?;
         Ok(OwnedMatrix::Dense(out))
     }

@@ -15,6 +15,7 @@ mod nearest;
 mod neighbors;
 mod pairwise;
 mod residual;
+mod rotation;
 mod sparse;
 
 pub use assignment::{Goal, assign, linear_sum_assignment};

@@ -161,18 +161,16 @@ impl<'a> Components<'a> {
         }))
     }
 
+    /// A CP model if it has `weights`, which are one row, and otherwise its one mode as a matrix.
+    pub(crate) fn of_modes(modes: Vec<Numbers<'a>>, weights: Option<Matrix<'a>>) -> Self {
+        Self { weights, ..Self::new(modes, weights.is_some()) }
+    }
+
     /// A model of the same form, whose modes and then weights are `parts`. Weights are dense.
-    pub(crate) fn with_parts<'p>(&self, parts: &'p [OwnedMatrix<impl Element>]) -> Components<'p> {
-        let (modes, weights) = parts.split_at(self.modes.len());
-        let weights = weights.first().and_then(OwnedMatrix::as_dense).map(Into::into);
-        let skipped = self.skipped.clone();
-        Components {
-            weights,
-            skipped,
-            is_cp: self.is_cp,
-            metric: self.metric,
-            ..Components::cp(modes)
-        }
+    pub(crate) fn with_parts<'p>(&self, mut parts: Vec<Numbers<'p>>) -> Result<Components<'p>> {
+        let weights = parts.split_off(self.modes.len()).pop().map(Numbers::dense).transpose()?;
+        let (skipped, metric) = (self.skipped.clone(), self.metric);
+        Ok(Components { weights, skipped, metric, ..Components::new(parts, self.is_cp) })
     }
 
     /// The same model, with other numbers in the modes that are compared.

@@ -3,7 +3,6 @@
 
 mod batch;
 pub(crate) mod batch_pair;
-mod columns;
 mod components;
 mod data;
 mod element;
@@ -15,7 +14,6 @@ mod sparse;
 mod view;
 
 pub use batch::Batch;
-pub(crate) use columns::{Column, column_major};
 pub use components::{Components, Metric, check_shapes};
 pub(crate) use components::{Part, check_matrices};
 pub use data::DataMatrix;
@@ -25,6 +23,7 @@ pub use factorization::Factorization;
 pub(crate) use numbers::Numbers;
 pub use numbers::{FactorMatrix, RowSource};
 pub use owned::{OwnedCsc, OwnedMatrix};
+pub(crate) use owned::{column_major, row_major};
 pub use sparse::CscMatrix;
 pub(crate) use view::with_view;
 pub use view::{Matrix, View};

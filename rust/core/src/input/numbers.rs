@@ -3,7 +3,9 @@
 use std::fmt::Debug;
 use std::ops::Range;
 
-use super::{CscMatrix, Element, Matrix, OwnedMatrix};
+use num_complex::Complex64;
+
+use super::{CscMatrix, Element, Matrix, Number, OwnedMatrix, with_view};
 use crate::error::{Error, Result};
 
 /// A matrix that is not in memory, but can be read band by band. A call reads it from top to
@@ -101,6 +103,32 @@ impl<'a> Numbers<'a> {
             Self::Dense(matrix) => matrix.is_complex(),
             Self::Sparse(matrix) => matrix.is_complex(),
             Self::Streamed(source) => source.is_complex(),
+        }
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        matches!(self, Self::Sparse(_))
+    }
+
+    /// Calls `visit` with the row and the value of each stored entry of a `column`. The matrix must
+    /// be in memory.
+    pub fn for_each_entry(&self, column: usize, mut visit: impl FnMut(usize, Complex64)) {
+        match self {
+            Self::Dense(matrix) => with_view!(matrix, |view| {
+                let values = view.column(column).into_iter().enumerate();
+                values.for_each(|(row, value)| visit(row, value.widen()));
+            }),
+            Self::Sparse(matrix) => matrix.for_each_entry(column, 0..matrix.dim().0, visit),
+            Self::Streamed(_) => unreachable!("the caller has refused streamed matrices"),
+        }
+    }
+
+    /// One value of a matrix that is in memory.
+    pub fn value(&self, row: usize, column: usize) -> Complex64 {
+        match self {
+            Self::Dense(matrix) => with_view!(matrix, |view| view[[row, column]].widen()),
+            Self::Sparse(matrix) => matrix.entries(column, row..row + 1).map(|entry| entry.1).sum(),
+            Self::Streamed(_) => unreachable!("the caller has refused streamed matrices"),
         }
     }
 

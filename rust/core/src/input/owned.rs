@@ -4,7 +4,18 @@ use ndarray::{Array2, ArrayView1};
 
 use super::{CscMatrix, Element, Numbers};
 use crate::error::Result;
-use crate::runtime::memory::reserve;
+use crate::runtime::memory::{filled_table, reserve};
+
+/// An array full of one `value`, which lies row by row as callers expect of a result.
+pub(crate) fn row_major<T: Clone>(value: T, shape: (usize, usize)) -> Result<Array2<T>> {
+    let values = filled_table(value, shape.0, shape.1)?;
+    Ok(Array2::from_shape_vec(shape, values).expect("the sizes agree"))
+}
+
+/// Like [`row_major`], but it lies column by column, so that a set can borrow it.
+pub(crate) fn column_major<T: Clone>(value: T, (rows, count): (usize, usize)) -> Result<Array2<T>> {
+    row_major(value, (count, rows)).map(Array2::reversed_axes)
+}
 
 /// A result that is sparse if the input was, and otherwise dense. A reference to it converts into
 /// [`Components`](super::Components).

@@ -90,16 +90,36 @@ impl<'a> CscMatrix<'a> {
         self.values
     }
 
+    /// Calls `visit` with each of the [`entries`](Self::entries), which is quicker than iterating.
+    #[inline]
+    pub(crate) fn for_each_entry(
+        &self,
+        column: usize,
+        rows: Range<usize>,
+        mut visit: impl FnMut(usize, Complex64),
+    ) {
+        let places = self.places(column, rows);
+        with_view!(&self.values, |view| {
+            places.for_each(|at| visit(self.indices[at] as usize, view[at].widen()));
+        });
+    }
+
+    /// Where the entries of a `column` that lie in these `rows` are stored.
+    fn places(&self, column: usize, rows: Range<usize>) -> Range<usize> {
+        let first = self.starts[column];
+        let used_rows = &self.indices[first..self.starts[column + 1]];
+        let place = |row: usize| first + used_rows.partition_point(|&at| (at as usize) < row);
+        place(rows.start)..place(rows.end)
+    }
+
     /// The row and the value of each entry of a `column` that lies in these `rows`.
     pub(crate) fn entries(
         &self,
         column: usize,
         rows: Range<usize>,
     ) -> impl ExactSizeIterator<Item = (usize, Complex64)> + use<'a> {
-        let (Self { indices, values, .. }, first) = (*self, self.starts[column]);
-        let used_rows = &indices[first..self.starts[column + 1]];
-        let place = |row: usize| first + used_rows.partition_point(|&at| (at as usize) < row);
-        (place(rows.start)..place(rows.end))
+        let Self { indices, values, .. } = *self;
+        self.places(column, rows)
             .map(move |at| (indices[at] as usize, with_view!(&values, |view| view[at].widen())))
     }
 }

@@ -48,6 +48,13 @@ impl<D: Dimension> View<'_, D> {
         with_view!(self, |view| view.shape())
     }
 
+    /// At most the first `count` rows of a matrix, or of each matrix in a stack.
+    pub(crate) fn first_rows(self, count: usize) -> Self {
+        let axis = self.shape().len() - 2;
+        let rows = ndarray::Slice::from(..count.min(self.shape()[axis]));
+        with_view!(self, |view| view.slice_axis_move(ndarray::Axis(axis), rows).into())
+    }
+
     pub(crate) fn is_complex(&self) -> bool {
         matches!(self, Self::C32(_) | Self::C64(_))
     }

@@ -189,11 +189,6 @@ impl Preparer {
         Self { storage: Storage::of(context, sets.iter()), complex, zeros }
     }
 
-    /// The same, with correlations that are `complex` or not.
-    pub fn with_complex(self, complex: bool) -> Self {
-        Self { complex, ..self }
-    }
-
     /// Reads a `set`, which errors call by its `name`.
     pub fn prepare<'a>(
         self,

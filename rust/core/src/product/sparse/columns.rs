@@ -139,22 +139,6 @@ impl SparseColumns {
         (&self.entries.indices[span], values)
     }
 
-    /// Writes a centred column times `factor`, in these ascending `rows`, which must include its
-    /// stored ones. All the other rows have one value, and a last number stands for them together.
-    pub fn write_rows(&self, at: usize, rows: &[u32], factor: Complex64, out: &mut [f64]) {
-        let mut write = |place: usize, value: Complex64| match self.complex {
-            true => out[2 * place..][..2].copy_from_slice(&[value.re, value.im]),
-            false => out[place] = value.re,
-        };
-        let unstored = -self.offsets[at] * factor;
-        (0..rows.len()).for_each(|place| write(place, unstored));
-        write(rows.len(), unstored * ((self.rows - rows.len()) as f64).sqrt());
-        for entry in self.entries.span(at) {
-            let place = rows.partition_point(|&row| row < self.entries.indices[entry]);
-            write(place, (self.entries.value(entry, self.complex) - self.offsets[at]) * factor);
-        }
-    }
-
     /// The mean number of stored values in a column.
     pub fn mean_length(&self) -> f64 {
         self.entries.indices.len() as f64 / self.offsets.len() as f64

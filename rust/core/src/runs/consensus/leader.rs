@@ -1,78 +1,131 @@
-//! The model from which a consensus starts.
+//! The model whose order, signs, norms and form the consensus takes: the reference, or the medoid.
 
-use super::Reference;
-use super::runs::{Runs, check_form};
-use crate::error::{Error, Result};
-use crate::input::{Components, Element, check_shapes};
-use crate::matching::result::Match;
-use crate::runtime::context::Context;
-use crate::runtime::memory::{collect, filled, reserve};
+use std::cmp::Reverse;
 
-/// The reference or else the medoid. It sets the order, the signs and the form of the consensus.
+use num_complex::Complex64;
+
+use super::pairing::{Member, Pairing};
+use super::run::Run;
+use super::runs::Runs;
+use crate::align::Alignment;
+use crate::align::factor::Factor;
+use crate::error::Result;
+use crate::product::magnitude::Magnitude;
+use crate::runtime::memory::{collect, filled};
+
+/// Which runs lead, and which are averaged.
 pub(super) struct Leader<'a> {
-    pub model: &'a Components<'a>,
-    /// Which run it is, unless it is a reference.
+    pub runs: &'a Runs<'a>,
+    /// The medoid, unless there is a reference.
     pub medoid: Option<usize>,
-    /// Its components that have a place in the consensus.
-    pub kept: Vec<usize>,
+    /// The runs of the commonest solution.
+    pub averaged: &'a [usize],
+}
+
+/// The component from which a slot takes its signs and norms: that of the leader, or else the first
+/// member that is not zero.
+#[derive(Clone, Copy)]
+pub(super) struct Anchor {
+    /// `None` stands for the reference.
+    pub run: Option<usize>,
+    pub component: usize,
 }
 
 impl<'a> Leader<'a> {
-    /// Finds and checks the leader of a consensus whose numbers are of type `T`.
-    pub fn of<T: Element>(context: Context, runs: &Runs<'a>) -> Result<Self> {
-        let model = match &runs.options.reference {
-            None => return Self::medoid(context, runs),
-            Some(Reference::Model(model)) => model,
-            Some(Reference::Run(at)) => runs.models.get(*at).ok_or_else(|| {
-                let count = runs.count();
-                let message = format!("the reference is run {at}, but there are {count} runs");
-                Error::InvalidArgument(message)
-            })?,
-        };
-        check_shapes(&runs.models[0], model).map_err(|error| {
-            error.within(|source| {
-                Error::InvalidArgument(format!("with run 0 as A and the reference as B: {source}"))
-            })
-        })?;
-        check_form::<T>(model, &runs.models[0])?;
-        // Reading it checks its values. It keeps the places of its dead components too.
-        let count = runs.prepare(context.without_progress(), model, "the reference")?.count();
-        Ok(Self { model, medoid: None, kept: collect(0..count)? })
+    /// A run by its number, or else the reference.
+    pub fn run(&self, at: Option<usize>) -> &'a Run<'a> {
+        at.map_or_else(|| self.runs.reference.as_ref().expect("it leads"), |at| &self.runs.each[at])
     }
 
-    /// The run that is closest to the others in all.
-    fn medoid(context: Context, runs: &Runs<'a>) -> Result<Self> {
-        let (count, mut pairs) = (runs.count(), Vec::new());
-        reserve(&mut pairs, count.saturating_mul(count) / 2)?;
-        pairs.extend((0..count).flat_map(|a| (a + 1..count).map(move |b| (a, b))));
-        let values =
-            context.match_values(runs.models, &pairs, &runs.options.matching, closeness)?;
-        let mut totals = filled(0.0, count)?;
-        for (&(a, b), value) in pairs.iter().zip(values) {
-            totals[a] += value;
-            totals[b] += value;
+    /// Puts the slots in the leader's order. Those that it lacks follow, the commonest first.
+    pub fn sort_slots(&self, pairing: &mut Pairing) -> Result<()> {
+        let mut places = filled(usize::MAX, pairing.width)?;
+        match self.medoid {
+            Some(medoid) => {
+                let members = pairing.of_runs[medoid].members();
+                members.for_each(|member| places[member.slot] = member.component);
+            }
+            None => (0..self.run(None).count()).for_each(|slot| places[slot] = slot),
         }
-        // A run whose components are all dead would leave nothing to start from.
-        let candidates = (0..count).filter(|&at| runs.live_counts[at] > 0);
-        let medoid = highest(candidates, &totals);
-        let model = &runs.models[medoid];
-        let set = runs.prepare(context.without_progress(), model, "B")?;
-        Ok(Self { model, medoid: Some(medoid), kept: collect(set.live.iter().copied())? })
+        let counts = pairing.counts(&self.runs.order)?;
+        let mut slots = collect(0..pairing.width)?;
+        slots.sort_by_key(|&slot| (places[slot], Reverse(counts[slot])));
+        pairing.keep(&slots)
     }
-}
 
-/// The score or, under a distance, minus the mean distance.
-pub(super) fn closeness(found: &Match) -> f64 {
-    match &found.distances {
-        Some(distances) if !distances.is_empty() => {
-            -distances.iter().sum::<f64>() / distances.len() as f64
+    /// Finds each slot's anchor, and turns its members together so that the anchor is as it was given.
+    pub fn anchor(&self, pairing: &mut Pairing) -> Result<Vec<Option<Anchor>>> {
+        let (runs, modes) = (self.runs, self.runs.form.modes);
+        let mut anchors = filled(None, pairing.width)?;
+        if let Some(reference) = &runs.reference {
+            for component in (0..reference.count()).filter(|&at| !reference.is_origin(at)) {
+                anchors[component] = Some(Anchor { run: None, component });
+            }
         }
-        Some(_) => f64::NEG_INFINITY,
-        None => found.score,
+        let mut corrections = filled(Complex64::ONE, pairing.width * modes)?;
+        for &at in self.medoid.iter().chain(self.averaged).chain(&runs.order) {
+            let placement = &pairing.of_runs[at];
+            for Member { component, slot } in placement.members() {
+                if anchors[slot].is_none() && !runs.each[at].is_origin(component) {
+                    anchors[slot] = Some(Anchor { run: Some(at), component });
+                    corrections[slot * modes..][..modes]
+                        .copy_from_slice(placement.turns(component));
+                }
+            }
+        }
+        for placement in &mut pairing.of_runs {
+            for component in 0..placement.slots.len() {
+                let Some(slot) = placement.slots[component] else { continue };
+                let turns = placement.turns_mut(component).iter_mut();
+                turns.zip(&corrections[slot * modes..]).for_each(|(turn, by)| *turn *= by.conj());
+            }
+        }
+        Ok(anchors)
     }
-}
 
-/// Which of the `candidates` has the highest of the `values`, and of equal ones the first.
-pub(super) fn highest(candidates: impl Iterator<Item = usize>, values: &[f64]) -> usize {
-    candidates.reduce(|best, at| if values[at] > values[best] { at } else { best }).unwrap_or(0)
+    /// How to give run `at` the order, signs and any norms of the consensus.
+    pub fn alignment(
+        &self,
+        pairing: &Pairing,
+        anchors: &[Option<Anchor>],
+        at: usize,
+    ) -> Result<Alignment> {
+        let (run, placement) = (&self.runs.each[at], &pairing.of_runs[at]);
+        let mut sources = filled(None, pairing.width)?;
+        placement.members().for_each(|member| sources[member.slot] = Some(member.component));
+        let mut alignment = Alignment::reordering(sources, run.given)?;
+        let compared = run.given.parts("").enumerate().filter(|(_, part)| part.compared);
+        for (mode, (part, _)) in compared.enumerate() {
+            // The origin has no norm to give, and none to change.
+            for Member { component, slot } in placement.members() {
+                let Some(anchor) = anchors[slot].filter(|_| !run.is_origin(component)) else {
+                    continue;
+                };
+                let present = run.norm(mode, component);
+                let wanted: Magnitude = match self.runs.options.rescales() {
+                    true => self.run(anchor.run).norm(mode, anchor.component),
+                    false => present,
+                };
+                let turn = placement.turns(component)[mode];
+                alignment.multiply(part, slot, Factor::new(turn, wanted, present));
+            }
+        }
+        Ok(alignment)
+    }
+
+    /// The sign or phase that makes the correlation of a `member` of run `at` with the consensus
+    /// positive. It is one where signs count.
+    pub fn phase(&self, pairing: &Pairing, anchor: Anchor, at: usize, member: Member) -> Complex64 {
+        let (runs, modes) = (self.runs, self.runs.form.modes);
+        if runs.matching().keeps_signs() {
+            return Complex64::ONE;
+        }
+        let of_modes: Complex64 = pairing.of_runs[at].turns(member.component).iter().product();
+        if !runs.form.has_weights {
+            return of_modes;
+        }
+        let weight = runs.each[at].part(modes).value(0, member.component);
+        let wanted = self.run(anchor.run).part(modes).value(0, anchor.component);
+        of_modes * Factor::undoing(weight) * Factor::undoing(wanted).conj()
+    }
 }

@@ -1,59 +1,105 @@
 //! What many runs of one decomposition agree on.
 //!
-//! [`Context::consensus_with`] is the place to start reading. It checks the `runs`, chooses their
-//! `leader`, and has them agree in `rounds`. It then aligns each, and measures their `stability`.
+//! Start reading at `agreement`, which takes these steps:
+//!
+//! | Module              | Step                                                              |
+//! |---------------------|-------------------------------------------------------------------|
+//! | `runs`, `run`       | Check and measure the runs, and put them in an order of their own |
+//! | `place`             | Match each with one model, which gives a `pairing`                |
+//! | `centres`, `survey` | See how each component stands to those of the other runs          |
+//! | `refine`            | Move runs, one at a time, until none gains by it                  |
+//! | `groups`, `medoid`  | Find the commonest solution, and its most central run             |
+//! | `leader`, `average` | Take that run's order, signs and norms, and average               |
+//!
+//! Every comparison is a product of one run with one model, and every sum is made by `combine`.
+//! `rotated` rotates the runs in place of pairing their components.
 
-mod balance;
+mod agreement;
+mod aligned;
+mod average;
+mod centres;
+mod combine;
+mod groups;
 mod leader;
+mod medoid;
+mod model;
 mod options;
-mod parts;
-mod rounds;
+mod pairing;
+mod place;
+mod refine;
+mod rivals;
+mod rotated;
+mod run;
 mod runs;
-mod stability;
+mod sizes;
+mod survey;
 #[cfg(test)]
 mod tests;
 
-use leader::Leader;
-use ndarray::Array2;
-pub use options::{ConsensusOptions, Reference, Scale};
-use parts::{Parts, aligned_parts};
-use rounds::Agreement;
-use runs::{Runs, for_each_run};
-use stability::Signs;
+use agreement::Agreement;
+use model::Field;
+use ndarray::{Array2, ArrayViewMut2};
+use num_complex::Complex64;
+pub use options::{Average, ConsensusOptions, Reference, Rotation, Scale};
+use runs::{Runs, comparing_nanoseconds, for_each_run};
+use sizes::Sizes;
 
 use crate::align::Alignment;
-use crate::error::Result;
-use crate::input::{Components, Element, OwnedMatrix};
+use crate::error::{Error, Result};
+use crate::input::batch_pair::for_each_range;
+use crate::input::{Components, Element, Numbers, OwnedMatrix};
 use crate::runtime::context::Context;
-use crate::runtime::memory::{collect, reserve};
+use crate::runtime::memory::{collect, try_collect};
 
 /// What [`Context::consensus`] finds. A model is given as its *parts*: the matrix, or else the
 /// factor matrices and then any weights, as one row.
 ///
 /// A sparse part of a run stays sparse. A part of the mean is sparse if it is so in every run and in
-/// any reference, and then has a value wherever one of the aligned runs has.
+/// any reference.
 #[derive(Clone, Debug)]
 pub struct Consensus<T> {
-    /// The run with the highest mean score against the others or, given a reference, against the
-    /// mean. Under a distance, the one with the least mean distance.
+    /// The run of group 0 with the highest mean score against the others there or, given a
+    /// reference, against the mean. Under a distance, the one with the least mean distance. Of more
+    /// than 16 runs that agree poorly, it may be one that is only nearly as central.
     pub medoid: usize,
-    /// The mean of the aligned runs, with the parts of the reference or else the medoid. A skipped
-    /// mode whose length differs between runs has constant columns, which keep only its norms. The
-    /// modes of a CP model and its magnitudes are averaged apart, so no run's scales turn a mode.
+    /// The average of the aligned runs of group 0, with the parts of the reference or else the
+    /// medoid. A skipped mode whose length differs between runs has constant columns, which keep only
+    /// its norms. The modes of a CP model and its magnitudes are averaged apart, so no run's scales
+    /// turn a mode. A component that group 0 lacks is averaged over the runs that have it, and in a
+    /// CP model has no weight.
     pub mean: Vec<OwnedMatrix<T>>,
     /// Each run's own parts, in the order, signs and scales of the mean.
     pub aligned: Vec<Vec<OwnedMatrix<T>>>,
-    /// For each run, how it was aligned.
+    /// For each run, how it was aligned, after any rotation.
     pub alignments: Vec<Alignment>,
-    /// For each run and each component, the [`Context::similarity_to_others`].
+    /// For each component, which of the reference's it is, if any.
+    pub in_reference: Vec<Option<usize>>,
+    /// Under a rotation, the orthogonal matrix by which each run was multiplied. Otherwise empty.
+    pub rotations: Vec<Array2<f64>>,
+    /// For each run and each component, the sign or phase that makes its correlation with the mean
+    /// positive. It is one where signs count, or the run lacks the component.
+    pub phases: Array2<Complex64>,
+    /// For each run and each component, the [`Context::similarity_to_others`]. Under a distance it is
+    /// `1 - (d / D)²`, and at least -1, where `d` is the distance to the mean of the other runs, and
+    /// `D` that from the mean of all runs to the nearest other component's.
     pub similarities: Array2<f64>,
     /// For each component, the mean of those over the runs.
     pub stability: Vec<f64>,
+    /// For each component, the mean silhouette of its members among all the aligned components, by
+    /// one minus the similarity, or by squared distance. It is 0 if there is only one of either.
+    pub silhouette: Vec<f64>,
+    /// For each component, the share of the runs that have it.
+    pub support: Vec<f64>,
+    /// For each run, which distinct solution it has found, from the commonest down.
+    pub groups: Vec<usize>,
+    /// Whether matching any run with the mean gives its pairs. A median, a threshold, a distance or
+    /// a CP model can make the pairs go round in a circle, which ends the search.
+    pub has_converged: bool,
 }
 
 impl Context<'_> {
-    /// Puts many runs in one order, and averages them. Every run is aligned to one model, which
-    /// starts as the medoid and is replaced by the mean until no pair changes.
+    /// Puts many runs in one order, and averages them. If they have found distinct solutions,
+    /// only the commonest is averaged.
     ///
     /// ```
     /// use ndarray::array;
@@ -87,97 +133,100 @@ impl Context<'_> {
     /// ```
     ///
     /// # Errors
-    /// Those of [`consensus`](Self::consensus), and if the reference does not fit the runs.
+    /// Those of [`consensus`](Self::consensus), if the reference does not fit the runs, if no
+    /// component has the least support, and if the runs cannot be rotated as asked.
     pub fn consensus_with<T: Element>(
         self,
         runs: &[Components],
         options: &ConsensusOptions,
     ) -> Result<Consensus<T>> {
-        let context = self.without_progress();
-        let runs = Runs::checked::<T>(context, runs, options)?;
-        let leader = Leader::of::<T>(self.phase(0.0, 0.7), &runs)?;
-        let agreement = Agreement::<T>::reach(self.phase(0.7, 1.0), &runs, &leader)?;
-        let common = leader.model.with_parts(&agreement.common);
-        let aligned = AlignedRuns::new(context, &runs, &common, &agreement)?;
-        let similarities = aligned.similarities(context, &runs, &common, &agreement)?;
-        Consensus::new(context, agreement, aligned, similarities)
-    }
-}
-
-/// The caller's runs, in the order, signs and scales of the common model.
-struct AlignedRuns<T> {
-    alignments: Vec<Alignment>,
-    parts: Vec<Parts<T>>,
-}
-
-impl<T: Element> AlignedRuns<T> {
-    fn new(
-        context: Context,
-        runs: &Runs,
-        common: &Components,
-        agreement: &Agreement<T>,
-    ) -> Result<Self> {
-        let target = runs.prepare(context, common, "the mean")?;
-        let align = |context: Context, at: usize| {
-            let run = &runs.models[at];
-            let set = runs.prepare(context, run, "B")?;
-            let comparison = target.compare_chosen_pairs(&set);
-            let product = comparison.product(runs.options.matching.sign);
-            let sources = collect(agreement.sources[at].iter().copied())?;
-            let alignment = Alignment::new(context, product, sources, run, runs.takes())?;
-            aligned_parts(context, run, &alignment).map(|parts| (alignment, parts))
-        };
-        let mut aligned = Self { alignments: Vec::new(), parts: Vec::new() };
-        reserve(&mut aligned.alignments, runs.count())?;
-        reserve(&mut aligned.parts, runs.count())?;
-        let each = 3000.0 + 5.0 * target.length() as f64 * target.count() as f64;
-        for (alignment, parts) in for_each_run(context, runs.count(), each, align)? {
-            aligned.alignments.push(alignment);
-            aligned.parts.push(parts);
+        let mut found = self.phase(0.0, 0.9).consensus_unaligned(runs, options)?;
+        if found.aligned.is_empty() {
+            found.aligned = found.aligned_parts(self.without_progress(), runs)?;
         }
-        Ok(aligned)
+        Ok(found)
     }
 
-    /// See [`Consensus::similarities`].
-    fn similarities(
-        &self,
-        context: Context,
-        runs: &Runs,
-        common: &Components,
-        agreement: &Agreement<T>,
-    ) -> Result<Array2<f64>> {
-        let models = runs.models.iter().zip(&self.parts);
-        let models = collect(models.map(|(run, parts)| run.with_parts(parts)))?;
-        let signs = Signs {
-            sign: runs.options.matching.sign,
-            may_flip: runs.takes().sign,
-            gained: &|run, at| self.alignments[run].gained_phase(&runs.models[run], at),
-        };
-        let mut similarities = context.similarities(&models, common, signs)?;
-        // The origin has no direction, but runs that all have a component there agree on it.
-        for (mut of_run, sources) in similarities.rows_mut().into_iter().zip(&agreement.sources) {
-            let shared = agreement.at_origin.iter().filter(|&&at| sources[at].is_some());
-            shared.for_each(|&at| of_run[at] = 1.0);
+    /// [`consensus_with`](Self::consensus_with), but [`aligned`](Consensus::aligned) is left empty,
+    /// unless the runs were rotated. That saves a copy of the runs, and lets
+    /// [`write_aligned`](Consensus::write_aligned) put them in the caller's own memory.
+    ///
+    /// ```
+    /// let runs = [ndarray::array![[1.0], [2.0]], ndarray::array![[-2.0], [-4.0]]];
+    /// let (runs, context) = (runs.each_ref().map(Into::into), corrindex::Context::new()?);
+    /// let (found, mut stack) = (context.consensus_unaligned(&runs, &Default::default())?, [0.0; 4]);
+    /// found.write_aligned(context, &runs, &mut stack)?;
+    /// assert_eq!(stack, [1.0, 2.0, 1.0, 2.0]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`consensus_with`](Self::consensus_with).
+    pub fn consensus_unaligned<T: Element>(
+        self,
+        runs: &[Components],
+        options: &ConsensusOptions,
+    ) -> Result<Consensus<T>> {
+        options.check()?;
+        if options.rotation.is_some() {
+            return rotated::rotated_consensus(self, runs, options);
         }
-        Ok(similarities)
+        let quietly = self.without_progress();
+        let runs = Runs::read(quietly, runs, options, Field::of::<T>())?;
+        let sizes = Sizes::measure(quietly, &runs)?;
+        let agreement = match &runs.reference {
+            Some(reference) => Agreement::with_reference(self.phase(0.1, 0.9), &runs, reference)?,
+            None => Agreement::among_runs(self.phase(0.1, 0.9), &runs, &sizes)?,
+        };
+        self.phase(0.9, 1.0).check()?;
+        agreement.summarise(quietly, &runs, &sizes)
     }
 }
 
 impl<T: Element> Consensus<T> {
-    fn new(
+    /// Writes the aligned `runs` into `out` in turn, row by row. They must be the dense matrices of
+    /// which this is the consensus. See [`Context::consensus_unaligned`] for an example.
+    ///
+    /// # Errors
+    /// If the runs or `out` do not fit, or an aligned value is too large for `T`.
+    pub fn write_aligned(
+        &self,
         context: Context,
-        Agreement { medoid, mut mean, .. }: Agreement<T>,
-        AlignedRuns { alignments, parts: mut aligned }: AlignedRuns<T>,
-        similarities: Array2<f64>,
-    ) -> Result<Self> {
-        let cells: f64 = mean.iter().map(|part| part.height() as f64 * part.width() as f64).sum();
-        let context = context.for_work(cells * aligned.len() as f64);
-        let models = collect(aligned.iter_mut().chain([&mut mean]))?;
-        context.for_each(models.into_iter(), |(): &mut (), parts| {
-            parts.iter_mut().try_for_each(OwnedMatrix::make_row_major)
-        })?;
-        let of_components = similarities.columns().into_iter();
-        let stability = collect(of_components.map(|of_runs| of_runs.sum() / of_runs.len() as f64))?;
-        Ok(Self { medoid, mean, aligned, alignments, similarities, stability })
+        runs: &[Components],
+        out: &mut [T],
+    ) -> Result<()> {
+        let misfit =
+            || Error::InvalidArgument("the runs or the result do not fit the consensus".into());
+        let (rows, width) = self.mean.first().ok_or_else(misfit)?.shape();
+        if runs.len() != self.alignments.len() || out.len() != runs.len() * rows * width {
+            return Err(misfit());
+        }
+        let work = (runs.len(), 300.0 + 2.0 * rows as f64 * width as f64);
+        for_each_range(context, work, out, |(): &mut (), context, items, out| {
+            items.zip(out.chunks_mut(rows * width)).try_for_each(|(at, out)| {
+                let mut out = ArrayViewMut2::from_shape((rows, width), out).expect("checked above");
+                // Rotated runs have been aligned already.
+                if let Some([OwnedMatrix::Dense(aligned)]) = self.aligned.get(at).map(Vec::as_slice)
+                {
+                    out.assign(aligned);
+                    return Ok(());
+                }
+                let Some(Numbers::Dense(run)) = runs[at].as_matrix() else { return Err(misfit()) };
+                self.alignments[at].apply(context, 0, run, out)
+            })
+        })
+    }
+
+    /// The aligned parts of each of the `runs`.
+    fn aligned_parts(
+        &self,
+        context: Context,
+        runs: &[Components],
+    ) -> Result<Vec<Vec<OwnedMatrix<T>>>> {
+        let (all, each) = (collect(0..runs.len())?, comparing_nanoseconds(&runs[0]));
+        for_each_run(context, &all, each, |context, at| {
+            let (alignment, parts) = (&self.alignments[at], runs[at].parts("").enumerate());
+            try_collect(parts.map(|(number, part)| alignment.aligned(context, number, part.matrix)))
+        })
     }
 }

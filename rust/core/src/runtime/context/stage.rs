@@ -65,6 +65,10 @@ stages! {
     Minima: "each component's best partner first",
     WithoutOutliers: "matching the ordinary points again, as far ones hid their costs",
     FromColumns: "augmenting paths from the columns that lost their rows",
+    LeftOut: "a run compared with the centres of the others",
+    Pivots: "runs matched with a few pivots, to find distinct solutions",
+    MedoidCandidates: "the most central runs matched with all the others",
+    MatchedWithMean: "every run matched with the mean, until no pair changes",
     StoredEntries: "a residual from the stored entries of a sparse matrix",
     TwofoldSums: "sums in twice the precision, as the fit is close",
 }

@@ -1,0 +1,180 @@
+//! What can be asked of runs that are aligned already.
+
+use ndarray::{Array2, ArrayView2};
+use num_complex::Complex64;
+
+use super::average::norms_of;
+use super::combine::{Combination, Contribution, Statistic, Term};
+use super::model::Field;
+use super::pairing::{Pairing, Placement};
+use super::runs::{Runs, check_form, check_runs};
+use super::survey::Survey;
+use super::{ConsensusOptions, Reference};
+use crate::align::factor::Factor;
+use crate::error::{Error, Result};
+use crate::input::{Components, Element, Numbers, OwnedMatrix, check_shapes, row_major};
+use crate::product::comparison::Comparison;
+use crate::runtime::context::Context;
+use crate::runtime::memory::{collect, filled, reserve, try_collect};
+
+impl Context<'_> {
+    /// For each of the `aligned` runs and each component, its similarity to the mean of the other
+    /// runs' unit components. That is 0 where the run lacks the component, or no other has it.
+    /// `mean` settles the signs.
+    ///
+    /// ```
+    /// let runs = [ndarray::array![[1.0], [0.0]], ndarray::array![[3.0], [4.0]]];
+    /// let runs = runs.each_ref().map(corrindex::Components::from);
+    /// let each = corrindex::Context::new()?.similarity_to_others(&runs, &runs[0])?;
+    /// assert!(each.iter().all(|similarity| (similarity - 0.6).abs() < 1e-15));
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a value is not finite, or a run's shape is not that of `mean`.
+    pub fn similarity_to_others(
+        self,
+        aligned: &[Components],
+        mean: &Components,
+    ) -> Result<Array2<f64>> {
+        check_aligned(aligned, mean)?;
+        let mut parts = aligned.iter().chain([mean]).flat_map(|model| model.parts(""));
+        let is_complex = parts.any(|part| part.matrix.is_complex());
+        let field = if is_complex { Field::Complex } else { Field::Real };
+        let reference = Some(Reference::Model(mean.clone()));
+        let options = ConsensusOptions { reference, ..Default::default() };
+        let runs = Runs::read(self, aligned, &options, field)?;
+        let slots = runs.reference.as_ref().expect("it was given").comparable(runs.form)?;
+        let of_runs = runs.map(self, &collect(0..runs.count())?, |context, at| {
+            let run = runs.each[at].comparable(runs.form)?;
+            let comparison = Comparison::new(context, &slots, &run, runs.zeros())?;
+            let pairs = collect(runs.each[at].live.iter().map(|&live| (live, live)))?;
+            Placement::of_pairs(context, &runs, comparison.product(runs.sign()), &pairs)
+        })?;
+        let pairing = Pairing { width: mean.count(), of_runs };
+        let survey = Survey::of_all(self, &runs, &pairing)?;
+        let mut similarities = row_major(0.0, (runs.count(), pairing.width))?;
+        for (&at, of_run) in runs.order.iter().zip(&survey.of_runs) {
+            for (member, standing) in pairing.of_runs[at].members().zip(&of_run.members) {
+                similarities[(at, member.slot)] = standing.similarity;
+            }
+        }
+        Ok(similarities)
+    }
+
+    /// The quantile at this `share` of each entry of the `aligned` runs, with the parts of `mean`.
+    /// A run counts for a component where its row of `is_present` says so.
+    ///
+    /// A run with weights, beside a mean with none, has them multiplied into the mode that stands in
+    /// for them. The reverse takes them out. A skipped mode whose length differs is that of `mean`.
+    ///
+    /// ```
+    /// use ndarray::{Array2, array};
+    ///
+    /// let runs = [array![[1.0]], array![[2.0]], array![[6.0]]];
+    /// let (runs, all) = (runs.each_ref().map(Into::into), Array2::from_elem((3, 1), true));
+    /// let upper = corrindex::Context::new()?.aligned_quantile(&runs, &runs[0], all.view(), 0.75)?;
+    /// assert_eq!(upper[0].as_dense(), Some(&array![[4.0]]));
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Unless the shapes agree, every value is finite, and the `share` is from 0 to 1.
+    pub fn aligned_quantile<T: Element>(
+        self,
+        aligned: &[Components],
+        mean: &Components,
+        is_present: ArrayView2<bool>,
+        share: f64,
+    ) -> Result<Vec<OwnedMatrix<T>>> {
+        let (field, width) = (Field::of::<T>(), mean.count());
+        check_aligned(aligned, mean)?;
+        check_runs(aligned, field)?;
+        check_form(mean, &aligned[0], field)?;
+        if is_present.dim() != (aligned.len(), width) || !(0.0..=1.0).contains(&share) {
+            let message =
+                "a quantile needs a share from 0 to 1, and a flag for each aligned component";
+            return Err(Error::InvalidArgument(message.into()));
+        }
+        let ones = field.repeated(1, &filled(Complex64::ONE, width)?)?;
+        let recast =
+            try_collect(aligned.iter().map(|run| Recast::new(self, run, mean, ones.numbers())))?;
+        try_collect(mean.parts("").enumerate().map(|(part, of_mean)| {
+            let mut terms = try_collect(recast.iter().zip(is_present.rows()).map(|(run, has)| {
+                let contributions = (0..width).filter(|&at| has[at]);
+                let contributions =
+                    contributions.map(|at| Contribution::new(at, at, run.factor(part, at)));
+                Ok(Term { matrix: run.parts[part], contributions: collect(contributions)? })
+            }))?;
+            if terms.iter().any(|term| term.matrix.dim() != of_mean.matrix.dim()) {
+                terms = vec![Term::whole(of_mean.matrix, |_| Factor::ONE)?];
+            }
+            let sum = Combination::sum(&terms, width);
+            let is_sparse = sum.is_sparse && of_mean.matrix.is_sparse();
+            let quantile = Combination { statistic: Statistic::Quantile(share), is_sparse, ..sum };
+            field.compute(self, quantile)?.to_result(self)
+        }))
+    }
+}
+
+fn check_aligned(aligned: &[Components], mean: &Components) -> Result<()> {
+    mean.check("the mean")?;
+    for run in aligned {
+        check_shapes(mean, run)?;
+        if run.count() != mean.count() {
+            return Err(Error::InvalidArgument("the runs are not aligned to the mean".into()));
+        }
+    }
+    Ok(())
+}
+
+/// A run that has weights if and only if the mean has.
+struct Recast<'a> {
+    parts: Vec<Numbers<'a>>,
+    /// If the run had to be changed, the mode that gives or takes the weights, and what each of its
+    /// columns is multiplied by. Any new weights make up for that.
+    change: Option<(usize, Vec<Factor>)>,
+}
+
+impl<'a> Recast<'a> {
+    fn new(
+        context: Context,
+        run: &Components<'a>,
+        mean: &Components,
+        ones: Numbers<'a>,
+    ) -> Result<Self> {
+        let mut parts = collect(run.parts("").map(|part| part.matrix))?;
+        let change = match (run.is_weighted(), mean.is_weighted()) {
+            (true, false) => {
+                let weights = collect(run.weight_values("a run")?.into_iter().map(Factor::of))?;
+                mean.leftover_part().map(|mode| (mode, weights))
+            }
+            (false, true) => {
+                let mode = run.leftover_part().expect("both are CP models");
+                let of_mean = mean.parts("").nth(mode).expect("they have the same modes").matrix;
+                let wanted = norms_of(context, of_mean, "the mean")?;
+                let norms = wanted.into_iter().zip(norms_of(context, parts[mode], "a run")?);
+                let factors = collect(norms.map(|(wanted, present)| {
+                    match wanted.fraction > 0.0 && present.fraction > 0.0 {
+                        true => Factor::new(Complex64::ONE, wanted, present),
+                        false => Factor::ONE,
+                    }
+                }))?;
+                reserve(&mut parts, 1)?;
+                parts.push(ones);
+                Some((mode, factors))
+            }
+            _ => None,
+        };
+        Ok(Self { parts, change })
+    }
+
+    /// What column `at` of a `part` is multiplied by.
+    fn factor(&self, part: usize, at: usize) -> Factor {
+        match &self.change {
+            Some((mode, factors)) if part == *mode => factors[at],
+            Some((_, factors)) if part == self.parts.len() - 1 => Factor::ONE.over(factors[at]),
+            _ => Factor::ONE,
+        }
+    }
+}
