@@ -33,7 +33,14 @@ def rotated_runs(rng, truth, count, noise):
 @given(rngs, st.integers(1, 40), st.sampled_from([1, 1e-250, 1e250]))
 def test_align(rng, count, size):
     a, b = gaussian(rng, (2, 50, count)) * 10 ** rng.uniform(-1, 1, (2, 1, count))
-    assert_allclose(align(a * size, b * size) / size, by_scipy(a, b), atol=1e-9)
+    assert_allclose(align(a * size, b * size) / size, by_scipy(a, b), atol=1e-10)
+
+
+@given(rngs, st.integers(2, 9), st.sampled_from([0.1, 0.01, 1e-5]))
+def test_orthonormal_loadings_keep_their_digits(rng, count, noise):
+    a = np.linalg.qr(gaussian(rng, (13, count)))[0]
+    for b in np.linalg.qr(rotated_runs(rng, a, 10, noise))[0]:
+        assert_allclose(align(a, b), by_scipy(a, b), rtol=0, atol=1e-14)
 
 
 @given(rngs, st.integers(2, 12), st.integers(0, 11), st.booleans())

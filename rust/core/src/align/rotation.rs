@@ -18,8 +18,10 @@ use crate::tuning::ALIGNED_VALUES_PER_JOB;
 
 /// The decomposition takes two or three steps for each singular value, so this many mean failure.
 const MOST_STEPS_PER_SINGULAR_VALUE: usize = 300;
+/// Up to this angle, two terms of the exponential series make a rotation that is exact to rounding.
+const LARGEST_CORRECTION: f64 = 1e-5;
 /// The decomposition holds no more than this many matrices at once.
-const MATRICES_IN_A_DECOMPOSITION: usize = 6;
+const MATRICES_IN_A_DECOMPOSITION: usize = 10;
 
 /// Fails unless `matrix` can be rotated onto `target`.
 pub(crate) fn check_rotatable(target: Matrix, matrix: Matrix) -> Result<()> {
@@ -55,13 +57,29 @@ pub(crate) fn procrustes(context: Context, target: Matrix, matrix: Matrix) -> Re
         cosines[of_target * count + column] * norms[column] * target_norms[of_target]
     });
     let most_steps = MOST_STEPS_PER_SINGULAR_VALUE * count;
-    let svd = cross_product.try_svd_unordered(true, true, 5.0 * f64::EPSILON, most_steps);
+    let svd = cross_product.clone().try_svd_unordered(true, true, 5.0 * f64::EPSILON, most_steps);
     let Some((left, right)) = svd.and_then(|svd| svd.u.zip(svd.v_t)) else {
         let message = "the singular value decomposition of a rotation did not converge";
         return Err(Error::InvalidArgument(message.into()));
     };
-    let rotation = left * right;
+    let nearly_diagonal = left.transpose() * cross_product * right.transpose();
+    let rotation = left * correction(&nearly_diagonal) * right;
     Ok(Array2::from_shape_fn((count, count), |entry| rotation[entry]))
+}
+
+/// The small rotation that makes a `nearly_diagonal` matrix symmetric, by one step of Newton's method.
+///
+/// Where singular values are close together, as they are for orthonormal loadings, the decomposition
+/// leaves errors of 1e-9 beside the diagonal. This takes their effect on the rotation away.
+fn correction(nearly_diagonal: &DMatrix<f64>) -> DMatrix<f64> {
+    let count = nearly_diagonal.nrows();
+    let angles = DMatrix::from_fn(count, count, |i, j| {
+        let asymmetry = nearly_diagonal[(i, j)] - nearly_diagonal[(j, i)];
+        let angle = asymmetry / (nearly_diagonal[(i, i)] + nearly_diagonal[(j, j)]);
+        // Between two singular values of zero, any rotation is as good as another.
+        if angle.abs() < LARGEST_CORRECTION { angle } else { 0.0 }
+    });
+    DMatrix::identity(count, count) + &angles * &angles / 2.0 + angles
 }
 
 /// The norms as shares of the largest, whose products cannot overflow. No scale changes a rotation.

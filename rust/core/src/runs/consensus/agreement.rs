@@ -7,7 +7,7 @@ use super::groups::find_groups;
 use super::leader::{Anchor, Leader};
 use super::medoid::{closest_run, medoid};
 use super::model::WorkingMatrix;
-use super::pairing::{History, Pairing, Placement};
+use super::pairing::{History, Pairing};
 use super::place::place_runs;
 use super::refine::{Refined, refine};
 use super::run::Run;
@@ -34,10 +34,17 @@ pub(super) struct Agreement {
     pub has_converged: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pace {
+    AllAtOnce,
+    OneAtATime,
+}
+
 impl Agreement {
     /// Matches each run with the `reference` alone.
     pub fn with_reference(context: Context, runs: &Runs, reference: &Run) -> Result<Self> {
-        let pairing = place_runs(context, runs, reference, None)?;
+        let mut pairing = place_runs(context, runs, reference, None)?;
+        pairing.drop_empty_slots(runs)?;
         context.phase(0.4, 1.0).check()?;
         let survey = Survey::of_all(context, runs, &pairing)?;
         let groups = find_groups(context, runs, &survey)?;
@@ -49,6 +56,7 @@ impl Agreement {
     pub fn among_runs(context: Context, runs: &Runs, sizes: &Sizes) -> Result<Self> {
         let quietly = context.without_progress();
         let mut pairing = place_runs(quietly, runs, &runs.each[runs.order[0]], None)?;
+        pairing.drop_empty_slots(runs)?;
         context.phase(0.25, 1.0).check()?;
         let mut refined = refine(quietly, runs, &mut pairing, &runs.order)?;
         context.phase(0.6, 1.0).check()?;
@@ -72,27 +80,52 @@ impl Agreement {
     }
 
     /// Matches every run with the mean, and averages again, until no pair changes.
+    ///
+    /// Runs that all move at once can keep swapping places. They are then moved one at a time.
     fn settle(&mut self, context: Context, leader: &Leader, sizes: &Sizes) -> Result<()> {
         context.note(Stage::MatchedWithMean);
-        let (runs, mut history) = (leader.runs, History::default());
-        let mut anchors = leader.anchor(&mut self.pairing)?;
-        while !history.is_going_in_circles(&self.pairing) {
-            let averager = Averager { leader, sizes, pairing: &self.pairing, anchors: &anchors };
-            let mean = averager.average(context, Purpose::Matching)?;
-            let mut next = with_mean(context, leader, &mean, |mean| {
-                place_runs(context, runs, mean, Some(&self.pairing))
-            })?;
-            anchors = leader.anchor(&mut next)?;
-            let both = || next.of_runs.iter().zip(&self.pairing.of_runs);
-            self.has_converged = both().all(|(new, old)| new.slots == old.slots);
-            let is_unchanged = both().all(|(new, old): (&Placement, _)| new.is_like(old));
-            self.pairing = next;
-            if is_unchanged {
-                break;
+        for pace in [Pace::AllAtOnce, Pace::OneAtATime] {
+            let mut history = History::default();
+            while !history.is_going_in_circles(&self.pairing) {
+                if !self.move_towards_mean(context, leader, sizes, pace)? {
+                    return Ok(());
+                }
             }
-            self.survey = None;
         }
         Ok(())
+    }
+
+    /// One round of [`settle`](Self::settle). Returns whether any run has moved or turned.
+    fn move_towards_mean(
+        &mut self,
+        context: Context,
+        leader: &Leader,
+        sizes: &Sizes,
+        pace: Pace,
+    ) -> Result<bool> {
+        let (runs, anchors) = (leader.runs, leader.anchor(&mut self.pairing)?);
+        let averager = Averager { leader, sizes, pairing: &self.pairing, anchors: &anchors };
+        let mean = averager.average(context, Purpose::Matching)?;
+        let mut next = with_mean(context, leader, &mean, |mean| {
+            place_runs(context, runs, mean, Some(&self.pairing))
+        })?;
+        leader.anchor(&mut next)?;
+        let (old, new) = (&self.pairing.of_runs, &next.of_runs);
+        let first_to_move = runs.order.iter().copied().find(|&at| new[at].slots != old[at].slots);
+        let has_changed = new.iter().zip(old).any(|(new, old)| !new.is_like(old));
+        self.has_converged = first_to_move.is_none();
+        if has_changed {
+            self.survey = None;
+        }
+        match first_to_move {
+            Some(at) if pace == Pace::OneAtATime => {
+                self.pairing.of_runs[at] = next.of_runs.swap_remove(at);
+                self.pairing.width = next.width;
+            }
+            _ => self.pairing = next,
+        }
+        self.pairing.drop_empty_slots(runs)?;
+        Ok(has_changed)
     }
 
     /// The consensus, with no aligned runs yet.

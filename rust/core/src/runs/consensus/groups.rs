@@ -41,7 +41,8 @@ const SAMPLE_SIZE: usize = 100;
 pub(super) fn find_groups(context: Context, runs: &Runs, survey: &Survey) -> Result<Vec<usize>> {
     let mut labels = filled(0, runs.count())?;
     // Two members are at most twice as far apart as one is from its centre, and gaps are squares.
-    if 4.0 * survey.widest_gap() < LEAST_DISTINCT_GAP {
+    // But a threshold keeps the components that differ out of each other's slots.
+    if 4.0 * survey.widest_gap() < LEAST_DISTINCT_GAP && runs.matching().threshold.is_none() {
         return Ok(labels);
     }
     let mut places = collect(0..runs.count())?;

@@ -13,7 +13,7 @@ use crate::product::comparison::Comparison;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, try_collect};
 
-/// The pairing in which each run is matched with the `model`.
+/// The pairing in which each run is matched with the `model`. Some slots may be left empty.
 ///
 /// If that is a mean, the pairing from which it was made is given as `before`. Members that have
 /// cancelled each other there leave nothing to be matched with, and so keep their slot.
@@ -29,9 +29,7 @@ pub(super) fn place_runs(
     if slots.width > model.count() {
         of_runs = slots.place_all(context)?;
     }
-    let mut pairing = Pairing { width: slots.width, of_runs };
-    pairing.drop_empty_slots(runs)?;
-    Ok(pairing)
+    Ok(Pairing { width: slots.width, of_runs })
 }
 
 /// A model, and the components that have been added to it.
