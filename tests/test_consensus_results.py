@@ -1,6 +1,7 @@
 """What a `Consensus` holds and does, against NumPy and scikit-learn."""
 
 import pickle
+import sys
 
 import corrindex_rs as ci
 import numpy as np
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.metrics import silhouette_samples
-from support import I2, I3, gaussian, rngs, tensor
+from support import I2, I3, gaussian, rngs, run_python, tensor
 
 
 def noisy_runs(rng, truth, ranks, noise=0.2):
@@ -139,6 +140,24 @@ def test_min_support_leaves_out_rare_components():
     assert_allclose(found.stability, every.stability[kept])
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+@pytest.mark.parametrize("average", ["mean", "median"])
+def test_memory_follows_the_components_that_are_kept(average):
+    """With all their junk, the aligned runs would take 230 MB."""
+    code = f"""
+        def peak():
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+
+        runs = rng.standard_normal((120, 1000, 4))
+        runs[..., :2] = runs[0, :, :2] + 0.1 * runs[..., :2]
+        before = peak()
+        found = ci.consensus(runs, threshold=0.8, min_support=0.5, average={average!r})
+        assert found.aligned.shape == (120, 1000, 2)
+        print(peak() - before)
+    """
+    assert int(run_python(code)) < 50e6
+
+
 def test_min_support_keeps_the_names_of_a_reference():
     reference = pd.DataFrame(I3, columns=list("abc"))
     found = ci.consensus([I3[:, 1:]] * 2, reference=reference, min_support=0.5)
@@ -244,6 +263,15 @@ def test_a_labelled_stack(axis, last):
     placed = ci.consensus(array, metric="sqeuclidean", axis=axis, reference=reference)
     xr.testing.assert_equal(placed.aligned[0, 0], array[0, 0])
     xr.testing.assert_allclose(placed.mean, placed.aligned.mean(["chain", "draw"]))
+
+
+def test_a_stack_of_any_kind():
+    torch, da = pytest.importorskip("torch"), pytest.importorskip("dask.array")
+    stack = np.random.default_rng(0).integers(9, size=(5, 7, 3))
+    expected = ci.consensus(list(stack.astype(float)))
+    tensor = torch.tensor(stack, dtype=torch.float32, requires_grad=True)
+    for runs in (stack, np.asfortranarray(stack), np.ma.array(stack), tensor, da.from_array(stack)):
+        assert_allclose(ci.consensus(runs).aligned, expected.aligned)
 
 
 def test_draws_of_numbers_are_counted_by_chain_and_draw():

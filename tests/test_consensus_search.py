@@ -107,6 +107,19 @@ def test_the_order_of_the_runs_has_no_effect(rng, count, options):
     assert_array_equal(found.silhouette, expected.silhouette)
 
 
+@given(rngs, st.sampled_from(["cosine", "pearson", "spearman", "sqeuclidean"]))
+def test_nor_has_that_of_the_rows(rng, metric):
+    runs, order = noisy_runs(rng, (25, 6), [6] * 9, 3), rng.permutation(25)
+    found = ci.consensus([run[order] for run in runs], metric=metric)
+    assert_allclose(found.mean, ci.consensus(runs, metric=metric).mean[order], atol=1e-12)
+
+
+@given(rngs)
+def test_centred_runs_have_an_order_too(rng):
+    runs = [run - run.mean(0) for run in noisy_runs(rng, (25, 6), [6] * 9, 3)]
+    assert_array_equal(ci.consensus(runs[::-1]).mean, ci.consensus(runs).mean)
+
+
 @given(rngs, st.sampled_from([0.05, 0.5, 2]), st.integers(3, 16), st.booleans())
 def test_the_medoid_has_the_highest_mean_score(rng, noise, count, has_mixed_ranks):
     runs = noisy_runs(rng, (60, 5), rng.integers(3 if has_mixed_ranks else 5, 6, count), noise)

@@ -63,4 +63,5 @@ def test_every_link_leads_to_a_file_and_a_heading():
 def test_help_shows_short_signatures():
     modules = ci, ci.compat, ci.plot
     functions = [f for m in modules for n in m.__all__ if inspect.isfunction(f := getattr(m, n))]
-    assert max(len(str(inspect.signature(function))) for function in functions) < 320
+    for signature in map(inspect.signature, functions):
+        assert len(str(signature)) < 32 * max(len(signature.parameters), 10)

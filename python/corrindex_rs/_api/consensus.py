@@ -18,6 +18,7 @@ from .given_runs import GivenRuns, Reading, gather, matrices, names_a_run
 from .options import Metric, Options, as_options, rescales
 from .rotation import Rotation, check_rotation
 
+RunsLike: TypeAlias = Iterable[ComponentsLike] | Mapping[Any, ComponentsLike]
 # A run's position or key, or a model.
 Reference: TypeAlias = Hashable | ComponentsLike | None
 Average: TypeAlias = Literal["mean", "median"]
@@ -38,7 +39,7 @@ class ConsensusRequest(NamedTuple):
 
 
 def consensus(
-    runs: Iterable[ComponentsLike] | Mapping[Any, ComponentsLike],
+    runs: RunsLike,
     *,
     average: Average = "mean",
     min_support: float = 0,

@@ -20,6 +20,8 @@ from .._interop import NO_LABELS, axes_by_name, first_of_stack, is_sparse, stack
 
 # The dimensions in which samplers give their draws.
 _DRAW_DIMENSIONS = ["chain", "draw"]
+# Thousands of tiny runs are looked at without a loop in Python.
+_NDIM, _DTYPE = operator.attrgetter("ndim"), operator.attrgetter("dtype")
 
 
 class Reading(NamedTuple):
@@ -75,7 +77,7 @@ class GivenRuns(NamedTuple):
         models += [self.operands] if isinstance(self.operands, np.ndarray) else self.operands
         if self.arguments is not None:
             models = [part for model in models for part in parts_of(model)]
-        return any(dtype.kind == "c" for dtype in {model.dtype for model in models})
+        return any(dtype.kind == "c" for dtype in set(map(_DTYPE, models)))
 
     @property
     def ranks(self) -> list[int]:
@@ -184,13 +186,10 @@ def _are_bare(runs: list[Any], reading: Reading) -> bool:
     """Return whether the runs can go to the core as they are, which saves most of a small call."""
     if reading.skip_mode is not None or reading.join != "exact" or reading.axis is not None:
         return False
-    if {type(run) for run in runs} != {np.ndarray}:
+    if set(map(type, runs)) != {np.ndarray} or set(map(_NDIM, runs)) != {2}:
         return False
-    kinds = {(run.ndim, run.dtype) for run in runs}
     # The full reading is what warns of components that were passed as rows.
-    return all(ndim == 2 and dtype in NATIVE for ndim, dtype in kinds) and not may_warn(
-        *runs[0].shape
-    )
+    return all(dtype in NATIVE for dtype in set(map(_DTYPE, runs))) and not may_warn(*runs[0].shape)
 
 
 def _is_stack(runs: Any) -> bool:

@@ -11,7 +11,7 @@ use super::pairing::{History, Pairing};
 use super::place::place_runs;
 use super::refine::{Refined, refine};
 use super::run::Run;
-use super::runs::Runs;
+use super::runs::{Runs, for_each_run};
 use super::sizes::Sizes;
 use super::survey::Survey;
 use super::{Average, Consensus};
@@ -161,13 +161,18 @@ impl Agreement {
             })?,
         };
         let of_reference = runs.reference.as_ref().map_or(0, Run::count);
-        let alignment = |at| leader.alignment(&pairing, &anchors, at);
+        let alignment = |_: Context, at| leader.alignment(&pairing, &anchors, at);
         let tables = Tables::new(&leader, &pairing, &anchors, &survey)?;
         Ok(Consensus {
             medoid,
             mean: parts,
             aligned: Vec::new(),
-            alignments: try_collect((0..runs.count()).map(alignment))?,
+            alignments: for_each_run(
+                context,
+                &collect(0..runs.count())?,
+                100.0 + 30.0 * pairing.width as f64,
+                alignment,
+            )?,
             in_reference: collect(kept.iter().map(|&slot| (slot < of_reference).then_some(slot)))?,
             rotations: Vec::new(),
             phases: tables.phases,

@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2};
 use num_complex::Complex64;
 
 use super::average::norms_of;
-use super::combine::{Combination, Contribution, Statistic, Term};
+use super::combine::{Combination, Contribution, Statistic};
 use super::model::Field;
 use super::pairing::{Pairing, Placement};
 use super::runs::{Runs, check_form, check_runs};
@@ -100,19 +100,17 @@ impl Context<'_> {
         let recast =
             try_collect(aligned.iter().map(|run| Recast::new(self, run, mean, ones.numbers())))?;
         try_collect(mean.parts("").enumerate().map(|(part, of_mean)| {
-            let mut terms = try_collect(recast.iter().zip(is_present.rows()).map(|(run, has)| {
-                let contributions = (0..width).filter(|&at| has[at]);
-                let contributions =
-                    contributions.map(|at| Contribution::new(at, at, run.factor(part, at)));
-                Ok(Term { matrix: run.parts[part], contributions: collect(contributions)? })
-            }))?;
-            if terms.iter().any(|term| term.matrix.dim() != of_mean.matrix.dim()) {
-                terms = vec![Term::whole(of_mean.matrix, |_| Factor::ONE)?];
+            if recast.iter().any(|run| run.parts[part].dim() != of_mean.matrix.dim()) {
+                return Combination::copy_of(of_mean.matrix)?.compute(self);
             }
-            let sum = Combination::sum(&terms, width);
-            let is_sparse = sum.is_sparse && of_mean.matrix.is_sparse();
-            let quantile = Combination { statistic: Statistic::Quantile(share), is_sparse, ..sum };
-            field.compute(self, quantile)?.to_result(self)
+            let mut quantile = Combination::new(Statistic::Quantile(share), width);
+            for (run, has) in recast.iter().zip(is_present.rows()) {
+                let in_place =
+                    |at| Contribution { source: at, target: at, factor: run.factor(part, at) };
+                quantile.add(run.parts[part], (0..width).filter(|&at| has[at]).map(in_place))?;
+            }
+            quantile.is_sparse &= of_mean.matrix.is_sparse();
+            field.compute(self, &quantile)?.to_result(self)
         }))
     }
 }

@@ -4,10 +4,12 @@
 //! from a term goes to its weight. The weights are averaged apart. Otherwise the mean of two models
 //! of one tensor would be another tensor, and the largest run would set the directions.
 
+use std::ops::Range;
+
 use num_complex::Complex64;
 
 use super::Average;
-use super::combine::{Combination, Contribution, Statistic, Term, quantile_of};
+use super::combine::{Combination, Contribution, Statistic, quantile_of};
 use super::leader::{Anchor, Leader};
 use super::model::WorkingMatrix;
 use super::pairing::{Member, Pairing};
@@ -37,9 +39,11 @@ pub(super) struct Averager<'a> {
     pub anchors: &'a [Option<Anchor>],
 }
 
-/// The members of one run that are averaged, and what each is multiplied by.
+/// The members that are averaged, run after run, and what each is multiplied by.
+#[derive(Default)]
 struct Balanced {
-    run: usize,
+    /// Each run, with the places of its members.
+    runs: Vec<(usize, Range<usize>)>,
     members: Vec<Member>,
     /// For each member, the factor of each mode and then, in a CP model, its new weight.
     factors: Vec<Factor>,
@@ -53,15 +57,13 @@ impl Averager<'_> {
         let mut is_averaged = filled(false, runs.count())?;
         self.leader.averaged.iter().for_each(|&at| is_averaged[at] = true);
         // A slot that the commonest solution lacks is averaged over the runs that have it.
-        let balanced = try_collect(runs.order.iter().map(|&at| {
-            let members = self.pairing.of_runs[at].members();
-            self.balance(
-                at,
-                members.filter(|member| is_averaged[at] || in_solution[member.slot] == 0),
-            )
-        }))?;
+        let mut balanced = Balanced::default();
+        for &at in &runs.order {
+            let is_taken = |member: &Member| is_averaged[at] || in_solution[member.slot] == 0;
+            self.balance(at, self.pairing.of_runs[at].members().filter(is_taken), &mut balanced)?;
+        }
         let mut counts = filled(0, self.pairing.width)?;
-        balanced.iter().flat_map(|run| &run.members).for_each(|member| counts[member.slot] += 1);
+        balanced.members.iter().for_each(|member| counts[member.slot] += 1);
 
         let leader = self.leader.run(self.leader.medoid).given;
         let mut weights = match runs.are_matrices() {
@@ -94,10 +96,22 @@ impl Averager<'_> {
         self.sizes.modes.len() + usize::from(!self.leader.runs.are_matrices())
     }
 
-    fn balance(&self, at: usize, members: impl Iterator<Item = Member>) -> Result<Balanced> {
-        let (run, members) = (&self.leader.runs.each[at], collect(members)?);
-        let mut factors = filled(Factor::ONE, members.len() * self.stride())?;
-        for (&member, factors) in members.iter().zip(factors.chunks_mut(self.stride())) {
+    /// Adds these `members` of run `at` to `all`.
+    fn balance(
+        &self,
+        at: usize,
+        members: impl Iterator<Item = Member>,
+        all: &mut Balanced,
+    ) -> Result<()> {
+        let (run, first, stride) = (&self.leader.runs.each[at], all.members.len(), self.stride());
+        reserve(&mut all.runs, 1)?;
+        reserve(&mut all.members, run.count())?;
+        reserve(&mut all.factors, run.count() * stride)?;
+        all.members.extend(members);
+        all.factors.resize(all.members.len() * stride, Factor::ONE);
+        all.runs.push((at, first..all.members.len()));
+        let factors = all.factors[first * stride..].chunks_mut(stride);
+        for (&member, factors) in all.members[first..].iter().zip(factors) {
             let (of_modes, weight) = factors.split_at_mut(self.sizes.modes.len());
             // The origin has no size or sign to change, and as a CP term it has no weight.
             let Some(anchor) =
@@ -115,7 +129,7 @@ impl Averager<'_> {
                 self.settle_sign(anchor, of_modes, weight);
             }
         }
-        Ok(Balanced { run: at, members, factors })
+        Ok(())
     }
 
     /// What gives one mode of a `member` of run `at` the sign and any size of its `anchor`.
@@ -163,15 +177,14 @@ impl Averager<'_> {
     }
 
     /// The average weight of each slot's members.
-    fn weights(&self, balanced: &[Balanced], counts: &[usize]) -> Result<Vec<Factor>> {
+    fn weights(&self, balanced: &Balanced, counts: &[usize]) -> Result<Vec<Factor>> {
         let mut of_slots = try_collect(counts.iter().map(|&count| {
             let mut weights = Vec::new();
             reserve(&mut weights, count).map(|()| weights)
         }))?;
-        for run in balanced {
-            for (member, factors) in run.members.iter().zip(run.factors.chunks(self.stride())) {
-                of_slots[member.slot].push(factors[self.stride() - 1]);
-            }
+        for (member, factors) in balanced.members.iter().zip(balanced.factors.chunks(self.stride()))
+        {
+            of_slots[member.slot].push(factors[self.stride() - 1]);
         }
         try_collect(of_slots.iter().map(|weights: &Vec<Factor>| {
             let non_zero = weights.iter().filter(|weight| weight.fraction != Complex64::ZERO);
@@ -190,7 +203,7 @@ impl Averager<'_> {
         &self,
         context: Context,
         part: usize,
-        balanced: &[Balanced],
+        balanced: &Balanced,
         counts: &[usize],
         weights: Option<&Vec<Factor>>,
     ) -> Result<WorkingMatrix> {
@@ -209,18 +222,21 @@ impl Averager<'_> {
             Average::Mean => Statistic::Sum,
             Average::Median => Statistic::Quantile(0.5),
         };
-        let terms = try_collect(balanced.iter().map(|run| {
-            let members = run.members.iter().zip(run.factors.chunks(self.stride()));
-            let contributions = collect(members.map(|(&Member { component, slot }, factors)| {
-                let share =
-                    if let Statistic::Sum = statistic { 1.0 / counts[slot] as f64 } else { 1.0 };
-                Contribution::new(component, slot, factors[part].scaled(share.into()))
-            }))?;
-            Ok(Term { matrix: runs.each[run.run].given_part(part), contributions })
+        let shares = collect(counts.iter().map(|&count| match statistic {
+            Statistic::Sum => 1.0 / count as f64,
+            Statistic::Quantile(_) => 1.0,
         }))?;
-        let mut combination = Combination { statistic, ..Combination::sum(&terms, width) };
+        let (mut combination, stride) = (Combination::new(statistic, width), self.stride());
+        for (at, places) in &balanced.runs {
+            let contributions = places.clone().map(|place| {
+                let Member { component, slot } = balanced.members[place];
+                let factor = balanced.factors[place * stride + part].scaled(shares[slot].into());
+                Contribution { source: component, target: slot, factor }
+            });
+            combination.add(runs.each[*at].given_part(part), contributions)?;
+        }
         combination.is_sparse &= runs.reference.iter().all(|run| run.given_part(part).is_sparse());
-        let average = runs.form.field.compute(context, combination)?;
+        let average = runs.form.field.compute(context, &combination)?;
         if !runs.options.rescales() && weights.is_none() {
             return Ok(average);
         }
@@ -237,8 +253,8 @@ impl Averager<'_> {
                 }
             }
         }
-        let terms = [Term::whole(average.numbers(), |slot| factors[slot])?];
-        runs.form.field.compute(context, Combination::sum(&terms, width))
+        let scaled = Combination::sum_from(average.numbers(), width, |slot| factors[slot])?;
+        runs.form.field.compute(context, &scaled)
     }
 
     /// The norm of each slot's anchor in one mode, or zero if it has none.

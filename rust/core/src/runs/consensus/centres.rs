@@ -4,7 +4,7 @@
 //! product with the centres tells how a run stands to all the others, which keeps the time of a
 //! consensus in step with the number of runs.
 
-use super::combine::{Combination, Contribution, Term};
+use super::combine::{Combination, Contribution, Statistic};
 use super::model::WorkingMatrix;
 use super::pairing::{Member, Pairing, Placement};
 use super::run::Run;
@@ -28,10 +28,11 @@ impl Centres {
         let counts = pairing.counts(counted)?;
         let shares = collect(counts.iter().map(|&count| 1.0 / count as f64))?;
         let parts = try_collect((0..runs.form.parts()).map(|part| {
-            let term =
-                |&at: &usize| term_of(runs, &runs.each[at], &pairing.of_runs[at], part, &shares);
-            let terms = try_collect(counted.iter().map(term))?;
-            runs.form.field.compute(context, Combination::sum(&terms, pairing.width))
+            let mut sum = Combination::new(Statistic::Sum, pairing.width);
+            for &at in counted {
+                add_run(&mut sum, runs, &runs.each[at], &pairing.of_runs[at], part, &shares)?;
+            }
+            runs.form.field.compute(context, &sum)
         }))?;
         Ok(Self { parts, counts })
     }
@@ -80,11 +81,10 @@ impl Centres {
             shares[slot] = (counts[slot] as f64 - self.counts[slot] as f64) / counts[slot] as f64;
         }
         let parts = try_collect(self.parts.iter().enumerate().map(|(part, matrix)| {
-            let terms = [
-                Term::whole(matrix.numbers(), |slot| Factor::turning((1.0 - shares[slot]).into()))?,
-                term_of(runs, run, placement, part, &shares)?,
-            ];
-            runs.form.field.compute(context, Combination::sum(&terms, counts.len()))
+            let of_centre = |slot: usize| Factor::turning((1.0 - shares[slot]).into());
+            let mut sum = Combination::sum_from(matrix.numbers(), counts.len(), of_centre)?;
+            add_run(&mut sum, runs, run, placement, part, &shares)?;
+            runs.form.field.compute(context, &sum)
         }))?;
         Ok(Self { parts, counts })
     }
@@ -113,17 +113,18 @@ impl Centres {
 /// Where unit members cancel, what is left is rounding error, which points anywhere.
 const CANCELLED_LENGTH: f64 = 64.0 * f64::EPSILON;
 
-/// What a `run` adds to one `part` of the centres, if each member has its slot's share.
-fn term_of<'r>(
+/// Adds one `part` of a `run` to a `sum`, in which each member has its slot's share.
+fn add_run<'r>(
+    sum: &mut Combination<'r>,
     runs: &Runs,
     run: &'r Run,
     placement: &Placement,
     part: usize,
     shares: &[f64],
-) -> Result<Term<'r>> {
-    let contributions = collect(placement.members().map(|Member { component, slot }| {
+) -> Result<()> {
+    let contributions = placement.members().map(|Member { component, slot }| {
         let factor = runs.factor(run, part, component, placement.turns(component));
-        Contribution::new(component, slot, factor.scaled(shares[slot].into()))
-    }))?;
-    Ok(Term { matrix: run.part(part), contributions })
+        Contribution { source: component, target: slot, factor: factor.scaled(shares[slot].into()) }
+    });
+    sum.add(run.part(part), contributions)
 }

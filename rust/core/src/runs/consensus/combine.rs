@@ -11,13 +11,22 @@ use num_complex::Complex64;
 use crate::align::factor::Factor;
 use crate::error::Result;
 use crate::input::{Element, Numbers, OwnedCsc, OwnedMatrix, row_major, with_view};
+use crate::product::magnitude::times_power_of_two;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, filled_table, reserve};
-use crate::tuning::{COMBINED_VALUES_PER_BAND, LEAST_DENSITY_TO_EXPAND};
+use crate::tuning::{COMBINED_VALUES_PER_BAND, LEAST_DENSITY_TO_EXPAND, ROWS_ADDED_AT_ONCE};
 
 /// A column of a term, and the column of the result to which it contributes.
 #[derive(Clone, Copy)]
 pub(super) struct Contribution {
+    pub source: usize,
+    pub target: usize,
+    pub factor: Factor,
+}
+
+/// The same, ready to be applied to many values.
+#[derive(Clone, Copy)]
+struct Step {
     source: usize,
     target: usize,
     factor: Factor,
@@ -25,37 +34,30 @@ pub(super) struct Contribution {
     multiplier: Complex64,
 }
 
-impl Contribution {
-    pub fn new(source: usize, target: usize, factor: Factor) -> Self {
-        Self { source, target, factor, multiplier: factor.times(Complex64::ONE) }
-    }
-
+impl Step {
     /// What a `value` contributes to a result of type `T`.
     #[inline(always)]
     fn of<T: Element>(&self, value: Complex64) -> Complex64 {
-        if !self.factor.is_ordinary() {
-            self.factor.times(value)
-        } else if T::PARTS == 1 {
-            (value.re * self.multiplier.re).into()
+        if self.factor.is_ordinary() {
+            self.of_ordinary::<T>(value)
         } else {
-            value * self.multiplier
+            self.factor.times(value)
         }
     }
-}
 
-/// A matrix that is in memory, and what is taken from it.
-pub(super) struct Term<'a> {
-    pub matrix: Numbers<'a>,
-    pub contributions: Vec<Contribution>,
-}
-
-impl<'a> Term<'a> {
-    /// Every column in its own place, times its `factor`.
-    pub fn whole(matrix: Numbers<'a>, factor: impl Fn(usize) -> Factor) -> Result<Self> {
-        let columns = (0..matrix.dim().1).map(|at| Contribution::new(at, at, factor(at)));
-        Ok(Self { matrix, contributions: collect(columns)? })
+    #[inline(always)]
+    fn of_ordinary<T: Element>(&self, value: Complex64) -> Complex64 {
+        if T::PARTS == 1 { (value.re * self.multiplier.re).into() } else { value * self.multiplier }
     }
+}
 
+/// A matrix that is in memory, and where its steps lie among those of all the terms.
+struct Term<'a> {
+    matrix: Numbers<'a>,
+    steps: Range<usize>,
+}
+
+impl Term<'_> {
     /// About how many values it reads.
     fn size(&self) -> f64 {
         let (rows, count) = self.matrix.dim();
@@ -63,7 +65,7 @@ impl<'a> Term<'a> {
             Numbers::Sparse(matrix) => matrix.stored() as f64 / count as f64,
             _ => rows as f64,
         };
-        per_column * self.contributions.len() as f64
+        per_column * self.steps.len() as f64
     }
 }
 
@@ -75,33 +77,72 @@ pub(super) enum Statistic {
     Quantile(f64),
 }
 
-/// A matrix that is yet to be computed.
-#[derive(Clone, Copy)]
+/// A matrix that is yet to be computed, from at least one term.
 pub(super) struct Combination<'a> {
-    pub terms: &'a [Term<'a>],
-    pub statistic: Statistic,
-    pub shape: (usize, usize),
+    terms: Vec<Term<'a>>,
+    steps: Vec<Step>,
+    statistic: Statistic,
+    shape: (usize, usize),
+    /// It is so if all the terms are, unless the caller says otherwise.
     pub is_sparse: bool,
 }
 
 impl<'a> Combination<'a> {
-    /// The sum of at least one term, in `width` columns. It is sparse if they all are.
-    pub fn sum(terms: &'a [Term<'a>], width: usize) -> Self {
-        let is_sparse = terms.iter().all(|term| term.matrix.is_sparse());
-        Self {
-            terms,
-            statistic: Statistic::Sum,
-            shape: (terms[0].matrix.dim().0, width),
-            is_sparse,
-        }
+    /// One of `width` columns, with no term yet.
+    pub fn new(statistic: Statistic, width: usize) -> Self {
+        Self { terms: Vec::new(), steps: Vec::new(), statistic, shape: (0, width), is_sparse: true }
     }
 
-    pub fn compute<T: Element>(self, context: Context) -> Result<OwnedMatrix<T>> {
+    /// A sum of `width` columns, whose first are those of a `matrix`, each times its `factor`.
+    pub fn sum_from(
+        matrix: Numbers<'a>,
+        width: usize,
+        factor: impl Fn(usize) -> Factor,
+    ) -> Result<Self> {
+        let mut sum = Self::new(Statistic::Sum, width);
+        sum.add_whole(matrix, factor).map(|()| sum)
+    }
+
+    /// A copy of a `matrix`.
+    pub fn copy_of(matrix: Numbers<'a>) -> Result<Self> {
+        Self::sum_from(matrix, matrix.dim().1, |_| Factor::ONE)
+    }
+
+    /// Takes in every column of a `matrix` in its own place, times its `factor`.
+    pub fn add_whole(
+        &mut self,
+        matrix: Numbers<'a>,
+        factor: impl Fn(usize) -> Factor,
+    ) -> Result<()> {
+        let in_place = |at| Contribution { source: at, target: at, factor: factor(at) };
+        self.add(matrix, (0..matrix.dim().1).map(in_place))
+    }
+
+    /// Takes in these `contributions` of a `matrix`, whose columns each make at most one.
+    pub fn add(
+        &mut self,
+        matrix: Numbers<'a>,
+        contributions: impl Iterator<Item = Contribution>,
+    ) -> Result<()> {
+        let ((rows, count), first) = (matrix.dim(), self.steps.len());
+        reserve(&mut self.terms, 1)?;
+        reserve(&mut self.steps, count)?;
+        self.steps.extend(contributions.map(|Contribution { source, target, factor }| {
+            let multiplier = factor.fraction * times_power_of_two(1.0, factor.exponent);
+            Step { source, target, factor, multiplier }
+        }));
+        self.terms.push(Term { matrix, steps: first..self.steps.len() });
+        self.shape.0 = rows;
+        self.is_sparse &= matrix.is_sparse();
+        Ok(())
+    }
+
+    pub fn compute<T: Element>(&self, context: Context) -> Result<OwnedMatrix<T>> {
         let size: f64 = self.terms.iter().map(Term::size).sum();
         let (rows, width) = self.shape;
         let values_if_dense = match self.statistic {
             Statistic::Sum => rows as f64 * width as f64,
-            Statistic::Quantile(_) => rows as f64 * self.contribution_count() as f64,
+            Statistic::Quantile(_) => rows as f64 * self.steps.len() as f64,
         };
         if self.is_sparse && size < LEAST_DENSITY_TO_EXPAND * values_if_dense {
             return self.by_sorting(context).map(OwnedMatrix::Sparse);
@@ -118,47 +159,34 @@ impl<'a> Combination<'a> {
         Ok(OwnedMatrix::Sparse(matrix))
     }
 
-    fn contribution_count(self) -> usize {
-        self.terms.iter().map(|term| term.contributions.len()).sum()
-    }
-
     /// Fills `out`, which holds zeros, one band of rows at a time. The terms hold `size` values.
-    fn in_bands<T: Element>(self, context: Context, size: f64, out: &mut [T]) -> Result<()> {
+    fn in_bands<T: Element>(&self, context: Context, size: f64, out: &mut [T]) -> Result<()> {
         let width = self.shape.1;
         let Statistic::Quantile(share) = self.statistic else {
             let height = COMBINED_VALUES_PER_BAND.div_ceil(width).max(8);
             let bands = out.chunks_mut(height * width).enumerate();
             return context.for_work(0.5 * size).for_each(bands, |(): &mut (), (at, out)| {
-                let rows = at * height..at * height + out.len() / width;
-                for term in self.terms {
-                    add_band(term.matrix, &term.contributions, rows.clone(), out);
-                }
+                self.add_bands(&self.steps, at * height..at * height + out.len() / width, out);
                 Ok(())
             });
         };
 
         // Each contribution is written to a column of its own, beside the others of its target.
         let mut starts = filled(0, width + 1)?;
-        for contribution in self.terms.iter().flat_map(|term| &term.contributions) {
-            starts[contribution.target + 1] += 1;
-        }
+        self.steps.iter().for_each(|step| starts[step.target + 1] += 1);
         (0..width).for_each(|target| starts[target + 1] += starts[target]);
-        let (mut next, count) = (collect(starts.iter().copied())?, starts[width].max(1));
-        let apart = collect(self.terms.iter().flat_map(|term| &term.contributions).map(|given| {
-            next[given.target] += 1;
-            Contribution { target: next[given.target] - 1, ..*given }
+        let (mut next, count) = (collect(starts.iter().copied())?, self.steps.len().max(1));
+        let apart = collect(self.steps.iter().map(|step| {
+            next[step.target] += 1;
+            Step { target: next[step.target] - 1, ..*step }
         }))?;
 
         let height = COMBINED_VALUES_PER_BAND.div_ceil(count).max(8);
         let bands = out.chunks_mut(height * width).enumerate();
         context.for_work(5.0 * size).for_each(bands, |scratch: &mut Vec<f64>, (at, out)| {
             let rows = at * height..at * height + out.len() / width;
-            let (mut values, mut rest) =
-                (filled_table(T::zeroed(), rows.len(), count)?, &apart[..]);
-            for term in self.terms {
-                let contributions = rest.split_off(..term.contributions.len());
-                add_band(term.matrix, contributions.unwrap_or_default(), rows.clone(), &mut values);
-            }
+            let mut values = filled_table(T::zeroed(), rows.len(), count)?;
+            self.add_bands(&apart, rows, &mut values);
             for (values, out) in values.chunks(count).zip(out.chunks_mut(width)) {
                 for (span, entry) in starts.windows(2).zip(out) {
                     let values = values[span[0]..span[1]].iter().map(|value| value.widen());
@@ -169,32 +197,39 @@ impl<'a> Combination<'a> {
         })
     }
 
+    /// Takes the `steps` in some `rows` of each term. `out` has those rows in turn.
+    fn add_bands<T: Element>(&self, steps: &[Step], rows: Range<usize>, out: &mut [T]) {
+        for term in &self.terms {
+            add_band(term.matrix, &steps[term.steps.clone()], rows.clone(), out);
+        }
+    }
+
     /// The result of sparse terms, in time and memory that follow their non-zeros.
-    fn by_sorting<T: Element>(self, context: Context) -> Result<OwnedCsc<T>> {
+    fn by_sorting<T: Element>(&self, context: Context) -> Result<OwnedCsc<T>> {
         let mut of_targets = filled(Vec::new(), self.shape.1)?;
-        for term in self.terms {
-            for contribution in &term.contributions {
-                reserve(&mut of_targets[contribution.target], 1)?;
-                of_targets[contribution.target].push((term.matrix, contribution));
+        for term in &self.terms {
+            for step in &self.steps[term.steps.clone()] {
+                reserve(&mut of_targets[step.target], 1)?;
+                of_targets[step.target].push((term.matrix, step));
             }
         }
         let mut matrix = OwnedCsc::with_room(self.shape.0, 0)?;
         let (mut entries, mut column, mut scratch) = (Vec::new(), Vec::new(), Vec::new());
-        for contributions in of_targets {
+        for steps in of_targets {
             context.check()?;
             entries.clear();
-            for (numbers, contribution) in &contributions {
+            for (numbers, step) in &steps {
                 let Numbers::Sparse(term) = numbers else { unreachable!("all terms are sparse") };
-                let stored = term.entries(contribution.source, 0..self.shape.0);
+                let stored = term.entries(step.source, 0..self.shape.0);
                 reserve(&mut entries, stored.len())?;
-                entries.extend(stored.map(|(row, value)| (row, contribution.of::<T>(value))));
+                entries.extend(stored.map(|(row, value)| (row, step.of::<T>(value))));
             }
             entries.sort_by_key(|&(row, _)| row);
             column.clear();
             reserve(&mut column, entries.len())?;
             for of_row in entries.chunk_by(|(row, _), (next, _)| row == next) {
                 let values = of_row.iter().map(|&(_, value)| value);
-                let zeros = contributions.len() - of_row.len();
+                let zeros = steps.len() - of_row.len();
                 let entry = match self.statistic {
                     Statistic::Sum => T::narrow(values.sum()),
                     Statistic::Quantile(share) => quantile_of(values, zeros, share, &mut scratch)?,
@@ -207,23 +242,22 @@ impl<'a> Combination<'a> {
     }
 }
 
-/// Adds the `contributions` from some `rows` of a `matrix` to `out`, which has those rows in turn.
-fn add_band<T: Element>(
-    matrix: Numbers,
-    contributions: &[Contribution],
-    rows: Range<usize>,
-    out: &mut [T],
-) {
+fn add_band<T: Element>(matrix: Numbers, steps: &[Step], rows: Range<usize>, out: &mut [T]) {
     let width = out.len() / rows.len();
     match matrix {
         Numbers::Dense(matrix) => with_view!(matrix, |view| {
-            add_dense(view.slice_axis_move(Axis(0), rows.into()), contributions, out);
+            let band = view.slice_axis_move(Axis(0), rows.into());
+            if steps.iter().all(|step| step.factor.is_ordinary()) {
+                add_dense(band, steps, out, Step::of_ordinary::<T>);
+            } else {
+                add_dense(band, steps, out, Step::of::<T>);
+            }
         }),
         Numbers::Sparse(matrix) => {
-            for contribution in contributions {
-                matrix.for_each_entry(contribution.source, rows.clone(), |row, value| {
-                    let sum = &mut out[(row - rows.start) * width + contribution.target];
-                    *sum = T::narrow(sum.widen() + contribution.of::<T>(value));
+            for step in steps {
+                matrix.for_each_entry(step.source, rows.clone(), |row, value| {
+                    let sum = &mut out[(row - rows.start) * width + step.target];
+                    *sum = T::narrow(sum.widen() + step.of::<T>(value));
                 });
             }
         }
@@ -233,26 +267,32 @@ fn add_band<T: Element>(
 
 fn add_dense<T: Element>(
     band: ArrayView2<impl Element>,
-    contributions: &[Contribution],
+    steps: &[Step],
     out: &mut [T],
+    scaled: impl Fn(&Step, Complex64) -> Complex64,
 ) {
-    let width = out.len() / band.nrows();
-    if let Some(values) = band.as_slice() {
-        for (values, sums) in values.chunks_exact(band.ncols()).zip(out.chunks_exact_mut(width)) {
-            for contribution in contributions {
-                let (value, sum) = (values[contribution.source], &mut sums[contribution.target]);
-                *sum = T::narrow(sum.widen() + contribution.of::<T>(value.widen()));
-            }
+    let (count, width) = (band.ncols(), out.len() / band.nrows());
+    let add = |step: &Step, value: Complex64, sum: &mut T| {
+        *sum = T::narrow(sum.widen() + scaled(step, value));
+    };
+    let Some(values) = band.as_slice() else {
+        // The band stays in cache, so sums that do not lie in one piece cost little.
+        for &step in steps {
+            let sums = out[step.target..].iter_mut().step_by(width);
+            let column = band.column(step.source);
+            sums.enumerate().for_each(|(row, sum)| add(&step, column[row].widen(), sum));
         }
         return;
-    }
-    // The band stays in cache, so sums that do not lie in one piece cost little.
-    for contribution in contributions {
-        let mut place = contribution.target;
-        band.column(contribution.source).iter().for_each(|value| {
-            out[place] = T::narrow(out[place].widen() + contribution.of::<T>(value.widen()));
-            place += width;
-        });
+    };
+    // Each step is loaded once for several rows.
+    let blocks = values.chunks(ROWS_ADDED_AT_ONCE * count);
+    for (values, sums) in blocks.zip(out.chunks_mut(ROWS_ADDED_AT_ONCE * width)) {
+        let rows = values.len() / count;
+        for &step in steps {
+            let (values, sums) = (&values[step.source..], &mut sums[step.target..]);
+            (0..rows)
+                .for_each(|row| add(&step, values[row * count].widen(), &mut sums[row * width]));
+        }
     }
 }
 

@@ -34,13 +34,22 @@ pub(super) fn medoid(
     let places = (0..counted.len()).filter(|&place| !runs.each[counted[place]].live.is_empty());
     let mut places = collect(places)?;
     let centrality = |place: usize| survey.of_runs[place].centrality;
+    let most_central = highest(places.iter().map(|&place| (counted[place], centrality(place))));
     if counted.len() > MOST_RUNS_TO_MATCH || has_best_pairs(runs, pairing, survey) {
-        return Ok(highest(places.iter().map(|&place| (counted[place], centrality(place)))));
+        return Ok(most_central);
     }
 
     context.note(Stage::MedoidCandidates);
     places.sort_by(|&a, &b| centrality(b).total_cmp(&centrality(a)));
     let ranked = collect(places.iter().map(|&place| counted[place]))?;
+    // If the best pairs of the most central run are those of the consensus, the ranking is trusted.
+    if ranked.len() > CANDIDATES && has_full_matrices(runs, pairing, survey) {
+        let first = &runs.each[ranked[0]];
+        let total: f64 = closeness_to(context, runs, first, &ranked[1..])?.iter().sum();
+        if (total - centrality(places[0])).abs() <= TIED_SHARE * total.abs() {
+            return Ok(most_central);
+        }
+    }
     let candidates = CANDIDATES.min(ranked.len());
     let pairs = collect((0..candidates).flat_map(|a| (a + 1..ranked.len()).map(move |b| (a, b))))?;
     let models = ranked.iter().map(|&at| Ok(runs.each[at].comparable(runs.form)?.into_owned()));
@@ -62,13 +71,17 @@ pub(super) fn closest_run(
     model: &Run,
     counted: &[usize],
 ) -> Result<usize> {
+    Ok(highest(counted.iter().copied().zip(closeness_to(context, runs, model, counted)?)))
+}
+
+/// The [`closeness`] of a `model` to each of the `chosen` runs.
+fn closeness_to(context: Context, runs: &Runs, model: &Run, chosen: &[usize]) -> Result<Vec<f64>> {
     let (model, matching) = (model.comparable(runs.form)?, runs.matching());
-    let values = runs.map(context, counted, |context, at| {
+    runs.map(context, chosen, |context, at| {
         let run = runs.each[at].comparable(runs.form)?;
         let comparison = Comparison::new(context, &model, &run, runs.zeros())?;
         Ok(closeness(&match_product(context, comparison.product(matching.sign), matching)?))
-    })?;
-    Ok(highest(counted.iter().copied().zip(values)))
+    })
 }
 
 /// Whether the best match of any two runs has the pairs of the consensus, and no others.
@@ -78,10 +91,14 @@ fn has_best_pairs(runs: &Runs, pairing: &Pairing, survey: &Survey) -> bool {
     // Two members of one slot are at most two radii apart. A member of another slot is at least
     // its angle from this centre away, less one radius.
     let radius = angle(1.0 - survey.widest_gap());
+    has_full_matrices(runs, pairing, survey) && 3.0 * radius < angle(nearest_rival.max(0.0))
+}
+
+/// Whether a run's centrality is its total score against the others, in the pairs of the consensus.
+fn has_full_matrices(runs: &Runs, pairing: &Pairing, survey: &Survey) -> bool {
     runs.are_matrices()
         && runs.matching().rule().is_ok_and(|rule| rule.is_gap())
         && survey.of_runs.iter().all(|run| run.members.len() == pairing.width)
-        && 3.0 * radius < angle(nearest_rival.max(0.0))
 }
 
 /// The score or, under a distance, minus the mean distance.

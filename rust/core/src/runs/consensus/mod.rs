@@ -20,6 +20,7 @@ mod average;
 mod centres;
 mod combine;
 mod groups;
+mod key;
 mod leader;
 mod medoid;
 mod model;

@@ -2,8 +2,7 @@
 
 use num_complex::Complex64;
 
-use super::combine::{Combination, Term};
-use crate::align::factor::Factor;
+use super::combine::Combination;
 use crate::error::{Error, Result};
 use crate::input::{Components, Element, Metric, Numbers, OwnedMatrix, Part, row_major};
 use crate::product::directions::{sparse_unit_columns, unit_columns};
@@ -27,7 +26,7 @@ impl Field {
         if T::PARTS == 2 { Self::Complex } else { Self::Real }
     }
 
-    pub fn compute(self, context: Context, combination: Combination) -> Result<WorkingMatrix> {
+    pub fn compute(self, context: Context, combination: &Combination) -> Result<WorkingMatrix> {
         match self {
             Self::Real => combination.compute(context).map(WorkingMatrix::Real),
             Self::Complex => combination.compute(context).map(WorkingMatrix::Complex),
@@ -36,9 +35,9 @@ impl Field {
 
     /// A dense copy of a `matrix`.
     pub fn expanded(self, context: Context, matrix: Numbers) -> Result<WorkingMatrix> {
-        let terms = [Term::whole(matrix, |_| Factor::ONE)?];
-        let sum = Combination::sum(&terms, matrix.dim().1);
-        self.compute(context, Combination { is_sparse: false, ..sum })
+        let mut copy = Combination::copy_of(matrix)?;
+        copy.is_sparse = false;
+        self.compute(context, &copy)
     }
 
     /// See [`unit_columns`], and for a result that `is_sparse`, [`sparse_unit_columns`].
@@ -84,8 +83,7 @@ impl WorkingMatrix {
 
     /// A copy for the caller. It fails if a value is beyond the range of `T`.
     pub fn to_result<T: Element>(&self, context: Context) -> Result<OwnedMatrix<T>> {
-        let terms = [Term::whole(self.numbers(), |_| Factor::ONE)?];
-        let matrix = Combination::sum(&terms, self.numbers().dim().1).compute::<T>(context)?;
+        let matrix = Combination::copy_of(self.numbers())?.compute::<T>(context)?;
         let values = match &matrix {
             OwnedMatrix::Dense(array) => array.as_slice().expect("it lies row by row"),
             OwnedMatrix::Sparse(matrix) => matrix.values(),

@@ -4,7 +4,6 @@
 //! each has a *turn* in every compared mode: the sign or phase that makes it agree with the others.
 
 use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use num_complex::Complex64;
 
@@ -58,6 +57,27 @@ impl Placement {
             }
         }
         Ok(placement)
+    }
+
+    /// Like [`of_pairs`](Self::of_pairs), for a run that has been here. Where the members of a slot
+    /// cancel, nothing says how to turn, so a member keeps its turns.
+    pub fn moved_to(
+        &self,
+        context: Context,
+        runs: &Runs,
+        product: Product,
+        pairs: &[(usize, usize)],
+    ) -> Result<Self> {
+        let mut moved = Self::of_pairs(context, runs, product, pairs)?;
+        for &(_, component) in pairs.iter().filter(|(slot, _)| product.rows.is_origin(*slot)) {
+            moved.turns_mut(component).copy_from_slice(self.turns(component));
+        }
+        Ok(moved)
+    }
+
+    /// The slot and the component of each member.
+    pub fn pairs(&self) -> Result<Vec<(usize, usize)>> {
+        collect(self.members().map(|member| (member.slot, member.component)))
     }
 
     pub fn members(&self) -> impl Iterator<Item = Member> + Clone {
@@ -133,29 +153,34 @@ impl Pairing {
     }
 }
 
-/// Ends a search that has come back to slots that it has had. Only under the cosine or Pearson's
+/// Ends a search that has come back to slots and signs that it has had. Only under the cosine or Pearson's
 /// correlation of matrices does every move raise one objective, which rules that out.
 #[derive(Default)]
 pub(super) struct History {
     seen: HashSet<u64>,
     latest: Option<u64>,
-    rounds: usize,
+    rounds_of_turning: usize,
 }
 
 impl History {
-    /// No search that was tried has come near this many rounds, other than for complex turns.
-    const MOST_ROUNDS: usize = 1000;
+    /// Complex turns of pure noise can take this many rounds, in which no slot changes, to settle.
+    const MOST_ROUNDS_OF_TURNING: usize = 500;
 
     /// Notes the `pairing` after a round, and says whether more rounds would be in vain.
     pub fn is_going_in_circles(&mut self, pairing: &Pairing) -> bool {
-        let mut hasher = DefaultHasher::new();
-        for slot in pairing.of_runs.iter().flat_map(|placement| &placement.slots) {
-            slot.unwrap_or(usize::MAX).hash(&mut hasher);
+        // This is the FNV-1a hash, on whole words.
+        let mut hash: u64 = 0xcbf2_9ce4_8422_2325;
+        for placement in &pairing.of_runs {
+            let slots = placement.slots.iter().map(|slot| slot.unwrap_or(usize::MAX) as u64);
+            let signs = placement.turns.iter().map(|turn| u64::from(turn.re < 0.0));
+            for word in slots.chain(signs) {
+                hash = (hash ^ word).wrapping_mul(0x0100_0000_01b3);
+            }
         }
-        let hash = hasher.finish();
-        // A round that changes only turns leaves the slots as they were.
+        // A round that only turns complex members a little leaves the hash as it was.
         let has_moved = self.latest.replace(hash) != Some(hash);
-        self.rounds += 1;
-        has_moved && !self.seen.insert(hash) || self.rounds >= Self::MOST_ROUNDS
+        self.rounds_of_turning = if has_moved { 0 } else { self.rounds_of_turning + 1 };
+        has_moved && !self.seen.insert(hash)
+            || self.rounds_of_turning >= Self::MOST_ROUNDS_OF_TURNING
     }
 }

@@ -1,15 +1,17 @@
 //! Matching every run with one model, which gains a slot for each component that finds no partner.
 
-use super::combine::{Combination, Contribution, Term};
+use super::combine::{Combination, Contribution};
 use super::model::WorkingMatrix;
 use super::pairing::{Pairing, Placement};
 use super::run::Run;
 use super::runs::Runs;
 use crate::align::factor::Factor;
+use crate::api::Goal;
 use crate::error::Result;
-use crate::input::{Components, Numbers};
+use crate::input::{Components, Numbers, row_major};
 use crate::matching::match_product;
 use crate::product::comparison::Comparison;
+use crate::reduce::everything::write_correlations;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, try_collect};
 
@@ -87,6 +89,16 @@ impl Slots<'_> {
         let run = runs.each[at].comparable(runs.form)?;
         let comparison = Comparison::new(context, slots, &run, runs.zeros())?;
         let product = comparison.product(matching.sign);
+        // The search improves on this placement, so it needs no pair's last digits, and no proof.
+        let is_a_start = self.before.is_none() && runs.reference.is_none() && runs.are_refined();
+        let has_no_dead = product.shape() == (product.rows.count(), product.columns.count());
+        if is_a_start && has_no_dead && matching.rule()?.is_gap() && product.is_cheap(context) {
+            let mut similarities = row_major(0.0, product.shape())?;
+            let out = similarities.as_slice_mut().expect("it lies row by row");
+            write_correlations(context, product, out, |z| matching.sign.similarity(z))?;
+            let pairs = context.linear_sum_assignment(similarities.view(), Goal::Maximize)?;
+            return Placement::of_pairs(context, runs, product, &pairs);
+        }
         let found = match_product(context, product, matching)?;
         let pairs = collect(found.pairs.iter().map(|pair| (pair.a, pair.b)))?;
         let mut placement = Placement::of_pairs(context, runs, product, &pairs)?;
@@ -103,13 +115,10 @@ impl Slots<'_> {
     fn grow(&mut self, context: Context, run: &Run, new: &[usize]) -> Result<()> {
         let (form, width) = (self.runs.form, self.width + new.len());
         self.grown = try_collect((0..form.parts()).map(|part| {
-            let added = (self.width..).zip(new);
-            let added = added.map(|(slot, &at)| Contribution::new(at, slot, Factor::ONE));
-            let terms = [
-                Term::whole(self.part(part), |_| Factor::ONE)?,
-                Term { matrix: run.part(part), contributions: collect(added)? },
-            ];
-            form.field.compute(context, Combination::sum(&terms, width))
+            let mut whole = Combination::sum_from(self.part(part), width, |_| Factor::ONE)?;
+            let added = |(target, &source)| Contribution { source, target, factor: Factor::ONE };
+            whole.add(run.part(part), (self.width..).zip(new).map(added))?;
+            form.field.compute(context, &whole)
         }))?;
         self.width = width;
         Ok(())

@@ -11,11 +11,11 @@
 use ndarray::Array2;
 
 use super::centres::Centres;
+use super::model::Field;
 use super::pairing::{History, Pairing, Placement};
 use super::runs::Runs;
-use super::survey::Survey;
+use super::survey::{Survey, gain};
 use crate::api::Goal;
-use crate::assign::Method;
 use crate::error::Result;
 use crate::input::row_major;
 use crate::matching::match_product;
@@ -25,7 +25,7 @@ use crate::product::similarity::THRESHOLD_SLACK;
 use crate::reduce::everything::write_correlations;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled};
-use crate::tuning::MOST_STORED_GAINS;
+use crate::tuning::{MOST_ROUNDS_OF_TURNING, MOST_STORED_GAINS, RUNS_PER_CLOSE_CALL};
 
 /// A move must gain more than rounding could.
 const LEAST_GAIN: f64 = 1e-12;
@@ -45,52 +45,117 @@ pub(super) fn refine(
     pairing: &mut Pairing,
     counted: &[usize],
 ) -> Result<Refined> {
-    let matching = runs.matching();
-    // The moves are optimal ones that go by the criterion alone, which the caller may not want.
-    let may_move =
-        matching.method == Method::Optimal && matching.solver.is_none() && !matching.weight_penalty;
-    let mut history = History::default();
-    let mut is_in_vain = !may_move;
+    if runs.form.field == Field::Complex && runs.are_turned() {
+        turn_together(context, runs, pairing, counted)?;
+    }
+    let mut search = Search {
+        runs,
+        history: History::default(),
+        is_in_vain: !runs.are_refined(),
+        moves: 0,
+        tried_after: filled(None, runs.count())?,
+        margins: filled(0.0, runs.count())?,
+    };
     loop {
         let mut centres = Centres::of(context, runs, pairing, counted)?;
         let survey = Survey::of(context, runs, pairing, &centres, counted)?;
         let doubtful = counted.iter().zip(&survey.of_runs).filter(|(_, run)| run.may_move);
         let doubtful = collect(doubtful.map(|(&at, _)| at))?;
-        let mut has_moved = false;
-        while !is_in_vain && sweep(context, runs, pairing, &mut centres, &doubtful)? {
-            has_moved = true;
-            is_in_vain = history.is_going_in_circles(pairing);
+        let moves_before = search.moves;
+        while search.sweep(context, pairing, &mut centres, &doubtful)? {
+            // Most later moves are among the runs that came nearest to moving.
+            let mut close_calls = collect(doubtful.iter().copied())?;
+            close_calls.sort_by(|&a, &b| search.margins[a].total_cmp(&search.margins[b]));
+            close_calls.truncate(doubtful.len() / RUNS_PER_CLOSE_CALL);
+            while search.sweep(context, pairing, &mut centres, &close_calls)? {}
         }
-        if !has_moved {
+        if search.moves == moves_before {
             let is_exact = doubtful.iter().all(|&at| stores_gains(runs, pairing.width, at));
-            return Ok(Refined { survey, is_optimal: !is_in_vain && is_exact });
+            return Ok(Refined { survey, is_optimal: !search.is_in_vain && is_exact });
         }
         pairing.drop_empty_slots(runs)?;
     }
 }
 
-/// Gives each of the `chosen` runs its best slots in turn. Returns whether any has moved.
-fn sweep(
+/// Turns all the `counted` runs towards their centres, a few times over. Complex turns only approach
+/// their limit, and this gets them near it on all threads.
+fn turn_together(
     context: Context,
     runs: &Runs,
     pairing: &mut Pairing,
-    centres: &mut Centres,
-    chosen: &[usize],
-) -> Result<bool> {
-    let mut has_moved = false;
-    for &at in chosen {
-        context.note(Stage::LeftOut);
-        let (context, run, present) =
-            (context.for_item(false), &runs.each[at], &pairing.of_runs[at]);
-        let others = centres.without(context, runs, run, present)?;
-        let best = best_placement(context, runs, &others, at, present)?;
-        if !best.is_like(present) {
-            *centres = others.with(context, runs, run, &best)?;
-            pairing.of_runs[at] = best;
-            has_moved = true;
+    counted: &[usize],
+) -> Result<()> {
+    for _ in 0..MOST_ROUNDS_OF_TURNING {
+        let centres = Centres::of(context, runs, pairing, counted)?;
+        let slots = centres.components(runs)?;
+        let turned = runs.map(context, counted, |context, at| {
+            let run = runs.each[at].comparable(runs.form)?;
+            let comparison = Comparison::new(context, &slots, &run, runs.zeros())?;
+            let present = &pairing.of_runs[at];
+            present.moved_to(context, runs, comparison.product(runs.sign()), &present.pairs()?)
+        })?;
+        let mut has_turned = false;
+        for (&at, placement) in counted.iter().zip(turned) {
+            has_turned |= !placement.is_like(&pairing.of_runs[at]);
+            pairing.of_runs[at] = placement;
+        }
+        if !has_turned {
+            break;
         }
     }
-    Ok(has_moved)
+    Ok(())
+}
+
+struct Search<'a> {
+    runs: &'a Runs<'a>,
+    history: History,
+    is_in_vain: bool,
+    /// How many moves have been made.
+    moves: usize,
+    /// For each run, how many had been when it was last tried.
+    tried_after: Vec<Option<usize>>,
+    /// For each run, its [margin](Choice::margin) then.
+    margins: Vec<f64>,
+}
+
+impl Search<'_> {
+    /// Gives each of the `chosen` runs its best slots in turn. Returns whether any has moved.
+    fn sweep(
+        &mut self,
+        context: Context,
+        pairing: &mut Pairing,
+        centres: &mut Centres,
+        chosen: &[usize],
+    ) -> Result<bool> {
+        let (runs, moves_before) = (self.runs, self.moves);
+        for &at in chosen {
+            if self.is_in_vain || self.tried_after[at] == Some(self.moves) {
+                continue;
+            }
+            context.note(Stage::LeftOut);
+            let (context, run) = (context.for_item(false), &runs.each[at]);
+            let others = centres.without(context, runs, run, &pairing.of_runs[at])?;
+            let Choice { placement, margin } =
+                choose(context, runs, &others, at, &pairing.of_runs[at])?;
+            if !placement.is_like(&pairing.of_runs[at]) {
+                *centres = others.with(context, runs, run, &placement)?;
+                pairing.of_runs[at] = placement;
+                self.moves += 1;
+            }
+            (self.tried_after[at], self.margins[at]) = (Some(self.moves), margin);
+        }
+        let has_moved = self.moves > moves_before;
+        self.is_in_vain |= has_moved && self.history.is_going_in_circles(pairing);
+        Ok(has_moved)
+    }
+}
+
+/// The best place for a run.
+struct Choice {
+    placement: Placement,
+    /// The least that it would lose by swapping two members, if that is known. It only says which
+    /// runs are worth trying again soon.
+    margin: f64,
 }
 
 /// Whether a run is placed by its exact gains, and not by a match with the others' centres.
@@ -99,45 +164,49 @@ fn stores_gains(runs: &Runs, width: usize, at: usize) -> bool {
 }
 
 /// The best slots for run `at` among the centres of the `others`. Ties leave it in its `present` ones.
-fn best_placement(
+fn choose(
     context: Context,
     runs: &Runs,
     others: &Centres,
     at: usize,
     present: &Placement,
-) -> Result<Placement> {
+) -> Result<Choice> {
     let (slots, run) = (others.components(runs)?, runs.each[at].comparable(runs.form)?);
     let comparison = Comparison::new(context, &slots, &run, runs.zeros())?;
     let product = comparison.product(runs.matching().sign);
-    let present_pairs = collect(present.members().map(|member| (member.slot, member.component)))?;
+    let (mut pairs, mut margin) = (present.pairs()?, 0.0);
     // A slot that only uncounted runs have, or that has been left, is no place to move to.
     let mut is_open = collect(others.counts.iter().map(|&count| count > 0))?;
-    present_pairs.iter().for_each(|&(slot, _)| is_open[slot] = true);
+    pairs.iter().for_each(|&(slot, _)| is_open[slot] = true);
 
-    let better_pairs = if stores_gains(runs, is_open.len(), at) {
-        let gains = gains(context, runs, product, others, &present_pairs, &is_open)?;
-        let pairs = context.linear_sum_assignment(gains.view(), Goal::Maximize)?;
-        let total: f64 = pairs.iter().map(|&pair| gains[pair]).sum();
-        let present_total: f64 = present_pairs
-            .iter()
-            .enumerate()
-            .map(|(member, &(slot, _))| gains[(slot, member)])
-            .sum();
-        let pairs = pairs.iter().map(|&(slot, member)| (slot, present_pairs[member].1));
-        (total > present_total + LEAST_GAIN).then(|| collect(pairs))
+    if stores_gains(runs, is_open.len(), at) {
+        let gains = gains(context, runs, product, others, &pairs, &is_open)?;
+        let best = context.linear_sum_assignment(gains.view(), Goal::Maximize)?;
+        let best_total: f64 = best.iter().map(|&pair| gains[pair]).sum();
+        let total: f64 =
+            pairs.iter().enumerate().map(|(member, &(slot, _))| gains[(slot, member)]).sum();
+        if best_total > total + LEAST_GAIN {
+            best.iter().for_each(|&(slot, member)| pairs[member].0 = slot);
+        }
+        margin = least_loss_of_a_swap(&gains, &best);
     } else {
         let found = match_product(context, product, runs.matching())?;
-        let is_allowed = found.pairs.len() == present_pairs.len()
-            && found.pairs.iter().all(|pair| is_open[pair.a]);
-        is_allowed.then(|| collect(found.pairs.iter().map(|pair| (pair.a, pair.b))))
-    };
-    let pairs = better_pairs.transpose()?.unwrap_or(present_pairs);
-    let mut best = Placement::of_pairs(context, runs, product, &pairs)?;
-    // Where the others cancel, nothing says how to turn.
-    for &(_, component) in pairs.iter().filter(|(slot, _)| product.rows.is_origin(*slot)) {
-        best.turns_mut(component).copy_from_slice(present.turns(component));
+        if found.pairs.len() == pairs.len() && found.pairs.iter().all(|pair| is_open[pair.a]) {
+            pairs = collect(found.pairs.iter().map(|pair| (pair.a, pair.b)))?;
+        }
     }
-    Ok(best)
+    Ok(Choice { placement: present.moved_to(context, runs, product, &pairs)?, margin })
+}
+
+fn least_loss_of_a_swap(gains: &Array2<f64>, pairs: &[(usize, usize)]) -> f64 {
+    let mut least = f64::INFINITY;
+    for (at, &(slot, member)) in pairs.iter().enumerate() {
+        for &(other_slot, other) in &pairs[..at] {
+            let kept = gains[(slot, member)] + gains[(other_slot, other)];
+            least = least.min(kept - gains[(slot, other)] - gains[(other_slot, member)]);
+        }
+    }
+    least
 }
 
 /// For each slot and each member of a run, by how much it would lengthen the slot's total. That is
@@ -165,13 +234,10 @@ fn gains(
             continue;
         }
         let total = others.counts[slot] as f64 * others.length(product.rows, slot);
-        for (gain, &(present_slot, component)) in gains.iter_mut().zip(present_pairs) {
+        for (entry, &(present_slot, component)) in gains.iter_mut().zip(present_pairs) {
             let similarity = similarities[slot * count + component];
             if similarity >= least_similarity || slot == present_slot {
-                // This is the new norm less the old one, without the cancellation.
-                let growth = 2.0 * total * similarity + 1.0;
-                *gain =
-                    growth / ((total * total + growth).max(0.0).sqrt() + total).max(f64::EPSILON);
+                *entry = gain(similarity, total);
             }
         }
     }

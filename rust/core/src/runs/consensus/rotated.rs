@@ -6,7 +6,8 @@
 use ndarray::Array2;
 
 use super::agreement::{Agreement, commonest};
-use super::combine::{Combination, Term};
+use super::average::norms_of;
+use super::combine::{Combination, Statistic};
 use super::groups::find_groups;
 use super::medoid::highest;
 use super::model::Field;
@@ -21,7 +22,6 @@ use crate::align::factor::Factor;
 use crate::align::rotation::{check_rotatable, procrustes, rotated};
 use crate::error::{Error, Result};
 use crate::input::{Components, Element, Matrix, Numbers, OwnedMatrix};
-use crate::runs::consensus::average::norms_of;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, try_collect};
 
@@ -119,10 +119,11 @@ impl Fit {
     /// The mean of the `chosen` runs.
     fn mean(&self, context: Context, chosen: &[usize]) -> Result<Array2<f64>> {
         let share = Factor::turning((1.0 / chosen.len() as f64).into());
-        let term =
-            |&at: &usize| Term::whole(Numbers::Dense((&self.matrices[at]).into()), |_| share);
-        let terms = try_collect(chosen.iter().map(term))?;
-        match Combination::sum(&terms, self.matrices[0].ncols()).compute(context)? {
+        let mut sum = Combination::new(Statistic::Sum, self.matrices[0].ncols());
+        for &at in chosen {
+            sum.add_whole(Numbers::Dense((&self.matrices[at]).into()), |_| share)?;
+        }
+        match sum.compute(context)? {
             OwnedMatrix::Dense(mean) => Ok(mean),
             OwnedMatrix::Sparse(_) => unreachable!("the terms are dense"),
         }

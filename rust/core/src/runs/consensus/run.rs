@@ -5,21 +5,23 @@
 
 use std::borrow::Cow;
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2};
 use num_complex::Complex64;
 
+use super::key::{Key, probe_matrix, probes};
 use super::model::{Field, Form, WorkingMatrix};
 use crate::align::factor::Factor;
 use crate::error::Result;
-use crate::input::{Components, Metric, Numbers, row_major};
+use crate::input::{Components, Element, Metric, Numbers, with_view};
 use crate::product::comparison::{Comparison, Preparer};
-use crate::product::magnitude::Magnitude;
+use crate::product::magnitude::{Magnitude, times_power_of_two};
+use crate::product::measure::SAFE_SQUARES;
 use crate::product::set::{Set, Zeros};
 use crate::product::similarity::Sign;
 use crate::reduce::everything::write_correlations;
-use crate::runtime::context::Context;
+use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled, reserve, try_collect};
-use crate::tuning::LEAST_DENSITY_TO_EXPAND;
+use crate::tuning::{LEAST_DENSITY_TO_EXPAND, MOST_VALUES_MEASURED_DIRECTLY};
 
 pub(super) struct Run<'a> {
     pub given: &'a Components<'a>,
@@ -29,9 +31,7 @@ pub(super) struct Run<'a> {
     pub live: Vec<usize>,
     /// Each component's magnitude, and after those, if it is a CP model, its norm in each mode.
     sizes: Vec<Magnitude>,
-    /// A number that depends on the components, but not on their order, signs or phases. Runs are
-    /// taken in the order of their keys, so that their given order has no effect.
-    pub key: f64,
+    pub key: Key,
 }
 
 impl Run<'_> {
@@ -106,10 +106,11 @@ impl Run<'_> {
 /// Reads runs that have one shape.
 pub(super) struct RunReader {
     pub form: Form,
+    pub is_matrix: bool,
     pub is_plain: bool,
     zeros: Zeros,
-    /// For plain dense runs, the column of [`probe`] values.
-    probe: Option<Array2<f64>>,
+    /// For plain dense runs, the probes that give a [`Key`].
+    probes: Option<Array2<f64>>,
 }
 
 impl RunReader {
@@ -124,27 +125,30 @@ impl RunReader {
         let has_sparse = parts().any(|part| part.compared && stays_sparse(part.matrix));
         let has_dense = parts().any(|part| !part.matrix.is_sparse());
         let first = models.next().expect("there is a run");
-        let is_plain = first.as_matrix().is_some() && first.metric == Metric::Cosine;
+        let is_matrix = first.as_matrix().is_some();
+        let is_plain = is_matrix && first.metric == Metric::Cosine;
         let is_uncentred = has_sparse && first.metric != Metric::Cosine;
         let form = Form {
             field,
             modes: first.parts("").filter(|part| part.compared).count(),
-            has_weights: first.as_matrix().is_none() || needs_magnitudes && !is_plain,
+            has_weights: !is_matrix || needs_magnitudes && !is_plain,
             metric: if is_uncentred { Metric::Pearson } else { Metric::Cosine },
         };
-        let mut reader = Self { form, is_plain, zeros, probe: None };
-        if let Some(matrix) = first.as_matrix().filter(|_| is_plain && has_dense) {
-            let mut column = row_major(0.0, (matrix.dim().0, 1))?;
-            column.iter_mut().enumerate().for_each(|(row, value)| *value = probe(row));
-            reader.probe = Some(column);
-        }
-        Ok(reader)
+        let rows = first.as_matrix().filter(|_| is_plain && has_dense).map(|matrix| matrix.dim().0);
+        Ok(Self { form, is_matrix, is_plain, zeros, probes: rows.map(probe_matrix).transpose()? })
     }
 
     /// Checks and measures a model, which errors call "B". Its weights are yet to be added.
     pub fn read<'a>(&self, context: Context, given: &'a Components<'a>) -> Result<Run<'a>> {
-        if let (Some(probe), Some(Numbers::Dense(_))) = (&self.probe, given.as_matrix()) {
-            return self.read_in_place(context, &probe.into(), given);
+        if let (Some(probes), Some(Numbers::Dense(matrix))) = (&self.probes, given.as_matrix()) {
+            let is_tiny = probes.nrows() * given.count() <= MOST_VALUES_MEASURED_DIRECTLY;
+            if context.choose(Stage::TinyRuns, is_tiny)
+                && let Some(run) = with_view!(matrix, |view| read_directly(probes, given, view))?
+            {
+                context.note(Stage::TinyRuns);
+                return Ok(run);
+            }
+            return self.read_in_place(context, &probes.into(), given);
         }
         let preparer = Preparer::for_sets(context, std::slice::from_ref(given), self.zeros);
         let mut run = measured(given, &*preparer.prepare(context, given, "B")?)?;
@@ -155,44 +159,68 @@ impl RunReader {
             true => field.expanded(context, part.matrix),
             false => field.unit_columns(context, &part, given.metric, stays_sparse(part.matrix)),
         }))?;
-        for mode in 0..self.form.modes {
+        for (mode, part) in given.parts("B").filter(|part| part.compared).enumerate() {
             for at in 0..run.count() {
-                run.key += self.key_of_column(&run, mode, at);
+                if !run.is_origin(at) {
+                    run.key += key_of_column(part.matrix, at, run.norm(mode, at));
+                }
             }
         }
         Ok(run)
     }
 
-    /// One product with the `probe` checks a plain dense run, measures it, and gives its key.
+    /// One product with the `probes` checks a plain dense run, measures it, and gives its key.
     fn read_in_place<'a>(
         &self,
         context: Context,
-        probe: &Components,
+        probes: &Components,
         given: &'a Components<'a>,
     ) -> Result<Run<'a>> {
-        let comparison = Comparison::new(context, probe, given, self.zeros)?;
+        let comparison = Comparison::new(context, probes, given, self.zeros)?;
         let product = comparison.product(Sign::Ignored);
-        let mut cosines = filled(0.0, given.count())?;
+        let mut cosines = filled(0.0, 2 * given.count())?;
         write_correlations(context, product, &mut cosines, |z| Sign::Ignored.similarity(z))?;
-        let key = cosines.iter().sum::<f64>() * product.rows.magnitude(0).value();
-        Ok(Run { key, ..measured(given, product.columns)? })
-    }
-
-    /// The size of the product of a unit column with the [`probe`].
-    fn key_of_column(&self, run: &Run, mode: usize, at: usize) -> f64 {
-        if run.is_origin(at) {
-            return 0.0;
-        }
-        let to_unit = match self.is_plain {
-            true => Factor::new(Complex64::ONE, Magnitude::new(1.0, 0), run.magnitude(at)),
-            false => Factor::ONE,
-        };
-        let (matrix, mut sum) = (run.given.as_matrix().filter(|_| self.is_plain), Complex64::ZERO);
-        matrix.unwrap_or_else(|| run.part(mode)).for_each_entry(at, |row, value| {
-            sum += value * probe(row);
+        let [sum, tie_break] = [0, 1].map(|probe| {
+            let total: f64 = cosines[probe * given.count()..][..given.count()].iter().sum();
+            total * product.rows.magnitude(probe).value()
         });
-        to_unit.times(sum).norm()
+        Ok(Run { key: Key { sum, tie_break }, ..measured(given, product.columns)? })
     }
+}
+
+/// The key of column `at` of a `matrix`, which has this `norm`.
+fn key_of_column(matrix: Numbers, at: usize, norm: Magnitude) -> Key {
+    // In this unit no sum overflows.
+    let exponent = norm.exponent.max(f64::MIN_EXP);
+    let (unit, mut products) = (times_power_of_two(1.0, -exponent), [Complex64::ZERO; 2]);
+    matrix.for_each_entry(at, |row, value| {
+        products.iter_mut().zip(probes(row)).for_each(|(sum, probe)| *sum += value * unit * probe);
+    });
+    Key::of_column(products, times_power_of_two(norm.fraction, norm.exponent - exponent))
+}
+
+/// Like [`RunReader::read_in_place`], for the `matrix` of a tiny run. It gives `None` if a column is
+/// zero, not finite, or too large or small to square.
+fn read_directly<'a>(
+    probes: &Array2<f64>,
+    given: &'a Components<'a>,
+    matrix: ArrayView2<impl Element>,
+) -> Result<Option<Run<'a>>> {
+    let (mut sizes, mut key) = (filled(Magnitude::ZERO, matrix.ncols())?, Key::default());
+    for (at, size) in sizes.iter_mut().enumerate() {
+        let (mut squares, mut products) = (0.0, [Complex64::ZERO; 2]);
+        for row in 0..matrix.nrows() {
+            let value = matrix[[row, at]].widen();
+            squares += value.norm_sqr();
+            products = [0, 1].map(|probe| products[probe] + value * probes[[row, probe]]);
+        }
+        if !SAFE_SQUARES.contains(&squares) {
+            return Ok(None);
+        }
+        *size = Magnitude::new(squares.sqrt(), 0);
+        key += Key::of_column(products, squares.sqrt());
+    }
+    Ok(Some(Run { given, copy: Vec::new(), live: collect(0..matrix.ncols())?, sizes, key }))
 }
 
 /// A run with no copy and no key, from the `set` that describes it.
@@ -203,16 +231,12 @@ fn measured<'a>(given: &'a Components<'a>, set: &Set) -> Result<Run<'a>> {
         let measures = (0..set.compared_modes()).flat_map(|mode| set.measures(mode));
         sizes.extend(measures.map(|measure| Magnitude::of_any(measure.norm, measure.exponent)));
     }
-    Ok(Run { given, copy: Vec::new(), live: collect(set.live.iter().copied())?, sizes, key: 0.0 })
+    let live = collect(set.live.iter().copied())?;
+    Ok(Run { given, copy: Vec::new(), live, sizes, key: Key::default() })
 }
 
 /// Whether a `matrix` has so few values that it is quicker to work on as a sparse one.
 fn stays_sparse(matrix: Numbers) -> bool {
     let cells = matrix.dim().0 as f64 * matrix.dim().1 as f64;
     matches!(matrix, Numbers::Sparse(matrix) if (matrix.stored() as f64) < LEAST_DENSITY_TO_EXPAND * cells)
-}
-
-/// An entry of a fixed vector that is unrelated to any data.
-fn probe(row: usize) -> f64 {
-    fastrand::Rng::with_seed(row as u64).f64() - 0.5
 }

@@ -1,13 +1,13 @@
 //! The runs of a consensus: checking them, reading them, and sharing them among threads.
 
-use std::cmp::Reverse;
-
 use num_complex::Complex64;
 
+use super::key::order_by_keys;
 use super::model::{Field, Form};
 use super::run::{Run, RunReader};
 use super::{ConsensusOptions, Reference};
 use crate::align::factor::Factor;
+use crate::assign::Method;
 use crate::error::{Error, Result};
 use crate::input::{Components, Numbers, check_shapes};
 use crate::matching::options::MatchOptions;
@@ -68,13 +68,10 @@ impl<'a> Runs<'a> {
             run.add_weights(reader.form, unit)?;
             // Points on one line have the same directions, and differ only in their magnitudes.
             if let Some(unit) = unit {
-                run.key += run.live.iter().map(|&at| run.magnitude(at).over(unit)).sum::<f64>();
+                run.key.sum += run.live.iter().map(|&at| run.magnitude(at).over(unit)).sum::<f64>();
             }
         }
-        let mut order = all;
-        // No key is negative, so their bits are in the order of their values.
-        order.sort_by_key(|&at| (Reverse(each[at].live.len()), each[at].key.to_bits()));
-        let form = reader.form;
+        let (order, form) = (order_by_keys(&each)?, reader.form);
         Ok(Self { each, reference, options, order, form, reader, unit, nanoseconds_each })
     }
 
@@ -107,13 +104,20 @@ impl<'a> Runs<'a> {
     }
 
     pub fn are_matrices(&self) -> bool {
-        self.each[0].given.as_matrix().is_some()
+        self.reader.is_matrix
     }
 
     /// Whether columns are turned to agree in sign or phase. The modes of a CP model always are, in
     /// ways that leave each term as it is. Two modes that are both negated would otherwise cancel.
     pub fn are_turned(&self) -> bool {
         self.options.rotation.is_none() && !(self.are_matrices() && self.matching().keeps_signs())
+    }
+
+    /// Whether runs may be [moved](super::refine) one at a time. Those moves are optimal ones that go
+    /// by the criterion alone, which the caller may not want.
+    pub fn are_refined(&self) -> bool {
+        let matching = self.matching();
+        matching.method == Method::Optimal && matching.solver.is_none() && !matching.weight_penalty
     }
 
     /// Whether a component is like its negative.

@@ -1,21 +1,21 @@
 //! Every storage, and sparse runs, against the consensus of contiguous dense ones.
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 use num_complex::Complex64;
 use proptest::prelude::*;
 
-use crate::input::{Column, OwnedCsc};
+use crate::input::OwnedCsc;
 use crate::kernel::simd::Backend;
 use crate::runtime::context::Stage::{self, *};
 use crate::testing::{Generator, Input, Probe, seeded};
 use crate::{
-    Components, Consensus, ConsensusOptions, Criterion, MatchOptions, Metric, OwnedMatrix,
-    Reference, Scale, Sign,
+    Average, Components, Consensus, ConsensusOptions, Context, Criterion, MatchOptions, Method,
+    Metric, OwnedMatrix, Pairwise, Reference, Scale, Sign,
 };
 
-const CHOICES: &[Stage] = &[InPlace, Sparse, Long, ByMode];
+const CHOICES: &[Stage] = &[InPlace, Sparse, Long, ByMode, TinyRuns];
 const PATHS: [&[Stage]; 4] =
-    [&[], &[Sparse, ByMode], &[Long, ShortBands], &[InPlace, Long, ShortBands]];
+    [&[], &[Sparse, ByMode], &[Long, ShortBands], &[InPlace, Long, ShortBands, TinyRuns]];
 
 fn sparse(input: &Input) -> OwnedMatrix<f64> {
     let mut matrix = OwnedCsc::with_room(input.nrows(), 0).unwrap();
@@ -56,10 +56,8 @@ fn model(modes: &[OwnedMatrix<f64>], metric: Metric) -> Components<'_> {
 
 fn assert_close(found: &[OwnedMatrix<f64>], expected: &[OwnedMatrix<f64>]) {
     let values = |matrix: &OwnedMatrix<f64>| {
-        let of_column = |column: Column<f64>| -> Vec<_> {
-            (0..column.length).map(|row| column.value(row).re).collect()
-        };
-        matrix.columns().flat_map(of_column).collect::<Vec<_>>()
+        let entries = ndarray::indices(matrix.shape()).into_iter();
+        entries.map(|(row, column)| matrix.numbers().value(row, column).re).collect::<Vec<_>>()
     };
     for (found, expected) in found.iter().zip(expected) {
         assert_eq!(found.shape(), expected.shape());
@@ -84,6 +82,8 @@ proptest! {
         sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
         by_distance: bool,
         has_reference: bool,
+        average in prop::sample::select(&[Average::Mean, Average::Median]),
+        is_thin: bool,
     ) {
         let criterion = match by_distance && metric == Metric::Cosine {
             true => Criterion::SquaredDistance,
@@ -93,8 +93,14 @@ proptest! {
             matching: MatchOptions { sign, criterion, ..Default::default() },
             scale,
             reference: has_reference.then_some(Reference::Run(1)),
+            average,
+            ..Default::default()
         };
-        let runs = noisy_runs(seed, modes);
+        let mut runs = noisy_runs(seed, modes);
+        // With rows of zeros below them, sparse runs are too thin to be worked on as dense ones.
+        for mode in runs.iter_mut().flatten().filter(|_| is_thin) {
+            mode.append(Axis(0), Array2::zeros((200, mode.ncols())).view()).unwrap();
+        }
         let consensus = |form: fn(&Input) -> OwnedMatrix<f64>, path: &[Stage]| -> Consensus<f64> {
             let runs: Vec<Vec<_>> = runs.iter().map(|run| run.iter().map(form).collect()).collect();
             let models: Vec<_> = runs.iter().map(|run| model(run, metric)).collect();
@@ -126,4 +132,68 @@ fn the_rounds_reach_the_product_that_reads_once() {
     let context = probe.context(Backend::selected().unwrap());
     context.consensus_with::<f64>(&runs.each_ref().map(Into::into), &options).unwrap();
     assert!(probe.ran(InPlace) && !probe.ran(Packed));
+}
+
+/// Copies of one matrix, with this much `noise`.
+fn copies(count: usize, shape: (usize, usize), noise: f64) -> Vec<OwnedMatrix<f64>> {
+    let generator = &mut Generator::new(0, false);
+    let truth = generator.noise(shape.0, shape.1);
+    let mut copy = || dense(&(&truth + generator.noise(shape.0, shape.1).mapv(|x| x * noise)));
+    (0..count).map(|_| copy()).collect()
+}
+
+/// The consensus of some `runs`, and the stages that found it.
+fn probed(runs: &[OwnedMatrix<f64>], options: &ConsensusOptions) -> (Consensus<f64>, Probe) {
+    let (models, probe): (Vec<Components>, _) =
+        (runs.iter().map(Into::into).collect(), Probe::default());
+    let found = probe.context(Backend::selected().unwrap()).consensus_with(&models, options);
+    (found.unwrap(), probe)
+}
+
+#[test]
+fn runs_that_agree_are_never_matched_with_each_other() {
+    let runs = copies(20, (60, 5), 0.05);
+    let (found, probe) = probed(&runs, &Default::default());
+    let shortcuts_missed = [LeftOut, Pivots, MedoidCandidates, MatchedWithMean, TinyRuns];
+    assert!(shortcuts_missed.iter().all(|&stage| !probe.ran(stage)));
+
+    let models: Vec<Components> = runs.iter().map(Into::into).collect();
+    let total_score = |run: usize| -> f64 {
+        let pairs: Vec<_> = (0..runs.len()).map(|other| (run, other)).collect();
+        Context::new().unwrap().pairwise(&models, &pairs, Pairwise::Score).unwrap().iter().sum()
+    };
+    assert!((0..runs.len()).all(|run| total_score(run) <= total_score(found.medoid)));
+}
+
+#[test]
+fn noisy_runs_are_taken_out_and_end_in_their_match_with_the_mean() {
+    let runs = copies(30, (8, 4), 2.0);
+    let (found, probe) = probed(&runs, &Default::default());
+    assert!([TinyRuns, LeftOut, Pivots, MedoidCandidates].iter().all(|&stage| probe.ran(stage)));
+    assert!(found.has_converged && !probe.ran(MatchedWithMean));
+    for (run, alignment) in runs.iter().zip(&found.alignments) {
+        let matched = crate::match_components(&found.mean[0], run, &Default::default()).unwrap();
+        assert_eq!(matched.sources().unwrap(), alignment.sources());
+    }
+}
+
+#[test]
+fn other_methods_and_the_weight_penalty_choose_the_pairs() {
+    let runs = copies(9, (8, 4), 0.7);
+    for metric in [Metric::Cosine, Metric::Pearson] {
+        for matching in [
+            MatchOptions { method: Method::GreedyGlobal, ..Default::default() },
+            MatchOptions { weight_penalty: true, ..Default::default() },
+        ] {
+            let models: Vec<_> = runs.chunks(1).map(|run| model(run, metric)).collect();
+            let options = ConsensusOptions { matching, ..Default::default() };
+            let found = Context::new().unwrap().consensus_with::<f64>(&models, &options).unwrap();
+            assert!(found.has_converged);
+            for (run, alignment) in models.iter().zip(&found.alignments) {
+                let matched =
+                    crate::match_components(model(&found.mean, metric), run.clone(), &matching);
+                assert_eq!(matched.unwrap().sources().unwrap(), alignment.sources());
+            }
+        }
+    }
 }

@@ -65,6 +65,7 @@ stages! {
     Minima: "each component's best partner first",
     WithoutOutliers: "matching the ordinary points again, as far ones hid their costs",
     FromColumns: "augmenting paths from the columns that lost their rows",
+    TinyRuns: "tiny runs measured by plain loops",
     LeftOut: "a run compared with the centres of the others",
     Pivots: "runs matched with a few pivots, to find distinct solutions",
     MedoidCandidates: "the most central runs matched with all the others",

@@ -2,7 +2,7 @@
 
 use num_complex::Complex64;
 
-use super::{RunSurvey, Standing, Survey, silhouette};
+use super::{RunSurvey, Standing, Survey, gain, silhouette};
 use crate::error::Result;
 use crate::input::Components;
 use crate::product::Product;
@@ -87,10 +87,12 @@ impl Surveyor<'_> {
         let totals =
             self.used_slots.iter().map(|&slot| centres.counts[slot] as f64 * lengths[slot]);
         let shortest_total = totals.fold(f64::INFINITY, f64::min);
+        let gaps = to_others.iter().map(|others| 1.0 - sign.similarity(others.with_centre));
+        let widest_gap = gaps.fold(0.0, f64::max);
         let mut found = RunSurvey {
             members: filled(Standing { similarity: 0.0, silhouette: 0.0 }, pairs.len())?,
             centrality: 0.0,
-            widest_gap: 0.0,
+            widest_gap,
             nearest_rival: -1.0,
             may_move: false,
         };
@@ -105,11 +107,14 @@ impl Surveyor<'_> {
                 *standing = Standing { similarity, silhouette };
             }
             found.centrality += mean_similarity * other_count as f64 / pairs.len() as f64;
-            found.widest_gap = found.widest_gap.max(1.0 - sign.similarity(others.with_centre));
             found.nearest_rival = found.nearest_rival.max(nearest.state.similarity);
-            // A member adds at least its similarity to the norm of its own slot's total.
+            // Under a threshold, a member that is alone adds nothing to its slot.
+            let present_gain = match other_count {
+                0 => 0.0,
+                _ => gain(similarity, others.length * other_count as f64),
+            };
             found.may_move |= others.may_turn
-                || similarity <= most_gain(nearest.state.similarity, shortest_total);
+                || present_gain <= most_gain(nearest.state.similarity, shortest_total, widest_gap);
         }
         Ok(found)
     }
@@ -222,9 +227,13 @@ impl ToOthers {
 }
 
 /// The most that a unit vector could add to the norm of a total, once another of its run has been
-/// taken out. Before that, the total has at least this `norm`, and at most this `similarity` to it.
-fn most_gain(similarity: f64, norm: f64) -> f64 {
-    // Taking one out changes the product and the norm by at most one each. A unit vector then adds
-    // its cosine, and at most half the inverse of the norm.
-    if norm > 1.0 { (norm * similarity.max(0.0) + 1.5) / (norm - 1.0) } else { f64::INFINITY }
+/// taken out. Before that, the total has at least this `norm`, at most this `similarity` to the
+/// vector, and at most this `gap` to the other.
+fn most_gain(similarity: f64, norm: f64, gap: f64) -> f64 {
+    if norm <= 1.0 {
+        return f64::INFINITY;
+    }
+    // Taking the other out shortens the total by at most one, and moves it sideways by a sine.
+    let sine = (2.0 * gap).sqrt().min(1.0);
+    gain((similarity.max(0.0) + sine / (norm - 1.0)).min(1.0), norm - 1.0)
 }

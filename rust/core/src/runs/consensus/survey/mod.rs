@@ -76,3 +76,11 @@ fn silhouette(within: f64, nearest: f64, noise: f64) -> f64 {
     let larger = within.max(nearest);
     if nearest.is_finite() && larger > noise { (nearest - within) / larger } else { 0.0 }
 }
+
+/// By how much a unit vector lengthens a total of this `norm`, to which it has this `similarity`.
+/// That rises with the similarity, and falls with the norm.
+pub(super) fn gain(similarity: f64, norm: f64) -> f64 {
+    // This is the new norm less the old one, without the cancellation.
+    let growth = 2.0 * norm * similarity + 1.0;
+    growth / ((norm * norm + growth).max(0.0).sqrt() + norm).max(f64::EPSILON)
+}
