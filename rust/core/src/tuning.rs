@@ -279,15 +279,12 @@ pub const ALIGNED_VALUES_PER_JOB: usize = 1 << 15;
 /// The values in a band of rows that is summed or sorted over all runs, and so should stay in a
 /// core's cache (`consensus`).
 pub const COMBINED_VALUES_PER_BAND: usize = 1 << 13;
-/// The rows of a run whose columns are added to a sum one after the other. A few cache lines of each
-/// are in use at a time (`consensus`).
-pub const ROWS_ADDED_AT_ONCE: usize = 16;
 /// A run with at most this many values is measured by plain loops, as a product takes longer to set
 /// up (`consensus`).
 pub const MOST_VALUES_MEASURED_DIRECTLY: usize = 128;
-/// After a sweep in which runs have moved, one in this many is tried again before the next: those
-/// that came nearest to moving (`consensus_growth`).
-pub const RUNS_PER_CLOSE_CALL: usize = 5;
+/// The most values in totals that are kept as plain vectors while runs move. They, their copy and
+/// one run should stay in the first-level cache (`consensus_growth`).
+pub const MOST_VALUES_IN_SMALL_TOTALS: usize = 2048;
 /// The most rounds in which all complex runs are turned at once, before they are taken one by one.
 pub const MOST_ROUNDS_OF_TURNING: usize = 6;
 /// A sparse matrix is worked on as a dense one if it stores at least this share of its values

@@ -111,7 +111,7 @@ impl Centres {
 }
 
 /// Where unit members cancel, what is left is rounding error, which points anywhere.
-const CANCELLED_LENGTH: f64 = 64.0 * f64::EPSILON;
+pub(super) const CANCELLED_LENGTH: f64 = 64.0 * f64::EPSILON;
 
 /// Adds one `part` of a `run` to a `sum`, in which each member has its slot's share.
 fn add_run<'r>(

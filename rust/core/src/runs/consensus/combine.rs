@@ -14,7 +14,7 @@ use crate::input::{Element, Numbers, OwnedCsc, OwnedMatrix, row_major, with_view
 use crate::product::magnitude::times_power_of_two;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, filled_table, reserve};
-use crate::tuning::{COMBINED_VALUES_PER_BAND, LEAST_DENSITY_TO_EXPAND, ROWS_ADDED_AT_ONCE};
+use crate::tuning::{COMBINED_VALUES_PER_BAND, LEAST_DENSITY_TO_EXPAND};
 
 /// A column of a term, and the column of the result to which it contributes.
 #[derive(Clone, Copy)]
@@ -278,20 +278,17 @@ fn add_dense<T: Element>(
     let Some(values) = band.as_slice() else {
         // The band stays in cache, so sums that do not lie in one piece cost little.
         for &step in steps {
-            let sums = out[step.target..].iter_mut().step_by(width);
-            let column = band.column(step.source);
-            sums.enumerate().for_each(|(row, sum)| add(&step, column[row].widen(), sum));
+            let mut place = step.target;
+            band.column(step.source).iter().for_each(|value| {
+                add(&step, value.widen(), &mut out[place]);
+                place += width;
+            });
         }
         return;
     };
-    // Each step is loaded once for several rows.
-    let blocks = values.chunks(ROWS_ADDED_AT_ONCE * count);
-    for (values, sums) in blocks.zip(out.chunks_mut(ROWS_ADDED_AT_ONCE * width)) {
-        let rows = values.len() / count;
-        for &step in steps {
-            let (values, sums) = (&values[step.source..], &mut sums[step.target..]);
-            (0..rows)
-                .for_each(|row| add(&step, values[row * count].widen(), &mut sums[row * width]));
+    for (values, sums) in values.chunks_exact(count).zip(out.chunks_exact_mut(width)) {
+        for step in steps {
+            add(step, values[step.source].widen(), &mut sums[step.target]);
         }
     }
 }

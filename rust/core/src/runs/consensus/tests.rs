@@ -197,3 +197,28 @@ fn other_methods_and_the_weight_penalty_choose_the_pairs() {
         }
     }
 }
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn small_totals_make_the_moves_that_a_product_does(
+        count in 3..20usize,
+        sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
+        threshold in prop::sample::select(&[None, Some(0.4)]),
+    ) {
+        let runs = copies(count, (11, 4), 2.0);
+        let models: Vec<Components> = runs.iter().map(Into::into).collect();
+        let matching = MatchOptions { sign, threshold, ..Default::default() };
+        let options = ConsensusOptions { matching, ..Default::default() };
+        let [expected, found] = [&[][..], &[SmallTotals]].map(|path| {
+            let probe = Probe::forcing(path, &[SmallTotals]);
+            let context = probe.context(Backend::selected().unwrap());
+            let found: Consensus<f64> = context.consensus_with(&models, &options).unwrap();
+            assert_eq!(probe.ran(SmallTotals), !path.is_empty());
+            found
+        });
+        assert_close(&found.mean, &expected.mean);
+        assert_close(&found.aligned.concat(), &expected.aligned.concat());
+    }
+}

@@ -67,6 +67,7 @@ stages! {
     FromColumns: "augmenting paths from the columns that lost their rows",
     TinyRuns: "tiny runs measured by plain loops",
     LeftOut: "a run compared with the centres of the others",
+    SmallTotals: "small totals kept as plain vectors",
     Pivots: "runs matched with a few pivots, to find distinct solutions",
     MedoidCandidates: "the most central runs matched with all the others",
     MatchedWithMean: "every run matched with the mean, until no pair changes",
