@@ -79,14 +79,24 @@ def test_matching_any_run_with_the_mean_gives_its_partners(rng, matching, averag
     assert_matches_give_partners(ci.consensus(runs, **matching, **averaging), runs, **matching)
 
 
-@given(rngs, st.booleans())
-def test_the_same_holds_for_cp_models(rng, signed):
+def noisy_models(rng, noise):
     truth = gaussian(rng, (3, 9, 4))
-    runs = [
-        list((truth + 0.8 * gaussian(rng, truth.shape))[..., rng.permutation(4)[:rank]])
+    return [
+        list((truth + noise * gaussian(rng, truth.shape))[..., rng.permutation(4)[:rank]])
         for rank in rng.integers(3, 5, 10)
     ]
+
+
+@given(rngs, st.booleans())
+def test_the_same_holds_for_cp_models(rng, signed):
+    runs = noisy_models(rng, 0.5 if signed else 0.8)
     assert_matches_give_partners(ci.consensus(runs, signed=signed), runs, signed=signed)
+
+
+def test_pairs_that_go_round_in_a_circle_draw_a_warning():
+    # Where signs count, turning a mode that is mostly noise negates its term in the mean.
+    with pytest.warns(RuntimeWarning, match="did not settle"):
+        ci.consensus(noisy_models(np.random.default_rng(2094257), 0.8), signed=True)
 
 
 @given(
@@ -107,7 +117,8 @@ def test_the_order_of_the_runs_has_no_effect(rng, count, options):
     assert_array_equal(found.silhouette, expected.silhouette)
 
 
-@given(rngs, st.sampled_from(["cosine", "pearson", "spearman", "sqeuclidean"]))
+# The correlations of so few ranks are often tied.
+@given(rngs, st.sampled_from(["cosine", "pearson", "sqeuclidean"]))
 def test_nor_has_that_of_the_rows(rng, metric):
     runs, order = noisy_runs(rng, (25, 6), [6] * 9, 3), rng.permutation(25)
     found = ci.consensus([run[order] for run in runs], metric=metric)

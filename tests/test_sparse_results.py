@@ -127,6 +127,8 @@ def assert_same_model(found, expected):
     assert_same(found[2], expected[2], sparse.csc_matrix)
 
 
+# Terms with random phases are unrelated as points, and their pairs can go round in a circle.
+@pytest.mark.filterwarnings("ignore:the runs did not settle")
 @given(rngs, heights, metrics, st.sampled_from([None, 0, 1]), *[st.booleans()] * 4)
 def test_sparse_modes(rng, height, metric, skip_mode, is_weighted, is_complex, signed, scale):
     dense, mixed = models(rng, height, [5, 6, 4], is_weighted, is_complex and metric != "spearman")

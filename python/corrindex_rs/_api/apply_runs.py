@@ -76,7 +76,7 @@ def _of_run(layout: RunsLayout, at: int, X: Any, axis: int | Hashable) -> Any:
     of_run = Layout(
         sources=layout.partners[at],
         phases=None if layout.phases is None else layout.phases[at],
-        count_b=np.shape(X)[axis] if layout.ranks is None else layout.ranks[at],  # type: ignore[call-overload]
+        count_b=np.shape(X)[axis] if layout.ranks is None else layout.ranks[at],
         names_a=layout.common_names,
         names_b=None if layout.names is None else layout.names[at],
     )
