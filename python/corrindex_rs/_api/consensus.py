@@ -100,8 +100,8 @@ def consensus(
     Warns
     -----
     RuntimeWarning
-        If the pairs go round in a circle, so that some run's partners are not its match with the
-        mean. That cannot happen to matrices of one solution under the default options.
+        If the pairs do not settle, so that some run's partners may not be its match with the mean.
+        That can happen to very noisy CP models, and under options other than the defaults.
 
     Examples
     --------

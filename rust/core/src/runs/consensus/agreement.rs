@@ -23,6 +23,9 @@ use crate::runtime::memory::{collect, try_collect};
 /// A share that is written with a few decimals must reach the count that it stands for.
 const SUPPORT_SLACK: f64 = 1e-12;
 
+/// Runs that have been refined need only a few rounds with their mean, unless they never settle.
+const MOST_ROUNDS_AT_ONE_PACE: usize = 100;
+
 pub(super) struct Agreement {
     pub pairing: Pairing,
     pub groups: Vec<usize>,
@@ -85,7 +88,7 @@ impl Agreement {
     fn settle(&mut self, context: Context, leader: &Leader, sizes: &Sizes) -> Result<()> {
         context.note(Stage::MatchedWithMean);
         for pace in [Pace::AllAtOnce, Pace::OneAtATime] {
-            let mut history = History::default();
+            let mut history = History::new(MOST_ROUNDS_AT_ONE_PACE);
             while !history.is_going_in_circles(&self.pairing) {
                 if !self.move_towards_mean(context, leader, sizes, pace)? {
                     return Ok(());

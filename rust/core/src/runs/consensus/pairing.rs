@@ -155,16 +155,17 @@ impl Pairing {
 
 /// Ends a search that has come back to slots and signs that it has had. Only under the cosine or Pearson's
 /// correlation of matrices does every move raise one objective, which rules that out.
-#[derive(Default)]
 pub(super) struct History {
     seen: HashSet<u64>,
     latest: Option<u64>,
-    rounds_of_turning: usize,
+    rounds_left: usize,
 }
 
 impl History {
-    /// Complex turns of pure noise can take this many rounds, in which no slot changes, to settle.
-    const MOST_ROUNDS_OF_TURNING: usize = 500;
+    /// For a search that may take this many rounds. One that wanders need never come back.
+    pub fn new(most_rounds: usize) -> Self {
+        Self { seen: HashSet::new(), latest: None, rounds_left: most_rounds }
+    }
 
     /// Notes the `pairing` after a round, and says whether more rounds would be in vain.
     pub fn is_going_in_circles(&mut self, pairing: &Pairing) -> bool {
@@ -179,8 +180,7 @@ impl History {
         }
         // A round that only turns complex members a little leaves the hash as it was.
         let has_moved = self.latest.replace(hash) != Some(hash);
-        self.rounds_of_turning = if has_moved { 0 } else { self.rounds_of_turning + 1 };
-        has_moved && !self.seen.insert(hash)
-            || self.rounds_of_turning >= Self::MOST_ROUNDS_OF_TURNING
+        self.rounds_left = self.rounds_left.saturating_sub(1);
+        has_moved && !self.seen.insert(hash) || self.rounds_left == 0
     }
 }

@@ -26,6 +26,10 @@ use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled};
 use crate::tuning::MOST_ROUNDS_OF_TURNING;
 
+/// Very noisy runs settle in a few dozen sweeps. A search that is cut short is not taken as optimal,
+/// so the runs are then matched with their mean.
+const MOST_SWEEPS: usize = 500;
+
 /// Where the search has ended.
 pub(super) struct Refined {
     /// That of the runs that took part.
@@ -46,7 +50,7 @@ pub(super) fn refine(
     }
     let mut search = Search {
         runs,
-        history: History::default(),
+        history: History::new(MOST_SWEEPS),
         is_in_vain: !runs.are_refined(),
         moves: 0,
         tried_after: filled(None, runs.count())?,
