@@ -307,11 +307,6 @@ pub fn stored_entries_beat_tiles(stored: usize, rows: usize, columns: usize, ran
 pub const ALIGNED_VALUES_PER_JOB: usize = 1 << 15;
 /// The fewest rows in such a job, if each column lies in one piece (`calls results`).
 pub const LEAST_ALIGNED_COLUMN_RUN: usize = 1024;
-/// The rows that are copied at a time between a row-major and a column-major matrix. A cache line of
-/// each should stay in the first-level cache (`consensus`).
-pub const ROWS_TRANSPOSED_AT_ONCE: usize = 128;
-/// The most rounds of a consensus, whose pairs need not settle (`consensus`).
-pub const MOST_CONSENSUS_ROUNDS: usize = 20;
 
 // ---- Assignment ----
 
@@ -402,3 +397,22 @@ pub fn auction_goes_first(free: usize, rows: usize) -> bool {
 pub const MOST_AUCTIONS: u32 = 7;
 /// How often those auctions' phases may run out of bids before the searches take over for good.
 pub const MOST_OVERRUNS: usize = 16;
+
+// ---- A consensus ----
+
+/// The values in a band of rows that is summed or sorted over all runs, and so should stay in a
+/// core's cache (`consensus`).
+pub const COMBINED_VALUES_PER_BAND: usize = 1 << 13;
+/// A run with at most this many values is measured by plain loops, as a product takes longer to set
+/// up (`consensus`).
+pub const MOST_VALUES_MEASURED_DIRECTLY: usize = 128;
+/// The most values in totals that are kept as plain vectors while runs move. They, their copy and
+/// one run should stay in the first-level cache (`consensus_growth`).
+pub const MOST_VALUES_IN_SMALL_TOTALS: usize = 2048;
+/// The most rounds in which all complex runs are turned at once, before they are taken one by one.
+pub const MOST_ROUNDS_OF_TURNING: usize = 6;
+/// A sparse matrix is worked on as a dense one if it stores at least this share of its values
+/// (`consensus_sparse`).
+pub const LEAST_DENSITY_TO_EXPAND: f64 = 0.1;
+/// The most pairs for which a run's gains are stored. A wider run is matched by passes.
+pub const MOST_STORED_GAINS: usize = 1 << 20;

@@ -16,6 +16,7 @@ mod nearest;
 mod neighbors;
 mod pairwise;
 mod residual;
+mod rotation;
 mod sparse;
 
 pub use assignment::{CostView, Goal, assign, linear_sum_assignment};
