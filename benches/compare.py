@@ -18,6 +18,7 @@ TABLES = [
     "matching",
     "activations",
     "runs",
+    "tracks",
     "reading",
     "scaling",
     "cluster",

@@ -20,7 +20,8 @@ def error(model: list[np.ndarray]) -> float:
 found = ci.consensus(runs)
 scores = ci.pairwise(runs, measure="score")[np.triu_indices(len(runs), 1)]
 print(f"scores between runs: {scores.min():.3f} to {scores.max():.3f}")
-print(f"stability of each part: {found.stability.round(2)}")
+print(f"the solution that each run found: {found.groups}")
+print(found.to_frame().round(2))
 print(f"relative error of the most central run, {found.medoid}: {error(runs[found.medoid]):.3f}")
 print(f"relative error of the consensus: {error(found.mean):.3f}")
 unaligned = [np.mean(mode, 0) for mode in zip(*runs, strict=True)]

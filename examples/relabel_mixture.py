@@ -1,20 +1,42 @@
-"""Undo label switching: give several fits of a Gaussian mixture one order, and average them."""
+"""Undo label switching in posterior draws of a Gaussian mixture, with weights and covariances."""
 
 import corrindex_rs as ci
 import numpy as np
-from sklearn.mixture import GaussianMixture
+from scipy import stats
 
 rng = np.random.default_rng(0)
-centres, shares = np.array([[0, 0], [4, 4], [9, 9]]), [0.5, 0.3, 0.2]
-points = centres[rng.choice(3, 2000, p=shares)] + rng.standard_normal((2000, 2))
-resamples = (rng.choice(points, len(points)) for _ in range(12))
-fits = [GaussianMixture(3, random_state=seed).fit(data) for seed, data in enumerate(resamples)]
+centres, spreads = np.array([[0, 0], [6, 0], [3, 8]]), np.array([1, 0.5, 1.5])
+truth = rng.choice(3, 1000, p=[0.5, 0.3, 0.2])
+points = centres[truth] + spreads[truth, None] * rng.standard_normal((1000, 2))
 
-# A mixture stands for its means. Those differ in where they lie, not in direction, so they are
-# matched by distance.
-found = ci.consensus(fits, metric="sqeuclidean")
-weights = [fit.weights_[order] for fit, order in zip(fits, found.partners, strict=True)]
 
-print(f"mean weights as fitted: {np.mean([fit.weights_ for fit in fits], 0).round(2)}")
-print(f"once relabelled, from the largest: {np.sort(np.mean(weights, 0))[::-1].round(1)}")
-print(f"mean centres:\n{found.mean.T.round(1)}")
+def chain(length: int) -> list[np.ndarray]:
+    """Run a Gibbs sampler. The posterior does not tell labels apart, so each draw shuffles them."""
+    labels, draws = truth, []
+    for _ in range(length):
+        groups = [points[labels == label] for label in rng.permutation(3)]
+        weights = rng.dirichlet([1 + len(group) for group in groups])
+        covariances = [stats.invwishart.rvs(len(g), len(g) * np.cov(g.T), 1, rng) for g in groups]
+        means, odds = [], []
+        for group, weight, covariance in zip(groups, weights, covariances, strict=True):
+            means.append(rng.multivariate_normal(group.mean(0), covariance / len(group)))
+            odds.append(weight * stats.multivariate_normal.pdf(points, means[-1], covariance))
+        labels = np.argmax(odds / rng.exponential(size=(3, len(points))), 0)
+        draws.append((means, weights, covariances))
+    return [np.array(variable) for variable in zip(*draws, strict=True)]
+
+
+# Each has the axes (chain, draw, component, ...).
+means, weights, covariances = map(np.array, zip(chain(100), chain(100), strict=True))
+
+# Means differ in where they lie, not in direction, so they are matched by distance.
+found = ci.consensus(means, metric="sqeuclidean", axis=0)
+relabelled_weights = found.apply(weights).mean((0, 1))
+relabelled_covariances = found.apply(covariances, axis=0).mean((0, 1))
+
+order = np.argsort(-relabelled_weights)
+print(f"mean weights as drawn: {weights.mean((0, 1)).round(1)}")
+print(f"once relabelled: {relabelled_weights[order].round(1)}")
+variances = np.trace(relabelled_covariances, axis1=1, axis2=2) / 2
+print(f"standard deviations: {np.sqrt(variances[order]).round(1)}")
+print(f"centres:\n{found.mean[order].round(1)}")

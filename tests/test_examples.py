@@ -7,10 +7,16 @@ import pytest
 PLANTED_SIGNATURES = ", ".join(f"known {number}" for number in range(3, 60, 6))
 CONCLUSIONS = {
     "choose_cp_rank": "both checks trust is 2",
+    "choose_nmf_rank": "above 0.9 is 6.",
+    "bootstrap_loadings": "every estimate is in its interval: True",
+    "follow_pca": "from PC1 to PC2\nit keeps its pattern and its sign: True",
+    "match_clusterings": "points with the same label: 89%",
+    "merge_deep_networks": "reordering changes nothing, and helps: True",
+    "mix_signatures": "0.6 of known 4 + 0.4 of known 17\nsimilarity to that mix: 1.00",
     "consensus_nmf": "error of the consensus: 0.3",
     "look_up_signatures": f"better than chance: {PLANTED_SIGNATURES}\n",
     "merge_networks": "unchanged: True",
-    "relabel_mixture": "[0.5 0.3 0.2]",
+    "relabel_mixture": "once relabelled: [0.5 0.3 0.2]\nstandard deviations: [1.  0.5 1.5]",
     "match_activations": "the same pairs: True",
     "match_dictionaries": "shared atoms: 50%",
     "plot_spectra": "Score 0.8",

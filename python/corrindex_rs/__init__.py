@@ -23,6 +23,8 @@ from ._api.matches import Matches
 from ._api.neighbors import Pairs, neighbors
 from ._api.residual import FactorizationErrors, factorization_errors, residual_error
 from ._api.runs import pairwise
+from ._api.track import track
+from ._api.tracks import Tracks
 from ._corrindex_rs import VERSION as __version__  # noqa: N811
 from ._pickles import give_lasting_names as _give_lasting_names
 
@@ -38,6 +40,7 @@ __all__ = [
     "Matches",
     "Nearest",
     "Pairs",
+    "Tracks",
     "__version__",
     "align",
     "amari_index",
@@ -62,10 +65,11 @@ __all__ = [
     "residual_error",
     "set_num_threads",
     "show_config",
+    "track",
 ]
 
 _give_lasting_names(
-    __name__, [Chance, Consensus, FactorizationErrors, Match, Matches, Nearest, Pairs]
+    __name__, [Chance, Consensus, FactorizationErrors, Match, Matches, Nearest, Pairs, Tracks]
 )
 
 

@@ -14,8 +14,10 @@ from .._input.operands import operand
 from .._input.tables import Join
 from .._progress import Progress, with_progress
 from .assign import Method
+from .display import chance_html
 from .match import Match, as_match
 from .options import Metric, as_options
+from .pairs import first_values
 
 Null: TypeAlias = Literal["both", "rows", "similarities"]
 
@@ -75,7 +77,17 @@ class Chance(_Fields):
         return new
 
     def __repr__(self) -> str:
-        lines = [super().__repr__()]
+        fields = (
+            f"match={self.match!r}, expected={self.expected:.4f}, adjusted={self.adjusted:.4f}, "
+            f"p_value={self.p_value:.4g}, pair_p_values={first_values(self.pair_p_values)}"
+        )
+        return "\n".join([f"Chance({fields})", *self._caveats()])
+
+    def _repr_html_(self) -> str:
+        return chance_html(self, self._caveats())
+
+    def _caveats(self) -> list[str]:
+        lines = []
         if has_too_few_components(self):
             lines.append(
                 "With so few components, shuffled similarities cannot give a p-value of "
@@ -86,7 +98,7 @@ class Chance(_Fields):
                 f"With so few rows, shuffled rows cannot give a p-value of {_USUAL_LEVEL}. "
                 'To ask only whether the pairs stand out, pass null="similarities".'
             )
-        return "\n".join(lines)
+        return lines
 
 
 def has_too_few_components(tested: Chance) -> bool:

@@ -15,8 +15,10 @@ from .._input.operands import is_batch, operand
 from .._input.plain import plain_pair
 from .._input.tables import Join, read_table
 from .._progress import Progress, with_progress
+from .display import nearest_html
 from .engine import Engine, InProcess, choose_engine
 from .marked import dead_lines, marked_by_sides
+from .pairs import first_partners
 
 Metric: TypeAlias = Literal["cosine", "pearson", "spearman"]
 
@@ -36,6 +38,14 @@ class Nearest(NamedTuple):
     a_similarity: Floats
     b_to_a: Indices
     b_similarity: Floats
+
+    def __repr__(self) -> str:
+        of_a = first_partners(self.a_to_b, self.a_similarity)
+        of_b = first_partners(self.b_to_a, self.b_similarity)
+        return f"Nearest(a_to_b={of_a}, b_to_a={of_b})"
+
+    def _repr_html_(self) -> str:
+        return nearest_html(self)
 
 
 def corr_index(

@@ -15,6 +15,7 @@ from .._input.tables import Join
 from .._progress import Progress, with_progress
 from .apply import Layout, applied
 from .assign import Method
+from .display import match_html
 from .engine import choose_engine
 from .matches import match_batch
 from .options import Metric, Options, as_options
@@ -235,6 +236,9 @@ class Match:
             if size := len(getattr(self, name)):
                 fields.append(f"{size} {name}")
         return f"Match({', '.join(fields)})"
+
+    def _repr_html_(self) -> str:
+        return match_html(self)
 
     def __getstate__(self) -> dict[str, Any]:
         # A pickle holds the fields by their public names, and so outlives any change of the core.

@@ -16,6 +16,7 @@ from .._input.tables import best_labels
 from .._progress import Progress, with_progress
 from .apply import Layout
 from .apply_batch import applied_to_batch
+from .display import matches_html
 from .options import Options
 
 
@@ -95,6 +96,9 @@ class Matches:
     def __repr__(self) -> str:
         mean = f", mean score={self.score.mean():.4f}" if self.score.size else ""
         return f"Matches(shape={self.score.shape}{mean})"
+
+    def _repr_html_(self) -> str:
+        return matches_html(self)
 
 
 def match_batch(a: Argument, b: Argument, options: Options, progress: Progress) -> Matches:

@@ -15,6 +15,7 @@ from .._input.components import count
 from .._input.plain import plain_pair
 from .._input.tables import Join
 from .._progress import Progress, with_progress
+from .display import pairs_html
 from .engine import InProcess, choose_engine
 from .index import Metric
 from .options import as_threshold
@@ -76,6 +77,9 @@ class Pairs:
 
     def __repr__(self) -> str:
         return f"Pairs({first_few(self)})"
+
+    def _repr_html_(self) -> str:
+        return pairs_html(self)
 
 
 class Wanted(NamedTuple):

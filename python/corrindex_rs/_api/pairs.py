@@ -1,4 +1,4 @@
-"""How a list of pairs is shown, for `Match` and `Pairs` alike."""
+"""How a list of pairs is printed, or made a DataFrame, for every result that has one."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .._input.arrays import Floats
+    from .._input.arrays import Floats, Indices
     from .match import Match
     from .neighbors import Pairs
 
@@ -36,7 +36,21 @@ def first_few(found: Match | Pairs, distances: Floats | None = None) -> str:
     """List the first pairs with their similarities, or else these `distances`; count the rest."""
     values, style = (found.similarity, ".4f") if distances is None else (distances, ".4g")
     shown = zip(found.a[:_PAIRS_IN_REPR], found.b, values, strict=False)
-    pairs = [f"{a}-{b}: {value:{style}}" for a, b, value in shown]
-    if len(found.a) > _PAIRS_IN_REPR:
-        pairs.append(f"... {len(found.a) - _PAIRS_IN_REPR} more")
-    return f"[{', '.join(pairs)}]"
+    return _in_brackets([f"{a}-{b}: {value:{style}}" for a, b, value in shown], len(found.a))
+
+
+def first_partners(partners: Indices, similarities: Floats) -> str:
+    """List the first components with their `partners`, where -1 is none; count the rest."""
+    shown = enumerate(zip(partners[:_PAIRS_IN_REPR], similarities, strict=False))
+    pairs = [f"{a}-{b}: {value:.4f}" if b >= 0 else f"{a}: none" for a, (b, value) in shown]
+    return _in_brackets(pairs, len(partners))
+
+
+def first_values(values: Floats) -> str:
+    """List the values of the first pairs; count the rest."""
+    return _in_brackets([f"{value:.4g}" for value in values[:_PAIRS_IN_REPR]], len(values))
+
+
+def _in_brackets(shown: list[str], count: int) -> str:
+    rest = [f"... {count - len(shown)} more"] if count > len(shown) else []
+    return f"[{', '.join([*shown, *rest])}]"

@@ -16,6 +16,7 @@ from .._input.components import Csc
 from .._input.operands import as_csc
 from .._input.tables import Join, Table, join_axes, read_matrix, read_table
 from .._interop import NO_LABELS, is_compressed_by_rows, is_sparse
+from .display import errors_html
 from .match import Match, as_match
 from .options import as_options
 
@@ -60,6 +61,9 @@ class FactorizationErrors(NamedTuple):
     w_error: float
     h_error: float
     match: Match
+
+    def _repr_html_(self) -> str:
+        return errors_html(self)
 
 
 def residual_error(

@@ -9,7 +9,9 @@ except ImportError as error:
     raise ImportError("corrindex_rs.plot needs matplotlib: pip install matplotlib") from error
 
 from ._components import components
+from ._ranks import ranks
 from ._similarity import similarity
 from ._stability import stability
+from ._tracks import tracks
 
-__all__ = ["components", "similarity", "stability"]
+__all__ = ["components", "ranks", "similarity", "stability", "tracks"]

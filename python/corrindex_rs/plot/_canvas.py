@@ -11,6 +11,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from .._input.arrays import Floats, Indices
+from .._wording import printable
 
 # Without these, a name such as "$x$" or "a_b" would be read as a formula or by TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -49,12 +50,7 @@ def font_size() -> float:
 
 def name_of(names: Sequence[Any] | None, at: int) -> str:
     """Return a name, or else its position, as one short printable line."""
-    name = at if names is None else names[at]
-    whole = ", ".join(map(str, name)) if isinstance(name, tuple) else str(name)
-    text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in whole)
-    # Long names often differ only at the end, so it is the middle that goes.
-    half = _LONGEST_NAME // 2
-    return text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[1 - half :]}"
+    return printable(at if names is None else names[at], _LONGEST_NAME)
 
 
 def length_in_points(axis: Axis) -> float:

@@ -40,7 +40,7 @@ pub fn try_collected<T>(items: impl ExactSizeIterator<Item = PyResult<T>>) -> Py
     Ok(all)
 }
 
-fn with_room<T>(count: usize) -> PyResult<Vec<T>> {
+pub fn with_room<T>(count: usize) -> PyResult<Vec<T>> {
     let mut all = Vec::new();
     all.try_reserve_exact(count).map_err(|error| PyMemoryError::new_err(error.to_string()))?;
     Ok(all)

@@ -18,6 +18,7 @@ mod output;
 mod residual;
 mod results;
 mod sparse;
+mod track;
 
 use pyo3::prelude::*;
 
@@ -58,6 +59,8 @@ mod _corrindex_rs {
     use crate::residual::{factorization_errors, residual_error};
     #[pymodule_export]
     use crate::results::{CoreMatch, CoreMatches};
+    #[pymodule_export]
+    use crate::track::track;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -124,6 +124,13 @@ impl Model<'_> {
         }
     }
 
+    /// The least type that holds every mode and any weights.
+    fn number_type(&self) -> NumberType {
+        let Self::Cp(factors, weights, _) = self else { return self.compared_type() };
+        let parts = factors.iter().map(Mode::number_type).chain(weights.iter().map(NumberType::of));
+        parts.fold(Default::default(), NumberType::with)
+    }
+
     /// Whether its correlations are complex: a mode that is compared is, or the weights are.
     pub fn is_complex(&self) -> bool {
         self.compared_type().is_complex
@@ -164,6 +171,11 @@ impl Runs<'_> {
     pub fn components(&self, metric: Named) -> PyResult<(Vec<Components<'_>>, usize)> {
         let all = try_collected(self.0.iter().map(|run| run.components(metric)))?;
         Ok((all, self.0.iter().map(Model::size).sum()))
+    }
+
+    /// The least type that holds all their numbers.
+    pub fn number_type(&self) -> NumberType {
+        self.0.iter().map(Model::number_type).fold(Default::default(), NumberType::with)
     }
 }
 

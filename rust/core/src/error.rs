@@ -57,6 +57,9 @@ pub enum Error {
     #[error("with {}run {b} as B: {source}", if a == b { String::new() } else { format!("run {a} as A and ") })]
     InRuns { a: usize, b: usize, source: Box<Error> },
 
+    #[error("with {}the step at position {b} as B: {source}", if a == b { String::new() } else { format!("the step at position {a} as A and ") })]
+    InSteps { a: usize, b: usize, source: Box<Error> },
+
     #[error("there is no back end {name:?} on this CPU; CORRINDEX_SIMD can be one of: {available}")]
     UnknownBackend { name: String, available: String },
 

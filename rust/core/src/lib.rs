@@ -35,5 +35,6 @@ pub use reduce::cost::rule::Criterion;
 pub use residual::Residual;
 pub use runs::chance::{Chance, ChanceOptions, Null};
 pub use runs::consensus::{Consensus, ConsensusOptions, Reference, Scale};
+pub use runs::track::{Member, TrackColumns, Tracks};
 pub use runtime::context::{Context, Monitor, num_threads, set_num_threads};
 pub use {ndarray, num_complex};

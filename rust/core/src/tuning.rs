@@ -269,6 +269,19 @@ pub fn stored_entries_beat_tiles(stored: usize, rows: usize, columns: usize, ran
     6.0 * stored + (rows + columns) * rank < rows * columns
 }
 
+// ---- Tracks ----
+
+/// About how long one core takes to match two steps whose components have this `length` (`tracks`).
+pub fn link_nanoseconds(length: f64, counts: [usize; 2]) -> f64 {
+    let [earlier, later] = counts.map(|count| count as f64 + 8.0);
+    1500.0 + earlier * later * (2.0 + length / 40.0)
+}
+
+/// About how long one core takes to write an aligned step of this many `values` (`tracks`).
+pub fn aligning_nanoseconds(values: f64) -> f64 {
+    300.0 + values
+}
+
 // ---- Aligning ----
 
 /// The values that a thread aligns at a time. They should stay in its second-level cache (`everyday`).

@@ -1,5 +1,6 @@
 //! The second set in the order, signs and scales of the first.
 
+pub(crate) mod chain;
 pub(crate) mod factor;
 mod layout;
 mod sparse;

@@ -2,3 +2,4 @@
 
 pub(crate) mod chance;
 pub(crate) mod consensus;
+pub(crate) mod track;
