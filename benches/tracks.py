@@ -20,6 +20,7 @@ class Workload(NamedTuple):
     dtype: type = np.float64
 
     def steps(self) -> list[np.ndarray]:
+        """Return the steps, each in an order and with signs of its own."""
         rng = np.random.default_rng(0)
         shape = self.rows, max(self.ranks)
         state, steps = rng.standard_normal(shape), []

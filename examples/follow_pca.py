@@ -4,11 +4,10 @@ import corrindex_rs as ci
 import numpy as np
 from sklearn.decomposition import PCA
 
-# Of three sources in 20 channels, one fades, one grows, and one is replaced at time 3,000.
+# Of three sources in 20 channels, two trade strengths at time 2,000, and one is replaced at 4,000.
 rng = np.random.default_rng(0)
 patterns = np.linalg.qr(rng.standard_normal((20, 4)))[0].T
-time = np.arange(6000)
-strengths = np.stack([9 - time / 1000, 3 + time / 1000, 2 * (time < 3000), 2 * (time >= 3000)], 1)
+strengths = np.repeat([[9, 5, 2, 0], [5, 9, 2, 0], [5, 9, 0, 2]], 2000, axis=0)
 signal = strengths * rng.standard_normal((6000, 4)) @ patterns + rng.normal(0, 0.3, (6000, 20))
 
 windows = {start: PCA(3).fit(signal[start : start + 400]) for start in range(0, 6000, 400)}

@@ -52,6 +52,5 @@ while has_moved:
 merged = accuracy(first, second)
 print(f"accuracy of the two networks: {accuracy(first):.0%} and {alone:.0%}")
 print(f"of their average as they were: {unmatched:.0%}; once matched: {merged:.0%}")
-print(
-    f"reordering changes nothing, and helps: {accuracy(second) == alone and merged > unmatched + 0.2}"
-)
+print(f"reordering leaves the second as accurate: {accuracy(second) == alone}")
+print(f"the merged network works: {merged > 0.8}")

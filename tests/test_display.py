@@ -120,5 +120,8 @@ def test_nearest_and_neighbors_show_partners():
 def test_tracks_show_their_spans_and_parents():
     found = ci.track({2: [[3], [4]], 5: [[0, 1], [1, 0]]})
     assert repr(found) == "Tracks(2 steps, 2 tracks, 1 in every step, least similarity=0.8000)"
-    assert rows(found)[1:] == [["0", "2", "5", "", "0.8000"], ["1", "5", "5", "0", ""]]
+    assert rows(found)[1:] == [
+        ["0", "2", "5", "", "", "0.8000"],
+        ["1", "5", "5", "0", "0.6000", ""],
+    ]
     assert repr(ci.track([I2])) == "Tracks(1 step, 2 tracks, 2 in every step)"

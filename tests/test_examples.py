@@ -11,7 +11,7 @@ CONCLUSIONS = {
     "bootstrap_loadings": "every estimate is in its interval: True",
     "follow_pca": "from PC1 to PC2\nit keeps its pattern and its sign: True",
     "match_clusterings": "points with the same label: 89%",
-    "merge_deep_networks": "reordering changes nothing, and helps: True",
+    "merge_deep_networks": "as accurate: True\nthe merged network works: True",
     "mix_signatures": "0.6 of known 4 + 0.4 of known 17\nsimilarity to that mix: 1.00",
     "consensus_nmf": "error of the consensus: 0.3",
     "look_up_signatures": f"better than chance: {PLANTED_SIGNATURES}\n",

@@ -43,6 +43,22 @@ def test_links_have_their_similarities_and_branches_come_from_parents():
     assert texts(ax.get_xticklabels()) == ["2", "3", "5"]
 
 
+def test_a_split_has_a_darker_branch_than_a_newcomer():
+    ax = plot.tracks([I3[:, :1], [[1, 1, 0], [0, 0.2, 0], [0, 0, 1]]], ax=axes())
+    split, newcomer = ax.collections[1].get_edgecolor()[:, 3]
+    assert split > 0.9 > 0.2 > newcomer > 0
+
+
+def test_every_track_is_numbered_or_none():
+    sharing_a_lane = plot.tracks(I3, ax=axes(), threshold=0.5)
+    assert [(text.get_text(), text.xy) for text in sharing_a_lane.texts] == [
+        (str(at), (at, 0)) for at in range(3)
+    ]
+    crowded = plot.tracks([np.eye(50)] * 2, ax=axes())
+    assert not crowded.texts
+    assert not crowded.get_yticklabels()
+
+
 @given(rngs, st.lists(st.integers(0, 8), min_size=1, max_size=12), st.sampled_from([None, 0.4]))
 def test_lanes_are_as_few_as_can_be_and_hold_one_track_at_a_time(rng, ranks, threshold):
     steps = [rng.standard_normal((10, 8)) * (np.arange(8) < rank) for rank in [*ranks, 1]]

@@ -1,6 +1,7 @@
 """`track` against its definition in NumPy and SciPy, on every kind of input."""
 
 import copy
+import itertools
 import pickle
 import tracemalloc
 
@@ -43,7 +44,7 @@ def naive(steps, threshold=None, metric="cosine", signed=False):
 
     parents = [-1] * steps[0][0].shape[1]
     rows_of = [{track: (track, 0) for track in range(len(parents))}]
-    for before, step in zip(steps, steps[1:], strict=False):
+    for before, step in itertools.pairwise(steps):
         modes = zip(map(compared, before), map(compared, step), strict=True)
         correlations = np.prod([cosines(a, b) for a, b in modes], 0)
         similar = correlations.real if signed else abs(correlations)

@@ -1,4 +1,4 @@
-"""A result as a table for a notebook. It needs no other library, and every name in it stays text."""
+"""A result as a table for a notebook. It needs no other library, and names in it stay text."""
 
 import html
 import math

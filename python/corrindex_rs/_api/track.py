@@ -88,8 +88,8 @@ def track(
             forms=[functools.partial(step.like, names=None) for step in arguments],
         )
     fields = with_progress(progress, _rust.track, read_steps.numbers, options)
-    parents, parts = fields.pop("parents"), fields.pop("parts")
-    return Tracks(Members(**fields), parents, labels, read_steps.names, parts, read_steps.forms)
+    members = Members(**fields.pop("members"))
+    return Tracks(members, **fields, labels=labels, names=read_steps.names, forms=read_steps.forms)
 
 
 def _labelled(steps: Steps) -> tuple[list[Hashable] | None, list[Any]]:
@@ -102,8 +102,8 @@ def _labelled(steps: Steps) -> tuple[list[Hashable] | None, list[Any]]:
         labels, given = list(steps), list(steps.values())
     else:
         first_axis = next(iter(axes_by_name(steps).values()), None)
-        is_labelled = first_axis is not None and first_axis.labels is not None
-        labels, given = list(first_axis.labels) if is_labelled else None, list(steps)
+        index = None if first_axis is None else first_axis.labels
+        labels, given = None if index is None else list(index), list(steps)
     if not given:
         raise ValueError("there are no steps")
     return labels, given

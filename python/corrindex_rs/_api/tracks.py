@@ -56,13 +56,16 @@ class Tracks:
     def __init__(
         self,
         members: Members,
+        *,
         parents: Indices,
+        parent_similarities: Floats,
         labels: list[Hashable] | None,
         names: list[Sequence[Any] | None],
         parts: list[list[_Part]],
         forms: list[StepForm],
     ) -> None:
         self.parents = parents
+        self._parent_similarities = parent_similarities
         self._members = members
         # The labels of the steps, if they have any, and the names of each step's components.
         self._labels = labels
@@ -160,6 +163,7 @@ class Tracks:
             "first step": Named(first, self._labels),
             "last step": Named(last, self._labels),
             "parent": Named(self.parents),
+            "similarity to parent": np.where(self.parents < 0, np.nan, self._parent_similarities),
             "least similarity": least,
         }
         step_count, track_count = self._shape
@@ -171,6 +175,7 @@ class Tracks:
         return {
             **self._members._asdict(),
             "parents": self.parents,
+            "parent_similarities": self._parent_similarities,
             "aligned": self.aligned,
             "labels": self._labels,
             "names": self._names,
@@ -179,6 +184,7 @@ class Tracks:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._members = Members(**{name: state[name] for name in Members._fields})
         self.parents, self.aligned = state["parents"], state["aligned"]
+        self._parent_similarities = state["parent_similarities"]
         self._labels, self._names = state["labels"], state["names"]
 
 

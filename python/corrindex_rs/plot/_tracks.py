@@ -19,25 +19,34 @@ from .._api.track import Steps, track
 from .._api.tracks import Tracks
 from .._input.arrays import Indices
 from .._wording import counted
-from ._canvas import LITERAL, legend_above, own_or_new, size_in_points, write_names
+from ._canvas import (
+    LITERAL,
+    font_size,
+    legend_above,
+    own_or_new,
+    room_for_names,
+    size_in_points,
+    write_names,
+)
 from ._lanes import lanes_of
 
 # From orange for the weakest to dark blue for the strongest. Yellow would not show on white.
 _COLOURS = ListedColormap(mpl.colormaps["plasma"](np.linspace(0.8, 0, 256)))
-_BRANCH_COLOUR = "0.45"
+_INK = "0.15"
+_FAINTEST_SIMILARITY = 0.35
 # The colours span at least this range, so that noise among good links does not look like a fault.
 _LEAST_RANGE = 0.2
 # In points.
 _WIDEST_LINE, _THINNEST_LINE, _LEAST_DOT_SPACING = 3.0, 0.4, 12
-_MOST_STEPS_ALL_NAMED = 16
+_MOST_STEPS_ALL_NAMED, _MOST_TRACKS_NUMBERED = 16, 30
 
 
 def tracks(steps: Tracks | Steps, *, ax: Axes | None = None, **options: Any) -> Axes:
     """Draw the steps from left to right, with a line for each track.
 
     The colour of a line between two steps is the similarity of its two components. A ring marks
-    where a track starts, and a dashed branch leads there from its parent. A track that has ended
-    leaves its lane to a later one.
+    where a track starts, and a dashed branch leads there from its parent, the fainter the less
+    alike they are. A track that has ended leaves its lane to a later one.
 
     Parameters
     ----------
@@ -71,21 +80,17 @@ def tracks(steps: Tracks | Steps, *, ax: Axes | None = None, **options: Any) -> 
     width, height = size_in_points(ax)
     line_width = float(np.clip(0.5 * height / lane_count, _THINNEST_LINE, _WIDEST_LINE))
     _draw_links(ax, found, lanes, line_width)
-    _draw_starts(ax, first, lanes, found.parents, line_width)
-    if min(width / step_count, 4 * height / lane_count) >= _LEAST_DOT_SPACING:
+    _draw_starts(ax, found, lanes, line_width)
+    if min(width / step_count, height / lane_count) >= _LEAST_DOT_SPACING:
         continued = found._continued()
         dots = continued.step, lanes[continued.track]
-        ax.scatter(*dots, s=(1.5 * line_width) ** 2, color="0.15", linewidths=0, zorder=3)
+        ax.scatter(*dots, s=(1.5 * line_width) ** 2, color=_INK, linewidths=0, zorder=3)
 
     margin = max(0.3, 0.015 * step_count)
     ax.set_xlim(-margin, step_count - 1 + margin)
     ax.set_ylim(lane_count - 0.3, -0.7)
     _name_steps(ax, found._labels, step_count)
-    if lane_count == track_count:
-        write_names(ax.yaxis, None, np.argsort(lanes))
-    else:
-        # A lane that holds several tracks has no one number.
-        ax.set_yticks([])
+    _number_tracks(ax, first, lanes)
     ax.set_xlabel("step", **LITERAL)
     ax.set_ylabel(counted(track_count, "track"), **LITERAL)
     ax.spines[["top", "right"]].set_visible(False)
@@ -112,20 +117,37 @@ def _draw_links(ax: Axes, found: Tracks, lanes: Indices, line_width: float) -> N
     bar.set_label("similarity to the step before", **LITERAL)
 
 
-def _draw_starts(
-    ax: Axes, first: Indices, lanes: Indices, parents: Indices, line_width: float
-) -> None:
+def _draw_starts(ax: Axes, found: Tracks, lanes: Indices, line_width: float) -> None:
     """Mark where each track starts, and draw the branch from its parent."""
-    branch: dict[str, Any] = {"color": _BRANCH_COLOUR, "linestyle": (0, (3, 2))}
-    ring: dict[str, Any] = {"marker": "o", "linestyle": "", "color": "0.15", "mfc": "white"}
+    first, _ = found._spans()
+    ring: dict[str, Any] = {"marker": "o", "linestyle": "", "color": _INK, "mfc": "white"}
     ax.plot(first, lanes, markersize=2 * line_width, mew=line_width / 3, zorder=4, **ring)
     handles, labels = [Line2D([], [], **ring)], ["start"]
-    if (has_parent := parents >= 0).any():
-        segments = _segments(first, lanes[parents], lanes)[has_parent]
-        ax.add_collection(LineCollection(segments, linewidths=line_width / 3, zorder=1, **branch))
-        handles.append(Line2D([], [], linewidth=1, **branch))
-        labels.append("from its parent")
+    if (has_parent := found.parents >= 0).any():
+        dashed: dict[str, Any] = {"color": _INK, "linestyle": (0, (3, 2))}
+        # Every new track has a parent, but only a similar one has split from it.
+        strengths = np.clip(found._parent_similarities[has_parent], _FAINTEST_SIMILARITY, 1) ** 2
+        segments = _segments(first, lanes[found.parents], lanes)[has_parent]
+        branches = LineCollection(segments, linewidths=line_width / 3, zorder=1, **dashed)
+        branches.set_alpha(strengths)
+        ax.add_collection(branches)
+        handles.append(Line2D([], [], linewidth=1, **dashed))
+        labels.append("from its parent, faint if unlike")
     legend_above(ax, handles, labels)
+
+
+def _number_tracks(ax: Axes, first: Indices, lanes: Indices) -> None:
+    """Write every track's number, or none: those that are left out could not be inferred."""
+    ax.set_yticks([])
+    lane_count = lanes.max() + 1
+    if lane_count == len(lanes) <= room_for_names(ax.yaxis):
+        write_names(ax.yaxis, None, np.argsort(lanes))
+    elif len(lanes) <= _MOST_TRACKS_NUMBERED and lane_count <= room_for_names(
+        ax.yaxis, font_size()
+    ):
+        above: dict[str, Any] = {"xytext": (0, 4), "textcoords": "offset points", "ha": "center"}
+        for number, start in enumerate(zip(first, lanes, strict=True)):
+            ax.annotate(str(number), start, size="x-small", **above, **LITERAL)
 
 
 def _segments(steps: Indices, from_lanes: Indices, to_lanes: Indices) -> Any:

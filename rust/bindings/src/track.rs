@@ -17,9 +17,9 @@ use crate::sparse::csc_fields;
 /// Ranks from 1 upwards double, but many short tracks would grow with the square of the steps.
 const MOST_GROWTH_FROM_ZEROS: usize = 4;
 
-/// The fields of the Python package's `Members`, the `parents`, and each step's aligned `parts`.
-/// Those have a column for every track, or else only for the step's members. A sparse part is given
-/// as the fields of a `Csc`.
+/// Those arguments of the Python package's `Tracks` that the core knows. A step's aligned `parts`
+/// have a column for every track, or else only for its members. A sparse part is given as the fields
+/// of a `Csc`, and the members as those of `Members`.
 #[pyfunction]
 pub fn track<'py>(
     py: Python<'py>,
@@ -56,8 +56,10 @@ fn typed_track<'py, T: corrindex::Element + numpy::Element>(
         OwnedMatrix::Sparse(matrix) => csc_fields(py, &matrix).map(Bound::into_any),
     };
     let arrays = |parts: Vec<OwnedMatrix<T>>| try_collected(parts.into_iter().map(array));
-    let fields = member_fields(py, &tracks)?;
+    let fields = PyDict::new(py);
+    fields.set_item("members", member_fields(py, &tracks)?)?;
     fields.set_item("parents", sources(py, &tracks.parents)?)?;
+    fields.set_item("parent_similarities", tracks.parent_similarities.into_pyarray(py))?;
     fields.set_item("parts", try_collected(aligned.into_iter().map(arrays))?)?;
     Ok(fields)
 }

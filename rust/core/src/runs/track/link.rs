@@ -7,6 +7,7 @@ use crate::input::batch_pair::for_each_range;
 use crate::input::{Components, check_shapes};
 use crate::matching::match_product;
 use crate::matching::options::MatchOptions;
+use crate::matching::result::Pair;
 use crate::product::Product;
 use crate::product::comparison::{Comparison, Preparer};
 use crate::runtime::context::Context;
@@ -20,8 +21,8 @@ pub(super) struct Link {
     pub alignment: Alignment,
     /// For each component of the step before, the similarity to its partner.
     pub similarities: Vec<f64>,
-    /// For each new component, the closest one of the step before.
-    pub parents: Vec<Option<usize>>,
+    /// For each new component, its pair with the closest one of the step before.
+    pub parents: Vec<Option<Pair>>,
 }
 
 /// The link of each of the `steps`.
@@ -102,14 +103,14 @@ impl Link {
     }
 }
 
-/// For each of some `columns` of a `product`, the row that the `options` like best, whatever their
+/// For each of some `columns` of a `product`, its pair with the row that the `options` like best, whatever their
 /// threshold.
 fn closest_rows(
     context: Context,
     product: Product,
     columns: &[usize],
     options: &MatchOptions,
-) -> Result<Vec<Option<usize>>> {
+) -> Result<Vec<Option<Pair>>> {
     if columns.is_empty() {
         return Ok(Vec::new());
     }
@@ -117,7 +118,7 @@ fn closest_rows(
         MatchOptions { method: Method::ColumnMax, threshold: None, solver: None, ..*options };
     let mut closest = filled(None, product.columns.count())?;
     for pair in match_product(context, product, &options)?.pairs {
-        closest[pair.b] = Some(pair.a);
+        closest[pair.b] = Some(pair);
     }
     collect(columns.iter().map(|&column| closest[column]))
 }

@@ -30,6 +30,9 @@ pub struct Tracks {
     /// For each track, the most similar track in the step before its first, or under a distance the
     /// nearest. There is none if that step does not exist, or has no live component.
     pub parents: Vec<Option<usize>>,
+    /// For each track, the similarity of its first component to its parent's, or zero. It tells a
+    /// component that has split off from one that is new.
+    pub parent_similarities: Vec<f64>,
     /// For each step, what puts its components in the order of its members, with their signs.
     alignments: Vec<Alignment>,
 }
@@ -147,11 +150,13 @@ impl Tracks {
         }
 
         reserve(&mut self.parents, link.parents.len())?;
+        reserve(&mut self.parent_similarities, link.parents.len())?;
         for (column, parent) in (first_new..).zip(link.parents) {
             let component = sources[column].expect("a new component has a source");
             members.push(Member { track: self.parents.len(), component, similarity: 0.0 });
             columns.push(ChainedColumn { column, follows: None });
-            self.parents.push(parent.map(|parent| track_of[parent]));
+            self.parents.push(parent.map(|pair| track_of[pair.a]));
+            self.parent_similarities.push(parent.map_or(0.0, |pair| pair.similarity()));
         }
 
         let alignment = link.alignment.chained(step, self.alignments.last(), &columns)?;

@@ -54,6 +54,7 @@ proptest! {
                     let parent = partners[[at - 1, tracks.parents[track].unwrap()]].unwrap();
                     let least = gaps.column(component).fold(2.0, |least, gap| gap.min(least));
                     prop_assert!(gaps[[parent, component]] <= least + 1e-13);
+                    prop_assert!((tracks.parent_similarities[track] + least - 1.0).abs() < 1e-13);
                 }
             }
             let members: Vec<_> = tracks.members[at].iter().map(|member| member.track).collect();
