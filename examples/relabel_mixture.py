@@ -30,7 +30,7 @@ def chain(length: int) -> list[np.ndarray]:
 means, weights, covariances = map(np.array, zip(chain(100), chain(100), strict=True))
 
 # Means differ in where they lie, not in direction, so they are matched by distance.
-found = ci.consensus(means, metric="sqeuclidean", axis=0)
+found = ci.consensus(means, metric="sqeuclidean", axis=-2)
 relabelled_weights = found.apply(weights).mean((0, 1))
 relabelled_covariances = found.apply(covariances, axis=0).mean((0, 1))
 

@@ -340,7 +340,7 @@ def test_many_short_tracks_take_memory_only_when_their_tables_are_read():
     tracemalloc.stop()
     assert len(frame) == len(found.parents) == 6000
     assert peak < 10e6
-    assert found._parts[0][0].shape == (30, 3)
+    assert found._parts.shape == steps.shape
 
 
 @pytest.mark.parametrize("threshold", [None, 0.999])

@@ -104,8 +104,32 @@ class TestManyFiles:
         partners = sorted(found["partners"], key=lambda places: places[2])
         assert partners == [[0, 1, 0], [1, 2, 1], [2, 0, 2], [None, None, 3]]
         header, *rows = rows_of("all.csv")
-        assert header == ["stability", "a.npy", "b.npy", "c.npy"]
+        assert header == ["stability", "a.npy", "b.npy", "c.npy", "silhouette"]
         assert [float(row[0]) for row in rows] == found["stability"]
+        assert [float(row[-1]) for row in rows] == found["silhouette"]
+        assert found["silhouette"] == ci.consensus(runs).silhouette.tolist()
+
+    def test_the_report_has_silhouettes_and_one_group(self, run):
+        report, found = run("a.npy b.npy c.npy"), ci.consensus([A, B, C])
+        assert "The files form one group." in report
+        table = report.split("stability  silhouette  in 1")[1].splitlines()[1:]
+        assert [line.split()[1] for line in table] == [f"{value:.4f}" for value in found.silhouette]
+
+    def test_distinct_solutions_are_listed_as_groups(self, run):
+        rng, groups = np.random.default_rng(0), [1, 0, 0, 1, 0, 0, 1]
+        runs = rng.standard_normal((2, 40, 3))[groups] + 0.01 * rng.standard_normal((7, 40, 3))
+        for at, matrix in enumerate(runs):
+            np.save(f"run{at}.npy", matrix)
+        np.save("stack.npy", runs)
+        files = " ".join(f"run{at}.npy" for at in range(7))
+        assert run.json(files)["groups"] == run.json("stack.npy")["groups"] == groups
+        report = run(f"{files} --aligned out")
+        assert "The files form 2 groups" in report
+        assert "group  size  files\n0      4     2, 3, 5, 6\n1      3     1, 4, 7\n" in report
+        assert "The mean that is written is that of group 0." in report
+        assert "group  size  runs\n0      4     1, 2, 4, 5\n1      3     0, 3, 6\n" in run(
+            "stack.npy"
+        )
 
     def test_the_index_alone_takes_a_metric(self, run):
         table = np.loadtxt(io.StringIO(run("a.npy b.npy c.npy --index-only --metric spearman")))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import html
 import reprlib
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from .. import _corrindex_rs as _rust
+from .._html import Named, html_table
 from .._input.arguments import SkipMode, read
 from .._input.arrays import Array, Floats, Indices
 from .._input.axis import AxisLike
@@ -23,9 +23,8 @@ if TYPE_CHECKING:
 
 # What is known of each component.
 _COLUMNS = "stability", "silhouette", "support"
-# The most components that are printed, and that are shown in a notebook.
+# The most components that are printed.
 _MOST_PRINTED = 10
-_MOST_SHOWN = 20
 
 
 class _Fields(NamedTuple):
@@ -233,21 +232,10 @@ class Consensus(_Fields):
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        names = self._common_names()
-        names = range(len(self.stability)) if names is None else names
-        header = "".join(f"<th>{name}</th>" for name in ["component", *_COLUMNS])
-        rows = [f"<tr>{header}</tr>"]
-        for at, name in zip(range(_MOST_SHOWN), names, strict=False):
-            cells = "".join(f"<td>{getattr(self, column)[at]:.3f}</td>" for column in _COLUMNS)
-            rows.append(f"<tr><th>{html.escape(str(name))}</th>{cells}</tr>")
-        if len(names) > _MOST_SHOWN:
-            rows.append(f'<tr><td colspan="4">and {len(names) - _MOST_SHOWN:,} more</td></tr>')
-        summary = "<br>".join(map(html.escape, self._summary()))
-        # These classes keep a notebook from reading a name between dollar signs as a formula.
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p>{summary}</p>'
-            f"<table>{''.join(rows)}</table></div>"
-        )
+        columns = {name: getattr(self, name) for name in _COLUMNS}
+        components = Named(range(len(self.stability)), self._common_names())
+        title, *notes = self._summary()
+        return html_table(title, {"component": components, **columns}, notes)
 
     def _replace(self, **changes: Any) -> Consensus:
         new = super()._replace(**changes)

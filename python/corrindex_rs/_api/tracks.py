@@ -61,7 +61,7 @@ class Tracks:
         parent_similarities: Floats,
         labels: list[Hashable] | None,
         names: list[Sequence[Any] | None],
-        parts: list[list[_Part]],
+        parts: Array | list[list[_Part]],
         forms: list[StepForm],
     ) -> None:
         self.parents = parents
@@ -70,7 +70,7 @@ class Tracks:
         # The labels of the steps, if they have any, and the names of each step's components.
         self._labels = labels
         self._names = names
-        # Each step's aligned parts. They may still lack their columns of zeros.
+        # Each step's aligned parts, or one array of matrices. They may still lack their zeros.
         self._parts = parts
         self._forms = forms
 
@@ -92,6 +92,9 @@ class Tracks:
     def aligned(self) -> list[Any]:
         """Each step with one column a track, continuous signs, and its own scale."""
         step_count, track_count = self._shape
+        if isinstance(self._parts, np.ndarray):
+            stack = _stack_with_zeros(self._parts, self._members, track_count)
+            return [form([matrix]) for form, matrix in zip(self._forms, stack, strict=True)]
         starts = np.searchsorted(self._members.step, np.arange(step_count + 1)).tolist()
         aligned = []
         for at, (parts, form) in enumerate(zip(self._parts, self._forms, strict=True)):
@@ -197,7 +200,18 @@ def _with_zeros(part: _Part, present: Indices, track_count: int) -> Matrix:
     if isinstance(matrix, Csc):
         starts = matrix.starts[np.searchsorted(present, np.arange(track_count + 1))]
         return Csc((rows, track_count), starts, matrix.indices, matrix.values)
-    # Column by column, the zeros lie together, on pages that the system need never hand out.
     widened = np.zeros((rows, track_count), matrix.dtype, order="F")
     widened[:, present] = matrix
     return widened
+
+
+def _stack_with_zeros(stack: Array, members: Members, track_count: int) -> Array:
+    """Like `_with_zeros`, for a `stack` of matrices that each start with their step's members."""
+    step_count, rows, width = stack.shape
+    if width == track_count:
+        return stack
+    columns = np.arange(len(members.step)) - np.searchsorted(members.step, members.step)
+    # Each column lies in one piece, and so is quick to write.
+    widened = np.zeros((step_count, track_count, rows), stack.dtype)
+    widened[members.step, members.track] = stack[members.step, :, columns]
+    return widened.swapaxes(1, 2)

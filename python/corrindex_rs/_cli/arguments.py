@@ -22,9 +22,10 @@ _DESCRIPTION = """\
 Say whether sets of components are the same up to order, scale and sign, and
 which goes with which. Two files give CorrIndex (0 for the same, 1 for
 orthogonal), the score (1 for the same) and the pairs. Three or more give the
-pairwise tables and each component's stability, and so does one array of three
-axes, whose first counts runs. --top lists each component's neighbors in the
-second file, or in its own if there is only one.
+pairwise tables, the groups of files with one solution, and each component's
+stability and silhouette. So does one array of three axes, whose first counts
+runs. --top lists each component's neighbors in the second file, or in its own
+if there is only one.
 """
 _EXAMPLES = """\
 examples:

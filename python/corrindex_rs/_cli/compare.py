@@ -116,6 +116,7 @@ class Component(NamedTuple):
 
     name: Identifier
     stability: float
+    silhouette: float
     partners: list[Identifier | None]
 
 
@@ -235,9 +236,10 @@ def _components(inputs: Sequence[Factors], found: Consensus) -> list[Component]:
     # A partner of -1 picks the None at the end.
     names = [[*one.identifiers(), None] for one in inputs]
     components = []
-    for stability, places in zip(found.stability.tolist(), found.partners.T, strict=True):
+    figures = found.stability.tolist(), found.silhouette.tolist()
+    for stability, silhouette, places in zip(*figures, found.partners.T, strict=True):
         partners = [of_file[at] for of_file, at in zip(names, places, strict=True)]
-        components.append(Component(_name(partners, found.medoid), stability, partners))
+        components.append(Component(_name(partners, found.medoid), stability, silhouette, partners))
     return components
 
 

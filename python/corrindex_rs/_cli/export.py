@@ -62,6 +62,8 @@ def as_json(result: Result, aligned: Sequence[Path]) -> str:
             "score": result.score.tolist(),
             "medoid": result.consensus.medoid,
             "stability": [component.stability for component in result.components],
+            "silhouette": [component.silhouette for component in result.components],
+            "groups": result.consensus.groups.tolist(),
             "partners": [component.partners for component in result.components],
         }
     return json.dumps(fields, allow_nan=False, default=lambda number: [number.real, number.imag])
@@ -80,13 +82,13 @@ def _pair_rows(result: Pairing | Lookup) -> list[Any]:
 
 
 def as_table(result: Pairing | Lookup | Agreement, path: Path) -> bytes:
-    """Return every pair, or every component's stability and partners, as CSV or TSV."""
+    """Return every pair, or every component's figures and partners, as CSV or TSV."""
     rows: list[Any]
     if isinstance(result, Pairing | Lookup):
         rows = _pair_rows(result)
     else:
-        rows = [["stability", *(one.source for one in result.inputs)]]
-        rows += [[component.stability, *component.partners] for component in result.components]
+        rows = [["stability", *(one.source for one in result.inputs), "silhouette"]]
+        rows += [[one.stability, *one.partners, one.silhouette] for one in result.components]
     return as_csv(rows, "\t" if path.suffix.lower() == ".tsv" else ",")
 
 

@@ -189,23 +189,54 @@ def _agreement(result: Agreement) -> Iterator[str]:
     yield from ("", f"Pairwise score ({_SCORE_SCALE})")
     yield from square(numbers, result.score, ".4f")
     yield from _notes(request)
-    yield from ("", f"The most central is {inputs[result.consensus.medoid].source}.")
-    shown = numbers[:_ROWS_AT_EACH_END] if is_summed_up else numbers
-    noun = "runs" if request.is_stack else "files"
-    where = f"the first {len(shown)}" if is_summed_up else "each"
+    yield from ("", *_groups(result, numbers))
     yield from (
         "",
-        f"Each component's stability (1 if all {noun} agree), and which it is in {where}",
+        *_component_table(result, numbers[:_ROWS_AT_EACH_END] if is_summed_up else numbers),
     )
+
+
+def _groups(result: Agreement, numbers: list[str]) -> Iterator[str]:
+    """Say which of the files, which have these `numbers`, have found the same solution."""
+    groups, noun = result.consensus.groups, _noun(result)
+    central = result.inputs[result.consensus.medoid].source
+    sizes = np.bincount(groups).tolist()
+    if len(sizes) == 1:
+        yield f"The {noun} form one group. The most central is {central}."
+        return
+    yield f"The {noun} form {len(sizes):,} groups, each with a solution of its own"
+    rows = [["group", "size", noun]]
+    for group, size in enumerate(sizes[:_MOST_ROWS]):
+        members = [numbers[at] for at in np.flatnonzero(groups == group)]
+        rows.append([str(group), f"{size:,}", listed(members)])
+    yield from _table(rows)
+    if len(sizes) > _MOST_ROWS:
+        yield f"... {len(sizes) - _MOST_ROWS:,} more; --json has all"
+    yield f"The most central of group 0 is {central}."
+    if result.request.aligned is not None:
+        yield "The mean that is written is that of group 0."
+
+
+def _component_table(result: Agreement, shown: list[str]) -> Iterator[str]:
+    """List the components, with their partners in the first files, whose numbers are `shown`."""
+    where = "each" if len(shown) == len(result.inputs) else f"the first {len(shown)}"
+    noun = _noun(result)
+    yield f"Each component's stability (1 if all {noun} agree), its silhouette (1 if it is"
+    yield f"distinct, 0 if it blends with the others), and which it is in {where}"
     yield from _shortened_table(
-        ["stability", *(f"in {number}" for number in shown)],
+        ["stability", "silhouette", *(f"in {number}" for number in shown)],
         result.components,
         rank=lambda component: component.stability,
         cells=lambda component: [
             f"{component.stability:.4f}",
+            f"{component.silhouette:.4f}",
             *map(_name, component.partners[: len(shown)]),
         ],
     )
+
+
+def _noun(result: Agreement) -> str:
+    return "runs" if result.request.is_stack else "files"
 
 
 def _legend(keys: Sequence[str], inputs: Sequence[Factors]) -> Iterator[str]:

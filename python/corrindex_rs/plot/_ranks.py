@@ -105,7 +105,7 @@ def _silhouettes(by_rank: Mapping[int, Any], options: dict[str, Any]) -> dict[in
             found = runs if isinstance(runs, Consensus) else consensus(runs, **options)
         except ValueError as error:
             raise ValueError(f"at rank {rank}: {error}") from error
-        if len(found.partners) < 2:
+        if found.groups.size < 2:
             raise ValueError(f"rank {rank} has only one run, and a silhouette needs two or more")
         silhouettes[rank] = found.silhouette
     return silhouettes

@@ -183,7 +183,7 @@ pub fn aligned_quantile<'py>(
     }
 }
 
-fn arrays<T: corrindex::Element + numpy::Element>(
+pub fn arrays<T: corrindex::Element + numpy::Element>(
     py: Python<'_>,
     parts: Vec<OwnedMatrix<T>>,
 ) -> PyResult<Vec<Bound<'_, PyAny>>> {

@@ -286,6 +286,9 @@ pub fn aligning_nanoseconds(values: f64) -> f64 {
 
 /// The values that a thread aligns at a time. They should stay in its second-level cache (`everyday`).
 pub const ALIGNED_VALUES_PER_JOB: usize = 1 << 15;
+/// Zeroing a whole matrix writes this many values in the time that one takes in a single column
+/// (`sessions`).
+pub const VALUES_FILLED_AT_ONCE: usize = 8;
 
 // ---- A consensus ----
 

@@ -4,7 +4,7 @@ use super::Alignment;
 use super::factor::Factor;
 use crate::error::Result;
 use crate::input::Components;
-use crate::runtime::memory::{collect, filled, filled_table};
+use crate::runtime::memory::{collect, filled};
 
 /// One column of a [chained](Alignment::chained) alignment.
 #[derive(Clone, Copy)]
@@ -16,12 +16,6 @@ pub(crate) struct ChainedColumn {
 }
 
 impl Alignment {
-    /// Takes the components of a `set` that the `sources` name, and changes none of them.
-    pub(crate) fn unchanged(set: &Components, sources: Vec<Option<usize>>) -> Result<Self> {
-        let factors = filled_table(Factor::ONE, set.parts("").count(), sources.len())?;
-        Ok(Self { sources, factors, takes_leftover: set.leftover_part(), first: 0 })
-    }
-
     /// Whether it has a factor for each part of a `set`, and no more.
     pub(crate) fn has_parts_of(&self, set: &Components) -> bool {
         self.factors.len() == set.parts("").count() * self.width()
@@ -37,24 +31,15 @@ impl Alignment {
         columns: &[ChainedColumn],
     ) -> Result<Self> {
         let sources = collect(columns.iter().map(|chained| self.sources[chained.column]))?;
-        let mut result = Self::unchanged(set, sources)?;
+        let mut result = Self::reordering(sources, set)?;
         let Some(earlier) = earlier else { return Ok(result) };
-        let width = columns.len();
         for (part, _) in set.parts("").enumerate().filter(|(_, part)| part.compared) {
-            if Some(part) == self.takes_leftover {
-                continue;
-            }
             for (at, chained) in columns.iter().enumerate() {
                 let Some(partner) = chained.follows else { continue };
-                let phase = self.factors[part * self.width() + chained.column].fraction
-                    * earlier.factors[part * earlier.width() + partner].fraction;
+                let turn = self.factors[part * self.width() + chained.column];
+                let earlier_turn = earlier.factors[part * earlier.width() + partner];
                 // Rounding would otherwise let the size of a phase drift along a long sequence.
-                let factor = Factor::turning(Factor::undoing(phase.conj()));
-                result.factors[part * width + at] = factor;
-                if let Some(last) = self.takes_leftover {
-                    let leftover = &mut result.factors[last * width + at];
-                    *leftover = leftover.over(factor);
-                }
+                result.multiply(part, at, Factor::turning(turn.product(earlier_turn).phase()));
             }
         }
         Ok(result)
@@ -67,7 +52,7 @@ impl Alignment {
         places: impl Iterator<Item = usize>,
         width: usize,
     ) -> Result<Self> {
-        let mut result = Self::unchanged(set, filled(None, width)?)?;
+        let mut result = Self::reordering(filled(None, width)?, set)?;
         for (at, place) in places.enumerate() {
             result.sources[place] = self.sources[at];
             let parts = result.factors.chunks_mut(width).zip(self.factors.chunks(self.width()));

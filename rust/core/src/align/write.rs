@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::input::{Element, Matrix, Number, Numbers, OwnedMatrix, row_major, with_view};
 use crate::runtime::context::Context;
 use crate::runtime::memory::collect;
-use crate::tuning::ALIGNED_VALUES_PER_JOB;
+use crate::tuning::{ALIGNED_VALUES_PER_JOB, VALUES_FILLED_AT_ONCE};
 
 /// Where one aligned column comes from.
 #[derive(Clone, Copy)]
@@ -120,12 +120,18 @@ impl Alignment {
         ))?;
         let without_source = collect((0..self.width()).filter(|&at| self.sources[at].is_none()))?;
         let is_ordinary = factors.iter().all(|factor| factor.is_ordinary());
+        let has_many_zeros = without_source.len() * VALUES_FILLED_AT_ONCE >= self.width();
 
         let height = ALIGNED_VALUES_PER_JOB.div_ceil(self.width()).max(8);
         let context = context.without_progress().for_work(2.0 * out.len() as f64);
         let bands =
             matrix.axis_chunks_iter(Axis(0), height).zip(out.axis_chunks_iter_mut(Axis(0), height));
         context.for_each(bands, |(): &mut (), (band, mut out)| {
+            if has_many_zeros {
+                out.slice_axis_mut(Axis(1), (..self.width()).into()).fill(T::zeroed());
+            } else {
+                without_source.iter().for_each(|&at| out.column_mut(at).fill(T::zeroed()));
+            }
             // Real numbers are most of the work, and take one multiplication in place of four.
             let is_finite = if is_ordinary && T::PARTS == 1 {
                 move_columns(&moves, band, out.view_mut(), |step, value| {
@@ -137,7 +143,6 @@ impl Alignment {
             } else {
                 move_columns(&moves, band, out.view_mut(), |step, value| step.factor.times(value))
             };
-            without_source.iter().for_each(|&at| out.column_mut(at).fill(T::zeroed()));
             if is_finite {
                 return Ok(());
             }

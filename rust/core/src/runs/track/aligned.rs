@@ -1,15 +1,17 @@
 //! Writing each step in the order and signs of the tracks.
 
-use ndarray::{Array2, ShapeBuilder};
+use std::borrow::Cow;
+
+use ndarray::ArrayViewMut3;
 
 use super::Tracks;
 use super::link::length_of;
 use crate::align::Alignment;
 use crate::error::{Error, Result};
 use crate::input::batch_pair::for_each_range;
-use crate::input::{Components, Element, Numbers, OwnedCsc, OwnedMatrix, with_view};
+use crate::input::{Components, Element, Numbers, OwnedCsc, OwnedMatrix, row_major};
 use crate::runtime::context::Context;
-use crate::runtime::memory::{filled, filled_table, try_collect};
+use crate::runtime::memory::{collect, filled, try_collect};
 use crate::tuning::aligning_nanoseconds;
 
 /// Which tracks have a column in a step of [`Tracks::aligned`].
@@ -51,33 +53,106 @@ impl Tracks {
         steps: &[Components],
         columns: TrackColumns,
     ) -> Result<Vec<Vec<OwnedMatrix<T>>>> {
-        self.check_steps::<T>(steps)?;
+        let mut aligned = filled(Vec::new(), steps.len())?;
+        self.align_each::<T, _>(
+            context,
+            steps,
+            columns,
+            &mut aligned,
+            |context, step, alignment, out| {
+                let parts = step.parts("").enumerate();
+                *out =
+                    try_collect(parts.map(|(part, given)| {
+                        aligned_part(context, alignment, part, given.matrix)
+                    }))?;
+                Ok(())
+            },
+        )?;
+        Ok(aligned)
+    }
+
+    /// Like [`aligned`](Self::aligned), for dense matrices. Each is written into the first columns of
+    /// its matrix in a `stack`. One large array is much quicker to come by than many small ones.
+    ///
+    /// ```
+    /// use corrindex::{Context, TrackColumns};
+    /// use ndarray::{Array3, array};
+    ///
+    /// let steps = [array![[1.0]], array![[-2.0]]];
+    /// let (context, steps) = (Context::new()?, steps.each_ref().map(Into::into));
+    /// let tracks = context.track(&steps, &Default::default())?;
+    /// let mut stack = Array3::<f64>::zeros((2, 1, tracks.count()));
+    /// tracks.write_aligned(context, &steps, TrackColumns::All, stack.view_mut())?;
+    /// assert_eq!(stack, array![[[1.0]], [[2.0]]]);
+    /// # Ok::<(), corrindex::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`aligned`](Self::aligned), and unless the steps are dense matrices that fit the stack.
+    pub fn write_aligned<T: Element>(
+        &self,
+        context: Context,
+        steps: &[Components],
+        columns: TrackColumns,
+        mut stack: ArrayViewMut3<T>,
+    ) -> Result<()> {
+        let mut matrices = collect(stack.outer_iter_mut())?;
+        self.align_each::<T, _>(
+            context,
+            steps,
+            columns,
+            &mut matrices,
+            |context, step, alignment, out| {
+                let Some(Numbers::Dense(matrix)) = step.as_matrix() else {
+                    return Err(Error::InvalidArgument(
+                        "only dense matrices can be stacked".into(),
+                    ));
+                };
+                match alignment.width() {
+                    0 => Ok(()),
+                    _ => alignment.apply(context, 0, matrix, out.view_mut()),
+                }
+            },
+        )
+    }
+
+    /// Has threads `write` each of the `steps`, with its alignment, into its one of the `outputs`.
+    fn align_each<T: Element, Output: Send>(
+        &self,
+        context: Context,
+        steps: &[Components],
+        columns: TrackColumns,
+        outputs: &mut [Output],
+        write: impl Fn(Context, &Components, &Alignment, &mut Output) -> Result<()> + Sync,
+    ) -> Result<()> {
+        self.check_steps::<T>(steps, outputs.len())?;
         let width_of = |step: &Components| match columns {
             TrackColumns::All => self.count(),
             TrackColumns::Present => step.count(),
         };
         let values: f64 = steps.iter().map(|step| length_of(step) * width_of(step) as f64).sum();
         let work = (steps.len(), aligning_nanoseconds(values / steps.len() as f64));
-        let mut aligned = filled(Vec::new(), steps.len())?;
         let context = context.without_progress();
-        for_each_range(context, work, &mut aligned, |(): &mut (), context, positions, aligned| {
-            for (at, parts) in positions.zip(aligned) {
-                *parts = self.aligned_step(context, at, &steps[at], columns).map_err(|error| {
+        for_each_range(context, work, outputs, |(): &mut (), context, positions, outputs| {
+            for (at, out) in positions.zip(outputs) {
+                let alignment = self.alignment_of(at, &steps[at], columns)?;
+                write(context, &steps[at], &alignment, out).map_err(|error| {
                     error.within(|source| Error::InSteps { a: at, b: at, source })
                 })?;
             }
             Ok(())
-        })?;
-        Ok(aligned)
+        })
     }
 
-    fn check_steps<T: Element>(&self, steps: &[Components]) -> Result<()> {
+    fn check_steps<T: Element>(&self, steps: &[Components], outputs: usize) -> Result<()> {
         let is_complex = |step: &Components| step.parts("").any(|part| part.matrix.is_complex());
         let fits = |(step, alignment): (&Components, &Alignment)| alignment.has_parts_of(step);
         let fault = if steps.len() != self.alignments.len()
             || !steps.iter().zip(&self.alignments).all(fits)
         {
             "these are not the steps that were tracked"
+        } else if outputs != steps.len() {
+            "the stack must have one matrix for each step"
         } else if T::PARTS == 1 && steps.iter().any(is_complex) {
             "a step is complex, so the aligned steps need a complex type"
         } else {
@@ -86,48 +161,33 @@ impl Tracks {
         Err(Error::InvalidArgument(fault.into()))
     }
 
-    fn aligned_step<T: Element>(
+    /// The alignment of the `step` at a position.
+    fn alignment_of(
         &self,
-        context: Context,
         at: usize,
         step: &Components,
         columns: TrackColumns,
-    ) -> Result<Vec<OwnedMatrix<T>>> {
-        let spread;
-        let mut alignment = &self.alignments[at];
-        if columns == TrackColumns::All && alignment.width() < self.count() {
-            let tracks = self.members[at].iter().map(|member| member.track);
-            spread = alignment.spread(step, tracks, self.count())?;
-            alignment = &spread;
+    ) -> Result<Cow<'_, Alignment>> {
+        let of_members = &self.alignments[at];
+        if columns == TrackColumns::Present || of_members.width() == self.count() {
+            return Ok(Cow::Borrowed(of_members));
         }
-        let parts = step.parts("").enumerate();
-        try_collect(parts.map(|(part, given)| aligned_part(context, alignment, part, given.matrix)))
+        let tracks = self.members[at].iter().map(|member| member.track);
+        of_members.spread(step, tracks, self.count()).map(Cow::Owned)
     }
 }
 
-/// The aligned `matrix`. A dense one lies by rows or by columns as it did, which is quickest to write.
+/// The aligned `matrix`, which has no column if its step has no member.
 fn aligned_part<T: Element>(
     context: Context,
     alignment: &Alignment,
     part: usize,
     matrix: Numbers,
 ) -> Result<OwnedMatrix<T>> {
-    let shape = (matrix.dim().0, alignment.width());
-    // A step whose components are all dead has no member.
-    if alignment.width() == 0 {
-        return Ok(match matrix {
-            Numbers::Sparse(_) => OwnedMatrix::Sparse(OwnedCsc::with_room(shape.0, 0)?),
-            _ => OwnedMatrix::Dense(Array2::from_elem(shape, T::zeroed())),
-        });
+    let rows = matrix.dim().0;
+    match matrix {
+        _ if alignment.width() > 0 => alignment.aligned(context, part, matrix),
+        Numbers::Sparse(_) => OwnedCsc::with_room(rows, 0).map(OwnedMatrix::Sparse),
+        _ => row_major(T::zeroed(), (rows, 0)).map(OwnedMatrix::Dense),
     }
-    if let Numbers::Sparse(matrix) = matrix {
-        return alignment.apply_sparse(context, part, matrix).map(OwnedMatrix::Sparse);
-    }
-    let matrix = matrix.dense()?;
-    let lies_by_columns = with_view!(matrix, |view| !view.is_standard_layout());
-    let zeros = filled_table(T::zeroed(), shape.0, shape.1)?;
-    let mut out =
-        Array2::from_shape_vec(shape.set_f(lies_by_columns), zeros).expect("the sizes agree");
-    alignment.apply(context, part, matrix, out.view_mut())?;
-    Ok(OwnedMatrix::Dense(out))
 }

@@ -10,6 +10,7 @@ use crate::matching::options::MatchOptions;
 use crate::matching::result::Pair;
 use crate::product::Product;
 use crate::product::comparison::{Comparison, Preparer};
+use crate::reduce::partners::{Query, find_partners};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled};
 use crate::tuning::link_nanoseconds;
@@ -72,7 +73,7 @@ impl Link {
             Preparer::for_sets(context, std::slice::from_ref(step), options.criterion.zeros());
         let set = preparer.prepare(context, step, "B")?;
         Ok(Self {
-            alignment: Alignment::unchanged(step, collect(set.live.iter().copied().map(Some))?)?,
+            alignment: Alignment::reordering(collect(set.live.iter().copied().map(Some))?, step)?,
             similarities: Vec::new(),
             parents: filled(None, set.live.len())?,
         })
@@ -111,8 +112,15 @@ fn closest_rows(
     columns: &[usize],
     options: &MatchOptions,
 ) -> Result<Vec<Option<Pair>>> {
-    if columns.is_empty() {
-        return Ok(Vec::new());
+    if columns.is_empty() || product.rows.live.is_empty() {
+        return filled(None, columns.len());
+    }
+    if options.rule()?.ignores_magnitudes() {
+        // A search need multiply only these columns, which are mostly few.
+        let found = find_partners(context, product.flipped(), columns, Query::BEST_PARTNER)?;
+        return collect(columns.iter().zip(found).map(|(&b, partners)| {
+            partners.first().map(|first| Pair { a: first.best.partner, b, gap: first.best.gap })
+        }));
     }
     let options =
         MatchOptions { method: Method::ColumnMax, threshold: None, solver: None, ..*options };

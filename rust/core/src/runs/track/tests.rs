@@ -1,4 +1,4 @@
-use ndarray::{Array2, Axis, array};
+use ndarray::{Array2, Array3, Axis, array};
 use num_complex::Complex64;
 use proptest::prelude::*;
 
@@ -39,6 +39,9 @@ proptest! {
         let (partners, similarities) = (tracks.partners().unwrap(), tracks.similarities().unwrap());
         let aligned = tracks.aligned(context, &steps, TrackColumns::All).unwrap();
         let present = tracks.aligned(context, &steps, TrackColumns::Present).unwrap();
+        let mut stack = Array3::from_elem((count, LENGTH, tracks.count()), Complex64::ONE);
+        tracks.write_aligned(context, &steps, TrackColumns::All, stack.view_mut()).unwrap();
+        prop_assert!(stack.outer_iter().zip(&aligned).all(|(step, parts)| step == dense(parts)));
 
         for at in 1..count {
             let gaps = Oracle::new(&inputs[at - 1..at], &inputs[at..=at], Sign::Ignored).gaps;
@@ -80,5 +83,12 @@ fn what_cannot_be_tracked_or_aligned_is_refused() {
         [&[], &[(&narrow).into()], &[Components::cp([&eye, &eye])], &[(&complex).into()]];
     for steps in others {
         assert!(tracks.aligned::<f64>(context, steps, TrackColumns::All).is_err());
+    }
+    for shape in [(2, 2, 2), (1, 3, 2), (1, 2, 1)] {
+        let mut stack = Array3::<f64>::zeros(shape);
+        let steps = [(&eye).into()];
+        assert!(
+            tracks.write_aligned(context, &steps, TrackColumns::All, stack.view_mut()).is_err()
+        );
     }
 }
