@@ -115,8 +115,8 @@ def test_options_beside_a_result_are_refused():
 
 def test_ranks_show_every_silhouette_with_the_mean_and_the_least():
     rng = np.random.default_rng(0)
-    runs = {rank: list(rng.standard_normal((4, 20, rank))) for rank in (8, 2, 4)}
-    found = {rank: ci.consensus(runs[rank], signed=True) for rank in sorted(runs)}
+    runs = {rank: list(rng.standard_normal((4, 20, rank))) for rank in (8, 1, 2, 4)}
+    found = {rank: ci.consensus(runs[rank], signed=True) for rank in (2, 4, 8)}
     for ax in plot.ranks(found, ax=axes()), plot.ranks(runs, ax=axes(), signed=True):
         (mean, least), (x, y) = ax.lines, ax.collections[0].get_offsets().T
         for at, (rank, agreed) in enumerate(found.items()):
@@ -131,6 +131,7 @@ def test_ranks_show_every_silhouette_with_the_mean_and_the_least():
         ([[I2, I2]], TypeError, "must map each rank"),
         ({}, ValueError, "there are no ranks"),
         ({"two": [I2, I2]}, TypeError, "a whole number, not 'two'"),
+        ({1: [I2[:, :1]] * 2}, ValueError, "needs two components"),
         ({2: [I2]}, ValueError, "rank 2 has only one run"),
         ({2: [I2, I2], 3: [I3, I3 * np.nan]}, ValueError, "at rank 3: .*NaN"),
     ],

@@ -17,6 +17,7 @@ from ._canvas import LITERAL, font_size, legend_above, own_or_new, room_for_name
 
 # The share of the distance between two neighbouring ranks over which a rank's dots are spread.
 _SPREAD = 0.5
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 def ranks(
@@ -27,8 +28,9 @@ def ranks(
 ) -> Axes:
     """Draw each component's silhouette against the rank, with their mean and their least.
 
-    A silhouette near 1 says that every run finds the component. Choose the highest rank before the
-    least falls: past the true rank, runs split components or fit noise, each in its own way.
+    A silhouette near 1 says that every run finds the component. Choose the highest rank at which
+    the least is still high: past the true rank, runs split components or fit noise, each in its own
+    way. Rank 1 has no silhouette, and is left out.
 
     Parameters
     ----------
@@ -58,10 +60,9 @@ def ranks(
     gap = np.diff(places).min() if len(places) > 1 else 1
     ax = own_or_new(ax)
 
-    # Within a rank the dots fall from left to right, so that equal ones do not hide each other.
-    offsets = [np.linspace(-0.5, 0.5, len(values) + 2)[1:-1] for values in silhouettes.values()]
+    offsets = [_offsets(len(values)) for values in silhouettes.values()]
     x = [place + _SPREAD * gap * offset for place, offset in zip(places, offsets, strict=True)]
-    y = np.concatenate([np.sort(values)[::-1] for values in silhouettes.values()])
+    y = np.concatenate([np.sort(values) for values in silhouettes.values()])
     dots: dict[str, Any] = {"s": 12, "color": "0.55", "alpha": 0.7, "linewidths": 0}
     ax.scatter(np.concatenate(x), y, label="one component", **dots)
     line: dict[str, Any] = {"marker": "o", "markersize": 4}
@@ -79,6 +80,15 @@ def ranks(
     ax.spines[["top", "right"]].set_visible(False)
     legend_above(ax, *ax.get_legend_handles_labels())
     return ax
+
+
+def _offsets(count: int) -> Floats:
+    """Return places from -0.5 to 0.5 for the sorted dots of one rank.
+
+    The first is 0, under the marker of the least. Steps of the golden ratio keep any few consecutive
+    ones apart, so that equal dots do not hide each other.
+    """
+    return np.asarray((np.arange(count) * _GOLDEN_RATIO + 0.5) % 1 - 0.5)
 
 
 def _silhouettes(by_rank: Mapping[int, Any], options: dict[str, Any]) -> dict[int, Floats]:
@@ -107,5 +117,9 @@ def _silhouettes(by_rank: Mapping[int, Any], options: dict[str, Any]) -> dict[in
             raise ValueError(f"at rank {rank}: {error}") from error
         if found.groups.size < 2:
             raise ValueError(f"rank {rank} has only one run, and a silhouette needs two or more")
-        silhouettes[rank] = found.silhouette
+        # The silhouette of a lone component is 0 by convention, which would read as a bad rank.
+        if len(found.silhouette) > 1:
+            silhouettes[rank] = found.silhouette
+    if not silhouettes:
+        raise ValueError("a silhouette needs two components or more, and no rank has that many")
     return silhouettes
