@@ -16,7 +16,7 @@ CONCLUSIONS = {
     "consensus_nmf": "error of the consensus: 0.3",
     "look_up_signatures": f"better than chance: {PLANTED_SIGNATURES}\n",
     "merge_networks": "unchanged: True",
-    "relabel_mixture": "once relabelled: [0.5 0.3 0.2]\nspreads within 10% of the planted ones: True",
+    "relabel_mixture": "relabelled: [0.5 0.3 0.2]\nspreads within 10% of the planted ones: True",
     "match_activations": "the same pairs: True",
     "match_dictionaries": "shared atoms: 50%",
     "plot_spectra": "Score 0.8",

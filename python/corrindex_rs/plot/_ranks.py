@@ -85,7 +85,7 @@ def ranks(
 def _offsets(count: int) -> Floats:
     """Return places from -0.5 to 0.5 for the sorted dots of one rank.
 
-    The first is 0, under the marker of the least. Steps of the golden ratio keep any few consecutive
+    The first is 0, under the marker of the least. Steps of the golden ratio keep consecutive
     ones apart, so that equal dots do not hide each other.
     """
     return np.asarray((np.arange(count) * _GOLDEN_RATIO + 0.5) % 1 - 0.5)
