@@ -295,6 +295,14 @@ pub const VALUES_FILLED_AT_ONCE: usize = 8;
 /// The values in a band of rows that is summed or sorted over all runs, and so should stay in a
 /// core's cache (`consensus`).
 pub const COMBINED_VALUES_PER_BAND: usize = 1 << 13;
+/// A run with at most this many values is measured by plain loops, as a product takes longer to set
+/// up (`consensus`).
+pub const MOST_VALUES_MEASURED_DIRECTLY: usize = 128;
+/// The most values in totals that are kept as plain vectors while runs move. They, their copy and
+/// one run should stay in the first-level cache (`consensus_growth`).
+pub const MOST_VALUES_IN_SMALL_TOTALS: usize = 2048;
+/// The most rounds in which all complex runs are turned at once, before they are taken one by one.
+pub const MOST_ROUNDS_OF_TURNING: usize = 6;
 /// A sparse matrix is worked on as a dense one if it stores at least this share of its values
 /// (`consensus_sparse`).
 pub const LEAST_DENSITY_TO_EXPAND: f64 = 0.1;
