@@ -42,7 +42,7 @@ def matches_html(found: Matches) -> str:
     title = f"Matches of a batch of shape {found.score.shape}"
     if found.score.size:
         title += f", mean score {found.score.mean():.4f}"
-    columns = {
+    columns: dict[str, Column] = {
         "item": _Items(found),
         "score": found.score.ravel(),
         "partners in B": _Partners(found),
@@ -74,7 +74,8 @@ def nearest_html(found: Nearest) -> str:
 def errors_html(errors: FactorizationErrors) -> str:
     """Return the four norms, and then the match."""
     names = ["residual", "clean_residual", "w_error", "h_error"]
-    columns = {"error": names, "norm": Figures([getattr(errors, name) for name in names])}
+    norms = Figures([getattr(errors, name) for name in names])
+    columns: dict[str, Column] = {"error": names, "norm": norms}
     return f"{html_table('Errors of a factorization', columns)}\n{match_html(errors.match)}"
 
 

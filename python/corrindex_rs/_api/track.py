@@ -98,6 +98,7 @@ def _labelled(steps: Steps) -> tuple[list[Hashable] | None, list[Any]]:
         raise TypeError(
             f"steps must be a sequence or a mapping of sets, not one {type(steps).__name__}"
         )
+    labels: list[Hashable] | None
     if isinstance(steps, Mapping):
         labels, given = list(steps), list(steps.values())
     else:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._html import Named, html_table
+from .._html import Column, Named, html_table
 from .._input.arrays import Array, Floats, Indices
 from .._input.components import Csc, Matrix
 from .._wording import counted
@@ -143,7 +143,7 @@ class Tracks:
         """Return the members that have a partner in the step before."""
         first, _ = self._spans()
         is_continued = self._members.step > first[self._members.track]
-        return Members(*(field[is_continued] for field in self._members))
+        return Members._make(field[is_continued] for field in self._members)
 
     def __repr__(self) -> str:
         step_count, track_count = self._shape
@@ -161,7 +161,7 @@ class Tracks:
         # A track of one step has no similarity.
         least = np.full(len(first), np.nan)
         np.fmin.at(least, continued.track, continued.similarity)
-        columns = {
+        columns: dict[str, Column] = {
             "track": range(len(first)),
             "first step": Named(first, self._labels),
             "last step": Named(last, self._labels),

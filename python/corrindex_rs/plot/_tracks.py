@@ -129,7 +129,7 @@ def _draw_starts(ax: Axes, found: Tracks, lanes: Indices, line_width: float) -> 
         strengths = np.clip(found._parent_similarities[has_parent], _FAINTEST_SIMILARITY, 1) ** 2
         segments = _segments(first, lanes[found.parents], lanes)[has_parent]
         branches = LineCollection(segments, linewidths=line_width / 3, zorder=1, **dashed)
-        branches.set_alpha(strengths)
+        branches.set_alpha(strengths.tolist())
         ax.add_collection(branches)
         handles.append(Line2D([], [], linewidth=1, **dashed))
         labels.append("from its parent, faint if unlike")
