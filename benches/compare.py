@@ -20,6 +20,7 @@ TABLES = [
     "matching",
     "activations",
     "runs",
+    "tracks",
     "reading",
     "scaling",
     "cluster",

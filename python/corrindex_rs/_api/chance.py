@@ -14,13 +14,16 @@ from .._input.operands import operand
 from .._input.tables import Join
 from .._progress import Progress, with_progress
 from .assign import Method
+from .display import chance_html
 from .match import Match, as_match
 from .options import Metric, as_options
+from .pairs import first_values
 
 Null: TypeAlias = Literal["both", "rows", "similarities"]
 
 _MOST_DRAWS = 10**9
 _USUAL_LEVEL = 0.05
+_NULL_OPTION = 'null="{}"'
 
 
 class Shuffles(NamedTuple):
@@ -75,7 +78,14 @@ class Chance(_Fields):
         return new
 
     def __repr__(self) -> str:
-        return "\n".join([super().__repr__(), *notes_on_size(self, 'null="{}"')])
+        fields = (
+            f"match={self.match!r}, expected={self.expected:.4f}, adjusted={self.adjusted:.4f}, "
+            f"p_value={self.p_value:.4g}, pair_p_values={first_values(self.pair_p_values)}"
+        )
+        return "\n".join([f"Chance({fields})", *notes_on_size(self, _NULL_OPTION)])
+
+    def _repr_html_(self) -> str:
+        return chance_html(self, notes_on_size(self, _NULL_OPTION))
 
 
 def notes_on_size(tested: Chance, option: str) -> list[str]:

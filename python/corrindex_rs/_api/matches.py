@@ -14,6 +14,7 @@ from .._interop import NO_LABELS, Axis
 from .._progress import Progress, with_progress
 from .apply import Layout
 from .apply_batch import applied_to_batch
+from .display import matches_html
 from .options import Options
 
 
@@ -83,6 +84,9 @@ class Matches:
     def __repr__(self) -> str:
         mean = f", mean score={self.score.mean():.4f}" if self.score.size else ""
         return f"Matches(shape={self.score.shape}{mean})"
+
+    def _repr_html_(self) -> str:
+        return matches_html(self)
 
 
 def match_batch(a: Argument, b: Argument, options: Options, progress: Progress) -> Matches:

@@ -20,6 +20,7 @@ mod residual;
 mod results;
 mod rotation;
 mod sparse;
+mod track;
 
 use pyo3::prelude::*;
 
@@ -64,6 +65,8 @@ mod _corrindex_rs {
     use crate::results::{CoreMatch, CoreMatches};
     #[pymodule_export]
     use crate::rotation::{rotate, rotate_batch};
+    #[pymodule_export]
+    use crate::track::track;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

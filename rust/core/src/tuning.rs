@@ -301,12 +301,28 @@ pub fn stored_entries_beat_tiles(stored: usize, rows: usize, columns: usize, ran
     6.0 * stored + (rows + columns) * rank < rows * columns
 }
 
+// ---- Tracks ----
+
+/// About how long one core takes to match two steps whose components have this `length` (`tracks`).
+pub fn link_nanoseconds(length: f64, counts: [usize; 2]) -> f64 {
+    let [earlier, later] = counts.map(|count| count as f64 + 8.0);
+    1500.0 + earlier * later * (2.0 + length / 40.0)
+}
+
+/// About how long one core takes to write an aligned step of this many `values` (`tracks`).
+pub fn aligning_nanoseconds(values: f64) -> f64 {
+    300.0 + values
+}
+
 // ---- Aligning ----
 
 /// The values that a thread aligns at a time. They should stay in its second-level cache (`everyday`).
 pub const ALIGNED_VALUES_PER_JOB: usize = 1 << 15;
 /// The fewest rows in such a job, if each column lies in one piece (`calls results`).
 pub const LEAST_ALIGNED_COLUMN_RUN: usize = 1024;
+/// Zeroing a whole matrix writes this many values in the time that one takes in a single column
+/// (`sessions`).
+pub const VALUES_FILLED_AT_ONCE: usize = 8;
 
 // ---- Assignment ----
 

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::input::{Element, Matrix, Number, Numbers, OwnedMatrix, row_major, with_view};
 use crate::runtime::context::Context;
 use crate::runtime::memory::collect;
-use crate::tuning::{ALIGNED_VALUES_PER_JOB, LEAST_ALIGNED_COLUMN_RUN};
+use crate::tuning::{ALIGNED_VALUES_PER_JOB, LEAST_ALIGNED_COLUMN_RUN, VALUES_FILLED_AT_ONCE};
 
 /// Where one aligned column comes from.
 #[derive(Clone, Copy)]
@@ -119,7 +119,9 @@ impl Alignment {
                 })
             },
         ))?;
+        let without_source = collect((0..self.width()).filter(|&at| self.sources[at].is_none()))?;
         let is_ordinary = factors.iter().all(|factor| factor.is_ordinary());
+        let has_many_zeros = without_source.len() * VALUES_FILLED_AT_ONCE >= self.width();
 
         // Where each column lies in one piece, a low band would use little of each piece that it
         // fetches from memory.
@@ -130,6 +132,11 @@ impl Alignment {
         let bands =
             matrix.axis_chunks_iter(Axis(0), height).zip(out.axis_chunks_iter_mut(Axis(0), height));
         context.for_each(bands, |(): &mut (), (band, mut out)| {
+            if has_many_zeros {
+                out.slice_axis_mut(Axis(1), (..self.width()).into()).fill(T::zeroed());
+            } else {
+                without_source.iter().for_each(|&at| out.column_mut(at).fill(T::zeroed()));
+            }
             // Real numbers are most of the work, and take one multiplication in place of four.
             let is_finite = if is_ordinary && T::PARTS == 1 {
                 move_columns(&moves, band, out.view_mut(), |step, value| {
@@ -141,9 +148,6 @@ impl Alignment {
             } else {
                 move_columns(&moves, band, out.view_mut(), |step, value| step.factor.times(value))
             };
-            for at in (0..self.width()).filter(|&at| self.sources[at].is_none()) {
-                out.column_mut(at).fill(T::zeroed());
-            }
             if is_finite {
                 return Ok(());
             }
