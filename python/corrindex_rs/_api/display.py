@@ -137,4 +137,4 @@ class _Partners(_Items):
 
     def __getitem__(self, row: int) -> str:
         partners = self._found.partners[np.unravel_index(row, self._found.score.shape)]
-        return _first_names(Named(partners, self._found._names_b))
+        return _first_names(Named(partners, self._found._layout.names_b))

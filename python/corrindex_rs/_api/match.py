@@ -9,8 +9,8 @@ from .. import _corrindex_rs as _rust
 from .._input.arguments import Argument, ComponentsLike, SkipMode, read_pair
 from .._input.arrays import Array, Floats, Indices
 from .._input.axis import AxisLike
-from .._input.operands import is_batch
 from .._input.components import Model
+from .._input.operands import is_batch
 from .._input.plain import plain_pair
 from .._input.plain_frames import plain_frames
 from .._input.tables import Join

@@ -175,13 +175,13 @@ impl Runs<'_> {
 
     /// The number of rows in the first, if all are dense matrices.
     pub fn rows_if_dense_matrices(&self) -> Option<usize> {
-        let Model::Matrix(first) = self.0.first()? else { return None };
-        self.0.iter().all(|run| matches!(run, Model::Matrix(_))).then(|| first.view().shape()[0])
+        let Operand::Matrix(first) = self.0.first()? else { return None };
+        self.0.iter().all(|run| matches!(run, Operand::Matrix(_))).then(|| first.view().shape()[0])
     }
 
     /// The least type that holds all their numbers.
     pub fn number_type(&self) -> NumberType {
-        self.0.iter().map(Model::number_type).fold(Default::default(), NumberType::with)
+        self.0.iter().map(Operand::number_type).fold(Default::default(), NumberType::with)
     }
 }
 
