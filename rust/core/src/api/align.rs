@@ -4,7 +4,7 @@ use ndarray::ArrayViewMut2;
 
 use crate::align::{Alignment, Takes};
 use crate::error::{Error, Result};
-use crate::input::batch_pair::{BatchPair, for_each_range};
+use crate::input::batch_pair::{BatchPair, Items, for_each_range};
 use crate::input::{Batch, Components, Element, Metric, check_shapes};
 use crate::matching::match_product;
 use crate::matching::options::MatchOptions;
@@ -128,7 +128,10 @@ impl Context<'_> {
                 "the stack or the result does not fit the alignments".into(),
             ));
         }
-        let work = (alignments.len(), 300.0 + 2.0 * rows as f64 * columns as f64);
+        let work = Items {
+            count: alignments.len(),
+            nanoseconds_each: 300.0 + 2.0 * rows as f64 * columns as f64,
+        };
         for_each_range(self, work, out, |(): &mut (), context, items, out| {
             let shares = out.chunks_mut(out.len() / items.len());
             items.clone().zip(batch.items(items)).zip(shares).try_for_each(

@@ -6,7 +6,7 @@ use crate::assign::{
     Method, Table, solve, solve_integers, solve_matrix, solve_table, solve_tiny, sweep,
 };
 use crate::error::{Error, Place, Result};
-use crate::input::batch_pair::for_each_range;
+use crate::input::batch_pair::{Items, for_each_range};
 use crate::input::{Batch, Real, View};
 use crate::kernel::simd::dispatch;
 use crate::runtime::context::Context;
@@ -291,7 +291,7 @@ impl Context<'_> {
         }
         let (count, each) = (stack.iter().product(), method.pair_count(shape));
         let mut pairs = filled_table((0, 0), count, each)?;
-        let work = (count, 500.0 + 4.0 * shape.0 as f64 * shape.1 as f64);
+        let work = Items { count, nanoseconds_each: 500.0 + 4.0 * shape.0 as f64 * shape.1 as f64 };
         for_each_range(self, work, &mut pairs, |(): &mut (), context, items, out| {
             for ((item, matrix), out) in
                 items.clone().zip(batch.items(items)).zip(out.chunks_mut(each))

@@ -6,7 +6,7 @@ use super::assignment::{CostView, Goal, check_limit};
 use crate::assign::Lanes;
 use crate::error::{Error, Result};
 use crate::input::Real;
-use crate::input::batch_pair::for_each_range;
+use crate::input::batch_pair::{Items, for_each_range};
 use crate::kernel::simd::DOUBLES;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{filled, filled_table};
@@ -47,7 +47,8 @@ impl Context<'_> {
         let entries =
             matrices.iter().map(CostView::dim).map(|(rows, columns)| rows as f64 * columns as f64);
         let mean_entries = entries.sum::<f64>() / matrices.len() as f64;
-        let work = (matrices.len(), assignment_nanoseconds(mean_entries));
+        let work =
+            Items { count: matrices.len(), nanoseconds_each: assignment_nanoseconds(mean_entries) };
         let mut all_pairs = filled(Vec::new(), matrices.len())?;
         for_each_range(self, work, &mut all_pairs, |(): &mut (), context, items, out| {
             for (item, pairs) in items.zip(out) {
@@ -78,7 +79,8 @@ impl Context<'_> {
         let (count, rows, columns) = stack.dim();
         let each = rows.min(columns);
         let mut pairs = filled_table((0, 0), count, each)?;
-        let work = (count, assignment_nanoseconds(rows as f64 * columns as f64));
+        let work =
+            Items { count, nanoseconds_each: assignment_nanoseconds(rows as f64 * columns as f64) };
         for_each_range(
             self,
             work,

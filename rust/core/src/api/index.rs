@@ -7,7 +7,7 @@ use ndarray::{ArrayD, ArrayView2, Axis};
 use super::mixing::moduli::{modulus, raise_peaks};
 use super::mixing::stack::{check_now_and_then, copy_rows};
 use crate::error::{Error, Place, Result};
-use crate::input::batch_pair::{BatchPair, for_each_range};
+use crate::input::batch_pair::{BatchPair, Items, for_each_range};
 use crate::input::{Batch, Components, Element, Matrix, Metric, check_shapes, with_view};
 use crate::kernel::simd::{Doubles, dispatch};
 use crate::product::comparison::Comparison;
@@ -82,7 +82,7 @@ impl Context<'_> {
     ) -> Result<ArrayD<f64>> {
         let pairs = BatchPair::new(a.into(), b.into(), metric)?;
         let mut indices = filled(f64::NAN, pairs.count())?;
-        let work = (pairs.count(), pairs.item_nanoseconds());
+        let work = Items { count: pairs.count(), nanoseconds_each: pairs.item_nanoseconds() };
         for_each_range(self, work, &mut indices, |scratch, context, items, indices| {
             fill_indices(context, &pairs, items, scratch, indices)
         })?;

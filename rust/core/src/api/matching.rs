@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::assign::Method;
 use crate::error::{Error, Result};
-use crate::input::batch_pair::{BatchPair, for_each_range};
+use crate::input::batch_pair::{BatchPair, Items, for_each_range};
 use crate::input::{Batch, Components, Metric, check_shapes};
 use crate::kernel::simd::Doubles;
 use crate::matching::across::{match_across, suits_lanes};
@@ -90,7 +90,8 @@ impl Context<'_> {
         let mut found = Matches::blank(pairs.a.stack_shape(), pairs.widths)?;
         let mut items = found.items(pairs.widths)?;
         let setup = if takes_lanes(&pairs, options) { 0.0 } else { 2000.0 };
-        let work = (pairs.count(), setup + pairs.item_nanoseconds());
+        let work =
+            Items { count: pairs.count(), nanoseconds_each: setup + pairs.item_nanoseconds() };
         for_each_range(self, work, &mut items, |scratch, context, numbers, items| {
             match_items(context, &pairs, options, numbers, scratch, items)
         })?;

@@ -7,7 +7,7 @@ use super::index::index_of;
 use crate::assign::Method;
 use crate::error::{Error, Result};
 use crate::input::Components;
-use crate::input::batch_pair::for_each_range;
+use crate::input::batch_pair::{Items, for_each_range};
 use crate::matching::match_product;
 use crate::matching::options::MatchOptions;
 use crate::matching::result::Match;
@@ -133,7 +133,7 @@ impl Context<'_> {
         let mut values = filled(0.0, pairs.len())?;
         for_each_range(
             self,
-            (pairs.len(), nanoseconds_each),
+            Items { count: pairs.len(), nanoseconds_each },
             &mut values,
             |(): &mut (), context, range, values| {
                 for (&pair, value) in pairs[range].iter().zip(values) {

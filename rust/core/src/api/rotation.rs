@@ -5,7 +5,7 @@ use ndarray::{Array2, ArrayViewMut2};
 use crate::align::Alignment;
 use crate::align::rotation::{check_rotatable, procrustes, rotated};
 use crate::error::{Error, Result};
-use crate::input::batch_pair::{BatchPair, for_each_range};
+use crate::input::batch_pair::{BatchPair, Items, for_each_range};
 use crate::input::{Batch, Element, Matrix, Metric};
 use crate::matching::options::MatchOptions;
 use crate::product::similarity::Sign;
@@ -98,13 +98,18 @@ impl Context<'_> {
             return Err(Error::InvalidArgument("the result does not fit the stack".into()));
         }
         let each = 3.0 * pairs.item_nanoseconds() + 5.0 * (shape.1 as f64 + 5.0).powi(3);
-        for_each_range(self, (pairs.count(), each), out, |(): &mut (), context, items, out| {
-            let matrices = pairs.a.items(items.clone()).zip(whole.items(items.clone()));
-            let shares = out.chunks_mut(shape.0 * shape.1);
-            items.zip(matrices).zip(shares).try_for_each(|((item, (a, b)), out)| {
-                let out = ArrayViewMut2::from_shape(shape, out).expect("checked above");
-                context.rotate(a, b, scale, out).map_err(|error| whole.blame(item, error))
-            })
-        })
+        for_each_range(
+            self,
+            Items { count: pairs.count(), nanoseconds_each: each },
+            out,
+            |(): &mut (), context, items, out| {
+                let matrices = pairs.a.items(items.clone()).zip(whole.items(items.clone()));
+                let shares = out.chunks_mut(shape.0 * shape.1);
+                items.zip(matrices).zip(shares).try_for_each(|((item, (a, b)), out)| {
+                    let out = ArrayViewMut2::from_shape(shape, out).expect("checked above");
+                    context.rotate(a, b, scale, out).map_err(|error| whole.blame(item, error))
+                })
+            },
+        )
     }
 }

@@ -42,7 +42,8 @@ impl<'a> BatchPair<'a> {
         out: &mut [T],
         work: impl Fn(Context, [Components<'a>; 2], &mut [T]) -> Result<()> + Sync,
     ) -> Result<()> {
-        let size = (self.count(), 2000.0 + self.item_nanoseconds());
+        let size =
+            Items { count: self.count(), nanoseconds_each: 2000.0 + self.item_nanoseconds() };
         for_each_range(context, size, out, |(): &mut (), context, items, out| {
             let pairs = self.a.items(items.clone()).zip(self.b.items(items.clone()));
             let shares = out.chunks_mut(out.len() / items.len());
@@ -54,11 +55,16 @@ impl<'a> BatchPair<'a> {
     }
 }
 
-/// Calls `work` with ranges of `count` items that take this long each, and with their equal
-/// shares of `out`.
+/// Some items that each take one core about the same time.
+pub(crate) struct Items {
+    pub count: usize,
+    pub nanoseconds_each: f64,
+}
+
+/// Calls `work` with ranges of the items, and with their equal shares of `out`.
 pub(crate) fn for_each_range<T: Send, Scratch: Default>(
     context: Context,
-    (count, nanoseconds): (usize, f64),
+    Items { count, nanoseconds_each: nanoseconds }: Items,
     out: &mut [T],
     work: impl Fn(&mut Scratch, Context, Range<usize>, &mut [T]) -> Result<()> + Sync,
 ) -> Result<()> {

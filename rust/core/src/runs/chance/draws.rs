@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::ChanceOptions;
 use crate::error::Result;
-use crate::input::batch_pair::for_each_range;
+use crate::input::batch_pair::{Items, for_each_range};
 use crate::matching::options::MatchOptions;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled};
@@ -38,7 +38,7 @@ impl<'a> Draws<'a> {
         let is_long = nanoseconds >= LONG_DRAW;
         let across_draws = if is_long { context.with_threads(1) } else { context };
         let mut outcomes = filled(Outcome::default(), self.seeds.len())?;
-        let work = (self.seeds.len(), nanoseconds);
+        let work = Items { count: self.seeds.len(), nanoseconds_each: nanoseconds };
         for_each_range(
             across_draws,
             work,

@@ -47,7 +47,7 @@ use sizes::Sizes;
 
 use crate::align::Alignment;
 use crate::error::{Error, Result};
-use crate::input::batch_pair::for_each_range;
+use crate::input::batch_pair::{Items, for_each_range};
 use crate::input::{Components, Element, Numbers, OwnedMatrix};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, try_collect};
@@ -202,7 +202,8 @@ impl<T: Element> Consensus<T> {
         if runs.len() != self.alignments.len() || out.len() != runs.len() * rows * width {
             return Err(misfit());
         }
-        let work = (runs.len(), 300.0 + 2.0 * rows as f64 * width as f64);
+        let work =
+            Items { count: runs.len(), nanoseconds_each: 300.0 + 2.0 * rows as f64 * width as f64 };
         for_each_range(context, work, out, |(): &mut (), context, items, out| {
             items.zip(out.chunks_mut(rows * width)).try_for_each(|(at, out)| {
                 let mut out = ArrayViewMut2::from_shape((rows, width), out).expect("checked above");

@@ -8,7 +8,7 @@ use super::Tracks;
 use super::link::length_of;
 use crate::align::Alignment;
 use crate::error::{Error, Result};
-use crate::input::batch_pair::for_each_range;
+use crate::input::batch_pair::{Items, for_each_range};
 use crate::input::{Components, Element, Numbers, OwnedCsc, OwnedMatrix, row_major};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, try_collect};
@@ -131,7 +131,10 @@ impl Tracks {
             TrackColumns::Present => step.count(),
         };
         let values: f64 = steps.iter().map(|step| length_of(step) * width_of(step) as f64).sum();
-        let work = (steps.len(), aligning_nanoseconds(values / steps.len() as f64));
+        let work = Items {
+            count: steps.len(),
+            nanoseconds_each: aligning_nanoseconds(values / steps.len() as f64),
+        };
         let context = context.without_progress();
         for_each_range(context, work, outputs, |(): &mut (), context, positions, outputs| {
             for (at, out) in positions.zip(outputs) {

@@ -3,7 +3,7 @@
 use crate::align::{Alignment, Takes};
 use crate::assign::Method;
 use crate::error::{Error, Result};
-use crate::input::batch_pair::for_each_range;
+use crate::input::batch_pair::{Items, for_each_range};
 use crate::input::{Components, check_shapes};
 use crate::matching::match_product;
 use crate::matching::options::MatchOptions;
@@ -45,7 +45,7 @@ pub(super) fn link_all(
     let mut links = filled(Link::default(), steps.len())?;
     links[0] =
         Link::first(context.without_progress(), first, options).map_err(|error| blame(0, error))?;
-    let work = (steps.len() - 1, nanoseconds / steps.len() as f64);
+    let work = Items { count: steps.len() - 1, nanoseconds_each: nanoseconds / steps.len() as f64 };
     for_each_range(context, work, &mut links[1..], |(): &mut (), context, earlier, links| {
         for (at, link) in earlier.zip(links) {
             *link = Link::between(context, &steps[at], &steps[at + 1], options)
