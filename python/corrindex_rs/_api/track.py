@@ -114,10 +114,12 @@ def _plain_steps(
     given: list[Any], skip_mode: SkipMode, join: Join, axis: AxisLike
 ) -> _ReadSteps | None:
     """Return steps that the core can take as they are, which spares small ones most of the time."""
+    if axis is not None:
+        return None
     numbers: list[Components] = []
     forms: list[StepForm] = []
     for step in given:
-        plain = plain_pair(step, step, skip_mode, join, axis)
+        plain = plain_pair(step, step, skip_mode, join)
         if plain is None:
             return None
         numbers.append(plain[0])
