@@ -349,6 +349,9 @@ pub fn most_rows_gathered(rows: usize) -> usize {
 
 /// The pairs of costs, or the rows, that are looked at to choose a start.
 pub const SOLVER_PROBES: usize = 48;
+/// With fewer columns, testing the columns' minima as prices costs more than it saves on average
+/// (`heavy_tails`).
+pub const LEAST_COLUMNS_TO_PROBE_PRICES: usize = 192;
 /// A smaller problem is solved from any start in less time than a sample takes (`product`).
 pub const LEAST_ROWS_TO_SAMPLE: usize = 48;
 

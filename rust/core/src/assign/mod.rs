@@ -56,6 +56,7 @@ use ndarray::ArrayView2;
 pub(crate) use resume::highest::raise_prices;
 pub(crate) use resume::resume;
 pub(crate) use solution::{Duals, Solution};
+pub(crate) use start::probe::Vote;
 pub(crate) use state::State;
 pub(crate) use tiny::solve_tiny;
 
@@ -189,8 +190,10 @@ fn match_or_exit(
     // Step 6: any column may stay free, and those that do must have the price zero.
     let (exit, can_restart) = (state.exit, probe::can_sample(context, costs));
     if !probe::is_crowded(context, costs, matched)? {
+        // A limit that changes little leaves the searches as long as they are without one.
+        let factor = if tie_sample.is_limit_loose { 1.0 } else { PATIENCE_UNDER_LIMIT };
         let mut paths = Paths::start(context.phase(0.0, 0.3), costs, state, Start::Cold)?;
-        let patience = can_restart.then(|| PATIENCE_UNDER_LIMIT * patience(costs));
+        let patience = can_restart.then(|| factor * patience(costs));
         if paths.search(context.phase(0.3, 0.5), patience)? {
             return Ok(paths.state);
         }

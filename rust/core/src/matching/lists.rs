@@ -1,6 +1,7 @@
 //! Which lists the optimal method asks for, and what it keeps of them.
 
 use super::source::Source;
+use crate::assign::Vote;
 use crate::error::Result;
 use crate::reduce::least_slack::pass::{Member, Pass};
 use crate::reduce::least_slack::shortlist::Shortlist;
@@ -41,10 +42,7 @@ pub(super) fn plateau(context: Context, source: &dyn Source) -> Result<Option<f6
     let ((rows, columns), mut rng) = (source.shape(), fastrand::Rng::with_seed(0));
     let mut pairs = collect((0..2 * SAMPLE).map(|_| (rng.usize(..rows), rng.usize(..columns))))?;
     pairs.sort_unstable();
-    let mut costs = source.costs(context, &pairs)?;
-    costs.sort_unstable_by(f64::total_cmp);
-    let level = costs[SAMPLE];
-    let has_majority = costs.iter().filter(|&&cost| cost == level).count() > SAMPLE;
+    let Vote { level, has_majority, .. } = Vote::among(&source.costs(context, &pairs)?);
     Ok(context.choose(Stage::Plateau, has_majority).then_some(level))
 }
 

@@ -6,7 +6,7 @@ use crate::assign::state::NO_ROW;
 use crate::error::Result;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled};
-use crate::tuning::{LEAST_COLUMNS_TO_LIST, LEAST_ROWS_TO_SAMPLE, SOLVER_PROBES};
+use crate::tuning::{LEAST_COLUMNS_TO_PROBE_PRICES, LEAST_ROWS_TO_SAMPLE, SOLVER_PROBES};
 
 /// What a few random costs show of the ties among them all.
 pub(in crate::assign) struct TieSample {
@@ -16,6 +16,29 @@ pub(in crate::assign) struct TieSample {
     pub is_sparse: bool,
     /// Whether many costs equal others in their row, or all but equal them (`kernel`).
     pub is_tied: bool,
+    /// Whether nearly all costs are under the exit, so that a limit changes little.
+    pub is_limit_loose: bool,
+}
+
+/// Whether some sampled costs show a plateau.
+pub(crate) struct Vote {
+    /// The value of most of them, if there is one.
+    pub level: f64,
+    /// How many have another value.
+    pub others: usize,
+    pub has_majority: bool,
+}
+
+impl Vote {
+    /// Boyer and Moore's vote, which a value with a majority always wins.
+    pub fn among(values: &[f64]) -> Self {
+        let (level, _) = values.iter().fold((0.0, 0), |(leader, lead), &value| match lead {
+            0 => (value, 1),
+            _ => (leader, lead + if value == leader { 1 } else { -1 }),
+        });
+        let others = values.iter().filter(|&&value| value != level).count();
+        Self { level, others, has_majority: 2 * others < values.len() }
+    }
 }
 
 /// A plateau counts only if it is under the cost of an `exit`.
@@ -28,14 +51,8 @@ pub(in crate::assign) fn sample_ties(context: Context, costs: &impl Costs, exit:
         let second = (first + rng.usize(1..columns.max(2))) % columns;
         *pair = [first, second].map(|column| costs.entry(context, row, column));
     }
-    // Boyer and Moore's vote, which a value with a majority always wins.
     let values = pairs.as_flattened();
-    let (level, _) = values.iter().fold((0.0, 0), |(leader, lead), &value| match lead {
-        0 => (value, 1),
-        _ => (leader, lead + if value == leader { 1 } else { -1 }),
-    });
-    let others = values.iter().filter(|&&value| value != level).count();
-    let has_majority = 2 * others < values.len();
+    let Vote { level, others, has_majority } = Vote::among(values);
     let is_plateau = context.choose(Stage::Plateau, has_majority) && level < exit;
 
     let finite = values.iter().filter(|value| value.is_finite());
@@ -45,6 +62,7 @@ pub(in crate::assign) fn sample_ties(context: Context, costs: &impl Costs, exit:
         plateau: is_plateau.then_some(level),
         is_sparse: is_plateau && 16 * others <= values.len(),
         is_tied: is_plateau || context.choose(Stage::Tied, 16 * tied > pairs.len()),
+        is_limit_loose: 8 * values.iter().filter(|&&value| value >= exit).count() <= values.len(),
     }
 }
 
@@ -82,7 +100,7 @@ pub(in crate::assign) fn prices_by_columns(
     prices: &[f64],
     matched: usize,
 ) -> Result<bool> {
-    if 2 * matched < prices.len() || prices.len() < LEAST_COLUMNS_TO_LIST {
+    if 2 * matched < prices.len() || prices.len() < LEAST_COLUMNS_TO_PROBE_PRICES {
         return Ok(true);
     }
     let lists = some_lists(context, costs, prices, 8)?;
