@@ -16,6 +16,6 @@ print(tracks)
 
 # Which principal component is each track, in each window?
 print(tracks.to_frame().pivot(index="step", columns="track", values="component").astype("Int64"))
-first, last = tracks.aligned[0][:, 0], tracks.aligned[-1][:, 0]
+first, last = tracks.aligned[0][:, 0], tracks.aligned[max(windows)][:, 0]
 print(f"track 0 goes from PC{tracks.partners[0, 0] + 1} to PC{tracks.partners[-1, 0] + 1}")
 print(f"it keeps its pattern and its sign: {first @ last > 0.95}")

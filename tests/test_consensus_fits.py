@@ -4,6 +4,7 @@ import corrindex_rs as ci
 import numpy as np
 import pytest
 import tensorly as tl
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -37,6 +38,43 @@ def test_the_three_solutions_of_the_serology_data_are_not_blended():
     assert "3 groups" in repr(found)
     for options in [{"average": "median"}, {"scale": False}, {"threshold": 0.9}]:
         assert error(ci.consensus(runs, **options).mean) == pytest.approx(0.47, abs=0.01)
+
+
+def test_nor_are_they_where_the_fits_have_not_quite_converged():
+    data = load_covid19_serology().tensor
+    runs = [parafac(data, 3, init="random", random_state=seed) for seed in range(20)]
+    for count in (8, 12, 20):
+        found = ci.consensus(runs[:count])
+        is_alike = ci.pairwise(runs[:count], measure="score") > 0.75
+        assert_array_equal(found.groups[:, None] == found.groups, is_alike)
+        error = tl.norm(data - tl.cp_to_tensor(found.mean)) / tl.norm(data)
+        assert error == pytest.approx(0.47, abs=0.01)
+
+
+@pytest.mark.parametrize("copies", [[4] * 11, [6] + [1] * 14, [20] * 12])
+def test_copies_of_many_solutions_are_not_blended(copies):
+    solutions = gaussian(np.random.default_rng(0), (len(copies), 30, 3))
+    found = ci.consensus(np.repeat(solutions, copies, axis=0))
+    assert np.bincount(found.groups).tolist() == copies
+    assert min(ci.corr_index(found.mean, solution) for solution in solutions) < 1e-15
+
+
+@pytest.mark.parametrize("factor", [-1, 2, -0.5j])
+def test_an_interval_ignores_how_a_skipped_mode_and_the_weights_share_a_term(factor):
+    u, v, w = np.random.default_rng(0).random((3, 4, 2))
+    runs = [(np.ones(2), [u, v, w]), (np.ones(2), [u * factor, v / factor, w])] * 2
+    found = ci.consensus(runs, skip_mode=0)
+    for weights, modes in found.interval():
+        assert_allclose(weights, found.mean[0], atol=1e-12)
+        assert_allclose(modes, found.mean[1], atol=1e-12)
+
+
+def test_chains_and_draws_are_not_taken_for_entries():
+    values = gaussian(np.random.default_rng(0), (8, 3, 2, 5))
+    draws = xr.DataArray(values, dims=["feature", "k", "chain", "draw"])
+    with pytest.raises(ValueError, match="count the runs must come first"):
+        ci.consensus(draws, axis="k")
+    assert ci.consensus(draws.transpose("draw", "chain", ...), axis="k").groups.shape == (5, 2)
 
 
 @pytest.mark.filterwarnings("ignore:Maximum number of iterations")

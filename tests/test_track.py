@@ -244,7 +244,7 @@ def test_tables_are_joined_by_label_and_name_their_components():
     }
     found, expected = ci.track(tables), ci.track(steps)
     assert_same(found, expected)
-    for table, values in zip(found.aligned, expected.aligned, strict=True):
+    for table, values in zip(found.aligned.values(), expected.aligned, strict=True):
         pd.testing.assert_frame_equal(table, pd.DataFrame(values, genes))
 
     frame, (step, track) = found.to_frame(), np.nonzero(expected.partners >= 0)
@@ -354,7 +354,7 @@ def test_the_result_outlives_its_input_and_a_pickle(threshold):
     assert b"_api" not in pickle.dumps(found)
     for again in (pickle.loads(pickle.dumps(found)), copy.deepcopy(found), copy.copy(found)):
         assert_same(again, found)
-        assert_allclose(again.aligned, expected, rtol=0, atol=1e-12)
+        assert_allclose(list(again.aligned.values()), expected, rtol=0, atol=1e-12)
         assert again.to_frame().equals(found.to_frame())
 
 
@@ -411,3 +411,8 @@ def test_bad_input_is_named(steps, options, error, message):
 def test_components_in_rows_draw_the_warning():
     with pytest.warns(UserWarning, match="components are columns"):
         ci.track(np.random.default_rng(0).random((3, 4, 500)))
+
+
+def test_the_steps_of_a_mapping_keep_their_keys():
+    found = ci.track({rank: np.eye(5)[:, :rank] for rank in (2, 3, 4)})
+    assert {rank: step.sum() for rank, step in found.aligned.items()} == {2: 2, 3: 3, 4: 4}

@@ -93,7 +93,7 @@ def _of_stack(layout: RunsLayout, X: Any, axis: int | Hashable) -> Any:
     if not isinstance(axis, int | np.integer):
         axis = position_of(axis, X, list(axes_by_name(X).values()), "X") - count
         if axis < 0:
-            raise ValueError("axis= must name the dimension of the components, not one of the runs")
+            raise ValueError("X must have the dimensions of the runs first, and axis= a later one")
     names = None if layout.names is None else layout.names[0]
     stacked = Layout(layout.partners, layout.phases, layout.ranks[0], None, names)
     run_axes = list(axes_by_name(layout.aligned).values())[:count]

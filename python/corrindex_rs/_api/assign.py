@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, TypeVar, cast, get_args
@@ -123,6 +123,8 @@ def linear_sum_assignment_batch(
         all_pairs = _rust.linear_sum_assignment_batch(matrices, maximize, limit)
         if all_pairs is not None:
             return all_pairs
+    if isinstance(matrices, Mapping):
+        raise TypeError("expected a sequence of matrices, got a mapping; pass its values()")
     axes = getattr(matrices, "ndim", 3)
     if axes != 3 and not (axes == 1 and getattr(matrices, "dtype", None) == np.dtype(object)):
         raise ValueError(

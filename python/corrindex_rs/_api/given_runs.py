@@ -199,9 +199,14 @@ def _is_stack(runs: Any) -> bool:
 def _run_axes(runs: Any, axis: AxisLike) -> int:
     """Return how many of the first axes of a stack count its runs."""
     dimensions = list(axes_by_name(runs))
+    if {*_DRAW_DIMENSIONS} <= {*dimensions} and {*dimensions[:2]} != {*_DRAW_DIMENSIONS}:
+        raise ValueError(
+            f"the dimensions that count the runs must come first, but they are {dimensions}: "
+            'pass runs.transpose("chain", "draw", ...)'
+        )
     if axis is None:
         return int(runs.ndim) - 2
-    if dimensions[:2] == _DRAW_DIMENSIONS and axis not in _DRAW_DIMENSIONS:
+    if {*dimensions[:2]} == {*_DRAW_DIMENSIONS} and axis not in _DRAW_DIMENSIONS:
         return 2
     # Components in the last axis but one are the rows of matrices. Any others may be maps.
     is_by_rows = axis == -2 or axis in dimensions[-2:-1]

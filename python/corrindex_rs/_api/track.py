@@ -73,7 +73,7 @@ def track(
            [ 1,  0]])
     >>> found.parents
     array([-1,  0])
-    >>> track({"dawn": [[1, 0], [0, 1]], "dusk": [[0, -3], [2, 0]]}).aligned[1]
+    >>> track({"dawn": [[1, 0], [0, 1]], "dusk": [[0, -3], [2, 0]]}).aligned["dusk"]
     array([[3., 0.],
            [0., 2.]])
     """
@@ -89,7 +89,14 @@ def track(
         )
     fields = with_progress(progress, _rust.track, read_steps.numbers, options)
     members = Members(**fields.pop("members"))
-    return Tracks(members, **fields, labels=labels, names=read_steps.names, forms=read_steps.forms)
+    return Tracks(
+        members,
+        **fields,
+        labels=labels,
+        names=read_steps.names,
+        forms=read_steps.forms,
+        is_mapping=isinstance(steps, Mapping),
+    )
 
 
 def _labelled(steps: Steps) -> tuple[list[Hashable] | None, list[Any]]:

@@ -44,7 +44,7 @@ class Tracks:
     similarities : ndarray of shape (steps, tracks)
         The similarity to the track's component in the step before, or 0 where either is absent.
         Under a distance it is a cosine.
-    aligned : list
+    aligned : list, or dict if the steps were a mapping
         Each step in its own form and at its own scale, with one column a track and zeros where a
         track is absent. Signs or phases are continuous along a track, unless they count, under
         ``signed`` or a distance. A CP model keeps its terms, and what was sparse stays sparse.
@@ -63,6 +63,7 @@ class Tracks:
         names: list[Sequence[Any] | None],
         parts: Array | list[list[_Part]],
         forms: list[StepForm],
+        is_mapping: bool,
     ) -> None:
         self.parents = parents
         self._parent_similarities = parent_similarities
@@ -73,6 +74,7 @@ class Tracks:
         # Each step's aligned parts, or one array of matrices. They may still lack their zeros.
         self._parts = parts
         self._forms = forms
+        self._is_mapping = is_mapping
 
     @cached_property
     def partners(self) -> Indices:
@@ -89,8 +91,12 @@ class Tracks:
         return table
 
     @cached_property
-    def aligned(self) -> list[Any]:
+    def aligned(self) -> Any:
         """Each step with one column a track, continuous signs, and its own scale."""
+        steps = self._aligned_steps()
+        return dict(zip(self._labels or (), steps, strict=True)) if self._is_mapping else steps
+
+    def _aligned_steps(self) -> list[Any]:
         step_count, track_count = self._shape
         if isinstance(self._parts, np.ndarray):
             stack = _stack_with_zeros(self._parts, self._members, track_count)

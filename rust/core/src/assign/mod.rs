@@ -16,10 +16,17 @@
 //! 4. the rows' cheapest columns differ   ->  they are the answer
 //! 5. most costs have one value           ->  solve what lies under that plateau     start/plateau
 //! 6. otherwise                           ->  choose prices, and search              start, paths
+//!    (among many ties, prices of zero)                                              start/ties
 //! 7. the searches grow long              ->  start again from better prices         start, auction
 //! 8. huge costs hid the others           ->  subtract the duals, and solve again    refine
 //! ```
 //!
+//! A *line* is a row or a column, and a *dummy* is a line of one value. The *duals* are the prices and
+//! each row's least reduced cost. Searches that outlast their *patience*, an amount of work, are given
+//! up. `context.phase` only says which part of the call's progress a step makes.
+//!
+//! Start reading at [`solve_matrix`], which calls `solve_table` and then `optimum`. Step 8 is defined
+//! at the top of that, as every way out of it ends there. Sparse and integer costs enter later on.
 //! From step 3 on, the costs are seen only through [`Costs`], so dense and sparse ones share the code.
 //! The other methods come last. `across` serves a batch, and `resume` a matching by passes.
 //!

@@ -126,12 +126,41 @@ fn check_aligned(aligned: &[Components], mean: &Components) -> Result<()> {
     Ok(())
 }
 
-/// A run that has weights if and only if the mean has.
+/// A run that has weights if and only if the mean has, and shares its magnitudes as the mean does.
 struct Recast<'a> {
     parts: Vec<Numbers<'a>>,
     /// If the run had to be changed, the mode that gives or takes the weights, and what each of its
     /// columns is multiplied by. Any new weights make up for that.
     change: Option<(usize, Vec<Factor>)>,
+}
+
+/// The last skipped mode of a `run` with weights, and the factors that give its columns the norms of
+/// the mean's, and the weights the signs of the mean's. Aligning leaves both as they were.
+fn skipped_mode_like_mean(
+    context: Context,
+    run: &Components,
+    mean: &Components,
+) -> Result<Option<(usize, Vec<Factor>)>> {
+    let mode = run.without_weights().leftover_part().expect("it is a CP model");
+    let [of_run, of_mean] =
+        [run, mean].map(|model| model.parts("").nth(mode).expect("they have the same modes"));
+    if of_run.compared {
+        return Ok(None);
+    }
+    let norms = norms_of(context, of_mean.matrix, "the mean")?.into_iter().zip(norms_of(
+        context,
+        of_run.matrix,
+        "a run",
+    )?);
+    let weights = mean.weight_values("the mean")?.into_iter().zip(run.weight_values("a run")?);
+    let factors = norms.zip(weights).map(|((wanted, present), (wanted_weight, weight))| {
+        if wanted.fraction == 0.0 || present.fraction == 0.0 {
+            return Factor::ONE;
+        }
+        let phase = Factor::undoing(wanted_weight) * Factor::undoing(weight).conj();
+        Factor::new(phase, wanted, present)
+    });
+    Ok(Some((mode, collect(factors)?)))
 }
 
 impl<'a> Recast<'a> {
@@ -162,7 +191,8 @@ impl<'a> Recast<'a> {
                 parts.push(ones);
                 Some((mode, factors))
             }
-            _ => None,
+            (true, true) => skipped_mode_like_mean(context, run, mean)?,
+            (false, false) => None,
         };
         Ok(Self { parts, change })
     }

@@ -21,16 +21,35 @@ use crate::runtime::memory::{collect, filled, reserve};
 
 /// Two runs are one solution unless some pair of their components has at least this gap.
 const LEAST_DISTINCT_GAP: f64 = 0.1;
-/// The mean gap from a pivot to any run outside its group is at least this many times that to any
-/// within it.
-const LEAST_SEPARATION: f64 = 10.0;
-/// A few runs may lie close together by chance. So a group is *convincing* only if its separation,
-/// to the power of its runs beside the pivot, reaches this.
-const LEAST_EVIDENCE: f64 = 1000.0;
-/// A convincing group also has at least this share of the runs.
-const LEAST_SHARE_OF_A_GROUP: f64 = 0.1;
-/// The runs are split if convincing groups hold at least this share of them.
-const LEAST_SHARE_IN_GROUPS: f64 = 1.0 / 3.0;
+/// A run is *unlike* a pivot if some pair of their components has at least this gap. Resampling
+/// seldom changes a component so much, so a group that stops short of such a run needs less proof.
+const LEAST_UNLIKE_GAP: f64 = 0.6;
+
+/// What it takes for some runs to count as a group.
+struct Standard {
+    /// The mean gap from the pivot to any run outside is at least this many times that to any within.
+    separation: f64,
+    /// A few runs may lie close together by chance. So a group is *convincing* only if its
+    /// separation, to the power of its runs beside the pivot, reaches this.
+    evidence: f64,
+    /// A convincing group also has at least this share of the runs.
+    share_of_a_group: f64,
+    /// The runs are split if convincing groups hold at least this share of them.
+    share_in_groups: f64,
+}
+
+const USUAL: Standard = Standard {
+    separation: 10.0,
+    evidence: 1000.0,
+    share_of_a_group: 0.1,
+    share_in_groups: 1.0 / 3.0,
+};
+/// For a group whose next run is unlike its pivot. Fits that have not quite converged are that loose.
+const BESIDE_UNLIKE_RUNS: Standard =
+    Standard { separation: 3.0, evidence: 30.0, share_of_a_group: 0.0, share_in_groups: 0.25 };
+/// That standard needs this share of the runs outside the group, as a cloud has a few outliers too.
+const LEAST_SHARE_OUTSIDE: f64 = 0.2;
+
 /// The search gives up once this many pivots have had no convincing group. Pivots are tried from
 /// the centre outwards, and a repeated solution draws the centre towards itself.
 const MOST_FAILURES: usize = 3;
@@ -90,7 +109,8 @@ struct Neighbor {
 /// The runs nearest to a pivot that form its group.
 struct Cut {
     size: usize,
-    is_convincing: bool,
+    /// The standard by which it is convincing, if it is.
+    convincing_by: Option<&'static Standard>,
 }
 
 impl Search<'_> {
@@ -98,9 +118,12 @@ impl Search<'_> {
     fn split(&self, context: Context, chosen: &[usize]) -> Result<Option<Vec<Vec<usize>>>> {
         let mut is_grouped = filled(false, self.runs.count())?;
         let mut groups: Vec<Vec<usize>> = Vec::new();
-        let (mut convinced, mut failures) = (0, 0);
-        let is_split =
-            |convinced: usize| convinced as f64 >= LEAST_SHARE_IN_GROUPS * chosen.len() as f64;
+        // The runs in convincing groups, each of which counts for more under a lower standard.
+        let (mut votes, mut failures) = (0.0, 0);
+        // A threshold says that runs may have unlike components, and keeps those apart by itself.
+        let has_threshold = self.runs.matching().threshold.is_some();
+        let unlike_gap = if has_threshold { f64::INFINITY } else { LEAST_UNLIKE_GAP };
+        let is_split = |votes: f64| votes >= chosen.len() as f64;
         for &pivot in chosen {
             if is_grouped[pivot] {
                 continue;
@@ -112,21 +135,20 @@ impl Search<'_> {
                 continue;
             }
             let neighbors = self.neighbors(context, pivot, chosen)?;
-            let Cut { size, is_convincing } = cut(&neighbors, &is_grouped);
+            let Cut { size, convincing_by } = cut(&neighbors, &is_grouped, unlike_gap);
             let near = neighbors[..size].iter().map(|neighbor| neighbor.run);
             let group = collect(near.filter(|&at| !is_grouped[at]))?;
             group.iter().for_each(|&at| is_grouped[at] = true);
-            if is_convincing {
-                convinced += group.len();
-            } else {
-                failures += 1;
+            match convincing_by {
+                Some(standard) => votes += group.len() as f64 / standard.share_in_groups,
+                None => failures += 1,
             }
-            if failures >= MOST_FAILURES && !is_split(convinced) {
+            if failures >= MOST_FAILURES && !is_split(votes) {
                 return Ok(None);
             }
             groups.push(group);
         }
-        Ok((is_split(convinced) && groups.len() > 1).then_some(groups))
+        Ok((is_split(votes) && groups.len() > 1).then_some(groups))
     }
 
     /// The `chosen` runs in the order of their mean gaps from the `pivot`, which comes first.
@@ -159,8 +181,8 @@ impl Search<'_> {
 }
 
 /// The smallest convincing group among a pivot's `neighbors`, or else the largest group.
-fn cut(neighbors: &[Neighbor], is_grouped: &[bool]) -> Cut {
-    let mut largest = Cut { size: 1, is_convincing: false };
+fn cut(neighbors: &[Neighbor], is_grouped: &[bool], unlike_gap: f64) -> Cut {
+    let mut largest = Cut { size: 1, convincing_by: None };
     let (mut free, mut has_reached_a_group) = (1, false);
     for (size, pair) in (1..).zip(neighbors.windows(2)) {
         let (inside, outside) = (pair[0], pair[1]);
@@ -170,10 +192,14 @@ fn cut(neighbors: &[Neighbor], is_grouped: &[bool]) -> Cut {
         if has_reached_a_group {
             break;
         }
-        if outside.widest_gap >= LEAST_DISTINCT_GAP && separation >= LEAST_SEPARATION {
-            let is_convincing = separation.powi(free - 1) >= LEAST_EVIDENCE
-                && f64::from(free) >= LEAST_SHARE_OF_A_GROUP * neighbors.len() as f64;
-            largest = Cut { size, is_convincing };
+        let count = neighbors.len() as f64;
+        let is_beside_unlike_runs =
+            outside.widest_gap >= unlike_gap && count - size as f64 >= LEAST_SHARE_OUTSIDE * count;
+        let standard = if is_beside_unlike_runs { &BESIDE_UNLIKE_RUNS } else { &USUAL };
+        if outside.widest_gap >= LEAST_DISTINCT_GAP && separation >= standard.separation {
+            let is_convincing = separation.powi(free - 1) >= standard.evidence
+                && f64::from(free) >= standard.share_of_a_group * count;
+            largest = Cut { size, convincing_by: is_convincing.then_some(standard) };
             if is_convincing {
                 break;
             }
