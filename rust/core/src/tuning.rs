@@ -40,7 +40,7 @@ pub fn sparse_nanoseconds(products: f64, pairs: f64, non_zeros: f64) -> f64 {
 /// Whether sets whose product would fit in cache are still quicker to screen in 16 bits
 /// (`square_f32`).
 pub fn small_product_suits_screen(fewer_components: usize, length: usize) -> bool {
-    fewer_components >= 192 && (384..=MOST_LENGTH_FOR_TOP_TWO).contains(&length)
+    fewer_components >= 192 && (192..=MOST_LENGTH_FOR_TOP_TWO).contains(&length)
 }
 
 /// Whether the items of a batch are so small that each should take one lane of a vector (`batch`).
@@ -151,10 +151,23 @@ pub const SCREEN_BLOCK_WIDTH: usize = 1536;
 pub const MOST_PAIRS_FOR_TOP_TWO: usize = 1 << 23;
 /// In longer components, too many runners-up are within the margin of the best (`square_f32`).
 pub const MOST_LENGTH_FOR_TOP_TWO: usize = 1024;
+/// Once a screen has been sampled, a finer one is tried only if it should take less than this share
+/// of its time (`square_f32`).
+pub const FINER_SCREEN_MUST_BEAT: f64 = 0.85;
+/// Quantising a component takes as long as rescoring this many pairs of a cluster (`bert_words`).
+pub const RESCORINGS_PER_QUANTISING: usize = 4;
 /// A prefix is used only if it leaves less than this share of the work (`half_shared`).
 pub const PREFIX_MUST_BEAT: f64 = 0.8;
-/// Taking a lock for each candidate would cost more than listing it (`half_shared`).
-pub const LISTS_PER_LOCK: usize = 256;
+/// Where more than one in this many pairs reach a cutoff, a quick test rules out too few tiles to
+/// be worth its time (`gpt2`).
+pub const PAIRS_PER_HIT_FOR_TILE_TEST: usize = 400;
+/// The vectors of intervals that are taken apart at a time. With more, cutoffs would rise late (`gpt2`).
+pub const VECTORS_SET_ASIDE: usize = 64;
+/// The lists that share a lock and an allocation, either of which would cost more than listing a
+/// candidate (`half_shared`).
+pub const LISTS_PER_GROUP: usize = 256;
+/// A group of lists has room for this many candidates at first (`gpt2`).
+pub const FIRST_ROOM_OF_GROUP: usize = 8 * LISTS_PER_GROUP;
 /// Passing a value down a sorted list this short is quicker than one mispredicted branch (`gpt2`).
 pub const MOST_WITHOUT_BRANCHES: usize = 32;
 
@@ -164,17 +177,11 @@ pub fn list_capacity(wanted: usize, others: usize) -> usize {
     (others / 32).clamp(24, 128).saturating_add((wanted - 1).saturating_mul(6))
 }
 
-/// The least room that a full list of this `length` gains. A list for several partners soon holds
-/// dozens, and growing it by small steps would be slow (`gpt2`).
-pub fn list_growth(wanted: usize, length: usize) -> usize {
-    if wanted == 1 { 1 } else { 64usize.saturating_sub(length).max(16) }
-}
-
-/// The share of an 8-bit margin that an error is very unlikely to exceed. A margin allows for
-/// rounding errors that all point one way. After a rotation they point anywhere, and this is some
-/// seven standard deviations of their sum (`gpt2`).
+/// The share of a margin in bytes that an error is very unlikely to exceed. A margin allows for
+/// rounding errors that all point one way. After a rotation they point anywhere, and this is over
+/// five standard deviations of their sum (`gpt2`).
 pub fn likely_error_in_bytes(length: usize) -> f32 {
-    (5.0 / (length as f32).sqrt()).min(1.0)
+    (4.0 / (length as f32).sqrt()).min(1.0)
 }
 
 // ---- The search ----

@@ -6,7 +6,7 @@ use num_complex::Complex64;
 
 use super::pack::widen;
 use crate::input::Real;
-use crate::kernel::simd::{Floats, Simd, Vector, padded};
+use crate::kernel::simd::{Floats, Simd, Vector, padded, total};
 
 /// Longer sums go in pieces of this length, which keeps their rounding error small.
 pub(crate) const PIECE: usize = 8192;
@@ -19,6 +19,31 @@ pub(crate) fn dot<S: Simd>(simd: S, a: &[impl Real], b: &[impl Real], complex: b
         Complex64::new(re, im)
     } else {
         sum_terms(simd, a, b, &RealProduct)[0].into()
+    }
+}
+
+/// What one pass over a column gives.
+pub(crate) struct Projected {
+    /// Its squared norm.
+    pub squares: f64,
+    /// Its product with the direction.
+    pub along: Complex64,
+}
+
+/// Both `aᴴa` and `directionᴴa`.
+#[inline(always)]
+pub(crate) fn project<S: Simd>(
+    simd: S,
+    direction: &[f64],
+    a: &[impl Real],
+    complex: bool,
+) -> Projected {
+    if complex {
+        let [squares, re, im] = sum_terms(simd, direction, a, &ComplexProjection);
+        Projected { squares, along: Complex64::new(re, im) }
+    } else {
+        let [squares, along] = sum_terms(simd, direction, a, &RealProjection);
+        Projected { squares, along: along.into() }
     }
 }
 
@@ -69,6 +94,8 @@ trait Summands<const N: usize> {
 
 struct RealProduct;
 struct ComplexProduct;
+struct RealProjection;
+struct ComplexProjection;
 struct RealResidual(f64);
 struct ComplexResidual(Complex64);
 
@@ -97,6 +124,20 @@ impl Summands<2> for ComplexProduct {
     #[inline(always)]
     fn add<S: Simd>(&self, simd: S, a: S::F64, b: S::F64, [re, im]: [S::F64; 2]) -> [S::F64; 2] {
         [a.mul_add(b, re), times_i(simd, a).mul_add(b, im)]
+    }
+}
+
+impl Summands<2> for RealProjection {
+    #[inline(always)]
+    fn add<S: Simd>(&self, _: S, a: S::F64, b: S::F64, sums: [S::F64; 2]) -> [S::F64; 2] {
+        [b.mul_add(b, sums[0]), a.mul_add(b, sums[1])]
+    }
+}
+
+impl Summands<3> for ComplexProjection {
+    #[inline(always)]
+    fn add<S: Simd>(&self, simd: S, a: S::F64, b: S::F64, sums: [S::F64; 3]) -> [S::F64; 3] {
+        [b.mul_add(b, sums[0]), a.mul_add(b, sums[1]), times_i(simd, a).mul_add(b, sums[2])]
     }
 }
 
@@ -137,7 +178,8 @@ fn sum_terms<S: Simd, const N: usize>(
         // Two chains of additions hide the latency of each other.
         let (mut ahead, mut behind) = (zeros, zeros);
         for (a, b) in a.iter().zip(b) {
-            let sums = terms.add(simd, simd.doubles(widen(a)), simd.doubles(widen(b)), behind);
+            let sums =
+                terms.add(simd, simd.doubles(widen(simd, a)), simd.doubles(widen(simd, b)), behind);
             (ahead, behind) = (sums, ahead);
         }
         if !a_rest.is_empty() {
@@ -148,8 +190,5 @@ fn sum_terms<S: Simd, const N: usize>(
             totals[at] = totals[at] + (ahead[at] + behind[at]);
         }
     }
-    from_fn(|at| {
-        let [a, b, c, d, e, f, g, h] = totals[at].lanes();
-        ((a + e) + (c + g)) + ((b + f) + (d + h))
-    })
+    from_fn(|at| total(totals[at].lanes()))
 }

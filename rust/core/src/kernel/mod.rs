@@ -6,3 +6,4 @@ pub(crate) mod pack;
 pub(crate) mod prefetch;
 pub(crate) mod simd;
 pub(crate) mod tile;
+pub(crate) mod transpose;

@@ -138,10 +138,14 @@ pub(crate) fn pack_columns<S: Simd, T: Real>(
     let scales = simd.doubles(scales);
     let (squares, rest) = panel.as_chunks_mut::<DOUBLES>();
     let done = squares.len() * DOUBLES;
+    let mut whole = [&[][..]; DOUBLES];
+    for (whole, column) in whole.iter_mut().zip(columns) {
+        *whole = &column.as_chunks().0[..squares.len()];
+    }
     for (at, steps) in squares.iter_mut().enumerate() {
         let mut square = [[0.0; DOUBLES]; DOUBLES];
         for lane in 0..DOUBLES {
-            square[lane] = widen(&columns[lane].as_chunks().0[at]);
+            square[lane] = widen(simd, &whole[lane][at]);
         }
         let square = simd.transpose(square);
         for step in 0..DOUBLES {
@@ -180,8 +184,11 @@ pub(crate) fn unpack_columns<S: Simd, T: Real>(
 }
 
 #[inline(always)]
-pub(crate) fn widen<T: Real>(values: &[T; DOUBLES]) -> Doubles {
-    from_fn(|lane| values[lane].into())
+pub(crate) fn widen<S: Simd, T: Real>(simd: S, values: &[T; DOUBLES]) -> Doubles {
+    match bytemuck::try_cast(*values) {
+        Ok(singles) => simd.widen_singles(singles),
+        Err(_) => from_fn(|lane| values[lane].into()),
+    }
 }
 
 /// Multiplies the complex columns in the odd lanes by `i`.

@@ -8,6 +8,7 @@ use crate::kernel::simd::prefetch;
 const CACHE_LINE: usize = 64;
 
 /// Starts to fetch the first few kilobytes of `values`. The CPU follows on by itself.
+#[inline(always)]
 pub(crate) fn fetch<T: bytemuck::Pod>(values: &[T]) {
     bytemuck::cast_slice::<T, u8>(values).iter().step_by(CACHE_LINE).take(64).for_each(prefetch);
 }

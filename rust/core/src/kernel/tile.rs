@@ -1,5 +1,6 @@
 //! The register tile, and the loop that runs it over two packed operands.
 
+use crate::kernel::prefetch::fetch;
 use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector};
 
 /// Columns packed side by side. A panel has one column in each lane, and one vector per step
@@ -25,22 +26,33 @@ impl<'a, Lanes> Panels<'a, Lanes> {
 /// The number type that a tile multiplies.
 pub(crate) trait Arithmetic<S: Simd> {
     const LANES: usize;
-    type Lanes: Copy;
+    type Lanes: bytemuck::Pod;
+    /// What one step takes of a row, or of a panel of columns.
+    type Factor: Copy;
     type Sum: Vector;
 
+    /// The most panels of columns for which a wide tile has registers.
+    const MOST_PANELS: usize = 3;
+    /// Whether the columns are unlikely to be in this core's caches when they are first needed.
+    const COLUMNS_COME_FROM_MEMORY: bool = false;
     /// If sums are too narrow for the whole length, the steps after which they are widened.
     const SEGMENT: Option<usize> = None;
 
     /// What the sums of a column panel start from, in this segment.
     fn start(&self, simd: S, panel: usize, segment: usize) -> Self::Sum;
+    /// What the sums of one row start from, given the `start` of their panel.
+    #[inline(always)]
+    fn start_of_row(&self, _: S, _row: usize, start: Self::Sum) -> Self::Sum {
+        start
+    }
     /// Adds a segment's sums to the total of the other segments, if there are any.
     #[inline(always)]
     fn widen(_: S, _total: Option<Self::Sum>, sum: Self::Sum) -> Self::Sum {
         sum
     }
-    fn load(simd: S, lanes: &Self::Lanes) -> Self::Sum;
-    fn broadcast(simd: S, lanes: &Self::Lanes, lane: usize) -> Self::Sum;
-    fn step(simd: S, sum: Self::Sum, row: Self::Sum, column: Self::Sum) -> Self::Sum;
+    fn load(simd: S, lanes: &Self::Lanes) -> Self::Factor;
+    fn broadcast(simd: S, lanes: &Self::Lanes, lane: usize) -> Self::Factor;
+    fn step(simd: S, sum: Self::Sum, row: Self::Factor, column: Self::Factor) -> Self::Sum;
 }
 
 pub(crate) struct Float64;
@@ -48,6 +60,7 @@ pub(crate) struct Float64;
 impl<S: Simd> Arithmetic<S> for Float64 {
     const LANES: usize = DOUBLES;
     type Lanes = Doubles;
+    type Factor = S::F64;
     type Sum = S::F64;
 
     #[inline(always)]
@@ -96,7 +109,9 @@ pub(crate) fn multiply<S: Simd, A: Arithmetic<S>>(
                 run_down_rows::<S, A, 4, 1>(simd, arithmetic, rows, columns, panel, sink)
             }
             1 => run_down_rows::<S, A, 8, 1>(simd, arithmetic, rows, columns, panel, sink),
-            2 | 4 => run_down_rows::<S, A, 8, 2>(simd, arithmetic, rows, columns, panel, sink),
+            left if A::MOST_PANELS == 2 || left == 2 || left == 4 => {
+                run_down_rows::<S, A, 8, 2>(simd, arithmetic, rows, columns, panel, sink)
+            }
             _ => run_down_rows::<S, A, 8, 3>(simd, arithmetic, rows, columns, panel, sink),
         };
     }
@@ -112,23 +127,34 @@ fn run_down_rows<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usi
     first: usize,
     sink: &mut impl Sink<S, A::Sum>,
 ) -> usize {
-    for tile_row in 0..rows.width.div_ceil(ROWS) {
+    let tiles = rows.width.div_ceil(ROWS);
+    // Each tile fetches its share of the next panels, or their first tile would wait for them all.
+    let next = columns.vectors.get((first + PANELS) * columns.stride..).unwrap_or_default();
+    let share = columns.length.div_ceil(tiles);
+    for tile_row in 0..tiles {
+        if A::COLUMNS_COME_FROM_MEMORY {
+            for step in tile_row * share..columns.length.min((tile_row + 1) * share) {
+                for panel in 0..PANELS {
+                    if let Some(lanes) = next.get(panel * columns.stride + step) {
+                        fetch(std::slice::from_ref(lanes));
+                    }
+                }
+            }
+        }
         let row = tile_row * ROWS;
         let (left, lane) = (rows.panel(row / A::LANES), tile_row % (A::LANES / ROWS) * ROWS);
         let mut right = [left; PANELS];
         for (panel, right) in right.iter_mut().enumerate() {
             *right = &columns.panel(first + panel)[..left.len()];
         }
-        let (rows, columns) = ((left, lane), (right, first));
-        let steps = A::SEGMENT.unwrap_or(left.len());
-        let mut sums = tile::<S, A, ROWS, PANELS>(simd, arithmetic, rows, columns, (0, steps));
-        if A::SEGMENT.is_some() {
+        let operands = TileOperands { left, lane, row, right, panel: first };
+        let mut sums = tile::<S, A, ROWS, PANELS>(simd, arithmetic, operands, 0);
+        if let Some(steps) = A::SEGMENT {
             for sum in sums.as_flattened_mut() {
                 *sum = A::widen(simd, None, *sum);
             }
             for segment in 1..left.len().div_ceil(steps) {
-                let more =
-                    tile::<S, A, ROWS, PANELS>(simd, arithmetic, rows, columns, (segment, steps));
+                let more = tile::<S, A, ROWS, PANELS>(simd, arithmetic, operands, segment);
                 for (sum, &more) in sums.as_flattened_mut().iter_mut().zip(more.as_flattened()) {
                     *sum = A::widen(simd, Some(*sum), more);
                 }
@@ -146,22 +172,39 @@ fn run_down_rows<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usi
     PANELS
 }
 
-/// The sums, over one segment of up to `steps`, of the rows from `lane` on with the panels from
-/// `first` on.
+/// The rows and the panels of columns that one tile multiplies.
+#[derive(Clone, Copy)]
+struct TileOperands<'a, Lanes, const PANELS: usize> {
+    /// The panel that holds the rows.
+    left: &'a [Lanes],
+    /// The first row's lane in that panel.
+    lane: usize,
+    /// The first row's place among all the rows.
+    row: usize,
+    right: [&'a [Lanes]; PANELS],
+    /// The first panel's place among all the panels of columns.
+    panel: usize,
+}
+
+/// The sums over one segment, which is the whole length if the arithmetic has no segments.
 #[inline(always)]
 fn tile<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
     simd: S,
     arithmetic: &A,
-    (mut left, lane): (&[A::Lanes], usize),
-    (mut right, first): ([&[A::Lanes]; PANELS], usize),
-    (segment, steps): (usize, usize),
+    operands: TileOperands<A::Lanes, PANELS>,
+    segment: usize,
 ) -> [[A::Sum; ROWS]; PANELS] {
-    let mut sums = [[arithmetic.start(simd, first, segment); ROWS]; PANELS];
-    let skipped = segment * A::SEGMENT.unwrap_or(0);
+    let TileOperands { mut left, lane, row, mut right, panel: first } = operands;
+    let steps = A::SEGMENT.unwrap_or(left.len());
+    let skipped = segment * steps;
     left = &left[skipped..left.len().min(skipped + steps)];
+    let mut sums = [[arithmetic.start(simd, first, segment); ROWS]; PANELS];
     for panel in 0..PANELS {
         right[panel] = &right[panel][skipped..][..left.len()];
-        sums[panel] = [arithmetic.start(simd, first + panel, segment); ROWS];
+        let start = arithmetic.start(simd, first + panel, segment);
+        for (at, sum) in sums[panel].iter_mut().enumerate() {
+            *sum = arithmetic.start_of_row(simd, row + at, start);
+        }
     }
     for step in 0..left.len() {
         #[allow(clippy::needless_range_loop, reason = "`at` is the inner index of `sums`")]

@@ -12,18 +12,24 @@ use super::similarity::Sign;
 use super::values::Store;
 use crate::error::{Error, Place, Result};
 use crate::input::{Element, Metric, Part, Real};
-use crate::kernel::dot::{PIECE, dot};
+use crate::kernel::dot::{PIECE, project};
 use crate::kernel::pack::{Packing, pack_matrix, unpack_columns};
 use crate::kernel::prefetch::Upcoming;
 use crate::kernel::simd::{DOUBLES, Doubles, dispatch};
+use crate::kernel::transpose::transpose_rows;
 use crate::runtime::context::{Context, spans};
 use crate::runtime::memory::{Buffer, collect};
+
+/// A long copy looks this often for a request to stop.
+const ROWS_BETWEEN_CHECKS: usize = 1 << 16;
 
 pub(crate) struct Reader<'a> {
     pub context: Context<'a>,
     pub layout: Packing,
     pub length: usize,
     pub place: Place,
+    /// Brings the norm of the vector on which keys are taken under one.
+    key_scale: f64,
 }
 
 impl<'c> Reader<'c> {
@@ -36,7 +42,7 @@ impl<'c> Reader<'c> {
         }
         let layout = Packing::of_product(complex).1;
         let length = part.matrix.dim().0.saturating_mul(layout.parts());
-        Ok(Self { context, layout, length, place })
+        Ok(Self { context, layout, length, place, key_scale: (length as f64).sqrt().recip() })
     }
 
     /// The columns in their own precision; borrowed, if they are contiguous and in range.
@@ -80,7 +86,8 @@ impl<'c> Reader<'c> {
 
     /// Columns in one job: enough to read whole pages of a row, few enough to stay in cache.
     fn strip_width(&self, count: usize) -> usize {
-        ((1 << 18) / self.length).min(count / 6).clamp(2 * DOUBLES, 4096) / DOUBLES * DOUBLES
+        let share = self.context.share_of(count);
+        ((1 << 18) / self.length).min(share).clamp(1, 4096).next_multiple_of(2 * DOUBLES)
     }
 
     /// Copies the columns, and has `finish` measure each while it is in cache.
@@ -143,6 +150,9 @@ impl<'c> Reader<'c> {
         panels: &mut Buffer<Doubles>,
     ) -> Result<()> {
         let (backend, parts) = (self.context.backend, self.layout.parts());
+        if self.layout == Packing::Real && view.strides()[1] == 1 && view.ncols() >= DOUBLES {
+            return self.transpose(view, values);
+        }
         let count = self.layout.panels(view.ncols());
         let height = (512 / count).next_multiple_of(DOUBLES).max(DOUBLES);
         let mut upcoming = Upcoming::default();
@@ -166,7 +176,26 @@ impl<'c> Reader<'c> {
         Ok(())
     }
 
+    /// The same for real rows that are contiguous, which need no panels in between.
+    fn transpose<T: Element>(&self, view: ArrayView2<T>, values: &mut [impl Real]) -> Result<()> {
+        for rows in spans(view.nrows(), ROWS_BETWEEN_CHECKS) {
+            if rows.start > 0 {
+                self.context.check()?;
+            }
+            let (columns, band) =
+                (&mut values[rows.start..], view.slice_axis_move(Axis(0), rows.into()));
+            dispatch!(self.context.backend, |simd| transpose_rows(
+                simd,
+                band,
+                columns,
+                self.length
+            ));
+        }
+        Ok(())
+    }
+
     /// `None` if the column is too large or too small to square.
+    #[inline]
     fn measure(&self, values: &[impl Real], column: usize) -> Result<Option<Measure>> {
         static DIRECTION: LazyLock<Vec<f64>> = LazyLock::new(|| {
             let mut rng = fastrand::Rng::with_seed(0);
@@ -179,10 +208,10 @@ impl<'c> Reader<'c> {
                 self.context.check()?;
             }
             let direction = &DIRECTION[..piece.len()];
-            dispatch!(self.context.backend, |simd| {
-                squares += dot(simd, piece, piece, false).re;
-                projection += dot(simd, direction, piece, complex);
-            });
+            let sums =
+                dispatch!(self.context.backend, |simd| project(simd, direction, piece, complex));
+            squares += sums.squares;
+            projection += sums.along;
         }
         if SAFE_SQUARES.contains(&squares) {
             let (norm, along) = (squares.sqrt(), Sign::Ignored.similarity(projection));
@@ -191,7 +220,7 @@ impl<'c> Reader<'c> {
                 scale,
                 norm,
                 exponent: 0,
-                key: along * scale / (self.length as f64).sqrt(),
+                key: along * scale * self.key_scale,
             }));
         }
         if let Some(at) = values.iter().position(|&x| !x.into().is_finite()) {

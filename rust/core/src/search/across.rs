@@ -6,7 +6,7 @@ use ndarray::{ArrayView3, Ix3};
 
 use crate::error::Result;
 use crate::input::{Real, View};
-use crate::kernel::pack::{pack_columns, widen};
+use crate::kernel::pack::pack_columns;
 use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch};
 use crate::product::measure::SAFE_SQUARES;
 use crate::product::similarity::SMALL_GAP;
@@ -59,7 +59,7 @@ fn read<S: Simd>(simd: S, stack: ArrayView3<impl Real>, first: usize, values: &m
     } else {
         for (row, values) in values.chunks_exact_mut(width).enumerate() {
             for (column, lanes) in values.iter_mut().enumerate() {
-                *lanes = widen(&items.map(|item| stack[[item, row, column]]));
+                *lanes = items.map(|item| stack[[item, row, column]].into());
             }
         }
     }

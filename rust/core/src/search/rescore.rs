@@ -32,7 +32,7 @@ pub(crate) fn best(
         if f64::from(candidate.upper) < -best.gap {
             break;
         }
-        prefetch_after(sets, candidates, at);
+        prefetch_after(sets, candidates, at, best.gap);
         best.offer(Best::recall(backend, sets, (row, candidate.partner as usize), known));
         rescored += 1;
     }
@@ -58,7 +58,7 @@ pub(crate) fn neighbors(
         } else if query.is_one_set && partner as usize == row {
             continue;
         }
-        prefetch_after(sets, candidates, at);
+        prefetch_after(sets, candidates, at, last_gap(&found).unwrap_or(f64::INFINITY));
         let (partner, correlation) =
             (partner as usize, sets.correlation(backend, row, partner as usize));
         let gap = sets.gap_of(backend, (row, partner), correlation);
@@ -77,9 +77,19 @@ pub(crate) fn neighbors(
     Ok(Outcome { found, is_proved, cutoff, listed: candidates.len(), rescored })
 }
 
-/// Partners lie anywhere in memory, and waiting for one takes longer than its product.
-fn prefetch_after(sets: DensePair, candidates: &[Candidate], at: usize) {
-    if let Some(next) = candidates.get(at + 1) {
+/// Fetches the columns of a row's first pair, unless that is `known` as in [`Best::recall`]. Partners
+/// lie anywhere in memory, and waiting for one takes longer than its product.
+pub(crate) fn prefetch_pair(sets: DensePair, row: usize, first: Candidate, known: &[Best]) {
+    let column = first.partner as usize;
+    if known.get(column).is_none_or(|mutual| mutual.partner != row) {
+        sets.rows.prefetch(row);
+        sets.columns.prefetch(column);
+    }
+}
+
+/// Fetches the candidate after the one `at`, unless it is already certain to be beyond `wanted_gap`.
+fn prefetch_after(sets: DensePair, candidates: &[Candidate], at: usize, wanted_gap: f64) {
+    if let Some(next) = candidates.get(at + 1).filter(|next| f64::from(next.upper) >= -wanted_gap) {
         sets.columns.prefetch(next.partner as usize);
     }
 }

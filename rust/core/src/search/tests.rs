@@ -7,6 +7,7 @@ use proptest::prelude::*;
 use super::best_partners;
 use crate::kernel::simd::Backend;
 use crate::product::comparison::Comparison;
+use crate::product::screen::quantise::Precision;
 use crate::product::set::Zeros;
 use crate::reduce::best::Best;
 use crate::runtime::context::Stage::{self, Halves, *};
@@ -14,7 +15,7 @@ use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded};
 use crate::{Components, Context, Matrix, Metric, Sign};
 
 /// The stages that each path forces on. It forces the other optional ones off.
-const PATHS: [&[Stage]; 15] = [
+const PATHS: [&[Stage]; 18] = [
     &[InPlace],
     &[],
     &[Int8],
@@ -30,12 +31,28 @@ const PATHS: [&[Stage]; 15] = [
     &[Long, Int8, Retry],
     &[Mixed, ShortBands],
     &[InPlace, Halves],
+    &[Int7],
+    &[Int7, Prefix],
+    &[Int7, TopTwo, LongerLists],
 ];
 
 fn probe(on: &[Stage]) -> Probe {
     Probe::forcing(
         on,
-        &[InPlace, Halves, Sparse, Mixed, Long, Int8, Int16, TopTwo, Prefix, Clusters],
+        &[
+            InPlace,
+            Halves,
+            Sparse,
+            Mixed,
+            Long,
+            Int7,
+            Int8,
+            Int16,
+            TopTwo,
+            Prefix,
+            LongerLists,
+            Clusters,
+        ],
     )
 }
 
@@ -193,7 +210,7 @@ fn every_path_agrees_with_the_oracle_on_long_columns() {
 
 #[test]
 fn each_stage_really_runs_and_is_right() {
-    let cases: [(Kind, _, _, &[Stage], &[Stage]); 12] = [
+    let cases: [(Kind, _, _, &[Stage], &[Stage]); 14] = [
         (Kind::Unrelated, 20, (5, 5), &[InPlace], &[InPlace]),
         (Kind::Unrelated, 30_000, (3, 9), &[InPlace], &[InPlace, Stretches]),
         (Kind::Unrelated, 20, (50, 50), &[], &[Packed]),
@@ -205,6 +222,8 @@ fn each_stage_really_runs_and_is_right() {
         (Kind::CloseRunnerUp, 20, (50, 50), &[Int16, TopTwo], &[TopTwo, Candidates]),
         (Kind::NoisyCopy, 256, (100, 100), &[Int8, Prefix], &[Int8, Prefix]),
         (Kind::NoisyCopy, 256, (200, 190), &[Int8, Prefix], &[Prefix, Retry]),
+        (Kind::Unrelated, 100, (50, 50), &[Int7], &[Int7, Candidates]),
+        (Kind::NoisyCopy, 256, (100, 100), &[Int7, Prefix], &[Int7, Prefix]),
         (Kind::Clusters, 64, (300, 300), &[Clusters, Int8], &[Int8, Clusters]),
     ];
     for (kind, length, counts, path, stages) in cases {
@@ -302,6 +321,36 @@ fn components_with_many_close_partners_step_down_to_a_finer_product() {
 }
 
 #[test]
+fn longer_lists_settle_one_small_cluster_without_a_finer_product() {
+    let generator = &mut Generator::new(0, false);
+    let (centre, mut a) = (generator.noise(64, 1), generator.noise(64, 2000));
+    let mut b = generator.copies(&a, 2000, 0.1);
+    a.slice_mut(s![.., ..5]).assign(&generator.copies(&centre, 5, 0.05));
+    b.slice_mut(s![.., ..90]).assign(&generator.copies(&centre, 90, 0.05));
+    let (a, b) = ([a], [b]);
+    let oracle = Oracle::new(&a, &b, Sign::Ignored);
+    let (a, b) = (Owned::all(&a), Owned::all(&b));
+    for backend in Backend::available() {
+        let probe = Probe::forcing(&[Int8], &[Int7, Int16, TopTwo, Prefix]);
+        let context = probe.context(backend);
+        check(context, &Owned::components(&a), &Owned::components(&b), Sign::Ignored, &oracle);
+        assert!(probe.ran(LongerLists) && !probe.ran(Packed), "{backend:?}");
+    }
+}
+
+#[test]
+fn seven_bits_run_unasked_only_where_they_are_fast_and_partners_stand_out() {
+    let backend = Backend::selected().unwrap();
+    let is_fast = Precision::Int7.saves_time(&backend.rates());
+    for (kind, suits) in [(Kind::NoisyCopy, true), (Kind::Unrelated, false)] {
+        let (a, b) = pair(kind, 512, (4500, 4500), false);
+        let (a, b, probe) = (Owned::all(&a), Owned::all(&b), Probe::default());
+        probe.context(backend).corr_index(Owned::components(&a), Owned::components(&b)).unwrap();
+        assert_eq!(probe.ran(Int7), is_fast && suits, "{kind:?}");
+    }
+}
+
+#[test]
 fn large_input_is_screened_unasked_where_bytes_are_fast() {
     let (a, b) = pair(Kind::NoisyCopy, 256, (1500, 1500), false);
     let (a, b) = (Owned::all(&a), Owned::all(&b));
@@ -309,7 +358,7 @@ fn large_input_is_screened_unasked_where_bytes_are_fast() {
         let probe = Probe::default();
         probe.context(backend).corr_index(Owned::components(&a), Owned::components(&b)).unwrap();
         let is_fast = backend.rates().int8 > 1.5 * backend.rates().float64;
-        let is_screened = probe.ran(Int8) || probe.ran(Int16);
+        let is_screened = probe.ran(Int7) || probe.ran(Int8) || probe.ran(Int16);
         assert_eq!((is_screened, probe.ran(Packed)), (is_fast, !is_fast), "{backend:?}");
     }
 }

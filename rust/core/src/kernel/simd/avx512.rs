@@ -1,6 +1,7 @@
 //! AVX-512, with or without VNNI's integer dot products.
 
 use std::arch::x86_64::*;
+use std::sync::LazyLock;
 
 use super::{DOUBLES, Doubles, RowBytes, Simd};
 
@@ -16,6 +17,18 @@ impl<const VNNI: bool> Avx512<VNNI> {
             && (!VNNI || is_x86_feature_detected!("avx512vnni"));
         found.then_some(Self(()))
     }
+}
+
+/// Whether this CPU has vector units that can add but cannot multiply. AMD's have two such beside
+/// their two multipliers, while on Intel's the additions would take the multipliers' turns.
+pub(super) fn has_spare_adders() -> bool {
+    static IS_AMD: LazyLock<bool> = LazyLock::new(|| {
+        #[allow(unused_unsafe, reason = "newer compilers know that this is safe")]
+        // SAFETY: every x86-64 CPU has the `cpuid` instruction.
+        let vendor = unsafe { __cpuid(0) };
+        bytemuck::bytes_of(&[vendor.ebx, vendor.edx, vendor.ecx]) == b"AuthenticAMD"
+    });
+    *IS_AMD
 }
 
 vector!(F64: [f64; 8] in [__m512d; 1]);
@@ -64,6 +77,7 @@ floats! {
 unsafe impl<const VNNI: bool> Simd for Avx512<VNNI> {
     const WIDE_TILE: bool = true;
     const ROW_BYTES: RowBytes = RowBytes::unsigned(VNNI);
+    const SUITS_WINOGRAD: bool = VNNI;
 
     type F64 = F64;
     type F32 = F32;
@@ -99,6 +113,29 @@ unsafe impl<const VNNI: bool> Simd for Avx512<VNNI> {
             }
         }
         bytemuck::cast(rows)
+    }
+
+    // Left to itself, the compiler widens some lanes one by one if a transposition follows.
+    #[inline(always)]
+    fn widen_singles(self, values: [f32; DOUBLES]) -> Doubles {
+        // SAFETY: `self` exists, so the CPU has AVX-512F.
+        bytemuck::cast(unsafe { _mm512_cvtps_pd(bytemuck::cast(values)) })
+    }
+
+    #[inline(always)]
+    fn largest_single(self, values: F32) -> f32 {
+        // SAFETY: `self` exists, so the CPU has AVX-512F.
+        unsafe { _mm512_reduce_max_ps(values.0[0]) }
+    }
+
+    #[inline(always)]
+    fn add_i8(self, a: I32, b: I32) -> I32 {
+        each_register!(|a, b| _mm512_add_epi8(a, b))
+    }
+
+    #[inline(always)]
+    fn add_i32(self, a: I32, b: I32) -> I32 {
+        each_register!(|a, b| _mm512_add_epi32(a, b))
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 #[cfg(target_arch = "x86_64")]
 use super::avx2::Avx2;
 #[cfg(target_arch = "x86_64")]
-use super::avx512::Avx512;
+use super::avx512::{Avx512, has_spare_adders};
 #[cfg(target_arch = "aarch64")]
 use super::neon::Neon;
 use super::portable::Portable;
@@ -138,7 +138,12 @@ impl Backend {
             "neon-nodot" => (8.0, 8.0, 16.0),
             _ => (6.0, 6.0, 6.0),
         };
-        Rates { float64, int16, int8 }
+        let int7 = match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Token::Avx512Vnni(_) if has_spare_adders() => 1.4 * int8,
+            _ => int8,
+        };
+        Rates { float64, int16, int8, int7 }
     }
 
     pub(crate) fn token(self) -> Token {
@@ -151,4 +156,5 @@ pub(crate) struct Rates {
     pub float64: f64,
     pub int16: f64,
     pub int8: f64,
+    pub int7: f64,
 }

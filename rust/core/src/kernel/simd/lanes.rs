@@ -29,6 +29,11 @@ pub(crate) fn smallest(lanes: Doubles) -> f64 {
 }
 
 #[inline(always)]
+pub(crate) fn total(lanes: Doubles) -> f64 {
+    reduce(lanes, |x, y| x + y)
+}
+
+#[inline(always)]
 fn reduce([a, b, c, d, e, f, g, h]: Doubles, pick: impl Fn(f64, f64) -> f64) -> f64 {
     pick(pick(pick(a, e), pick(c, g)), pick(pick(b, f), pick(d, h)))
 }

@@ -23,7 +23,7 @@ mod tests;
 
 pub use backend::Backend;
 pub(crate) use backend::{Rates, Token, dispatch};
-pub(crate) use lanes::{largest, padded, set_bits, smallest};
+pub(crate) use lanes::{largest, padded, set_bits, smallest, total};
 pub(crate) use vector::{Floats, Vector};
 
 /// Lanes in a vector of `f64`.
@@ -65,6 +65,8 @@ pub(crate) unsafe trait Simd: Copy + Send + Sync {
     /// Whether there are registers for 24 vectors of sums; otherwise a tile keeps 4.
     const WIDE_TILE: bool;
     const ROW_BYTES: RowBytes;
+    /// Whether some CPUs of this instruction set can add bytes while their multipliers are busy.
+    const SUITS_WINOGRAD: bool = false;
 
     type F64: Floats<Lane = f64, Lanes = Doubles>;
     type F32: Floats<Lane = f32, Lanes = Singles>;
@@ -81,6 +83,39 @@ pub(crate) unsafe trait Simd: Copy + Send + Sync {
     /// Adds to each lane of `sum` the dot product of the lanes' four bytes, wrapping. But
     /// see [`RowBytes::sums_in_halves`].
     fn dot_i8(self, sum: Self::I32, row: Self::I32, column: Self::I32) -> Self::I32;
+
+    /// Eight `f32`s as `f64`s.
+    #[inline(always)]
+    fn widen_singles(self, values: [f32; DOUBLES]) -> Doubles {
+        std::array::from_fn(|lane| values[lane].into())
+    }
+
+    /// The largest lane, none of which may be NaN.
+    #[inline(always)]
+    fn largest_single(self, values: Self::F32) -> f32 {
+        let mut lanes = values.lanes();
+        for half in [8, 4, 2, 1] {
+            for at in 0..half {
+                lanes[at] = if lanes[at] > lanes[at + half] { lanes[at] } else { lanes[at + half] };
+            }
+        }
+        lanes[0]
+    }
+
+    /// Adds byte by byte, wrapping.
+    #[inline(always)]
+    fn add_i8(self, a: Self::I32, b: Self::I32) -> Self::I32 {
+        let [a, b]: [[i8; 4 * SINGLES]; 2] = bytemuck::cast([a.lanes(), b.lanes()]);
+        let sums: [i8; 4 * SINGLES] = std::array::from_fn(|at| a[at].wrapping_add(b[at]));
+        self.words(bytemuck::cast(sums))
+    }
+
+    /// Adds lane by lane, wrapping.
+    #[inline(always)]
+    fn add_i32(self, a: Self::I32, b: Self::I32) -> Self::I32 {
+        let (a, b) = (a.lanes(), b.lanes());
+        self.words(std::array::from_fn(|lane| a[lane].wrapping_add(b[lane])))
+    }
 
     #[inline(always)]
     fn doubles(self, lanes: Doubles) -> Self::F64 {

@@ -22,12 +22,24 @@ fn check_floats<S: Simd>(simd: S, rng: &mut fastrand::Rng) {
     }
     check!(doubles, Doubles);
     check!(singles, Singles);
+    let singles: Singles = from_fn(|_| rng.f32() - 0.9);
+    assert_eq!(
+        simd.largest_single(simd.singles(singles)),
+        singles.into_iter().fold(-1.0, f32::max)
+    );
+    assert_eq!(simd.widen_singles(from_fn(|i| singles[i])), from_fn(|i| singles[i].into()));
     let square: [Doubles; DOUBLES] = from_fn(|_| from_fn(|_| rng.f64()));
     assert_eq!(simd.transpose(square), from_fn(|i| from_fn(|j| square[j][i])));
 }
 
 fn check_integers<S: Simd>(simd: S, rng: &mut fastrand::Rng) {
     let start: Words = from_fn(|_| rng.i32(..));
+    let more: Words = from_fn(|_| rng.i32(..));
+    let [x, y] = [simd.words(start), simd.words(more)];
+    assert_eq!(simd.add_i32(x, y).lanes(), from_fn(|i| start[i].wrapping_add(more[i])));
+    let [a, b, sums]: [[u8; 64]; 3] = bytemuck::cast([start, more, simd.add_i8(x, y).lanes()]);
+    assert_eq!(sums, from_fn(|i| a[i].wrapping_add(b[i])));
+
     // The ends of the range are where an instruction would saturate.
     let mut draw = |limit: i32| [-limit, limit, rng.i32(-limit..=limit)][rng.usize(..3)];
     let expected = |a: &[i32], b: &[i32]| -> Words {

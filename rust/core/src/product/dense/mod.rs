@@ -118,17 +118,15 @@ impl Multiply for DenseProduct<'_> {
 
     fn screens(&self, context: Context) -> Vec<Precision> {
         let (sets, rates) = (self.as_given(), context.backend.rates());
-        let pays = |precision| match precision {
-            Precision::Int8 => {
-                rates.int8 > rates.int16.max(rates.float64)
-                    && sets.rows.length() >= LEAST_LENGTH_FOR_BYTES
-            }
-            Precision::Int16 => rates.int16 > rates.float64,
+        let pays = |precision: Precision| {
+            let is_long_enough = sets.rows.length() >= LEAST_LENGTH_FOR_BYTES;
+            precision.saves_time(&rates) && (is_long_enough || !precision.is_bytes())
         };
         let is_chosen = |&precision: &Precision| {
             sets.can_screen() && context.choose(precision.stage(), pays(precision))
         };
-        Precision::COARSEST_FIRST.into_iter().filter(is_chosen).collect()
+        // In 7 bits a matching needs more passes, which costs more than the quicker tile saves.
+        [Precision::Int8, Precision::Int16].into_iter().filter(is_chosen).collect()
     }
 
     fn reduce_screened<R: ScreenedReduction>(

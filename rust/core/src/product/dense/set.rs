@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::columns::Contiguous;
 use crate::error::{Error, Result};
 use crate::input::Components;
-use crate::kernel::simd::{Backend, DOUBLES, Doubles};
+use crate::kernel::simd::{Backend, DOUBLES, Doubles, prefetch};
 use crate::product::packed::{Packable, Packed};
 use crate::product::set::{Reading, Set};
 use crate::product::side::Side;
@@ -85,7 +85,10 @@ impl<'a> DenseSet<'a> {
 
     /// Hints that a component will be read soon.
     pub fn prefetch(&self, at: usize) {
-        self.modes.iter().for_each(|mode| mode.prefetch(at));
+        for (mode, columns) in self.modes.iter().enumerate() {
+            prefetch(&self.measures(mode)[at]);
+            columns.prefetch(at);
+        }
     }
 
     /// Writes the unit column that a component has in one `mode`, times `phase`. That of the first

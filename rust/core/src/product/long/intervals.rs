@@ -48,7 +48,8 @@ impl BandScreen<'_> {
             let pays = tuning::screening_bands_pays(fewer, rates.float64, precision.rate(&rates));
             context.choose(precision.stage(), pays)
         };
-        Precision::COARSEST_FIRST.into_iter().filter(is_chosen).collect()
+        // Each candidate costs a read of two long columns, and 7 bits would leave twice as many.
+        [Precision::Int8, Precision::Int16].into_iter().filter(is_chosen).collect()
     }
 
     /// The intervals of all pairs, from one read.

@@ -49,7 +49,7 @@ impl BlockShape {
         let height =
             fitting_cache.min(row_lanes / 8).clamp(32, 512).next_multiple_of(SINGLES) / size.lanes;
         let width =
-            (SCREEN_BLOCK_WIDTH * 1024 / size.steps.max(1024)).max(1).next_multiple_of(3 * SINGLES);
+            (SCREEN_BLOCK_WIDTH * 1024 / size.steps.max(1024)).max(1).next_multiple_of(6 * SINGLES);
         let vectors = row_lanes as f64 * size.columns.div_ceil(SINGLES) as f64;
         Self {
             rows: Spans { first: height, longest: height, count: size.rows },

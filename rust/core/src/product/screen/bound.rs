@@ -49,7 +49,7 @@ pub(crate) struct BoundTerms {
     /// `t`.
     suffix: Singles,
     slack: Singles,
-    /// Cancels the bias of the row operand's bytes.
+    /// Cancels what the tile adds besides the dot product, such as the bias of the rows' bytes.
     pub start: Words,
 }
 
@@ -73,36 +73,63 @@ impl StretchSquares {
 /// `ε`: more than the few roundings of each coordinate in a split, and than the width of a tie.
 pub(crate) const SPLITTING_ERROR: f64 = 2e-15;
 
-impl BoundTerms {
+/// The terms of one panel that are the same at every length.
+pub(crate) struct PanelTerms {
+    scale: Singles,
+    along: Singles,
+    gap: Singles,
+    slack: Singles,
+    /// What `p` and `t` allow for rounding.
+    rounding: Singles,
+    /// A little more than `scale`, as the squares were summed in `f32`, and the margin will be.
+    unit: Singles,
+}
+
+impl PanelTerms {
     #[inline(always)]
-    pub fn new<S: Simd>(
-        simd: S,
-        length: usize,
-        splits: &[Split; SINGLES],
-        scale: Singles,
-        [prefix, suffix]: [StretchSquares; 2],
-        start: Words,
-    ) -> Self {
+    pub fn new<S: Simd>(simd: S, length: usize, splits: &[Split; SINGLES], scale: Singles) -> Self {
         let epsilon = SPLITTING_ERROR;
-        // `1 - α` would lose the digits of a small gap.
-        let gap = splits
-            .map(|Split { along, rest }| rest * rest / (1.0 + along.abs()) - 2.0 * along.min(0.0));
-        let slack =
-            from_fn(|l| (SLACK * gap[l] + 2.0 * epsilon * (splits[l].rest + epsilon)) as f32);
-        let rounding =
-            splits.map(|split| (epsilon + 32.0 * f64::from(f32::EPSILON) * split.rest) as f32);
-        // The squares were summed in `f32`, and the margin will be.
         let unit =
             simd.singles(scale) * simd.single(1.0 + (length + 16) as f32 * f32::EPSILON / 2.0);
-        let error = simd.singles(prefix.errors).sqrt().mul_add(unit, simd.singles(rounding));
-        let suffix = simd.singles(suffix.values).sqrt() + simd.singles(suffix.errors).sqrt();
-        Self {
+        let zeros = [0.0; SINGLES];
+        let mut terms = Self {
             scale,
-            along: splits.map(|split| split.along as f32),
-            gap: gap.map(|gap| gap as f32),
+            along: zeros,
+            gap: zeros,
+            slack: zeros,
+            rounding: zeros,
+            unit: unit.lanes(),
+        };
+        for (lane, &Split { along, rest }) in splits.iter().enumerate() {
+            // `1 - α` would lose the digits of a small gap.
+            let gap = rest * rest / (1.0 + along.abs()) - 2.0 * along.min(0.0);
+            terms.along[lane] = along as f32;
+            terms.gap[lane] = gap as f32;
+            terms.slack[lane] = (SLACK * gap + 2.0 * epsilon * (rest + epsilon)) as f32;
+            terms.rounding[lane] = (epsilon + 32.0 * f64::from(f32::EPSILON) * rest) as f32;
+        }
+        terms
+    }
+
+    /// All the terms for a product that stops between this prefix and suffix.
+    #[inline(always)]
+    pub fn at_cut<S: Simd>(
+        &self,
+        simd: S,
+        [prefix, suffix]: [StretchSquares; 2],
+        start: Words,
+    ) -> BoundTerms {
+        let Self { scale, along, gap, slack, .. } = *self;
+        let (unit, rounding) = (simd.singles(self.unit), simd.singles(self.rounding));
+        let error = simd.singles(prefix.errors).sqrt().mul_add(unit, rounding);
+        let suffix = simd.singles(suffix.values).sqrt() + simd.singles(suffix.errors).sqrt();
+        BoundTerms {
+            scale,
+            along,
+            gap,
             norm: simd.singles(prefix.values).sqrt().mul_add(unit, error).lanes(),
             error: error.lanes(),
-            suffix: suffix.mul_add(unit, simd.singles(rounding)).lanes(),
+            suffix: suffix.mul_add(unit, rounding).lanes(),
             slack,
             start,
         }

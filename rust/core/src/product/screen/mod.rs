@@ -11,3 +11,4 @@ pub(crate) mod rotation;
 pub(crate) mod sample;
 pub(crate) mod scan;
 mod segments;
+mod winograd;

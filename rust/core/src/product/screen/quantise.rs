@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::bound::{BoundTerms, SPLITTING_ERROR, StretchSquares};
+use super::bound::{BoundTerms, PanelTerms, SPLITTING_ERROR, StretchSquares};
 use super::rotation::{Rotation, Split};
 use super::segments;
+use super::winograd::{self, Winograd};
 use crate::error::Result;
 use crate::kernel::pack::turn_odd_lanes;
 use crate::kernel::simd::{
@@ -28,20 +29,40 @@ const LARGEST_NORM: f32 = 45_000.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Precision {
+    /// Bytes with a bit to spare, for [`Winograd`]. On a back end without that, it is `Int8`.
+    Int7,
     Int8,
     Int16,
 }
 
 impl Precision {
-    pub const COARSEST_FIRST: [Self; 2] = [Self::Int8, Self::Int16];
+    pub const COARSEST_FIRST: [Self; 3] = [Self::Int7, Self::Int8, Self::Int16];
 
     pub fn bits(self) -> u32 {
-        32 / self.per_word() as u32
+        match self {
+            Self::Int7 => 7,
+            Self::Int8 => 8,
+            Self::Int16 => 16,
+        }
+    }
+
+    pub fn is_bytes(self) -> bool {
+        self != Self::Int16
+    }
+
+    /// Whether it is quicker than the next finer way to multiply, at these `rates`.
+    pub fn saves_time(self, rates: &Rates) -> bool {
+        match self {
+            Self::Int7 => rates.int7 > rates.int8,
+            Self::Int8 => rates.int8 > rates.int16.max(rates.float64),
+            Self::Int16 => rates.int16 > rates.float64,
+        }
     }
 
     /// The multiplications per nanosecond of a back end that has these `rates`.
     pub fn rate(self, rates: &Rates) -> f64 {
         match self {
+            Self::Int7 => rates.int7,
             Self::Int8 => rates.int8,
             Self::Int16 => rates.int16,
         }
@@ -49,16 +70,19 @@ impl Precision {
 
     pub fn stage(self) -> Stage {
         match self {
+            Self::Int7 => Stage::Int7,
             Self::Int8 => Stage::Int8,
             Self::Int16 => Stage::Int16,
         }
     }
 
     fn per_word(self) -> usize {
-        match self {
-            Self::Int8 => 4,
-            Self::Int16 => 2,
-        }
+        if self.is_bytes() { 4 } else { 2 }
+    }
+
+    /// The words that one step of the tile takes, of which every length is a multiple.
+    fn words_per_step(self) -> usize {
+        if self == Self::Int7 { winograd::WORDS } else { 1 }
     }
 }
 
@@ -68,8 +92,12 @@ struct Integers<'a, const PER_WORD: usize>(Window<'a>);
 impl<S: Simd, const PER_WORD: usize> Arithmetic<S> for Integers<'_, PER_WORD> {
     const LANES: usize = SINGLES;
     type Lanes = Words;
+    type Factor = S::I32;
     type Sum = S::I32;
 
+    // With three, the sinks would push some sums out of their registers.
+    const MOST_PANELS: usize = 2;
+    const COLUMNS_COME_FROM_MEMORY: bool = true;
     const SEGMENT: Option<usize> =
         if PER_WORD == 4 && S::ROW_BYTES.sums_in_halves { Some(segments::STEPS) } else { None };
 
@@ -126,12 +154,20 @@ pub(crate) struct Quantised {
 /// Some whole panels of a [`Quantised`], down to one of its cuts.
 #[derive(Clone, Copy)]
 pub(crate) struct Window<'a> {
-    panels: Panels<'a, Words>,
+    pub(super) panels: Panels<'a, Words>,
     terms: &'a [BoundTerms],
     cuts: usize,
     starts: &'a [Words],
     segments: usize,
     precision: Precision,
+}
+
+#[cfg(test)]
+impl<'a> Window<'a> {
+    /// Panels of 7-bit integers that were not quantised from any columns, with the `terms` of each.
+    pub(super) fn of_seven_bits(panels: Panels<'a, Words>, terms: &'a [BoundTerms]) -> Self {
+        Self { panels, terms, cuts: 1, starts: &[], segments: 0, precision: Precision::Int7 }
+    }
 }
 
 impl<'a> Window<'a> {
@@ -147,7 +183,10 @@ impl<'a> Window<'a> {
     #[inline(always)]
     pub fn multiply<S: Simd>(self, simd: S, columns: Self, sink: &mut impl Sink<S, S::I32>) {
         match self.precision {
-            Precision::Int8 => {
+            Precision::Int7 if S::SUITS_WINOGRAD => {
+                Winograd { rows: self, columns }.multiply(simd, sink)
+            }
+            Precision::Int7 | Precision::Int8 => {
                 multiply(simd, &Integers::<4>(columns), self.panels, columns.panels, sink)
             }
             Precision::Int16 => {
@@ -170,9 +209,10 @@ impl Quantised {
         prefixes: &[usize],
     ) -> Result<Self> {
         let lanes = if side == Side::Rows { rotation.parts() } else { 1 };
-        let steps = rotation.length().div_ceil(precision.per_word());
+        let unit = precision.words_per_step();
+        let steps = rotation.length().div_ceil(precision.per_word()).next_multiple_of(unit);
         // A prefix much shorter than the tile's epilogue saves nothing.
-        let prefixes = prefixes.iter().map(|part| steps / part);
+        let prefixes = prefixes.iter().map(|part| steps / part / unit * unit);
         let cuts: Vec<_> = prefixes.filter(|&prefix| prefix >= 8).chain([steps]).collect();
         let per_panel = SINGLES / lanes;
         let panels = components.len().div_ceil(per_panel);
@@ -278,10 +318,10 @@ impl Quantiser<'_> {
             });
         }
         dispatch!(backend, |simd| match self.precision {
-            Precision::Int8 => {
+            Precision::Int7 | Precision::Int8 => {
                 self.rotation.rotate(simd, narrow);
                 self.round::<_, 4>(simd, narrow, &splits, words, terms);
-                self.start_segments(simd, words, terms, starts);
+                self.prepare_bytes(simd, words, terms, starts);
             }
             // Here the norm limits the scale before any one coordinate does.
             Precision::Int16 => self.round::<_, 2>(simd, narrow, &splits, words, terms),
@@ -289,16 +329,18 @@ impl Quantiser<'_> {
         Ok(())
     }
 
-    /// Cancels the rows' bias in each segment, rather than over the whole length.
+    /// Sets what the sums start from, where that is more than the rows' bias over the whole length.
     #[inline(always)]
-    fn start_segments<S: Simd>(
+    fn prepare_bytes<S: Simd>(
         &self,
         simd: S,
-        words: &[Words],
+        words: &mut [Words],
         terms: &mut [BoundTerms],
         starts: &mut [Words],
     ) {
-        if S::ROW_BYTES.sums_in_halves && self.side == Side::Columns {
+        if S::SUITS_WINOGRAD && self.precision == Precision::Int7 {
+            winograd::prepare(simd, self.side, words, self.cuts, terms);
+        } else if S::ROW_BYTES.sums_in_halves && self.side == Side::Columns {
             for (start, segment) in starts.iter_mut().zip(words.chunks(segments::STEPS)) {
                 *start = segments::start(simd, segment);
             }
@@ -322,15 +364,22 @@ impl Quantiser<'_> {
         const SHIFT: f32 = 12_582_912.0;
         let row_bias = if PER_WORD == 4 { S::ROW_BYTES.bias } else { 0 };
         let (limit, bias) = match self.side {
+            _ if S::SUITS_WINOGRAD && self.precision == Precision::Int7 => (winograd::LIMIT, 0),
             Side::Rows if PER_WORD == 4 => (S::ROW_BYTES.limit, row_bias),
             _ => ((1 << (32 / PER_WORD - 1)) - 1, 0),
         };
         let epsilon = SPLITTING_ERROR;
-        let mut largest = simd.single(epsilon as f32);
-        for step in values {
-            largest = largest.max(simd.singles(*step).abs());
+        // Several chains hide each other's latency, here and below.
+        let (values_of_words, bits) = (values.as_chunks::<PER_WORD>().0, 32 / PER_WORD);
+        let mut largest = [simd.single(epsilon as f32); PER_WORD];
+        for steps in values_of_words {
+            for at in 0..PER_WORD {
+                largest[at] = largest[at].max(simd.singles(steps[at]).abs());
+            }
         }
-        let rest = simd.singles(splits.map(|split| (split.rest + epsilon) as f32));
+        let largest =
+            largest[0].max(largest[1]).max(largest[PER_WORD - 2].max(largest[PER_WORD - 1]));
+        let rest = simd.singles(from_fn(|lane| (splits[lane].rest + epsilon) as f32));
         let mut factor =
             (simd.single(limit as f32) / largest).min(simd.single(LARGEST_NORM) / rest);
         if PER_WORD == 4 && S::ROW_BYTES.sums_in_halves {
@@ -338,19 +387,19 @@ impl Quantiser<'_> {
         }
         let scale = (simd.single(1.0) / factor).lanes();
 
-        let (values, bits) = (values.as_chunks::<PER_WORD>().0, 32 / PER_WORD);
         let mut stretches = [(StretchSquares::default(), [0; SINGLES]); 8];
         let (mut first, mut total) = (0, [0i32; SINGLES]);
         for (&cut, stretch) in self.cuts.iter().zip(&mut stretches) {
             let (mut squares, mut errors) = (simd.single(0.0), simd.single(0.0));
-            for (word, steps) in words[first..cut].iter_mut().zip(&values[first..cut]) {
+            for (word, steps) in words[first..cut].iter_mut().zip(&values_of_words[first..cut]) {
                 let mut packed = [0; SINGLES];
+                let (mut word_squares, mut word_errors) = (simd.single(0.0), simd.single(0.0));
                 for (at, step) in steps.iter().enumerate() {
                     let exact = simd.singles(*step) * factor;
                     let shifted = exact + simd.single(SHIFT);
                     let rounded = shifted - simd.single(SHIFT);
-                    squares = squares + rounded * rounded;
-                    errors = errors + (exact - rounded) * (exact - rounded);
+                    word_squares = rounded.mul_add(rounded, word_squares);
+                    word_errors = (exact - rounded).mul_add(exact - rounded, word_errors);
                     let shifted = shifted.lanes();
                     for lane in 0..SINGLES {
                         let integer = shifted[lane].to_bits().wrapping_sub(SHIFT.to_bits()) as i32;
@@ -360,6 +409,7 @@ impl Quantiser<'_> {
                     }
                 }
                 *word = packed;
+                (squares, errors) = (squares + word_squares, errors + word_errors);
             }
             let start = total.map(|total| total.wrapping_mul(-row_bias));
             (*stretch, first) =
@@ -367,19 +417,13 @@ impl Quantiser<'_> {
         }
 
         let stretches = &stretches[..self.cuts.len()];
+        let whole = PanelTerms::new(simd, self.rotation.length(), splits, scale);
         for (cut, terms) in terms.iter_mut().enumerate() {
             let mut parts = [StretchSquares::default(); 2];
             for (at, (stretch, _)) in stretches.iter().enumerate() {
                 parts[usize::from(at > cut)] = parts[usize::from(at > cut)].join(*stretch);
             }
-            *terms = BoundTerms::new(
-                simd,
-                self.rotation.length(),
-                splits,
-                scale,
-                parts,
-                stretches[cut].1,
-            );
+            *terms = whole.at_cut(simd, parts, stretches[cut].1);
         }
     }
 }

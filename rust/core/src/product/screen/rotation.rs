@@ -10,7 +10,9 @@ use num_complex::Complex64;
 
 use crate::error::Result;
 use crate::kernel::pack::Packing;
-use crate::kernel::simd::{Backend, DOUBLES, Doubles, Floats, Simd, Singles, Vector, dispatch};
+use crate::kernel::simd::{
+    Backend, DOUBLES, Doubles, Floats, Simd, Singles, Vector, dispatch, total,
+};
 use crate::product::packed::Packable;
 use crate::product::similarity::Sign;
 use crate::runtime::memory::{collect, filled};
@@ -68,18 +70,25 @@ impl Rotation {
     /// One step of the power iteration for the samples' principal direction.
     fn turn_towards(&mut self, backend: Backend, samples: [&[Doubles]; 2]) {
         let weights = samples.map(|panel| dispatch!(backend, |simd| self.project(simd, panel)));
-        let parts = self.parts();
-        for (at, coordinate) in self.direction.chunks_exact_mut(parts).enumerate() {
-            let mut sum = Complex64::ZERO;
-            for (panel, weights) in samples.iter().zip(&weights) {
-                let (re, im) =
-                    (panel[at * parts], panel.get(at * parts + 1).filter(|_| parts == 2));
-                let values =
-                    (0..DOUBLES).map(|l| Complex64::new(re[l], im.map_or(0.0, |im| im[l])));
-                sum += values.zip(weights).map(|(x, weight)| x * weight.conj()).sum::<Complex64>();
+        let reals = weights.map(|weights| weights.map(|weight| weight.re));
+        let imaginaries = weights.map(|weights| weights.map(|weight| weight.im));
+        dispatch!(backend, |simd| {
+            let weighted = |weights: &[Doubles; 2], step: usize| -> Doubles {
+                from_fn(|lane| {
+                    samples[0][step][lane] * weights[0][lane]
+                        + samples[1][step][lane] * weights[1][lane]
+                })
+            };
+            for (step, coordinate) in self.direction.iter_mut().enumerate() {
+                let mut terms = simd.doubles(weighted(&reals, step));
+                if self.complex {
+                    // Each weight is conjugated, and its imaginary part meets the other part.
+                    let crossed = simd.doubles(weighted(&imaginaries, step ^ 1));
+                    terms = if step % 2 == 0 { terms + crossed } else { terms - crossed };
+                }
+                *coordinate = total(terms.lanes());
             }
-            coordinate.copy_from_slice(&[sum.re, sum.im][..parts]);
-        }
+        });
         let norm = self.direction.iter().map(|x| x * x).sum::<f64>().sqrt();
         self.direction.iter_mut().for_each(|x| *x /= norm);
     }
@@ -96,21 +105,31 @@ impl Rotation {
 
     #[inline(always)]
     fn project<S: Simd>(&self, simd: S, panel: &[Doubles]) -> [Complex64; DOUBLES] {
+        // Several chains of additions hide each other's latency.
+        const CHAINS: usize = 8;
         let zero = simd.double(0.0);
-        let (mut even, mut odd, mut crossed) = (zero, zero, zero);
-        let ((pairs, last), (directions, last_direction)) =
-            (panel.as_chunks(), self.direction.as_chunks());
-        for (&[x, y], &[u, v]) in pairs.iter().zip(directions) {
-            let (x, y, u, v) = (simd.doubles(x), simd.doubles(y), simd.double(u), simd.double(v));
-            (even, odd) = (u.mul_add(x, even), v.mul_add(y, odd));
-            if self.complex {
-                crossed = crossed + (u * y - v * x);
+        let (mut sums, mut crossed) = ([zero; CHAINS], zero);
+        let ((groups, rest), (directions, rest_of_direction)) =
+            (panel.as_chunks::<CHAINS>(), self.direction.as_chunks::<CHAINS>());
+        for (steps, direction) in groups.iter().zip(directions) {
+            for at in 0..CHAINS {
+                sums[at] = simd.double(direction[at]).mul_add(simd.doubles(steps[at]), sums[at]);
             }
         }
-        if let ([x], [u]) = (last, last_direction) {
-            even = simd.double(*u).mul_add(simd.doubles(*x), even);
+        let mut sum = zero;
+        for more in sums {
+            sum = sum + more;
         }
-        let (re, im) = ((even + odd).lanes(), crossed.lanes());
+        for (&step, &u) in rest.iter().zip(rest_of_direction) {
+            sum = simd.double(u).mul_add(simd.doubles(step), sum);
+        }
+        if self.complex {
+            for (&[x, y], &[u, v]) in panel.as_chunks().0.iter().zip(self.direction.as_chunks().0) {
+                let (x, y) = (simd.doubles(x), simd.doubles(y));
+                crossed = crossed + (simd.double(u) * y - simd.double(v) * x);
+            }
+        }
+        let (re, im) = (sum.lanes(), crossed.lanes());
         from_fn(|lane| Complex64::new(re[lane], im[lane]))
     }
 
@@ -119,11 +138,11 @@ impl Rotation {
     #[inline(always)]
     pub fn split<S: Simd>(&self, simd: S, panel: &mut [Doubles]) -> [Split; DOUBLES] {
         let projections = self.project(simd, panel);
-        let along = projections.map(|projection| self.sign.similarity(projection));
+        let along: Doubles = from_fn(|lane| self.sign.similarity(projections[lane]));
         // Below this the phase is inexact, and so small an `along` is lost in the slack anyway.
         let phase = |l: usize| (along[l].abs() > 1e-100).then(|| projections[l].conj() / along[l]);
         let phases = from_fn(|lane| phase(lane).unwrap_or(Complex64::ONE));
-        let mut rest = self.subtract(simd, panel, phases, along.map(Complex64::from));
+        let mut rest = self.subtract(simd, panel, phases, from_fn(|lane| along[lane].into()));
         if rest.iter().any(|&rest| rest < 1e-6) {
             // Beside so small a rest, the rounding error of the long sum in `along` would matter.
             let error = self.project(simd, panel);
@@ -142,8 +161,8 @@ impl Rotation {
         phases: [Complex64; DOUBLES],
         amounts: [Complex64; DOUBLES],
     ) -> Doubles {
-        let (cos, sin) = (simd.doubles(phases.map(|z| z.re)), simd.doubles(phases.map(|z| z.im)));
-        let (p, q) = (simd.doubles(amounts.map(|z| z.re)), simd.doubles(amounts.map(|z| z.im)));
+        let (cos, sin) = parts_of(simd, phases);
+        let (p, q) = parts_of(simd, amounts);
         let mut squares = simd.double(0.0);
         if self.complex {
             let directions = self.direction.as_chunks().0;
@@ -155,10 +174,13 @@ impl Rotation {
                 (*re, *im, squares) = (x.lanes(), y.lanes(), squares + x.mul_add(x, y * y));
             }
         } else {
+            // Two chains of additions hide the latency of each other.
+            let mut behind = squares;
             for (step, &u) in panel.iter_mut().zip(&self.direction) {
-                let x = simd.doubles(*step) * cos - p * simd.double(u);
-                (*step, squares) = (x.lanes(), squares + x * x);
+                let x = simd.doubles(*step).mul_add(cos, p * simd.double(-u));
+                (*step, squares, behind) = (x.lanes(), behind + x * x, squares);
             }
+            squares = squares + behind;
         }
         squares.sqrt().lanes()
     }
@@ -183,6 +205,12 @@ impl Rotation {
             }
         }
     }
+}
+
+/// The real parts and the imaginary parts.
+#[inline(always)]
+fn parts_of<S: Simd>(simd: S, values: [Complex64; DOUBLES]) -> (S::F64, S::F64) {
+    (simd.doubles(from_fn(|lane| values[lane].re)), simd.doubles(from_fn(|lane| values[lane].im)))
 }
 
 /// The Hadamard transform of each `RADIX` steps that lie `span` apart. Returns `RADIX`.

@@ -1,15 +1,19 @@
 //! Each component's candidates. This is the contract between a scan and whatever uses it: **the
 //! top of every unlisted partner's interval is under the component's cutoff.**
 
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use bytemuck::{Pod, Zeroable};
 
 use crate::error::Result;
 use crate::runtime::context::{Context, lock};
 use crate::runtime::memory::{collect, filled, reserve};
-use crate::tuning::{self, LISTS_PER_LOCK, MOST_WITHOUT_BRANCHES};
+use crate::tuning::{self, FIRST_ROOM_OF_GROUP, LISTS_PER_GROUP, MOST_WITHOUT_BRANCHES};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub(crate) struct Candidate {
     pub partner: u32,
     /// The top of the pair's interval.
@@ -46,25 +50,52 @@ pub(crate) fn cutoff_for(gap: f64) -> f32 {
 }
 
 /// A candidate for the list at `place`, and a value that its similarity should reach.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub(crate) struct Offer {
     pub place: u32,
     pub candidate: Candidate,
     pub lower: f32,
 }
 
+/// The lists of neighbouring places. Their candidates stay mixed until they are needed, as adding
+/// to the end of one vector never waits for memory.
 #[derive(Default)]
-struct CandidateList {
-    candidates: Vec<Candidate>,
-    /// The highest [`Offer::lower`] values so far, if several partners are wanted.
+struct Group {
+    entries: Vec<Entry>,
+    /// For each list in turn, the highest [`Offer::lower`] values so far, if several partners are wanted.
     bottoms: Vec<f32>,
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    place: u32,
+    candidate: Candidate,
+}
+
+/// The candidates of a group, list by list.
+#[derive(Default)]
+struct SortedGroup {
+    candidates: Vec<Candidate>,
+    /// Where each list ends.
+    ends: Vec<usize>,
+}
+
+impl SortedGroup {
+    fn lists(&mut self) -> impl Iterator<Item = &mut [Candidate]> {
+        let (mut rest, mut start) = (&mut self.candidates[..], 0);
+        self.ends.iter().map(move |&end| {
+            let length = end - std::mem::replace(&mut start, end);
+            rest.split_off_mut(..length).expect("the lists cover the candidates")
+        })
+    }
 }
 
 /// The lists of one operand's components, by their places in it, while threads fill them.
 pub(crate) struct CandidateLists {
-    /// The bits of each cutoff. It changes only under the lock of its list, and only rises.
+    /// The bits of each cutoff. It only rises.
     cutoffs: Vec<AtomicU32>,
-    lists: Vec<Mutex<Vec<CandidateList>>>,
+    groups: Vec<Mutex<Group>>,
     pub size: ListSize,
 }
 
@@ -72,12 +103,8 @@ impl CandidateLists {
     /// A component that needs no partner has an infinite cutoff.
     pub fn new(cutoffs: impl Iterator<Item = f32>, size: ListSize) -> Result<Self> {
         let cutoffs = collect(cutoffs.map(|cutoff| AtomicU32::new(cutoff.to_bits())))?;
-        let mut lists = Vec::new();
-        reserve(&mut lists, cutoffs.len().div_ceil(LISTS_PER_LOCK))?;
-        for group in cutoffs.chunks(LISTS_PER_LOCK) {
-            lists.push(Mutex::new(collect(group.iter().map(|_| CandidateList::default()))?));
-        }
-        Ok(Self { cutoffs, lists, size })
+        let groups = collect(cutoffs.chunks(LISTS_PER_GROUP).map(|_| Mutex::default()))?;
+        Ok(Self { cutoffs, groups, size })
     }
 
     #[inline]
@@ -85,22 +112,26 @@ impl CandidateLists {
         f32::from_bits(self.cutoffs[place].load(Relaxed))
     }
 
-    /// Calls `change` on the list and the cutoff at each item's place, under its lock.
+    /// The caller must hold the lock of the place's group, or a higher cutoff could be overwritten.
+    #[inline]
+    fn raise_one(&self, place: usize, value: f32) {
+        self.cutoffs[place].store(higher(self.cutoff(place), value).to_bits(), Relaxed);
+    }
+
+    /// Calls `change` with each item, its place and its group, under the group's lock.
     #[inline(always)]
     fn update<T>(
         &self,
         items: impl Iterator<Item = (usize, T)>,
-        mut change: impl FnMut(&mut CandidateList, &mut f32, T) -> Result<()>,
+        mut change: impl FnMut(&mut Group, usize, T) -> Result<()>,
     ) -> Result<()> {
         let mut items = items.peekable();
-        while let Some(group) = items.peek().map(|(place, _)| place / LISTS_PER_LOCK) {
-            let lists = &mut *lock(&self.lists[group]);
+        while let Some(number) = items.peek().map(|(place, _)| place / LISTS_PER_GROUP) {
+            let group = &mut *lock(&self.groups[number]);
             while let Some((place, item)) =
-                items.next_if(|(place, _)| place / LISTS_PER_LOCK == group)
+                items.next_if(|(place, _)| place / LISTS_PER_GROUP == number)
             {
-                let mut cutoff = self.cutoff(place);
-                change(&mut lists[place % LISTS_PER_LOCK], &mut cutoff, item)?;
-                self.cutoffs[place].store(cutoff.to_bits(), Relaxed);
+                change(group, place, item)?;
             }
         }
         Ok(())
@@ -108,13 +139,11 @@ impl CandidateLists {
 
     /// Raises the cutoffs at these places to at least these values.
     pub fn raise(&self, values: impl Iterator<Item = (usize, f32)>) -> Result<()> {
-        self.update(
-            values.filter(|&(place, value)| value > self.cutoff(place)),
-            |_, cutoff, value| {
-                *cutoff = cutoff.max(value);
-                Ok(())
-            },
-        )
+        let higher_values = values.filter(|&(place, value)| value > self.cutoff(place));
+        self.update(higher_values, |_, place, value| {
+            self.raise_one(place, value);
+            Ok(())
+        })
     }
 
     /// Once enough partners are above some value, no partner under it is wanted. Raising the
@@ -122,47 +151,98 @@ impl CandidateLists {
     pub fn raise_by(&self, offers: &mut [Offer]) -> Result<()> {
         let count = partition(offers, |offer| offer.lower > self.cutoff(offer.place as usize));
         let bottoms = offers[..count].iter().map(|offer| (offer.place as usize, offer.lower));
-        self.update(bottoms, |list, cutoff, bottom| {
-            *cutoff = higher(*cutoff, last_wanted(&mut list.bottoms, self.size.wanted, bottom)?);
+        let wanted = self.size.wanted;
+        self.update(bottoms, |group, place, bottom| {
+            if group.bottoms.is_empty() {
+                let lists = self.places_of(place / LISTS_PER_GROUP).len();
+                group.bottoms = filled(f32::NEG_INFINITY, wanted.saturating_mul(lists))?;
+            }
+            let highest = &mut group.bottoms[place % LISTS_PER_GROUP * wanted..][..wanted];
+            self.raise_one(place, last_wanted(highest, bottom));
             Ok(())
         })
     }
 
     /// Lists those of `offers` that reach their cutoffs.
-    pub fn offer(&self, offers: &mut Vec<Offer>) -> Result<()> {
-        let ListSize { wanted, capacity } = self.size;
-        retain(offers, |offer| offer.candidate.upper >= self.cutoff(offer.place as usize));
-        let offers = offers.iter().map(|offer| (offer.place as usize, offer.candidate));
-        self.update(offers, |CandidateList { candidates, .. }, cutoff, candidate| {
-            if candidates.len() == candidates.capacity() {
-                // The cutoff has probably risen past enough of them to save growing.
-                retain(candidates, |listed| listed.upper >= *cutoff);
-                reserve(candidates, tuning::list_growth(wanted, candidates.len()))?;
+    pub fn offer(&self, offers: &mut [Offer]) -> Result<()> {
+        let reaches = |offer: &Offer| offer.candidate.upper >= self.cutoff(offer.place as usize);
+        let count = partition(offers, reaches);
+        let offers = offers[..count].iter().map(|offer| (offer.place as usize, offer.candidate));
+        self.update(offers, |group, place, candidate| {
+            if group.entries.len() == group.entries.capacity() {
+                self.make_room(group, place / LISTS_PER_GROUP)?;
             }
-            candidates.push(candidate);
-            if candidates.len() / 2 >= capacity {
-                trim(candidates, cutoff, capacity);
-            }
+            group.entries.push(Entry { place: place as u32, candidate });
             Ok(())
         })
     }
 
+    fn places_of(&self, group: usize) -> Range<usize> {
+        group * LISTS_PER_GROUP..self.cutoffs.len().min((group + 1) * LISTS_PER_GROUP)
+    }
+
+    /// Leaves a full group, which has this `number`, at least half empty.
+    #[cold]
+    fn make_room(&self, group: &mut Group, number: usize) -> Result<()> {
+        // The cutoffs have probably risen past enough of the entries to save growing.
+        self.drop_those_under_cutoffs(group);
+        let mut lengths = [0; LISTS_PER_GROUP];
+        group.entries.iter().for_each(|entry| lengths[entry.place as usize % LISTS_PER_GROUP] += 1);
+        if lengths.iter().any(|&length| length / 2 >= self.size.capacity) {
+            let mut sorted = self.sorted(group, number)?;
+            for (place, list) in self.places_of(number).zip(sorted.lists()) {
+                self.raise_one(place, cutoff_to_fit(list, self.size.capacity));
+            }
+            self.drop_those_under_cutoffs(group);
+        }
+        let length = group.entries.len();
+        reserve(&mut group.entries, length.max(FIRST_ROOM_OF_GROUP.saturating_sub(length)))
+    }
+
+    fn drop_those_under_cutoffs(&self, group: &mut Group) {
+        retain(&mut group.entries, |entry| {
+            entry.candidate.upper >= self.cutoff(entry.place as usize)
+        });
+    }
+
+    /// A counting sort by place.
+    fn sorted(&self, group: &Group, number: usize) -> Result<SortedGroup> {
+        let list_of = |entry: &Entry| entry.place as usize % LISTS_PER_GROUP;
+        let mut next = filled(0, self.places_of(number).len())?;
+        group.entries.iter().for_each(|entry| next[list_of(entry)] += 1);
+        let mut start = 0;
+        for length in &mut next {
+            start += std::mem::replace(length, start);
+        }
+        let mut candidates = filled(Candidate { partner: 0, upper: 0.0 }, group.entries.len())?;
+        for entry in &group.entries {
+            candidates[next[list_of(entry)]] = entry.candidate;
+            next[list_of(entry)] += 1;
+        }
+        Ok(SortedGroup { candidates, ends: next })
+    }
+
     /// Calls `rescore` with the place and the final candidates of each component that wanted a
-    /// partner. Those do not depend on the order in which they arrived.
+    /// partner. Those do not depend on the order in which they arrived. Just before each call,
+    /// `prefetch` gets the place and the first candidate of the one after it.
     pub fn finish<T: Send>(
         self,
         context: Context,
         pair_nanoseconds: f64,
+        prefetch: impl Fn(usize, Candidate) + Sync,
         rescore: impl Fn(usize, Listed) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
+        let numbers = collect(0..self.groups.len())?;
+        let mut groups = context.map(&numbers, NANOSECONDS_TO_SORT, |(): &mut (), &number| {
+            let mut group = std::mem::take(&mut *lock(&self.groups[number]));
+            self.drop_those_under_cutoffs(&mut group);
+            self.sorted(&group, number)
+        })?;
         let mut all = Vec::new();
         reserve(&mut all, self.cutoffs.len())?;
-        let lists = self.lists.iter().flat_map(|group| std::mem::take(&mut *lock(group)));
-        all.extend(
-            lists.enumerate().map(|(place, list)| (place, list.candidates, self.cutoff(place))),
-        );
-        all.retain(|&(.., cutoff)| cutoff < f32::INFINITY);
-        let listed: usize = all.iter().map(|(_, list, _)| list.len()).sum();
+        let lists = groups.iter_mut().flat_map(SortedGroup::lists).enumerate();
+        all.extend(lists.filter(|&(place, _)| self.cutoff(place) < f32::INFINITY));
+        let listed: usize = all.iter().map(|(_, list)| list.len()).sum();
         let each = (1 + listed / (2 * all.len()).max(1)) as f64 * pair_nanoseconds;
 
         let mut found = Vec::new();
@@ -172,10 +252,15 @@ impl CandidateLists {
             |(): &mut (), part| {
                 let mut found = Vec::new();
                 reserve(&mut found, part.len())?;
-                for (place, list, cutoff) in part {
-                    trim(list, cutoff, self.size.capacity);
-                    list.sort_unstable_by(highest_first);
-                    found.push(rescore(*place, Listed { candidates: list, cutoff: *cutoff })?);
+                let part = collect(
+                    part.iter_mut().map(|(place, list)| (*place, self.final_list(*place, list))),
+                )?;
+                for (at, &(place, listed)) in part.iter().enumerate() {
+                    if let Some(&(next, Listed { candidates: &[first, ..], .. })) = part.get(at + 1)
+                    {
+                        prefetch(next, first);
+                    }
+                    found.push(rescore(place, listed)?);
                 }
                 Ok(found)
             },
@@ -183,7 +268,17 @@ impl CandidateLists {
         )?;
         Ok(found)
     }
+
+    fn final_list<'a>(&self, place: usize, list: &'a mut [Candidate]) -> Listed<'a> {
+        let cutoff = higher(self.cutoff(place), cutoff_to_fit(list, self.size.capacity));
+        let kept = partition(list, |candidate| candidate.upper >= cutoff);
+        list[..kept].sort_unstable_by(highest_first);
+        Listed { candidates: &list[..kept], cutoff }
+    }
 }
+
+/// About how long it takes to sort one group.
+const NANOSECONDS_TO_SORT: f64 = 5_000.0;
 
 /// Moves the items that pass a `test` to the front, and counts them. It has no branch, which would
 /// be mispredicted about as often as not.
@@ -204,21 +299,20 @@ fn retain<T>(items: &mut Vec<T>, keeps: impl Fn(&T) -> bool) {
     items.truncate(count);
 }
 
-/// Adds `value` to the `wanted` highest so far, which descend, and returns the last of them.
+/// Adds `value` to the `highest` so far, which descend, and returns the last of them.
 #[inline(always)]
-fn last_wanted(highest: &mut Vec<f32>, wanted: usize, mut value: f32) -> Result<f32> {
-    if highest.is_empty() {
-        *highest = filled(f32::NEG_INFINITY, wanted)?;
-    }
-    if wanted <= MOST_WITHOUT_BRANCHES {
+fn last_wanted(highest: &mut [f32], mut value: f32) -> f32 {
+    let last = highest.len() - 1;
+    if highest.len() <= MOST_WITHOUT_BRANCHES {
         for kept in &mut *highest {
             (*kept, value) = (higher(*kept, value), if *kept < value { *kept } else { value });
         }
-    } else if value > highest[wanted - 1] {
-        highest.pop();
-        highest.insert(highest.partition_point(|&kept| kept >= value), value);
+    } else if value > highest[last] {
+        let place = highest.partition_point(|&kept| kept >= value);
+        highest.copy_within(place..last, place + 1);
+        highest[place] = value;
     }
-    Ok(highest[wanted - 1])
+    highest[last]
 }
 
 /// `f32::max` without its care for NaN.
@@ -227,13 +321,13 @@ pub(super) fn higher(a: f32, b: f32) -> f32 {
     if a > b { a } else { b }
 }
 
-fn trim(candidates: &mut Vec<Candidate>, cutoff: &mut f32, capacity: usize) {
-    retain(candidates, |candidate| candidate.upper >= *cutoff);
-    if candidates.len() > capacity {
-        let (_, first_out, _) = candidates.select_nth_unstable_by(capacity, highest_first);
-        *cutoff = first_out.upper.next_up();
-        retain(candidates, |candidate| candidate.upper >= *cutoff);
+/// The lowest cutoff that leaves at most `capacity` of these candidates.
+fn cutoff_to_fit(candidates: &mut [Candidate], capacity: usize) -> f32 {
+    if candidates.len() <= capacity {
+        return f32::NEG_INFINITY;
     }
+    let (_, first_out, _) = candidates.select_nth_unstable_by(capacity, highest_first);
+    first_out.upper.next_up()
 }
 
 fn highest_first(a: &Candidate, b: &Candidate) -> std::cmp::Ordering {

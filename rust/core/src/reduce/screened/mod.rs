@@ -2,4 +2,5 @@
 
 pub(crate) mod above_cutoff;
 pub(crate) mod candidates;
+pub(crate) mod hits;
 pub(crate) mod top_two;

@@ -92,20 +92,14 @@ fn across_lanes<S: Simd>(
     &[mut firsts, seconds, panels]: &TopTwoLanes,
     start: usize,
 ) -> TopTwo {
-    let first = highest(firsts);
+    let first = simd.largest_single(simd.singles(firsts));
     let lane = simd.singles(firsts).at_least(simd.single(first)).trailing_zeros() as usize;
     firsts = from_fn(|at| if at == lane { seconds[at] } else { firsts[at] });
-    TopTwo { first, second: highest(firsts), place: start + panels[lane] as usize * SINGLES + lane }
-}
-
-#[inline(always)]
-fn highest(mut lanes: Singles) -> f32 {
-    for half in [8, 4, 2, 1] {
-        for at in 0..half {
-            lanes[at] = if lanes[at] > lanes[at + half] { lanes[at] } else { lanes[at + half] };
-        }
+    TopTwo {
+        first,
+        second: simd.largest_single(simd.singles(firsts)),
+        place: start + panels[lane] as usize * SINGLES + lane,
     }
-    lanes[0]
 }
 
 struct WithinBlock<'a> {

@@ -38,6 +38,11 @@ impl Context<'_> {
         self.with_threads(if pays { threads } else { 1 })
     }
 
+    /// Each thread's share of this many items.
+    pub(crate) fn share_of(&self, items: usize) -> usize {
+        items.div_ceil(self.threads)
+    }
+
     /// Whether `jobs` equal jobs keep all the threads busy.
     pub(crate) fn is_filled_by(&self, jobs: usize) -> bool {
         jobs >= 4 * self.threads

@@ -15,6 +15,8 @@ use crate::runtime::memory::has_room_for;
 /// How long a thread waits awake. The next loop of a call usually comes sooner, and waking a
 /// thread takes as long as a short loop does.
 const PATIENCE: Duration = Duration::from_micros(500);
+/// For this much of that time it keeps its core, as giving that up takes longer than many waits.
+const SPIN: Duration = Duration::from_micros(10);
 const TICK: Duration = Duration::from_millis(10);
 /// The address space that a new thread may take: its stack, and twice the 64 MB that glibc sets
 /// aside for its allocations. A thread that starts without it can abort the process.
@@ -85,7 +87,9 @@ pub(super) fn run(helpers: usize, worker: &(dyn Fn() + Sync), watch: &dyn Fn()) 
         worker();
         let started = Instant::now();
         while busy.load(Relaxed) > 0 {
-            if started.elapsed() < PATIENCE {
+            if started.elapsed() < SPIN {
+                std::hint::spin_loop();
+            } else if started.elapsed() < PATIENCE {
                 thread::yield_now();
             } else {
                 thread::park_timeout(TICK);
@@ -116,9 +120,11 @@ fn stay_awake() {
     rayon_core::spawn(|| {
         // If it is looking already, this job runs within that loop, and only extends it.
         if UNTIL.replace(Some(Instant::now() + PATIENCE)).is_none() {
-            while UNTIL.get().is_some_and(|until| Instant::now() < until) {
+            while let Some(left) =
+                UNTIL.get().and_then(|until| until.checked_duration_since(Instant::now()))
+            {
                 rayon_core::yield_now();
-                thread::yield_now();
+                if left > PATIENCE - SPIN { std::hint::spin_loop() } else { thread::yield_now() }
             }
             UNTIL.set(None);
         }

@@ -9,7 +9,7 @@ use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded};
 use crate::{Error, Neighbor, NeighborOptions, Sign};
 
 /// The stages that each path forces on. It forces the other optional ones off.
-const PATHS: [&[Stage]; 11] = [
+const PATHS: [&[Stage]; 13] = [
     &[],
     &[Int8],
     &[Int16],
@@ -21,6 +21,8 @@ const PATHS: [&[Stage]; 11] = [
     &[Long, Int16, Retry],
     &[InPlace],
     &[InPlace, Long, ShortBands],
+    &[Int7],
+    &[Int7, Prefix, Int8],
 ];
 
 fn check_row(found: &[Neighbor], row: usize, oracle: &Oracle, options: NeighborOptions) {
@@ -65,7 +67,7 @@ fn check(
     let (a, b) = (Owned::all(a), b.map(Owned::all));
     for backend in Backend::available() {
         for &path in paths {
-            let probe = Probe::forcing(path, &[InPlace, Int8, Int16, Prefix, Sparse]);
+            let probe = Probe::forcing(path, &[InPlace, Int7, Int8, Int16, Prefix, Sparse]);
             let (a, b) = (Owned::components(&a), b.as_deref().map(Owned::components));
             let found = probe.context(backend).neighbors(a, b, options).unwrap();
             assert!(found.is_sorted_by_key(|pair| pair.a));
@@ -165,8 +167,9 @@ fn every_path_agrees_with_the_oracle_across_blocks() {
 
 #[test]
 fn each_stage_really_runs_and_is_right() {
-    let cases: [(Kind, _, &[Stage], &[Stage]); 5] = [
+    let cases: [(Kind, _, &[Stage], &[Stage]); 6] = [
         (Kind::Unrelated, best(3), &[], &[Packed]),
+        (Kind::Unrelated, best(3), &[Int7], &[Int7, Candidates]),
         (Kind::Unrelated, best(3), &[Int8], &[Int8, Candidates]),
         (Kind::Unrelated, best(3), &[Int16], &[Int16, Candidates]),
         (Kind::NoisyCopy, above(0.9), &[Int8, Prefix], &[Int8, Prefix]),

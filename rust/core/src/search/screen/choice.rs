@@ -18,7 +18,10 @@ use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::collect;
 use crate::search::rescore::Outcome;
 use crate::search::subsets::Subsets;
-use crate::tuning::{MOST_LENGTH_FOR_TOP_TWO, MOST_PAIRS_FOR_TOP_TWO, SAMPLE};
+use crate::tuning::{
+    self, FINER_SCREEN_MUST_BEAT, MOST_LENGTH_FOR_TOP_TWO, MOST_PAIRS_FOR_TOP_TWO,
+    RESCORINGS_PER_QUANTISING, SAMPLE,
+};
 
 /// Why a set is screened.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,6 +47,13 @@ pub(crate) struct ScreenPlan<'a> {
     pub starts_with_top_two: bool,
 }
 
+/// A screen, what it found for a sample of each side, and the time that this suggests for the rest.
+struct Sampled<'a> {
+    quantised: QuantisedPair<'a>,
+    samples: [Vec<Outcome<Best>>; 2],
+    cost: f64,
+}
+
 /// The cheapest screen finer than `tried`, or `None` if the `f64` product is cheaper still.
 pub(crate) fn screen_for_best_partners<'a>(
     context: Context,
@@ -58,7 +68,7 @@ pub(crate) fn screen_for_best_partners<'a>(
     }
     let estimates = Estimates { backend: context.backend, sets, all, open };
     let must_screen = purpose == Purpose::Resolution && tried.is_none();
-    let mut to_beat = if must_screen { f64::INFINITY } else { 0.9 * estimates.dense() };
+    let to_beat = if must_screen { f64::INFINITY } else { 0.9 * estimates.dense() };
     let suits_top_two = open.need_whole_product(all)
         && sets.rows.length() <= MOST_LENGTH_FOR_TOP_TWO
         && all.rows.len().saturating_mul(all.columns.len()) <= MOST_PAIRS_FOR_TOP_TWO;
@@ -66,18 +76,21 @@ pub(crate) fn screen_for_best_partners<'a>(
     // of the top two costs only their product, but lists full of ties cost far more.
     let is_large =
         all.rows.len().min(all.columns.len()) > SAMPLE * if suits_top_two { 32 } else { 6 };
-    let mut cheapest = None;
+    let mut ready: Option<Sampled> = None;
     for precision in Precision::COARSEST_FIRST {
         let expected = estimates.expected(precision, 1);
-        let is_promising =
-            expected < to_beat && expected <= 1.1 * estimates.expected(Precision::Int16, 1);
-        if Some(precision) <= tried || !context.choose(precision.stage(), is_promising) {
+        // A screen that is ready gives way only to one that is likely to be clearly quicker.
+        let to_try = ready.as_ref().map_or(to_beat, |ready| FINER_SCREEN_MUST_BEAT * ready.cost);
+        let is_promising = expected < to_try && estimates.rivals_the_next(precision, 1);
+        // What 7 bits leave open is likely to be too close for 8 as well.
+        let is_finer = tried.is_none_or(|tried| tried.is_bytes() && !precision.is_bytes());
+        if !is_finer || !context.choose(precision.stage(), is_promising) {
             continue;
         }
+        // The coarser screen is freed first, so that the finer one can have its memory.
+        let is_first = ready.take().is_none();
         let quantised = QuantisedPair::new(context, sets, all, precision)?;
-        if cheapest.is_none()
-            && !context.choose(Stage::Sample, precision == Precision::Int8 || is_large)
-        {
+        if is_first && !context.choose(Stage::Sample, precision.is_bytes() || is_large) {
             let starts_with_top_two = context.choose(Stage::TopTwo, suits_top_two);
             return Ok(Some(ScreenPlan { quantised, hint: Hint::NONE, starts_with_top_two }));
         }
@@ -85,10 +98,10 @@ pub(crate) fn screen_for_best_partners<'a>(
         let cost = estimates.as_sampled(precision, &samples);
         estimates.explain(context, precision, cost);
         if context.choose(precision.stage(), cost < to_beat) {
-            (to_beat, cheapest) = (cost, Some((quantised, samples)));
+            ready = Some(Sampled { quantised, samples, cost });
         }
     }
-    let Some((quantised, samples)) = cheapest else { return Ok(None) };
+    let Some(Sampled { quantised, samples, .. }) = ready else { return Ok(None) };
     let hint = Hint::new(context, &quantised, &samples)?;
     let is_alone = |outcome: &&Outcome<Best>| outcome.is_proved && outcome.rescored == 1;
     let mostly_alone =
@@ -141,6 +154,16 @@ pub(crate) fn lists_the_rest(
         < estimates.dense())
 }
 
+/// The capacity of lists for the `open` components, if they are so few that rescoring much longer
+/// lists is quicker than quantising everything for a finer screen.
+pub(crate) fn longer_lists(context: Context, all: &Subsets, open: &Subsets) -> Option<usize> {
+    let [everything, wanting] =
+        [all, open].map(|subsets| subsets.rows.len() + subsets.columns.len());
+    let capacity = (RESCORINGS_PER_QUANTISING * everything).checked_div(wanting)?;
+    let usual = tuning::list_capacity(1, all.rows.len().max(all.columns.len()));
+    context.choose(Stage::LongerLists, capacity >= 2 * usual).then_some(capacity)
+}
+
 /// The outcomes for a few `open` components of each side, from the largest gap to the smallest.
 fn samples(
     context: Context,
@@ -171,7 +194,11 @@ pub(crate) fn screen_for_neighbors<'a>(
     let estimates = Estimates { backend: context.backend, sets, all, open };
     let wanted = if query.has_threshold() { 1 } else { query.count };
     let dense = estimates.dense_for_neighbors();
-    let is_promising = estimates.expected(precision, wanted) < dense;
+    let to_beat = match precision {
+        Precision::Int7 => dense.min(estimates.expected(Precision::Int8, wanted)),
+        Precision::Int8 | Precision::Int16 => dense,
+    };
+    let is_promising = estimates.expected(precision, wanted) < to_beat;
     if all.rows.is_empty() || !sets.can_screen() || !context.choose(precision.stage(), is_promising)
     {
         return Ok(None);
@@ -192,7 +219,7 @@ pub(crate) fn screen_for_neighbors<'a>(
     let cost = estimates.as_sampled(precision, &[sample, Vec::new()])
         + unproved * (dense - estimates.dense()).max(0.0);
     estimates.explain(context, precision, cost);
-    if !context.choose(precision.stage(), cost < dense) {
+    if !context.choose(precision.stage(), cost < to_beat) {
         return Ok(None);
     }
     // A few more pairs to rescore cost less than a longer prefix does (`threshold`).

@@ -40,24 +40,48 @@ impl Estimates<'_> {
 
     fn scanning(&self, precision: Precision) -> f64 {
         let rates = self.backend.rates();
-        let rate = precision.rate(&rates);
         let entries =
             (self.all.rows.len() << usize::from(self.sets.rows.complex)) * self.all.columns.len();
-        self.share()
-            * entries as f64
-            * (self.sets.rows.length() as f64 / rate + 6.0 / rates.float64)
+        let multiplying = self.sets.rows.length() as f64 / precision.rate(&rates);
+        // Each sum becomes an interval. In 7 bits, it also has a start of its own.
+        let finishing = if precision == Precision::Int7 { 8.0 } else { 6.0 } / rates.float64;
+        self.share() * entries as f64 * (multiplying + finishing)
+    }
+
+    /// One pair in `f64`, whose columns were fetched ahead of time.
+    fn rescoring(&self) -> f64 {
+        0.75 * self.sets.gap_nanoseconds()
     }
 
     /// A screen for this many `wanted` partners, with as many candidates as unrelated components
     /// have. Similarities crowd together as components get longer, but the 8-bit margin stays.
+    ///
+    /// Seven bits pay only where partners stand out, which it takes a sample to tell. So they are
+    /// expected to have no more candidates than eight, but to risk quantising everything twice more.
     pub fn expected(&self, precision: Precision, wanted: usize) -> f64 {
         let components = (self.open.rows.len() + self.open.columns.len()) as f64;
-        let (candidates, listing) = match precision {
-            Precision::Int8 => (1.0 + (self.sets.rows.length() as f64).sqrt() / 7.0, 500.0),
-            Precision::Int16 => (1.0, 0.0),
+        let (candidates, listing) = if precision.is_bytes() {
+            (1.0 + (self.sets.rows.length() as f64).sqrt() / 7.0, 500.0)
+        } else {
+            (1.0, 0.0)
         };
-        let rescoring = components * (listing + candidates * self.sets.gap_nanoseconds() / 2.0);
-        self.quantising() + self.scanning(precision) + wanted as f64 * rescoring
+        let rescoring = components * (listing + candidates * self.rescoring() / 2.0);
+        let risk = match precision {
+            Precision::Int7 => 2.0 * self.quantising() + (wanted - 1) as f64 * rescoring,
+            Precision::Int8 | Precision::Int16 => 0.0,
+        };
+        self.quantising() + self.scanning(precision) + wanted as f64 * rescoring + risk
+    }
+
+    /// Whether a precision is worth a try, beside the next finer one.
+    pub fn rivals_the_next(&self, precision: Precision, wanted: usize) -> bool {
+        let expected = |precision| self.expected(precision, wanted);
+        match precision {
+            Precision::Int7 => expected(Precision::Int7) < expected(Precision::Int8),
+            // Bytes do better than expected wherever partners stand out.
+            Precision::Int8 => expected(Precision::Int8) <= 1.1 * expected(Precision::Int16),
+            Precision::Int16 => true,
+        }
     }
 
     /// A screen of sets that are quantised already, with as many candidates and failures as the
@@ -68,13 +92,13 @@ impl Estimates<'_> {
         for (sample, (open, all)) in samples.iter().zip(sides) {
             let stands_for = open.len() as f64 / sample.len() as f64;
             for outcome in sample {
-                let rescoring = outcome.rescored as f64 * self.sets.gap_nanoseconds();
-                total += stands_for * (60.0 * outcome.listed as f64 + rescoring);
+                let rescoring = outcome.rescored as f64 * self.rescoring();
+                total += stands_for * (120.0 * outcome.listed as f64 + rescoring);
                 unproved += if outcome.is_proved { 0.0 } else { stands_for / all.len() as f64 };
             }
         }
-        // What 8 bits leave open goes to the 16-bit screen, at about half the dense time.
-        let finer = if precision == Precision::Int8 { 0.5 } else { 1.0 };
+        // What bytes leave open goes to the 16-bit screen, at about half the dense time.
+        let finer = if precision.is_bytes() { 0.5 } else { 1.0 };
         total + unproved.min(1.0) / self.share() * finer * self.dense()
     }
 

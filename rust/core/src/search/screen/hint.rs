@@ -5,8 +5,8 @@ use crate::error::Result;
 use crate::kernel::simd::SINGLES;
 use crate::product::similarity::RANKABLE_GAP;
 use crate::reduce::best::Best;
-use crate::reduce::screened::above_cutoff::Hits;
-use crate::reduce::screened::candidates::cutoff_for;
+use crate::reduce::screened::candidates::{ListSize, cutoff_for};
+use crate::reduce::screened::hits::Hits;
 use crate::runtime::context::{Context, Stage, spans};
 use crate::search::rescore::Outcome;
 use crate::tuning::{PREFIX_MUST_BEAT, SAMPLE};
@@ -19,10 +19,19 @@ pub(crate) struct Hint {
     pub cutoffs: [f32; 2],
     /// The cut at which the product stops.
     pub prefix: Option<usize>,
+    /// Lists keep at least this many candidates, even if that is more than usual.
+    pub least_capacity: usize,
 }
 
 impl Hint {
-    pub const NONE: Self = Self { cutoffs: [f32::NEG_INFINITY; 2], prefix: None };
+    pub const NONE: Self =
+        Self { cutoffs: [f32::NEG_INFINITY; 2], prefix: None, least_capacity: 0 };
+
+    /// The lists for a best partner among this many `others`.
+    pub fn list_size(self, others: usize) -> ListSize {
+        let usual = ListSize::new(1, others);
+        ListSize { capacity: usual.capacity.max(self.least_capacity), ..usual }
+    }
 
     /// The cheapest hint that the samples support. Each goes from its largest gap to its smallest.
     pub fn new(
@@ -37,7 +46,7 @@ impl Hint {
                 cutoff_for(beyond(sample.len(), |at| sample[at].found.gap, outliers))
             })
         };
-        let mut cheapest = Self { cutoffs: cutoffs(0), prefix: None };
+        let mut cheapest = Self { cutoffs: cutoffs(0), ..Self::NONE };
         let (mut to_beat, mut shortest) = (PREFIX_MUST_BEAT, 0);
         // From the highest cutoffs on, as lower ones need at least as long a prefix.
         for outliers in [8, 4, 2, 0] {
@@ -53,7 +62,7 @@ impl Hint {
                 quantised.rows.steps_to(Some(prefix)) as f64 / quantised.rows.steps_to(None) as f64;
             let cost = share + 2.0 * outliers as f64 / SAMPLE as f64;
             if cost < to_beat {
-                (cheapest, to_beat) = (Self { cutoffs, prefix: Some(prefix) }, cost);
+                (cheapest, to_beat) = (Self { cutoffs, prefix: Some(prefix), ..Self::NONE }, cost);
             }
         }
         Ok(cheapest)

@@ -54,6 +54,11 @@ pub(super) fn screen(
             quantised.round(context, &misled, Hint::NONE, bests)?;
         }
         open.retain_open(bests);
+        if let Some(least_capacity) = choice::longer_lists(context, all, &open) {
+            context.note(Stage::LongerLists);
+            quantised.round(context, &open, Hint { least_capacity, ..Hint::NONE }, bests)?;
+            open.retain_open(bests);
+        }
         context.explain(format_args!(
             "left {} rows and {} columns open",
             open.rows.len(),

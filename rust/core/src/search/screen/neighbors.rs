@@ -36,7 +36,10 @@ impl QuantisedPair<'_> {
         let columns = is_triangle.then_some(&lists);
         scan.run(context, &AboveCutoff { scan, rows: Some(&lists), columns })?;
 
-        lists.finish(context, self.sets.gap_nanoseconds(), |place, candidates| {
+        let prefetch = |place: usize, first| {
+            rescore::prefetch_pair(self.sets, rows.components[place], first, &[]);
+        };
+        lists.finish(context, self.sets.gap_nanoseconds(), prefetch, |place, candidates| {
             rescore::neighbors(
                 context.backend,
                 self.sets,

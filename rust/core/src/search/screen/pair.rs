@@ -54,7 +54,7 @@ impl<'a> QuantisedPair<'a> {
     pub fn scan(&self, prefix: Option<usize>) -> Scan<'_> {
         let (form, Self { rows, columns, sets, .. }) = (Form::of(&self.rotation), self);
         // Only bytes are rotated, and the bound on a suffix is no rounding error.
-        let errors_cancel = self.precision() == Precision::Int8 && prefix.is_none();
+        let errors_cancel = self.precision().is_bytes() && prefix.is_none();
         let likely_error =
             if errors_cancel { tuning::likely_error_in_bytes(sets.rows.length()) } else { 1.0 };
         Scan {

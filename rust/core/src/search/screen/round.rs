@@ -142,7 +142,7 @@ impl QuantisedPair<'_> {
         }
         let (part, others) = (self.subset(context, side, components)?, self.operand(side.other()));
         let cutoffs = components.iter().map(|_| hint.cutoffs[side as usize]);
-        let lists = CandidateLists::new(cutoffs, ListSize::new(1, others.components.len()))?;
+        let lists = CandidateLists::new(cutoffs, hint.list_size(others.components.len()))?;
         let whole = self.scan(hint.prefix);
         let collector = match side {
             Side::Rows => AboveCutoff {
@@ -164,7 +164,7 @@ impl QuantisedPair<'_> {
     fn lists_of(&self, side: Side, open: &[usize], hint: Hint) -> Result<CandidateLists> {
         let mut cutoffs = filled(f32::INFINITY, self.seen_from(side).rows.count())?;
         open.iter().for_each(|&component| cutoffs[component] = hint.cutoffs[side as usize]);
-        let size = ListSize::new(1, self.operand(side.other()).components.len());
+        let size = hint.list_size(self.operand(side.other()).components.len());
         CandidateLists::new(self.operand(side).components.iter().map(|&at| cutoffs[at]), size)
     }
 
@@ -178,7 +178,10 @@ impl QuantisedPair<'_> {
         known: &[Best],
     ) -> Result<Outcomes> {
         let sets = self.seen_from(side);
-        lists.finish(context, sets.gap_nanoseconds(), |place, candidates| {
+        let prefetch = |place: usize, first: Candidate| {
+            rescore::prefetch_pair(sets, operand.components[place], first, known);
+        };
+        lists.finish(context, sets.gap_nanoseconds(), prefetch, |place, candidates| {
             let component = operand.components[place];
             Ok((component, rescore::best(context.backend, sets, component, candidates, known)))
         })

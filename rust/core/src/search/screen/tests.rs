@@ -101,7 +101,7 @@ proptest! {
         length in prop_oneof![1..6usize, 1..100usize, 500..1300usize],
         complex: bool,
         sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
-        precision in prop::sample::select(&[Precision::Int8, Precision::Int16]),
+        precision in prop::sample::select(&Precision::COARSEST_FIRST),
     ) {
         check_bounds(seed, kind, length, complex, sign, precision);
     }
@@ -109,7 +109,7 @@ proptest! {
 
 #[test]
 fn sums_that_wrap_on_the_way_come_out_right() {
-    for precision in [Precision::Int8, Precision::Int16] {
+    for precision in Precision::COARSEST_FIRST {
         check_bounds(0, Kind::NoisyCopy, 150_000, false, Sign::Ignored, precision);
     }
 }
@@ -118,6 +118,7 @@ fn sums_that_wrap_on_the_way_come_out_right() {
 #[test]
 fn intervals_are_narrow_whatever_the_data() {
     let widest = |kind, precision| check_bounds(0, kind, 768, false, Sign::Ignored, precision);
+    assert!(widest(Kind::Unrelated, Precision::Int7) < 0.08);
     assert!(widest(Kind::Unrelated, Precision::Int8) < 0.07);
     assert!(widest(Kind::HugeCoordinate, Precision::Int8) < 0.07);
     assert!(widest(Kind::Unrelated, Precision::Int16) < 0.001);
