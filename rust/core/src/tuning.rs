@@ -162,7 +162,7 @@ pub const PREFIX_MUST_BEAT: f64 = 0.8;
 /// be worth its time (`gpt2`).
 pub const PAIRS_PER_HIT_FOR_TILE_TEST: usize = 400;
 /// The vectors of intervals that are taken apart at a time. With more, cutoffs would rise late (`gpt2`).
-pub const VECTORS_SET_ASIDE: usize = 64;
+pub const VECTORS_SET_ASIDE: usize = 96;
 /// The lists that share a lock and an allocation, either of which would cost more than listing a
 /// candidate (`half_shared`).
 pub const LISTS_PER_GROUP: usize = 256;

@@ -23,6 +23,9 @@ impl<'a, Lanes> Panels<'a, Lanes> {
     }
 }
 
+/// The most panels of columns in a tile.
+pub(crate) const WIDEST_TILE: usize = 3;
+
 /// The number type that a tile multiplies.
 pub(crate) trait Arithmetic<S: Simd> {
     const LANES: usize;
@@ -32,7 +35,7 @@ pub(crate) trait Arithmetic<S: Simd> {
     type Sum: Vector;
 
     /// The most panels of columns for which a wide tile has registers.
-    const MOST_PANELS: usize = 3;
+    const MOST_PANELS: usize = WIDEST_TILE;
     /// Whether the columns are unlikely to be in this core's caches when they are first needed.
     const COLUMNS_COME_FROM_MEMORY: bool = false;
     /// If sums are too narrow for the whole length, the steps after which they are widened.
@@ -89,6 +92,11 @@ pub(crate) trait Sink<S: Simd, Sum> {
     /// Takes `ROWS` rows, from `row` on, of a column panel. Rows and panels come in ascending
     /// order. `ROWS` divides 8, and the last rows and lanes may be padding.
     fn take<const ROWS: usize>(&mut self, simd: S, row: usize, panel: usize, sums: [Sum; ROWS]);
+
+    /// Called when all the panels of a tile have been taken. No sums are in registers then, so this
+    /// is the place for work that calls other functions.
+    #[inline(always)]
+    fn finish_tile(&mut self) {}
 }
 
 /// Sends `sink` the dot product of every lane of `rows` with every lane of `columns`.
@@ -168,6 +176,7 @@ fn run_down_rows<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usi
         if let Some(&third) = sums.get(2) {
             sink.take(simd, row, first + 2, third);
         }
+        sink.finish_tile();
     }
     PANELS
 }

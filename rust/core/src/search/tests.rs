@@ -343,7 +343,7 @@ fn seven_bits_run_unasked_only_where_they_are_fast_and_partners_stand_out() {
     let backend = Backend::selected().unwrap();
     let is_fast = Precision::Int7.saves_time(&backend.rates());
     for (kind, suits) in [(Kind::NoisyCopy, true), (Kind::Unrelated, false)] {
-        let (a, b) = pair(kind, 512, (4500, 4500), false);
+        let (a, b) = pair(kind, 512, (5000, 5000), false);
         let (a, b, probe) = (Owned::all(&a), Owned::all(&b), Probe::default());
         probe.context(backend).corr_index(Owned::components(&a), Owned::components(&b)).unwrap();
         assert_eq!(probe.ran(Int7), is_fast && suits, "{kind:?}");

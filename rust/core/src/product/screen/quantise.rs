@@ -46,6 +46,10 @@ impl Precision {
         }
     }
 
+    pub fn finer(self) -> Option<Self> {
+        Self::COARSEST_FIRST.into_iter().find(|&other| other > self)
+    }
+
     pub fn is_bytes(self) -> bool {
         self != Self::Int16
     }
@@ -95,8 +99,6 @@ impl<S: Simd, const PER_WORD: usize> Arithmetic<S> for Integers<'_, PER_WORD> {
     type Factor = S::I32;
     type Sum = S::I32;
 
-    // With three, the sinks would push some sums out of their registers.
-    const MOST_PANELS: usize = 2;
     const COLUMNS_COME_FROM_MEMORY: bool = true;
     const SEGMENT: Option<usize> =
         if PER_WORD == 4 && S::ROW_BYTES.sums_in_halves { Some(segments::STEPS) } else { None };

@@ -134,6 +134,10 @@ impl Intervals for ScanBlock<'_> {
 /// Takes tiles while their sums are still in registers.
 pub(crate) trait TileSink {
     fn take<S: Simd, const LANES: usize>(&mut self, simd: S, tile: impl Tile<S, LANES>);
+
+    /// As [`Sink::finish_tile`]. It comes after at most [`WIDEST_TILE`](crate::kernel::tile::WIDEST_TILE) tiles.
+    #[inline(always)]
+    fn finish_tile(&mut self) {}
 }
 
 /// Up to `LANES` rows against one panel of 16 columns. At the edges of a block some are padding.
@@ -226,5 +230,10 @@ impl<S: Simd, T: TileSink> Sink<S, S::I32> for Tiles<'_, T> {
             Form::Absolute => send!(Form::Absolute),
             Form::Modulus => send!(Form::Modulus),
         }
+    }
+
+    #[inline(always)]
+    fn finish_tile(&mut self) {
+        self.sink.finish_tile();
     }
 }

@@ -9,10 +9,14 @@ use std::ops::Range;
 use super::candidates::{Offer, higher};
 use crate::error::Result;
 use crate::kernel::simd::{Backend, Floats, SINGLES, Simd, Singles, Vector, dispatch};
+use crate::kernel::tile::WIDEST_TILE;
 use crate::product::screen::bound::Envelope;
 use crate::product::screen::scan::{Intervals, ScanBlock, Tile, TileSink};
 use crate::runtime::memory::{Buffer, reserve};
 use crate::tuning::{PAIRS_PER_HIT_FOR_TILE_TEST, VECTORS_SET_ASIDE};
+
+/// The vectors of one tile, which has up to eight rows.
+const MOST_BETWEEN_CHECKS: usize = 8 * WIDEST_TILE;
 
 /// A pair that reached a cutoff, by its place in a block. Its similarity is at most `upper`, and
 /// very likely at least `lower`.
@@ -157,6 +161,7 @@ impl TileSink for WithinBlock<'_> {
                 uppers[at].at_least(column_cutoffs.min(simd.single(row_cutoffs[at]))) != 0;
         }
         // Every vector is written, and the next one overwrites it unless it reaches a cutoff.
+        // The limit never binds, but it spares each write a check of its bounds.
         let (set_aside, mut count) =
             (&mut *self.set_aside, self.count.min(VECTORS_SET_ASIDE - LANES));
         let first = VectorPlace { row: tile.row() as u16, panel: tile.panel() as u16 };
@@ -167,7 +172,11 @@ impl TileSink for WithinBlock<'_> {
             count += usize::from(reaches[at]);
         }
         self.count = count;
-        if count + LANES > VECTORS_SET_ASIDE {
+    }
+
+    #[inline(always)]
+    fn finish_tile(&mut self) {
+        if self.count + MOST_BETWEEN_CHECKS > VECTORS_SET_ASIDE {
             self.take_apart();
         }
     }

@@ -60,7 +60,7 @@ pub(crate) fn screen_for_best_partners<'a>(
     sets: DensePair<'a>,
     all: &'a Subsets,
     open: &Subsets,
-    tried: Option<Precision>,
+    mut tried: Option<Precision>,
     purpose: Purpose,
 ) -> Result<Option<ScreenPlan<'a>>> {
     if open.is_empty() || !sets.can_screen() {
@@ -82,7 +82,7 @@ pub(crate) fn screen_for_best_partners<'a>(
         // A screen that is ready gives way only to one that is likely to be clearly quicker.
         let to_try = ready.as_ref().map_or(to_beat, |ready| FINER_SCREEN_MUST_BEAT * ready.cost);
         let is_promising = expected < to_try && estimates.rivals_the_next(precision, 1);
-        // What 7 bits leave open is likely to be too close for 8 as well.
+        // Where 7 bits have failed, 8 are likely to fail as well.
         let is_finer = tried.is_none_or(|tried| tried.is_bytes() && !precision.is_bytes());
         if !is_finer || !context.choose(precision.stage(), is_promising) {
             continue;
@@ -99,6 +99,8 @@ pub(crate) fn screen_for_best_partners<'a>(
         estimates.explain(context, precision, cost);
         if context.choose(precision.stage(), cost < to_beat) {
             ready = Some(Sampled { quantised, samples, cost });
+        } else {
+            tried = Some(precision);
         }
     }
     let Some(Sampled { quantised, samples, .. }) = ready else { return Ok(None) };
@@ -194,11 +196,8 @@ pub(crate) fn screen_for_neighbors<'a>(
     let estimates = Estimates { backend: context.backend, sets, all, open };
     let wanted = if query.has_threshold() { 1 } else { query.count };
     let dense = estimates.dense_for_neighbors();
-    let to_beat = match precision {
-        Precision::Int7 => dense.min(estimates.expected(Precision::Int8, wanted)),
-        Precision::Int8 | Precision::Int16 => dense,
-    };
-    let is_promising = estimates.expected(precision, wanted) < to_beat;
+    let is_promising = estimates.expected(precision, wanted) < dense
+        && estimates.rivals_the_next(precision, wanted);
     if all.rows.is_empty() || !sets.can_screen() || !context.choose(precision.stage(), is_promising)
     {
         return Ok(None);
@@ -219,7 +218,10 @@ pub(crate) fn screen_for_neighbors<'a>(
     let cost = estimates.as_sampled(precision, &[sample, Vec::new()])
         + unproved * (dense - estimates.dense()).max(0.0);
     estimates.explain(context, precision, cost);
-    if !context.choose(precision.stage(), cost < to_beat) {
+    let finer_is_quicker = precision
+        .finer()
+        .is_some_and(|finer| estimates.expected(finer, wanted) < FINER_SCREEN_MUST_BEAT * cost);
+    if !context.choose(precision.stage(), cost < dense && !finer_is_quicker) {
         return Ok(None);
     }
     // A few more pairs to rescore cost less than a longer prefix does (`threshold`).

@@ -57,7 +57,8 @@ impl Estimates<'_> {
     /// have. Similarities crowd together as components get longer, but the 8-bit margin stays.
     ///
     /// Seven bits pay only where partners stand out, which it takes a sample to tell. So they are
-    /// expected to have no more candidates than eight, but to risk quantising everything twice more.
+    /// expected to have no more candidates than eight, but must make up for the risk of
+    /// quantising in vain.
     pub fn expected(&self, precision: Precision, wanted: usize) -> f64 {
         let components = (self.open.rows.len() + self.open.columns.len()) as f64;
         let (candidates, listing) = if precision.is_bytes() {
@@ -67,7 +68,7 @@ impl Estimates<'_> {
         };
         let rescoring = components * (listing + candidates * self.rescoring() / 2.0);
         let risk = match precision {
-            Precision::Int7 => 2.0 * self.quantising() + (wanted - 1) as f64 * rescoring,
+            Precision::Int7 => 3.0 * self.quantising() + (wanted - 1) as f64 * rescoring,
             Precision::Int8 | Precision::Int16 => 0.0,
         };
         self.quantising() + self.scanning(precision) + wanted as f64 * rescoring + risk
@@ -88,12 +89,17 @@ impl Estimates<'_> {
     /// samples of the rows and of the columns had.
     pub fn as_sampled<T>(&self, precision: Precision, samples: &[Vec<Outcome<T>>; 2]) -> f64 {
         let (mut total, mut unproved) = (self.scanning(precision), 0.0);
-        let sides = [(&self.open.rows, &self.all.rows), (&self.open.columns, &self.all.columns)];
-        for (sample, (open, all)) in samples.iter().zip(sides) {
+        let (open, all) = (self.open, self.all);
+        let sides =
+            [(&open.rows, &all.rows, &all.columns), (&open.columns, &all.columns, &all.rows)];
+        for (sample, (open, all, others)) in samples.iter().zip(sides) {
             let stands_for = open.len() as f64 / sample.len() as f64;
+            // A candidate that stays listed stands for several that were outdone, and for more of
+            // them the longer the scan is.
+            let listing = 15.0 * (others.len() as f64 / 32.0).log2().max(4.0);
             for outcome in sample {
                 let rescoring = outcome.rescored as f64 * self.rescoring();
-                total += stands_for * (120.0 * outcome.listed as f64 + rescoring);
+                total += stands_for * (listing * outcome.listed as f64 + rescoring);
                 unproved += if outcome.is_proved { 0.0 } else { stands_for / all.len() as f64 };
             }
         }
