@@ -156,6 +156,8 @@ pub const MOST_LENGTH_FOR_TOP_TWO: usize = 1024;
 pub const FINER_SCREEN_MUST_BEAT: f64 = 0.85;
 /// Quantising a component takes as long as rescoring this many pairs of a cluster (`bert_words`).
 pub const RESCORINGS_PER_QUANTISING: usize = 4;
+/// In shorter columns, 16-bit sums take as long to start as Winograd's identity saves (`curve`).
+pub const LEAST_LENGTH_FOR_WINOGRAD: usize = 48;
 /// A prefix is used only if it leaves less than this share of the work (`half_shared`).
 pub const PREFIX_MUST_BEAT: f64 = 0.8;
 /// Where more than one in this many pairs reach a cutoff, a quick test rules out too few tiles to

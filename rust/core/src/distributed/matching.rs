@@ -17,7 +17,7 @@ use crate::matching::source::{Source, WholeSource, minima_of};
 use crate::matching::{Live, match_source};
 use crate::product::magnitude::Magnitude;
 use crate::product::multiply::{Advice, PassesPay};
-use crate::product::screen::quantise::Precision;
+use crate::product::screen::precision::Precision;
 use crate::reduce::cost::matrix::CostMatrix;
 use crate::reduce::cost::objective::Reported;
 use crate::reduce::cost::rule::{Rule, longest};

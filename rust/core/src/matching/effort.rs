@@ -5,7 +5,7 @@
 use super::source::Source;
 use crate::assign::Ties;
 use crate::error::Result;
-use crate::product::screen::quantise::Precision;
+use crate::product::screen::precision::Precision;
 use crate::reduce::least_slack::pass::{Member, Pass};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::collect;

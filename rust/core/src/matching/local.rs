@@ -4,7 +4,7 @@ use super::source::{Source, WholeSource, minima_of};
 use crate::assign::Minima;
 use crate::error::Result;
 use crate::product::multiply::Advice;
-use crate::product::screen::quantise::Precision;
+use crate::product::screen::precision::Precision;
 use crate::product::side::Side;
 use crate::reduce::cost::matrix::CostMatrix;
 use crate::reduce::cost::objective::{Objective, Reported};

@@ -11,7 +11,7 @@ use super::source::Source;
 use crate::assign::{Edge, HARMLESS_RATIO, Minima};
 use crate::error::Result;
 use crate::product::multiply::Advice;
-use crate::product::screen::quantise::Precision;
+use crate::product::screen::precision::Precision;
 use crate::reduce::cost::rule::Rule;
 use crate::reduce::least_slack::pass::{Member, Pass, Shortlists};
 use crate::runtime::context::{Context, Stage};

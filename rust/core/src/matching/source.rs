@@ -5,7 +5,7 @@
 use crate::assign::{Edge, Minima};
 use crate::error::Result;
 use crate::product::multiply::Advice;
-use crate::product::screen::quantise::Precision;
+use crate::product::screen::precision::Precision;
 use crate::reduce::best::{Best, Bests};
 use crate::reduce::cost::matrix::CostMatrix;
 use crate::reduce::cost::objective::Reported;

@@ -62,7 +62,7 @@ use magnitude::Magnitude;
 use multiply::{Advice, ClosePairs, Detail, Multiply, Viewpoint};
 use num_complex::Complex64;
 use reduction::{Reduction, Sweep};
-use screen::quantise::Precision;
+use screen::precision::Precision;
 use screen::reduction::ScreenedReduction;
 use set::Set;
 use similarity::{Compared, Sign};

@@ -8,7 +8,7 @@ use num_complex::Complex64;
 use super::centring::Centre;
 use super::magnitude::Magnitude;
 use super::reduction::{Reduction, Sweep};
-use super::screen::quantise::Precision;
+use super::screen::precision::Precision;
 use super::screen::reduction::ScreenedReduction;
 use super::set::Set;
 use super::similarity::{Compared, Sign};

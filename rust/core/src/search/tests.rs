@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use super::best_partners;
 use crate::kernel::simd::Backend;
 use crate::product::comparison::Comparison;
-use crate::product::screen::quantise::Precision;
+use crate::product::screen::precision::Precision;
 use crate::product::set::Zeros;
 use crate::reduce::best::Best;
 use crate::runtime::context::Stage::{self, Halves, *};

@@ -1,5 +1,6 @@
 //! AVX-512, with or without VNNI's integer dot products.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 use std::sync::LazyLock;
 
@@ -73,6 +74,24 @@ floats! {
     at_least(a, b) => _mm512_cmp_ps_mask::<_CMP_GE_OQ>(a, b).into(),
 }
 
+/// `_mm512_dpwssd_epi32`, which the compiler would split in two where one sum takes two in a row.
+/// That shortens a chain that other sums hide anyway, and takes the adders that Winograd's tile needs.
+#[inline]
+#[target_feature(enable = "avx512f,avx512vnni")]
+fn vpdpwssd(mut sum: __m512i, a: __m512i, b: __m512i) -> __m512i {
+    // SAFETY: the instruction touches only its operands, and this function requires `avx512vnni`.
+    unsafe {
+        asm!(
+            "vpdpwssd {sum}, {a}, {b}",
+            sum = inout(zmm_reg) sum,
+            a = in(zmm_reg) a,
+            b = in(zmm_reg) b,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    sum
+}
+
 // SAFETY: `detect` is the only constructor, and checks every feature used here.
 unsafe impl<const VNNI: bool> Simd for Avx512<VNNI> {
     const WIDE_TILE: bool = true;
@@ -134,6 +153,11 @@ unsafe impl<const VNNI: bool> Simd for Avx512<VNNI> {
     }
 
     #[inline(always)]
+    fn add_i16(self, a: I32, b: I32) -> I32 {
+        each_register!(|a, b| _mm512_add_epi16(a, b))
+    }
+
+    #[inline(always)]
     fn add_i32(self, a: I32, b: I32) -> I32 {
         each_register!(|a, b| _mm512_add_epi32(a, b))
     }
@@ -141,7 +165,7 @@ unsafe impl<const VNNI: bool> Simd for Avx512<VNNI> {
     #[inline(always)]
     fn dot_i16(self, sum: I32, row: I32, column: I32) -> I32 {
         each_register!(|sum, row, column| if VNNI {
-            _mm512_dpwssd_epi32(sum, row, column)
+            vpdpwssd(sum, row, column)
         } else {
             _mm512_add_epi32(sum, _mm512_madd_epi16(row, column))
         })

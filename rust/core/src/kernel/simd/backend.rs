@@ -138,12 +138,17 @@ impl Backend {
             "neon-nodot" => (8.0, 8.0, 16.0),
             _ => (6.0, 6.0, 6.0),
         };
-        let int7 = match self.0 {
+        let gain = if self.suits_winograd() { 1.4 } else { 1.0 };
+        Rates { float64, int16: gain * int16, int8, int7: gain * int8 }
+    }
+
+    /// Whether this CPU gains by trading integer multiplications for additions.
+    pub(crate) fn suits_winograd(self) -> bool {
+        match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Token::Avx512Vnni(_) if has_spare_adders() => 1.4 * int8,
-            _ => int8,
-        };
-        Rates { float64, int16, int8, int7 }
+            Token::Avx512Vnni(_) => has_spare_adders(),
+            _ => false,
+        }
     }
 
     pub(crate) fn token(self) -> Token {

@@ -65,7 +65,8 @@ pub(crate) unsafe trait Simd: Copy + Send + Sync {
     /// Whether there are registers for 24 vectors of sums; otherwise a tile keeps 4.
     const WIDE_TILE: bool;
     const ROW_BYTES: RowBytes;
-    /// Whether some CPUs of this instruction set can add bytes while their multipliers are busy.
+    /// Whether some CPUs of this instruction set can add integers while their multipliers are busy.
+    /// No other back end needs the code for that.
     const SUITS_WINOGRAD: bool = false;
 
     type F64: Floats<Lane = f64, Lanes = Doubles>;
@@ -107,6 +108,14 @@ pub(crate) unsafe trait Simd: Copy + Send + Sync {
     fn add_i8(self, a: Self::I32, b: Self::I32) -> Self::I32 {
         let [a, b]: [[i8; 4 * SINGLES]; 2] = bytemuck::cast([a.lanes(), b.lanes()]);
         let sums: [i8; 4 * SINGLES] = std::array::from_fn(|at| a[at].wrapping_add(b[at]));
+        self.words(bytemuck::cast(sums))
+    }
+
+    /// Adds the 16-bit integers one by one, wrapping.
+    #[inline(always)]
+    fn add_i16(self, a: Self::I32, b: Self::I32) -> Self::I32 {
+        let [a, b]: [[i16; 2 * SINGLES]; 2] = bytemuck::cast([a.lanes(), b.lanes()]);
+        let sums: [i16; 2 * SINGLES] = std::array::from_fn(|at| a[at].wrapping_add(b[at]));
         self.words(bytemuck::cast(sums))
     }
 

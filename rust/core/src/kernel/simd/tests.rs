@@ -39,6 +39,8 @@ fn check_integers<S: Simd>(simd: S, rng: &mut fastrand::Rng) {
     assert_eq!(simd.add_i32(x, y).lanes(), from_fn(|i| start[i].wrapping_add(more[i])));
     let [a, b, sums]: [[u8; 64]; 3] = bytemuck::cast([start, more, simd.add_i8(x, y).lanes()]);
     assert_eq!(sums, from_fn(|i| a[i].wrapping_add(b[i])));
+    let [a, b, sums]: [[u16; 32]; 3] = bytemuck::cast([start, more, simd.add_i16(x, y).lanes()]);
+    assert_eq!(sums, from_fn(|i| a[i].wrapping_add(b[i])));
 
     // The ends of the range are where an instruction would saturate.
     let mut draw = |limit: i32| [-limit, limit, rng.i32(-limit..=limit)][rng.usize(..3)];

@@ -17,7 +17,7 @@ use super::multiply::{
     Advice, ClosePairs, Detail, Held, Multiply, PassesPay, Viewpoint, for_each_pair,
 };
 use super::reduction::{Reduction, Sweep};
-use super::screen::quantise::Precision;
+use super::screen::precision::Precision;
 use super::screen::reduction::ScreenedReduction;
 use super::set::Set;
 use super::similarity::{Compared, Sign};

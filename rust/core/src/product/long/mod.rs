@@ -24,7 +24,7 @@ use super::multiply::{
 };
 use super::packed;
 use super::reduction::{Order, Reduction, Sweep};
-use super::screen::quantise::Precision;
+use super::screen::precision::Precision;
 use super::screen::reduction::ScreenedReduction;
 use super::set::Set;
 use super::similarity::{Compared, Sign};

@@ -3,21 +3,21 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use super::bound::{BoundTerms, PanelTerms, SPLITTING_ERROR, StretchSquares};
+use super::precision::{Multiplication, Precision};
 use super::rotation::{Rotation, Split};
 use super::segments;
-use super::winograd::{self, Winograd};
+use super::window::Window;
+use super::winograd;
 use crate::error::Result;
 use crate::kernel::pack::turn_odd_lanes;
 use crate::kernel::simd::{
-    Backend, DOUBLES, Doubles, Floats, Rates, SINGLES, Simd, Singles, Vector, Words, dispatch,
+    Backend, DOUBLES, Doubles, Floats, SINGLES, Simd, Singles, Vector, Words, dispatch,
 };
-use crate::kernel::tile::{Arithmetic, Panels, Sink, multiply};
+use crate::kernel::tile::Panels;
 use crate::product::packed::Packable;
 use crate::product::side::Side;
-use crate::runtime::context::{Context, Stage};
+use crate::runtime::context::Context;
 use crate::runtime::memory::{Buffer, collect};
 
 /// The longest column for which the bound's allowances for rounding hold.
@@ -26,117 +26,6 @@ pub(crate) const MOST_LENGTH: usize = 1 << 21;
 /// With rounding, a quantised column's norm stays under the root of `i32::MAX`. Sums may wrap on
 /// the way, but a finished dot product is then exact.
 const LARGEST_NORM: f32 = 45_000.0;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Precision {
-    /// Bytes with a bit to spare, for [`Winograd`]. On a back end without that, it is `Int8`.
-    Int7,
-    Int8,
-    Int16,
-}
-
-impl Precision {
-    pub const COARSEST_FIRST: [Self; 3] = [Self::Int7, Self::Int8, Self::Int16];
-
-    pub fn bits(self) -> u32 {
-        match self {
-            Self::Int7 => 7,
-            Self::Int8 => 8,
-            Self::Int16 => 16,
-        }
-    }
-
-    pub fn finer(self) -> Option<Self> {
-        Self::COARSEST_FIRST.into_iter().find(|&other| other > self)
-    }
-
-    pub fn is_bytes(self) -> bool {
-        self != Self::Int16
-    }
-
-    /// Whether it is quicker than the next finer way to multiply, at these `rates`.
-    pub fn saves_time(self, rates: &Rates) -> bool {
-        match self {
-            Self::Int7 => rates.int7 > rates.int8,
-            Self::Int8 => rates.int8 > rates.int16.max(rates.float64),
-            Self::Int16 => rates.int16 > rates.float64,
-        }
-    }
-
-    /// The multiplications per nanosecond of a back end that has these `rates`.
-    pub fn rate(self, rates: &Rates) -> f64 {
-        match self {
-            Self::Int7 => rates.int7,
-            Self::Int8 => rates.int8,
-            Self::Int16 => rates.int16,
-        }
-    }
-
-    pub fn stage(self) -> Stage {
-        match self {
-            Self::Int7 => Stage::Int7,
-            Self::Int8 => Stage::Int8,
-            Self::Int16 => Stage::Int16,
-        }
-    }
-
-    fn per_word(self) -> usize {
-        if self.is_bytes() { 4 } else { 2 }
-    }
-
-    /// The words that one step of the tile takes, of which every length is a multiple.
-    fn words_per_step(self) -> usize {
-        if self == Self::Int7 { winograd::WORDS } else { 1 }
-    }
-}
-
-/// `PER_WORD` integers in each lane, for a product with these columns.
-struct Integers<'a, const PER_WORD: usize>(Window<'a>);
-
-impl<S: Simd, const PER_WORD: usize> Arithmetic<S> for Integers<'_, PER_WORD> {
-    const LANES: usize = SINGLES;
-    type Lanes = Words;
-    type Factor = S::I32;
-    type Sum = S::I32;
-
-    const COLUMNS_COME_FROM_MEMORY: bool = true;
-    const SEGMENT: Option<usize> =
-        if PER_WORD == 4 && S::ROW_BYTES.sums_in_halves { Some(segments::STEPS) } else { None };
-
-    #[inline(always)]
-    fn start(&self, simd: S, panel: usize, segment: usize) -> S::I32 {
-        let Window { panels, starts, segments, .. } = self.0;
-        // The last segment ends where the window does, so its start is among the window's terms.
-        let is_last = <Self as Arithmetic<S>>::SEGMENT
-            .is_none_or(|steps| (segment + 1) * steps >= panels.length);
-        simd.words(if is_last {
-            self.0.terms(panel).start
-        } else {
-            starts[panel * segments + segment]
-        })
-    }
-
-    #[inline(always)]
-    fn widen(simd: S, total: Option<S::I32>, sum: S::I32) -> S::I32 {
-        let ones = simd.words([0x0001_0001; SINGLES]);
-        simd.dot_i16(total.unwrap_or(simd.words([0; SINGLES])), sum, ones)
-    }
-
-    #[inline(always)]
-    fn load(simd: S, lanes: &Words) -> S::I32 {
-        simd.words(*lanes)
-    }
-
-    #[inline(always)]
-    fn broadcast(simd: S, lanes: &Words, lane: usize) -> S::I32 {
-        simd.words([lanes[lane]; SINGLES])
-    }
-
-    #[inline(always)]
-    fn step(simd: S, sum: S::I32, row: S::I32, column: S::I32) -> S::I32 {
-        if PER_WORD == 4 { simd.dot_i8(sum, row, column) } else { simd.dot_i16(sum, row, column) }
-    }
-}
 
 /// Spare lanes repeat the last component.
 pub(crate) struct Quantised {
@@ -149,53 +38,9 @@ pub(crate) struct Quantised {
     pub cuts: Vec<usize>,
     pub components: Vec<usize>,
     pub precision: Precision,
+    pub multiplication: Multiplication,
     /// Lanes for each component.
     pub lanes: usize,
-}
-
-/// Some whole panels of a [`Quantised`], down to one of its cuts.
-#[derive(Clone, Copy)]
-pub(crate) struct Window<'a> {
-    pub(super) panels: Panels<'a, Words>,
-    terms: &'a [BoundTerms],
-    cuts: usize,
-    starts: &'a [Words],
-    segments: usize,
-    precision: Precision,
-}
-
-#[cfg(test)]
-impl<'a> Window<'a> {
-    /// Panels of 7-bit integers that were not quantised from any columns, with the `terms` of each.
-    pub(super) fn of_seven_bits(panels: Panels<'a, Words>, terms: &'a [BoundTerms]) -> Self {
-        Self { panels, terms, cuts: 1, starts: &[], segments: 0, precision: Precision::Int7 }
-    }
-}
-
-impl<'a> Window<'a> {
-    pub fn panels(&self) -> usize {
-        self.panels.width.div_ceil(SINGLES)
-    }
-
-    #[inline(always)]
-    pub fn terms(&self, panel: usize) -> &'a BoundTerms {
-        &self.terms[panel * self.cuts]
-    }
-
-    #[inline(always)]
-    pub fn multiply<S: Simd>(self, simd: S, columns: Self, sink: &mut impl Sink<S, S::I32>) {
-        match self.precision {
-            Precision::Int7 if S::SUITS_WINOGRAD => {
-                Winograd { rows: self, columns }.multiply(simd, sink)
-            }
-            Precision::Int7 | Precision::Int8 => {
-                multiply(simd, &Integers::<4>(columns), self.panels, columns.panels, sink)
-            }
-            Precision::Int16 => {
-                multiply(simd, &Integers::<2>(columns), self.panels, columns.panels, sink)
-            }
-        }
-    }
 }
 
 impl Quantised {
@@ -211,7 +56,8 @@ impl Quantised {
         prefixes: &[usize],
     ) -> Result<Self> {
         let lanes = if side == Side::Rows { rotation.parts() } else { 1 };
-        let unit = precision.words_per_step();
+        let multiplication = Multiplication::of(context.backend, precision, rotation.length());
+        let unit = multiplication.words_per_step();
         let steps = rotation.length().div_ceil(precision.per_word()).next_multiple_of(unit);
         // A prefix much shorter than the tile's epilogue saves nothing.
         let prefixes = prefixes.iter().map(|part| steps / part / unit * unit);
@@ -224,7 +70,8 @@ impl Quantised {
         let segments = steps.div_ceil(segments::STEPS);
         let mut starts = Buffer::new(segments, panels)?;
 
-        let quantiser = Quantiser { rotation, columns, cuts: &cuts, precision, side, lanes };
+        let quantiser =
+            Quantiser { rotation, columns, cuts: &cuts, precision, multiplication, side, lanes };
         // Adjacent panels of long columns share cache lines, so one thread takes several.
         let group = 2048usize.div_ceil(rotation.length()).max((panels / 32).min(6));
         let outputs = words
@@ -251,6 +98,7 @@ impl Quantised {
             cuts,
             components: collect(components.iter().copied())?,
             precision,
+            multiplication,
             lanes,
         })
     }
@@ -277,6 +125,7 @@ impl Quantised {
             terms: &self.terms[panel * self.cuts.len() + cut..],
             cuts: self.cuts.len(),
             precision: self.precision,
+            multiplication: self.multiplication,
         }
     }
 }
@@ -286,6 +135,7 @@ struct Quantiser<'a> {
     columns: &'a dyn Packable,
     cuts: &'a [usize],
     precision: Precision,
+    multiplication: Multiplication,
     side: Side,
     lanes: usize,
 }
@@ -323,26 +173,29 @@ impl Quantiser<'_> {
             Precision::Int7 | Precision::Int8 => {
                 self.rotation.rotate(simd, narrow);
                 self.round::<_, 4>(simd, narrow, &splits, words, terms);
-                self.prepare_bytes(simd, words, terms, starts);
+                self.set_starts::<_, 4>(simd, words, terms, starts);
             }
             // Here the norm limits the scale before any one coordinate does.
-            Precision::Int16 => self.round::<_, 2>(simd, narrow, &splits, words, terms),
+            Precision::Int16 => {
+                self.round::<_, 2>(simd, narrow, &splits, words, terms);
+                self.set_starts::<_, 2>(simd, words, terms, starts);
+            }
         });
         Ok(())
     }
 
     /// Sets what the sums start from, where that is more than the rows' bias over the whole length.
     #[inline(always)]
-    fn prepare_bytes<S: Simd>(
+    fn set_starts<S: Simd, const PER_WORD: usize>(
         &self,
         simd: S,
         words: &mut [Words],
         terms: &mut [BoundTerms],
         starts: &mut [Words],
     ) {
-        if S::SUITS_WINOGRAD && self.precision == Precision::Int7 {
-            winograd::prepare(simd, self.side, words, self.cuts, terms);
-        } else if S::ROW_BYTES.sums_in_halves && self.side == Side::Columns {
+        if S::SUITS_WINOGRAD && self.multiplication == Multiplication::Winograd {
+            winograd::prepare::<S, PER_WORD>(simd, self.side, words, self.cuts, terms);
+        } else if PER_WORD == 4 && S::ROW_BYTES.sums_in_halves && self.side == Side::Columns {
             for (start, segment) in starts.iter_mut().zip(words.chunks(segments::STEPS)) {
                 *start = segments::start(simd, segment);
             }
@@ -366,7 +219,9 @@ impl Quantiser<'_> {
         const SHIFT: f32 = 12_582_912.0;
         let row_bias = if PER_WORD == 4 { S::ROW_BYTES.bias } else { 0 };
         let (limit, bias) = match self.side {
-            _ if S::SUITS_WINOGRAD && self.precision == Precision::Int7 => (winograd::LIMIT, 0),
+            _ if S::SUITS_WINOGRAD && self.multiplication == Multiplication::Winograd => {
+                (winograd::limit(PER_WORD), 0)
+            }
             Side::Rows if PER_WORD == 4 => (S::ROW_BYTES.limit, row_bias),
             _ => ((1 << (32 / PER_WORD - 1)) - 1, 0),
         };

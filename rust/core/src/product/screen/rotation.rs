@@ -175,9 +175,9 @@ impl Rotation {
             }
         } else {
             // Two chains of additions hide the latency of each other.
-            let mut behind = squares;
+            let (mut behind, minus_p) = (squares, simd.double(0.0) - p);
             for (step, &u) in panel.iter_mut().zip(&self.direction) {
-                let x = simd.doubles(*step).mul_add(cos, p * simd.double(-u));
+                let x = simd.doubles(*step).mul_add(cos, minus_p * simd.double(u));
                 (*step, squares, behind) = (x.lanes(), behind + x * x, squares);
             }
             squares = squares + behind;

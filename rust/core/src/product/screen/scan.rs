@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use super::blocks::{BlockShape, ScanSize};
 use super::bound::{BoundTerms, Form, Interval, intervals, largest_sums};
-use super::quantise::{Quantised, Window};
+use super::quantise::Quantised;
+use super::window::Window;
 use crate::error::Result;
 use crate::kernel::simd::{Backend, SINGLES, Simd};
 use crate::kernel::tile::Sink;

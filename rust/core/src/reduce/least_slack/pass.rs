@@ -6,7 +6,7 @@ use super::shortlist::Shortlist;
 use crate::assign::Ties;
 use crate::error::Result;
 use crate::product::reduction::Placement;
-use crate::product::screen::quantise::Precision;
+use crate::product::screen::precision::Precision;
 use crate::product::side::Side;
 use crate::runtime::memory::{collect, filled};
 use crate::tuning;

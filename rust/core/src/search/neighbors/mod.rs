@@ -8,7 +8,7 @@ use super::screen::choice::{Screening, screen_for_neighbors};
 use super::subsets::Subsets;
 use crate::error::Result;
 use crate::product::dense::pair::DensePair;
-use crate::product::screen::quantise::Precision;
+use crate::product::screen::precision::Precision;
 use crate::product::screen::sample::sample_first;
 use crate::product::{Product, Shortcut};
 use crate::reduce::partners::{Query, Ranked, find_partners};

@@ -8,7 +8,7 @@ use super::hint::{Hint, shortest_prefix};
 use super::pair::QuantisedPair;
 use crate::error::Result;
 use crate::product::dense::pair::DensePair;
-use crate::product::screen::quantise::Precision;
+use crate::product::screen::precision::Precision;
 use crate::product::screen::sample::sample_first;
 use crate::product::side::Side;
 use crate::reduce::best::Best;

@@ -2,7 +2,7 @@
 
 use crate::kernel::simd::Backend;
 use crate::product::dense::pair::DensePair;
-use crate::product::screen::quantise::Precision;
+use crate::product::screen::precision::Precision;
 use crate::runtime::context::Context;
 use crate::search::rescore::Outcome;
 use crate::search::subsets::Subsets;

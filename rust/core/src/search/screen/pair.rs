@@ -3,7 +3,8 @@
 use crate::error::Result;
 use crate::product::dense::pair::DensePair;
 use crate::product::screen::bound::Form;
-use crate::product::screen::quantise::{Precision, Quantised};
+use crate::product::screen::precision::Precision;
+use crate::product::screen::quantise::Quantised;
 use crate::product::screen::rotation::Rotation;
 use crate::product::screen::sample::sample_first;
 use crate::product::screen::scan::Scan;

@@ -8,10 +8,12 @@ use crate::kernel::simd::{Backend, SINGLES, Simd, Vector, dispatch};
 use crate::kernel::tile::Sink;
 use crate::product::dense::set::DenseSet;
 use crate::product::screen::bound::{Form, intervals};
-use crate::product::screen::quantise::{Precision, Window};
+use crate::product::screen::precision::{Multiplication, Precision};
+use crate::product::screen::window::Window;
 use crate::product::set::{Reading, Zeros};
 use crate::product::similarity::Sign;
 use crate::testing::{Generator, Kind, Oracle, Owned, Probe, seeded};
+use crate::tuning::LEAST_LENGTH_FOR_WINOGRAD;
 
 /// Collects `(row, column, lower, upper)` for every pair.
 struct AllIntervals<'a> {
@@ -69,6 +71,10 @@ fn check_bounds(
             continue;
         }
         let quantised = QuantisedPair::new(context, sets, &all, precision).unwrap();
+        let is_long = rows.length() >= LEAST_LENGTH_FOR_WINOGRAD;
+        let spares_a_bit = precision == Precision::Int7 || precision == Precision::Int16 && is_long;
+        let uses_winograd = quantised.rows.multiplication == Multiplication::Winograd;
+        assert_eq!(uses_winograd, spares_a_bit && backend.suits_winograd());
         for prefix in (0..quantised.rows.cuts.len() - 1).map(Some).chain([None]) {
             let rows = quantised.rows.window(0..all.rows.len(), prefix);
             let columns = quantised.columns.window(0..all.columns.len(), prefix);
