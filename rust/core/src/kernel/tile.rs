@@ -23,6 +23,8 @@ impl<'a, Lanes> Panels<'a, Lanes> {
     }
 }
 
+/// The most rows of a tile.
+pub(crate) const TALLEST_TILE: usize = 8;
 /// The most panels of columns in a tile.
 pub(crate) const WIDEST_TILE: usize = 3;
 
@@ -96,7 +98,7 @@ pub(crate) trait Sink<S: Simd, Sum> {
     /// Called when all the panels of a tile have been taken. No sums are in registers then, so this
     /// is the place for work that calls other functions.
     #[inline(always)]
-    fn finish_tile(&mut self) {}
+    fn finish_tile(&mut self, _: S) {}
 }
 
 /// Sends `sink` the dot product of every lane of `rows` with every lane of `columns`.
@@ -176,7 +178,7 @@ fn run_down_rows<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usi
         if let Some(&third) = sums.get(2) {
             sink.take(simd, row, first + 2, third);
         }
-        sink.finish_tile();
+        sink.finish_tile(simd);
     }
     PANELS
 }

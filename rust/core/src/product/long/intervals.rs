@@ -269,7 +269,7 @@ impl Intervals for Tops<'_> {
         for (panel, tops) in self.tops.chunks_exact(self.height).enumerate() {
             for (at, tops) in tops.as_chunks().0.iter().enumerate() {
                 sink.take(simd, TileOfTops { simd, row: at * TILE_ROWS, panel, tops });
-                sink.finish_tile();
+                sink.finish_tile(simd);
             }
         }
     }

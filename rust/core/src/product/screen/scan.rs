@@ -138,7 +138,7 @@ pub(crate) trait TileSink {
 
     /// As [`Sink::finish_tile`]. It comes after at most [`WIDEST_TILE`](crate::kernel::tile::WIDEST_TILE) tiles.
     #[inline(always)]
-    fn finish_tile(&mut self) {}
+    fn finish_tile<S: Simd>(&mut self, _: S) {}
 }
 
 /// Up to `LANES` rows against one panel of 16 columns. At the edges of a block some are padding.
@@ -234,7 +234,7 @@ impl<S: Simd, T: TileSink> Sink<S, S::I32> for Tiles<'_, T> {
     }
 
     #[inline(always)]
-    fn finish_tile(&mut self) {
-        self.sink.finish_tile();
+    fn finish_tile(&mut self, simd: S) {
+        self.sink.finish_tile(simd);
     }
 }

@@ -1,9 +1,12 @@
 //! A pass over a screen. It bounds each gap from below, and so each cost and each slack.
 
+use std::ops::Range;
+
 use super::pass::Members;
 use super::shortlist::Shortlist;
 use crate::error::Result;
 use crate::kernel::simd::{Floats, SINGLES, Simd, Singles, Vector, dispatch};
+use crate::kernel::tile::{TALLEST_TILE, WIDEST_TILE};
 use crate::product::reduction::Kept;
 use crate::product::screen::reduction::{IntervalBlock, ScreenedReduction};
 use crate::product::screen::scan::{Intervals, Tile, TileSink};
@@ -34,6 +37,8 @@ impl ScreenedReduction for ScreenedSlacks<'_> {
                 self.block_side(Side::Rows, block.at.rows, kept.rows, lengths[0])?,
                 self.block_side(Side::Columns, block.at.columns, kept.columns, lengths[1])?,
             ],
+            taken: Default::default(),
+            count: 0,
             status: Ok(()),
         };
         dispatch!(context.backend, |simd| block.send(simd, &mut offers));
@@ -89,7 +94,21 @@ struct BlockSide<'a> {
 struct Offers<'a> {
     lower_bound: LowerBound,
     sides: [BlockSide<'a>; 2],
+    /// The first `count` are the parts of the present tile. Offering them at once would call other
+    /// functions while sums are in registers, and the compiler would then keep the sums in memory.
+    taken: [TakenTile; WIDEST_TILE],
+    count: usize,
     status: Result<()>,
+}
+
+/// Some rows against one panel.
+#[derive(Default)]
+#[repr(align(64))]
+struct TakenTile {
+    /// For each row, the tops of its intervals at first, and then its slacks.
+    values: [Singles; TALLEST_TILE],
+    rows: Range<usize>,
+    panel: usize,
 }
 
 impl Offers<'_> {
@@ -107,43 +126,74 @@ impl Offers<'_> {
         }
         cutoffs[place] = list.bound as f32;
     }
-}
 
-impl TileSink for Offers<'_> {
+    /// Offers the wanted pairs of the part that was `taken` with this number.
     #[inline(always)]
-    fn take<S: Simd, const LANES: usize>(&mut self, simd: S, tile: impl Tile<S, LANES>) {
-        let [rows, columns] = &self.sides;
-        let panel = |values: &[f32]| -> Singles { values.as_chunks().0[tile.panel()] };
+    fn offer_tile<S: Simd>(&mut self, simd: S, taken: usize) {
+        let ([rows, columns], tile) = (&self.sides, &mut self.taken[taken]);
+        let (first_row, first_column) = (tile.rows.start, tile.panel * SINGLES);
+        let panel = |values: &[f32]| -> Singles { values.as_chunks().0[tile.panel] };
         let prices = simd.singles(panel(&columns.duals));
         let column_sizes = simd.singles(panel(&columns.sizes));
         let column_cutoffs = simd.singles(panel(&columns.cutoffs));
-        let places = tile.row()..tile.row() + tile.rows();
-        let (duals, row_cutoffs, row_sizes) =
-            (&rows.duals[places.clone()], &rows.cutoffs[places.clone()], &rows.sizes[places]);
+        let [duals, row_cutoffs, row_sizes] = [
+            &rows.duals[tile.rows.clone()],
+            &rows.cutoffs[tile.rows.clone()],
+            &rows.sizes[tile.rows.clone()],
+        ];
 
         // For each side, there is one bit for each pair that is not wanted.
-        let (mut slacks, mut unwanted) = ([[0.0; SINGLES]; LANES], [[u16::MAX; 8]; 2]);
-        for at in 0..tile.rows() {
-            let pairs = tile.intervals(at);
-            let gaps = (simd.single(0.0) - (pairs.centre + pairs.margin)).max(simd.single(0.0));
+        let mut unwanted = [[u16::MAX; TALLEST_TILE]; 2];
+        let mut unwanted_by_all = u16::MAX;
+        for (at, values) in tile.values[..duals.len()].iter_mut().enumerate() {
+            let gaps = (simd.single(0.0) - simd.singles(*values)).max(simd.single(0.0));
             let costs =
                 self.lower_bound.costs(simd, gaps, simd.single(row_sizes[at]), column_sizes);
             let slack = costs - prices - simd.single(duals[at]);
             unwanted[0][at] = slack.at_least(simd.single(row_cutoffs[at])) as u16;
             unwanted[1][at] = slack.at_least(column_cutoffs) as u16;
-            slacks[at] = slack.lanes();
+            unwanted_by_all &= unwanted[0][at] & unwanted[1][at];
+            *values = slack.lanes();
+        }
+        // This spares most tiles the wait for the small masks to be read back as large ones.
+        if unwanted_by_all == u16::MAX {
+            return;
         }
         for side in Side::BOTH {
             let mut wanted = !bytemuck::cast::<_, u128>(unwanted[side as usize]);
             while wanted != 0 {
                 let bit = wanted.trailing_zeros() as usize;
                 wanted &= wanted - 1;
-                let (at, lane) = (bit / SINGLES % LANES, bit % SINGLES);
-                let (row, column) = (tile.row() + at, tile.panel() * SINGLES + lane);
+                let (at, lane) = (bit / SINGLES, bit % SINGLES);
+                let (row, column) = (first_row + at, first_column + lane);
                 let (place, partner_place) =
                     if side == Side::Rows { (row, column) } else { (column, row) };
-                self.offer(side, place, partner_place, slacks[at][lane]);
+                self.offer(side, place, partner_place, self.taken[taken].values[at][lane]);
             }
+        }
+    }
+}
+
+impl TileSink for Offers<'_> {
+    #[inline(always)]
+    fn take<S: Simd, const LANES: usize>(&mut self, simd: S, tile: impl Tile<S, LANES>) {
+        let mut tops = [simd.single(0.0); LANES];
+        for (at, top) in tops[..tile.rows()].iter_mut().enumerate() {
+            let pairs = tile.intervals(at);
+            *top = pairs.centre + pairs.margin;
+        }
+        let taken = &mut self.taken[self.count];
+        for (values, top) in taken.values.iter_mut().zip(tops) {
+            *values = top.lanes();
+        }
+        (taken.rows, taken.panel) = (tile.row()..tile.row() + tile.rows(), tile.panel());
+        self.count += 1;
+    }
+
+    #[inline(always)]
+    fn finish_tile<S: Simd>(&mut self, simd: S) {
+        for taken in 0..std::mem::take(&mut self.count) {
+            self.offer_tile(simd, taken);
         }
     }
 }

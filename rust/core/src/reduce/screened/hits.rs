@@ -9,14 +9,14 @@ use std::ops::Range;
 use super::candidates::{Offer, higher};
 use crate::error::Result;
 use crate::kernel::simd::{Backend, Floats, SINGLES, Simd, Singles, Vector, dispatch};
-use crate::kernel::tile::WIDEST_TILE;
+use crate::kernel::tile::{TALLEST_TILE, WIDEST_TILE};
 use crate::product::screen::bound::Envelope;
 use crate::product::screen::scan::{Intervals, ScanBlock, Tile, TileSink};
 use crate::runtime::memory::{Buffer, reserve};
 use crate::tuning::{PAIRS_PER_HIT_FOR_TILE_TEST, VECTORS_SET_ASIDE};
 
-/// The vectors of one tile, which has up to eight rows.
-const MOST_BETWEEN_CHECKS: usize = 8 * WIDEST_TILE;
+/// The vectors of one tile.
+const MOST_BETWEEN_CHECKS: usize = TALLEST_TILE * WIDEST_TILE;
 
 /// A pair that reached a cutoff, by its place in a block. Its similarity is at most `upper`, and
 /// very likely at least `lower`.
@@ -175,7 +175,7 @@ impl TileSink for WithinBlock<'_> {
     }
 
     #[inline(always)]
-    fn finish_tile(&mut self) {
+    fn finish_tile<S: Simd>(&mut self, _: S) {
         if self.count + MOST_BETWEEN_CHECKS > VECTORS_SET_ASIDE {
             self.take_apart();
         }
