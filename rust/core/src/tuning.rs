@@ -170,6 +170,8 @@ pub const VECTORS_SET_ASIDE: usize = 96;
 pub const LISTS_PER_GROUP: usize = 256;
 /// A group of lists has room for this many candidates at first (`gpt2`).
 pub const FIRST_ROOM_OF_GROUP: usize = 8 * LISTS_PER_GROUP;
+/// About how long it takes to sort the candidates of one group into their lists.
+pub const NANOSECONDS_TO_SORT_GROUP: f64 = 5_000.0;
 /// Passing a value down a sorted list this short is quicker than one mispredicted branch (`gpt2`).
 pub const MOST_WITHOUT_BRANCHES: usize = 32;
 

@@ -1,5 +1,7 @@
 //! The register tile, and the loop that runs it over two packed operands.
 
+use std::ops::Range;
+
 use crate::kernel::prefetch::fetch;
 use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector};
 
@@ -20,6 +22,20 @@ impl<'a, Lanes> Panels<'a, Lanes> {
     #[inline(always)]
     pub fn panel(&self, at: usize) -> &'a [Lanes] {
         &self.vectors[at * self.stride..][..self.length]
+    }
+}
+
+impl<Lanes: bytemuck::Pod> Panels<'_, Lanes> {
+    /// Hints that these `steps` of `COUNT` panels from `first` on will be read soon, if they exist.
+    #[inline(always)]
+    fn prefetch<const COUNT: usize>(&self, first: usize, steps: Range<usize>) {
+        for step in steps {
+            for panel in first..first + COUNT {
+                if let Some(lanes) = self.vectors.get(panel * self.stride + step) {
+                    fetch(std::slice::from_ref(lanes));
+                }
+            }
+        }
     }
 }
 
@@ -138,18 +154,12 @@ fn run_down_rows<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usi
     sink: &mut impl Sink<S, A::Sum>,
 ) -> usize {
     let tiles = rows.width.div_ceil(ROWS);
-    // Each tile fetches its share of the next panels, or their first tile would wait for them all.
-    let next = columns.vectors.get((first + PANELS) * columns.stride..).unwrap_or_default();
     let share = columns.length.div_ceil(tiles);
     for tile_row in 0..tiles {
+        // Each tile fetches its share of the next panels, or their first tile would wait for them all.
         if A::COLUMNS_COME_FROM_MEMORY {
-            for step in tile_row * share..columns.length.min((tile_row + 1) * share) {
-                for panel in 0..PANELS {
-                    if let Some(lanes) = next.get(panel * columns.stride + step) {
-                        fetch(std::slice::from_ref(lanes));
-                    }
-                }
-            }
+            let steps = tile_row * share..columns.length.min((tile_row + 1) * share);
+            columns.prefetch::<PANELS>(first + PANELS, steps);
         }
         let row = tile_row * ROWS;
         let (left, lane) = (rows.panel(row / A::LANES), tile_row % (A::LANES / ROWS) * ROWS);

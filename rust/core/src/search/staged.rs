@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! 1. duplicates and near duplicates         degenerate
-//! 2. the 8-bit screen                       screen
+//! 2. the 7-bit or the 8-bit screen          screen
 //! 3. the 16-bit screen                      screen
 //! 4. a screen of each tight cluster         degenerate
 //! 5. the f64 product of what is still open  exact

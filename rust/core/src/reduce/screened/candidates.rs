@@ -10,7 +10,9 @@ use bytemuck::{Pod, Zeroable};
 use crate::error::Result;
 use crate::runtime::context::{Context, lock};
 use crate::runtime::memory::{collect, filled, reserve};
-use crate::tuning::{self, FIRST_ROOM_OF_GROUP, LISTS_PER_GROUP, MOST_WITHOUT_BRANCHES};
+use crate::tuning::{
+    self, FIRST_ROOM_OF_GROUP, LISTS_PER_GROUP, MOST_WITHOUT_BRANCHES, NANOSECONDS_TO_SORT_GROUP,
+};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -233,11 +235,12 @@ impl CandidateLists {
         rescore: impl Fn(usize, Listed) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let numbers = collect(0..self.groups.len())?;
-        let mut groups = context.map(&numbers, NANOSECONDS_TO_SORT, |(): &mut (), &number| {
-            let mut group = std::mem::take(&mut *lock(&self.groups[number]));
-            self.drop_those_under_cutoffs(&mut group);
-            self.sorted(&group, number)
-        })?;
+        let mut groups =
+            context.map(&numbers, NANOSECONDS_TO_SORT_GROUP, |(): &mut (), &number| {
+                let mut group = std::mem::take(&mut *lock(&self.groups[number]));
+                self.drop_those_under_cutoffs(&mut group);
+                self.sorted(&group, number)
+            })?;
         let mut all = Vec::new();
         reserve(&mut all, self.cutoffs.len())?;
         let lists = groups.iter_mut().flat_map(SortedGroup::lists).enumerate();
@@ -276,9 +279,6 @@ impl CandidateLists {
         Listed { candidates: &list[..kept], cutoff }
     }
 }
-
-/// About how long it takes to sort one group.
-const NANOSECONDS_TO_SORT: f64 = 5_000.0;
 
 /// Moves the items that pass a `test` to the front, and counts them. It has no branch, which would
 /// be mispredicted about as often as not.

@@ -37,7 +37,7 @@ stages! {
     NearZero: "small gaps recomputed from distances",
     Resolution: "searching again, as the product cannot rank the closest partners",
     Sample: "a sample chooses the screen",
-    Int7: "the 7-bit screen",
+    Int7: "the 7-bit screen, by Winograd's identity",
     Int8: "the 8-bit screen",
     Int16: "the 16-bit screen",
     TopTwo: "a scan for each component's two highest intervals",

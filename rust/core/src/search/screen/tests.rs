@@ -124,7 +124,9 @@ fn sums_that_wrap_on_the_way_come_out_right() {
 #[test]
 fn intervals_are_narrow_whatever_the_data() {
     let widest = |kind, precision| check_bounds(0, kind, 768, false, Sign::Ignored, precision);
-    assert!(widest(Kind::Unrelated, Precision::Int7) < 0.08);
+    // An interval spans four rounding errors, each `1 / (63 √12)` of the largest coordinate, and no
+    // coordinate here is beyond five standard deviations.
+    assert!(widest(Kind::Unrelated, Precision::Int7) < 4.0 * 5.0 / (63.0 * 12f32.sqrt()));
     assert!(widest(Kind::Unrelated, Precision::Int8) < 0.07);
     assert!(widest(Kind::HugeCoordinate, Precision::Int8) < 0.07);
     assert!(widest(Kind::Unrelated, Precision::Int16) < 0.001);
