@@ -1,6 +1,13 @@
-"""Give bootstrap intervals for the loadings of a PCA, whose order and signs vary by resample."""
+"""
+Give bootstrap intervals for loadings
+=====================================
+
+The order and the signs of a PCA's components vary from one resample to the next. `consensus` aligns
+every resample with the estimate, and `Consensus.interval` then gives the percentiles.
+"""
 
 import corrindex_rs as ci
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_wine
@@ -25,3 +32,11 @@ print(pd.DataFrame({"low": low.PC1, "PC1": estimate.PC1, "high": high.PC1}).roun
 print(f"every estimate is in its interval: {((low < estimate) & (estimate < high)).all(axis=None)}")
 print(f"median width of an interval: {np.median(high - low):.1f}")
 print(f"without alignment: {np.median(np.ptp(np.percentile(resamples, [2.5, 97.5], 0), 0)):.1f}")
+
+_, axes = plt.subplots(1, 3, figsize=(9, 4), sharex=True, sharey=True, layout="constrained")
+for ax, name in zip(axes, estimate, strict=True):
+    ax.axvline(0, color="lightgrey")
+    ax.hlines(estimate.index, low[name], high[name])
+    ax.plot(estimate[name], estimate.index, "o")
+    ax.set(title=name, xlabel="loading")
+plt.show()

@@ -1,12 +1,17 @@
-"""Choose the rank of an NMF whose data hold six programs. The argument names the picture."""
+"""
+Choose the rank of an NMF
+=========================
+
+These data hold six programs. Fit each rank to several resamples, and take the highest rank at which
+the least silhouette in `plot.ranks` is still high. `plot.tracks` shows which components split as
+the rank grows. To save the picture, give the script a file name.
+"""
 
 import sys
-import tempfile
-from pathlib import Path
 
 import corrindex_rs as ci
+import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.figure import Figure
 from sklearn.decomposition import NMF
 
 # Counts of 150 genes in 200 cells, each of which uses a mix of the programs.
@@ -23,14 +28,15 @@ def fit(rank: int, seed: int) -> NMF:
 
 by_rank = {rank: ci.consensus([fit(rank, seed) for seed in range(10)]) for rank in range(2, 10)}
 
-figure = Figure((11, 3.8), layout="constrained")
-left, right = figure.subplots(1, 2, gridspec_kw={"wspace": 0.08})
-ci.plot.ranks(by_rank, ax=left)
-ci.plot.tracks(ci.track(by_rank), ax=right).set_xlabel("rank")
-path = sys.argv[1] if len(sys.argv) > 1 else Path(tempfile.mkdtemp(), "ranks.png")
-figure.savefig(path, dpi=130)
-
 chosen = max(rank for rank, found in by_rank.items() if found.silhouette.min() > 0.9)
 print(f"The highest rank at which every silhouette is above 0.9 is {chosen}.")
 print(f"score against the planted programs: {ci.match(programs.T, by_rank[chosen].mean).score:.3f}")
-print(f"The picture is in {path}")
+
+figure, (left, right) = plt.subplots(
+    1, 2, figsize=(11, 3.8), layout="constrained", gridspec_kw={"wspace": 0.08}
+)
+ci.plot.ranks(by_rank, ax=left)
+ci.plot.tracks(ci.track(by_rank), ax=right).set_xlabel("rank")
+if len(sys.argv) > 1:
+    figure.savefig(sys.argv[1], dpi=130)
+plt.show()

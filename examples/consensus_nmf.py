@@ -1,6 +1,13 @@
-"""Find which parts of scikit-learn's digits survive from one NMF run to the next."""
+"""
+Average the runs of an NMF
+==========================
+
+Which parts of scikit-learn's digits survive from one run to the next? `consensus` gives the mean of
+the runs' commonest solution, and `Consensus.to_frame` says how well each part holds.
+"""
 
 import corrindex_rs as ci
+import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.decomposition import NMF
@@ -26,3 +33,10 @@ print(f"relative error of the most central run, {found.medoid}: {error(runs[foun
 print(f"relative error of the consensus: {error(found.mean):.3f}")
 unaligned = [np.mean(mode, 0) for mode in zip(*runs, strict=True)]
 print(f"relative error of a mean without alignment: {error(unaligned):.3f}")
+
+figure, axes = plt.subplots(2, 5, figsize=(7, 3.6), layout="constrained")
+figure.suptitle("The parts of the consensus, with their stability")
+for ax, part, stability in zip(axes.flat, found.mean[1].T, found.stability, strict=True):
+    ax.imshow(part.reshape(8, 8), cmap="gray_r")
+    ax.set(title=f"{stability:.2f}", xticks=[], yticks=[])
+plt.show()

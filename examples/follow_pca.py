@@ -1,6 +1,15 @@
-"""Follow principal components through sliding windows, while their variances change places."""
+"""
+Follow PCA through windows
+==========================
+
+`track` keeps each principal component's identity and sign while the variances change places. Under
+a threshold, it starts a new track where a component is replaced.
+
+Where two variances stay nearly equal, PCA mixes their components, and tracks can swap.
+"""
 
 import corrindex_rs as ci
+import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.decomposition import PCA
 
@@ -19,3 +28,6 @@ print(tracks.to_frame().pivot(index="step", columns="track", values="component")
 first, last = tracks.aligned[0][:, 0], tracks.aligned[max(windows)][:, 0]
 print(f"track 0 goes from PC{tracks.partners[0, 0] + 1} to PC{tracks.partners[-1, 0] + 1}")
 print(f"it keeps its pattern and its sign: {first @ last > 0.95}")
+
+ci.plot.tracks(tracks).set_xlabel("start of the window")
+plt.show()

@@ -1,6 +1,14 @@
-"""Look up components in a catalogue, and ask which of the matches are better than chance."""
+"""
+Look up signatures in a catalogue
+=================================
+
+`neighbors` lists each signature's closest entries, and ``join="inner"`` keeps the channels that
+both tables have. `chance` says which pairs are better than chance, if most of the signatures are in
+the catalogue and :doc:`there are enough of them </chance>`.
+"""
 
 import corrindex_rs as ci
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
@@ -18,3 +26,6 @@ tested = ci.chance(found, catalogue, join="inner")
 pairs = tested.match.to_frame().assign(p_value=tested.pair_p_values)
 print(pairs.round(2))
 print("better than chance:", ", ".join(pairs.b[pairs.p_value <= 0.05]))
+
+ci.plot.similarity(found, catalogue, match=tested.match)
+plt.show()

@@ -1,8 +1,15 @@
-"""Find which units of two small networks do the same job, from their activations."""
+"""
+Match units by their activations
+================================
+
+Which units of two small networks do the same job? Give `match` one row for each input, under
+Pearson's metric. If the activations come in batches, use `correlation_from_chunks`.
+"""
 
 from collections.abc import Iterator
 
 import corrindex_rs as ci
+import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.neural_network import MLPClassifier
@@ -36,3 +43,6 @@ print(f"mean correlation of matched units: {found.similarity.mean():.2f}")
 live_a, live_b = (np.flatnonzero(correlations.any(axis)) for axis in (1, 0))
 _, columns = ci.assign(correlations[np.ix_(live_a, live_b)])
 print(f"batch by batch gives the same pairs: {np.array_equal(live_b[columns], found.b)}")
+
+ci.plot.similarity(hidden(first, images), hidden(second, images), match=found)
+plt.show()

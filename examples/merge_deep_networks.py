@@ -1,6 +1,13 @@
-"""Merge two ReLU networks of three hidden layers, by matching one layer at a time."""
+"""
+Merge networks of several layers
+================================
+
+Two ReLU networks have three hidden layers each. `match` the units of one layer at a time, reorder
+that layer with `Match.apply`, and go round until no layer moves.
+"""
 
 import corrindex_rs as ci
+import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.neural_network import MLPClassifier
@@ -54,3 +61,9 @@ print(f"accuracy of the two networks: {accuracy(first):.0%} and {alone:.0%}")
 print(f"of their average as they were: {unmatched:.0%}; once matched: {merged:.0%}")
 print(f"reordering leaves the second as accurate: {accuracy(second) == alone}")
 print(f"the merged network works: {merged > 0.8}")
+
+_, ax = plt.subplots(layout="constrained")
+names = ["first", "second", "plain average", "matched average"]
+ax.bar_label(ax.bar(names, [accuracy(first), alone, unmatched, merged]), fmt="%.2f")
+ax.set_ylabel("accuracy")
+plt.show()

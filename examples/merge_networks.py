@@ -1,6 +1,13 @@
-"""Merge two small ReLU networks that were trained apart, by matching their weights."""
+"""
+Merge two networks
+==================
+
+Two small ReLU networks were trained apart. `match` their units' weights by distance, reorder one
+network's layers with `Match.apply`, and average.
+"""
 
 import corrindex_rs as ci
+import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.neural_network import MLPClassifier
@@ -25,10 +32,10 @@ def outputs(network: Network) -> np.ndarray:
     return np.maximum(images[1200:] @ into + bias, 0) @ out + last_bias
 
 
-def accuracy(*networks: Network) -> str:
+def accuracy(*networks: Network) -> float:
     """Score the average of some networks."""
     average = [np.mean(parts, 0) for parts in zip(*networks, strict=True)]
-    return f"{np.mean(outputs(average).argmax(1) == digits[1200:]):.0%}"
+    return float(np.mean(outputs(average).argmax(1) == digits[1200:]))
 
 
 first, second = trained(0), trained(1)
@@ -39,6 +46,17 @@ into, bias, out, last_bias = second
 permuted = [found.apply(into), found.apply(bias), found.apply(out, axis=0), last_bias]
 
 print(f"permuting leaves the outputs unchanged: {np.allclose(outputs(permuted), outputs(second))}")
-print(f"accuracy of the two networks: {accuracy(first)} and {accuracy(second)}")
-print(f"of their average as they are: {accuracy(first, second)}")
-print(f"of their average once matched: {accuracy(first, permuted)}")
+print(f"accuracy of the two networks: {accuracy(first):.0%} and {accuracy(second):.0%}")
+print(f"of their average as they are: {accuracy(first, second):.0%}")
+print(f"of their average once matched: {accuracy(first, permuted):.0%}")
+
+_, ax = plt.subplots(layout="constrained")
+shares = np.linspace(0, 1, 21)
+for label, other in {"as they are": second, "once matched": permuted}.items():
+    blends = [
+        [(1 - share) * a + share * b for a, b in zip(first, other, strict=True)] for share in shares
+    ]
+    ax.plot(shares, [accuracy(blend) for blend in blends], label=label)
+ax.set(xlabel="share of the second network", ylabel="accuracy")
+ax.legend()
+plt.show()

@@ -1,6 +1,13 @@
-"""Explain a signature that matches no known one as a mix of several."""
+"""
+Explain a signature as a mix
+============================
+
+A signature that matches no known one may be a mix of several. SciPy's ``nnls`` gives the shares,
+and `match` says how well they explain it.
+"""
 
 import corrindex_rs as ci
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
@@ -19,3 +26,6 @@ shares = shares[shares > 0.05]
 mix = catalogue[shares.index] @ shares
 print(" + ".join(f"{share:.1f} of {name}" for name, share in shares.items()))
 print(f"similarity to that mix: {ci.match(found, mix).score:.2f}")
+
+ci.plot.components(found.rename("found"), mix.rename("mix")).set_xlabel("channel")
+plt.show()

@@ -1,13 +1,17 @@
-"""Draw how well NMF recovers five spectra when asked for six. The argument names the picture."""
+"""
+Draw how well spectra are recovered
+===================================
+
+NMF is asked for six components where there are five spectra. `plot.similarity`, `plot.components`
+and `plot.stability` each show the extra one. To save the picture, give the script a file name.
+"""
 
 import sys
-import tempfile
-from pathlib import Path
 
+import corrindex_rs as ci
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from corrindex_rs import plot
-from matplotlib.figure import Figure
 from sklearn.decomposition import NMF
 
 rng = np.random.default_rng(0)
@@ -21,12 +25,13 @@ runs = [
     for seed in range(8)
 ]
 
-figure = Figure((12.5, 3.6), layout="constrained")
-left, middle, right = figure.subplots(1, 3, gridspec_kw={"wspace": 0.08})
-plot.similarity(spectra, runs[0], ax=left)
-plot.components(spectra, runs[0], ax=middle).set_xlabel("wavelength (nm)")
-plot.stability(runs, ax=right)
-
-path = sys.argv[1] if len(sys.argv) > 1 else Path(tempfile.mkdtemp(), "plots.png")
-figure.savefig(path, dpi=130)
-print(f"{left.get_title()}; the picture is in {path}")
+figure, (left, middle, right) = plt.subplots(
+    1, 3, figsize=(12.5, 3.6), layout="constrained", gridspec_kw={"wspace": 0.08}
+)
+ci.plot.similarity(spectra, runs[0], ax=left)
+ci.plot.components(spectra, runs[0], ax=middle).set_xlabel("wavelength (nm)")
+ci.plot.stability(runs, ax=right)
+print(left.get_title())
+if len(sys.argv) > 1:
+    figure.savefig(sys.argv[1], dpi=130)
+plt.show()

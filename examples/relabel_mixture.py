@@ -1,6 +1,13 @@
-"""Undo label switching in posterior draws of a Gaussian mixture, with weights and covariances."""
+"""
+Relabel posterior draws
+=======================
+
+Draws of a Gaussian mixture switch their labels. `consensus` puts the means of every draw in one
+order, and `Consensus.apply` makes the weights and the covariances follow.
+"""
 
 import corrindex_rs as ci
+import matplotlib.pyplot as plt
 import numpy as np
 from scipy import stats
 
@@ -40,3 +47,10 @@ print(f"once relabelled: {relabelled_weights[order].round(1)}")
 deviations = np.sqrt(np.trace(relabelled_covariances[order], axis1=1, axis2=2) / 2)
 print(f"spreads within 10% of the planted ones: {np.allclose(deviations, spreads, rtol=0.1)}")
 print(f"centres:\n{found.mean[order].round(1) + 0}")
+
+_, (left, right) = plt.subplots(1, 2, figsize=(8, 3), sharey=True, layout="constrained")
+left.plot(weights[0], ".")
+left.set(title="As drawn", xlabel="draw", ylabel="weight")
+right.plot(found.apply(weights)[0], ".")
+right.set(title="Relabelled", xlabel="draw")
+plt.show()

@@ -1,6 +1,13 @@
-"""Score FastICA against known sources."""
+"""
+Score an ICA
+============
+
+A fitted ``FastICA`` can be passed as it is to `corr_index` and `amari_index`. To compare the
+sources themselves, `match` them under Pearson's metric.
+"""
 
 import corrindex_rs as ci
+import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.decomposition import FastICA
 
@@ -22,3 +29,6 @@ print(f"Amari index: {ci.amari_index(mixing, unmixing=ica, normalize=True):.4f}"
 centred = sources - sources.mean(0)
 error = np.linalg.norm(ci.align(centred, estimates) - centred) / np.linalg.norm(centred)
 print(f"relative error of the aligned sources: {error:.4f}")
+
+ci.plot.components(sources[:500], estimates[:500], metric="pearson").set_xlabel("sample")
+plt.show()

@@ -1,7 +1,12 @@
-"""Train a small source separator with a permutation-invariant loss. It needs torch.
+"""
+Train with a permutation-invariant loss
+=======================================
 
 Each mixture is a low tone plus a high one, but its two targets come in a random order. A loss that
-trusts that order can only learn to give half of the mixture twice.
+trusts that order can only learn to give half of the mixture twice. So `match` finds the best order
+for each item of a batch, and torch gathers by it, which lets the gradient flow.
+
+This script needs torch, so the manual shows it without running it.
 """
 
 from collections.abc import Callable

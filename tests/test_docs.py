@@ -38,26 +38,38 @@ def test_docstrings_of_methods(name):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_manual(page):
+def test_manual(page, tmp_path, monkeypatch):
+    # The tutorial saves its figure.
+    monkeypatch.chdir(tmp_path)
     blocks = "\n".join(re.findall(r"```pycon\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
     test = doctest.DocTestParser().get_doctest(blocks, {}, page.name, str(page), 0)
     failed, attempted = doctest.DocTestRunner(optionflags=FLAGS).run(test)
     assert failed == 0 < attempted
 
 
-def test_the_api_page_has_every_public_name():
+def test_the_reference_has_every_public_name():
     page = (ROOT / "docs" / "api.md").read_text("utf-8")
-    assert [name for name in ci.__all__ if not re.search(f"`{name}[(`]", page)] == []
+    listed = set(re.findall(r"^   ([\w.]+)$", page, re.MULTILINE))
+    public = set(ci.__all__) - {"__version__"}
+    for module in ("compat", "paper", "plot"):
+        public |= {f"{module}.{name}" for name in getattr(ci, module).__all__}
+    assert listed == public
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for path, anchor in re.findall(r"]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
                 assert anchor in [re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings]
+
+
+def test_the_recipes_have_every_example():
+    page = (ROOT / "docs" / "recipes.md").read_text("utf-8")
+    linked = set(re.findall(r"examples/(\w+\.py)", page))
+    assert linked == {script.name for script in ROOT.glob("examples/*.py")}
 
 
 def test_help_shows_short_signatures():

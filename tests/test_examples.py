@@ -31,7 +31,9 @@ CONCLUSIONS = {
     sorted((Path(__file__).parent.parent / "examples").glob("*.py")),
     ids=lambda path: path.stem,
 )
-def test_example_reaches_its_conclusion(script):
+def test_example_reaches_its_conclusion(script, monkeypatch):
+    # With a window, `plt.show()` would wait for it to be closed.
+    monkeypatch.setenv("MPLBACKEND", "agg")
     if script.stem == "train_separator":
         pytest.importorskip("torch")
     done = subprocess.run([sys.executable, script], capture_output=True, text=True)

@@ -1,7 +1,8 @@
 """Other libraries' functions, with their signatures, defaults and numbers.
 
 Changing an import is the whole migration. They differ where the originals overflow, wrap around,
-forget the complex conjugate, or ignore a mask, labels or a mode. The manual lists each case.
+forget the complex conjugate, or ignore a mask, labels or a mode. The manual lists
+:doc:`each case </migrating>`.
 """
 
 from __future__ import annotations
@@ -103,7 +104,8 @@ def congruence_coefficient(
     ----------
     matrix1, matrix2 : array_like or list of array_like
         Matrices, or the factor matrices of CP models, of the same shapes.
-    absolute_value : bool
+    absolute_value : bool, default True
+        Whether to ignore signs.
 
     Returns
     -------
@@ -146,11 +148,15 @@ def factor_match_score(
     Parameters
     ----------
     cp_tensor1, cp_tensor2 : CP model
+        The two models.
     consider_weights : bool
         Whether to penalise unequal magnitudes. It is turned off, with a warning, by `skip_mode`.
     skip_mode : int, optional
-    return_permutation : bool
-    absolute_value : bool
+        A mode to leave out.
+    return_permutation : bool, default False
+        Whether to return the permutation too.
+    absolute_value : bool, default True
+        Whether to ignore signs.
     allow_smaller_rank : bool
         Whether the permutation may hold `NO_COLUMN`, if `cp_tensor2` has fewer components.
 

@@ -34,6 +34,7 @@ def coherent_pair(
     noise : float
         The standard deviation of the Gaussian noise on each entry of ``B``.
     seed : int or numpy.random.Generator, optional
+        The source of the random numbers.
 
     Returns
     -------
@@ -99,6 +100,7 @@ def table_2(draws: int = 50, seed: int = 0) -> Iterator[Row]:
     draws : int
         How many pairs to draw from `coherent_pair`.
     seed : int
+        The seed of those draws.
 
     Yields
     ------

@@ -4,12 +4,16 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
 from corrindex_rs._cli import main
 
+DOCS = Path(__file__).parents[2] / "docs"
 
-def test_the_manual(capsys):
+
+@pytest.mark.parametrize("name", ["command.md", "files.md"])
+def test_the_manual(name, capsys):
     """Each command prints what the page shows. A ``cat`` creates any file that is absent."""
-    page = (Path(__file__).parents[2] / "docs" / "command.md").read_text("utf-8")
+    page = (DOCS / name).read_text("utf-8")
     session = "".join(re.findall(r"```console\n(.*?)```", page, re.DOTALL))
     steps = [step.partition("\n") for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]]
     assert len(steps) > 3
@@ -22,6 +26,15 @@ def test_the_manual(capsys):
         else:
             main(arguments)
             assert (program, "".join(capsys.readouterr())) == ("corrindex", shown)
+
+
+def test_the_manual_has_every_option(capsys):
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    options = set(re.findall(r"--[a-z-]+", capsys.readouterr().out)) - {"--help", "--version"}
+    pages = "".join((DOCS / name).read_text("utf-8") for name in ("command.md", "files.md"))
+    cells = re.findall(r"^\| (`--.*?) \|", pages, re.MULTILINE)
+    assert set(re.findall(r"--[a-z-]+", " ".join(cells))) == options
 
 
 def test_the_readme(capsys, monkeypatch):

@@ -40,30 +40,18 @@ def align(
     A component of `A` with no partner faces zeros, and the unmatched components of `B` follow
     at the end. In a batch, zeros pad every item to the same width.
 
-    A CP model comes back in the form it was given, and represents the same tensor: what its
-    modes gain is taken out of the weights, or else a skipped mode, or else the last mode.
-
-    A table comes back as a table, with its rows in the order of `A`. Each column keeps its own
-    name, and a column of zeros has that of the component which it faces.
-
-    Under `axis`, the result has its components on that axis, and the other axes of `B`.
-
-    A sparse matrix, table or mode of `B` comes back as the same kind of sparse one, whether `A` is
-    sparse or not. Beside a batch or a Dask array, it comes back dense.
-
     Parameters
     ----------
     A, B, axis, skip_mode, join
-        As in `corr_index`. No row of `B` is dropped: under ``join="inner"``, those that `A` lacks
-        follow the others, and take the signs and scales that the shared rows have set. Components
-        that are zero in the shared rows come last.
+        As in `corr_index`.
     scale : bool, optional
         Whether each component also gets its partner's norm. By default it does, except under a
         distance or a rotation.
     rotation : {"orthogonal"}, optional
         For real matrices of one shape, or batches of them: `B` is multiplied by the orthogonal
-        matrix that brings it nearest to `A`, and no pairs are made. The result is dense, and its
-        columns have the names of those of `A`.
+        matrix that brings it nearest to `A`, which is
+        ``scipy.linalg.orthogonal_procrustes(B, A)[0]``. No pairs are made. The result is dense, and
+        its columns have the names of those of `A`.
     method, metric, signed, threshold, weight_penalty
         As in `match`, but not ``method="column_max"``. Where signs count, under `signed` or a
         distance, no column of any mode is flipped.
@@ -71,10 +59,25 @@ def align(
     Returns
     -------
     ndarray, sparse matrix or CP model
-        For a scikit-learn estimator, the matrix that it stands for. For a PARAFAC2 model, a
-        tensorly ``CPTensor`` whose second mode is the evolving one, with its slices stacked.
-        Of Dask arrays, if `B` has one, or is a bare matrix while `A` has one. The pairs are found
-        at once, and the rest when the result is computed.
+        `B` in the form that it was given. The notes have each case.
+
+    Notes
+    -----
+    - **A CP model** represents the same tensor as before. What its modes gain is taken out of the
+      weights, or else a skipped mode, or else the last mode.
+    - **A table** has its rows in the order of `A`. Each column keeps its own name, and a column of
+      zeros has the name of the component that it faces.
+    - **An inner join** drops no row of `B`. Those that `A` lacks follow the others, and take the
+      signs and scales that the shared rows have set. Components that are zero in the shared rows
+      come last.
+    - **Rows or maps** under `axis` keep their components on that axis.
+    - **A sparse matrix, table or mode** :doc:`stays sparse </activations>`.
+    - **A scikit-learn estimator** gives the matrix that it stands for, with its rows in the order
+      of `A`. Under ``axis=0``, its components are rows.
+    - **A PARAFAC2 model** gives a tensorly ``CPTensor`` whose second mode is the evolving one, with
+      its slices stacked.
+    - **Dask arrays** give Dask arrays, if `B` has one, or if `A` has one and `B` is a bare matrix
+      of columns. The pairs are found at once, and the rest when the result is computed.
 
     Examples
     --------

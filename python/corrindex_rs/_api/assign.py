@@ -241,6 +241,8 @@ def _as_integers(array: Array, name: str) -> tuple[Array, int]:
 def assign(S: ArrayLike, method: Method = "optimal") -> tuple[Indices, Indices]:
     """Pair the rows of a similarity matrix with its columns, for a large total.
 
+    The manual gives each method's :doc:`cost and guarantee </measures>`.
+
     Parameters
     ----------
     S : array_like of shape (..., N, K)

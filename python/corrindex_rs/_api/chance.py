@@ -45,8 +45,9 @@ class _Fields(NamedTuple):
 class Chance(_Fields):
     """What `chance` finds. It unpacks into these five attributes.
 
-    Under ``null="both"``, `expected` and each p-value is the larger of the two tests'. Under a
-    distance, the p-values test the distances, while `expected` and `adjusted` are in cosines.
+    Under ``null="both"``, `expected` and each p-value are the larger of the two tests' values.
+    Under a distance, the p-values test the distances, while `expected` and `adjusted` are in
+    cosines.
 
     Attributes
     ----------
@@ -59,7 +60,7 @@ class Chance(_Fields):
         It is 0 if `expected` is 1.
     p_value : float
         ``(1 + draws that match at least as well) / (1 + draws)``. With shuffled similarities, it
-        is never under the chance that the highest of them can all be matched.
+        is never below the chance that a shuffle lets the highest of them all be matched.
     pair_p_values : ndarray
         One for each pair. Among unrelated sets, they need no correction for their number. With
         shuffled rows, a pair is held against the closest of each draw's pairs.
@@ -122,6 +123,7 @@ def chance(
     """Test a match against chance, by matching again after each of many shuffles.
 
     Unrelated sets score far above 0 if they are positive or smooth, so a bare score can mislead.
+    The manual says :doc:`which null to choose, and how often the test is wrong </chance>`.
 
     Parameters
     ----------
@@ -132,13 +134,12 @@ def chance(
 
         ``"rows"``
             The rows of `B`. One shuffle serves all the columns, and each mode of a CP model has
-            its own. It is right only for rows that are exchangeable, as those of smooth curves or
-            of word frequencies are not. There, it can find a single shared component.
-            It takes four rows or more.
+            its own. This is valid only if the rows are exchangeable, which those of smooth curves
+            or of word frequencies are not.
         ``"similarities"``
-            The N x K similarities, or distances, among the pairs. It asks whether the matched
-            pairs stand out from the other pairs of the same two sets. That takes four components
-            or more, most of which have a close partner. It stores all N x K values.
+            The N x K similarities, or distances, among the pairs. This asks whether the matched
+            pairs stand out from the other pairs of the same two sets. It needs four components or
+            more, most of which have a close partner.
         ``"both"``
             One of each. A result must pass both tests.
     draws : int, default 99

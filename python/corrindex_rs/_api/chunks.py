@@ -36,7 +36,8 @@ def correlation_from_chunks(
     """Compute the correlation matrix of two matrices whose rows come a chunk at a time.
 
     Memory is the result and one chunk, and a large mean costs no accuracy. Pass the result to
-    `corr_index_from_correlation`, or its absolute value to `assign`.
+    `corr_index_from_correlation`, or its absolute value to `assign`. Each chunk can add a rounding
+    error of about 1e-16, so chunks should have many rows.
 
     Parameters
     ----------

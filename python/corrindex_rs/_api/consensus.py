@@ -56,42 +56,42 @@ def consensus(
 ) -> Consensus:
     """Put many runs in one consistent order, and average them.
 
-    Each run in turn is matched with the mean of the others, until none moves. Matching any run with
-    the result then gives its partners, and the order of the runs has no effect beyond ties. If the
-    runs have found distinct solutions, only the commonest is averaged.
+    Each run in turn is matched with the mean of the others, until none moves. If the runs have
+    found distinct solutions, only the commonest is averaged. The manual has the rules for
+    :doc:`stacks, means, silhouettes and groups </runs>`.
 
     Parameters
     ----------
     runs : iterable, mapping or stacked array
         Matrices, sparse matrices or CP models. They may differ in rank, and have dead components,
-        which are left out. A mapping's keys name the runs. In an array or DataArray, all the axes
-        before the last two count runs, as ``(chain, draw)`` do.
+        which are left out. A mapping's keys name the runs. In a stack, the leading axes count
+        runs, as ``(chain, draw)`` do.
     average : {"mean", "median"}, default "mean"
         Entry by entry, over the runs that have the component. The median withstands a minority of
         junk components.
     min_support : float, default 0
-        Leaves out the components that less than this share of the runs have.
+        Leaves out the components that less than this share of the runs have. With a `threshold`,
+        it keeps each run's junk from widening every aligned run.
     rotation : {"orthogonal"}, optional
         For real matrices of one shape: each run is rotated onto the mean, or onto any reference
-        (generalised Procrustes analysis). The medoid stays as it is. Results are dense.
+        (generalised Procrustes analysis). The medoid is the run nearest to the mean, and stays as
+        it is. Results are dense. A rotation takes no `threshold`, and neither Pearson's nor
+        Spearman's metric.
     axis : int or dimension name, optional
-        As in `corr_index`, for each run and any reference. Results keep the shape of the runs. In a
-        stack only the first axis then counts runs, unless `axis` is -2 or names that dimension, or
-        the first two dimensions are ``chain`` and ``draw``.
+        As in `corr_index`, for each run and any reference. Results keep the shape of the runs.
     metric, signed, skip_mode, join, progress
-        As in `match`. Where signs count, no column of a matrix is flipped; the modes of a CP model
-        are, in ways that leave its terms as they are. A skipped mode is averaged too, unless its
-        length differs between runs: the mean then has constant columns that keep only its norms.
+        As in `match`. A skipped mode is averaged too.
     threshold : float, optional
-        A component less similar than this to every free one of the consensus starts a new one.
+        The least similarity with which a run's component joins one of the consensus. A component
+        that can join none starts a new one.
     scale : bool, optional
         Whether each run takes the norms of the consensus. By default it does, except under a
         distance or a rotation. If not, runs keep their own magnitudes, and the mean is the plain
-        one of the runs that have the component. Either way, the modes of a CP model are averaged
-        apart from its magnitudes, so that no run's scales or signs change their directions.
+        one of the runs that have the component. Pass False for probabilities too, with `signed` if
+        the metric is Pearson's or Spearman's.
     reference : int, key, tuple, array_like or CP model, optional
-        What picks one of the runs, or a model that is not itself averaged. It sets the order and
-        signs, and each run is matched with it alone.
+        The position or key of one of the runs, or a model that is not itself averaged. It sets the
+        order and the signs, and each run is matched with it alone.
 
     Returns
     -------
@@ -191,6 +191,7 @@ def degeneracy(model: ComponentsLike) -> float:
     Parameters
     ----------
     model : CP model
+        A list of factor matrices, or ``(weights, factors)``.
 
     Returns
     -------

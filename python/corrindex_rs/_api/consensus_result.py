@@ -35,42 +35,35 @@ class _Fields(NamedTuple):
 
 
 class Consensus(_Fields):
-    """What `consensus` finds. It unpacks into its first four attributes.
+    """What `consensus` finds. It unpacks into ``medoid, aligned, mean, stability``.
 
-    For stacked runs, an array's axis of runs is all the axes that count them.
+    For stacked runs, `groups`, `similarities` and `partners` start with all the axes that count
+    runs. The manual defines :doc:`the mean, the similarities, the silhouette and groups </runs>`.
 
     Attributes
     ----------
     medoid : int, key or tuple
-        What picks the most central run of group 0 out of `aligned`: the one with the highest mean
-        score against the others or, given a reference, against `mean`. Under a distance, the one
-        with the least mean distance.
+        The position or key of the most central run of group 0. That is the one with the highest
+        mean score against the others or, given a reference, against `mean`. Under a distance, it
+        has the least mean distance. Of more than 16 runs, it may be only nearly the most central.
     aligned : list, dict or stacked array, as the runs were
         Every run in the order, signs and scales of `mean`, each in its own form. Zeros stand
         where a run lacks a component. A CP model still represents its own tensor, less any
         component that is dead or left out. What was sparse stays sparse.
     mean : ndarray, sparse matrix or CP model
         The average of the aligned runs of group 0, in the form of the reference or else the medoid.
-        Where runs are scaled, its columns get their norms back, and in a CP model a component that
-        some runs lack is weakened in proportion. A component that group 0 lacks is averaged over
-        the runs that have it, and in a CP model has no weight. It is sparse if every run and any
-        reference are. The same holds for each mode of a CP model.
     stability : ndarray
         For each component, the mean of its `similarities` over all the runs.
     silhouette : ndarray
-        For each component, the mean silhouette of its members among all the aligned components,
-        by one minus the similarity, or under a distance by its square. Near 1, the component is
-        distinct from the others; near 0, it is not. It is 0 if there is only one run that has it,
-        or only one component.
+        For each component, how distinct it is from the others: near 1 if it is, and near 0 for
+        noise.
     support : ndarray
         For each component, the share of the runs that have it.
     groups : ndarray of shape (runs,)
         Which distinct solution each run has found, where 0 is the commonest.
     similarities : ndarray of shape (runs, components)
-        The similarity of each run's component to the mean of the other runs' unit components. It
-        is 0 where the run lacks the component, or no other has it. Under a distance it is
-        ``1 - (d / D)**2``, and at least -1, where ``d`` is the distance to the mean of the other
-        runs, and ``D`` that from this component's mean to the nearest other one.
+        How similar each run's component is to the mean of the *other* runs. It is 0 where the run
+        lacks the component, or no other run has it.
     partners : ndarray of shape (runs, components)
         Which of its own components each run has there, or -1.
     """

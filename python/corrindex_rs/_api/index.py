@@ -65,19 +65,16 @@ def corr_index(
 
         (sum_i (1 - max_j |C_ij|) + sum_j (1 - max_i |C_ij|)) / (N + K)
 
-    It ignores order, scale, sign and phase. ``C`` is stored only if it is smaller than the input.
+    It ignores order, scale, sign and phase. It does not count a repeated component, as `match`
+    does. The manual compares :doc:`the measures </measures>`.
 
     Parameters
     ----------
     A, B : array_like or CP model
-        Components as columns, of shapes (M, N) and (M, K); for components in rows, pass ``axis=0``.
-        Arrays with more axes are batches, broadcast as in `numpy.matmul`. A CP model is a list
-        of factor matrices or ``(weights, factors)``. Components that are zero are left out.
-        A fitted scikit-learn estimator stands for its ``components_.T``, an ICA for its
-        ``mixing_``, a clustering or a mixture for its centres, and a pipeline for its last step.
-        The rows of two labelled tables are joined by label. Sparse matrices stay sparse, and long
-        columns are read where they lie. Dask arrays are compared on the current scheduler, except
-        that a batch is computed into memory.
+        The reference and the estimate, of shapes (M, N) and (M, K), with components as columns.
+        Arrays with more axes are batches, broadcast as in `numpy.matmul`. A CP model is a list of
+        factor matrices or ``(weights, factors)``. Tables, sparse matrices, Dask arrays and fitted
+        estimators are :doc:`inputs </inputs>` too. Components that are zero are left out.
     metric : {"cosine", "pearson", "spearman"}, default "cosine"
         The correlation of two columns. Under the last two, a constant column is left out.
     axis : int or dimension name, optional
@@ -87,8 +84,8 @@ def corr_index(
     skip_mode : int or sequence of int, optional
         Modes of a CP model to leave out.
     join : {"exact", "inner", "outer"}, default "exact"
-        Where the row labels of tables differ: refuse them, keep the shared ones, or keep all of
-        them, with zeros where a table lacks one.
+        What to do where the row labels of :doc:`tables </tables>` differ: refuse them, keep the
+        shared ones, or keep them all, with zeros where a table lacks one.
     progress : True or callable, optional
         True shows a tqdm bar. A callable gets ``(done, total)`` about 20 times a second, or with
         Dask after each wave of tasks, and can stop the call by raising.
@@ -96,8 +93,7 @@ def corr_index(
     Returns
     -------
     float, or ndarray for a batch
-        From 0, for the same components, to 1, for orthogonal ones. It is within 1e-12 of the
-        float64 definition for every dtype, and a tiny index keeps its relative accuracy.
+        From 0, for the same components, to 1, for orthogonal ones.
 
     Raises
     ------
@@ -148,7 +144,7 @@ def correlation(
     Returns
     -------
     ndarray of shape (..., N, K)
-        ``A.conj().T @ B`` for unit columns, with zeros for dead ones; for CP models, the
+        ``A.conj().T @ B`` for unit columns, with zeros for dead ones. For CP models, it is the
         element-wise product over the modes and the weights' signs or phases. It is computed in
         float64, and rounded to single precision if that holds both inputs' dtypes exactly.
         Unless it is a batch, it remembers any dead components for `corr_index_from_correlation`.
@@ -192,6 +188,12 @@ def corr_index_from_correlation(C: ArrayLike) -> float:
     -------
     float
         The mean of ``abs(max(abs(line)) - 1)`` over the rows and the columns.
+
+    Notes
+    -----
+    A matrix that knows of dead components is a subclass of ``ndarray``. It keeps that knowledge
+    through ``abs``, ``.T``, indexing, copying and pickling. `numpy.asarray` and `numpy.save` give
+    the plain matrix, in which every row and column counts.
 
     Examples
     --------

@@ -36,6 +36,7 @@ def amari_index(
     """Compute Amari's index: over the rows and the columns of P, ``sum(P) / max(P) - 1``.
 
     ``P = abs(S)``, where ``S = pinv(A) @ B`` for unit columns, or else ``S = unmixing @ A``.
+    The manual compares :doc:`the indices of ICA </measures>`.
 
     Parameters
     ----------

@@ -74,23 +74,32 @@ class Match:
         Each pair's Euclidean distance, if the metric is a distance.
     score : float
         ``similarity.sum()`` over the larger number of live components, so a missing or extra
-        component costs. For CP models it is the factor match score.
+        component costs. For CP models it is the factor match score. Under a distance it measures
+        only the pairs' directions, so the printed result shows the distances in its place.
     error : float
         ``sum(1 - similarity)``, accurate near zero.
     precision, recall : float
-        The number of pairs over that of live components in ``B``, and in ``A``.
+        The number of pairs, divided by the number of live components in ``B``, and in ``A``.
     unmatched_a, unmatched_b : ndarray
         The live components that are in no pair.
     dead_a, dead_b : ndarray
         The components that are zero. Under a distance there are none: zero is a point.
     duals : tuple of ndarray, or None
-        For the optimal method with no threshold and no distance, ``(u, v)`` that prove
-        it: ``u[i] + v[j]`` is at least the similarity of any live pair, and they sum to the
-        total. They are zero for dead components, and not negative on the larger side.
+        ``(u, v)`` that prove the optimum: ``u[i] + v[j]`` is at least the similarity of any live
+        pair, and they sum to the total. They are zero for dead components, and not negative on the
+        larger side. It is None under another method, a threshold or a distance.
     names_a, names_b : sequence, or None
         The names of all the components, if they were given as tables.
     method, metric, signed, threshold, skip_mode, weight_penalty, join, axis
         The options that it was made with. `skip_mode` is a tuple of modes, or None.
+
+    Examples
+    --------
+    >>> found = match([[1, 0, 0], [0, 1, 0], [0, 0, 1]], [[0, 4], [0, 3], [-2, 0]])
+    >>> found
+    Match(score=0.6000, pairs=[0-1: 0.8000, 2-0: 1.0000], 1 unmatched_a)
+    >>> found.a, found.b, found.correlation
+    (array([0, 2]), array([1, 0]), array([ 0.8, -1. ]))
     """
 
     a = _CoreField[Indices]()
@@ -190,15 +199,25 @@ class Match:
             Scores, time courses or biases: one slice along `axis` for each component of ``B``.
             If both name their components, they are joined by name.
         axis : int or dimension name, default -1
+            The axis of `X` that counts the components.
         flip : bool, default True
             Whether each slice also takes the sign or phase that `align` gives its component.
-            Where signs count, under `signed` or a distance, there is none.
+            Nothing is flipped under ``signed`` or a distance. For CP models, the sign is that of
+            the whole component, with its weight.
 
         Returns
         -------
         ndarray, sparse array or table
             Zeros face an unmatched component of ``A``, and those of ``B`` follow at the end. A
-            sparse `X` gives the same kind of sparse result.
+            pandas, xarray or polars table stays one, and a sparse `X` stays sparse.
+
+        Notes
+        -----
+        For matrices, ``m.apply(B)`` equals ``align(A, B, scale=False)``, unless the two settle a
+        tie differently.
+
+        With ``flip=False``, a table's columns keep their types, and may hold text or dates. If its
+        rows are the components, such columns get missing values in place of zeros.
 
         Examples
         --------
@@ -279,8 +298,8 @@ def match(
 ) -> Match | Any:
     """Pair the components of two sets one to one.
 
-    A large N x K matrix is stored only where it is smaller than the input, by ``"auction"`` and
-    ``"linprog"``.
+    By default, the pairs have the largest possible total similarity. The *similarity* of two
+    components is the absolute value of their correlation.
 
     Parameters
     ----------
@@ -289,22 +308,23 @@ def match(
     method : str, default "optimal"
         As in `assign`. A batch cannot take ``"column_max"``.
     metric : {"cosine", "pearson", "spearman", "euclidean", "sqeuclidean"}, default "cosine"
-        As in `corr_index`. The last two choose the pairs with the least total distance, or squared
-        distance, between the unscaled components. Similarities are then cosines: for the origin,
-        1 with itself and 0 with the rest.
+        The first three are as in `corr_index`. The last two are *distances*: they choose the pairs
+        with the least total distance, or squared distance, between the unscaled components. The
+        similarities that are reported are then cosines.
     signed : bool, default False
         Whether similarity is the correlation's real part, rather than its absolute value. The
         signs or phases of a CP model's weights then count.
     threshold : float, optional
         Forbids less similar pairs before solving. The largest total then wins, with components
-        left unmatched as needed; under a distance, the most pairs and then the least distance.
+        left unmatched as needed. Under a distance, the most pairs win, and then the least distance.
     weight_penalty : bool, default False
         Multiplies a pair's similarity by ``1 - abs(wa - wb) / max(wa, wb)``, where ``w`` is a
         component's whole magnitude: its weight times its norm in every mode.
 
     Returns
     -------
-    Match, or Matches for a batch
+    Match or Matches
+        A batch gives a `Matches`.
 
     Examples
     --------

@@ -20,7 +20,7 @@ from .options import Options
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Matches:
-    """What `match` finds for a batch. Every item is what a single call finds.
+    """What `match` finds for a batch. Every item is what a single call finds, to the last bit.
 
     Attributes
     ----------
@@ -69,6 +69,11 @@ class Matches:
         -------
         ndarray or DataArray
             Zeros pad every item to the same width, as in `align`.
+
+        Notes
+        -----
+        The result has no gradient. To train through a match, gather by ``partners`` in your own
+        framework, as :doc:`this example </gallery/train_separator>` does.
 
         Examples
         --------

@@ -84,12 +84,9 @@ def residual_error(
     Parameters
     ----------
     X : array_like or sparse matrix of shape (M, P)
-        If it is sparse, the time follows its non-zeros for ``"fro"`` and a beta of 2, and for
-        ``"kl"`` and ``"l1"`` if no factor has a negative value. That needs real numbers, and no
-        dense `weights`.
-    W : array_like of shape (M, N)
-    H : array_like of shape (N, P)
-        Tables are joined by label along all three of M, N and P, and so are the `weights`.
+        The data. A sparse matrix :doc:`stays sparse </activations>`.
+    W, H : array_like of shapes (M, N) and (N, P)
+        The factors. Tables are joined by label along M, N and P, and so are the `weights`.
     measure : str or float, default "fro"
         The norm ``"fro"``, ``"l1"`` (entry-wise), ``"spectral"`` or ``"nuclear"``; the divergence
         ``"kl"`` (generalised) or ``"itakura_saito"``; or the beta of a beta-divergence.

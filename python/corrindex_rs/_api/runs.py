@@ -42,7 +42,7 @@ def pairwise(
     Parameters
     ----------
     runs : iterable of array_like or CP models
-        They may differ in rank.
+        They may differ in rank. For a mapping, pass its ``values()``.
     measure : {"corr_index", "score"}, default "corr_index"
         `corr_index`, or the score of `match`.
     metric, signed, axis, skip_mode, join, progress

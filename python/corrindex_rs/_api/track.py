@@ -44,7 +44,8 @@ def track(
 ) -> Tracks:
     """Follow components along a sequence, by matching each step with the one before.
 
-    A component with no partner there starts a new track. A track that has ended is never resumed.
+    A *track* is a chain of partners. A component with no partner in the step before starts a new
+    one, and a track that has ended is never resumed.
 
     Parameters
     ----------
@@ -52,7 +53,8 @@ def track(
         Each step is a set of components as in `match`, or a `Consensus`, which stands for its
         ``mean``. They may differ in rank, and dead components are in no track. A mapping's keys,
         such as ranks or times, label the steps, and its order is theirs. The first axis of a
-        stacked array or DataArray counts steps. Dask arrays are computed into memory.
+        stacked array counts steps, and that of a DataArray labels them too. Dask arrays are
+        computed into memory.
     threshold : float, optional
         The least similarity that continues a track. Without it, tracks start and end only where
         the rank changes.

@@ -48,9 +48,11 @@ class Tracks:
         Each step in its own form and at its own scale, with one column a track and zeros where a
         track is absent. Signs or phases are continuous along a track, unless they count, under
         ``signed`` or a distance. A CP model keeps its terms, and what was sparse stays sparse.
+        All steps get the least dtype that holds them, and a table's columns lose their names.
     parents : ndarray of shape (tracks,)
-        The most similar track in the step before its first, or under a distance the nearest, which
-        shows what split. It is -1 if there is no such step, or that has no live component.
+        For each track, the most similar track in the step before its first, or under a distance
+        the nearest. It shows what split. It is -1 if there is no such step, or if that step has no
+        live component.
     """
 
     def __init__(
