@@ -43,6 +43,6 @@ jobs:
       - name: Build and install the package
         run: python -m pip install ".[test]"
       - name: Run the Rust tests
-        run: cargo test --locked
+        run: cargo test --locked --all-features
       - name: Run the Python tests
         run: python -m pytest -q

@@ -21,7 +21,7 @@ BORROWED = {
     "rust": ROOT / "rust" / "core" / "README.md",
 }
 # The crate has functions and modules with the names of Python's functions.
-PAGES_ABOUT_RUST = "architecture", "rust"
+PAGES_ABOUT_RUST = "architecture", "changelog", "rust"
 LINK_TARGET = re.compile(r"(?<=\]\()[\w./-]+(?=[#)])")
 NAME_OR_CALL = re.compile(r"(?:corrindex_rs\.|ci\.)?([\w.]+)(?:\(.*\))?")
 
