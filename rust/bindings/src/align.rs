@@ -2,7 +2,8 @@
 //! more than one step.
 
 use corrindex::ndarray::{Axis, Ix1, Ix2, IxDyn};
-use corrindex::{Alignment, Matrix};
+use corrindex::plumbing::Alignment;
+use corrindex::{Matrix, Scale};
 use numpy::prelude::*;
 use numpy::{Complex64, PyArrayDyn, PyReadonlyArray1, PyUntypedArray};
 use pyo3::exceptions::PyTypeError;
@@ -13,6 +14,10 @@ use crate::call::{raise, run};
 use crate::matching::Options;
 use crate::operand::{Mode, Operand};
 use crate::output::NumberType;
+
+pub fn scale_of(rescales: bool) -> Scale {
+    if rescales { Scale::Shared } else { Scale::Kept }
+}
 
 /// The aligned modes of `b`, and then any weights as one row.
 #[pyfunction]
@@ -25,7 +30,9 @@ pub fn align<'py>(
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let (left, right) = (a.components(options.metric)?, b.components(options.metric)?);
     let alignment = options.with(|options| {
-        run(py, a.size() + b.size(), |context| context.alignment(left, right, options, scale))
+        run(py, a.size() + b.size(), |context| {
+            context.alignment(left, right, options, scale_of(scale))
+        })
     })?;
     // Every part must be able to hold the reference's norms and phases.
     let common = a.compared_type().with(b.compared_type());

@@ -1,7 +1,7 @@
 //! Assignment on a given matrix.
 
 use corrindex::ndarray::{Dimension, Ix2, IxDyn};
-use corrindex::{Absent, CostView, Goal, Method, Sparse};
+use corrindex::{Absent, AssignmentOptions, CostView, Goal, Method, Sparse};
 use numpy::prelude::*;
 use numpy::{Element, PyArray, PyArray1, PyReadonlyArray, PyUntypedArray};
 use pyo3::exceptions::PyValueError;
@@ -118,10 +118,9 @@ pub fn linear_sum_assignment<'py>(
     let goal = goal(maximize)?;
     let Some(matrix) = Costs::<Ix2>::of(cost)? else { return Ok(None) };
     let view = matrix.view();
-    let pairs = run(cost.py(), size(&view), |context| match limit {
-        Some(limit) => context.limited_assignment(view, goal, limit),
-        None => context.linear_sum_assignment(view, goal),
-    })?;
+    let options = AssignmentOptions::from(goal).with_limit(limit);
+    let pairs =
+        run(cost.py(), size(&view), |context| context.linear_sum_assignment(view, options))?;
     unzip(cost.py(), &pairs).map(Some)
 }
 
@@ -138,18 +137,20 @@ pub fn sparse_assignment<'py>(
     let (py, goal) = (values.py(), goal(maximize)?);
     let absent = if forbids_absent { Absent::Forbidden } else { Absent::Zero };
     macro_rules! solve {
-        ($type:ty, $method:ident) => {{
+        ($type:ty) => {{
             let entries = &entries::<$type>(&rows, &columns, values.cast()?)?;
             let size = entries.len().saturating_add(shape.0.max(shape.1));
-            run(py, size, |context| context.$method(Sparse { shape, entries, absent }, goal))
+            run(py, size, |context| {
+                context.sparse_assignment(Sparse { shape, entries, absent }, goal)
+            })
         }};
     }
     let pairs = if values.is_instance_of::<PyArray1<i64>>() {
-        solve!(i64, sparse_integer_assignment)
+        solve!(i64)
     } else if values.is_instance_of::<PyArray1<u64>>() {
-        solve!(u64, sparse_integer_assignment)
+        solve!(u64)
     } else {
-        solve!(f64, sparse_assignment)
+        solve!(f64)
     };
     unzip(py, &pairs?)
 }

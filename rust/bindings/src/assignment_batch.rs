@@ -89,7 +89,7 @@ fn append_each(
     let (py, done) = (results.py(), results.len());
     let size = matrices.iter().map(size).fold(0, usize::saturating_add);
     let solutions = run(py, size, |context| {
-        let solutions = context.linear_sum_assignment_batch(matrices, goal, limit);
+        let solutions = context.listed_assignment(matrices, goal, limit);
         solutions.map_err(|error| renumbered(error, done))
     })?;
     for pairs in solutions {

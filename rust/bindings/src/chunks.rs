@@ -25,5 +25,5 @@ pub fn correlation_from_chunks<'py>(
         Correlations::Real(matrix) => matrix.into_pyarray(py).into_any(),
         Correlations::Complex(matrix) => matrix.into_pyarray(py).into_any(),
     };
-    Ok((matrix, dead))
+    Ok((matrix, [dead.a, dead.b]))
 }

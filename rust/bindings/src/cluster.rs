@@ -1,7 +1,8 @@
 //! Sets that lie in blocks on the workers of a cluster.
 
-use corrindex::distributed::{self, BlockOptions, Layout, Task, Workers};
-use corrindex::{Alignment, Context};
+use corrindex::distributed::{self, Arithmetic, BlockOptions, Layout, Task, Workers};
+use corrindex::plumbing::{self, Alignment};
+use corrindex::{Context, Criterion, Sides};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -21,7 +22,7 @@ use crate::results::CoreMatch;
 /// is read.
 #[pyfunction]
 pub fn check_shapes(a: Operand, b: Operand, metric: Named) -> PyResult<bool> {
-    corrindex::check_shapes(&a.components(metric)?, &b.components(metric)?).map_err(raise)?;
+    plumbing::check_shapes(&a.components(metric)?, &b.components(metric)?).map_err(raise)?;
     Ok(a.is_complex() || b.is_complex())
 }
 
@@ -42,9 +43,13 @@ impl Block {
         as_points: bool,
     ) -> PyResult<Self> {
         let (components, name) = (model.components(metric)?, if is_second { "B" } else { "A" });
-        let options = BlockOptions { complex, as_points };
-        run(py, model.size(), |context| distributed::Block::new(context, components, name, options))
-            .map(Self)
+        let options = BlockOptions::default()
+            .with_arithmetic(if complex { Arithmetic::Complex } else { Arithmetic::Real })
+            .with_criterion(if as_points { Criterion::Distance } else { Criterion::Similarity });
+        run(py, model.size(), |context| {
+            distributed::Block::new(context, components, name, &options)
+        })
+        .map(Self)
     }
 
     /// Unpickles.
@@ -85,7 +90,7 @@ impl Block {
 pub struct Cluster {
     /// Takes a list of `(block of A, block of B, request)`, and returns the replies.
     run: Py<PyAny>,
-    layouts: [Layout; 2],
+    layouts: Sides<Layout>,
     slots: usize,
     is_complex: bool,
 }
@@ -100,8 +105,8 @@ impl Cluster {
         slots: usize,
         is_complex: bool,
     ) -> Self {
-        let layouts = layouts.map(|(edges, strip)| Layout { edges, strip });
-        Self { run, layouts, slots, is_complex }
+        let [a, b] = layouts.map(|(edges, strip)| Layout { edges, strip });
+        Self { run, layouts: Sides { a, b }, slots, is_complex }
     }
 
     fn corr_index(&self, py: Python, progress: Option<Py<PyAny>>) -> PyResult<f64> {
@@ -128,7 +133,11 @@ impl Cluster {
         progress: Option<Py<PyAny>>,
     ) -> PyResult<[Bound<'py, PyAny>; 4]> {
         let pairs = self.call(py, progress, |cluster, context| {
-            cluster.neighbors(context, wanted.options(), is_one_set)
+            if is_one_set {
+                cluster.neighbors_within(context, &wanted.options())
+            } else {
+                cluster.neighbors(context, &wanted.options())
+            }
         })?;
         pair_arrays(py, &pairs, self.is_complex)
     }

@@ -1,11 +1,12 @@
 //! The measures of other libraries, where they treat dead components or weights in their own way.
 
-use corrindex::{FactorMatchOptions, Metric, Sign};
+use corrindex::{FactorMatchOptions, Metric, Sides, Sign};
 use pyo3::prelude::*;
 
 use crate::arrays::Named;
 use crate::call::run;
 use crate::index::sign;
+use crate::matching::penalty_of;
 use crate::operand::Operand;
 
 const COSINE: Named = Named(Metric::Cosine);
@@ -30,7 +31,11 @@ pub fn factor_match(
     weight_penalty: bool,
 ) -> PyResult<(f64, Vec<(usize, usize)>)> {
     let (left, right) = (a.components(COSINE)?, b.components(COSINE)?);
-    let options = FactorMatchOptions { sign: sign(signed), weight_penalty };
-    let found = run(py, a.size() + b.size(), |context| context.factor_match(left, right, options))?;
-    Ok((found.score, found.pairs))
+    let options = FactorMatchOptions::default()
+        .with_sign(sign(signed))
+        .with_weight_penalty(penalty_of(weight_penalty));
+    let found =
+        run(py, a.size() + b.size(), |context| context.factor_match(left, right, &options))?;
+    // The tuples have the size of the pairs, so they take over their memory.
+    Ok((found.score, found.pairs.into_iter().map(|Sides { a, b }| (a, b)).collect()))
 }

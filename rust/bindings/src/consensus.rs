@@ -1,15 +1,17 @@
 //! What many runs agree on.
 
 use corrindex::ndarray::{Array3, Axis, Ix3};
+use corrindex::plumbing::Parts;
 use corrindex::{
     Average, Components, Consensus, ConsensusOptions, Context, OwnedMatrix, Reference, Rotation,
-    Scale, View,
+    View,
 };
 use numpy::prelude::*;
 use numpy::{Complex64, PyArrayDyn, PyReadonlyArray2, PyUntypedArray};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::align::scale_of;
 use crate::arrays::{Array, Named, collected, try_collected};
 use crate::call::{run, run_with_progress};
 use crate::matching::{Options, sources};
@@ -71,8 +73,8 @@ impl GivenRuns<'_> {
     }
 }
 
-/// The fields of the core's `Consensus` by name, with `partners` for its alignments. A sparse part
-/// is given as the fields of a `Csc`.
+/// The fields of the core's `Consensus` by name. A sparse part is given
+/// as the fields of a `Csc`.
 #[pyfunction]
 pub fn consensus<'py>(
     py: Python<'py>,
@@ -104,18 +106,17 @@ fn typed_consensus<'py, T: corrindex::Element + numpy::Element>(
         is_stackable,
         ..
     } = *request;
-    let mut found: Consensus<T> = request.options.with(|&matching| {
-        let options = ConsensusOptions {
-            matching,
-            scale: if scale { Scale::Shared } else { Scale::Kept },
-            reference: reference_run.map(Reference::Run).or(model.map(Reference::Model)),
-            average: if is_median { Average::Median } else { Average::Mean },
-            min_support,
-            rotation: is_rotated.then_some(Rotation::Orthogonal),
-        };
+    let mut found: Consensus<Parts<T>> = request.options.with(|&matching| {
+        let options = ConsensusOptions::default()
+            .with_matching(matching)
+            .with_scale(scale_of(scale))
+            .with_reference(reference_run.map(Reference::Run).or(model.map(Reference::Model)))
+            .with_average(if is_median { Average::Median } else { Average::Mean })
+            .with_min_support(min_support)
+            .with_rotation(is_rotated.then_some(Rotation::Orthogonal));
         run_with_progress(py, size, progress, |context| match is_stackable {
             true => context.consensus_unaligned(&runs, &options),
-            false => context.consensus_with(&runs, &options),
+            false => context.consensus_in_parts(&runs, &options),
         })
     })?;
 
@@ -133,9 +134,7 @@ fn typed_consensus<'py, T: corrindex::Element + numpy::Element>(
         let aligned = std::mem::take(&mut found.aligned).into_iter();
         fields.set_item("aligned", try_collected(aligned.map(|parts| arrays(py, parts)))?)?;
     }
-    let partners = (0..runs.len() * width).map(|at| {
-        found.alignments[at / width].sources()[at % width].map_or(-1, |source| source as i64)
-    });
+    let partners = found.partners.iter().map(|at| at.map_or(-1, |at| at as i64));
     fields.set_item(
         "partners",
         collected(partners)?.into_pyarray(py).reshape([runs.len(), width])?,
@@ -185,7 +184,7 @@ pub fn aligned_quantile<'py>(
 
 pub fn arrays<T: corrindex::Element + numpy::Element>(
     py: Python<'_>,
-    parts: Vec<OwnedMatrix<T>>,
+    parts: Parts<T>,
 ) -> PyResult<Vec<Bound<'_, PyAny>>> {
     try_collected(parts.into_iter().map(|part| match part {
         OwnedMatrix::Dense(array) => Ok(array.into_pyarray(py).into_any()),

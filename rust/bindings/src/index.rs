@@ -1,7 +1,7 @@
 //! CorrIndex, the correlation matrix and nearest partners.
 
 use corrindex::ndarray::{Ix2, IxDyn};
-use corrindex::{Metric, Nearest, Pairwise, Partner, Sign};
+use corrindex::{Metric, Nearest, Pairwise, PairwiseOptions, Partner, Sides, Sign};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArrayDyn, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
@@ -53,7 +53,7 @@ pub fn corr_index_from_correlation(
 ) -> PyResult<f64> {
     let view = correlation.view();
     run(py, correlation.size(), |context| {
-        context.corr_index_without_dead(view, [&dead_rows, &dead_columns])
+        context.corr_index_without_dead(view, Sides { a: &dead_rows, b: &dead_columns })
     })
 }
 
@@ -163,9 +163,10 @@ pub fn pairwise<'py>(
     let measure = if score { Pairwise::Score } else { Pairwise::CorrIndex };
     let pairs = collected(pairs.as_array().outer_iter().map(|pair| (pair[0], pair[1])))?;
     let (runs, size) = runs.components(options.metric)?;
-    let values = options.with(|options| {
+    let values = options.with(|&matching| {
+        let options = PairwiseOptions::default().with_measure(measure).with_matching(matching);
         run_with_progress(py, size, progress, |context| {
-            context.pairwise_with(&runs, &pairs, measure, options)
+            context.measure_pairs(&runs, &pairs, &options)
         })
     });
     Ok(values?.into_pyarray(py))

@@ -1,13 +1,17 @@
 //! Matching and aligning two sets.
 
 use corrindex::ndarray::{ArrayView2, Ix2, IxDyn};
-use corrindex::{Alignment, ChanceOptions, Context, Criterion, MatchOptions, Method, Null, Sign};
+use corrindex::plumbing::Alignment;
+use corrindex::{
+    ChanceOptions, Context, Criterion, MatchOptions, Method, Null, Sign, WeightPenalty,
+};
 use numpy::PyArrayDyn;
 use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
+use crate::align::scale_of;
 use crate::arrays::{Array, Named, collected, try_collected, vector, with_output};
 use crate::assignment::{Indices, method_named};
 use crate::call::{call_back, raise, run, run_with_progress};
@@ -23,7 +27,7 @@ pub struct Options {
     sign: Sign,
     criterion: Criterion,
     threshold: Option<f64>,
-    weight_penalty: bool,
+    weight_penalty: WeightPenalty,
     /// Takes a matrix of costs, and returns a list of pairs.
     solver: Option<Py<PyAny>>,
 }
@@ -41,7 +45,7 @@ impl FromPyObject<'_, '_> for Options {
             sign: sign(field(2)?.extract()?),
             criterion: criterion_named(field(3)?.extract()?)?,
             threshold: field(4)?.extract()?,
-            weight_penalty: field(5)?.extract()?,
+            weight_penalty: penalty_of(field(5)?.extract()?),
             solver: field(6)?.extract()?,
         })
     }
@@ -58,15 +62,18 @@ impl Options {
                 })
             }
         });
-        job(&MatchOptions {
-            method: self.method,
-            sign: self.sign,
-            criterion: self.criterion,
-            threshold: self.threshold,
-            weight_penalty: self.weight_penalty,
-            solver: solver.as_ref().map(|solver| solver as _),
-        })
+        let options = MatchOptions::default()
+            .with_method(self.method)
+            .with_sign(self.sign)
+            .with_criterion(self.criterion)
+            .with_threshold(self.threshold)
+            .with_weight_penalty(self.weight_penalty);
+        job(&solver.as_ref().map_or(options, |solver| options.with_solver(solver)))
     }
+}
+
+pub fn penalty_of(weight_penalty: bool) -> WeightPenalty {
+    if weight_penalty { WeightPenalty::Ratio } else { WeightPenalty::None }
 }
 
 fn criterion_named(name: &str) -> PyResult<Criterion> {
@@ -150,7 +157,11 @@ pub fn chance<'py>(
     let (left, right) = (a.components(options.metric)?, b.components(options.metric)?);
     let Shuffles { null, draws, seed } = shuffles;
     let found = options.with(|&matching| {
-        let options = ChanceOptions { matching, null: null_named(&null)?, draws, seed };
+        let options = ChanceOptions::default()
+            .with_matching(matching)
+            .with_null(null_named(&null)?)
+            .with_draws(draws)
+            .with_seed(seed);
         run_with_progress(py, usize::MAX, progress, |context| context.chance(left, right, &options))
     })?;
     let fields = PyDict::new(py);
@@ -185,7 +196,9 @@ impl Alignments {
     ) -> PyResult<Self> {
         let (left, right) = (a.components(options.metric)?, b.components(options.metric)?);
         let one = options.with(|options| {
-            run(py, a.size() + b.size(), |context| context.alignment(left, right, options, scale))
+            run(py, a.size() + b.size(), |context| {
+                context.alignment(left, right, options, scale_of(scale))
+            })
         });
         Ok(Self(vec![one?]))
     }
@@ -203,7 +216,7 @@ impl Alignments {
         let (left, right) = (a.components(options.metric)?, b.components(options.metric)?);
         let one = options.with(|options| {
             run(py, a.size() + b.size(), |context| {
-                context.alignment_in_order(left, right, options, scale, first)
+                context.alignment_in_order(left, right, options, scale_of(scale), first)
             })
         });
         Ok(Self(vec![one?]))
@@ -219,7 +232,13 @@ impl Alignments {
     ) -> PyResult<Self> {
         let (left, right, metric) = (a.view(), b.view(), options.metric.0);
         let job = |context: Context, options: &MatchOptions| {
-            for_batch(context, options).alignment_batch(left, right, metric, options, scale)
+            for_batch(context, options).alignment_batch(
+                left,
+                right,
+                metric,
+                options,
+                scale_of(scale),
+            )
         };
         options
             .with(|options| run(py, a.size() + b.size(), |context| job(context, options)))

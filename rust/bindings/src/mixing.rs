@@ -1,7 +1,8 @@
 //! The indices built on the inverse. NumPy solves the systems, between two of these calls.
 
+use corrindex::MixingIndex;
 use corrindex::ndarray::{ArrayD, Ix2, IxDyn, LinalgScalar};
-use corrindex::{ColumnScale, MixingIndex};
+use corrindex::plumbing::ColumnScale;
 use numpy::prelude::*;
 use numpy::{Complex64, PyArrayDyn};
 use pyo3::exceptions::PyValueError;

@@ -1,6 +1,6 @@
 //! Each component's several most similar partners.
 
-use corrindex::{Neighbor, NeighborOptions};
+use corrindex::{Direction, Neighbor, NeighborOptions};
 use pyo3::prelude::*;
 
 use crate::arrays::{Named, real_or_complex, vector};
@@ -15,7 +15,11 @@ pub struct Wanted(Option<usize>, Option<f64>, bool, bool);
 impl Wanted {
     pub fn options(self) -> NeighborOptions {
         let Self(k, threshold, mutual, signed) = self;
-        NeighborOptions { k, threshold, mutual, sign: sign(signed) }
+        NeighborOptions::default()
+            .with_k(k)
+            .with_threshold(threshold)
+            .with_direction(if mutual { Direction::Mutual } else { Direction::OneWay })
+            .with_sign(sign(signed))
     }
 }
 
@@ -32,9 +36,11 @@ pub fn neighbors<'py>(
     let searched = b.as_ref().unwrap_or(&a);
     let (left, right) =
         (a.components(metric)?, b.as_ref().map(|b| b.components(metric)).transpose()?);
-    let pairs = run_with_progress(py, a.size() + searched.size(), progress, |context| {
-        context.neighbors(left, right, wanted.options())
-    })?;
+    let pairs =
+        run_with_progress(py, a.size() + searched.size(), progress, |context| match right {
+            Some(right) => context.neighbors(left, right, &wanted.options()),
+            None => context.neighbors_within(left, &wanted.options()),
+        })?;
     pair_arrays(py, &pairs, a.is_complex() || searched.is_complex())
 }
 

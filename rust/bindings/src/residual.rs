@@ -1,7 +1,7 @@
 //! How well a factorization fits.
 
 use corrindex::ndarray::Ix2;
-use corrindex::{DataMatrix, Factorization, Residual};
+use corrindex::{DataMatrix, Factorization, Residual, ResidualOptions};
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -79,8 +79,9 @@ pub fn residual_error(
         _ => Residual::Beta(measure.extract()?),
     };
     let (data, model) = (data.view()?, factors.view());
-    let weights = weights.as_ref().map(Data::view).transpose()?;
-    run(py, factors.work(), |context| context.factorization_residual(data, model, weights, measure))
+    let mut options = ResidualOptions::default().with_measure(measure);
+    options.weights = weights.as_ref().map(Data::view).transpose()?;
+    run(py, factors.work(), |context| context.residual_error(data, model, &options))
 }
 
 /// The fields of the Python package's `FactorizationErrors`, with its match as the core found it.

@@ -1,7 +1,7 @@
 //! The core's results of matching, as Python sees them.
 
 use corrindex::ndarray::{ArrayD, Ix1};
-use corrindex::{Match, Matches, Pair};
+use corrindex::{Criterion, Match, Matches, Pair, Sides};
 use numpy::{Complex64, PyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
@@ -45,17 +45,21 @@ impl CoreMatch {
 
     #[getter]
     fn similarity<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
-        vector(py, self.found.pairs.iter().map(Pair::similarity))
+        vector(py, self.found.pairs.iter().map(|pair| pair.similarity))
     }
 
     #[getter]
     fn correlation<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        real_or_complex(py, self.found.correlations.iter().copied(), self.is_complex)
+        real_or_complex(py, self.found.pairs.iter().map(|pair| pair.correlation), self.is_complex)
     }
 
     #[getter]
     fn distance<'py>(&self, py: Python<'py>) -> PyResult<Option<Floats<'py>>> {
-        self.found.distances.as_deref().map(|distances| floats(py, distances)).transpose()
+        if self.found.criterion == Criterion::Similarity {
+            return Ok(None);
+        }
+        let distance = |pair: &Pair| pair.distance.expect("the pairs were chosen by distance");
+        vector(py, self.found.pairs.iter().map(distance)).map(Some)
     }
 
     #[getter]
@@ -80,22 +84,22 @@ impl CoreMatch {
 
     #[getter]
     fn unmatched_a<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
-        indices(py, self.found.unmatched[0].iter().copied())
+        indices(py, self.found.unmatched.a.iter().copied())
     }
 
     #[getter]
     fn unmatched_b<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
-        indices(py, self.found.unmatched[1].iter().copied())
+        indices(py, self.found.unmatched.b.iter().copied())
     }
 
     #[getter]
     fn dead_a<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
-        indices(py, self.found.dead[0].iter().copied())
+        indices(py, self.found.dead.a.iter().copied())
     }
 
     #[getter]
     fn dead_b<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
-        indices(py, self.found.dead[1].iter().copied())
+        indices(py, self.found.dead.b.iter().copied())
     }
 
     #[getter]
@@ -105,12 +109,17 @@ impl CoreMatch {
 
     #[getter]
     fn duals<'py>(&self, py: Python<'py>) -> PyResult<Option<(Floats<'py>, Floats<'py>)>> {
-        self.found.duals.as_ref().map(|[u, v]| Ok((floats(py, u)?, floats(py, v)?))).transpose()
+        self.found
+            .duals
+            .as_ref()
+            .map(|Sides { a, b }| Ok((floats(py, a)?, floats(py, b)?)))
+            .transpose()
     }
 
     #[getter]
     fn counts(&self) -> [usize; 2] {
-        self.found.counts()
+        let Sides { a, b } = self.found.counts();
+        [a, b]
     }
 
     fn permutation<'py>(&self, py: Python<'py>) -> PyResult<Indices<'py>> {
@@ -165,21 +174,31 @@ impl StoredFields<'_> {
         if [self.b.len(), self.similarity.len(), correlations.len()] != [self.a.len(); 3] {
             return Err(damaged());
         }
-        // A similarity is one minus a gap, so neither this subtraction nor its undoing rounds.
-        let pair =
-            |at: usize| Pair { a: self.a[at], b: self.b[at], gap: 1.0 - self.similarity[at] };
-        let found = Match {
-            pairs: collected((0..self.a.len()).map(pair))?,
-            correlations,
-            distances: self.distance,
-            score: self.score,
-            error: self.error,
-            unmatched: [self.unmatched_a, self.unmatched_b],
-            dead: [self.dead_a, self.dead_b],
-            constant: self.constant_b,
-            duals: self.duals.map(Into::into),
+        if self.distance.as_ref().is_some_and(|distances| distances.len() != self.a.len()) {
+            return Err(damaged());
+        }
+        let pair = |at: usize| {
+            let mut pair = Pair::default();
+            pair.a = self.a[at];
+            pair.b = self.b[at];
+            pair.similarity = self.similarity[at];
+            pair.gap = 1.0 - pair.similarity;
+            pair.correlation = correlations[at];
+            pair.distance = self.distance.as_ref().map(|distances| distances[at]);
+            pair
         };
-        let [n, k] = found.counts();
+        let mut found = Match::default();
+        found.pairs = collected((0..self.a.len()).map(pair))?;
+        // A pickle does not say whether the distances were squared, and Python never asks.
+        found.criterion = self.distance.map_or(Criterion::Similarity, |_| Criterion::Distance);
+        found.score = self.score;
+        found.error = self.error;
+        found.unmatched = Sides { a: self.unmatched_a, b: self.unmatched_b };
+        found.dead = Sides { a: self.dead_a, b: self.dead_b };
+        found.constant = self.constant_b;
+        found.duals = self.duals.map(|(a, b)| Sides { a, b });
+
+        let Sides { a: n, b: k } = found.counts();
         let is_in_range = found.pairs.iter().all(|pair| pair.a < n && pair.b < k);
         if is_in_range { Ok(found) } else { Err(damaged()) }
     }

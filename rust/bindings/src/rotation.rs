@@ -1,11 +1,12 @@
 //! Aligning matrices by a rotation.
 
 use corrindex::ndarray::{Ix2, IxDyn};
-use corrindex::{Batch, Matrix};
+use corrindex::{Batch, Matrix, Scale};
 use numpy::PyArrayDyn;
 use numpy::prelude::*;
 use pyo3::prelude::*;
 
+use crate::align::scale_of;
 use crate::arrays::{Array, with_output};
 use crate::call::run;
 use crate::output::NumberType;
@@ -19,7 +20,7 @@ pub fn rotate<'py>(
     scale: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
     let out = NumberType::of(&a).with(NumberType::of(&b)).blank(py, b.view().shape())?;
-    with_output!(out, |out| fill(a.view(), b.view(), scale, out))?;
+    with_output!(out, |out| fill(a.view(), b.view(), scale_of(scale), out))?;
     Ok(out)
 }
 
@@ -32,14 +33,14 @@ pub fn rotate_batch<'py>(
     scale: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
     let out = NumberType::of(&a).with(NumberType::of(&b)).blank(py, b.view().shape())?;
-    with_output!(out, |out| fill_batch(a.view(), b.view(), scale, out))?;
+    with_output!(out, |out| fill_batch(a.view(), b.view(), scale_of(scale), out))?;
     Ok(out)
 }
 
 fn fill<'a, T: corrindex::Element + numpy::Element>(
     a: Matrix<'a>,
     b: Matrix<'a>,
-    scale: bool,
+    scale: Scale,
     out: &Bound<PyArrayDyn<T>>,
 ) -> PyResult<()> {
     let (py, mut out) = (out.py(), out.try_readwrite()?);
@@ -50,7 +51,7 @@ fn fill<'a, T: corrindex::Element + numpy::Element>(
 fn fill_batch<'a, T: corrindex::Element + numpy::Element>(
     a: Batch<'a>,
     b: Batch<'a>,
-    scale: bool,
+    scale: Scale,
     out: &Bound<PyArrayDyn<T>>,
 ) -> PyResult<()> {
     let (py, mut out) = (out.py(), out.try_readwrite()?);

@@ -31,7 +31,7 @@ pub fn track<'py>(
 ) -> PyResult<Bound<'py, PyDict>> {
     let (models, size) = steps.components(options.metric)?;
     let tracks = options.with(|options| {
-        run_with_progress(py, size, progress, |context| context.track(&models, options))
+        run_with_progress(py, size, progress, |context| context.track_listed(&models, options))
     })?;
 
     let widest = tracks.members.iter().map(Vec::len).max().unwrap_or(0);
@@ -86,7 +86,7 @@ impl Aligning<'_> {
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = like.py();
         let aligned = run(py, self.size, |context| {
-            self.tracks.aligned::<T>(context, self.steps, self.columns)
+            self.tracks.aligned_parts::<T>(context, self.steps, self.columns)
         })?;
         try_collected(aligned.into_iter().map(|parts| arrays(py, parts)))?.into_pyobject(py)
     }

@@ -101,6 +101,7 @@ fn transpose_hint(a: (usize, usize), b: (usize, usize)) -> &'static str {
 
 /// The array that an [`Error`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Place {
     /// The argument with this name.
     Argument(&'static str),

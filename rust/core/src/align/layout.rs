@@ -5,6 +5,7 @@ use num_complex::Complex64;
 use super::Alignment;
 use super::factor::Factor;
 use crate::error::{Error, Result};
+use crate::input::Sides;
 use crate::matching::result::Match;
 use crate::runtime::memory::{collect, filled};
 
@@ -18,7 +19,7 @@ impl Match {
 
     /// The components of the second set that have no partner, and yet are kept when it is aligned.
     pub(crate) fn left_over(&self) -> impl Iterator<Item = usize> {
-        self.unmatched[1].iter().chain(&self.constant).copied()
+        self.unmatched.b.iter().chain(&self.constant).copied()
     }
 
     /// For each component of the first set its partner, and then the second set's unmatched and
@@ -35,7 +36,7 @@ impl Match {
     /// Unless the pairs are one to one.
     pub fn sources(&self) -> Result<Vec<Option<usize>>> {
         self.check_one_to_one()?;
-        let faced = std::iter::repeat_n(None, self.counts()[0]);
+        let faced = std::iter::repeat_n(None, self.counts().a);
         let mut sources = collect(faced.chain(self.left_over().map(Some)))?;
         self.pairs.iter().for_each(|pair| sources[pair.a] = Some(pair.b));
         Ok(sources)
@@ -54,9 +55,9 @@ impl Match {
     /// Unless the pairs are one to one.
     pub fn phases(&self) -> Result<Vec<Complex64>> {
         self.check_one_to_one()?;
-        let mut phases = filled(Complex64::ONE, self.counts()[0] + self.left_over().count())?;
-        for (pair, &correlation) in self.pairs.iter().zip(&self.correlations) {
-            phases[pair.a] = Factor::undoing(correlation);
+        let mut phases = filled(Complex64::ONE, self.counts().a + self.left_over().count())?;
+        for pair in &self.pairs {
+            phases[pair.a] = Factor::undoing(pair.correlation);
         }
         Ok(phases)
     }
@@ -73,10 +74,11 @@ impl Match {
     ///
     /// # Errors
     /// If memory runs out.
+    #[doc(hidden)]
     pub fn keeping_all(self) -> Result<Self> {
         let mut sorted = collect(self.constant.iter().copied())?;
         sorted.sort_unstable();
-        let zeros = self.dead[1].iter().filter(|at| sorted.binary_search(at).is_err());
+        let zeros = self.dead.b.iter().filter(|at| sorted.binary_search(at).is_err());
         let constant = collect(self.constant.iter().chain(zeros).copied())?;
         Ok(Self { constant, ..self })
     }
@@ -96,37 +98,15 @@ impl Match {
     /// # Errors
     /// Unless the sets have as many components, and the pairs are one to one.
     pub fn permutation(&self) -> Result<Vec<usize>> {
-        let (sources, [n, k]) = (self.sources()?, self.counts());
+        let (sources, Sides { a: n, b: k }) = (self.sources()?, self.counts());
         if n != k {
             let message =
                 format!("a permutation needs equal counts, but A has {n} components and B has {k}");
             return Err(Error::InvalidArgument(message));
         }
-        let mut rest = collect(self.unmatched[1].iter().chain(&self.dead[1]).copied())?;
+        let mut rest = collect(self.unmatched.b.iter().chain(&self.dead.b).copied())?;
         rest.sort_unstable_by(|a, b| b.cmp(a));
         collect(sources[..n].iter().filter_map(|source| source.or_else(|| rest.pop())))
-    }
-
-    /// How to lay out any matrix that has a column for each component of the second set, as
-    /// [`alignment`](crate::Context::alignment) lays out that set. With `flip`, each column also
-    /// takes the sign or phase that makes its pair's correlation positive.
-    ///
-    /// ```
-    /// use ndarray::{Array2, array};
-    ///
-    /// let (a, b) = (Array2::<f64>::eye(2), array![[0.0, -2.0], [4.0, 0.0]]);
-    /// let (found, mut out) = (corrindex::match_components(&a, &b, &Default::default())?, Array2::<f64>::zeros((1, 2)));
-    /// found.alignment(true)?.apply(corrindex::Context::new()?, 0, &array![[7.0, 8.0]], out.view_mut())?;
-    /// assert_eq!(out, array![[-8.0, 7.0]]);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// Unless the pairs are one to one.
-    pub fn alignment(&self, flip: bool) -> Result<Alignment> {
-        let sources = self.sources()?;
-        let phases = if flip { self.phases()? } else { filled(Complex64::ONE, sources.len())? };
-        Alignment::of_layout(sources.into_iter().zip(phases))
     }
 }
 
@@ -140,7 +120,7 @@ impl Alignment {
     ///
     /// let layout = [(Some(1), (-1.0).into()), (None, 1.0.into())];
     /// let (context, mut out) = (corrindex::Context::new()?, Array2::<f64>::ones((1, 2)));
-    /// corrindex::Alignment::of_layout(layout)?.apply(context, 0, &array![[7.0, 8.0]], out.view_mut())?;
+    /// corrindex::plumbing::Alignment::of_layout(layout)?.apply(context, 0, &array![[7.0, 8.0]], out.view_mut())?;
     /// assert_eq!(out, array![[-8.0, 0.0]]);
     /// # Ok::<(), corrindex::Error>(())
     /// ```

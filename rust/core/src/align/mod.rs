@@ -1,17 +1,21 @@
 //! The second set in the order, signs and scales of the first.
 
+pub(crate) mod apply;
 pub(crate) mod chain;
 pub(crate) mod factor;
 mod layout;
+pub(crate) mod options;
 pub(crate) mod rotation;
 mod sparse;
 mod write;
 
 use factor::Factor;
 use num_complex::Complex64;
+use options::Scale;
 
 use crate::error::Result;
 use crate::input::Components;
+use crate::matching::options::MatchOptions;
 use crate::product::Product;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, filled_table};
@@ -24,11 +28,11 @@ use crate::runtime::memory::{collect, filled, filled_table};
 /// last mode.
 ///
 /// ```
-/// use corrindex::{Context, MatchOptions};
+/// use corrindex::{Context, MatchOptions, Scale};
 /// use ndarray::{Array2, array};
 ///
 /// let (a, b) = (array![[1.0, 0.0], [0.0, 1.0]], array![[0.0, -2.0], [4.0, 0.0]]);
-/// let alignment = Context::new()?.alignment(&a, &b, &MatchOptions::default(), true)?;
+/// let alignment = Context::new()?.alignment(&a, &b, &MatchOptions::default(), Scale::Shared)?;
 /// let mut aligned = Array2::<f64>::zeros((2, alignment.width()));
 /// alignment.apply(Context::new()?, 0, &b, aligned.view_mut())?;
 /// assert_eq!(aligned, a);
@@ -51,6 +55,13 @@ pub(crate) struct Takes {
     /// The sign or phase.
     pub sign: bool,
     pub norm: bool,
+}
+
+impl Takes {
+    /// What a component takes from a partner that was chosen under these `options`.
+    pub fn under(options: &MatchOptions, scale: Scale) -> Self {
+        Self { sign: !options.keeps_signs(), norm: scale.rescales(options, None) }
+    }
 }
 
 impl Alignment {
@@ -128,7 +139,7 @@ impl Alignment {
     ///
     /// ```
     /// let (a, b) = (ndarray::array![[1.0]], ndarray::array![[0.0, 2.0]]);
-    /// let alignment = corrindex::Context::new()?.alignment(&a, &b, &Default::default(), true)?;
+    /// let alignment = corrindex::Context::new()?.alignment(&a, &b, &Default::default(), Default::default())?;
     /// assert_eq!(alignment.keeping_all(2)?.sources(), [Some(1), Some(0)]);
     /// # Ok::<(), corrindex::Error>(())
     /// ```

@@ -6,7 +6,7 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
 
 use crate::error::{Error, Result};
 use crate::input::Number;
-use crate::input::{Components, Matrix, check_matrices, row_major, with_view};
+use crate::input::{Components, Matrix, Numbers, check_matrices, row_major, with_view};
 use crate::product::comparison::Comparison;
 use crate::product::set::{Set, Zeros};
 use crate::product::similarity::Sign;
@@ -22,6 +22,16 @@ const MOST_STEPS_PER_SINGULAR_VALUE: usize = 300;
 const LARGEST_CORRECTION: f64 = 1e-5;
 /// The decomposition holds no more than this many matrices at once.
 const MATRICES_IN_A_DECOMPOSITION: usize = 10;
+
+/// The one dense matrix of a `model` that is to be rotated.
+pub(crate) fn dense_matrix<'a>(model: &Components<'a>) -> Result<Matrix<'a>> {
+    let fault = match model.as_matrix() {
+        Some(Numbers::Dense(matrix)) => return Ok(matrix),
+        Some(_) => "a rotation fills a sparse matrix, so it needs dense ones",
+        None => "a rotation is for matrices, as it would change the tensor of a CP model",
+    };
+    Err(Error::InvalidArgument(fault.into()))
+}
 
 /// Fails unless `matrix` can be rotated onto `target`.
 pub(crate) fn check_rotatable(target: Matrix, matrix: Matrix) -> Result<()> {

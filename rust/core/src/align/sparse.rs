@@ -10,14 +10,14 @@ impl Alignment {
     /// columns and stores no zeros, and takes time and memory in step with the non-zeros.
     ///
     /// ```
-    /// use corrindex::{Context, CscMatrix, corr_index};
+    /// use corrindex::{Context, CscMatrix, Scale, corr_index};
     /// use ndarray::array;
     ///
     /// let (of_a, of_b) = (array![1.0, 2.0], array![-6.0, 5.0]);
     /// let a = CscMatrix::new(1_000_000, &[0, 1, 2], &[3, 70], &of_a)?;
     /// let b = CscMatrix::new(1_000_000, &[0, 1, 2], &[70, 3], &of_b)?;
     /// let context = Context::new()?;
-    /// let alignment = context.alignment(a, b, &Default::default(), false)?;
+    /// let alignment = context.alignment(a, b, &Default::default(), Scale::Kept)?;
     /// let aligned = alignment.apply_sparse::<f64>(context, 0, b)?;
     /// assert_eq!(aligned.shape(), (1_000_000, 2));
     /// assert_eq!(aligned.starts(), [0, 1, 2]);

@@ -6,9 +6,11 @@ use num_complex::Complex64;
 use super::Alignment;
 use super::factor::Factor;
 use crate::error::{Error, Result};
-use crate::input::{Element, Matrix, Number, Numbers, OwnedMatrix, row_major, with_view};
+use crate::input::{
+    Components, Element, Matrix, Number, Numbers, OwnedMatrix, Parts, row_major, with_view,
+};
 use crate::runtime::context::Context;
-use crate::runtime::memory::collect;
+use crate::runtime::memory::{collect, try_collect};
 use crate::tuning::{ALIGNED_VALUES_PER_JOB, LEAST_ALIGNED_COLUMN_RUN, VALUES_FILLED_AT_ONCE};
 
 /// Where one aligned column comes from.
@@ -47,6 +49,16 @@ impl Alignment {
             })?;
             self.write(context, factors, view, out)
         })
+    }
+
+    /// Each part of the second `set`, aligned.
+    pub(crate) fn aligned_parts<T: Element>(
+        &self,
+        context: Context,
+        set: &Components,
+    ) -> Result<Parts<T>> {
+        let parts = set.parts("").enumerate();
+        try_collect(parts.map(|(number, part)| self.aligned(context, number, part.matrix)))
     }
 
     /// The aligned `matrix`, which is sparse if that is. `part` is as in [`apply`](Self::apply).

@@ -1,148 +1,126 @@
 //! Lining up one set with another.
 
-use ndarray::ArrayViewMut2;
+use ndarray::ArrayD;
 
-use crate::align::{Alignment, Takes};
-use crate::error::{Error, Result};
-use crate::input::batch_pair::{BatchPair, Items, for_each_range};
-use crate::input::{Batch, Components, Element, Metric, check_shapes};
-use crate::matching::match_product;
-use crate::matching::options::MatchOptions;
-use crate::product::comparison::Comparison;
-use crate::product::set::Zeros;
+use crate::align::Alignment;
+use crate::align::options::AlignOptions;
+use crate::align::rotation::{check_rotatable, dense_matrix};
+use crate::error::Result;
+use crate::input::batch_pair::BatchPair;
+use crate::input::{
+    Batch, Components, Element, Metric, OwnedComponents, OwnedMatrix, check_holds,
+    check_result_type, check_shapes, row_major,
+};
 use crate::runtime::context::Context;
-use crate::runtime::memory::{collect, filled};
+
+/// The second set in the order, signs and scales of the first.
+///
+/// Each component of `a` faces its partner, or zeros if it has none, and the unmatched components of
+/// `b` follow. A sparse matrix stays sparse. A CP model keeps representing the same tensor: what its
+/// modes gain is taken out of its weights or, if it has none, out of its last skipped mode, or else
+/// its last mode.
+///
+/// ```
+/// use corrindex::{AlignOptions, align};
+/// use ndarray::{Array2, array};
+///
+/// let (a, b) = (array![[1.0, 0.0], [0.0, 1.0]], array![[0.0, -2.0], [4.0, 0.0]]);
+/// let aligned: Array2<f64> = align(&a, &b, &AlignOptions::default())?;
+/// assert_eq!(aligned, a);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`match_components`](crate::match_components) or, under a rotation, of
+/// [`orthogonal_procrustes`](crate::orthogonal_procrustes). Also for
+/// [`ColumnMax`](crate::Method::ColumnMax), if `b` is streamed, or if `S` cannot
+/// [hold](OwnedComponents) the result.
+pub fn align<'a, S: OwnedComponents>(
+    a: impl Into<Components<'a>>,
+    b: impl Into<Components<'a>>,
+    options: &AlignOptions,
+) -> Result<S> {
+    Context::new()?.align(a, b, options)
+}
+
+/// [`align`] for each pair of matrices in two stacks of one shape. Zeros pad every item to the same
+/// width.
+///
+/// ```
+/// use corrindex::{AlignOptions, Metric, align_batch};
+/// use ndarray::{ArrayD, array};
+///
+/// let (a, b) = (array![[[1.0], [2.0]], [[3.0], [0.0]]], array![[[-2.0], [-4.0]], [[6.0], [0.0]]]);
+/// let aligned: ArrayD<f64> = align_batch(&a, &b, Metric::Cosine, &AlignOptions::default())?;
+/// assert_eq!(aligned, a.into_dyn());
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`align`], with the item named.
+pub fn align_batch<'a, T: Element>(
+    a: impl Into<Batch<'a>>,
+    b: impl Into<Batch<'a>>,
+    metric: Metric,
+    options: &AlignOptions,
+) -> Result<ArrayD<T>> {
+    Context::new()?.align_batch(a, b, metric, options)
+}
 
 impl Context<'_> {
-    /// Matches two sets, and says how to give each component of `b` its partner's place, sign or
-    /// phase and, with `scale`, norm. Where signs count, as under [`Sign::Kept`](crate::Sign::Kept) or a distance,
-    /// they stay as they are. Under a distance, `scale` would erase the differences that were
-    /// measured, so it is seldom wanted. See [`Alignment`] for an example.
-    ///
-    /// # Errors
-    /// Those of [`match_components`](crate::match_components), and for [`ColumnMax`](crate::Method::ColumnMax).
-    pub fn alignment<'a>(
+    /// See [`align`].
+    pub fn align<'a, S: OwnedComponents>(
         self,
         a: impl Into<Components<'a>>,
         b: impl Into<Components<'a>>,
-        options: &MatchOptions,
-        scale: bool,
-    ) -> Result<Alignment> {
-        options.check_one_to_one()?;
+        options: &AlignOptions,
+    ) -> Result<S> {
         let (a, b) = (a.into(), b.into());
         check_shapes(&a, &b)?;
-        let comparison = Comparison::new(self, &a, &b, options.criterion.zeros())?;
-        let product = comparison.product(options.sign).require_live()?;
-        let sources = match_product(self.phase(0.02, 1.0), product, options)?.sources()?;
-        Alignment::new(
-            self,
-            product,
-            sources,
-            &b,
-            Takes { sign: !options.keeps_signs(), norm: scale },
-        )
+        check_holds::<S>(&b)?;
+        let parts = if options.rotation.is_some() {
+            vec![self.rotated_matrix(&a, &b, options)?]
+        } else {
+            check_result_type::<S::Element>(a.is_complex() || b.has_complex_part())?;
+            self.alignment(&a, &b, &options.matching, options.scale)?.aligned_parts(self, &b)?
+        };
+        S::from_parts(parts, b.mode_count())
     }
 
-    /// The [`alignment`](Self::alignment) of two sets in which each component faces its partner
-    /// already, or zeros. They are the components from number `first` on of larger sets.
-    ///
-    /// ```
-    /// let (context, a) = (corrindex::Context::new()?, ndarray::array![[1.0, 0.0], [0.0, 2.0]]);
-    /// let (b, mut out) = (-3.0 * &a, ndarray::Array2::<f64>::zeros((2, 2)));
-    /// let alignment = context.alignment_in_order(&a, &b, &Default::default(), true, 0)?;
-    /// alignment.apply(context, 0, &b, out.view_mut())?;
-    /// assert_eq!(out, a);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If the shapes differ, or a value is not finite.
-    pub fn alignment_in_order<'a>(
+    fn rotated_matrix<T: Element>(
         self,
-        a: impl Into<Components<'a>>,
-        b: impl Into<Components<'a>>,
-        options: &MatchOptions,
-        scale: bool,
-        first: usize,
-    ) -> Result<Alignment> {
-        let (a, b) = (a.into(), b.into());
-        check_shapes(&a, &b)?;
-        if a.count() != b.count() {
-            return Err(Error::InvalidArgument("A and B must have as many components".into()));
-        }
-        let comparison = Comparison::new(self, &a, &b, Zeros::Dead)?;
-        let (product, sources) =
-            (comparison.product(options.sign), collect((0..b.count()).map(Some))?);
-        let takes = Takes { sign: !options.keeps_signs(), norm: scale };
-        let mut alignment = Alignment::new(self, product, sources, &b, takes)?;
-        alignment.first = first;
-        Ok(alignment)
+        a: &Components,
+        b: &Components,
+        options: &AlignOptions,
+    ) -> Result<OwnedMatrix<T>> {
+        options.check_for_rotation(a.metric)?;
+        let (a, b) = (dense_matrix(a)?, dense_matrix(b)?);
+        check_rotatable(a, b)?;
+        let mut rotated = row_major(T::zeroed(), b.dim())?;
+        self.rotate(a, b, options.scale, rotated.view_mut())?;
+        Ok(OwnedMatrix::Dense(rotated))
     }
 
-    /// The [`alignment`](Self::alignment) of each pair of matrices in two stacks, in turn.
-    ///
-    /// ```
-    /// let stack = ndarray::Array3::<f64>::ones((3, 4, 1)).into_dyn();
-    /// let all = corrindex::Context::new()?.alignment_batch(&stack, &stack, Default::default(), &Default::default(), true)?;
-    /// assert_eq!(all[2].sources(), [Some(0)]);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    pub fn alignment_batch<'a>(
+    /// See [`align_batch`].
+    pub fn align_batch<'a, T: Element>(
         self,
         a: impl Into<Batch<'a>>,
         b: impl Into<Batch<'a>>,
         metric: Metric,
-        options: &MatchOptions,
-        scale: bool,
-    ) -> Result<Vec<Alignment>> {
+        options: &AlignOptions,
+    ) -> Result<ArrayD<T>> {
         let pairs = BatchPair::new(a.into(), b.into(), metric)?;
-        let mut alignments = filled(Alignment::default(), pairs.count())?;
-        pairs.for_each_item(self, &mut alignments, |context, [a, b], out| {
-            context.alignment(a, b, options, scale).map(|alignment| out[0] = alignment)
-        })?;
-        Ok(alignments)
-    }
-
-    /// Applies each of `alignments` to its matrix of `b`. `out` takes the results in turn, row by
-    /// row, all equally wide.
-    ///
-    /// ```
-    /// let (context, b) = (corrindex::Context::new()?, ndarray::Array3::<f64>::ones((3, 1, 1)).into_dyn());
-    /// let (all, mut out) = (context.alignment_batch(&-&b, &b, Default::default(), &Default::default(), true)?, [0.0; 3]);
-    /// context.apply_batch(&all, &b, &mut out)?;
-    /// assert_eq!(out, [-1.0; 3]);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    pub fn apply_batch<'a, T: Element>(
-        self,
-        alignments: &[Alignment],
-        b: impl Into<Batch<'a>>,
-        out: &mut [T],
-    ) -> Result<()> {
-        let batch = b.into();
-        let (stack, (rows, columns)) = batch.split_shape()?;
-        if stack.iter().product::<usize>() != alignments.len()
-            || !out.len().is_multiple_of(alignments.len() * rows)
-        {
-            return Err(Error::InvalidArgument(
-                "the stack or the result does not fit the alignments".into(),
-            ));
+        let (a, b) = (pairs.a.clone(), pairs.b.clone());
+        if options.rotation.is_some() {
+            options.check_for_rotation(metric)?;
+            return pairs.stack_of((pairs.length, pairs.widths.1), |out| {
+                self.rotate_batch(a, b, options.scale, out)
+            });
         }
-        let work = Items {
-            count: alignments.len(),
-            nanoseconds_each: 300.0 + 2.0 * rows as f64 * columns as f64,
-        };
-        for_each_range(self, work, out, |(): &mut (), context, items, out| {
-            let shares = out.chunks_mut(out.len() / items.len());
-            items.clone().zip(batch.items(items)).zip(shares).try_for_each(
-                |((item, matrix), out)| {
-                    let out = ArrayViewMut2::from_shape((rows, out.len() / rows), out)
-                        .expect("checked above");
-                    alignments[item]
-                        .apply(context, 0, matrix, out)
-                        .map_err(|error| batch.blame(item, error))
-                },
-            )
-        })
+        check_result_type::<T>(a.is_complex() || b.is_complex())?;
+        let alignments =
+            self.alignment_batch(a, b.clone(), metric, &options.matching, options.scale)?;
+        let width = alignments.iter().map(Alignment::width).max().unwrap_or(pairs.widths.0);
+        pairs.stack_of((pairs.length, width), |out| self.apply_batch(&alignments, b, out))
     }
 }

@@ -1,7 +1,8 @@
 //! Assignment on a matrix that the caller gives.
 
-use ndarray::{ArrayView2, ArrayViewD, Axis};
+use ndarray::{ArrayView, ArrayView2, ArrayViewD, Axis, Dimension};
 
+use super::cost::CostView;
 use crate::assign::{
     Method, Table, solve, solve_integers, solve_matrix, solve_table, solve_tiny, sweep,
 };
@@ -13,9 +14,10 @@ use crate::runtime::context::Context;
 use crate::runtime::memory::{Buffer, collect, filled_table};
 
 /// Whether the total is to be the least or the greatest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the names say it")]
 pub enum Goal {
+    #[default]
     Minimize = 1,
     Maximize = -1,
 }
@@ -27,57 +29,71 @@ impl Goal {
     }
 }
 
-/// A matrix of costs in any layout, made with `into()` from a view. Floats are read where they lie.
-/// Prices are always `f64`, so `f32` costs have the optimum of their `f64` copy.
+/// What [`linear_sum_assignment`] solves for. A [`Goal`] converts into this.
 ///
 /// ```
-/// let cost = ndarray::array![[2.0f32, 1.0], [1.0, 2.0]];
-/// assert_eq!(corrindex::CostView::from(cost.t()).dim(), (2, 2));
+/// use corrindex::{AssignmentOptions, linear_sum_assignment};
+///
+/// let (cost, options) = (ndarray::array![[1.0, 2.0], [3.0, 9.0]], AssignmentOptions::default());
+/// assert_eq!(linear_sum_assignment(&cost, options.with_limit(3.5))?, [(0, 0)]);
+/// assert_eq!(linear_sum_assignment(&cost, options.with_limit(5.0))?, [(0, 1), (1, 0)]);
+/// # Ok::<(), corrindex::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug)]
-#[allow(missing_docs, reason = "each variant is named after its element type")]
-pub enum CostView<'a> {
-    F32(ArrayView2<'a, f32>),
-    F64(ArrayView2<'a, f64>),
-    I64(ArrayView2<'a, i64>),
-    U64(ArrayView2<'a, u64>),
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct AssignmentOptions {
+    /// The least total, by default, or the greatest.
+    pub goal: Goal,
+    /// Lets rows and columns stay unmatched. A pair is made only if it is strictly better than the
+    /// limit, and the pairs have the best total of `cost - limit`.
+    pub limit: Option<f64>,
 }
 
-impl CostView<'_> {
-    /// The counts of rows and of columns.
-    pub fn dim(&self) -> (usize, usize) {
-        match self {
-            Self::F32(view) => view.dim(),
-            Self::F64(view) => view.dim(),
-            Self::I64(view) => view.dim(),
-            Self::U64(view) => view.dim(),
-        }
+impl AssignmentOptions {
+    /// Sets [`goal`](Self::goal).
+    #[must_use]
+    pub fn with_goal(self, goal: Goal) -> Self {
+        Self { goal, ..self }
+    }
+
+    /// Sets [`limit`](Self::limit).
+    #[must_use]
+    pub fn with_limit(self, limit: impl Into<Option<f64>>) -> Self {
+        Self { limit: limit.into(), ..self }
     }
 }
 
-macro_rules! cost_views {
-    ($($type:ty => $variant:ident),*) => {
-        $(impl<'a> From<ArrayView2<'a, $type>> for CostView<'a> {
-            fn from(view: ArrayView2<'a, $type>) -> Self {
-                Self::$variant(view)
-            }
-        })*
-    };
+impl From<Goal> for AssignmentOptions {
+    #[inline]
+    fn from(goal: Goal) -> Self {
+        Self { goal, limit: None }
+    }
 }
-cost_views!(f32 => F32, f64 => F64, i64 => I64, u64 => U64);
+
+impl From<&Self> for AssignmentOptions {
+    fn from(options: &Self) -> Self {
+        *options
+    }
+}
 
 /// Sums of integers under this are exact as floats.
 pub(super) const EXACT_INTEGERS: u128 = 1 << 40;
 
-/// The pairs `(row, column)` with the best total, one for each line of the shorter side, in
-/// ascending order. An infinite cost, of the unwanted sign, forbids a pair. A row or column of
-/// one huge value, such as a placeholder for NaN, does not disturb the others' pairs.
+/// The pairs `(row, column)` with the best total, in ascending order.
+///
+/// Without a [limit](AssignmentOptions::limit), there is one for each line of the shorter side. An
+/// infinite cost, of the unwanted sign, forbids a pair. A row or column of one huge value, such as a
+/// placeholder for NaN, does not disturb the others' pairs. Integers are solved exactly, even where
+/// `f64` cannot hold them.
 ///
 /// ```
 /// use corrindex::{Goal, linear_sum_assignment};
 ///
 /// let cost = ndarray::array![[4.0, 1.0, 3.0], [2.0, 0.0, f64::INFINITY]];
-/// assert_eq!(linear_sum_assignment(cost.view(), Goal::Minimize)?, [(0, 1), (1, 0)]);
+/// assert_eq!(linear_sum_assignment(&cost, Goal::Minimize)?, [(0, 1), (1, 0)]);
+///
+/// let gain = ndarray::array![[1, 2], [2, 1]] + (1i64 << 60);
+/// assert_eq!(linear_sum_assignment(&gain, Goal::Maximize)?, [(0, 1), (1, 0)]);
 /// # Ok::<(), corrindex::Error>(())
 /// ```
 ///
@@ -85,9 +101,9 @@ pub(super) const EXACT_INTEGERS: u128 = 1 << 40;
 /// [`Error::InvalidCost`] for a NaN or an infinity of the wanted sign, and [`Error::Infeasible`].
 pub fn linear_sum_assignment<'a>(
     cost: impl Into<CostView<'a>>,
-    goal: Goal,
+    options: impl Into<AssignmentOptions>,
 ) -> Result<Vec<(usize, usize)>> {
-    Context::new()?.linear_sum_assignment(cost, goal)
+    Context::new()?.linear_sum_assignment(cost, options)
 }
 
 /// The pairs `(row, column)` that `method` picks for a large total similarity, in ascending order.
@@ -96,15 +112,37 @@ pub fn linear_sum_assignment<'a>(
 /// use corrindex::{Method, assign};
 ///
 /// let similarity = ndarray::array![[0.7, 0.6], [0.6, 0.1]];
-/// assert_eq!(assign(similarity.view(), Method::Optimal)?, [(0, 1), (1, 0)]);
-/// assert_eq!(assign(similarity.view(), Method::GreedyGlobal)?, [(0, 0), (1, 1)]);
+/// assert_eq!(assign(&similarity, Method::Optimal)?, [(0, 1), (1, 0)]);
+/// assert_eq!(assign(&similarity, Method::GreedyGlobal)?, [(0, 0), (1, 1)]);
 /// # Ok::<(), corrindex::Error>(())
 /// ```
 ///
 /// # Errors
 /// If a value is not finite.
-pub fn assign(similarity: ArrayView2<f64>, method: Method) -> Result<Vec<(usize, usize)>> {
+pub fn assign<'a>(
+    similarity: impl Into<ArrayView2<'a, f64>>,
+    method: Method,
+) -> Result<Vec<(usize, usize)>> {
     Context::new()?.assign(similarity, method)
+}
+
+/// The pairs that [`assign`] finds for each matrix of a stack, in turn. Every matrix has
+/// [`Method::pair_count`] of them.
+///
+/// ```
+/// let stack = ndarray::array![[[0.0, 1.0]], [[1.0, 0.0]]];
+/// let pairs = corrindex::assign_batch(&stack, corrindex::Method::Optimal)?;
+/// assert_eq!(pairs, [(0, 1), (0, 0)]);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`assign`], with the item named, and if the stack has fewer than three axes.
+pub fn assign_batch<'a, D: Dimension>(
+    stack: impl Into<ArrayView<'a, f64, D>>,
+    method: Method,
+) -> Result<Vec<(usize, usize)>> {
+    Context::new()?.assign_batch(stack, method)
 }
 
 impl Context<'_> {
@@ -112,28 +150,10 @@ impl Context<'_> {
     pub fn linear_sum_assignment<'c>(
         self,
         cost: impl Into<CostView<'c>>,
-        goal: Goal,
+        options: impl Into<AssignmentOptions>,
     ) -> Result<Vec<(usize, usize)>> {
-        self.solve_view(cost.into(), goal, None)
-    }
-
-    /// [`linear_sum_assignment`] where rows and columns may stay unmatched. A pair is made only if
-    /// it is strictly better than `limit`, and the pairs have the best total of `cost - limit`.
-    ///
-    /// ```
-    /// let (cost, goal) = (ndarray::array![[1.0, 2.0], [3.0, 9.0]], corrindex::Goal::Minimize);
-    /// let context = corrindex::Context::new()?;
-    /// assert_eq!(context.limited_assignment(cost.view(), goal, 3.5)?, [(0, 0)]);
-    /// assert_eq!(context.limited_assignment(cost.view(), goal, 5.0)?, [(0, 1), (1, 0)]);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    pub fn limited_assignment<'c>(
-        self,
-        cost: impl Into<CostView<'c>>,
-        goal: Goal,
-        limit: f64,
-    ) -> Result<Vec<(usize, usize)>> {
-        self.solve_view(cost.into(), goal, Some(limit))
+        let AssignmentOptions { goal, limit } = options.into();
+        self.solve_view(cost.into(), goal, limit)
     }
 
     pub(super) fn solve_view(
@@ -146,6 +166,8 @@ impl Context<'_> {
         match cost {
             CostView::F32(cost) => self.solve_floats(cost, goal, limit),
             CostView::F64(cost) => self.solve_floats(cost, goal, limit),
+            CostView::I32(cost) => self.solve_integers(cost, goal, limit),
+            CostView::U32(cost) => self.solve_integers(cost, goal, limit),
             CostView::I64(cost) => self.solve_integers(cost, goal, limit),
             CostView::U64(cost) => self.solve_integers(cost, goal, limit),
         }
@@ -162,41 +184,6 @@ impl Context<'_> {
         }
         let pairs = solve_matrix(self, cost, goal.sign(), limit)?;
         if limit.is_some() { Ok(pairs) } else { all_pairs(pairs, Method::Optimal, cost.dim()) }
-    }
-
-    /// [`linear_sum_assignment`] for integers of up to 64 bits. It is exact even where `f64`
-    /// cannot hold them.
-    ///
-    /// ```
-    /// let cost = ndarray::array![[2, 1], [1, 2]] + (1i64 << 60);
-    /// let pairs = corrindex::Context::new()?.integer_assignment(cost.view(), corrindex::Goal::Minimize)?;
-    /// assert_eq!(pairs, [(0, 1), (1, 0)]);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    pub fn integer_assignment<T: Copy + Into<i128>>(
-        self,
-        cost: ArrayView2<T>,
-        goal: Goal,
-    ) -> Result<Vec<(usize, usize)>> {
-        self.solve_integers(cost, goal, None)
-    }
-
-    /// [`limited_assignment`](Self::limited_assignment) for integers of up to 64 bits.
-    ///
-    /// ```
-    /// let (cost, goal) = (ndarray::array![[-1, 0], [0, 1]] + (1i64 << 60), corrindex::Goal::Minimize);
-    /// let pairs = corrindex::Context::new()?.limited_integer_assignment(cost.view(), goal, 2f64.powi(60))?;
-    /// assert_eq!(pairs, [(0, 0)]);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    pub fn limited_integer_assignment<T: Copy + Into<i128>>(
-        self,
-        cost: ArrayView2<T>,
-        goal: Goal,
-        limit: f64,
-    ) -> Result<Vec<(usize, usize)>> {
-        check_limit(Some(limit))?;
-        self.solve_integers(cost, goal, Some(limit))
     }
 
     fn solve_integers<T: Copy + Into<i128>>(
@@ -220,10 +207,7 @@ impl Context<'_> {
         let rounded = ArrayView2::from_shape(cost.dim(), &rounded).expect("the sizes agree");
         if largest < EXACT_INTEGERS {
             let cost = if transposed { rounded.reversed_axes() } else { rounded };
-            return match limit {
-                Some(limit) => self.limited_assignment(cost, goal, limit),
-                None => self.linear_sum_assignment(cost, goal),
-            };
+            return self.solve_floats(cost, goal, limit);
         }
         let sign = goal.sign();
         let lost =
@@ -235,7 +219,16 @@ impl Context<'_> {
     }
 
     /// See [`assign`].
-    pub fn assign(
+    pub fn assign<'a>(
+        self,
+        similarity: impl Into<ArrayView2<'a, f64>>,
+        method: Method,
+    ) -> Result<Vec<(usize, usize)>> {
+        self.assign_view(similarity.into(), method)
+    }
+
+    /// This is not generic, so that a caller's crate need not compile the solver again.
+    fn assign_view(
         self,
         similarity: ArrayView2<f64>,
         method: Method,
@@ -270,20 +263,16 @@ impl Context<'_> {
         all_pairs(solution.pairs(transposed)?, method, similarity.dim())
     }
 
-    /// The pairs that [`assign`] finds for each matrix of a stack, in turn. Every matrix has
-    /// [`Method::pair_count`] of them.
-    ///
-    /// ```
-    /// let stack = ndarray::array![[[0.0, 1.0]], [[1.0, 0.0]]].into_dyn();
-    /// let pairs = corrindex::Context::new()?.assign_batch(stack.view(), corrindex::Method::Optimal)?;
-    /// assert_eq!(pairs, [(0, 1), (0, 0)]);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    pub fn assign_batch(
+    /// See [`assign_batch`].
+    pub fn assign_batch<'a, D: Dimension>(
         self,
-        stack: ArrayViewD<f64>,
+        stack: impl Into<ArrayView<'a, f64, D>>,
         method: Method,
     ) -> Result<Vec<(usize, usize)>> {
+        self.assign_stack(stack.into().into_dyn(), method)
+    }
+
+    fn assign_stack(self, stack: ArrayViewD<f64>, method: Method) -> Result<Vec<(usize, usize)>> {
         let batch = Batch::from(stack);
         let (stack, shape) = batch.split_shape()?;
         if shape.0 == 0 || shape.1 == 0 {

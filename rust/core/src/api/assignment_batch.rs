@@ -2,7 +2,8 @@
 
 use ndarray::{ArrayView3, Axis};
 
-use super::assignment::{CostView, Goal, check_limit};
+use super::assignment::{AssignmentOptions, Goal, check_limit};
+use super::cost::{CostBatch, CostView};
 use crate::assign::Lanes;
 use crate::error::{Error, Result};
 use crate::input::Real;
@@ -12,32 +13,45 @@ use crate::runtime::context::Context;
 use crate::runtime::memory::{filled, filled_table};
 use crate::tuning::assignment_nanoseconds;
 
-/// [`Context::linear_sum_assignment`] for each of the `matrices`, on all threads. Their shapes and types may
-/// differ. With a `limit`, it is [`Context::limited_assignment`] for each.
+/// [`linear_sum_assignment`](crate::linear_sum_assignment) for each of many matrices, on all threads.
+///
+/// Very small matrices of floats are solved several times as quickly if they are one array.
 ///
 /// ```
 /// use corrindex::{Goal, linear_sum_assignment_batch};
+/// use ndarray::array;
 ///
-/// let (square, row) = (ndarray::array![[2.0f32, 1.0], [1.0, 2.0]], ndarray::array![[5.0, 3.0]]);
-/// let matrices = [square.view().into(), row.view().into()];
-/// let pairs = linear_sum_assignment_batch(&matrices, Goal::Minimize, None)?;
+/// let list = [array![[2.0, 1.0], [1.0, 2.0]], array![[5.0, 3.0]]];
+/// let pairs = linear_sum_assignment_batch(&list, Goal::Minimize)?;
 /// assert_eq!(pairs, [vec![(0, 1), (1, 0)], vec![(0, 1)]]);
+///
+/// let stack = array![[[0.0f32, 1.0]], [[1.0, 0.0]]];
+/// assert_eq!(linear_sum_assignment_batch(&stack, Goal::Minimize)?, [[(0, 0)], [(0, 1)]]);
 /// # Ok::<(), corrindex::Error>(())
 /// ```
 ///
 /// # Errors
 /// [`Error::InBatch`], with the error of the first matrix that has one.
 pub fn linear_sum_assignment_batch(
-    matrices: &[CostView],
-    goal: Goal,
-    limit: Option<f64>,
+    matrices: impl CostBatch,
+    options: impl Into<AssignmentOptions>,
 ) -> Result<Vec<Vec<(usize, usize)>>> {
-    Context::new()?.linear_sum_assignment_batch(matrices, goal, limit)
+    Context::new()?.linear_sum_assignment_batch(matrices, options)
 }
 
 impl Context<'_> {
     /// See [`linear_sum_assignment_batch`].
     pub fn linear_sum_assignment_batch(
+        self,
+        matrices: impl CostBatch,
+        options: impl Into<AssignmentOptions>,
+    ) -> Result<Vec<Vec<(usize, usize)>>> {
+        matrices.solve(self, options.into())
+    }
+
+    /// [`linear_sum_assignment_batch`] for a list of views, which is not copied.
+    #[doc(hidden)]
+    pub fn listed_assignment(
         self,
         matrices: &[CostView],
         goal: Goal,
@@ -63,7 +77,7 @@ impl Context<'_> {
 
     /// The pairs that [`Context::linear_sum_assignment`] finds for each matrix of a `stack` of `f32` or `f64`,
     /// in turn. Every matrix has as many as its shorter side. On very small matrices this is several
-    /// times as quick as [`linear_sum_assignment_batch`].
+    /// times as quick as [`Context::listed_assignment`].
     ///
     /// ```
     /// let stack = ndarray::array![[[0.0f32, 1.0]], [[1.0, 0.0]]];
@@ -71,6 +85,7 @@ impl Context<'_> {
     /// assert_eq!(pairs, [(0, 0), (0, 1)]);
     /// # Ok::<(), corrindex::Error>(())
     /// ```
+    #[doc(hidden)]
     pub fn stacked_assignment<T: Real>(
         self,
         stack: ArrayView3<T>,

@@ -1,10 +1,12 @@
 //! The correlation matrix of rows that come in chunks.
 
+use std::fmt;
+
 use ndarray::Array2;
 use num_complex::Complex64;
 
 use crate::error::{Error, Result};
-use crate::input::{Components, Element, Metric, check_shapes};
+use crate::input::{Components, Element, Metric, Sides, check_shapes};
 use crate::product::Product;
 use crate::product::centring::Centre;
 use crate::product::comparison::Comparison;
@@ -37,12 +39,23 @@ pub enum Correlations {
 /// assert!((c[[0, 0]] - 0.6).abs() < 1e-15);
 /// # Ok::<(), corrindex::Error>(())
 /// ```
+#[derive(Clone)]
 pub struct ChunkedCorrelation {
     metric: Metric,
     chunks: usize,
     rows: usize,
     /// Over the rows so far. `None` until a chunk has given the widths.
     found: Option<(Correlations, [Vec<RunningMoments>; 2])>,
+}
+
+impl fmt::Debug for ChunkedCorrelation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ChunkedCorrelation")
+            .field("metric", &self.metric)
+            .field("chunks", &self.chunks)
+            .field("rows", &self.rows)
+            .finish_non_exhaustive()
+    }
 }
 
 impl ChunkedCorrelation {
@@ -154,11 +167,11 @@ impl ChunkedCorrelation {
     ///
     /// # Errors
     /// If there were no rows, or every column is dead.
-    pub fn dead(&self) -> Result<[Vec<usize>; 2]> {
+    pub fn dead(&self) -> Result<Sides<Vec<usize>>> {
         let (_, moments) = self.so_far()?;
         let dead =
             |side: &[RunningMoments]| collect((0..side.len()).filter(|&at| side[at].is_dead()));
-        Ok([dead(&moments[0])?, dead(&moments[1])?])
+        Ok(Sides { a: dead(&moments[0])?, b: dead(&moments[1])? })
     }
 
     /// The [`corr_index`](crate::corr_index) of the rows so far. Like that, it leaves out dead
@@ -170,15 +183,15 @@ impl ChunkedCorrelation {
     /// let (context, a) = (Context::new()?, ndarray::array![[2.0, 0.0]]);
     /// let mut sums = ChunkedCorrelation::new(Metric::Cosine)?;
     /// sums.add(context, &a, &a)?;
-    /// assert_eq!((sums.corr_index(context)?, sums.dead()?), (0.0, [vec![1], vec![1]]));
+    /// assert_eq!((sums.corr_index(context)?, sums.dead()?.a), (0.0, vec![1]));
     /// # Ok::<(), corrindex::Error>(())
     /// ```
     ///
     /// # Errors
     /// If there were no rows, or every column is dead.
     pub fn corr_index(&self, context: Context) -> Result<f64> {
-        let [dead_a, dead_b] = self.dead()?;
-        let dead = [&dead_a[..], &dead_b[..]];
+        let dead = self.dead()?;
+        let dead = Sides { a: &dead.a[..], b: &dead.b[..] };
         match &self.so_far()?.0 {
             Correlations::Real(matrix) => context.corr_index_without_dead(matrix, dead),
             Correlations::Complex(matrix) => context.corr_index_without_dead(matrix, dead),

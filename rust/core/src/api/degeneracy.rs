@@ -10,22 +10,27 @@ use crate::product::similarity::Sign;
 use crate::runtime::context::Context;
 use crate::runtime::memory::collect;
 
+/// The most negative correlation between two live components of a CP model. Near -1, two
+/// components grow in opposite directions. With one component it is 1.
+///
+/// ```
+/// use corrindex::{Components, Context};
+/// use ndarray::array;
+///
+/// let (mode, weights) = (array![[2.0, 4.0], [0.0, 0.0]], array![1.0, -1.0]);
+/// let model = Components::cp([&mode, &mode]).weighted(&weights);
+/// assert_eq!(corrindex::degeneracy(model)?, -1.0);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`corr_index`](crate::corr_index).
+pub fn degeneracy<'a>(model: impl Into<Components<'a>>) -> Result<f64> {
+    Context::new()?.degeneracy(model)
+}
+
 impl Context<'_> {
-    /// The most negative correlation between two live components of a CP model. Near -1, two
-    /// components grow in opposite directions. With one component it is 1.
-    ///
-    /// ```
-    /// use corrindex::{Components, Context};
-    /// use ndarray::array;
-    ///
-    /// let (mode, weights) = (array![[2.0, 4.0], [0.0, 0.0]], array![1.0, -1.0]);
-    /// let model = Components::cp([&mode, &mode]).weighted(&weights);
-    /// assert_eq!(Context::new()?.degeneracy(model)?, -1.0);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// Those of [`corr_index`](crate::corr_index).
+    /// See [`degeneracy`].
     pub fn degeneracy<'a>(self, model: impl Into<Components<'a>>) -> Result<f64> {
         let model = model.into();
         let weights = model.weight_values("A")?;

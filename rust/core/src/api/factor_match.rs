@@ -5,10 +5,9 @@ use num_complex::Complex64;
 
 use super::assignment::Goal;
 use crate::error::Result;
-use crate::input::{Components, check_shapes};
+use crate::input::{Components, Sides, check_shapes};
 use crate::matching::match_product;
-use crate::matching::options::MatchOptions;
-use crate::matching::result::Pair;
+use crate::matching::options::{MatchOptions, WeightPenalty};
 use crate::product::comparison::Comparison;
 use crate::product::magnitude::Magnitude;
 use crate::product::set::{Set, Zeros};
@@ -18,54 +17,79 @@ use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled_table};
 use crate::runtime::sum::sum_of;
 
-/// How [`factor_match`](Context::factor_match) scores a pair.
-#[derive(Clone, Copy, Debug, Default)]
+/// How [`factor_match`] scores a pair.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct FactorMatchOptions {
     /// Whether a pair's score is an absolute value or a real part.
     pub sign: Sign,
-    /// Multiplies a pair's correlation by `1 - |wa - wb| / max(wa, wb)`, where `w` is a component's
-    /// weight times its norms. A real weight keeps its sign there, and nowhere else.
-    pub weight_penalty: bool,
+    /// The ratio is `1 - |wa - wb| / max(wa, wb)`, where `w` is a component's weight times its
+    /// norms. A real weight keeps its sign there, and nowhere else.
+    pub weight_penalty: WeightPenalty,
 }
 
-/// What [`factor_match`](Context::factor_match) finds.
+impl FactorMatchOptions {
+    /// Sets [`sign`](Self::sign).
+    #[must_use]
+    pub fn with_sign(self, sign: Sign) -> Self {
+        Self { sign, ..self }
+    }
+
+    /// Sets [`weight_penalty`](Self::weight_penalty).
+    #[must_use]
+    pub fn with_weight_penalty(self, weight_penalty: WeightPenalty) -> Self {
+        Self { weight_penalty, ..self }
+    }
+}
+
+/// What [`factor_match`] finds.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct FactorMatch {
     /// The mean score of the pairs.
     pub score: f64,
     /// Components of the first set and of the second, in ascending order. They include every
     /// component of the smaller set.
-    pub pairs: Vec<(usize, usize)>,
+    pub pairs: Vec<Sides<usize>>,
+}
+
+/// The factor match score of two CP models, as TLViz defines it.
+///
+/// Unlike the score of [`match_components`](crate::match_components), it is a mean over the
+/// smaller rank, and dead components count. If there are any, or a weight that counts is not
+/// positive, all `N × K` scores are stored.
+///
+/// ```
+/// use corrindex::{Components, FactorMatchOptions, WeightPenalty, factor_match};
+/// use ndarray::{Array2, array};
+///
+/// let (eye, weights) = (Array2::<f64>::eye(2), array![1.0, 2.0]);
+/// let model = Components::cp([&eye, &eye]);
+/// let options = FactorMatchOptions::default().with_weight_penalty(WeightPenalty::Ratio);
+/// let found = factor_match(model.clone(), model.weighted(&weights), &options)?;
+/// assert_eq!(found.score, 0.75);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// If the shapes do not fit, a value is not finite, or memory runs out.
+pub fn factor_match<'a>(
+    a: impl Into<Components<'a>>,
+    b: impl Into<Components<'a>>,
+    options: &FactorMatchOptions,
+) -> Result<FactorMatch> {
+    Context::new()?.factor_match(a, b, options)
 }
 
 impl Context<'_> {
-    /// The factor match score of two CP models, as TLViz defines it.
-    ///
-    /// Unlike the score of [`match_components`](crate::match_components), it is a mean over the
-    /// smaller rank, and dead components count. If there are any, or a weight that counts is not
-    /// positive, all `N × K` scores are stored.
-    ///
-    /// ```
-    /// use corrindex::{Components, Context, FactorMatchOptions};
-    /// use ndarray::{Array2, array};
-    ///
-    /// let (eye, weights) = (Array2::<f64>::eye(2), array![1.0, 2.0]);
-    /// let model = Components::cp([&eye, &eye]);
-    /// let options = FactorMatchOptions { weight_penalty: true, ..Default::default() };
-    /// let found = Context::new()?.factor_match(model.clone(), model.weighted(&weights), options)?;
-    /// assert_eq!(found.score, 0.75);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If the shapes do not fit, a value is not finite, or memory runs out.
+    /// See [`factor_match`].
     pub fn factor_match<'a>(
         self,
         a: impl Into<Components<'a>>,
         b: impl Into<Components<'a>>,
-        options: FactorMatchOptions,
+        options: &FactorMatchOptions,
     ) -> Result<FactorMatch> {
-        let (a, b) = (a.into(), b.into());
+        let (a, b, options) = (a.into(), b.into(), *options);
         match self.factor_match_if_ordinary(&a, &b, options)? {
             Some(found) => Ok(found),
             None => self.factor_match_from_table(&a, &b, options),
@@ -80,7 +104,7 @@ impl Context<'_> {
         b: &Components,
         FactorMatchOptions { sign, weight_penalty }: FactorMatchOptions,
     ) -> Result<Option<FactorMatch>> {
-        let (a, b) = if weight_penalty {
+        let (a, b) = if weight_penalty.applies() {
             let weights = [a.weight_values("A")?, b.weight_values("B")?];
             if !weights.iter().flatten().all(|weight| weight.re > 0.0 && weight.im == 0.0) {
                 return Ok(None);
@@ -98,8 +122,8 @@ impl Context<'_> {
         let options = MatchOptions { sign, weight_penalty, ..MatchOptions::default() };
         let pairs = match_product(self, product, &options)?.pairs;
         Ok(Some(FactorMatch {
-            score: sum_of(&pairs, &Pair::similarity) / pairs.len() as f64,
-            pairs: collect(pairs.iter().map(|pair| (pair.a, pair.b)))?,
+            score: sum_of(&pairs, &|pair| pair.similarity) / pairs.len() as f64,
+            pairs: collect(pairs.iter().map(|pair| Sides { a: pair.a, b: pair.b }))?,
         }))
     }
 
@@ -120,7 +144,7 @@ impl Context<'_> {
             let score = |correlation| options.sign.similarity(correlation).clamp(-1.0, 1.0);
             write_correlations(self, product, &mut scores, score)?;
         }
-        if options.weight_penalty {
+        if options.weight_penalty.applies() {
             let of_rows = signed_magnitudes(a, product.rows, "A")?;
             let of_columns = signed_magnitudes(b, product.columns, "B")?;
             for (row, &first) in scores.chunks_mut(shape.1).zip(&of_rows) {
@@ -135,7 +159,7 @@ impl Context<'_> {
         let scores = ArrayView2::from_shape(shape, &scores).expect("the length is the shape's");
         let pairs = self.linear_sum_assignment(scores, Goal::Maximize)?;
         let score = sum_of(&pairs, &|&pair| scores[pair]) / pairs.len() as f64;
-        Ok(FactorMatch { score, pairs })
+        Ok(FactorMatch { score, pairs: pairs.into_iter().map(|(a, b)| Sides { a, b }).collect() })
     }
 }
 

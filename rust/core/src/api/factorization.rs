@@ -11,11 +11,12 @@ use crate::matching::match_product;
 use crate::matching::options::MatchOptions;
 use crate::matching::result::Match;
 use crate::product::comparison::Comparison;
-use crate::residual::{Residual, distance_between};
+use crate::residual::distance_between;
 use crate::runtime::context::Context;
 
-/// What [`Context::factorization_errors`] finds. The numbers are Frobenius norms.
+/// What [`factorization_errors`] finds. The numbers are Frobenius norms.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct FactorizationErrors {
     /// Of `X - W @ H`.
     pub residual: f64,
@@ -29,31 +30,40 @@ pub struct FactorizationErrors {
     pub matching: Match,
 }
 
+/// Measures an `estimate` against the `data` and against the `truth`. If the ranks differ, the
+/// components that are left over count in full.
+///
+/// ```
+/// use corrindex::Factorization;
+/// use ndarray::array;
+///
+/// let (w0, h0) = (array![[1.0], [0.0]], array![[2.0, 4.0]]);
+/// let (w, h) = (array![[-2.0], [0.0]], array![[-1.0, -2.0]]);
+/// let (estimate, truth) = (Factorization::new(&w, &h), Factorization::new(&w0, &h0));
+/// let errors = corrindex::factorization_errors(&w0.dot(&h0), estimate, truth)?;
+/// assert_eq!([errors.residual, errors.w_error, errors.h_error], [0.0; 3]);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// If the shapes do not fit, a value is not finite, or every component is zero.
+pub fn factorization_errors<'a>(
+    data: impl Into<DataMatrix<'a>>,
+    estimate: Factorization<'a>,
+    truth: Factorization<'a>,
+) -> Result<FactorizationErrors> {
+    Context::new()?.factorization_errors(data, estimate, truth)
+}
+
 impl Context<'_> {
-    /// Measures an `estimate` against the `data` and against the `truth`. If the ranks differ, the
-    /// components that are left over count in full.
-    ///
-    /// ```
-    /// use corrindex::{Context, Factorization};
-    /// use ndarray::array;
-    ///
-    /// let (w0, h0) = (array![[1.0], [0.0]], array![[2.0, 4.0]]);
-    /// let (w, h) = (array![[-2.0], [0.0]], array![[-1.0, -2.0]]);
-    /// let (estimate, truth) = (Factorization::new(&w, &h), Factorization::new(&w0, &h0));
-    /// let errors = Context::new()?.factorization_errors(&w0.dot(&h0), estimate, truth)?;
-    /// assert_eq!([errors.residual, errors.w_error, errors.h_error], [0.0; 3]);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If the shapes do not fit, a value is not finite, or every component is zero.
+    /// See [`factorization_errors`].
     pub fn factorization_errors<'a>(
         self,
         data: impl Into<DataMatrix<'a>>,
         estimate: Factorization<'a>,
         truth: Factorization<'a>,
     ) -> Result<FactorizationErrors> {
-        let residual = self.factorization_residual(data, estimate, None, Residual::Frobenius)?;
+        let residual = self.residual_error(data, estimate, &Default::default())?;
         truth.check("W0", "H0")?;
         if truth.dim() != estimate.dim() {
             return Err(Error::InvalidArgument(format!(
@@ -102,6 +112,6 @@ impl Context<'_> {
             filled.zip_mut_with(&view, |out, value| *out = T::narrow(value.widen()));
         });
         alignment.apply(self, mode, found, aligned.view_mut())?;
-        self.residual_error(padded.t(), aligned.t(), None, Residual::Frobenius)
+        self.distance_between_matrices(padded.t(), aligned.t())
     }
 }

@@ -8,7 +8,7 @@ use super::mixing::moduli::{modulus, raise_peaks};
 use super::mixing::stack::{check_now_and_then, copy_rows};
 use crate::error::{Error, Place, Result};
 use crate::input::batch_pair::{BatchPair, Items, for_each_range};
-use crate::input::{Batch, Components, Element, Matrix, Metric, check_shapes, with_view};
+use crate::input::{Batch, Components, Element, Matrix, Metric, Sides, check_shapes, with_view};
 use crate::kernel::simd::{Doubles, dispatch};
 use crate::product::comparison::Comparison;
 use crate::product::set::Zeros;
@@ -56,6 +56,27 @@ pub fn corr_index_from_correlation<'a>(correlation: impl Into<Matrix<'a>>) -> Re
     Context::new()?.corr_index_from_correlation(correlation)
 }
 
+/// The [`corr_index`] of each pair of matrices in two stacks of the same shape.
+///
+/// ```
+/// use corrindex::{Metric, corr_index_batch};
+///
+/// let stack = ndarray::Array3::<f64>::ones((5, 4, 2));
+/// let indices = corr_index_batch(&stack, &stack, Metric::Cosine)?;
+/// assert_eq!(indices, ndarray::ArrayD::<f64>::zeros(vec![5]));
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`corr_index`], with the item named.
+pub fn corr_index_batch<'a>(
+    a: impl Into<Batch<'a>>,
+    b: impl Into<Batch<'a>>,
+    metric: Metric,
+) -> Result<ArrayD<f64>> {
+    Context::new()?.corr_index_batch(a, b, metric)
+}
+
 impl Context<'_> {
     /// See [`corr_index`].
     pub fn corr_index<'a>(
@@ -66,14 +87,7 @@ impl Context<'_> {
         Ok(index_of(&find_bests(self, &a.into(), &b.into(), Sign::Ignored)?))
     }
 
-    /// The [`corr_index`] of each pair of matrices in two stacks of the same shape.
-    ///
-    /// ```
-    /// let stack = ndarray::Array3::<f64>::ones((5, 4, 2)).into_dyn();
-    /// let indices = corrindex::Context::new()?.corr_index_batch(&stack, &stack, Default::default())?;
-    /// assert_eq!(indices, ndarray::ArrayD::<f64>::zeros(vec![5]));
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
+    /// See [`corr_index_batch`].
     pub fn corr_index_batch<'a>(
         self,
         a: impl Into<Batch<'a>>,
@@ -94,7 +108,7 @@ impl Context<'_> {
         self,
         correlation: impl Into<Matrix<'a>>,
     ) -> Result<f64> {
-        self.corr_index_without_dead(correlation, [&[], &[]])
+        self.corr_index_without_dead(correlation, Sides::default())
     }
 
     /// [`corr_index_from_correlation`] without the `dead` rows and columns, which must be zero. It
@@ -103,22 +117,24 @@ impl Context<'_> {
     /// ```
     /// let correlation = ndarray::array![[1.0, 0.0], [0.0, 0.0]];
     /// let context = corrindex::Context::new()?;
-    /// assert_eq!(context.corr_index_without_dead(&correlation, [&[1], &[1]])?, 0.0);
+    /// let dead = corrindex::Sides { a: &[1][..], b: &[1] };
+    /// assert_eq!(context.corr_index_without_dead(&correlation, dead)?, 0.0);
     /// # Ok::<(), corrindex::Error>(())
     /// ```
     ///
     /// # Errors
     /// Those of [`corr_index_from_correlation`], and if a dead row or column is out of range.
+    #[doc(hidden)]
     pub fn corr_index_without_dead<'a>(
         self,
         correlation: impl Into<Matrix<'a>>,
-        dead: [&[usize]; 2],
+        dead: Sides<&[usize]>,
     ) -> Result<f64> {
         let correlation = correlation.into();
         let maxima = with_view!(correlation, |view| line_maxima(self, view))?;
         let mut is_live = filled(true, maxima.len())?;
         let (rows, columns) = is_live.split_at_mut(correlation.dim().0);
-        for (is_live, dead) in [rows, columns].into_iter().zip(dead) {
+        for (is_live, dead) in [rows, columns].into_iter().zip([dead.a, dead.b]) {
             for &line in dead {
                 let out_of_range =
                     || Error::InvalidArgument(format!("dead component {line} is out of range"));

@@ -41,6 +41,31 @@ pub fn match_components<'a>(
     Context::new()?.match_components(a, b, options)
 }
 
+/// Does what [`match_components`] does for each pair of matrices in two stacks of one shape.
+///
+/// ```
+/// use corrindex::{MatchOptions, Metric, match_batch};
+/// use ndarray::array;
+///
+/// let a = array![[[1.0, 0.0], [0.0, 1.0]], [[1.0, 0.0], [0.0, 1.0]]];
+/// let b = array![[[2.0, 0.0], [0.0, 3.0]], [[0.0, 0.0], [4.0, 0.0]]];
+/// let found = match_batch(&a, &b, Metric::Cosine, &MatchOptions::default())?;
+/// assert_eq!(found.partners, array![[Some(0), Some(1)], [None, Some(0)]].into_dyn());
+/// assert_eq!(found.scores, array![1.0, 0.5].into_dyn());
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`match_components`], with the item named, and for [`Method::ColumnMax`].
+pub fn match_batch<'a>(
+    a: impl Into<Batch<'a>>,
+    b: impl Into<Batch<'a>>,
+    metric: Metric,
+    options: &MatchOptions,
+) -> Result<Matches> {
+    Context::new()?.match_batch(a, b, metric, options)
+}
+
 impl Context<'_> {
     /// See [`match_components`].
     pub fn match_components<'a>(
@@ -59,22 +84,7 @@ impl Context<'_> {
         )
     }
 
-    /// Does what [`match_components`] does for each pair of matrices in two stacks of one shape.
-    ///
-    /// ```
-    /// use ndarray::array;
-    ///
-    /// let a = array![[[1.0, 0.0], [0.0, 1.0]], [[1.0, 0.0], [0.0, 1.0]]].into_dyn();
-    /// let b = array![[[2.0, 0.0], [0.0, 3.0]], [[0.0, 0.0], [4.0, 0.0]]].into_dyn();
-    /// let context = corrindex::Context::new()?;
-    /// let found = context.match_batch(&a, &b, Default::default(), &Default::default())?;
-    /// assert_eq!(found.partners, array![[Some(0), Some(1)], [None, Some(0)]].into_dyn());
-    /// assert_eq!(found.scores, array![1.0, 0.5].into_dyn());
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// Those of [`match_components`], with the item named, and for [`Method::ColumnMax`].
+    /// See [`match_batch`].
     pub fn match_batch<'a>(
         self,
         a: impl Into<Batch<'a>>,

@@ -3,6 +3,7 @@
 use super::index::find_bests;
 use crate::error::Result;
 use crate::input::Components;
+use crate::matching::result::similarity_of;
 use crate::product::similarity::Sign;
 use crate::reduce::best::{Best, Bests};
 use crate::runtime::context::Context;
@@ -11,6 +12,7 @@ use crate::runtime::sum::sum_of;
 
 /// The most similar component of the other set.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Partner {
     /// Its index; the lowest, if several are tied.
     pub index: usize,
@@ -22,6 +24,7 @@ pub struct Partner {
 
 /// What [`nearest`] finds. A component has no partner if it, or the whole other set, is zero.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Nearest {
     /// For each component of `a`, its partner in `b`.
     pub a_to_b: Vec<Option<Partner>>,
@@ -32,13 +35,13 @@ pub struct Nearest {
 /// Each component's most similar partner in the other set. Partners may repeat.
 ///
 /// ```
-/// use corrindex::{Partner, Sign, nearest};
+/// use corrindex::{Sign, nearest};
 /// use ndarray::array;
 ///
 /// let a = array![[1.0, 0.0], [0.0, 1.0]];
 /// let b = array![[0.0, -2.0], [3.0, 0.0]];
 /// let found = nearest(&a, &b, Sign::Ignored)?;
-/// assert_eq!(found.a_to_b[0], Some(Partner { index: 1, similarity: 1.0, gap: 0.0 }));
+/// assert_eq!(found.a_to_b[0].map(|partner| (partner.index, partner.similarity)), Some((1, 1.0)));
 /// # Ok::<(), corrindex::Error>(())
 /// ```
 ///
@@ -85,7 +88,7 @@ impl Nearest {
         let partner = |best: &Best| {
             best.is_some().then(|| Partner {
                 index: best.partner,
-                similarity: (1.0 - best.gap).max(-1.0),
+                similarity: similarity_of(best.gap),
                 gap: best.gap,
             })
         };

@@ -13,20 +13,43 @@ use crate::runtime::memory::reserve;
 use crate::search;
 
 /// Which pairs [`neighbors`] returns. By default, each component's best five.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct NeighborOptions {
     /// The most partners of each component. With a threshold there is otherwise no limit.
     pub k: Option<usize>,
     /// The least similarity.
     pub threshold: Option<f64>,
-    /// Keeps a pair only if each is among the other's `k` best.
-    pub mutual: bool,
+    /// Whether a pair must be found from both of its ends.
+    pub direction: Direction,
     /// Whether similarity is the correlation's absolute value or its real part.
     pub sign: Sign,
 }
 
+/// See [`NeighborOptions::direction`].
+///
+/// ```
+/// use corrindex::{Direction, NeighborOptions, neighbors};
+/// use ndarray::array;
+///
+/// let (a, b) = (array![[1.0, 1.0], [0.0, 1.0]], array![[1.0], [0.0]]);
+/// let best = NeighborOptions::default().with_k(1);
+/// assert_eq!(neighbors(&a, &b, &best)?.len(), 2);
+/// assert_eq!(neighbors(&a, &b, &best.with_direction(Direction::Mutual))?.len(), 1);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Direction {
+    /// The partner need only be among the component's `k` best.
+    #[default]
+    OneWay,
+    /// Each must be among the other's `k` best.
+    Mutual,
+}
+
 /// A component, and one of its partners.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Neighbor {
     /// The index in the first set.
     pub a: usize,
@@ -38,16 +61,17 @@ pub struct Neighbor {
     pub correlation: Complex64,
 }
 
-/// The most similar live components of `b` for each live one of `a`: by `a`, then the best first,
-/// then the lowest `b`. Without `b`, the partners come from `a` itself: a component is never its
-/// own neighbor, but its duplicate is. No `N × K` matrix is stored.
+/// The most similar live components of `b` for each live one of `a`.
+///
+/// The pairs come by `a`, then the best first, then the lowest `b`. No `N × K` matrix is stored.
 ///
 /// ```
 /// use corrindex::{NeighborOptions, neighbors};
+/// use ndarray::array;
 ///
-/// let a = ndarray::array![[1.0, -2.0, 0.0], [0.0, 0.0, 1.0]];
-/// let found = neighbors(&a, None, NeighborOptions { threshold: Some(0.5), ..Default::default() })?;
-/// assert!(found.iter().map(|pair| (pair.a, pair.b, pair.correlation.re)).eq([(0, 1, -1.0), (1, 0, -1.0)]));
+/// let (query, catalogue) = (array![[1.0], [0.0]], array![[0.0, 1.0, -2.0], [1.0, 1.0, 0.0]]);
+/// let found = neighbors(&query, &catalogue, &NeighborOptions::default().with_k(2))?;
+/// assert!(found.iter().map(|pair| pair.b).eq([2, 1]));
 /// # Ok::<(), corrindex::Error>(())
 /// ```
 ///
@@ -56,15 +80,55 @@ pub struct Neighbor {
 /// [`Error::TooManyPairs`] if the result would not fit in memory.
 pub fn neighbors<'a>(
     a: impl Into<Components<'a>>,
-    b: Option<Components<'a>>,
-    options: NeighborOptions,
+    b: impl Into<Components<'a>>,
+    options: &NeighborOptions,
 ) -> Result<Vec<Neighbor>> {
     Context::new()?.neighbors(a, b, options)
+}
+
+/// The [`neighbors`] of each component within its own set. A component is never its own neighbor,
+/// but its duplicate is.
+///
+/// ```
+/// use corrindex::{NeighborOptions, neighbors_within};
+///
+/// let set = ndarray::array![[1.0, -2.0, 0.0], [0.0, 0.0, 1.0]];
+/// let found = neighbors_within(&set, &NeighborOptions::default().with_threshold(0.5))?;
+/// assert!(found.iter().map(|pair| (pair.a, pair.b, pair.correlation.re)).eq([(0, 1, -1.0), (1, 0, -1.0)]));
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`neighbors`].
+pub fn neighbors_within<'a>(
+    set: impl Into<Components<'a>>,
+    options: &NeighborOptions,
+) -> Result<Vec<Neighbor>> {
+    Context::new()?.neighbors_within(set, options)
 }
 
 impl Context<'_> {
     /// See [`neighbors`].
     pub fn neighbors<'a>(
+        self,
+        a: impl Into<Components<'a>>,
+        b: impl Into<Components<'a>>,
+        options: &NeighborOptions,
+    ) -> Result<Vec<Neighbor>> {
+        self.find_neighbors(a, Some(b.into()), *options)
+    }
+
+    /// See [`neighbors_within`].
+    pub fn neighbors_within<'a>(
+        self,
+        set: impl Into<Components<'a>>,
+        options: &NeighborOptions,
+    ) -> Result<Vec<Neighbor>> {
+        self.find_neighbors(set, None, *options)
+    }
+
+    /// Without `b`, the partners come from `a` itself.
+    pub(crate) fn find_neighbors<'a>(
         self,
         a: impl Into<Components<'a>>,
         b: Option<Components<'a>>,
@@ -96,6 +160,30 @@ impl Context<'_> {
 }
 
 impl NeighborOptions {
+    /// Sets [`k`](Self::k).
+    #[must_use]
+    pub fn with_k(self, k: impl Into<Option<usize>>) -> Self {
+        Self { k: k.into(), ..self }
+    }
+
+    /// Sets [`threshold`](Self::threshold).
+    #[must_use]
+    pub fn with_threshold(self, threshold: impl Into<Option<f64>>) -> Self {
+        Self { threshold: threshold.into(), ..self }
+    }
+
+    /// Sets [`direction`](Self::direction).
+    #[must_use]
+    pub fn with_direction(self, direction: Direction) -> Self {
+        Self { direction, ..self }
+    }
+
+    /// Sets [`sign`](Self::sign).
+    #[must_use]
+    pub fn with_sign(self, sign: Sign) -> Self {
+        Self { sign, ..self }
+    }
+
     pub(crate) fn query(self, is_one_set: bool) -> Result<Query> {
         let Self { k, threshold, .. } = self;
         if k == Some(0) || threshold.is_some_and(f64::is_nan) {
@@ -120,11 +208,15 @@ impl NeighborOptions {
         search: impl Fn(Context, bool) -> Result<Vec<Vec<Ranked>>>,
     ) -> Result<Vec<Neighbor>> {
         // Under a threshold alone, every pair is mutual.
-        pairs(context, query, self.mutual && query.count < usize::MAX, search).map_err(|error| {
-            match error {
-                Error::OutOfMemory { bytes } => Error::TooManyPairs { bytes },
-                _ => error,
-            }
+        pairs(
+            context,
+            query,
+            self.direction == Direction::Mutual && query.count < usize::MAX,
+            search,
+        )
+        .map_err(|error| match error {
+            Error::OutOfMemory { bytes } => Error::TooManyPairs { bytes },
+            _ => error,
         })
     }
 }

@@ -1,13 +1,13 @@
 //! One measure over many pairs of runs, each of which is prepared once.
 
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
 
 use super::Goal;
 use super::index::index_of;
 use crate::assign::Method;
 use crate::error::{Error, Result};
-use crate::input::Components;
 use crate::input::batch_pair::{Items, for_each_range};
+use crate::input::{Components, listed, row_major};
 use crate::matching::match_product;
 use crate::matching::options::MatchOptions;
 use crate::matching::result::Match;
@@ -17,70 +17,108 @@ use crate::product::packed::product_nanoseconds;
 use crate::product::set::Zeros;
 use crate::reduce::everything::write_correlations;
 use crate::runtime::context::Context;
-use crate::runtime::memory::{Buffer, filled};
+use crate::runtime::memory::{Buffer, collect, filled};
 use crate::search::best_partners;
 
-/// What [`Context::pairwise`] computes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What [`pairwise`] computes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Pairwise {
     /// [`corr_index`](crate::corr_index).
+    #[default]
     CorrIndex,
-    /// The [`score`](crate::Match::score) of the optimal matching.
+    /// The [`score`](crate::Match::score) of the match.
     Score,
 }
 
-impl Context<'_> {
-    /// The `measure` of each of `pairs`, which are indices into `runs`.
-    ///
-    /// ```
-    /// use corrindex::{Context, Pairwise};
-    /// use ndarray::array;
-    ///
-    /// let runs = [array![[1.0], [0.0]], array![[-2.0], [0.0]], array![[0.0], [1.0]]];
-    /// let runs = runs.each_ref().map(Into::into);
-    /// assert_eq!(Context::new()?.pairwise(&runs, &[(0, 1), (0, 2)], Pairwise::Score)?, [1.0, 0.0]);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// Those of [`corr_index`](crate::corr_index), within an [`Error::InRuns`].
-    pub fn pairwise(
-        self,
-        runs: &[Components],
-        pairs: &[(usize, usize)],
-        measure: Pairwise,
-    ) -> Result<Vec<f64>> {
-        self.pairwise_with(runs, pairs, measure, &MatchOptions::default())
+/// How [`pairwise`] compares two runs. The runs bring their own metric and skipped modes.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct PairwiseOptions<'a> {
+    /// What is computed.
+    pub measure: Pairwise,
+    /// The score is that of a match with these options. The index takes only their sign.
+    pub matching: MatchOptions<'a>,
+}
+
+impl<'a> PairwiseOptions<'a> {
+    /// Sets [`measure`](Self::measure).
+    #[must_use]
+    pub fn with_measure(self, measure: Pairwise) -> Self {
+        Self { measure, ..self }
     }
 
-    /// Like [`pairwise`](Self::pairwise). The score is that of a match with these `options`, and the
-    /// index takes their sign.
-    ///
-    /// ```
-    /// use corrindex::{Context, MatchOptions, Pairwise, Sign};
-    ///
-    /// let runs = [ndarray::array![[1.0]], ndarray::array![[-2.0]]];
-    /// let (runs, signed) = (runs.each_ref().map(Into::into), MatchOptions { sign: Sign::Kept, ..Default::default() });
-    /// assert_eq!(Context::new()?.pairwise_with(&runs, &[(0, 1)], Pairwise::Score, &signed)?, [-1.0]);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// Those of [`pairwise`](Self::pairwise).
-    pub fn pairwise_with(
+    /// Sets [`matching`](Self::matching).
+    #[must_use]
+    pub fn with_matching(self, matching: MatchOptions<'a>) -> Self {
+        Self { matching, ..self }
+    }
+}
+
+/// Compares every run with every other. Each is prepared only once, and they may differ in rank.
+///
+/// The table is symmetric: of two runs, the earlier is the first set. The diagonal is not computed,
+/// but is 0 for the index and 1 for the score.
+///
+/// ```
+/// use corrindex::{Pairwise, PairwiseOptions, pairwise};
+/// use ndarray::array;
+///
+/// let runs = [array![[1.0], [0.0]], array![[-2.0], [0.0]], array![[0.0], [1.0]]];
+/// let scores = pairwise(&runs, &PairwiseOptions::default().with_measure(Pairwise::Score))?;
+/// assert_eq!(scores, array![[1.0, 1.0, 0.0], [1.0, 1.0, 0.0], [0.0, 0.0, 1.0]]);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`match_components`](crate::match_components), within an [`Error::InRuns`], and for the
+/// index under a distance.
+pub fn pairwise<'a>(
+    runs: impl IntoIterator<Item = impl Into<Components<'a>>>,
+    options: &PairwiseOptions,
+) -> Result<Array2<f64>> {
+    Context::new()?.pairwise(runs, options)
+}
+
+impl Context<'_> {
+    /// See [`pairwise`].
+    pub fn pairwise<'a>(
+        self,
+        runs: impl IntoIterator<Item = impl Into<Components<'a>>>,
+        options: &PairwiseOptions,
+    ) -> Result<Array2<f64>> {
+        let runs = listed(runs)?;
+        let diagonal = match options.measure {
+            Pairwise::CorrIndex => 0.0,
+            Pairwise::Score => 1.0,
+        };
+        let mut table = row_major(diagonal, (runs.len(), runs.len()))?;
+        let pairs = collect(table.indexed_iter().map(|(pair, _)| pair).filter(|(a, b)| a < b))?;
+        for (&(a, b), value) in pairs.iter().zip(self.measure_pairs(&runs, &pairs, options)?) {
+            table[[a, b]] = value;
+            table[[b, a]] = value;
+        }
+        Ok(table)
+    }
+
+    /// The entries of [`pairwise`] for some `pairs`, which are indices into `runs`.
+    #[doc(hidden)]
+    pub fn measure_pairs(
         self,
         runs: &[Components],
         pairs: &[(usize, usize)],
-        measure: Pairwise,
-        options: &MatchOptions,
+        PairwiseOptions { measure, matching }: &PairwiseOptions,
     ) -> Result<Vec<f64>> {
         match measure {
+            Pairwise::CorrIndex if matching.criterion.is_distance() => Err(Error::InvalidArgument(
+                "a distance only chooses pairs, so it needs Pairwise::Score".into(),
+            )),
             Pairwise::CorrIndex => {
                 self.pair_values(runs, pairs, Zeros::Dead, |context, product| {
-                    Ok(index_of(&best_partners(context, product.with_sign(options.sign))?))
+                    Ok(index_of(&best_partners(context, product.with_sign(matching.sign))?))
                 })
             }
-            Pairwise::Score => self.match_values(runs, pairs, options, |found| found.score),
+            Pairwise::Score => self.match_values(runs, pairs, matching, |found| found.score),
         }
     }
 

@@ -2,40 +2,75 @@
 
 use ndarray::ArrayView2;
 
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Result};
 use crate::input::{DataMatrix, Element, Factorization};
 use crate::residual::{Entry, Fit, Position, Residual, Total};
 use crate::runtime::context::{Context, spans};
 use crate::tuning::MOST_WAITING_TERMS;
 
+/// How [`residual_error`] measures. By default, by the Frobenius norm.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct ResidualOptions<'a> {
+    /// The norm or the divergence.
+    pub measure: Residual,
+    /// They multiply the residual or, for a divergence, its terms. A zero weight hides an entry,
+    /// even a NaN.
+    pub weights: Option<DataMatrix<'a>>,
+}
+
+impl<'a> ResidualOptions<'a> {
+    /// Sets [`measure`](Self::measure).
+    #[must_use]
+    pub fn with_measure(self, measure: Residual) -> Self {
+        Self { measure, ..self }
+    }
+
+    /// Sets [`weights`](Self::weights).
+    #[must_use]
+    pub fn with_weights(self, weights: impl Into<DataMatrix<'a>>) -> Self {
+        Self { weights: Some(weights.into()), ..self }
+    }
+}
+
+/// The size of `data - W @ H`.
+///
+/// The product is computed a block at a time, on all threads, and is never stored. For real
+/// numbers, the time follows the stored entries of sparse weights. Without weights it follows those
+/// of sparse `data`, for the Frobenius norm and a beta of 2, and if no factor has a negative value,
+/// for the L1 norm and a beta of 1.
+///
+/// ```
+/// use corrindex::{Factorization, Residual, ResidualOptions, residual_error};
+/// use ndarray::array;
+///
+/// let (data, w, h) = (array![[4.0, 6.0]], array![[1.0]], array![[1.0, 2.0]]);
+/// let (model, options) = (Factorization::new(&w, &h), ResidualOptions::default());
+/// assert_eq!(residual_error(&data, model, &options)?, 5.0);
+/// assert_eq!(residual_error(&data, model, &options.with_measure(Residual::L1))?, 7.0);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// If the shapes do not fit, the weights are complex, a factor or a value that counts is not finite,
+/// or the measure is not defined for it.
+pub fn residual_error<'a>(
+    data: impl Into<DataMatrix<'a>>,
+    model: Factorization<'a>,
+    options: &ResidualOptions<'a>,
+) -> Result<f64> {
+    Context::new()?.residual_error(data, model, options)
+}
+
 impl Context<'_> {
-    /// The size of `data - W @ H`, as in [`residual_error`](Self::residual_error). The product is
-    /// computed a block at a time, on all threads, and is never stored.
-    ///
-    /// For real numbers, the time follows the stored entries of sparse `weights`. Without weights it
-    /// follows those of sparse `data`, for the Frobenius norm and a beta of 2, and if no factor has
-    /// a negative value, for the L1 norm and a beta of 1.
-    ///
-    /// ```
-    /// use corrindex::{Context, Factorization, Residual};
-    /// use ndarray::array;
-    ///
-    /// let (data, w, h) = (array![[4.0, 6.0]], array![[1.0]], array![[1.0, 2.0]]);
-    /// let model = Factorization::new(&w, &h);
-    /// assert_eq!(Context::new()?.factorization_residual(&data, model, None, Residual::L1)?, 7.0);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// Those of [`residual_error`](Self::residual_error), and if a factor is not finite or the
-    /// weights are complex.
-    pub fn factorization_residual<'a>(
+    /// See [`residual_error`].
+    pub fn residual_error<'a>(
         self,
         data: impl Into<DataMatrix<'a>>,
         model: Factorization<'a>,
-        weights: Option<DataMatrix<'a>>,
-        measure: Residual,
+        options: &ResidualOptions<'a>,
     ) -> Result<f64> {
+        let ResidualOptions { measure, weights } = *options;
         let data = data.into();
         model.check("W", "H")?;
         let (shape, model_shape) = (data.dim(), model.dim());
@@ -52,35 +87,13 @@ impl Context<'_> {
         Err(Error::InvalidArgument(fault))
     }
 
-    /// The size of `data - model`. `weights` multiply the residual or, for a divergence, its
-    /// terms. A zero weight hides an entry, even a NaN.
-    ///
-    /// ```
-    /// use corrindex::{Context, Residual};
-    ///
-    /// let (data, model) = (ndarray::array![[4.0, 5.0]], ndarray::array![[1.0, 1.0]]);
-    /// assert_eq!(Context::new()?.residual_error(data.view(), model.view(), None, Residual::Frobenius)?, 5.0);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If the shapes differ, a value that counts is not finite, or the measure is not defined for
-    /// it.
-    pub fn residual_error<T: Element>(
+    /// The Frobenius norm of `data - model`, for two matrices of one shape.
+    pub(super) fn distance_between_matrices<T: Element>(
         self,
         data: ArrayView2<T>,
         model: ArrayView2<T>,
-        weights: Option<ArrayView2<f64>>,
-        measure: Residual,
     ) -> Result<f64> {
-        let shape = data.dim();
-        if data.is_empty() {
-            return Err(Error::Empty { place: Place::Argument("X"), shape });
-        }
-        if model.dim() != shape || weights.is_some_and(|weights| weights.dim() != shape) {
-            let message = format!("the model and the weights must have the shape of X, {shape:?}");
-            return Err(Error::InvalidArgument(message));
-        }
+        let measure = Residual::Frobenius;
         let mut total = Total::new(measure);
         let mut pairs = data.indexed_iter().zip(&model);
         for span in spans(data.len(), MOST_WAITING_TERMS) {
@@ -88,7 +101,7 @@ impl Context<'_> {
             let entries = pairs.by_ref().take(span.len()).map(|(((row, column), x), y)| Entry {
                 data: x.widen(),
                 model: y.widen(),
-                weight: weights.map_or(1.0, |weights| weights[[row, column]]),
+                weight: 1.0,
                 position: Position { row, column },
             });
             total.add(measure.size_of(entries)?);

@@ -1,6 +1,7 @@
 //! Assignment on a matrix of which only some entries are given.
 
 use super::assignment::{EXACT_INTEGERS, Goal};
+use super::cost::Cost;
 use crate::assign::{Costs, Graph, Method, check_feasible, solve_floats, solve_integers};
 use crate::error::{Error, Place, Result};
 use crate::runtime::context::Context;
@@ -51,8 +52,10 @@ impl<T: Copy> Sparse<'_, T> {
     }
 }
 
-/// The pairs `(row, column)` with the best total, one for each line of the shorter side, in
-/// ascending order. Memory stays in proportion to the entries, rows and columns.
+/// [`linear_sum_assignment`](crate::linear_sum_assignment) for a sparse matrix.
+///
+/// Memory stays in proportion to the entries, rows and columns. Integers are solved exactly, even
+/// where `f64` cannot hold them, if no pair has more than one entry.
 ///
 /// ```
 /// use corrindex::{Absent, Goal, Sparse, sparse_assignment};
@@ -68,37 +71,40 @@ impl<T: Copy> Sparse<'_, T> {
 /// # Errors
 /// If an entry lies outside the shape or is not finite, and [`Error::Infeasible`]. Where absent
 /// pairs are forbidden, an infinity of the unwanted sign counts as absent.
-pub fn sparse_assignment(matrix: Sparse, goal: Goal) -> Result<Vec<(usize, usize)>> {
+pub fn sparse_assignment<T: Cost>(matrix: Sparse<T>, goal: Goal) -> Result<Vec<(usize, usize)>> {
     Context::new()?.sparse_assignment(matrix, goal)
 }
 
 impl Context<'_> {
     /// See [`sparse_assignment`].
-    pub fn sparse_assignment(self, matrix: Sparse, goal: Goal) -> Result<Vec<(usize, usize)>> {
-        for &(row, column, value) in matrix.entries.iter().filter(|entry| !entry.2.is_finite()) {
+    pub fn sparse_assignment<T: Cost>(
+        self,
+        matrix: Sparse<T>,
+        goal: Goal,
+    ) -> Result<Vec<(usize, usize)>> {
+        T::solve_sparse(self, matrix, goal)
+    }
+
+    pub(super) fn solve_sparse_floats<T: Copy + Into<f64>>(
+        self,
+        matrix: Sparse<T>,
+        goal: Goal,
+    ) -> Result<Vec<(usize, usize)>> {
+        let entries =
+            matrix.entries.iter().map(|&(row, column, value)| (row, column, value.into()));
+        for (row, column, value) in entries.filter(|entry| !entry.2.is_finite()) {
             if matrix.absent == Absent::Zero {
                 return Err(Error::NotFinite { place: Place::Argument("S"), row, column });
             } else if value * goal.sign() != f64::INFINITY {
                 return Err(Error::InvalidCost { value, row, column });
             }
         }
-        let graph = matrix.graph(self, matrix.absent, |value| value * goal.sign())?;
+        let graph = matrix.graph(self, matrix.absent, |value| value.into() * goal.sign())?;
         check_feasible(self, &graph)?;
         solve_floats(self, &graph, f64::INFINITY, graph.smallest())?.pairs(matrix.transposes())
     }
 
-    /// [`sparse_assignment`] for integers of up to 64 bits, at most one for each pair. It is exact
-    /// even where `f64` cannot hold them.
-    ///
-    /// ```
-    /// use corrindex::{Absent, Context, Goal, Sparse};
-    ///
-    /// let entries = &[(0, 0, 1i64 << 60), (0, 1, (1 << 60) + 1)];
-    /// let matrix = Sparse { shape: (1, 2), entries, absent: Absent::Zero };
-    /// assert_eq!(Context::new()?.sparse_integer_assignment(matrix, Goal::Maximize)?, [(0, 1)]);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    pub fn sparse_integer_assignment<T: Copy + Into<i128>>(
+    pub(super) fn solve_sparse_integers<T: Copy + Into<i128>>(
         self,
         matrix: Sparse<T>,
         goal: Goal,

@@ -2,6 +2,7 @@
 
 /// A way to pair rows with columns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Method {
     /// The best total, by Jonker and Volgenant's shortest augmenting paths.
     #[default]

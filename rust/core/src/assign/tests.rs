@@ -9,7 +9,7 @@ use super::*;
 use crate::kernel::simd::Backend;
 use crate::runtime::context::Stage::{self, *};
 use crate::testing::{GREEDY_METHODS, Probe, greedy_pairs, least_total, seeded};
-use crate::{Absent, Error, Goal, Sparse};
+use crate::{Absent, AssignmentOptions, Error, Goal, Sparse};
 
 const PATHS: [&[Stage]; 15] = [
     &[],
@@ -170,7 +170,7 @@ proptest! {
         for path in PATHS {
             let probe = probe(path);
             let context = probe.context(Backend::selected().unwrap());
-            let pairs = context.limited_assignment(costs.view(), Goal::Minimize, exit).unwrap();
+            let pairs = context.linear_sum_assignment(&costs, AssignmentOptions::default().with_limit(exit)).unwrap();
             prop_assert!(pairs.iter().all(|&pair| costs[pair] < exit));
             let total = pairs.iter().map(|&pair| costs[pair] - exit).sum::<f64>() + exit * shape.0 as f64;
             prop_assert!((total - least_total(costs.view(), exit)).abs() < 1e-14, "{path:?}");
@@ -281,7 +281,7 @@ proptest! {
             free.map(total).min().unwrap_or(0)
         }
         for (goal, view) in [(Goal::Minimize, costs.view()), (Goal::Maximize, costs.t())] {
-            let pairs = Context::new().unwrap().integer_assignment(view, goal).unwrap();
+            let pairs = Context::new().unwrap().linear_sum_assignment(view, goal).unwrap();
             let total: i128 = pairs.iter().map(|&pair| i128::from(view[pair])).sum();
             prop_assert_eq!(goal as i128 * total, least(&costs, goal as i128, 0, 0));
         }
@@ -442,7 +442,7 @@ proptest! {
         let gains = modest.mapv(|cost| (cost - limit).min(0.0));
         let least = total(gains.view(), &crate::linear_sum_assignment(gains.view(), Goal::Minimize).unwrap()).0;
         for path in PATHS {
-            let pairs = probe(path).context(Backend::selected().unwrap()).limited_assignment(costs.view(), Goal::Minimize, limit).unwrap();
+            let pairs = probe(path).context(Backend::selected().unwrap()).linear_sum_assignment(&costs, AssignmentOptions::default().with_limit(limit)).unwrap();
             prop_assert!(pairs.iter().all(|&pair| costs[pair] < limit));
             prop_assert_eq!(pairs.iter().map(|&pair| gains[pair]).sum::<f64>(), least, "{:?}", path);
         }
@@ -523,7 +523,7 @@ proptest! {
         let (least, rounding) = certified(Context::new().unwrap(), &wide);
         for given in layouts(&narrow) {
             for (backend, path) in Backend::available().flat_map(|backend| PATHS.map(|path| (backend, path))) {
-                let batch = probe(path).context(backend).linear_sum_assignment_batch(&[given.view().into()], Goal::Minimize, limit);
+                let batch = probe(path).context(backend).linear_sum_assignment_batch(&[given.view()], AssignmentOptions::default().with_limit(limit));
                 let pairs = &batch.unwrap()[0];
                 prop_assert!(pairs.iter().all(|&pair| limit.is_none_or(|limit| capped[pair] < limit)));
                 let exits = (wide.nrows() - pairs.len()) as f64 * limit.unwrap_or(0.0);
@@ -576,7 +576,9 @@ fn a_limit_does_not_keep_a_matrix_from_the_tiny_solver() {
         for limit in [0.5, 1e30, f64::INFINITY] {
             let (probe, costs) = (Probe::default(), with_few_rivals((side, side)));
             let context = probe.context(Backend::selected().unwrap());
-            let pairs = context.limited_assignment(costs.view(), Goal::Minimize, limit).unwrap();
+            let pairs = context
+                .linear_sum_assignment(&costs, AssignmentOptions::default().with_limit(limit))
+                .unwrap();
             assert!(pairs.into_iter().eq((0..side).map(|at| (at, at))) && probe.ran(Tiny));
         }
     }

@@ -1,5 +1,7 @@
 //! A worker's part: prepared components, and the answers about them.
 
+use std::fmt;
+
 use super::messages::{Census, CostRequest, Request, decode, encode, encode_into, encoded_size};
 use crate::error::Result;
 use crate::input::Components;
@@ -8,24 +10,64 @@ use crate::matching::source::{Source, WholeSource};
 use crate::product::comparison::Comparison;
 use crate::product::dense::pair::DensePair;
 use crate::product::dense::set::DenseSet;
-use crate::product::set::{Reading, Set, Zeros};
+use crate::product::set::{Reading, Set};
 use crate::reduce::cost::objective::Objective;
+use crate::reduce::cost::rule::Criterion;
 use crate::runtime::context::Context;
 use crate::runtime::memory::collect;
 use crate::search::{neighbors, search_within};
 
 /// What all the blocks of both sets must agree on.
-#[derive(Clone, Copy, Debug, Default)]
+///
+/// ```
+/// use corrindex::distributed::{Arithmetic, Block, BlockOptions};
+///
+/// let options = BlockOptions::default().with_arithmetic(Arithmetic::Complex);
+/// Block::new(corrindex::Context::new()?, &ndarray::array![[1.0]], "A", &options)?;
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct BlockOptions {
-    /// Whether a compared mode of either set is complex, or its weights are.
-    pub complex: bool,
-    /// Whether they will be matched by distance, so that zero is a point like any other.
-    pub as_points: bool,
+    /// Whether their correlations are complex.
+    pub arithmetic: Arithmetic,
+    /// What they will be matched for. Under a distance, zero is a point like any other.
+    pub criterion: Criterion,
+}
+
+impl BlockOptions {
+    /// Sets [`arithmetic`](Self::arithmetic).
+    #[must_use]
+    pub fn with_arithmetic(self, arithmetic: Arithmetic) -> Self {
+        Self { arithmetic, ..self }
+    }
+
+    /// Sets [`criterion`](Self::criterion).
+    #[must_use]
+    pub fn with_criterion(self, criterion: Criterion) -> Self {
+        Self { criterion, ..self }
+    }
+}
+
+/// See [`BlockOptions::arithmetic`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Arithmetic {
+    /// The compared modes and the weights of both sets are real.
+    #[default]
+    Real,
+    /// One of them is complex, in either set.
+    Complex,
 }
 
 /// Some components of one set: checked, measured and copied, ready for any number of tasks. See
 /// [the module](super) for an example.
 pub struct Block(DenseSet<'static>);
+
+impl fmt::Debug for Block {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Block").field("count", &self.0.count()).finish_non_exhaustive()
+    }
+}
 
 impl Block {
     /// Errors call the components by this `name`.
@@ -36,14 +78,14 @@ impl Block {
         context: Context,
         components: impl Into<Components<'a>>,
         name: &'static str,
-        options: BlockOptions,
+        options: &BlockOptions,
     ) -> Result<Self> {
         let components = components.into();
         components.check(name)?;
         let reading = Reading {
             name,
-            complex: options.complex || components.is_complex(),
-            zeros: if options.as_points { Zeros::Points } else { Zeros::Dead },
+            complex: options.arithmetic == Arithmetic::Complex || components.is_complex(),
+            zeros: options.criterion.zeros(),
         };
         DenseSet::new(context, &components, reading)?.into_owned().map(Self)
     }
@@ -60,7 +102,7 @@ impl Block {
     /// use corrindex::distributed::Block;
     ///
     /// let a = ndarray::Array2::<f32>::eye(3);
-    /// let block = Block::new(corrindex::Context::new()?, &a, "A", Default::default())?;
+    /// let block = Block::new(corrindex::Context::new()?, &a, "A", &Default::default())?;
     /// let mut bytes = vec![0; block.size()];
     /// block.write(&mut bytes)?;
     /// assert_eq!(Block::read(&bytes)?.size(), bytes.len());

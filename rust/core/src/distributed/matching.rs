@@ -46,12 +46,13 @@ impl Cluster<'_> {
         Ok(Match { constant: collect(census[1].constant.iter().copied())?, ..found })
     }
 
-    /// The [`sources`](crate::Alignment::sources) of the sets' [`alignment`](Context::alignment).
+    /// The [`sources`](crate::plumbing::Alignment::sources) of the sets' [`alignment`](Context::alignment).
     /// Once the second set is in that order, [`alignment_in_order`](Context::alignment_in_order)
     /// gives the signs and scales, block by block.
     ///
     /// # Errors
     /// Those of the workers, and of [`alignment`](Context::alignment).
+    #[doc(hidden)]
     pub fn aligned_sources(
         &self,
         context: Context,

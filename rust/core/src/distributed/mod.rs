@@ -1,4 +1,5 @@
-//! Comparing sets whose components are spread over several processes or machines.
+//! Comparing sets whose components are spread over several processes or machines. This module
+//! needs the feature `distributed`.
 //!
 //! Each set is cut into [`Block`]s of components, which stay with the [`Workers`]. A [`Cluster`]
 //! sends them [`Task`]s, each about one block of either set, and merges the replies. It runs the
@@ -8,7 +9,7 @@
 //!
 //! ```
 //! use corrindex::distributed::{Block, Cluster, Layout, Task, Workers};
-//! use corrindex::{Context, MatchOptions, Result};
+//! use corrindex::{Context, MatchOptions, Result, Sides};
 //! use ndarray::{Array2, s};
 //!
 //! struct Loop(Vec<Block>, Vec<Block>);
@@ -24,11 +25,11 @@
 //! let b = a.slice(s![.., ..;-1]).to_owned();
 //! let blocks = |set: &Array2<f64>| -> Result<Vec<Block>> {
 //!     let halves = [set.slice(s![.., ..2]), set.slice(s![.., 2..])];
-//!     halves.into_iter().map(|half| Block::new(context, half, "a block", Default::default())).collect()
+//!     halves.into_iter().map(|half| Block::new(context, half, "a block", &Default::default())).collect()
 //! };
 //! let layout = Layout { edges: vec![0, 2, 4], strip: 2 };
 //! let workers = Loop(blocks(&a)?, blocks(&b)?);
-//! let cluster = Cluster::new(&workers, [layout.clone(), layout], 1)?;
+//! let cluster = Cluster::new(&workers, Sides { a: layout.clone(), b: layout }, 1)?;
 //! assert_eq!(cluster.corr_index(context)?, 0.0);
 //! assert_eq!(cluster.match_components(context, &MatchOptions::default())?.pairs[0].b, 3);
 //! # Ok::<(), corrindex::Error>(())
@@ -43,12 +44,16 @@ mod neighbors;
 mod tests;
 mod waves;
 
-pub use block::{Block, BlockOptions};
+use std::fmt;
+
+pub use block::{Arithmetic, Block, BlockOptions};
 
 use crate::error::{Error, Result};
+use crate::input::Sides;
 
 /// A question about one block of each set.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Task {
     /// The block of the first set.
     pub a: usize,
@@ -69,7 +74,7 @@ pub trait Workers: Sync {
 }
 
 /// How one set is cut.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
     /// Where each block starts, and where the last one ends.
     pub edges: Vec<usize>,
@@ -99,12 +104,22 @@ pub struct Cluster<'a> {
     slots: usize,
 }
 
+impl fmt::Debug for Cluster<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cluster")
+            .field("layouts", &self.layouts)
+            .field("slots", &self.slots)
+            .finish_non_exhaustive()
+    }
+}
+
 impl<'a> Cluster<'a> {
     /// For `workers` that can run `slots` tasks at once.
     ///
     /// # Errors
     /// If a layout's edges do not rise from zero, or it has no block.
-    pub fn new(workers: &'a dyn Workers, layouts: [Layout; 2], slots: usize) -> Result<Self> {
+    pub fn new(workers: &'a dyn Workers, layouts: Sides<Layout>, slots: usize) -> Result<Self> {
+        let layouts = [layouts.a, layouts.b];
         let is_valid = |Layout { edges, strip }: &Layout| {
             edges.len() > 1 && edges[0] == 0 && edges.is_sorted_by(|a, b| a < b) && *strip > 0
         };

@@ -11,18 +11,32 @@ use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, reserve};
 
 impl Cluster<'_> {
-    /// See [`neighbors`](crate::neighbors). If `is_one_set`, both sets must be the same blocks, and
-    /// no component is its own neighbor.
+    /// See [`neighbors`](crate::neighbors).
     ///
     /// # Errors
     /// Those of the workers, and of [`neighbors`](crate::neighbors).
-    pub fn neighbors(
+    pub fn neighbors(&self, context: Context, options: &NeighborOptions) -> Result<Vec<Neighbor>> {
+        self.find_neighbors(context, *options, options.query(false)?)
+    }
+
+    /// See [`neighbors_within`](crate::neighbors_within). Both sets must be the same blocks.
+    ///
+    /// # Errors
+    /// Those of the workers, and of [`neighbors`](crate::neighbors).
+    pub fn neighbors_within(
+        &self,
+        context: Context,
+        options: &NeighborOptions,
+    ) -> Result<Vec<Neighbor>> {
+        self.find_neighbors(context, *options, options.query(true)?)
+    }
+
+    fn find_neighbors(
         &self,
         context: Context,
         options: NeighborOptions,
-        is_one_set: bool,
+        query: Query,
     ) -> Result<Vec<Neighbor>> {
-        let query = options.query(is_one_set)?;
         options.pairs(context, query, |context, is_flipped| {
             let found = filled(Vec::new(), self.layouts[usize::from(is_flipped)].count())?;
             let (layouts, sign) = (&self.layouts, options.sign);

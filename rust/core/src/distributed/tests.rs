@@ -39,20 +39,22 @@ fn on_cluster<T>(
         strip,
     });
     let complex = sets.iter().any(|set| set.iter().any(|z| z.im != 0.0));
+    let arithmetic = if complex { Arithmetic::Complex } else { Arithmetic::Real };
     let blocks = [0, 1].map(|side| {
         let block = |at| {
             let columns =
                 [Owned::new(&sets[side].slice(s![.., layouts[side].span(at)]).to_owned())];
-            let options = BlockOptions { complex, as_points: false };
+            let options = BlockOptions::default().with_arithmetic(arithmetic);
             let block =
-                Block::new(context, Owned::components(&columns), "a block", options).unwrap();
+                Block::new(context, Owned::components(&columns), "a block", &options).unwrap();
             let mut bytes = vec![0; block.size()];
             block.write(&mut bytes).unwrap();
             Block::read(&bytes).unwrap()
         };
         (0..layouts[side].blocks()).map(block).collect()
     });
-    job(&Cluster::new(&Loop { context, blocks }, layouts, 2).unwrap())
+    let [a, b] = layouts;
+    job(&Cluster::new(&Loop { context, blocks }, Sides { a, b }, 2).unwrap())
 }
 
 fn check_partners(found: &[Option<Partner>], gaps: ndarray::ArrayView2<f64>) {
@@ -92,7 +94,7 @@ proptest! {
                 check_certificate(&cluster.match_components(context, &options).unwrap(), &gaps);
 
                 let options = NeighborOptions { k: Some(3), sign, ..Default::default() };
-                let mut found = cluster.neighbors(context, options, false).unwrap().into_iter();
+                let mut found = cluster.neighbors(context, &options).unwrap().into_iter();
                 for (row, of_row) in gaps.rows().into_iter().enumerate() {
                     let mut least = of_row.to_vec();
                     least.sort_by(f64::total_cmp);
@@ -128,7 +130,7 @@ fn later_blocks_are_pruned_and_components_unlike_the_sample_are_searched_again()
 #[test]
 fn a_message_that_is_cut_short_or_of_another_version_is_refused() {
     let (context, a) = (Context::new().unwrap(), ndarray::Array2::<f64>::eye(3));
-    let block = Block::new(context, &a, "A", BlockOptions::default()).unwrap();
+    let block = Block::new(context, &a, "A", &BlockOptions::default()).unwrap();
     let mut bytes = vec![0; block.size()];
     block.write(&mut bytes).unwrap();
     assert!((0..bytes.len()).all(|length| Block::read(&bytes[..length]).is_err()));

@@ -2,19 +2,37 @@
 
 use std::ops::Range;
 
-use ndarray::{ArrayView, ArrayView3, Axis, Ix3, IxDyn, Slice};
+use ndarray::{ArrayBase, ArrayView, ArrayView3, Axis, Data, Ix3, Ix4, Ix5, Ix6, IxDyn, Slice};
 
-use super::{Matrix, View, with_view};
+use super::{Element, Matrix, View, with_view};
 use crate::error::{Error, Result};
 
-/// A stack of matrices, of shape `(..., M, N)`.
+/// A stack of matrices, of shape `(..., M, N)`. A view of three axes or more converts into this,
+/// and so does a reference to such an array.
 ///
 /// ```
 /// let stack = ndarray::Array3::<f64>::ones((10, 4, 2));
-/// let batch: corrindex::Batch = stack.view().into_dyn().into();
+/// let batch: corrindex::Batch = (&stack).into();
 /// assert_eq!(batch.shape(), [10, 4, 2]);
 /// ```
 pub type Batch<'a> = View<'a, IxDyn>;
+
+macro_rules! batch_from_fixed_axes {
+    ($($axes:ty),*) => {$(
+        impl<'a, T: Element> From<ArrayView<'a, T, $axes>> for Batch<'a> {
+            fn from(stack: ArrayView<'a, T, $axes>) -> Self {
+                stack.into_dyn().into()
+            }
+        }
+
+        impl<'a, S: Data<Elem: Element>> From<&'a ArrayBase<S, $axes>> for Batch<'a> {
+            fn from(stack: &'a ArrayBase<S, $axes>) -> Self {
+                stack.view().into_dyn().into()
+            }
+        }
+    )*};
+}
+batch_from_fixed_axes!(Ix3, Ix4, Ix5, Ix6);
 
 impl<'a> Batch<'a> {
     /// The shape of the stack, and that of each matrix.

@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
+use ndarray::ArrayD;
+
 use crate::error::{Error, Result};
-use crate::input::{Batch, Components, Metric, check_matrices};
+use crate::input::{Batch, Components, Element, Metric, check_matrices};
 use crate::runtime::context::Context;
+use crate::runtime::memory::filled_table;
 
 pub(crate) struct BatchPair<'a> {
     pub a: Batch<'a>,
@@ -33,6 +36,18 @@ impl<'a> BatchPair<'a> {
     /// About how long one core takes over one pair.
     pub fn item_nanoseconds(&self) -> f64 {
         100.0 + (self.widths.0 + 8) as f64 * (self.widths.1 + 8) as f64 * self.length as f64 / 40.0
+    }
+
+    /// A stack with one matrix of this shape for each pair. It is zero until `write` has filled it.
+    pub fn stack_of<T: Element>(
+        &self,
+        (rows, columns): (usize, usize),
+        write: impl FnOnce(&mut [T]) -> Result<()>,
+    ) -> Result<ArrayD<T>> {
+        let mut entries = filled_table(T::zeroed(), self.count().saturating_mul(rows), columns)?;
+        write(&mut entries)?;
+        ArrayD::from_shape_vec([self.a.stack_shape(), &[rows, columns]].concat(), entries)
+            .map_err(|error| Error::InvalidArgument(error.to_string()))
     }
 
     /// Calls `work` with each pair, and with that pair's equal share of `out`.

@@ -4,17 +4,17 @@ use ndarray::{Axis, Ix1};
 use num_complex::Complex64;
 
 use super::{
-    CscMatrix, Element, FactorMatrix, Matrix, Number, Numbers, OwnedMatrix, RowSource, View,
-    with_view,
+    CscMatrix, Element, FactorMatrix, Matrix, Number, Numbers, OwnedCsc, OwnedMatrix, RowSource,
+    View, with_view,
 };
 use crate::error::{Error, Place, Result};
-use crate::runtime::memory::{collect, filled};
+use crate::runtime::memory::{collect, filled, reserve};
 
 /// The columns of a matrix, or the rank-one terms of a CP model.
 ///
-/// A [`CscMatrix`] converts into this, and so does anything that converts into a [`Matrix`]. The
-/// correlation of two CP
-/// models is the element-wise product of their modes' correlations and their weights' signs.
+/// A reference to an `ndarray` matrix converts into this, and so do a view, a [`CscMatrix`] and a
+/// reference to any [result](super::OwnedComponents). The correlation of two CP models is the
+/// element-wise product of their modes' correlations and their weights' signs.
 ///
 /// ```
 /// use corrindex::{Components, corr_index};
@@ -24,7 +24,7 @@ use crate::runtime::memory::{collect, filled};
 /// let (flipped, swapped) = (-&eye, array![[0.0, 1.0], [1.0, 0.0]]);
 /// let reference = Components::cp([&eye, &eye, &eye]);
 /// let estimate = Components::cp([&flipped, &eye, &swapped]);
-/// assert_eq!(corr_index(reference.clone(), estimate.clone())?, 1.0);
+/// assert_eq!(corr_index(&reference, &estimate)?, 1.0);
 /// assert_eq!(corr_index(reference.skipping(2), estimate.skipping(2))?, 0.0);
 /// # Ok::<(), corrindex::Error>(())
 /// ```
@@ -42,6 +42,7 @@ pub struct Components<'a> {
 
 /// What the correlation of two columns means.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Metric {
     /// Their cosine.
     #[default]
@@ -133,6 +134,16 @@ impl<'a> Components<'a> {
         self.modes.first().map_or(0, |matrix| matrix.dim().1)
     }
 
+    /// The number of factor matrices, which is one for a matrix.
+    pub(crate) fn mode_count(&self) -> usize {
+        self.modes.len()
+    }
+
+    /// The modes that are left out of the correlation.
+    pub(crate) fn skipped_modes(&self) -> &[usize] {
+        &self.skipped
+    }
+
     /// The matrix, if that is all there is.
     pub(crate) fn as_matrix(&self) -> Option<Numbers<'a>> {
         (!self.is_cp).then(|| self.modes[0])
@@ -214,6 +225,11 @@ impl<'a> Components<'a> {
             || self.weights.is_some_and(|weights| weights.is_complex())
     }
 
+    /// Whether any of its numbers are complex, even in a mode that is skipped.
+    pub(crate) fn has_complex_part(&self) -> bool {
+        self.parts("").any(|part| part.matrix.is_complex())
+    }
+
     pub(crate) fn check(&self, name: &'static str) -> Result<()> {
         if let Some(mode) = self.skipped.iter().find(|&&mode| mode >= self.modes.len()) {
             let modes = self.modes.len();
@@ -249,11 +265,42 @@ impl<'a, T: Element> From<&'a OwnedMatrix<T>> for Components<'a> {
     }
 }
 
+impl<'a> From<&CscMatrix<'a>> for Components<'a> {
+    fn from(matrix: &CscMatrix<'a>) -> Self {
+        Self::from(*matrix)
+    }
+}
+
+impl<'a, T: Element> From<&'a OwnedCsc<T>> for Components<'a> {
+    fn from(matrix: &'a OwnedCsc<T>) -> Self {
+        Self::from(matrix.view())
+    }
+}
+
+impl<'a> From<&Components<'a>> for Components<'a> {
+    fn from(set: &Components<'a>) -> Self {
+        set.clone()
+    }
+}
+
+/// Many `sets`, such as runs or steps, in one list.
+pub(crate) fn listed<'a>(
+    sets: impl IntoIterator<Item = impl Into<Components<'a>>>,
+) -> Result<Vec<Components<'a>>> {
+    // The caller's iterator may not know its length, so the list grows as it goes.
+    let mut list = Vec::new();
+    for set in sets {
+        reserve(&mut list, 1)?;
+        list.push(set.into());
+    }
+    Ok(list)
+}
+
 /// Fails unless the shapes of two sets allow them to be compared. It reads no value.
 ///
 /// ```
 /// let (a, b) = (ndarray::Array2::<f64>::eye(2), ndarray::Array2::<f64>::eye(3));
-/// assert!(corrindex::check_shapes(&(&a).into(), &(&b).into()).is_err());
+/// assert!(corrindex::plumbing::check_shapes(&(&a).into(), &(&b).into()).is_err());
 /// ```
 ///
 /// # Errors

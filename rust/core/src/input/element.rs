@@ -5,11 +5,20 @@ use ndarray::{ArrayView, Dimension};
 use num_complex::{Complex32, Complex64};
 
 use super::View;
+use crate::error::{Error, Result};
 
 /// `f32`, `f64`, [`Complex32`] or [`Complex64`].
 pub trait Element: sealed::Number {}
 
 impl<T: sealed::Number> Element for T {}
+
+/// Fails if results of type `T` would lose the imaginary parts of an input that `is_complex`.
+pub(crate) fn check_result_type<T: Element>(is_complex: bool) -> Result<()> {
+    if T::PARTS == 1 && is_complex {
+        return Err(Error::InvalidArgument("complex input needs a complex result".into()));
+    }
+    Ok(())
+}
 
 pub(crate) use sealed::{Number, Real};
 

@@ -21,15 +21,15 @@ pub(crate) fn column_major<T: Clone>(value: T, (rows, count): (usize, usize)) ->
 /// [`Components`](super::Components).
 ///
 /// ```
-/// use corrindex::{Context, CscMatrix, OwnedMatrix};
+/// use corrindex::{Consensus, ConsensusOptions, CscMatrix, OwnedMatrix, consensus};
 /// use ndarray::array;
 ///
 /// let values = array![2.0];
 /// let run = CscMatrix::new(1_000_000, &[0, 1], &[7], &values)?;
-/// let found = Context::new()?.consensus::<f64>(&[run.into(), run.into()])?;
-/// let OwnedMatrix::Sparse(mean) = &found.mean[0] else { panic!("the runs are sparse") };
+/// let found: Consensus<OwnedMatrix<f64>> = consensus([run, run], &ConsensusOptions::default())?;
+/// let OwnedMatrix::Sparse(mean) = &found.mean else { panic!("the runs are sparse") };
 /// assert_eq!((mean.indices(), mean.values()), (&[7][..], &[2.0][..]));
-/// assert_eq!(corrindex::corr_index(&found.mean[0], run)?, 0.0);
+/// assert_eq!(corrindex::corr_index(&found.mean, run)?, 0.0);
 /// # Ok::<(), corrindex::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -66,6 +66,14 @@ impl<T: Element> OwnedMatrix<T> {
         }
     }
 
+    /// Like [`as_dense`](Self::as_dense), but it gives up the array.
+    pub fn into_dense(self) -> Option<Array2<T>> {
+        match self {
+            Self::Dense(array) => Some(array),
+            Self::Sparse(_) => None,
+        }
+    }
+
     pub(crate) fn numbers(&self) -> Numbers<'_> {
         match self {
             Self::Dense(array) => Numbers::Dense(array.into()),
@@ -74,8 +82,24 @@ impl<T: Element> OwnedMatrix<T> {
     }
 }
 
-/// A [`CscMatrix`] that owns its arrays. See [`Alignment::apply_sparse`](crate::Alignment::apply_sparse)
-/// for an example of each method.
+/// A [`CscMatrix`] that owns its arrays. A reference to it converts into
+/// [`Components`](super::Components).
+///
+/// ```
+/// use corrindex::{AlignOptions, CscMatrix, OwnedCsc, align, corr_index};
+/// use ndarray::array;
+///
+/// let (of_a, of_b) = (array![1.0, 2.0], array![-8.0, 4.0]);
+/// let a = CscMatrix::new(1_000_000, &[0, 1, 2], &[3, 70], &of_a)?;
+/// let b = CscMatrix::new(1_000_000, &[0, 1, 2], &[70, 3], &of_b)?;
+/// let aligned: OwnedCsc<f64> = align(a, b, &AlignOptions::default())?;
+/// assert_eq!(aligned.shape(), (1_000_000, 2));
+/// assert_eq!(aligned.starts(), [0, 1, 2]);
+/// assert_eq!(aligned.indices(), [3, 70]);
+/// assert_eq!(aligned.values(), [1.0, 2.0]);
+/// assert_eq!(corr_index(a, aligned.view())?, 0.0);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct OwnedCsc<T> {
     pub(super) rows: usize,

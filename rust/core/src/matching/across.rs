@@ -11,7 +11,7 @@ use num_complex::Complex64;
 
 use super::batch::Item;
 use super::options::MatchOptions;
-use super::result::Pair;
+use super::result::similarity_of;
 use crate::assign::Method;
 use crate::error::Result;
 use crate::input::{Components, Metric, View};
@@ -30,7 +30,7 @@ pub(crate) fn suits_lanes(options: &MatchOptions) -> bool {
     options.method == Method::Optimal
         && options.solver.is_none()
         && options.threshold.is_none()
-        && !options.weight_penalty
+        && !options.weight_penalty.applies()
 }
 
 /// Matches the `items` of two stacks, except those that need more care: any with a column that is
@@ -289,7 +289,7 @@ impl Group {
             let Some(b) = partner else { continue };
             let correlation = self.correlation((a, b), lane);
             let gap = Compared::rough(correlation).gap_under(self.sign);
-            let similarity = Pair { a, b, gap }.similarity();
+            let similarity = similarity_of(gap);
             item.set_pair((a, b), similarity, correlation);
             total += similarity;
             is_taken[b] = true;

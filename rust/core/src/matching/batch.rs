@@ -8,10 +8,11 @@ use crate::align::factor::Factor;
 use crate::error::Result;
 use crate::runtime::memory::{collect, filled_table};
 
-/// What [`match_batch`](crate::Context::match_batch) finds for sets of `N` and `K` components.
+/// What [`match_batch`](crate::match_batch) finds for sets of `N` and `K` components.
 ///
 /// Every array starts with the axes of the stack.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Matches {
     /// For each of the `N` components, its partner in the second set.
     pub partners: ArrayD<Option<usize>>,
@@ -69,8 +70,7 @@ impl Matches {
     ///
     /// ```
     /// let (a, b) = (ndarray::array![[[0.0], [1.0]]], ndarray::array![[[1.0, 0.0], [0.0, -1.0]]]);
-    /// let (a, b, context) = (a.into_dyn(), b.into_dyn(), corrindex::Context::new()?);
-    /// let found = context.match_batch(&a, &b, Default::default(), &Default::default())?;
+    /// let found = corrindex::match_batch(&a, &b, Default::default(), &Default::default())?;
     /// assert_eq!(found.sources()?, ndarray::array![[Some(1), Some(0)]].into_dyn());
     /// # Ok::<(), corrindex::Error>(())
     /// ```
@@ -90,9 +90,8 @@ impl Matches {
     /// Each item's [`Match::phases`], for each of the [`sources`](Self::sources).
     ///
     /// ```
-    /// let stack = ndarray::Array3::<f64>::ones((2, 3, 1)).into_dyn();
-    /// let context = corrindex::Context::new()?;
-    /// let found = context.match_batch(&stack, &-&stack, Default::default(), &Default::default())?;
+    /// let stack = ndarray::Array3::<f64>::ones((2, 3, 1));
+    /// let found = corrindex::match_batch(&stack, &-&stack, Default::default(), &Default::default())?;
     /// assert!(found.phases()?.iter().all(|phase| phase.re == -1.0));
     /// # Ok::<(), corrindex::Error>(())
     /// ```
@@ -130,15 +129,15 @@ impl Matches {
     /// [`Match::keeping_all`] does.
     ///
     /// ```
-    /// let (a, b) = (ndarray::array![[[1.0]]].into_dyn(), ndarray::array![[[0.0, 2.0]]].into_dyn());
-    /// let context = corrindex::Context::new()?;
-    /// let found = context.match_batch(&a, &b, Default::default(), &Default::default())?;
+    /// let (a, b) = (ndarray::array![[[1.0]]], ndarray::array![[[0.0, 2.0]]]);
+    /// let found = corrindex::match_batch(&a, &b, Default::default(), &Default::default())?;
     /// assert_eq!(found.keeping_all()?.left_over[[0, 0]], Some(0));
     /// # Ok::<(), corrindex::Error>(())
     /// ```
     ///
     /// # Errors
     /// If memory runs out.
+    #[doc(hidden)]
     pub fn keeping_all(mut self) -> Result<Self> {
         let last = Axis(self.scores.ndim());
         let mut is_kept = filled_table(false, 1, self.left_over.len_of(last))?;
@@ -161,8 +160,8 @@ impl Item<'_> {
 
     /// Records what a single call has `found`.
     pub fn copy_from(&mut self, found: &Match) {
-        for (pair, &correlation) in found.pairs.iter().zip(&found.correlations) {
-            self.set_pair((pair.a, pair.b), pair.similarity(), correlation);
+        for pair in &found.pairs {
+            self.set_pair((pair.a, pair.b), pair.similarity, pair.correlation);
         }
         self.finish(found.score, found.left_over());
     }

@@ -25,11 +25,12 @@ pub(crate) mod tests;
 use choose::{Chosen, choose_pairs};
 use local::Local;
 use options::MatchOptions;
-use result::{Match, Pair};
+use result::{Match, Pair, similarity_of};
 use source::WholeSource;
 
 use crate::assign::{Duals, Method};
 use crate::error::Result;
+use crate::input::Sides;
 use crate::product::Product;
 use crate::reduce::cost::objective::{Objective, Reported};
 use crate::runtime::context::Context;
@@ -70,43 +71,43 @@ pub(crate) fn match_source(
     let is_transposed = options.method.transposes((a.live.len(), b.live.len()));
     let Chosen { pairs: chosen, duals } = choose_pairs(context, source, options)?;
 
+    let is_distance = options.criterion.is_distance();
     let describe = |(&(row, column), reported): (&(usize, usize), Reported)| {
         let (in_a, in_b) = if is_transposed { (column, row) } else { (row, column) };
         let correlation =
             if is_transposed { reported.correlation.conj() } else { reported.correlation };
-        (
-            Pair { a: a.live[in_a], b: b.live[in_b], gap: reported.gap },
-            Reported { correlation, ..reported },
-        )
+        Pair {
+            a: a.live[in_a],
+            b: b.live[in_b],
+            similarity: similarity_of(reported.gap),
+            gap: reported.gap,
+            correlation,
+            distance: is_distance.then_some(reported.distance),
+        }
     };
     let reported = source.reported(context.without_progress(), &chosen)?;
-    let mut described = collect(chosen.iter().zip(reported).map(describe))?;
-    described.sort_unstable_by_key(|(pair, _)| (pair.a, pair.b));
-    let pairs = collect(described.iter().map(|&(pair, _)| pair))?;
-    let reported = || described.iter().map(|(_, reported)| reported);
+    let mut pairs = collect(chosen.iter().zip(reported).map(describe))?;
+    pairs.sort_unstable_by_key(|pair| (pair.a, pair.b));
 
-    let is_distance = options.criterion.is_distance();
     let is_optimal = options.method == Method::Optimal && options.solver.is_none();
     let duals = if !is_optimal || is_distance || options.threshold.is_some() {
         None
     } else if is_transposed {
         let [of_b, of_a] = similarity_duals([b, a], duals)?;
-        Some([of_a, of_b])
+        Some(Sides { a: of_a, b: of_b })
     } else {
-        Some(similarity_duals([a, b], duals)?)
+        let [of_a, of_b] = similarity_duals([a, b], duals)?;
+        Some(Sides { a: of_a, b: of_b })
     };
     Ok(Match {
-        score: sum_of(&pairs, &Pair::similarity) / a.live.len().max(b.live.len()) as f64,
+        score: sum_of(&pairs, &|pair| pair.similarity) / a.live.len().max(b.live.len()) as f64,
         error: sum_of(&pairs, &|pair| pair.gap),
-        correlations: collect(reported().map(|pair| pair.correlation))?,
-        distances: is_distance
-            .then(|| collect(reported().map(|pair| pair.distance)))
-            .transpose()?,
-        unmatched: [
-            a.unmatched(pairs.iter().map(|pair| pair.a))?,
-            b.unmatched(pairs.iter().map(|pair| pair.b))?,
-        ],
-        dead: [a.dead()?, b.dead()?],
+        criterion: options.criterion,
+        unmatched: Sides {
+            a: a.unmatched(pairs.iter().map(|pair| pair.a))?,
+            b: b.unmatched(pairs.iter().map(|pair| pair.b))?,
+        },
+        dead: Sides { a: a.dead()?, b: b.dead()? },
         constant: Vec::new(),
         duals,
         pairs,

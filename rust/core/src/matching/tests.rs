@@ -8,7 +8,7 @@ use crate::runtime::context::Stage::{self, *};
 use crate::testing::{
     GREEDY_METHODS, Generator, Input, Kind, Oracle, Owned, Probe, greedy_pairs, least_total, seeded,
 };
-use crate::{Criterion, Match, MatchOptions, Method, Sign};
+use crate::{Criterion, Match, MatchOptions, Method, Sides, Sign, WeightPenalty};
 
 const CHOICES: &[Stage] =
     &[InPlace, Passes, Int8, Int16, ListsOfOne, Restart, Minima, Plateau, Lists, Sparse];
@@ -54,13 +54,13 @@ fn every_path() -> impl Iterator<Item = (Backend, &'static [Stage])> {
 }
 
 pub(crate) fn check_certificate(found: &Match, gaps: &Array2<f64>) {
-    let [u, v] = found.duals.as_ref().unwrap();
+    let Sides { a: u, b: v } = found.duals.as_ref().unwrap();
     for ((i, j), gap) in gaps.indexed_iter() {
         assert!(u[i] + v[j] >= 1.0 - gap - 1e-12, "{i}, {j}");
     }
     let total: f64 = found.pairs.iter().map(|pair| 1.0 - gaps[[pair.a, pair.b]]).sum();
     assert!((u.iter().chain(v).sum::<f64>() - total).abs() < 1e-10);
-    let live = [u.len() - found.dead[0].len(), v.len() - found.dead[1].len()];
+    let live = [u.len() - found.dead.a.len(), v.len() - found.dead.b.len()];
     assert_eq!(found.pairs.len(), live[0].min(live[1]));
     assert!(if live[0] > live[1] { u } else { v }.iter().all(|&dual| dual >= 0.0));
 }
@@ -74,7 +74,7 @@ fn costs_by_definition(a: &Input, b: &Input, options: &MatchOptions) -> Array2<f
     Array2::from_shape_fn(gaps.dim(), |(i, j)| {
         let (x, y) = (norm(a.column(i).to_owned()), norm(b.column(j).to_owned()));
         let similarity = (1.0 - gaps[[i, j]])
-            * if options.weight_penalty { 1.0 - (x - y).abs() / x.max(y) } else { 1.0 };
+            * if options.weight_penalty.applies() { 1.0 - (x - y).abs() / x.max(y) } else { 1.0 };
         match options.threshold {
             Some(threshold) if similarity < threshold => f64::INFINITY,
             _ => match options.criterion {
@@ -117,7 +117,7 @@ proptest! {
         length in 3..12usize,
         counts in (1..9usize, 1..9usize),
         complex: bool,
-        weight_penalty: bool,
+        weight_penalty in prop::sample::select(&[WeightPenalty::None, WeightPenalty::Ratio]),
         criterion in prop::sample::select(&[Criterion::Similarity, Criterion::Distance, Criterion::SquaredDistance]),
         sign in prop::sample::select(&[Sign::Ignored, Sign::Kept]),
         threshold in prop::option::of(0.0..0.7),

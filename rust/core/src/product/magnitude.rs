@@ -1,9 +1,8 @@
 //! Norms and weights, whose products can be beyond the range of `f64`.
 
-use serde::{Deserialize, Serialize};
-
 /// `fraction` times two to the power `exponent`, with `fraction` in `[1, 2)` or else zero.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Magnitude {
     pub fraction: f64,
     pub exponent: i32,

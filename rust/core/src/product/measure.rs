@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use super::magnitude::{Magnitude, times_power_of_two};
 
 /// Squared norms for which no product of two columns overflows or loses digits.
@@ -13,7 +11,8 @@ pub(crate) const SAFE_SQUARES: Range<f64> = 1e-200..1e200;
 pub(crate) const SAFE_NORMS: Range<f64> = 1e-290..1e290;
 
 /// What is known of one column.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Measure {
     /// One over the norm of the stored column; zero if it is dead.
     pub scale: f64,

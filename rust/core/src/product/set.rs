@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use num_complex::Complex64;
-use serde::{Deserialize, Serialize};
 
 use super::dense::columns::Contiguous;
 use super::magnitude::Magnitude;
@@ -43,7 +42,7 @@ impl Reading {
 }
 
 /// Components that have been checked and measured.
-#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Set {
     /// The measures of the compared modes, one mode after the other. A plain matrix has one mode.
     /// The skipped modes and any weights follow, and count only towards a component's magnitude.

@@ -4,7 +4,6 @@
 //! under [`SMALL_GAP`].
 
 use num_complex::Complex64;
-use serde::{Deserialize, Serialize};
 
 use crate::kernel::dot::Remainder;
 
@@ -24,7 +23,8 @@ pub(crate) const RANKABLE_GAP: f64 = 1e-9;
 pub(crate) const ROUNDING_GAP: f64 = 1e-30;
 
 /// Whether a column is the same as its negative.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub enum Sign {
     /// Similarity is the absolute value of the correlation.
     #[default]

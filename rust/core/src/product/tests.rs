@@ -204,10 +204,7 @@ fn long_sets_are_screened_and_read_three_times() {
             let probe = Probe::forcing(path, &[Int8]);
             let sides = [&a, &b].map(|side| Components::streamed(side));
             let options = NeighborOptions { k: Some(1), ..Default::default() };
-            probe
-                .context(backend)
-                .neighbors(sides[0].clone(), Some(sides[1].clone()), options)
-                .unwrap();
+            probe.context(backend).neighbors(&sides[0], &sides[1], &options).unwrap();
             assert!(
                 path.iter().all(|&stage| probe.ran(stage)) && !probe.ran(Packed),
                 "{kind:?} {path:?}"

@@ -2,8 +2,8 @@
 
 use std::ops::Deref;
 
-use serde::de;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+#[cfg(feature = "distributed")]
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::error::Result;
 use crate::input::Real;
@@ -43,12 +43,14 @@ impl<T: Real> Deref for Store<'_, T> {
 }
 
 /// As one run of bytes, which is many times quicker than number by number.
+#[cfg(feature = "distributed")]
 impl<T: Real> Serialize for Store<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         serializer.serialize_bytes(bytemuck::cast_slice(self))
     }
 }
 
+#[cfg(feature = "distributed")]
 impl<'de, T: Real> Deserialize<'de> for Store<'_, T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
         Self::copy_of(<&[u8]>::deserialize(deserializer)?).map_err(de::Error::custom)

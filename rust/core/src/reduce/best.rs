@@ -1,14 +1,13 @@
 //! A component's best partner, and the one rule that decides between two candidates.
 
-use serde::{Deserialize, Serialize};
-
 use crate::error::Result;
 use crate::kernel::simd::Backend;
 use crate::product::dense::pair::DensePair;
 use crate::product::similarity::{RANKABLE_GAP, ROUNDING_GAP, TIE};
 use crate::runtime::memory::filled;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Best {
     pub partner: usize,
     /// One minus the similarity.
@@ -69,7 +68,8 @@ impl Best {
 }
 
 /// The best partners of the rows and of the columns of a correlation matrix.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Bests {
     pub rows: Vec<Best>,
     pub columns: Vec<Best>,

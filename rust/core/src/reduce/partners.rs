@@ -1,7 +1,6 @@
 //! The reduction that keeps several partners of each row: the best few, or all above a threshold.
 
 use num_complex::Complex64;
-use serde::{Deserialize, Serialize};
 
 use super::best::Best;
 use super::screened::candidates::cutoff_for;
@@ -19,7 +18,8 @@ use crate::runtime::memory::{collect, reserve};
 const ROUNDING: f64 = 1e-13;
 
 /// Which partners are wanted.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Query {
     /// The most partners, which is at least one. It is `usize::MAX` for no limit.
     pub count: usize,
@@ -49,7 +49,8 @@ impl Query {
 }
 
 /// One of a component's partners.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Ranked {
     pub best: Best,
     pub correlation: Complex64,

@@ -7,9 +7,11 @@ use crate::runtime::sum::sum_of;
 use crate::tuning::MOST_WAITING_TERMS;
 
 /// How to measure a residual.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub enum Residual {
     /// The root of the sum of squares.
+    #[default]
     Frobenius,
     /// The sum of absolute values.
     L1,

@@ -5,6 +5,7 @@ use num_complex::Complex64;
 
 use super::stretch::Stretch;
 use super::{Entry, Position, Residual};
+use crate::ResidualOptions;
 use crate::input::{CscMatrix, DataMatrix, Factorization};
 use crate::kernel::simd::Backend;
 use crate::runtime::context::{Context, Stage};
@@ -127,8 +128,9 @@ fn every_storage_and_measure_agrees_with_the_naive_sum() {
             let expected = [None, Some(&mask)].map(|weights| naive(&x, &y, weights, measure));
             for context in Backend::available().map(|backend| probe.context(backend)) {
                 for data in data.all() {
-                    let size =
-                        |weights| context.factorization_residual(data, model, weights, measure);
+                    let size = |weights| {
+                        context.residual_error(data, model, &ResidualOptions { measure, weights })
+                    };
                     assert_close(size(None).unwrap(), expected[0], 1e-12);
                     let weights = weights.all()[rng.usize(..4)];
                     assert_close(size(Some(weights)).unwrap(), expected[1], 1e-12);
@@ -152,7 +154,11 @@ fn complex_factors_are_not_conjugated() {
         let expected = (&x - &y).iter().map(|value| value.norm_sqr()).sum::<f64>().sqrt();
         for backend in Backend::available() {
             let context = Context::new().unwrap().with_backend(backend);
-            let found = context.factorization_residual(&x, model, None, Residual::Frobenius);
+            let found = context.residual_error(
+                &x,
+                model,
+                &ResidualOptions { measure: Residual::Frobenius, weights: None },
+            );
             assert_close(found.unwrap(), expected, 1e-13);
         }
     }
@@ -177,11 +183,10 @@ fn a_divergence_in_vectors_equals_that_of_single_entries_at_any_scale() {
             let expected = measure.size_of([entry].into_iter()).unwrap();
             for backend in Backend::available() {
                 let context = Context::new().unwrap().with_backend(backend);
-                let found = context.factorization_residual(
+                let found = context.residual_error(
                     &data,
                     Factorization::new(&one, &h),
-                    None,
-                    measure,
+                    &ResidualOptions { measure, weights: None },
                 );
                 // The single entry's difference of two large logarithms is the less accurate.
                 assert_close(found.unwrap(), expected, 1e-11);
@@ -232,7 +237,11 @@ fn complex_norms_hold_at_any_scale_and_under_weights() {
         let (x, w) = (x.mapv(|value| value * scale), w.mapv(|value| value * scale));
         let (model, weights) = (Factorization::new(&w, &h), Some((&weights).into()));
         for (measure, expected) in expected {
-            let found = Context::new().unwrap().factorization_residual(&x, model, weights, measure);
+            let found = Context::new().unwrap().residual_error(
+                &x,
+                model,
+                &ResidualOptions { measure, weights },
+            );
             assert_close(found.unwrap() / scale, expected, 1e-13);
         }
     }
@@ -255,7 +264,13 @@ fn a_close_sparse_fit_keeps_its_digits_at_any_scale() {
             let (model, sparse) = (Factorization::new(&w, &h), Compressed::of(x.view()));
             let size = |measure| {
                 let context = probe.context(backend);
-                context.factorization_residual(sparse.view(), model, None, measure).unwrap()
+                context
+                    .residual_error(
+                        sparse.view(),
+                        model,
+                        &ResidualOptions { measure, weights: None },
+                    )
+                    .unwrap()
                     / (w_scale * h_scale)
             };
             assert_close(size(Residual::Frobenius), faint.dot(&faint).sqrt(), 1e-10);
@@ -274,7 +289,11 @@ fn the_thread_count_changes_no_bit() {
         for measure in [Residual::Frobenius, Residual::Beta(1.0)] {
             let [alone, together] = [1, 3].map(|threads| {
                 let context = Context::new().unwrap().with_threads(threads);
-                context.factorization_residual(data, Factorization::new(&w, &h), None, measure)
+                context.residual_error(
+                    data,
+                    Factorization::new(&w, &h),
+                    &ResidualOptions { measure, weights: None },
+                )
             });
             assert_eq!(alone.unwrap(), together.unwrap());
         }
@@ -290,7 +309,11 @@ fn an_error_names_the_entry_as_the_caller_counts() {
         x[[41, 577]] = value;
         for data in Storages::of(&x).all() {
             let model = Factorization::new(&w, &h);
-            let error = Context::new().unwrap().factorization_residual(data, model, None, measure);
+            let error = Context::new().unwrap().residual_error(
+                data,
+                model,
+                &ResidualOptions { measure, weights: None },
+            );
             assert!(error.unwrap_err().to_string().contains("row 41, column 577"));
         }
     }

@@ -25,6 +25,7 @@ mod within;
 
 pub(crate) use neighbors::neighbors;
 use screen::choice::Purpose;
+#[cfg(feature = "distributed")]
 pub(crate) use within::{UNWANTED, search_within};
 
 use crate::error::{Error, Result};

@@ -459,9 +459,8 @@ fn packed_runs_agree_with_single_calls() {
         for backend in Backend::available() {
             let probe = Probe::default();
             let context = probe.context(backend);
-            for (&(i, j), index) in pairs
-                .iter()
-                .zip(context.pairwise(&runs, &pairs, crate::Pairwise::CorrIndex).unwrap())
+            for (&(i, j), index) in
+                pairs.iter().zip(context.measure_pairs(&runs, &pairs, &Default::default()).unwrap())
             {
                 let expected = context.corr_index(runs[i].clone(), runs[j].clone()).unwrap();
                 assert!((index - expected).abs() <= Oracle::tolerance(expected), "{kind:?}");
@@ -470,7 +469,8 @@ fn packed_runs_agree_with_single_calls() {
 
             let probe = Probe::default();
             let context = probe.context(backend);
-            let scores = context.pairwise(&runs, &pairs, crate::Pairwise::Score).unwrap();
+            let options = crate::PairwiseOptions::default().with_measure(crate::Pairwise::Score);
+            let scores = context.measure_pairs(&runs, &pairs, &options).unwrap();
             for (&(i, j), score) in pairs.iter().zip(scores) {
                 let found =
                     context.match_components(runs[i].clone(), runs[j].clone(), &Default::default());

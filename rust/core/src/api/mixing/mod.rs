@@ -14,8 +14,11 @@ use crate::input::{Batch, Matrix};
 use crate::runtime::context::Context;
 use crate::runtime::memory::filled;
 
-/// With `P = |S|`, and "both ways" the sum over rows plus the same sum over columns.
+/// What [`mixing_index`] computes.
+///
+/// Here `P = |S|`, and "both ways" is the sum over rows plus the same sum over columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum MixingIndex {
     /// Both ways of `sum(P) / max(P) - 1`.
     Amari,
@@ -28,37 +31,49 @@ pub enum MixingIndex {
     MinimumDistance,
 }
 
+/// How far `s` is from a scaled permutation, by the index of Amari or one like it.
+///
+/// `s` is `pinv(A) B`, or an unmixing matrix times the mixing matrix.
+///
+/// ```
+/// use corrindex::MixingIndex;
+///
+/// let s = ndarray::array![[1.0, 0.5], [0.0, 1.0]];
+/// assert_eq!(corrindex::mixing_index(&s, MixingIndex::Amari)?, 1.0);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// If `s` is empty, is not finite or has a zero row or column, or if the minimum distance
+/// index is asked of a rectangle.
+pub fn mixing_index<'a>(s: impl Into<Matrix<'a>>, index: MixingIndex) -> Result<f64> {
+    Context::new()?.mixing_index(s, index)
+}
+
+/// The [`mixing_index`] of each matrix of a stack.
+///
+/// ```
+/// use corrindex::MixingIndex;
+///
+/// let s = ndarray::array![[[1.0, 0.5], [0.0, 1.0]], [[0.0, 2.0], [3.0, 0.0]]];
+/// let indices = corrindex::mixing_index_batch(&s, MixingIndex::Amari)?;
+/// assert_eq!(indices, ndarray::array![1.0, 0.0].into_dyn());
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+///
+/// # Errors
+/// If `s` has fewer than three axes, or for the first item that `mixing_index` would refuse.
+pub fn mixing_index_batch<'a>(s: impl Into<Batch<'a>>, index: MixingIndex) -> Result<ArrayD<f64>> {
+    Context::new()?.mixing_index_batch(s, index)
+}
+
 impl Context<'_> {
-    /// An index of `s`, which is `pinv(A) B`, or an unmixing matrix times the mixing matrix.
-    ///
-    /// ```
-    /// use corrindex::{Context, MixingIndex};
-    ///
-    /// let s = ndarray::array![[1.0, 0.5], [0.0, 1.0]];
-    /// assert_eq!(Context::new()?.mixing_index(&s, MixingIndex::Amari)?, 1.0);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If `s` is empty, is not finite or has a zero row or column, or if the minimum distance
-    /// index is asked of a rectangle.
+    /// See [`mixing_index`].
     pub fn mixing_index<'a>(self, s: impl Into<Matrix<'a>>, index: MixingIndex) -> Result<f64> {
         self.checked_index(s.into(), index, &mut Moduli::default())
     }
 
-    /// The [`mixing_index`](Self::mixing_index) of each matrix of a stack.
-    ///
-    /// ```
-    /// use corrindex::{Context, MixingIndex};
-    ///
-    /// let s = ndarray::array![[[1.0, 0.5], [0.0, 1.0]], [[0.0, 2.0], [3.0, 0.0]]].into_dyn();
-    /// let indices = Context::new()?.mixing_index_batch(&s, MixingIndex::Amari)?;
-    /// assert_eq!(indices, ndarray::array![1.0, 0.0].into_dyn());
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If `s` has fewer than three axes, or for the first item that `mixing_index` would refuse.
+    /// See [`mixing_index_batch`].
     pub fn mixing_index_batch<'a>(
         self,
         s: impl Into<Batch<'a>>,
@@ -93,6 +108,7 @@ impl Context<'_> {
     ///
     /// # Errors
     /// If `s` has fewer than two axes, or `noise` has not one value for each item.
+    #[doc(hidden)]
     pub fn mixing_index_above<'a>(
         self,
         s: impl Into<Batch<'a>>,

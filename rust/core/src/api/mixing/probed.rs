@@ -38,7 +38,8 @@ pub enum ColumnScale {
 /// The system `left X = right`, or a stack of them, for the caller to solve.
 ///
 /// ```
-/// use corrindex::{ColumnScale, Context, MixingIndex, ProbedSystem};
+/// use corrindex::plumbing::{ColumnScale, ProbedSystem};
+/// use corrindex::{Context, MixingIndex};
 /// use ndarray::{array, s};
 ///
 /// let (a, b) = (array![[2.0, 0.0], [0.0, 5.0]], array![[0.0, 3.0], [-1.0, 0.0]]);
@@ -66,6 +67,7 @@ impl Context<'_> {
     ///
     /// # Errors
     /// If the sides differ in any axis but the last, or `a` has no rows or no columns.
+    #[doc(hidden)]
     pub fn probed_system<'a, T: Element>(
         self,
         a: impl Into<Batch<'a>>,
@@ -122,6 +124,7 @@ impl Context<'_> {
     ///
     /// # Errors
     /// If the shapes are not those of a square system with probes and its solution.
+    #[doc(hidden)]
     pub fn solution_noise<T: Element + LinalgScalar>(
         self,
         left: ArrayViewD<T>,

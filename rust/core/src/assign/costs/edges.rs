@@ -1,7 +1,5 @@
 //! Single costs, and short lists of them.
 
-use serde::{Deserialize, Serialize};
-
 /// A column, and what it costs some row.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Edge {
@@ -48,7 +46,8 @@ pub(crate) struct ListRequest {
 }
 
 /// Which columns a list takes when too many are tied.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Ties {
     /// The first.
     Lowest,

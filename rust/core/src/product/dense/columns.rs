@@ -2,7 +2,6 @@
 
 use ndarray::{ArrayView2, ShapeBuilder};
 use num_complex::{Complex, Complex64};
-use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::input::{Element, Matrix, Metric, Number, Numbers, Part, Real, with_view};
@@ -17,7 +16,7 @@ use crate::product::values::Store;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{Buffer, filled};
 
-#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 enum Values<'a> {
     Single(Store<'a, f32>),
     Double(Store<'a, f64>),
@@ -69,7 +68,7 @@ where
 
 /// Columns in the caller's precision, all in range. They are borrowed if they were contiguous
 /// already and needed no change.
-#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Contiguous<'a> {
     values: Values<'a>,
     complex: bool,

@@ -1,7 +1,6 @@
 //! A set whose columns are contiguous, so that any one of them is quick to read.
 
 use num_complex::Complex64;
-use serde::{Deserialize, Serialize};
 
 use super::columns::Contiguous;
 use crate::error::{Error, Result};
@@ -14,7 +13,7 @@ use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, reserve, try_collect};
 
 /// It dereferences to the [`Set`] that describes it.
-#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct DenseSet<'a> {
     set: Set,
     /// The modes that are compared. The first carries the signs or phases of any weights, so that
@@ -22,7 +21,7 @@ pub(crate) struct DenseSet<'a> {
     pub(super) modes: Vec<Contiguous<'a>>,
     mode_lengths: Vec<usize>,
     /// The live components, packed once for many products.
-    #[serde(skip)]
+    #[cfg_attr(feature = "distributed", serde(skip))]
     packed: Option<KeptPacked>,
 }
 

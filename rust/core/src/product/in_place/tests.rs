@@ -39,7 +39,7 @@ fn check_calls(context: Context, [a, b]: [&Components; 2], sign: Sign, oracle: &
     }
 
     let options = NeighborOptions { k: Some(2), sign, ..Default::default() };
-    let neighbors = context.neighbors(a.clone(), Some(b.clone()), options).unwrap();
+    let neighbors = context.neighbors(a.clone(), b.clone(), &options).unwrap();
     assert_eq!(neighbors.len(), 2 * a.count());
     for (found, gaps) in neighbors.chunks(2).zip(oracle.gaps.rows()) {
         let mut least = gaps.to_vec();
@@ -95,7 +95,8 @@ fn no_call_copies_ordinary_columns() {
             let probe = Probe::default();
             let context = probe.context(backend);
             check_calls(context, [&(&a).into(), &(&b).into()], Sign::Ignored, &oracle);
-            let alignment = context.alignment(&a, &b, &MatchOptions::default(), true).unwrap();
+            let alignment =
+                context.alignment(&a, &b, &MatchOptions::default(), Default::default()).unwrap();
             let mut aligned = Array2::<f64>::zeros(a.dim());
             alignment.apply(context, 0, &b, aligned.view_mut()).unwrap();
             assert!((aligned - &a).iter().all(|difference| difference.abs() < 0.5));

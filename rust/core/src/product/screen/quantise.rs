@@ -3,8 +3,6 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use super::bound::{BoundTerms, SPLITTING_ERROR, StretchSquares};
 use super::rotation::{Rotation, Split};
 use super::segments;
@@ -26,7 +24,8 @@ pub(crate) const MOST_LENGTH: usize = 1 << 21;
 /// the way, but a finished dot product is then exact.
 const LARGEST_NORM: f32 = 45_000.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Precision {
     Int8,
     Int16,

@@ -7,7 +7,6 @@
 use std::array::from_fn;
 
 use num_complex::Complex64;
-use serde::{Deserialize, Serialize};
 
 use super::rule::{Criterion, Rule, SMALL_DISTANCE, longest};
 use crate::error::{Error, Result};
@@ -35,7 +34,8 @@ const LEAST_TO_SQUARE: f64 = 1e-150;
 const ACCURATE_DISTANCE: f64 = 0.03;
 
 /// What a match says of a pair.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Reported {
     /// One minus the similarity.
     pub gap: f64,

@@ -1,7 +1,5 @@
 //! What a matching must know of its costs without seeing a component.
 
-use serde::{Deserialize, Serialize};
-
 use crate::product::magnitude::Magnitude;
 use crate::product::set::Zeros;
 use crate::product::similarity::{Sign, THRESHOLD_SLACK};
@@ -19,12 +17,14 @@ pub(crate) const SMALL_DISTANCE: f64 = 1e-3;
 /// use corrindex::{Criterion, MatchOptions, match_components};
 /// use ndarray::array;
 ///
-/// let options = MatchOptions { criterion: Criterion::SquaredDistance, ..Default::default() };
+/// let options = MatchOptions::default().with_criterion(Criterion::SquaredDistance);
 /// let found = match_components(&array![[1.0, 8.0]], &array![[6.0, 2.0]], &options)?;
-/// assert_eq!(found.distances, Some(vec![1.0, 2.0]));
+/// assert_eq!((found.pairs[0].b, found.pairs[0].distance), (1, Some(1.0)));
 /// # Ok::<(), corrindex::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
 pub enum Criterion {
     /// The largest total similarity.
     #[default]
@@ -48,7 +48,8 @@ impl Criterion {
 }
 
 /// Those of the [`MatchOptions`](crate::MatchOptions) that set a pair's cost.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Rule {
     /// The sign of the similarities that are reported and held to the threshold.
     pub sign: Sign,

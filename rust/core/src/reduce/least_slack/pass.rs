@@ -1,7 +1,5 @@
 //! What a pass is asked to do.
 
-use serde::{Deserialize, Serialize};
-
 use super::shortlist::Shortlist;
 use crate::assign::Ties;
 use crate::error::Result;
@@ -12,7 +10,8 @@ use crate::runtime::memory::{collect, filled};
 use crate::tuning;
 
 /// A row or a column of a pass.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Member {
     /// Its number among the live components of its set.
     pub index: usize,
@@ -37,7 +36,8 @@ impl Member {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Pass {
     /// The rows and the columns, each in ascending order.
     pub sides: [Vec<Member>; 2],

@@ -1,6 +1,7 @@
 //! The few partners of least slack that a pass keeps for one component.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+#[cfg(feature = "distributed")]
+use serde::{Deserialize, Deserializer, Serializer};
 
 use crate::assign::{from_ordered_bits, ordered_bits};
 use crate::error::Result;
@@ -8,10 +9,14 @@ use crate::runtime::memory::reserve;
 use crate::tuning::{LONG_SHORTLIST, MOST_DISTANT_PARTNERS};
 
 /// The slack of every partner that was offered and is not listed is at least `bound`.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Shortlist {
     /// A slack in the high bits and a partner in the low ones, so that they sort as integers.
-    #[serde(serialize_with = "write_entries", deserialize_with = "read_entries")]
+    #[cfg_attr(
+        feature = "distributed",
+        serde(serialize_with = "write_entries", deserialize_with = "read_entries")
+    )]
     entries: Vec<u128>,
     pub bound: f64,
     /// One partner from each time that the list was full. If partners come in random order, that
@@ -139,10 +144,12 @@ fn unpack(entry: u128) -> (usize, f64) {
 }
 
 /// As partners and slacks, which take half the bytes.
+#[cfg(feature = "distributed")]
 fn write_entries<S: Serializer>(entries: &[u128], out: S) -> std::result::Result<S::Ok, S::Error> {
     out.collect_seq(entries.iter().map(|&entry| unpack(entry)))
 }
 
+#[cfg(feature = "distributed")]
 fn read_entries<'de, D: Deserializer<'de>>(input: D) -> std::result::Result<Vec<u128>, D::Error> {
     let entries = Vec::<(usize, f64)>::deserialize(input)?;
     Ok(entries.into_iter().map(|(partner, slack)| pack(partner, slack)).collect())

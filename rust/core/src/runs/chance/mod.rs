@@ -19,17 +19,18 @@ use crate::runtime::memory::collect;
 /// Scores this close are equal. A shuffle that changes nothing still changes their rounding.
 const ROUNDING: f64 = 1e-12;
 
-/// What a draw of [`Context::chance`] shuffles.
+/// What a draw of [`chance`](crate::chance) shuffles.
 ///
 /// ```
-/// use corrindex::{ChanceOptions, Context, Null};
+/// use corrindex::{ChanceOptions, Null, chance};
 ///
 /// let a = ndarray::Array2::from_shape_fn((40, 2), |(i, j)| ((i * i * (j + 1)) % 17) as f64);
-/// let options = ChanceOptions { null: Null::Rows, ..Default::default() };
-/// assert_eq!(Context::new()?.chance(&a, &a, &options)?.p_value, 0.01);
+/// let options = ChanceOptions::default().with_null(Null::Rows);
+/// assert_eq!(chance(&a, &a, &options)?.p_value, 0.01);
 /// # Ok::<(), corrindex::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Null {
     /// One shuffle of each kind. Each p-value, and the expected score, is the larger of the two.
     #[default]
@@ -43,8 +44,9 @@ pub enum Null {
     Similarities,
 }
 
-/// How [`Context::chance`] draws and matches.
-#[derive(Clone, Copy)]
+/// How [`chance`](crate::chance) draws and matches. See [`Null`] for an example.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct ChanceOptions<'a> {
     /// For the observed match, and for each draw.
     pub matching: MatchOptions<'a>,
@@ -56,14 +58,41 @@ pub struct ChanceOptions<'a> {
     pub seed: u64,
 }
 
+impl<'a> ChanceOptions<'a> {
+    /// Sets [`matching`](Self::matching).
+    #[must_use]
+    pub fn with_matching(self, matching: MatchOptions<'a>) -> Self {
+        Self { matching, ..self }
+    }
+
+    /// Sets [`null`](Self::null).
+    #[must_use]
+    pub fn with_null(self, null: Null) -> Self {
+        Self { null, ..self }
+    }
+
+    /// Sets [`draws`](Self::draws).
+    #[must_use]
+    pub fn with_draws(self, draws: usize) -> Self {
+        Self { draws, ..self }
+    }
+
+    /// Sets [`seed`](Self::seed).
+    #[must_use]
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+}
+
 impl Default for ChanceOptions<'_> {
     fn default() -> Self {
         Self { matching: MatchOptions::default(), null: Null::default(), draws: 99, seed: 0 }
     }
 }
 
-/// What [`Context::chance`] finds.
+/// What [`chance`](crate::chance) finds.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Chance {
     /// The match of the sets as they were given.
     pub observed: Match,
@@ -105,18 +134,7 @@ impl Verdict {
 }
 
 impl Context<'_> {
-    /// Matches two sets, and then matches them again after each of many shuffles. See [`Null`].
-    ///
-    /// ```
-    /// let a = ndarray::Array2::from_shape_fn((40, 8), |(i, j)| ((i * i * (j + 1)) % 17) as f64);
-    /// let found = corrindex::Context::new()?.chance(&a, &a, &Default::default())?;
-    /// assert_eq!((found.p_value, found.adjusted), (0.01, 1.0));
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// Those of [`match_components`](crate::match_components); if there are no draws, or rows are to
-    /// be shuffled and `b` is [streamed](Components::streamed).
+    /// See [`chance`](crate::chance).
     pub fn chance<'a>(
         self,
         a: impl Into<Components<'a>>,

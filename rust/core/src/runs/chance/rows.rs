@@ -35,10 +35,13 @@ pub(super) fn test(
 ) -> Result<Verdict> {
     let (matching, rule) = (draws.matching, draws.matching.rule()?);
     // In this unit, the squares of the distances that matter neither overflow nor vanish.
-    let unit = observed.distances.iter().flatten().copied().fold(f64::MIN_POSITIVE, f64::max);
-    let costs_of = |found: &Match| match &found.distances {
-        Some(distances) => collect(distances.iter().map(|x| rule.squared_if_asked(x / unit))),
-        None => collect(found.pairs.iter().map(|pair| pair.gap)),
+    let unit =
+        observed.pairs.iter().filter_map(|pair| pair.distance).fold(f64::MIN_POSITIVE, f64::max);
+    let costs_of = |found: &Match| {
+        collect(found.pairs.iter().map(|pair| match pair.distance {
+            Some(distance) => rule.squared_if_asked(distance / unit),
+            None => pair.gap,
+        }))
     };
     let total_of = |costs: &[f64]| Total { pairs: costs.len(), cost: sum_of(costs, &|&cost| cost) };
     let observed_costs = costs_of(observed)?;

@@ -1,5 +1,6 @@
 //! The steps by which the runs come to agree, and what is known of them then.
 
+use ndarray::aview1;
 use num_complex::Complex64;
 
 use super::average::{Averager, Purpose};
@@ -16,7 +17,7 @@ use super::sizes::Sizes;
 use super::survey::Survey;
 use super::{Average, Consensus};
 use crate::error::{Error, Result};
-use crate::input::{Element, row_major};
+use crate::input::{Element, Parts, row_major};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, try_collect};
 
@@ -137,7 +138,7 @@ impl Agreement {
         context: Context,
         runs: &Runs,
         sizes: &Sizes,
-    ) -> Result<Consensus<T>> {
+    ) -> Result<Consensus<Parts<T>>> {
         let Self { mut pairing, groups, medoid, mut survey, has_converged } = self;
         let averaged = commonest(runs, &groups)?;
         let leader = Leader { runs, medoid, averaged: &averaged };
@@ -166,16 +167,21 @@ impl Agreement {
         let of_reference = runs.reference.as_ref().map_or(0, Run::count);
         let alignment = |_: Context, at| leader.alignment(&pairing, &anchors, at);
         let tables = Tables::new(&leader, &pairing, &anchors, &survey)?;
+        let nanoseconds_each = 100.0 + 30.0 * pairing.width as f64;
+        let alignments =
+            for_each_run(context, &collect(0..runs.count())?, nanoseconds_each, alignment)?;
+        let mut partners = row_major(None, (runs.count(), pairing.width))?;
+        for (mut row, alignment) in partners.rows_mut().into_iter().zip(&alignments) {
+            row.assign(&aview1(alignment.sources()));
+        }
         Ok(Consensus {
             medoid,
             mean: parts,
             aligned: Vec::new(),
-            alignments: for_each_run(
-                context,
-                &collect(0..runs.count())?,
-                100.0 + 30.0 * pairing.width as f64,
-                alignment,
-            )?,
+            partners,
+            alignments,
+            ranks: collect(runs.each.iter().map(Run::count))?,
+            skipped_modes: runs.each[0].given.skipped_modes().to_vec(),
             in_reference: collect(kept.iter().map(|&slot| (slot < of_reference).then_some(slot)))?,
             rotations: Vec::new(),
             phases: tables.phases,

@@ -1,67 +1,66 @@
 //! What can be asked of runs that are aligned already.
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::ArrayView2;
 use num_complex::Complex64;
 
+use super::Consensus;
 use super::average::norms_of;
 use super::combine::{Combination, Contribution, Statistic};
 use super::model::Field;
-use super::pairing::{Pairing, Placement};
-use super::runs::{Runs, check_form, check_runs};
-use super::survey::Survey;
-use super::{ConsensusOptions, Reference};
+use super::runs::{check_form, check_runs};
 use crate::align::factor::Factor;
 use crate::error::{Error, Result};
-use crate::input::{Components, Element, Numbers, OwnedMatrix, check_shapes, row_major};
-use crate::product::comparison::Comparison;
+use crate::input::{Components, Element, Numbers, OwnedComponents, Parts, check_shapes};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, reserve, try_collect};
 
-impl Context<'_> {
-    /// For each of the `aligned` runs and each component, its similarity to the mean of the other
-    /// runs' unit components. That is 0 where the run lacks the component, or no other has it.
-    /// `mean` settles the signs.
+/// What [`Consensus::interval`] finds. Both ends have the form of the mean.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Interval<S> {
+    /// The lower end, entry by entry.
+    pub low: S,
+    /// The upper end, entry by entry.
+    pub high: S,
+}
+
+impl<S: OwnedComponents> Consensus<S> {
+    /// The range that holds this share of the aligned runs, with equal tails, for each entry of the
+    /// mean. It counts the runs of any group that have the component. Real and imaginary parts each
+    /// have their own.
     ///
     /// ```
-    /// let runs = [ndarray::array![[1.0], [0.0]], ndarray::array![[3.0], [4.0]]];
-    /// let runs = runs.each_ref().map(corrindex::Components::from);
-    /// let each = corrindex::Context::new()?.similarity_to_others(&runs, &runs[0])?;
-    /// assert!(each.iter().all(|similarity| (similarity - 0.6).abs() < 1e-15));
+    /// use corrindex::{Consensus, ConsensusOptions, Scale, consensus};
+    /// use ndarray::array;
+    ///
+    /// let runs = [array![[1.0]], array![[-2.0]], array![[6.0]]];
+    /// let found: Consensus = consensus(&runs, &ConsensusOptions::default().with_scale(Scale::Kept))?;
+    /// let middle = found.interval(0.5)?;
+    /// assert_eq!((middle.low, middle.high), (array![[1.5]], array![[4.0]]));
     /// # Ok::<(), corrindex::Error>(())
     /// ```
     ///
     /// # Errors
-    /// If a value is not finite, or a run's shape is not that of `mean`.
-    pub fn similarity_to_others(
-        self,
-        aligned: &[Components],
-        mean: &Components,
-    ) -> Result<Array2<f64>> {
-        check_aligned(aligned, mean)?;
-        let mut parts = aligned.iter().chain([mean]).flat_map(|model| model.parts(""));
-        let is_complex = parts.any(|part| part.matrix.is_complex());
-        let field = if is_complex { Field::Complex } else { Field::Real };
-        let reference = Some(Reference::Model(mean.clone()));
-        let options = ConsensusOptions { reference, ..Default::default() };
-        let runs = Runs::read(self, aligned, &options, field)?;
-        let slots = runs.reference.as_ref().expect("it was given").comparable(runs.form)?;
-        let of_runs = runs.map(self, &collect(0..runs.count())?, |context, at| {
-            let run = runs.each[at].comparable(runs.form)?;
-            let comparison = Comparison::new(context, &slots, &run, runs.zeros())?;
-            let pairs = collect(runs.each[at].live.iter().map(|&live| (live, live)))?;
-            Placement::of_pairs(context, &runs, comparison.product(runs.sign()), &pairs)
-        })?;
-        let pairing = Pairing { width: mean.count(), of_runs };
-        let survey = Survey::of_all(self, &runs, &pairing)?;
-        let mut similarities = row_major(0.0, (runs.count(), pairing.width))?;
-        for (&at, of_run) in runs.order.iter().zip(&survey.of_runs) {
-            for (member, standing) in pairing.of_runs[at].members().zip(&of_run.members) {
-                similarities[(at, member.slot)] = standing.similarity;
-            }
+    /// Unless the `level` is from 0 to 1.
+    pub fn interval(&self, level: f64) -> Result<Interval<S>> {
+        if !(0.0..=1.0).contains(&level) {
+            let message = format!("the level is a share of the runs, from 0 to 1, not {level}");
+            return Err(Error::InvalidArgument(message));
         }
-        Ok(similarities)
+        let as_compared =
+            |set| self.skipped_modes.iter().copied().fold(S::components(set), Components::skipping);
+        let (mean, aligned) =
+            (as_compared(&self.mean), collect(self.aligned.iter().map(as_compared))?);
+        let is_present = self.partners.map(Option::is_some);
+        let quantile = |share| {
+            let parts =
+                Context::new()?.aligned_quantile(&aligned, &mean, is_present.view(), share)?;
+            S::from_parts(parts, mean.mode_count())
+        };
+        Ok(Interval { low: quantile((1.0 - level) / 2.0)?, high: quantile((1.0 + level) / 2.0)? })
     }
+}
 
+impl Context<'_> {
     /// The quantile at this `share` of each entry of the `aligned` runs, with the parts of `mean`.
     /// A run counts for a component where its row of `is_present` says so.
     ///
@@ -80,13 +79,14 @@ impl Context<'_> {
     ///
     /// # Errors
     /// Unless the shapes agree, every value is finite, and the `share` is from 0 to 1.
+    #[doc(hidden)]
     pub fn aligned_quantile<T: Element>(
         self,
         aligned: &[Components],
         mean: &Components,
         is_present: ArrayView2<bool>,
         share: f64,
-    ) -> Result<Vec<OwnedMatrix<T>>> {
+    ) -> Result<Parts<T>> {
         let (field, width) = (Field::of::<T>(), mean.count());
         check_aligned(aligned, mean)?;
         check_runs(aligned, field)?;

@@ -164,11 +164,11 @@ impl Search<'_> {
             let second = runs.each[run].comparable(runs.form)?;
             let comparison = Comparison::new(context, &first, &second, runs.zeros())?;
             let found = match_product(context, comparison.product(sign), &options)?;
-            let gaps = (0..found.pairs.len()).map(|at| match &found.distances {
-                Some(distances) => {
-                    (distances[at] / unit).powi(2) / self.squared_spacing.max(f64::MIN_POSITIVE)
+            let gaps = found.pairs.iter().map(|pair| match pair.distance {
+                Some(distance) => {
+                    (distance / unit).powi(2) / self.squared_spacing.max(f64::MIN_POSITIVE)
                 }
-                None => found.pairs[at].gap,
+                None => pair.gap,
             });
             let mean_gap = gaps.clone().sum::<f64>() / found.pairs.len().max(1) as f64;
             Ok(Neighbor { run, mean_gap, widest_gap: gaps.fold(0.0, f64::max) })

@@ -103,13 +103,13 @@ fn has_full_matrices(runs: &Runs, pairing: &Pairing, survey: &Survey) -> bool {
 
 /// The score or, under a distance, minus the mean distance.
 fn closeness(found: &Match) -> f64 {
-    match &found.distances {
-        Some(distances) if !distances.is_empty() => {
-            -distances.iter().sum::<f64>() / distances.len() as f64
-        }
-        Some(_) => f64::NEG_INFINITY,
-        None => found.score,
+    if !found.criterion.is_distance() {
+        return found.score;
     }
+    if found.pairs.is_empty() {
+        return f64::NEG_INFINITY;
+    }
+    -found.pairs.iter().filter_map(|pair| pair.distance).sum::<f64>() / found.pairs.len() as f64
 }
 
 /// Which run has the highest value, and of tied ones the first.

@@ -16,6 +16,7 @@
 
 mod agreement;
 mod aligned;
+mod apply;
 mod average;
 mod centres;
 mod combine;
@@ -38,41 +39,43 @@ mod survey;
 mod tests;
 
 use agreement::Agreement;
+pub use aligned::Interval;
 use model::Field;
 use ndarray::{Array2, ArrayViewMut2};
 use num_complex::Complex64;
-pub use options::{Average, ConsensusOptions, Reference, Rotation, Scale};
+pub use options::{Average, ConsensusOptions, Reference};
 use runs::{Runs, comparing_nanoseconds, for_each_run};
 use sizes::Sizes;
 
 use crate::align::Alignment;
 use crate::error::{Error, Result};
 use crate::input::batch_pair::{Items, for_each_range};
-use crate::input::{Components, Element, Numbers, OwnedMatrix};
+use crate::input::{Components, Element, Numbers, OwnedComponents, OwnedMatrix, Parts};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, try_collect};
 
-/// What [`Context::consensus`] finds. A model is given as its *parts*: the matrix, or else the
-/// factor matrices and then any weights, as one row.
+/// What [`consensus`](crate::consensus) finds. `S` is the [type](crate::OwnedComponents) of the mean
+/// and of each aligned run.
 ///
-/// A sparse part of a run stays sparse. A part of the mean is sparse if it is so in every run and in
-/// any reference.
+/// A sparse matrix or mode of a run stays sparse. That of the mean is sparse if it is so in every run
+/// and in any reference.
 #[derive(Clone, Debug)]
-pub struct Consensus<T> {
+#[non_exhaustive]
+pub struct Consensus<S = Array2<f64>> {
     /// The run of group 0 with the highest mean score against the others there or, given a
     /// reference, against the mean. Under a distance, the one with the least mean distance. Of more
     /// than 16 runs that agree poorly, it may be one that is only nearly as central.
     pub medoid: usize,
-    /// The average of the aligned runs of group 0, with the parts of the reference or else the
+    /// The average of the aligned runs of group 0, in the form of the reference or else the
     /// medoid. A skipped mode whose length differs between runs has constant columns, which keep only
     /// its norms. The modes of a CP model and its magnitudes are averaged apart, so no run's scales
     /// turn a mode. A component that group 0 lacks is averaged over the runs that have it, and in a
     /// CP model has no weight.
-    pub mean: Vec<OwnedMatrix<T>>,
-    /// Each run's own parts, in the order, signs and scales of the mean.
-    pub aligned: Vec<Vec<OwnedMatrix<T>>>,
-    /// For each run, how it was aligned, after any rotation.
-    pub alignments: Vec<Alignment>,
+    pub mean: S,
+    /// Each run, in the order, signs and scales of the mean.
+    pub aligned: Vec<S>,
+    /// For each run and each component, which of the run's components it is, after any rotation.
+    pub partners: Array2<Option<usize>>,
     /// For each component, which of the reference's it is, if any.
     pub in_reference: Vec<Option<usize>>,
     /// Under a rotation, the orthogonal matrix by which each run was multiplied. Otherwise empty.
@@ -80,9 +83,10 @@ pub struct Consensus<T> {
     /// For each run and each component, the sign or phase that makes its correlation with the mean
     /// positive. It is one where signs count, or the run lacks the component.
     pub phases: Array2<Complex64>,
-    /// For each run and each component, the [`Context::similarity_to_others`]. Under a distance it is
-    /// `1 - (d / D)²`, and at least -1, where `d` is the distance to the mean of the other runs, and
-    /// `D` that from the mean of all runs to the nearest other component's.
+    /// For each run and each component, its similarity to the mean of the other runs' unit
+    /// components. That is 0 where the run lacks the component, or no other has it. Under a distance
+    /// it is `1 - (d / D)²`, and at least -1, where `d` is the distance to the mean of the other
+    /// runs, and `D` that from the mean of all runs to the nearest other component's.
     pub similarities: Array2<f64>,
     /// For each component, the mean of those over the runs.
     pub stability: Vec<f64>,
@@ -96,51 +100,22 @@ pub struct Consensus<T> {
     /// Whether matching any run with the mean gives its pairs. A median, a threshold, a distance or
     /// a CP model can make the pairs go round in a circle, which ends the search.
     pub has_converged: bool,
+    /// For each run, how it was aligned, after any rotation.
+    alignments: Vec<Alignment>,
+    /// For each run, the number of its components.
+    ranks: Vec<usize>,
+    /// The modes that were left out of the comparison.
+    skipped_modes: Vec<usize>,
 }
 
 impl Context<'_> {
-    /// Puts many runs in one order, and averages them. If they have found distinct solutions,
-    /// only the commonest is averaged.
-    ///
-    /// ```
-    /// use ndarray::array;
-    ///
-    /// let runs = [array![[1.0, 0.0], [0.0, 1.0]], array![[0.0, -3.0], [2.0, 0.0]]];
-    /// let found = corrindex::Context::new()?.consensus::<f64>(&runs.each_ref().map(Into::into))?;
-    /// assert_eq!(found.mean[0].as_dense(), Some(&runs[0]));
-    /// assert_eq!(found.stability, [1.0, 1.0]);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// Those of [`pairwise`](Self::pairwise); if there is no run, if only some are CP models, if
-    /// one is streamed, or if one is complex and `T` is not.
-    pub fn consensus<T: Element>(self, runs: &[Components]) -> Result<Consensus<T>> {
-        self.consensus_with(runs, &ConsensusOptions::default())
-    }
-
-    /// [`consensus`](Self::consensus), with `options`.
-    ///
-    /// ```
-    /// use corrindex::{ConsensusOptions, Context, Criterion, MatchOptions};
-    /// use ndarray::array;
-    ///
-    /// let runs = [array![[2.0, 10.0]], array![[12.0, 4.0]]];
-    /// let matching = MatchOptions { criterion: Criterion::SquaredDistance, ..Default::default() };
-    /// let options = ConsensusOptions { matching, ..Default::default() };
-    /// let found = Context::new()?.consensus_with::<f64>(&runs.each_ref().map(Into::into), &options)?;
-    /// assert_eq!(found.mean[0].as_dense(), Some(&array![[3.0, 11.0]]));
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// Those of [`consensus`](Self::consensus), if the reference does not fit the runs, if no
-    /// component has the least support, and if the runs cannot be rotated as asked.
-    pub fn consensus_with<T: Element>(
+    /// [`consensus`](crate::consensus), with each set given as its parts, whatever its form.
+    #[doc(hidden)]
+    pub fn consensus_in_parts<T: Element>(
         self,
         runs: &[Components],
         options: &ConsensusOptions,
-    ) -> Result<Consensus<T>> {
+    ) -> Result<Consensus<Parts<T>>> {
         let mut found = self.phase(0.0, 0.9).consensus_unaligned(runs, options)?;
         if found.aligned.is_empty() {
             found.aligned = found.aligned_parts(self.without_progress(), runs)?;
@@ -148,7 +123,7 @@ impl Context<'_> {
         Ok(found)
     }
 
-    /// [`consensus_with`](Self::consensus_with), but [`aligned`](Consensus::aligned) is left empty,
+    /// [`consensus_in_parts`](Self::consensus_in_parts), but [`aligned`](Consensus::aligned) is left empty,
     /// unless the runs were rotated. That saves a copy of the runs, and lets
     /// [`write_aligned`](Consensus::write_aligned) put them in the caller's own memory.
     ///
@@ -162,12 +137,13 @@ impl Context<'_> {
     /// ```
     ///
     /// # Errors
-    /// Those of [`consensus_with`](Self::consensus_with).
+    /// Those of [`consensus_in_parts`](Self::consensus_in_parts).
+    #[doc(hidden)]
     pub fn consensus_unaligned<T: Element>(
         self,
         runs: &[Components],
         options: &ConsensusOptions,
-    ) -> Result<Consensus<T>> {
+    ) -> Result<Consensus<Parts<T>>> {
         options.check()?;
         if options.rotation.is_some() {
             return rotated::rotated_consensus(self, runs, options);
@@ -184,12 +160,40 @@ impl Context<'_> {
     }
 }
 
-impl<T: Element> Consensus<T> {
+impl<T: Element> Consensus<Parts<T>> {
+    /// The same consensus, with each set made into an `S`. The runs have this many `modes`.
+    pub(crate) fn into_sets<S: OwnedComponents<Element = T>>(
+        self,
+        modes: usize,
+    ) -> Result<Consensus<S>> {
+        Ok(Consensus {
+            medoid: self.medoid,
+            mean: S::from_parts(self.mean, modes)?,
+            aligned: try_collect(
+                self.aligned.into_iter().map(|parts| S::from_parts(parts, modes)),
+            )?,
+            partners: self.partners,
+            in_reference: self.in_reference,
+            rotations: self.rotations,
+            phases: self.phases,
+            similarities: self.similarities,
+            stability: self.stability,
+            silhouette: self.silhouette,
+            support: self.support,
+            groups: self.groups,
+            has_converged: self.has_converged,
+            alignments: self.alignments,
+            ranks: self.ranks,
+            skipped_modes: self.skipped_modes,
+        })
+    }
+
     /// Writes the aligned `runs` into `out` in turn, row by row. They must be the dense matrices of
     /// which this is the consensus. See [`Context::consensus_unaligned`] for an example.
     ///
     /// # Errors
     /// If the runs or `out` do not fit, or an aligned value is too large for `T`.
+    #[doc(hidden)]
     pub fn write_aligned(
         &self,
         context: Context,
@@ -220,15 +224,10 @@ impl<T: Element> Consensus<T> {
     }
 
     /// The aligned parts of each of the `runs`.
-    fn aligned_parts(
-        &self,
-        context: Context,
-        runs: &[Components],
-    ) -> Result<Vec<Vec<OwnedMatrix<T>>>> {
+    fn aligned_parts(&self, context: Context, runs: &[Components]) -> Result<Vec<Parts<T>>> {
         let (all, each) = (collect(0..runs.len())?, comparing_nanoseconds(&runs[0]));
         for_each_run(context, &all, each, |context, at| {
-            let (alignment, parts) = (&self.alignments[at], runs[at].parts("").enumerate());
-            try_collect(parts.map(|(number, part)| alignment.aligned(context, number, part.matrix)))
+            self.alignments[at].aligned_parts(context, &runs[at])
         })
     }
 }

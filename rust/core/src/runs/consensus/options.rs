@@ -1,12 +1,25 @@
 //! What a caller can ask of a consensus.
 
+use crate::align::options::{Rotation, Scale};
 use crate::error::{Error, Result};
 use crate::input::Components;
 use crate::matching::options::MatchOptions;
 
-/// How [`consensus_with`](crate::Context::consensus_with) aligns and averages. The runs bring their own metric and skipped
-/// modes.
-#[derive(Clone, Default)]
+/// How [`consensus`](crate::consensus) aligns and averages. The runs bring their own metric and
+/// skipped modes.
+///
+/// ```
+/// use corrindex::{Consensus, ConsensusOptions, Criterion, MatchOptions, consensus};
+/// use ndarray::array;
+///
+/// let runs = [array![[2.0, 10.0]], array![[12.0, 4.0]]];
+/// let matching = MatchOptions::default().with_criterion(Criterion::SquaredDistance);
+/// let found: Consensus = consensus(&runs, &ConsensusOptions::default().with_matching(matching))?;
+/// assert_eq!(found.mean, array![[3.0, 11.0]]);
+/// # Ok::<(), corrindex::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct ConsensusOptions<'a> {
     /// How a run is matched with the consensus. A component that is left unmatched, as under a
     /// threshold, starts a new one.
@@ -24,7 +37,43 @@ pub struct ConsensusOptions<'a> {
     pub rotation: Option<Rotation>,
 }
 
-impl ConsensusOptions<'_> {
+impl<'a> ConsensusOptions<'a> {
+    /// Sets [`matching`](Self::matching).
+    #[must_use]
+    pub fn with_matching(self, matching: MatchOptions<'a>) -> Self {
+        Self { matching, ..self }
+    }
+
+    /// Sets [`scale`](Self::scale).
+    #[must_use]
+    pub fn with_scale(self, scale: Scale) -> Self {
+        Self { scale, ..self }
+    }
+
+    /// Sets [`reference`](Self::reference).
+    #[must_use]
+    pub fn with_reference(self, reference: impl Into<Option<Reference<'a>>>) -> Self {
+        Self { reference: reference.into(), ..self }
+    }
+
+    /// Sets [`average`](Self::average).
+    #[must_use]
+    pub fn with_average(self, average: Average) -> Self {
+        Self { average, ..self }
+    }
+
+    /// Sets [`min_support`](Self::min_support).
+    #[must_use]
+    pub fn with_min_support(self, min_support: f64) -> Self {
+        Self { min_support, ..self }
+    }
+
+    /// Sets [`rotation`](Self::rotation).
+    #[must_use]
+    pub fn with_rotation(self, rotation: impl Into<Option<Rotation>>) -> Self {
+        Self { rotation: rotation.into(), ..self }
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         self.matching.check_one_to_one()?;
         self.matching.rule()?;
@@ -40,30 +89,13 @@ impl ConsensusOptions<'_> {
 
     /// Whether each run takes the norms of the consensus.
     pub(super) fn rescales(&self) -> bool {
-        match self.scale {
-            Scale::ByCriterion => !self.matching.criterion.is_distance() && self.rotation.is_none(),
-            Scale::Shared => true,
-            Scale::Kept => false,
-        }
+        self.scale.rescales(&self.matching, self.rotation)
     }
-}
-
-/// See [`ConsensusOptions::scale`], and [`consensus_with`](crate::Context::consensus_with) for an example.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Scale {
-    /// [`Kept`](Self::Kept) under a distance or a rotation, where magnitudes count, and otherwise
-    /// [`Shared`](Self::Shared).
-    #[default]
-    ByCriterion,
-    /// Each run takes the norms of the consensus.
-    Shared,
-    /// Each run keeps its magnitudes, and the mean is the plain one of the runs that have a
-    /// component.
-    Kept,
 }
 
 /// See [`ConsensusOptions::reference`].
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Reference<'a> {
     /// The run with this index.
     Run(usize),
@@ -74,6 +106,7 @@ pub enum Reference<'a> {
 /// See [`ConsensusOptions::average`]. Both are taken entry by entry, over the runs that have a
 /// component.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Average {
     /// The arithmetic mean.
     #[default]
@@ -81,11 +114,4 @@ pub enum Average {
     /// The median, which a minority of bad components does not move. That of complex numbers is
     /// taken of their real and imaginary parts apart.
     Median,
-}
-
-/// See [`ConsensusOptions::rotation`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rotation {
-    /// Any rotation or reflection of real matrices of one shape: generalised Procrustes analysis.
-    Orthogonal,
 }

@@ -103,7 +103,7 @@ impl Slots<'_> {
         let pairs = collect(found.pairs.iter().map(|pair| (pair.a, pair.b)))?;
         let mut placement = Placement::of_pairs(context, runs, product, &pairs)?;
         if let Some(before) = self.before.map(|pairing| &pairing.of_runs[at]) {
-            let has_cancelled = |slot: usize| found.dead[0].binary_search(&slot).is_ok();
+            let has_cancelled = |slot: usize| found.dead.a.binary_search(&slot).is_ok();
             for member in before.members().filter(|member| has_cancelled(member.slot)) {
                 placement.slots[member.component].get_or_insert(member.slot);
             }

@@ -19,9 +19,9 @@ use super::sizes::Sizes;
 use super::survey::Survey;
 use super::{Consensus, ConsensusOptions, Reference};
 use crate::align::factor::Factor;
-use crate::align::rotation::{check_rotatable, procrustes, rotated};
-use crate::error::{Error, Result};
-use crate::input::{Components, Element, Matrix, Numbers, OwnedMatrix};
+use crate::align::rotation::{check_rotatable, dense_matrix, procrustes, rotated};
+use crate::error::Result;
+use crate::input::{Components, Element, Matrix, Numbers, OwnedMatrix, Parts};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, try_collect};
 
@@ -34,7 +34,7 @@ pub(super) fn rotated_consensus<T: Element>(
     context: Context,
     models: &[Components],
     options: &ConsensusOptions,
-) -> Result<Consensus<T>> {
+) -> Result<Consensus<Parts<T>>> {
     let (quietly, field) = (context.without_progress(), Field::of::<T>());
     check_runs(models, field)?;
     let rotator = Rotator::new(quietly, models)?;
@@ -80,15 +80,6 @@ pub(super) fn rotated_consensus<T: Element>(
     })?;
     found.rotations = fit.rotations;
     Ok(found)
-}
-
-fn dense_matrix<'a>(model: &Components<'a>) -> Result<Matrix<'a>> {
-    let fault = match model.as_matrix() {
-        Some(Numbers::Dense(matrix)) => return Ok(matrix),
-        Some(_) => "a rotation fills a sparse matrix, so it needs dense ones",
-        None => "a rotation is for matrices, as it would change the tensor of a CP model",
-    };
-    Err(Error::InvalidArgument(fault.into()))
 }
 
 /// The runs, once each has been rotated.

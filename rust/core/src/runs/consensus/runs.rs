@@ -117,7 +117,9 @@ impl<'a> Runs<'a> {
     /// by the criterion alone, which the caller may not want.
     pub fn are_refined(&self) -> bool {
         let matching = self.matching();
-        matching.method == Method::Optimal && matching.solver.is_none() && !matching.weight_penalty
+        matching.method == Method::Optimal
+            && matching.solver.is_none()
+            && !matching.weight_penalty.applies()
     }
 
     /// Whether a component is like its negative.

@@ -5,12 +5,13 @@ use num_complex::Complex64;
 use proptest::prelude::*;
 
 use crate::input::OwnedCsc;
+use crate::input::Parts;
 use crate::kernel::simd::Backend;
 use crate::runtime::context::Stage::{self, *};
 use crate::testing::{Generator, Input, Probe, seeded};
 use crate::{
     Average, Components, Consensus, ConsensusOptions, Context, Criterion, MatchOptions, Method,
-    Metric, OwnedMatrix, Pairwise, Reference, Scale, Sign,
+    Metric, OwnedMatrix, Pairwise, PairwiseOptions, Reference, Scale, Sign, WeightPenalty,
 };
 
 const CHOICES: &[Stage] = &[InPlace, Sparse, Long, ByMode, TinyRuns];
@@ -101,11 +102,11 @@ proptest! {
         for mode in runs.iter_mut().flatten().filter(|_| is_thin) {
             mode.append(Axis(0), Array2::zeros((200, mode.ncols())).view()).unwrap();
         }
-        let consensus = |form: fn(&Input) -> OwnedMatrix<f64>, path: &[Stage]| -> Consensus<f64> {
+        let consensus = |form: fn(&Input) -> OwnedMatrix<f64>, path: &[Stage]| -> Consensus<Parts<f64>> {
             let runs: Vec<Vec<_>> = runs.iter().map(|run| run.iter().map(form).collect()).collect();
             let models: Vec<_> = runs.iter().map(|run| model(run, metric)).collect();
             let probe = Probe::forcing(path, CHOICES);
-            probe.context(Backend::selected().unwrap()).consensus_with(&models, &options).unwrap()
+            probe.context(Backend::selected().unwrap()).consensus_in_parts(&models, &options).unwrap()
         };
         let expected = consensus(dense, &[]);
         for path in PATHS {
@@ -130,7 +131,7 @@ fn the_rounds_reach_the_product_that_reads_once() {
     let options = ConsensusOptions { reference: Some(Reference::Run(0)), ..Default::default() };
     let probe = Probe::default();
     let context = probe.context(Backend::selected().unwrap());
-    context.consensus_with::<f64>(&runs.each_ref().map(Into::into), &options).unwrap();
+    context.consensus_in_parts::<f64>(&runs.each_ref().map(Into::into), &options).unwrap();
     assert!(probe.ran(InPlace) && !probe.ran(Packed));
 }
 
@@ -143,10 +144,10 @@ fn copies(count: usize, shape: (usize, usize), noise: f64) -> Vec<OwnedMatrix<f6
 }
 
 /// The consensus of some `runs`, and the stages that found it.
-fn probed(runs: &[OwnedMatrix<f64>], options: &ConsensusOptions) -> (Consensus<f64>, Probe) {
+fn probed(runs: &[OwnedMatrix<f64>], options: &ConsensusOptions) -> (Consensus<Parts<f64>>, Probe) {
     let (models, probe): (Vec<Components>, _) =
         (runs.iter().map(Into::into).collect(), Probe::default());
-    let found = probe.context(Backend::selected().unwrap()).consensus_with(&models, options);
+    let found = probe.context(Backend::selected().unwrap()).consensus_in_parts(&models, options);
     (found.unwrap(), probe)
 }
 
@@ -160,7 +161,8 @@ fn runs_that_agree_are_never_matched_with_each_other() {
     let models: Vec<Components> = runs.iter().map(Into::into).collect();
     let total_score = |run: usize| -> f64 {
         let pairs: Vec<_> = (0..runs.len()).map(|other| (run, other)).collect();
-        Context::new().unwrap().pairwise(&models, &pairs, Pairwise::Score).unwrap().iter().sum()
+        let options = PairwiseOptions::default().with_measure(Pairwise::Score);
+        Context::new().unwrap().measure_pairs(&models, &pairs, &options).unwrap().iter().sum()
     };
     assert!((0..runs.len()).all(|run| total_score(run) <= total_score(found.medoid)));
 }
@@ -183,11 +185,12 @@ fn other_methods_and_the_weight_penalty_choose_the_pairs() {
     for metric in [Metric::Cosine, Metric::Pearson] {
         for matching in [
             MatchOptions { method: Method::GreedyGlobal, ..Default::default() },
-            MatchOptions { weight_penalty: true, ..Default::default() },
+            MatchOptions { weight_penalty: WeightPenalty::Ratio, ..Default::default() },
         ] {
             let models: Vec<_> = runs.chunks(1).map(|run| model(run, metric)).collect();
             let options = ConsensusOptions { matching, ..Default::default() };
-            let found = Context::new().unwrap().consensus_with::<f64>(&models, &options).unwrap();
+            let found =
+                Context::new().unwrap().consensus_in_parts::<f64>(&models, &options).unwrap();
             assert!(found.has_converged);
             for (run, alignment) in models.iter().zip(&found.alignments) {
                 let matched =
@@ -214,7 +217,7 @@ proptest! {
         let [expected, found] = [&[][..], &[SmallTotals]].map(|path| {
             let probe = Probe::forcing(path, &[SmallTotals]);
             let context = probe.context(Backend::selected().unwrap());
-            let found: Consensus<f64> = context.consensus_with(&models, &options).unwrap();
+            let found: Consensus<Parts<f64>> = context.consensus_in_parts(&models, &options).unwrap();
             assert_eq!(probe.ran(SmallTotals), !path.is_empty());
             found
         });

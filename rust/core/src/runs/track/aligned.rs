@@ -9,7 +9,10 @@ use super::link::length_of;
 use crate::align::Alignment;
 use crate::error::{Error, Result};
 use crate::input::batch_pair::{Items, for_each_range};
-use crate::input::{Components, Element, Numbers, OwnedCsc, OwnedMatrix, row_major};
+use crate::input::{
+    Components, Element, Numbers, OwnedComponents, OwnedCsc, OwnedMatrix, Parts, check_holds,
+    listed, row_major,
+};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled, try_collect};
 use crate::tuning::aligning_nanoseconds;
@@ -28,31 +31,41 @@ impl Tracks {
     /// The `steps` that were tracked, each with its components in the order of the tracks and at
     /// their own scale. Each has the sign or phase that continues its track, unless signs count.
     ///
-    /// A step is given as its parts: the matrix, or else the factor matrices and then any weights,
-    /// as one row. A sparse part stays sparse, and each term of a CP model stays what it was.
+    /// Each term of a CP model stays what it was.
     ///
     /// ```
-    /// use corrindex::{Context, TrackColumns};
-    /// use ndarray::array;
+    /// use corrindex::{MatchOptions, TrackColumns, track};
+    /// use ndarray::{Array2, array};
     ///
     /// let steps = [array![[1.0], [0.0]], array![[0.0, -2.0], [3.0, 0.0]]];
-    /// let (context, steps) = (Context::new()?, steps.each_ref().map(Into::into));
-    /// let tracks = context.track(&steps, &Default::default())?;
-    /// let aligned = tracks.aligned::<f64>(context, &steps, TrackColumns::All)?;
-    /// assert_eq!(aligned[0][0].as_dense(), Some(&array![[1.0, 0.0], [0.0, 0.0]]));
-    /// assert_eq!(aligned[1][0].as_dense(), Some(&array![[2.0, 0.0], [0.0, 3.0]]));
+    /// let tracks = track(&steps, &MatchOptions::default())?;
+    /// let aligned: Vec<Array2<f64>> = tracks.aligned(&steps, TrackColumns::All)?;
+    /// assert_eq!(aligned, [array![[1.0, 0.0], [0.0, 0.0]], array![[2.0, 0.0], [0.0, 3.0]]]);
     /// # Ok::<(), corrindex::Error>(())
     /// ```
     ///
     /// # Errors
-    /// If the steps do not fit the tracks, if one is streamed, if one is complex and `T` is not, or
-    /// if a value is too large for `T`.
-    pub fn aligned<T: Element>(
+    /// If the steps do not fit the tracks, if one is streamed, or if `S` cannot
+    /// [hold](OwnedComponents) one or its values.
+    pub fn aligned<'a, S: OwnedComponents>(
+        &self,
+        steps: impl IntoIterator<Item = impl Into<Components<'a>>>,
+        columns: TrackColumns,
+    ) -> Result<Vec<S>> {
+        let steps = listed(steps)?;
+        steps.iter().try_for_each(check_holds::<S>)?;
+        let aligned = self.aligned_parts(Context::new()?, &steps, columns)?.into_iter().zip(&steps);
+        try_collect(aligned.map(|(parts, step)| S::from_parts(parts, step.mode_count())))
+    }
+
+    /// Like [`aligned`](Self::aligned), with each step given as its parts, whatever its form.
+    #[doc(hidden)]
+    pub fn aligned_parts<T: Element>(
         &self,
         context: Context,
         steps: &[Components],
         columns: TrackColumns,
-    ) -> Result<Vec<Vec<OwnedMatrix<T>>>> {
+    ) -> Result<Vec<Parts<T>>> {
         let mut aligned = filled(Vec::new(), steps.len())?;
         self.align_each::<T, _>(
             context,
@@ -80,7 +93,7 @@ impl Tracks {
     ///
     /// let steps = [array![[1.0]], array![[-2.0]]];
     /// let (context, steps) = (Context::new()?, steps.each_ref().map(Into::into));
-    /// let tracks = context.track(&steps, &Default::default())?;
+    /// let tracks = context.track_listed(&steps, &Default::default())?;
     /// let mut stack = Array3::<f64>::zeros((2, 1, tracks.count()));
     /// tracks.write_aligned(context, &steps, TrackColumns::All, stack.view_mut())?;
     /// assert_eq!(stack, array![[[1.0]], [[2.0]]]);
@@ -89,6 +102,7 @@ impl Tracks {
     ///
     /// # Errors
     /// Those of [`aligned`](Self::aligned), and unless the steps are dense matrices that fit the stack.
+    #[doc(hidden)]
     pub fn write_aligned<T: Element>(
         &self,
         context: Context,
@@ -148,7 +162,6 @@ impl Tracks {
     }
 
     fn check_steps<T: Element>(&self, steps: &[Components], outputs: usize) -> Result<()> {
-        let is_complex = |step: &Components| step.parts("").any(|part| part.matrix.is_complex());
         let fits = |(step, alignment): (&Components, &Alignment)| alignment.has_parts_of(step);
         let fault = if steps.len() != self.alignments.len()
             || !steps.iter().zip(&self.alignments).all(fits)
@@ -156,7 +169,7 @@ impl Tracks {
             "these are not the steps that were tracked"
         } else if outputs != steps.len() {
             "the stack must have one matrix for each step"
-        } else if T::PARTS == 1 && steps.iter().any(is_complex) {
+        } else if T::PARTS == 1 && steps.iter().any(Components::has_complex_part) {
             "a step is complex, so the aligned steps need a complex type"
         } else {
             return Ok(());

@@ -1,5 +1,6 @@
 //! How each step relates to the one before it.
 
+use crate::align::options::Scale;
 use crate::align::{Alignment, Takes};
 use crate::assign::Method;
 use crate::error::{Error, Result};
@@ -7,7 +8,7 @@ use crate::input::batch_pair::{Items, for_each_range};
 use crate::input::{Components, check_shapes};
 use crate::matching::match_product;
 use crate::matching::options::MatchOptions;
-use crate::matching::result::Pair;
+use crate::matching::result::similarity_of;
 use crate::product::Product;
 use crate::product::comparison::{Comparison, Preparer};
 use crate::reduce::partners::{Query, find_partners};
@@ -22,8 +23,15 @@ pub(super) struct Link {
     pub alignment: Alignment,
     /// For each component of the step before, the similarity to its partner.
     pub similarities: Vec<f64>,
-    /// For each new component, its pair with the closest one of the step before.
-    pub parents: Vec<Option<Pair>>,
+    /// For each new component, the closest one of the step before.
+    pub parents: Vec<Option<Parent>>,
+}
+
+/// The component of the step before that is closest to a new one.
+#[derive(Clone, Copy)]
+pub(super) struct Parent {
+    pub component: usize,
+    pub similarity: f64,
 }
 
 /// The link of each of the `steps`.
@@ -88,14 +96,14 @@ impl Link {
         let comparison = Comparison::new(context, before, step, options.criterion.zeros())?;
         let product = comparison.product(options.sign);
         let found = match_product(context, product, options)?;
-        let [_, new] = &found.unmatched;
+        let new = &found.unmatched.b;
 
         let mut similarities = filled(0.0, before.count())?;
-        found.pairs.iter().for_each(|pair| similarities[pair.a] = pair.similarity());
+        found.pairs.iter().for_each(|pair| similarities[pair.a] = pair.similarity);
         let mut sources = found.sources()?;
         // The constant components come last. They are dead, and so start no track.
         sources.truncate(before.count() + new.len());
-        let takes = Takes { sign: !options.keeps_signs(), norm: false };
+        let takes = Takes::under(options, Scale::Kept);
         Ok(Self {
             alignment: Alignment::new(context, product, sources, step, takes)?,
             similarities,
@@ -104,29 +112,30 @@ impl Link {
     }
 }
 
-/// For each of some `columns` of a `product`, its pair with the row that the `options` like best, whatever their
-/// threshold.
+/// For each of some `columns` of a `product`, the row that the `options` like best, whatever
+/// their threshold.
 fn closest_rows(
     context: Context,
     product: Product,
     columns: &[usize],
     options: &MatchOptions,
-) -> Result<Vec<Option<Pair>>> {
+) -> Result<Vec<Option<Parent>>> {
     if columns.is_empty() || product.rows.live.is_empty() {
         return filled(None, columns.len());
     }
     if options.rule()?.ignores_magnitudes() {
         // A search need multiply only these columns, which are mostly few.
         let found = find_partners(context, product.flipped(), columns, Query::BEST_PARTNER)?;
-        return collect(columns.iter().zip(found).map(|(&b, partners)| {
-            partners.first().map(|first| Pair { a: first.best.partner, b, gap: first.best.gap })
+        return collect(found.iter().map(|partners| {
+            let best = partners.first()?.best;
+            Some(Parent { component: best.partner, similarity: similarity_of(best.gap) })
         }));
     }
     let options =
         MatchOptions { method: Method::ColumnMax, threshold: None, solver: None, ..*options };
     let mut closest = filled(None, product.columns.count())?;
     for pair in match_product(context, product, &options)?.pairs {
-        closest[pair.b] = Some(pair);
+        closest[pair.b] = Some(Parent { component: pair.a, similarity: pair.similarity });
     }
     collect(columns.iter().map(|&column| closest[column]))
 }

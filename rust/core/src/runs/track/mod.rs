@@ -1,6 +1,6 @@
 //! Following components along a sequence of sets, such as windows, sessions or ranks.
 //!
-//! [`Context::track`] is the place to start reading. Each step's `link` to the one before needs no
+//! [`Context::track_listed`] is the place to start reading. Each step's `link` to the one before needs no
 //! other step, so threads share the links. Only numbering the tracks and carrying their signs
 //! forward go step by step, and those read no column.
 
@@ -21,9 +21,10 @@ use crate::matching::options::MatchOptions;
 use crate::runtime::context::Context;
 use crate::runtime::memory::{filled, filled_table, reserve};
 
-/// What [`Context::track`] finds. A *track* is a chain of partners through consecutive steps.
+/// What [`track`](crate::track) finds. A *track* is a chain of partners through consecutive steps.
 /// Tracks are numbered as they start, and within a step in the order of its components.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Tracks {
     /// For each step, its live components in the order of their tracks.
     pub members: Vec<Vec<Member>>,
@@ -39,6 +40,7 @@ pub struct Tracks {
 
 /// One step of one track.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Member {
     /// The number of the track.
     pub track: usize,
@@ -49,24 +51,9 @@ pub struct Member {
 }
 
 impl Context<'_> {
-    /// Matches each step with the one before, as [`match_components`](Self::match_components) does.
-    /// A live component that has no partner there starts a new track.
-    ///
-    /// ```
-    /// use ndarray::array;
-    ///
-    /// let steps = [array![[1.0], [1.0]], array![[0.0, 2.0], [1.0, 1.0]]];
-    /// let steps = steps.each_ref().map(Into::into);
-    /// let tracks = corrindex::Context::new()?.track(&steps, &Default::default())?;
-    /// assert_eq!(tracks.partners()?, array![[Some(0), None], [Some(1), Some(0)]]);
-    /// assert_eq!(tracks.parents, [None, Some(0)]);
-    /// # Ok::<(), corrindex::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// Those of [`match_components`](crate::match_components), within an [`Error::InSteps`]; if there
-    /// is no step or no live component, and for [`ColumnMax`](crate::Method::ColumnMax).
-    pub fn track(self, steps: &[Components], options: &MatchOptions) -> Result<Tracks> {
+    /// [`track`](crate::track) for a list of steps, which is not copied.
+    #[doc(hidden)]
+    pub fn track_listed(self, steps: &[Components], options: &MatchOptions) -> Result<Tracks> {
         options.check_one_to_one()?;
         options.rule()?;
         let mut tracks = Tracks::default();
@@ -84,7 +71,7 @@ impl Tracks {
     ///
     /// ```
     /// let eye = ndarray::Array2::<f64>::eye(3);
-    /// let tracks = corrindex::Context::new()?.track(&[(&eye).into()], &Default::default())?;
+    /// let tracks = corrindex::track([&eye], &Default::default())?;
     /// assert_eq!(tracks.count(), 3);
     /// # Ok::<(), corrindex::Error>(())
     /// ```
@@ -93,7 +80,7 @@ impl Tracks {
     }
 
     /// For each step and each track, which of the step's components the track is. See
-    /// [`Context::track`] for an example.
+    /// [`track`](crate::track) for an example.
     ///
     /// # Errors
     /// If memory runs out.
@@ -106,8 +93,7 @@ impl Tracks {
     ///
     /// ```
     /// let step = ndarray::array![[2.0]];
-    /// let steps = [(&step).into(), (&step).into()];
-    /// let tracks = corrindex::Context::new()?.track(&steps, &Default::default())?;
+    /// let tracks = corrindex::track([&step, &step], &Default::default())?;
     /// assert_eq!(tracks.similarities()?, ndarray::array![[0.0], [1.0]]);
     /// # Ok::<(), corrindex::Error>(())
     /// ```
@@ -155,8 +141,8 @@ impl Tracks {
             let component = sources[column].expect("a new component has a source");
             members.push(Member { track: self.parents.len(), component, similarity: 0.0 });
             columns.push(ChainedColumn { column, follows: None });
-            self.parents.push(parent.map(|pair| track_of[pair.a]));
-            self.parent_similarities.push(parent.map_or(0.0, |pair| pair.similarity()));
+            self.parents.push(parent.map(|parent| track_of[parent.component]));
+            self.parent_similarities.push(parent.map_or(0.0, |parent| parent.similarity));
         }
 
         let alignment = link.alignment.chained(step, self.alignments.last(), &columns)?;

@@ -37,8 +37,8 @@ proptest! {
         let options = MatchOptions { threshold: Some(THRESHOLD), ..Default::default() };
         let tracks = context.track(&steps, &options).unwrap();
         let (partners, similarities) = (tracks.partners().unwrap(), tracks.similarities().unwrap());
-        let aligned = tracks.aligned(context, &steps, TrackColumns::All).unwrap();
-        let present = tracks.aligned(context, &steps, TrackColumns::Present).unwrap();
+        let aligned = tracks.aligned_parts(context, &steps, TrackColumns::All).unwrap();
+        let present = tracks.aligned_parts(context, &steps, TrackColumns::Present).unwrap();
         let mut stack = Array3::from_elem((count, LENGTH, tracks.count()), Complex64::ONE);
         tracks.write_aligned(context, &steps, TrackColumns::All, stack.view_mut()).unwrap();
         prop_assert!(stack.outer_iter().zip(&aligned).all(|(step, parts)| step == dense(parts)));
@@ -77,12 +77,12 @@ fn what_cannot_be_tracked_or_aligned_is_refused() {
     let column_max = MatchOptions { method: Method::ColumnMax, ..Default::default() };
     assert!(fault(&[(&eye).into()], column_max).to_string().contains("one-to-one"));
 
-    let tracks = context.track(&[(&eye).into()], &Default::default()).unwrap();
+    let tracks = context.track([&eye], &Default::default()).unwrap();
     let (narrow, complex) = (array![[1.0], [0.0]], eye.mapv(Complex64::from));
     let others: [&[Components]; 4] =
         [&[], &[(&narrow).into()], &[Components::cp([&eye, &eye])], &[(&complex).into()]];
     for steps in others {
-        assert!(tracks.aligned::<f64>(context, steps, TrackColumns::All).is_err());
+        assert!(tracks.aligned_parts::<f64>(context, steps, TrackColumns::All).is_err());
     }
     for shape in [(2, 2, 2), (1, 3, 2), (1, 2, 1)] {
         let mut stack = Array3::<f64>::zeros(shape);

@@ -12,11 +12,14 @@ pub(crate) use parallel::{lock, spans};
 pub(crate) use stage::Stage;
 pub use threads::{num_threads, set_num_threads};
 
+use std::fmt;
+
 use crate::error::Result;
 use crate::kernel::simd::Backend;
 use crate::runtime::memory::check_before_call;
 
-/// The settings of a call. Every function of this crate is also a method here.
+/// The settings of a call. Every job of this crate is also a method here. The plain functions, and
+/// the methods of results, run with [`Context::new`].
 ///
 /// No setting changes a result by more than rounding, and the thread count changes no bit.
 ///
@@ -38,6 +41,16 @@ pub struct Context<'a> {
     explains: bool,
     #[cfg(test)]
     pub(crate) probe: Option<&'a crate::testing::Probe>,
+}
+
+impl fmt::Debug for Context<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context")
+            .field("backend", &self.backend.name())
+            .field("threads", &self.threads)
+            .field("monitor", &self.monitor)
+            .finish_non_exhaustive()
+    }
 }
 
 impl<'a> Context<'a> {
@@ -85,6 +98,7 @@ impl<'a> Context<'a> {
     ///
     /// # Errors
     /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if less than 8 MB is left.
+    #[doc(hidden)]
     pub fn check_memory(&self) -> Result<()> {
         check_before_call()
     }
@@ -134,7 +148,7 @@ impl<'a> Context<'a> {
 
     /// Tells a user who has asked the figures behind a choice.
     #[inline]
-    pub(crate) fn explain(&self, detail: std::fmt::Arguments) {
+    pub(crate) fn explain(&self, detail: fmt::Arguments) {
         if self.explains {
             explain::detail(detail);
         }

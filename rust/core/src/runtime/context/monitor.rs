@@ -1,5 +1,6 @@
 //! Progress and cancellation.
 
+use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::thread::{self, ThreadId};
@@ -35,6 +36,15 @@ pub struct Monitor<'a> {
     /// The bits of a non-negative `f32`, which order as the numbers do.
     fraction: AtomicU32,
     stopped: AtomicBool,
+}
+
+impl fmt::Debug for Monitor<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Monitor")
+            .field("fraction", &f32::from_bits(self.fraction.load(Relaxed)))
+            .field("stopped", &self.stopped)
+            .finish_non_exhaustive()
+    }
 }
 
 impl<'a> Monitor<'a> {

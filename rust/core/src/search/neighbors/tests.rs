@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use crate::kernel::simd::Backend;
 use crate::runtime::context::Stage::{self, *};
 use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded};
-use crate::{Error, Neighbor, NeighborOptions, Sign};
+use crate::{Direction, Error, Neighbor, NeighborOptions, Sign};
 
 /// The stages that each path forces on. It forces the other optional ones off.
 const PATHS: [&[Stage]; 11] = [
@@ -67,7 +67,7 @@ fn check(
         for &path in paths {
             let probe = Probe::forcing(path, &[InPlace, Int8, Int16, Prefix, Sparse]);
             let (a, b) = (Owned::components(&a), b.as_deref().map(Owned::components));
-            let found = probe.context(backend).neighbors(a, b, options).unwrap();
+            let found = probe.context(backend).find_neighbors(a, b, options).unwrap();
             assert!(found.is_sorted_by_key(|pair| pair.a));
             for row in 0..oracle.gaps.nrows() {
                 let [start, end] =
@@ -140,14 +140,15 @@ proptest! {
     #[test]
     fn mutual_pairs_are_those_found_both_ways(seed: u64, k in 1..6usize, is_one_set: bool) {
         let (a, b) = Generator::new(seed, true).pair(Kind::HalfShared, 9, (20, 30));
-        let find = |a: &Input, b: &Input, mutual| {
-            let found = crate::neighbors(a, (!is_one_set).then(|| b.into()), NeighborOptions { mutual, ..best(k) });
+        let find = |a: &Input, b: &Input, direction| {
+            let options = best(k).with_direction(direction);
+            let found = if is_one_set { crate::neighbors_within(a, &options) } else { crate::neighbors(a, b, &options) };
             found.unwrap().iter().map(|pair| (pair.a, pair.b)).collect::<Vec<_>>()
         };
-        let (mut forth, back) = (find(&a, &b, false), find(if is_one_set { &a } else { &b }, &a, false));
+        let (mut forth, back) = (find(&a, &b, Direction::OneWay), find(if is_one_set { &a } else { &b }, &a, Direction::OneWay));
         forth.retain(|&(a, b)| back.contains(&(b, a)));
         prop_assert!(!forth.is_empty());
-        prop_assert_eq!(find(&a, &b, true), forth);
+        prop_assert_eq!(find(&a, &b, Direction::Mutual), forth);
     }
 }
 
@@ -188,7 +189,7 @@ fn the_screen_alone_proves_the_neighbors_of_ordinary_data() {
         for (options, b) in [(best(10), Some(&b)), (above(0.3), Some(&b)), (best(10), None)] {
             let probe = Probe::forcing(&[Int8], &[Int16]);
             let b = b.map(|b| Owned::components(b));
-            probe.context(backend).neighbors(Owned::components(&a), b, options).unwrap();
+            probe.context(backend).find_neighbors(Owned::components(&a), b, options).unwrap();
             assert!(probe.ran(Int8) && !probe.ran(Packed), "{backend:?} {options:?}");
         }
     }
@@ -198,6 +199,6 @@ fn the_screen_alone_proves_the_neighbors_of_ordinary_data() {
 fn bad_options_are_errors() {
     let a = ndarray::Array2::<f64>::eye(2);
     for options in [best(0), above(f64::NAN)] {
-        assert!(matches!(crate::neighbors(&a, None, options), Err(Error::InvalidArgument(_))));
+        assert!(matches!(crate::neighbors_within(&a, &options), Err(Error::InvalidArgument(_))));
     }
 }
