@@ -26,7 +26,7 @@ pub struct NeighborOptions {
     pub sign: Sign,
 }
 
-/// See [`NeighborOptions::direction`].
+/// Whether [`neighbors`] must find a pair from both of its ends.
 ///
 /// ```
 /// use corrindex::{Direction, NeighborOptions, neighbors};

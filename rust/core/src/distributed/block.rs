@@ -49,7 +49,7 @@ impl BlockOptions {
     }
 }
 
-/// See [`BlockOptions::arithmetic`].
+/// Whether the correlations of two sets are real or complex.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Arithmetic {
     /// The compared modes and the weights of both sets are real.

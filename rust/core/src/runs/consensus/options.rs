@@ -93,7 +93,7 @@ impl<'a> ConsensusOptions<'a> {
     }
 }
 
-/// See [`ConsensusOptions::reference`].
+/// What sets the order and signs of a consensus. See [`ConsensusOptions::reference`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Reference<'a> {
@@ -103,7 +103,7 @@ pub enum Reference<'a> {
     Model(Components<'a>),
 }
 
-/// See [`ConsensusOptions::average`]. Both are taken entry by entry, over the runs that have a
+/// How a consensus averages its runs. Both are taken entry by entry, over the runs that have a
 /// component.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
