@@ -1,13 +1,12 @@
 //! The integers that a screen can use, and the ways to multiply them.
 
-use serde::{Deserialize, Serialize};
-
 use super::winograd;
 use crate::kernel::simd::{Backend, Rates};
 use crate::runtime::context::Stage;
 use crate::tuning::LEAST_LENGTH_FOR_WINOGRAD;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Precision {
     /// Bytes with a bit to spare, for [`winograd`]. On a CPU that does not gain by that, it is `Int8`.
     Int7,
