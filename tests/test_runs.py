@@ -183,3 +183,8 @@ def test_threadpoolctl_sees_and_limits_the_threads(set_threads):
     with threadpoolctl.threadpool_limits(1):
         assert ci.get_num_threads() == 1
     assert ci.get_num_threads() == 3
+
+
+def test_pairwise_takes_the_values_of_a_mapping():
+    runs = {"first": [[1], [0]], "second": [[3], [4]]}
+    np.testing.assert_allclose(ci.pairwise(runs), [[0, 0.4], [0.4, 0]], rtol=0, atol=1e-15)

@@ -284,3 +284,21 @@ def test_a_column_of_populations_does_not_make_clusters_statistics(run):
     rows = ([word, f"pop{at // 4}", *row] for at, (word, *row) in enumerate(labelled(B)))
     Path("b.txt").write_text("sample group AFR EUR EAS\n" + lines(rows))
     assert run.index("a.npy b.txt") == INDEX
+
+
+@pytest.mark.parametrize(
+    ("form", "place"),
+    [
+        ("0.{} ± 0.1", 0),
+        ("0.{} ± 0.1", 3),
+        ("1{} +/- 3", 1),
+        ("0.{} (0.1)", 3),
+        ("[0.{}; 0.7]", 2),
+    ],
+)
+def test_values_with_text_around_them_are_never_taken_for_labels_unasked(run, form, place):
+    rows = [[f"{value:.4f}" for value in row] for row in A]
+    for at, row in enumerate(rows):
+        row.insert(place, form.format(at))
+    Path("b.csv").write_text("".join(",".join(row) + "\n" for row in rows), encoding="utf-8")
+    assert "has text around its numbers" in run.refusal("a.npy b.csv")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, wait
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -26,7 +26,7 @@ _GROUPS = 8
 
 
 def pairwise(
-    runs: Iterable[ComponentsLike],
+    runs: Iterable[ComponentsLike] | Mapping[Any, ComponentsLike],
     *,
     measure: Measure = "corr_index",
     metric: Metric = "cosine",
@@ -41,8 +41,8 @@ def pairwise(
 
     Parameters
     ----------
-    runs : iterable of array_like or CP models
-        They may differ in rank. For a mapping, pass its ``values()``.
+    runs : iterable or mapping of array_like or CP models
+        They may differ in rank. The table is in the order of a mapping's values.
     measure : {"corr_index", "score"}, default "corr_index"
         `corr_index`, or the score of `match`.
     metric, signed, axis, skip_mode, join, progress
@@ -73,7 +73,8 @@ def pairwise(
     options = as_options("optimal", metric, signed, None, False)
     if options.is_distance and measure != "score":
         raise ValueError(f'metric={metric!r} only chooses pairs, so it needs measure="score"')
-    given = read_runs(runs, skip_mode, join, metric, axis=axis)
+    listed = runs.values() if isinstance(runs, Mapping) else runs
+    given = read_runs(listed, skip_mode, join, metric, axis=axis)
     read_for = None if options.is_distance else metric
     prepared: list[Operand] = [operand(run, read_for) for run in given]
     pairs, score = np.transpose(np.triu_indices(len(prepared), 1)), measure == "score"

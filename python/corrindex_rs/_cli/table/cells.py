@@ -26,6 +26,9 @@ _UNUSABLE = re.compile(
 )
 # A fraction that is no part of a name, a date or a version, as in "0.25 ± 0.1" and "float64(0.25)".
 _INNER_FRACTION = re.compile(r"(?<![\w.])\d*\.\d\d+(?![\d.])")
+# Without letters around it, one decimal is enough. With them, it is a name such as "pH 7.4".
+_BARE_FRACTION = re.compile(r"(?<![\d.])\d*\.\d+(?![\d.])")
+_WITH_ERROR = re.compile(r"[-+]?[\d.,e+-]+ *(±|\+/?-) *[\d.,e+-]+ *%?", re.I)
 _INTEGER = re.compile(r"[-+]?[0-9]+")
 _DATE = re.compile(r"\d+\.\d+\.\d+")
 # NumPy and pandas put complex numbers in brackets. R and MATLAB write the imaginary unit as i.
@@ -53,7 +56,13 @@ def is_number(cell: str) -> bool:
 
 def fractions_in(cell: str) -> int:
     """Count the numbers with decimals among the other text of a cell."""
-    return len(_INNER_FRACTION.findall(cell))
+    has_letters = any(map(str.isalpha, cell))
+    return len((_INNER_FRACTION if has_letters else _BARE_FRACTION).findall(cell))
+
+
+def has_error_bar(cell: str) -> bool:
+    """Return whether `cell` is a value with its uncertainty, as in ``12 ± 3``."""
+    return bool(_WITH_ERROR.fullmatch(cell))
 
 
 def is_falling_range(cell: str) -> bool:

@@ -13,7 +13,7 @@ from ..._input.arrays import Array
 from ..errors import AmbiguityError, CommandError
 from ..factors import is_counting
 from . import clues
-from .cells import fractions_in, is_falling_range, is_missing, is_number, is_word
+from .cells import fractions_in, has_error_bar, is_falling_range, is_missing, is_number, is_word
 from .grid import SAMPLE_COLUMNS, SAMPLE_ROWS
 from .sheet import Answers, Sheet
 
@@ -68,13 +68,13 @@ class Columns:
             if at < stated or self._is_marked(at):
                 continue
             cells = self.sheet.texts(self.sheet.columns[at].position, slice(SAMPLE_ROWS))
-            counts = [fractions_in(cell) for cell in cells if cell]
             is_leading = at < self.numeric[0]
             # Among fractions with a mark of significance, some have none.
             has_bare = any(is_number(cell) and fractions_in(cell) for cell in cells)
             are_values = has_bare or any(map(is_falling_range, cells))
             fewest = 3 if is_leading and not are_values else 1
-            if 2 * sum(count >= fewest for count in counts) <= len(cells):
+            like_values = sum(fractions_in(cell) >= fewest or has_error_bar(cell) for cell in cells)
+            if 2 * like_values <= len(cells):
                 continue
             doubt = (
                 f"{self.sheet.describe(at)} has text around its numbers: if it holds components, "
