@@ -37,6 +37,16 @@ pub fn sparse_nanoseconds(products: f64, pairs: f64, non_zeros: f64) -> f64 {
     2.0 * products + (0.4 * pairs).min(30.0 * products) + 12.0 * non_zeros
 }
 
+/// The most products of one sparse component for which listing the sums that they touch is quicker
+/// than scanning those of all the `partners` (`very_sparse`).
+pub fn most_touched_sums(partners: usize) -> usize {
+    partners / 16
+}
+
+/// The most panels of values among which a floor is found by comparing each with all. Beyond that,
+/// quickselect is quicker (`very_sparse`).
+pub const MOST_PANELS_TO_RANK_BY_COUNTING: usize = 12;
+
 /// Whether sets whose product would fit in cache are still quicker to screen in 16 bits
 /// (`square_f32`).
 pub fn small_product_suits_screen(fewer_components: usize, length: usize) -> bool {

@@ -40,6 +40,12 @@ pub(crate) trait Reduction: Sync {
     fn price(&self, _side: Side, _component: usize) -> f64 {
         0.0
     }
+
+    /// A count, if a component has no use for any partner that this many others clearly beat in
+    /// similarity. A sparse product then leaves out most of those.
+    fn most_partners(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// What is kept for some rows and some columns, in their order. A side for which nothing is kept is
@@ -100,8 +106,9 @@ pub(crate) struct Placement<'a> {
     /// Components, by their indices in their sets.
     pub rows: &'a [usize],
     pub columns: &'a [usize],
-    /// The place of the first column among the sweep's. The others follow it there, unless the
-    /// order is [spread](Order::Spread) or the reduction has not [wanted](Reduction::wants) some.
+    /// The place of the first column among the sweep's, where the others follow it. It has no
+    /// meaning if the order is [spread](Order::Spread), or the reduction does not
+    /// [want](Reduction::wants) every pair.
     pub first_column: usize,
     /// If partners come in random order, the share of them that each row, and each column, has met
     /// by the end of this block. Otherwise both are one.

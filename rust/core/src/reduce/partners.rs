@@ -77,7 +77,10 @@ pub(crate) fn find_partners(
 ) -> Result<Vec<Vec<Ranked>>> {
     let detail = if query.is_one_set { Detail::GapsOffDiagonal } else { Detail::Gaps };
     let (refiner, columns) = (product.refiner(context, detail)?, &product.columns.live);
-    let reduction = Partners { query, sign: product.sign(), refiner };
+    // Without a threshold, every list is sure to fill up.
+    let first_room =
+        if query.has_threshold() { 1 } else { query.count.saturating_mul(2).min(columns.len()) };
+    let reduction = Partners { query, sign: product.sign(), refiner, first_room };
     let empty = || PartnerList { found: Vec::new(), limit: query.largest_gap + ROUNDING };
     let mut lists = collect(rows.iter().map(|_| empty()))?;
     let sweep = Sweep {
@@ -103,23 +106,34 @@ struct PartnerList {
 }
 
 impl PartnerList {
-    fn offer(&mut self, query: Query, partner: Ranked) -> Result<()> {
-        if partner.best.gap > query.largest_gap {
+    #[inline(always)]
+    fn offer(&mut self, reduction: &Partners, partner: Ranked) -> Result<()> {
+        let Query { count, largest_gap, .. } = reduction.query;
+        if partner.best.gap > largest_gap {
             return Ok(());
         }
-        reserve(&mut self.found, 1)?;
+        let room = if self.found.is_empty() { reduction.first_room } else { 1 };
+        reserve(&mut self.found, room)?;
         self.found.push(partner);
-        if self.found.len() / 2 >= query.count {
-            rank(&mut self.found, query.count);
-            self.limit = match self.found[query.count - 1].best.gap {
-                // Nothing beats a copy.
-                ..=ROUNDING_GAP => f64::NEG_INFINITY,
-                // The product cannot rank these, so each that may be closer is computed exactly.
-                gap @ ..RANKABLE_GAP => gap + ROUNDING,
-                gap => gap - TIE / 2.0,
-            };
+        if self.found.len() == count || self.found.len() / 2 >= count {
+            self.tighten(count);
         }
         Ok(())
+    }
+
+    /// Keeps the best `count` partners, and from now on wants only those that beat one of them.
+    fn tighten(&mut self, count: usize) {
+        if self.found.len() > count {
+            rank(&mut self.found, count);
+        }
+        let gaps = self.found.iter().map(|partner| partner.best.gap);
+        self.limit = match gaps.fold(f64::NEG_INFINITY, f64::max) {
+            // Nothing beats a copy.
+            ..=ROUNDING_GAP => f64::NEG_INFINITY,
+            // The product cannot rank these, so each that may be closer is computed exactly.
+            gap @ ..RANKABLE_GAP => gap + ROUNDING,
+            gap => gap - TIE / 2.0,
+        };
     }
 }
 
@@ -127,6 +141,8 @@ struct Partners<'a> {
     query: Query,
     sign: Sign,
     refiner: Refiner<'a>,
+    /// The room that a list takes for its first partner.
+    first_room: usize,
 }
 
 impl Reduction for Partners<'_> {
@@ -151,6 +167,12 @@ impl Reduction for Partners<'_> {
 
     fn wants(&self, _: Side, _: usize, list: &PartnerList) -> impl Fn(f64, f64) -> bool {
         |gap, _price| gap < list.limit
+    }
+
+    fn most_partners(&self) -> Option<usize> {
+        // In one set, the component itself takes a place.
+        let count = self.query.count.saturating_add(usize::from(self.query.is_one_set));
+        (count < usize::MAX).then_some(count)
     }
 }
 
@@ -181,19 +203,13 @@ impl Partners<'_> {
                 let compared = self.refiner.compared(context.backend, (row, column), correlation);
                 let gap = compared.gap_under(self.sign);
                 if let Some(list) = lists.rows.get_mut(place).filter(|_| for_row >> lane & 1 == 1) {
-                    list.offer(
-                        self.query,
-                        Ranked { best: Best { partner: column, gap }, correlation },
-                    )?;
+                    list.offer(self, Ranked { best: Best { partner: column, gap }, correlation })?;
                 }
                 if let Some(list) =
                     lists.columns.get_mut(lane).filter(|_| for_columns >> lane & 1 == 1)
                 {
                     let correlation = correlation.conj();
-                    list.offer(
-                        self.query,
-                        Ranked { best: Best { partner: row, gap }, correlation },
-                    )?;
+                    list.offer(self, Ranked { best: Best { partner: row, gap }, correlation })?;
                     column_limits[lane] = list.limit;
                 }
             }

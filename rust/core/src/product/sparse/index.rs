@@ -1,19 +1,14 @@
 //! An index of one sparse set's rows. It multiplies that set with one component of another at a time,
 //! by Gustavson's method.
 
-use num_complex::Complex64;
-
 use super::columns::{Entries, PIECE};
 use super::set::SparseSet;
+use super::sums::{GROUP, RowSums};
 use crate::error::Result;
-use crate::kernel::prefetch::fetch;
-use crate::kernel::simd::{DOUBLES, Floats, Simd, Vector, largest, prefetch};
-use crate::product::similarity::Sign;
+use crate::kernel::simd::prefetch;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled, reserve};
 
-/// The components of the indexed set are taken in groups of this many.
-pub(super) const GROUP: usize = 32;
 /// Rows lie anywhere in memory, so they are fetched this many entries ahead.
 const AHEAD: usize = 6;
 
@@ -25,20 +20,6 @@ pub(super) struct RowIndex {
     used: Option<Vec<u32>>,
     /// For each group of components, their [shifts](SparseSet::shift).
     pub shifts: Vec<[[f64; GROUP]; 2]>,
-}
-
-/// The products of one component with all of the other set. A thread reuses it.
-#[derive(Default)]
-pub(super) struct RowSums {
-    /// The real parts, and then any imaginary ones.
-    values: [Vec<f64>; 2],
-    /// The sums of the earlier pieces of a long component.
-    earlier: [Vec<f64>; 2],
-    /// The groups in which a sum may not be zero, in ascending order.
-    pub touched: Vec<usize>,
-    is_touched: Vec<bool>,
-    scale: f64,
-    pub shift: Complex64,
 }
 
 impl RowIndex {
@@ -79,7 +60,7 @@ impl RowIndex {
         }
     }
 
-    /// Makes `sums` those of this `component` of the `other` set.
+    /// Adds to `sums` the products of this `component` of the `other` set.
     pub fn multiply(
         &self,
         context: Context,
@@ -87,160 +68,44 @@ impl RowIndex {
         component: usize,
         sums: &mut RowSums,
     ) -> Result<()> {
-        let (columns, groups) = (&other.columns, self.groups());
-        let (span, parts) = (columns.entries.span(component), 1 + usize::from(self.complex));
-        sums.clear(groups, parts)?;
-        sums.scale = other.measures(0)[component].scale;
-        sums.shift = other.shift(component);
-        let rows = &columns.entries.indices[span.clone()];
-        for (at, &row) in rows.iter().enumerate() {
-            if at % PIECE == 0 && at > 0 {
+        let (entries, parts) = (&other.columns.entries, 1 + usize::from(self.complex));
+        let span = entries.span(component);
+        for (done, place) in span.clone().enumerate() {
+            if done % PIECE == 0 && done > 0 {
                 context.check()?;
-                sums.set_aside(parts)?;
+                sums.set_aside()?;
             }
-            self.fetch_after(&rows[at..]);
-            let (value, theirs) =
-                (columns.entries.value(span.start + at, self.complex), self.span(row));
-            let indices = &self.by_rows.indices[theirs.clone()];
-            let values = &self.by_rows.values[theirs.start * parts..theirs.end * parts];
-            sums.touch(indices);
-            let [re, im] = &mut sums.values;
-            if self.complex {
-                for (&column, &[x, y]) in indices.iter().zip(values.as_chunks().0) {
-                    re[column as usize] += value.re * x + value.im * y;
-                    im[column as usize] += value.re * y - value.im * x;
-                }
-            } else {
-                let re = &mut re[..];
-                indices
-                    .iter()
-                    .zip(values)
-                    .for_each(|(&column, x)| re[column as usize] += value.re * x);
-            }
+            // This looks past the end of the component, as the next one usually follows.
+            self.fetch_after(&entries.indices[place..]);
+            let row = self.span(entries.indices[place]);
+            let values = &self.by_rows.values[row.start * parts..row.end * parts];
+            sums.add(entries.value(place, self.complex), &self.by_rows.indices[row], values)?;
         }
-        if rows.len() > PIECE {
-            sums.set_aside(parts)?;
-            std::mem::swap(&mut sums.values, &mut sums.earlier);
+        if span.len() > PIECE {
+            sums.add_up_pieces()?;
         }
-        sums.touched.sort_unstable();
         Ok(())
     }
 
     #[inline(always)]
     fn fetch_after(&self, rows: &[u32]) {
-        if self.used.is_none() {
-            rows.get(2 * AHEAD).inspect(|&&row| prefetch(&self.by_rows.starts[row as usize]));
-            if let Some(span) = rows.get(AHEAD).map(|&row| self.span(row)) {
-                let span = span.start..span.end.min(span.start + 48);
-                fetch(&self.by_rows.indices[span.clone()]);
-                fetch(
-                    &self.by_rows.values[span.start << usize::from(self.complex)..][..span.len()],
-                );
-            }
+        if self.used.is_some() {
+            return;
         }
-    }
-
-    /// The real and the imaginary parts of the correlations with one group.
-    #[inline(always)]
-    pub fn correlations(&self, sums: &RowSums, group: usize) -> [[f64; GROUP]; 2] {
-        let ([x, y], shift) = (&self.shifts[group], sums.shift);
-        let mut out = [[0.0; GROUP]; 2];
-        let re: &[f64; GROUP] = &sums.values[0].as_chunks().0[group];
-        for at in 0..GROUP {
-            out[0][at] = re[at] * sums.scale - shift.re * x[at];
-        }
-        if self.complex {
-            let im: &[f64; GROUP] = &sums.values[1].as_chunks().0[group];
-            for at in 0..GROUP {
-                out[0][at] -= shift.im * y[at];
-                out[1][at] = im[at] * sums.scale - (shift.re * y[at] - shift.im * x[at]);
-            }
-        }
-        out
-    }
-
-    /// The largest similarity that a component of one group would have if there were no shifts, or
-    /// zero if that is more. It reads only the sums, and so is much quicker than the correlations.
-    #[inline(always)]
-    pub fn largest_unshifted<S: Simd>(
-        &self,
-        simd: S,
-        sums: &RowSums,
-        group: usize,
-        sign: Sign,
-    ) -> f64 {
-        let (scale, mut highest) = (simd.double(sums.scale), simd.double(0.0));
-        let panels = |part: usize| sums.values[part][group * GROUP..][..GROUP].as_chunks().0;
-        for panel in 0..GROUP / DOUBLES {
-            let re = simd.doubles(panels(0)[panel]) * scale;
-            highest = highest.max(match sign {
-                Sign::Kept => re,
-                Sign::Ignored if self.complex => {
-                    let im = simd.doubles(panels(1)[panel]) * scale;
-                    (re * re + im * im).sqrt()
-                }
-                Sign::Ignored => re.abs(),
-            });
-        }
-        largest(highest.lanes())
+        rows.get(2 * AHEAD).inspect(|&&row| prefetch(&self.by_rows.starts[row as usize]));
+        let Some(span) = rows.get(AHEAD).map(|&row| self.span(row)) else { return };
+        let (indices, parts) = (&self.by_rows.indices, 1 + usize::from(self.complex));
+        fetch_start(&indices[span.clone()]);
+        fetch_start(&self.by_rows.values[span.start * parts..span.end * parts]);
     }
 }
 
-impl RowSums {
-    fn clear(&mut self, groups: usize, parts: usize) -> Result<()> {
-        if self.is_touched.is_empty() {
-            self.is_touched = filled(false, groups)?;
-            reserve(&mut self.touched, groups)?;
-            for values in &mut self.values[..parts] {
-                *values = filled(0.0, groups * GROUP)?;
-            }
-        }
-        if self.touched.len() == groups {
-            self.touched.clear();
-            self.is_touched.fill(false);
-            self.values[..parts].iter_mut().for_each(|sums| sums.fill(0.0));
-        }
-        for group in self.touched.drain(..) {
-            self.is_touched[group] = false;
-            self.values[..parts]
-                .iter_mut()
-                .for_each(|sums| sums[group * GROUP..][..GROUP].fill(0.0));
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn touch(&mut self, components: &[u32]) {
-        let groups = self.is_touched.len();
-        if self.touched.len() == groups {
-            return;
-        }
-        for group in components.iter().map(|&at| at as usize / GROUP) {
-            if !std::mem::replace(&mut self.is_touched[group], true) {
-                self.touched.push(group);
-            }
-        }
-        // From here on, looking at every group is quicker than keeping track.
-        if 4 * self.touched.len() > groups {
-            self.touched.clear();
-            self.touched.extend(0..groups);
-        }
-    }
-
-    /// Moves the sums so far into the earlier ones.
-    fn set_aside(&mut self, parts: usize) -> Result<()> {
-        for (values, earlier) in self.values[..parts].iter_mut().zip(&mut self.earlier) {
-            if earlier.is_empty() {
-                *earlier = filled(0.0, values.len())?;
-            }
-            let (values, earlier) =
-                (values.as_chunks_mut::<GROUP>().0, earlier.as_chunks_mut::<GROUP>().0);
-            for &group in &self.touched {
-                let latest = std::mem::take(&mut values[group]);
-                earlier[group].iter_mut().zip(latest).for_each(|(sum, more)| *sum += more);
-            }
-        }
-        Ok(())
+/// Starts to fetch the first entries of a row, with no loop whose end the CPU would have to guess.
+#[inline(always)]
+fn fetch_start<T>(row: &[T]) {
+    let Some(last) = row.len().checked_sub(1) else { return };
+    for at in (0..=32).step_by(64 / size_of::<T>()) {
+        prefetch(&row[at.min(last)]);
     }
 }
 

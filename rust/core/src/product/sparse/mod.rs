@@ -2,10 +2,14 @@
 //! skips most of the pairs that have no non-zero in common.
 
 pub(super) mod columns;
+mod floor;
 mod index;
 pub(super) mod read;
 pub(super) mod set;
+mod sums;
 mod sweep;
+mod tree;
+mod visit;
 
 use std::sync::Mutex;
 
@@ -81,6 +85,7 @@ impl Multiply for SparseProduct<'_> {
             };
             let side_sweep = SideSweep {
                 set: &self.sets[sets[this]],
+                other: &self.sets[sets[other]],
                 index,
                 side,
                 sign: view.sign,

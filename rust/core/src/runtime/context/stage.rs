@@ -26,6 +26,8 @@ stages! {
     Across: "a batch, with one item in each vector lane",
     Packed: "the float64 product of packed columns",
     Sparse: "only the products of non-zeros",
+    Touched: "only the sums that a component has touched, from a list",
+    Floor: "only the partners above a floor, which enough of them reach",
     Mixed: "one side's non-zeros times the other's dense rows",
     ByMode: "each mode multiplied on its own, as some are sparse",
     Long: "long columns, which stay where they lie",
