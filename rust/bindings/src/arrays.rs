@@ -9,6 +9,9 @@ use pyo3::prelude::*;
 
 use crate::call::raise;
 
+/// rust-numpy is quicker to make a short vector, but it panics if NumPy has no room.
+const LONGEST_SHORT_VECTOR: usize = 256;
+
 /// Borrows an array of this exact type, through a copy if its memory cannot be viewed.
 pub fn borrow<'py, T: Element, D: Dimension>(
     array: &Bound<'py, PyArray<T, D>>,
@@ -53,14 +56,21 @@ pub fn vector<T: Element>(
     py: Python<'_>,
     items: impl ExactSizeIterator<Item = T>,
 ) -> PyResult<Bound<'_, PyArray1<T>>> {
-    // This is quicker for a short one, but rust-numpy panics if NumPy has no room.
-    if items.len() <= 256 {
+    if items.len() <= LONGEST_SHORT_VECTOR {
         return Ok(PyArray1::from_slice(py, &collected(items)?));
     }
-    let array = py.import("numpy")?.call_method1("empty", (items.len(), T::get_dtype(py)))?;
-    let array = array.cast_into::<PyArray1<T>>()?;
+    let array = empty_vector(py, items.len())?;
     array.readwrite().as_slice_mut()?.iter_mut().zip(items).for_each(|(out, item)| *out = item);
     Ok(array)
+}
+
+/// Like [`vector`], with items that are still to be written.
+pub fn empty_vector<T: Element>(py: Python<'_>, count: usize) -> PyResult<Bound<'_, PyArray1<T>>> {
+    if count <= LONGEST_SHORT_VECTOR {
+        return Ok(PyArray1::zeros(py, count, false));
+    }
+    let array = py.import("numpy")?.call_method1("empty", (count, T::get_dtype(py)))?;
+    Ok(array.cast_into::<PyArray1<T>>()?)
 }
 
 /// An array of one of the four types that the core crate reads.

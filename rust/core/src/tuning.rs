@@ -37,10 +37,11 @@ pub fn sparse_nanoseconds(products: f64, pairs: f64, non_zeros: f64) -> f64 {
     2.0 * products + (0.4 * pairs).min(30.0 * products) + 12.0 * non_zeros
 }
 
-/// The most products of one sparse component for which listing the sums that they touch is quicker
-/// than scanning those of all the `partners` (`very_sparse`).
-pub fn most_touched_sums(partners: usize) -> usize {
-    partners / 16
+/// Whether a sparse component has so few `products` that listing the partners which they touch is
+/// quicker than scanning a sum for each of the `partners` (`very_sparse`).
+#[inline]
+pub fn listing_sums_pays(products: usize, partners: usize) -> bool {
+    products <= partners / 8
 }
 
 /// The most panels of values among which a floor is found by comparing each with all. Beyond that,

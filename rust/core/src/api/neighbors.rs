@@ -9,7 +9,7 @@ use crate::product::set::Zeros;
 use crate::product::similarity::{Sign, THRESHOLD_SLACK};
 use crate::reduce::partners::{Query, Ranked};
 use crate::runtime::context::Context;
-use crate::runtime::memory::reserve;
+use crate::runtime::memory::{collect, reserve};
 use crate::search;
 
 /// Which pairs [`neighbors`] returns. By default, each component's best five.
@@ -70,6 +70,18 @@ impl Context<'_> {
         b: Option<Components<'a>>,
         options: NeighborOptions,
     ) -> Result<Vec<Neighbor>> {
+        self.neighbor_lists(a, b, options)?.into_pairs(self)
+    }
+
+    /// The pairs of [`neighbors`], before they are copied into one vector.
+    // The Python binding writes them straight into its arrays, but this is no part of the crate's API.
+    #[doc(hidden)]
+    pub fn neighbor_lists<'a>(
+        self,
+        a: impl Into<Components<'a>>,
+        b: Option<Components<'a>>,
+        options: NeighborOptions,
+    ) -> Result<NeighborLists> {
         let (a, sign, query) = (a.into(), options.sign, options.query(b.is_none())?);
         check_shapes(&a, b.as_ref().unwrap_or(&a))?;
         let one_set;
@@ -82,7 +94,7 @@ impl Context<'_> {
             one_set.compare(self, 0, 0)?
         };
         let product = comparison.product(sign).require_live()?;
-        options.pairs(self, query, |context, is_flipped| {
+        options.lists(self, query, |context, is_flipped| {
             let found = search::neighbors(
                 context,
                 if is_flipped { product.flipped() } else { product },
@@ -119,43 +131,92 @@ impl NeighborOptions {
         query: Query,
         search: impl Fn(Context, bool) -> Result<Vec<Vec<Ranked>>>,
     ) -> Result<Vec<Neighbor>> {
+        self.lists(context, query, search)?.into_pairs(context)
+    }
+
+    fn lists(
+        self,
+        context: Context,
+        query: Query,
+        search: impl Fn(Context, bool) -> Result<Vec<Vec<Ranked>>>,
+    ) -> Result<NeighborLists> {
         // Under a threshold alone, every pair is mutual.
-        pairs(context, query, self.mutual && query.count < usize::MAX, search).map_err(|error| {
-            match error {
-                Error::OutOfMemory { bytes } => Error::TooManyPairs { bytes },
-                _ => error,
-            }
-        })
+        let is_mutual = self.mutual && query.count < usize::MAX;
+        find_lists(context, query, is_mutual, search).map(NeighborLists).map_err(as_too_many_pairs)
     }
 }
 
-fn pairs(
+fn as_too_many_pairs(error: Error) -> Error {
+    match error {
+        Error::OutOfMemory { bytes } => Error::TooManyPairs { bytes },
+        _ => error,
+    }
+}
+
+fn find_lists(
     context: Context,
     query: Query,
-    mutual: bool,
+    is_mutual: bool,
     search: impl Fn(Context, bool) -> Result<Vec<Vec<Ranked>>>,
-) -> Result<Vec<Neighbor>> {
-    let searches_back = mutual && !query.is_one_set;
-    let half = if searches_back { 0.5 } else { 1.0 };
-    let found = search(context.phase(0.0, half), false)?;
-    let back = searches_back.then(|| search(context.phase(half, 1.0), true)).transpose()?;
-    let mut pairs = Vec::new();
-    reserve(&mut pairs, found.iter().map(Vec::len).sum())?;
-    for (a, partners) in found.iter().enumerate() {
-        context.check()?;
-        for &Ranked { best, correlation } in partners {
-            let theirs = || back.as_ref().unwrap_or(&found)[best.partner].iter();
-            if !mutual || theirs().any(|other| other.best.partner == a) {
-                // Rounding must take neither past 1.
-                let correlation = correlation / correlation.norm_sqr().max(1.0).sqrt();
-                pairs.push(Neighbor {
-                    a,
-                    b: best.partner,
-                    similarity: (1.0 - best.gap).clamp(-1.0, 1.0),
-                    correlation,
-                });
-            }
-        }
+) -> Result<Vec<Vec<Ranked>>> {
+    if !is_mutual {
+        return search(context, false);
     }
-    Ok(pairs)
+    let half = if query.is_one_set { 1.0 } else { 0.5 };
+    let found = search(context.phase(0.0, half), false)?;
+    let back = (!query.is_one_set).then(|| search(context.phase(half, 1.0), true)).transpose()?;
+    let back = back.as_ref().unwrap_or(&found);
+    let components = collect(0..found.len())?;
+    let nanoseconds_each = 100.0 * query.count.min(back.len()) as f64;
+    context.map(&components, nanoseconds_each, |(): &mut (), &component| {
+        let is_returned = |partner: &Ranked| {
+            back[partner.best.partner].iter().any(|other| other.best.partner == component)
+        };
+        collect(found[component].iter().copied().filter(is_returned))
+    })
+}
+
+/// The partners of each component of the first set.
+#[doc(hidden)]
+pub struct NeighborLists(Vec<Vec<Ranked>>);
+
+impl NeighborLists {
+    /// The pairs in stretches that threads can share, each with its number of pairs.
+    pub fn stretches(
+        &self,
+    ) -> impl ExactSizeIterator<Item = (usize, impl Iterator<Item = Neighbor> + Send)> {
+        const COMPONENTS: usize = 4096;
+        self.0.chunks(COMPONENTS).enumerate().map(|(at, lists)| {
+            let pairs = (at * COMPONENTS..).zip(lists).flat_map(|(component, partners)| {
+                partners.iter().map(move |partner| neighbor(component, partner))
+            });
+            (lists.iter().map(Vec::len).sum(), pairs)
+        })
+    }
+
+    fn into_pairs(self, context: Context) -> Result<Vec<Neighbor>> {
+        let mut pairs = Vec::new();
+        reserve(&mut pairs, self.0.iter().map(Vec::len).sum()).map_err(as_too_many_pairs)?;
+        for (_, stretch) in self.stretches() {
+            context.check()?;
+            pairs.extend(stretch);
+        }
+        Ok(pairs)
+    }
+}
+
+#[inline]
+fn neighbor(component: usize, &Ranked { best, correlation }: &Ranked) -> Neighbor {
+    // Rounding must take neither the similarity nor the correlation past 1.
+    let size_squared = correlation.norm_sqr();
+    Neighbor {
+        a: component,
+        b: best.partner,
+        similarity: (1.0 - best.gap).clamp(-1.0, 1.0),
+        correlation: if size_squared > 1.0 {
+            correlation / size_squared.sqrt()
+        } else {
+            correlation
+        },
+    }
 }

@@ -41,11 +41,16 @@ pub(crate) trait Reduction: Sync {
         0.0
     }
 
-    /// A count, if a component has no use for any partner that this many others clearly beat in
-    /// similarity. A sparse product then leaves out most of those.
+    /// A count, if a component has no use for a partner that this many others beat. One beats
+    /// another if it is clearly more similar, or if it comes earlier and is no less similar. A sparse
+    /// product then leaves out most of those.
     fn most_partners(&self) -> Option<usize> {
         None
     }
+
+    /// A product may call this once a component has met all its partners, while what is `kept` is
+    /// still in cache. Not every product does.
+    fn finish(&self, _kept: &mut Self::Kept) {}
 }
 
 /// What is kept for some rows and some columns, in their order. A side for which nothing is kept is

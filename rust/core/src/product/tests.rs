@@ -17,8 +17,8 @@ use crate::{
     RowSource, Sign,
 };
 
-const CHOICES: &[Stage] = &[InPlace, Sparse, Mixed, Long, Int8, Int16, Passes];
-const PATHS: [&[Stage]; 10] = [
+const CHOICES: &[Stage] = &[InPlace, Sparse, Mixed, Long, Int8, Int16, Passes, Touched];
+const PATHS: [&[Stage]; 12] = [
     &[],
     &[Sparse],
     &[Sparse, Passes],
@@ -29,6 +29,8 @@ const PATHS: [&[Stage]; 10] = [
     &[Long, ShortBands, Int8, Passes],
     &[InPlace],
     &[InPlace, Long, ShortBands],
+    &[Sparse, Touched],
+    &[Sparse, Touched, Passes],
 ];
 
 /// One matrix in every form that a caller can give it.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::best::Best;
 use super::screened::candidates::cutoff_for;
 use crate::error::Result;
-use crate::kernel::simd::{DOUBLES, Floats, Simd, dispatch, set_bits};
+use crate::kernel::simd::{DOUBLES, Floats, Simd, Vector, dispatch, set_bits};
 use crate::product::multiply::Detail;
 use crate::product::reduction::{Kept, Order, PairBlock, Reduction, Sweep};
 use crate::product::side::Side;
@@ -14,6 +14,7 @@ use crate::product::similarity::{RANKABLE_GAP, ROUNDING_GAP, Sign, TIE};
 use crate::product::{Product, Refiner};
 use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, reserve};
+use crate::runtime::sort::{FEW, sort_by_small_key};
 
 /// More than the product's error in a gap.
 const ROUNDING: f64 = 1e-13;
@@ -57,13 +58,19 @@ pub(crate) struct Ranked {
 
 /// Keeps the first `count` partners: the best first, and among tied ones the lowest index.
 pub(crate) fn rank(partners: &mut Vec<Ranked>, count: usize) {
+    if partners.len() <= FEW {
+        // This leaves the exact sort almost nothing to do.
+        sort_by_small_key(partners, |partner| (partner.best.gap as f32).to_bits());
+    }
     partners.sort_unstable_by(|a, b| a.best.gap.total_cmp(&b.best.gap));
     let mut rest = &mut partners[..];
     while let Some(&Ranked { best: first, .. }) = rest.first() {
         let tied =
             rest.iter().take_while(|other| other.best.gap <= first.gap + first.tie()).count();
         let group = rest.split_off_mut(..tied.max(1)).expect("it is within the rest");
-        group.sort_unstable_by_key(|partner| partner.best.partner);
+        if tied > 1 {
+            group.sort_unstable_by_key(|partner| partner.best.partner);
+        }
     }
     partners.truncate(count);
 }
@@ -78,10 +85,14 @@ pub(crate) fn find_partners(
     let detail = if query.is_one_set { Detail::GapsOffDiagonal } else { Detail::Gaps };
     let (refiner, columns) = (product.refiner(context, detail)?, &product.columns.live);
     // Without a threshold, every list is sure to fill up.
-    let first_room =
-        if query.has_threshold() { 1 } else { query.count.saturating_mul(2).min(columns.len()) };
+    let first_room = if query.has_threshold() {
+        1
+    } else {
+        query.count.saturating_add(query.count / 2 + 1).min(columns.len())
+    };
     let reduction = Partners { query, sign: product.sign(), refiner, first_room };
-    let empty = || PartnerList { found: Vec::new(), limit: query.largest_gap + ROUNDING };
+    let empty =
+        || PartnerList { found: Vec::new(), limit: query.largest_gap + ROUNDING, is_ranked: false };
     let mut lists = collect(rows.iter().map(|_| empty()))?;
     let sweep = Sweep {
         order: if query.is_one_set && rows == columns { Order::Mirrored } else { Order::Listed },
@@ -90,9 +101,10 @@ pub(crate) fn find_partners(
     };
     product.reduce(context, &reduction, sweep)?;
 
-    let nanoseconds = 20.0 * lists.iter().map(|list| list.found.len()).sum::<usize>() as f64;
+    let unranked = lists.iter().filter(|list| !list.is_ranked);
+    let nanoseconds = 20.0 * unranked.map(|list| list.found.len()).sum::<usize>() as f64;
     context.for_work(nanoseconds).for_each(lists.chunks_mut(64), |(): &mut (), lists| {
-        lists.iter_mut().for_each(|list| rank(&mut list.found, query.count));
+        lists.iter_mut().filter(|list| !list.is_ranked).for_each(|list| reduction.finish(list));
         Ok(())
     })?;
     collect(lists.into_iter().map(|list| list.found))
@@ -103,6 +115,7 @@ struct PartnerList {
     found: Vec<Ranked>,
     /// A pair whose gap in the product is larger than this is not wanted.
     limit: f64,
+    is_ranked: bool,
 }
 
 impl PartnerList {
@@ -166,7 +179,13 @@ impl Reduction for Partners<'_> {
     }
 
     fn wants(&self, _: Side, _: usize, list: &PartnerList) -> impl Fn(f64, f64) -> bool {
-        |gap, _price| gap < list.limit
+        let limit = list.limit;
+        move |gap, _price| gap < limit
+    }
+
+    fn finish(&self, list: &mut PartnerList) {
+        rank(&mut list.found, self.query.count);
+        list.is_ranked = true;
     }
 
     fn most_partners(&self) -> Option<usize> {
@@ -194,6 +213,7 @@ impl Partners<'_> {
             let gaps = simd.double(1.0) - block.similarities(simd, self.sign, place, panel);
             let for_row = simd.double(limit_of(lists.rows.get(place))).at_least(gaps);
             let for_columns = simd.doubles(column_limits).at_least(gaps);
+            let gaps = gaps.lanes();
             for lane in set_bits((for_row | for_columns) & ((1 << columns.len()) - 1)) {
                 let column = columns[lane];
                 if self.query.is_one_set && column == row {
@@ -202,12 +222,11 @@ impl Partners<'_> {
                 let correlation = block.correlation(place, panel * DOUBLES + lane);
                 let compared = self.refiner.compared(context.backend, (row, column), correlation);
                 let gap = compared.gap_under(self.sign);
-                if let Some(list) = lists.rows.get_mut(place).filter(|_| for_row >> lane & 1 == 1) {
+                let is_within_limit = |list: &&mut PartnerList| gaps[lane] <= list.limit;
+                if let Some(list) = lists.rows.get_mut(place).filter(is_within_limit) {
                     list.offer(self, Ranked { best: Best { partner: column, gap }, correlation })?;
                 }
-                if let Some(list) =
-                    lists.columns.get_mut(lane).filter(|_| for_columns >> lane & 1 == 1)
-                {
+                if let Some(list) = lists.columns.get_mut(lane).filter(is_within_limit) {
                     let correlation = correlation.conj();
                     list.offer(self, Ranked { best: Best { partner: row, gap }, correlation })?;
                     column_limits[lane] = list.limit;

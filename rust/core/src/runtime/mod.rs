@@ -2,4 +2,5 @@
 
 pub(crate) mod context;
 pub(crate) mod memory;
+pub(crate) mod sort;
 pub(crate) mod sum;

@@ -2,7 +2,6 @@
 //! skips most of the pairs that have no non-zero in common.
 
 pub(super) mod columns;
-mod floor;
 mod index;
 pub(super) mod read;
 pub(super) mod set;

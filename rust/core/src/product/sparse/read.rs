@@ -1,10 +1,12 @@
 //! Finding, checking, centring and measuring the non-zeros of a matrix.
 
+use std::ops::Range;
+
 use num_complex::Complex64;
 
 use super::columns::{Entries, PIECE, SparseColumns};
 use crate::error::{Error, Result};
-use crate::input::{Metric, Numbers};
+use crate::input::{CscMatrix, Metric, Number, Numbers, with_view};
 use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, dispatch, set_bits};
 use crate::product::band::{Band, lanes_from};
 use crate::product::centring::{Centre, rank};
@@ -31,6 +33,44 @@ impl ReadColumn {
         Ok(())
     }
 
+    /// Takes the non-zeros of column number `at` of a `matrix`. It must be empty.
+    #[inline]
+    fn copy(&mut self, matrix: CscMatrix, at: usize, parts: usize) -> Result<()> {
+        let span = matrix.starts()[at]..matrix.starts()[at + 1];
+        append(&mut self.rows, &matrix.indices()[span.clone()])?;
+        reserve(&mut self.values, span.len() * parts)?;
+        let mut has_zeros = false;
+        with_view!(matrix.values(), |view| {
+            let values = span.map(|place| {
+                let value = view[place].widen();
+                has_zeros |= value == Complex64::ZERO;
+                value
+            });
+            match parts {
+                1 => self.values.extend(values.map(|value| value.re)),
+                _ => self.values.extend(values.flat_map(|value| [value.re, value.im])),
+            }
+        });
+        if has_zeros {
+            self.drop_zeros(parts);
+        }
+        Ok(())
+    }
+
+    fn drop_zeros(&mut self, parts: usize) {
+        let mut kept = 0;
+        for at in 0..self.rows.len() {
+            let value = at * parts..(at + 1) * parts;
+            if self.values[value.clone()].iter().any(|&part| part != 0.0) {
+                self.rows[kept] = self.rows[at];
+                self.values.copy_within(value, kept * parts);
+                kept += 1;
+            }
+        }
+        self.rows.truncate(kept);
+        self.values.truncate(kept * parts);
+    }
+
     /// Stores its zeros too.
     fn fill(&mut self, rows: usize, parts: usize) -> Result<()> {
         let mut values = filled(0.0, rows * parts)?;
@@ -52,32 +92,45 @@ struct Described {
 }
 
 /// Some adjacent columns that have been read.
+#[derive(Default)]
 struct Stretch {
     entries: Entries,
-    columns: Vec<Described>,
+    measures: Vec<Measure>,
+    centres: Vec<Centre>,
+    offsets: Vec<Complex64>,
 }
 
 impl Stretch {
-    fn with_room_for(columns: usize) -> Result<Self> {
-        let mut stretch = Self { entries: Entries::default(), columns: Vec::new() };
+    /// With room for some `columns`, and for `stored` entries that have this many `parts`.
+    fn with_room_for(columns: usize, stored: usize, parts: usize) -> Result<Self> {
+        let mut stretch = Self::default();
         reserve(&mut stretch.entries.starts, columns + 1)?;
-        reserve(&mut stretch.columns, columns)?;
+        reserve(&mut stretch.entries.indices, stored)?;
+        reserve(&mut stretch.entries.values, stored * parts)?;
+        reserve(&mut stretch.measures, columns)?;
+        reserve(&mut stretch.centres, columns)?;
+        reserve(&mut stretch.offsets, columns)?;
         stretch.entries.starts.push(0);
         Ok(stretch)
     }
 
+    #[inline]
     fn push(&mut self, column: &ReadColumn, described: Described) -> Result<()> {
         append(&mut self.entries.indices, &column.rows)?;
         append(&mut self.entries.values, &column.values)?;
         self.entries.starts.push(self.entries.indices.len());
-        self.columns.push(described);
+        self.measures.push(described.measure);
+        self.centres.push(described.centre);
+        self.offsets.push(described.offset);
         Ok(())
     }
 
     fn extend(&mut self, more: &Self) -> Result<()> {
         let first = self.entries.indices.len();
         self.entries.starts.extend(more.entries.starts[1..].iter().map(|start| first + start));
-        self.columns.extend(&more.columns);
+        self.measures.extend(&more.measures);
+        self.centres.extend(&more.centres);
+        self.offsets.extend(&more.offsets);
         append(&mut self.entries.indices, &more.entries.indices)?;
         append(&mut self.entries.values, &more.entries.values)
     }
@@ -90,17 +143,23 @@ pub(in crate::product) fn read_non_zeros(
     metric: Metric,
 ) -> Result<(SparseColumns, Vec<Measure>)> {
     let (rows, count) = numbers.dim();
-    let mut all = Stretch::with_room_for(count)?;
-    let mut nanoseconds = 60.0 * count as f64;
-    if let Numbers::Sparse(matrix) = numbers {
-        reserve(&mut all.entries.indices, matrix.stored())?;
-        reserve(&mut all.entries.values, matrix.stored() * reader.layout.parts())?;
-        nanoseconds += 5.0 * matrix.stored() as f64;
-    } else {
-        nanoseconds += 0.5 * rows as f64 * count as f64;
-    }
-    let read = |(columns, panel): &mut ([ReadColumn; DOUBLES], _), span: std::ops::Range<usize>| {
-        let mut stretch = Stretch::with_room_for(span.len())?;
+    let room_for = |columns: &Range<usize>| {
+        let stored = match numbers {
+            Numbers::Sparse(matrix) => {
+                matrix.starts()[columns.end].saturating_sub(matrix.starts()[columns.start])
+            }
+            _ => 0,
+        };
+        Stretch::with_room_for(columns.len(), stored, reader.layout.parts())
+    };
+    let mut all = room_for(&(0..count))?;
+    let nanoseconds = 60.0 * count as f64
+        + match numbers {
+            Numbers::Sparse(matrix) => 3.0 * matrix.stored() as f64,
+            _ => 0.5 * rows as f64 * count as f64,
+        };
+    let read = |(columns, panel): &mut ([ReadColumn; DOUBLES], _), span: Range<usize>| {
+        let mut stretch = room_for(&span)?;
         for first in span.step_by(DOUBLES) {
             let columns = &mut columns[..DOUBLES.min(count - first)];
             find_non_zeros(reader, numbers, first, columns, panel)?;
@@ -120,16 +179,12 @@ pub(in crate::product) fn read_non_zeros(
         }
     })?;
     status?;
-    let columns = SparseColumns {
-        rows,
-        complex: reader.layout.parts() == 2,
-        entries: all.entries,
-        offsets: collect(all.columns.iter().map(|column| column.offset))?,
-        centres: collect(all.columns.iter().map(|column| column.centre))?,
-    };
-    Ok((columns, collect(all.columns.iter().map(|column| column.measure))?))
+    let Stretch { entries, measures, centres, offsets } = all;
+    let complex = reader.layout.parts() == 2;
+    Ok((SparseColumns { rows, complex, entries, offsets, centres }, measures))
 }
 
+#[inline]
 fn append<T: Copy>(all: &mut Vec<T>, more: &[T]) -> Result<()> {
     reserve(all, more.len()).map(|()| all.extend_from_slice(more))
 }
@@ -147,11 +202,7 @@ fn find_non_zeros(
         column.rows.clear();
         column.values.clear();
         if let Numbers::Sparse(matrix) = numbers {
-            for (row, value) in
-                matrix.entries(at, 0..rows).filter(|(_, value)| *value != Complex64::ZERO)
-            {
-                column.push(row, &[value.re, value.im][..parts])?;
-            }
+            column.copy(matrix, at, parts)?;
         }
     }
     let Numbers::Dense(_) = numbers else { return Ok(()) };

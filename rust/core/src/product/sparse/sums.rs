@@ -1,107 +1,106 @@
-//! The sums of one component's products with all of its partners.
+//! The sums of one component's products with its partners.
 //!
-//! Every partner has a sum, but a very sparse component touches few of them. So the touched ones are
-//! listed, and only those are read and cleared. Once they are many, the list is given up, as
-//! scanning all the sums in vectors is then quicker.
+//! A very sparse component *touches* few partners, by sharing a row with them. Those are then listed
+//! as they are met, and only they have sums. For a component with many products, it is quicker to
+//! keep a sum for every partner, and to scan them all in vectors.
 
 use num_complex::Complex64;
 
 use crate::error::Result;
-use crate::kernel::simd::{DOUBLES, Floats, Simd, Vector, largest};
-use crate::product::similarity::Sign;
-use crate::runtime::memory::{filled, reserve};
+use crate::kernel::simd::set_bits;
+use crate::runtime::memory::filled;
 
-/// Partners are scanned in groups of this many.
+/// Sums are read in groups of this many.
 pub(super) const GROUP: usize = 32;
+
+/// The real and the imaginary parts of the sums of a group.
+pub(super) type Group<'a> = [&'a [f64; GROUP]; 2];
+
+/// Which partners have sums.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Layout {
+    /// The touched ones, in the order in which they were met.
+    #[default]
+    Listed,
+    /// All, in their own order.
+    Full,
+}
 
 /// A thread reuses it for one component after another.
 #[derive(Default)]
 pub(super) struct RowSums {
     complex: bool,
+    layout: Layout,
+    /// The number of sums in use. All the others are zero.
+    count: usize,
     /// The real parts, and then any imaginary ones.
     values: [Vec<f64>; 2],
     /// The sums of the earlier pieces of a long component.
     earlier: [Vec<f64>; 2],
-    state: State,
-    /// The partner of each product so far, so a partner may be here several times.
+    /// The partner of each listed sum.
     touched: Vec<u32>,
-    most_touched: usize,
-    /// How many of the `touched` belong to the earlier pieces.
-    touched_earlier: usize,
-    /// What was [taken](Self::take_touched) for each of the `touched`.
-    taken: Vec<Complex64>,
-}
-
-/// Which of the sums may not be zero.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum State {
-    #[default]
-    None,
-    Touched,
-    Any,
+    /// A touched partner's mark is `first_mark` plus the place of its sum. The marks of earlier
+    /// components are all lower, so they need no clearing.
+    marks: Vec<u32>,
+    first_mark: u32,
 }
 
 impl RowSums {
-    /// Makes sums of zero for this many `groups`. It will list up to `most_touched` products.
+    /// Makes sums of zero, for this many `groups` of partners.
     #[inline]
-    pub fn start(&mut self, groups: usize, complex: bool, most_touched: usize) -> Result<()> {
+    pub fn start(&mut self, groups: usize, complex: bool, layout: Layout) -> Result<()> {
+        let partners = groups * GROUP;
         for values in &mut self.values[..1 + usize::from(complex)] {
-            match self.state {
-                State::None if values.is_empty() => *values = filled(0.0, groups * GROUP)?,
-                State::None => {}
-                State::Touched => self.touched.iter().for_each(|&at| values[at as usize] = 0.0),
-                State::Any => values.fill(0.0),
+            if values.is_empty() {
+                *values = filled(0.0, partners)?;
             }
+            values[..self.count].fill(0.0);
         }
-        self.touched.clear();
-        self.touched_earlier = 0;
-        (self.state, self.complex, self.most_touched) = (State::Touched, complex, most_touched);
+        if self.layout == Layout::Listed {
+            self.first_mark += self.count as u32;
+        }
+        let has_marks_left = u32::try_from(self.first_mark as usize + partners).is_ok();
+        if layout == Layout::Listed && (self.marks.is_empty() || !has_marks_left) {
+            (self.touched, self.marks) = (filled(0, partners)?, filled(0, partners)?);
+            self.first_mark = 1;
+        }
+        self.count = if layout == Layout::Listed { 0 } else { partners };
+        (self.complex, self.layout) = (complex, layout);
         Ok(())
     }
 
     /// Adds the conjugate of `factor` times each of the `values` to the sum of its partner.
     #[inline(always)]
-    pub fn add(&mut self, factor: Complex64, partners: &[u32], values: &[f64]) -> Result<()> {
-        if self.state == State::Touched {
-            if self.touched.len() + partners.len() <= self.most_touched {
-                reserve(&mut self.touched, partners.len())?;
-                self.touched.extend_from_slice(partners);
-            } else {
-                self.state = State::Any;
-            }
+    pub fn add(&mut self, factor: Complex64, partners: &[u32], values: &[f64]) {
+        let (sums, complex) = (&mut self.values, self.complex);
+        if self.layout == Layout::Full {
+            return add_at(sums, complex, factor, partners.iter().map(|&at| at as usize), values);
         }
-        let [re, im] = self.values.each_mut().map(Vec::as_mut_slice);
-        if self.complex {
-            for (&partner, &[x, y]) in partners.iter().zip(values.as_chunks().0) {
-                re[partner as usize] += factor.re * x + factor.im * y;
-                im[partner as usize] += factor.re * y - factor.im * x;
+        let (marks, touched) = (&mut self.marks[..], &mut self.touched[..]);
+        let (first_mark, mut count) = (self.first_mark, self.count);
+        let place_of = |&partner: &u32| {
+            let mark = &mut marks[partner as usize];
+            if *mark >= first_mark {
+                return (*mark - first_mark) as usize;
             }
-        } else {
-            for (&partner, x) in partners.iter().zip(values) {
-                re[partner as usize] += factor.re * x;
-            }
-        }
-        Ok(())
+            (*mark, touched[count]) = (first_mark + count as u32, partner);
+            count += 1;
+            count - 1
+        };
+        add_at(sums, complex, factor, partners.iter().map(place_of), values);
+        self.count = count;
     }
 
     /// Ends a piece of a long component, by moving the sums so far into the earlier ones.
     pub fn set_aside(&mut self) -> Result<()> {
-        for (values, earlier) in self.values.iter_mut().zip(&mut self.earlier) {
-            if values.is_empty() {
-                continue;
-            }
+        let parts = 1 + usize::from(self.complex);
+        for (values, earlier) in self.values[..parts].iter_mut().zip(&mut self.earlier) {
             if earlier.is_empty() {
                 *earlier = filled(0.0, values.len())?;
             }
-            if self.state == State::Touched {
-                for &partner in &self.touched[self.touched_earlier..] {
-                    earlier[partner as usize] += std::mem::take(&mut values[partner as usize]);
-                }
-            } else {
-                earlier.iter_mut().zip(values).for_each(|(sum, more)| *sum += std::mem::take(more));
-            }
+            let latest = values[..self.count].iter_mut().map(std::mem::take);
+            earlier.iter_mut().zip(latest).for_each(|(sum, more)| *sum += more);
         }
-        self.touched_earlier = self.touched.len();
         Ok(())
     }
 
@@ -112,81 +111,100 @@ impl RowSums {
         Ok(())
     }
 
-    /// Whether there is a list of the touched sums.
-    #[inline]
-    pub fn is_listed(&self) -> bool {
-        self.state != State::Any
-    }
-
-    /// The partner of each product, if they [are listed](Self::is_listed).
-    #[inline]
-    pub fn touched(&self) -> &[u32] {
-        &self.touched
-    }
-
-    /// The sum that was [taken](Self::take_touched) for each of the [touched](Self::touched).
-    #[inline]
-    pub fn taken(&self) -> &[Complex64] {
-        &self.taken[..self.touched.len()]
-    }
-
-    /// Takes out the listed sums, and leaves zeros. A partner that is listed several times therefore
-    /// gets its sum in the first place, and zero in the others.
     #[inline(always)]
-    pub fn take_touched(&mut self) -> Result<()> {
-        if let Some(missing) = self.touched.len().checked_sub(self.taken.len()) {
-            reserve(&mut self.taken, missing)?;
-            self.taken.resize(self.touched.len(), Complex64::ZERO);
-        }
-        let [re, im] = self.values.each_mut().map(Vec::as_mut_slice);
-        for (&partner, sum) in self.touched.iter().zip(&mut self.taken) {
-            sum.re = std::mem::take(&mut re[partner as usize]);
-        }
-        if self.complex {
-            for (&partner, sum) in self.touched.iter().zip(&mut self.taken) {
-                sum.im = std::mem::take(&mut im[partner as usize]);
-            }
-        }
-        self.state = State::None;
-        Ok(())
+    pub fn layout(&self) -> Layout {
+        self.layout
     }
 
-    /// Undoes [`take_touched`](Self::take_touched), so that whole groups can be read.
-    pub fn put_back(&mut self) {
-        let [re, im] = &mut self.values;
-        for (&partner, sum) in self.touched.iter().zip(&self.taken) {
-            re[partner as usize] += sum.re;
-            if self.complex {
-                im[partner as usize] += sum.im;
-            }
-        }
-        self.state = State::Touched;
-    }
-
-    /// The real and the imaginary parts of the sums of one group.
+    /// The number of sums.
     #[inline(always)]
-    pub fn group(&self, group: usize) -> [&[f64; GROUP]; 2] {
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The partners of the listed sums, in whole groups. The spare lanes hold no meaning.
+    #[inline(always)]
+    pub fn touched(&self) -> &[[u32; GROUP]] {
+        &self.touched.as_chunks().0[..self.count.div_ceil(GROUP)]
+    }
+
+    /// The sum in some place.
+    #[inline(always)]
+    pub fn at(&self, place: usize) -> Complex64 {
+        let imaginary = if self.complex { self.values[1][place] } else { 0.0 };
+        Complex64::new(self.values[0][place], imaginary)
+    }
+
+    /// A group of the sums, as they lie. Any spare lanes are zeros.
+    #[inline(always)]
+    pub fn group(&self, group: usize) -> Group<'_> {
         let part = |part: usize| &self.values[part].as_chunks().0[group];
         [part(0), if self.complex { part(1) } else { &[0.0; GROUP] }]
     }
 
-    /// The largest similarity that a partner in one group would have if its sum were multiplied by
-    /// `scale` and there were no shifts, or zero if that is more.
+    /// The listed sums of a group of partners, with zeros for the untouched ones.
     #[inline(always)]
-    pub fn largest_unshifted<S: Simd>(&self, simd: S, group: usize, scale: f64, sign: Sign) -> f64 {
-        let (scale, mut highest) = (simd.double(scale), simd.double(0.0));
-        let [re, im] = self.group(group);
-        for panel in 0..GROUP / DOUBLES {
-            let re = simd.doubles(re.as_chunks().0[panel]) * scale;
-            highest = highest.max(match sign {
-                Sign::Kept => re,
-                Sign::Ignored if self.complex => {
-                    let im = simd.doubles(im.as_chunks().0[panel]) * scale;
-                    (re * re + im * im).sqrt()
-                }
-                Sign::Ignored => re.abs(),
-            });
+    pub fn gather(&self, group: usize) -> [[f64; GROUP]; 2] {
+        let marks: &[u32; GROUP] = &self.marks.as_chunks().0[group];
+        let [mut re, mut im] = [[0.0; GROUP]; 2];
+        for lane in set_bits(lanes_where(|lane| marks[lane] >= self.first_mark)) {
+            let sum = self.at((marks[lane] - self.first_mark) as usize);
+            (re[lane], im[lane]) = (sum.re, sum.im);
         }
-        largest(highest.lanes())
+        [re, im]
+    }
+}
+
+/// A mask of the lanes of a group that pass a `test`. It is compiled to vector instructions.
+#[inline(always)]
+pub(super) fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
+    let mut mask = 0;
+    for lane in 0..GROUP {
+        mask |= u32::from(test(lane)) << lane;
+    }
+    mask
+}
+
+/// Adds the conjugate of `factor` times each of the `values` to the sum in its place.
+#[inline(always)]
+fn add_at(
+    sums: &mut [Vec<f64>; 2],
+    complex: bool,
+    factor: Complex64,
+    places: impl Iterator<Item = usize>,
+    values: &[f64],
+) {
+    let [re, im] = sums;
+    let (re, im) = (&mut re[..], &mut im[..]);
+    if complex {
+        for (place, &[x, y]) in places.zip(values.as_chunks().0) {
+            re[place] += factor.re * x + factor.im * y;
+            im[place] += factor.re * y - factor.im * x;
+        }
+    } else {
+        for (place, x) in places.zip(values) {
+            re[place] += factor.re * x;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn old_marks_do_not_count_once_the_marks_start_again() {
+        let mut sums = RowSums::default();
+        sums.start(1, false, Layout::Listed).unwrap();
+        sums.first_mark = u32::MAX - 40;
+        for partner in (0..GROUP as u32 - 1).cycle().take(100) {
+            sums.start(1, false, Layout::Listed).unwrap();
+            sums.add(2.0.into(), &[partner, partner + 1], &[1.0, 2.0]);
+            sums.add(3.0.into(), &[partner + 1], &[1.0]);
+            let mut expected = [0.0; GROUP];
+            expected[partner as usize..][..2].copy_from_slice(&[2.0, 7.0]);
+            assert_eq!((sums.count(), sums.gather(0)[0]), (2, expected));
+        }
+        assert!(sums.first_mark < 200);
     }
 }

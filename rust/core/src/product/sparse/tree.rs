@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::index::RowIndex;
 use super::sums::GROUP;
 use crate::error::Result;
 use crate::runtime::memory::filled;
@@ -37,17 +38,14 @@ pub(super) struct BoundsTree {
 }
 
 impl BoundsTree {
-    /// For groups with these `prices`, and these real and imaginary parts of their `shifts`.
-    pub fn new(
-        prices: &[[f64; GROUP]],
-        shifts: &[[[f64; GROUP]; 2]],
-        complex: bool,
-    ) -> Result<Self> {
+    /// For the groups of an `index`, whose components have these `prices`.
+    pub fn new(index: &RowIndex, prices: &[[f64; GROUP]], complex: bool) -> Result<Self> {
         let leaves = prices.len().next_power_of_two();
         let mut nodes = filled(Bounds::EMPTY, 2 * leaves)?;
-        for ((node, prices), [re, im]) in nodes[leaves..].iter_mut().zip(prices).zip(shifts) {
-            for (at, &price) in prices.iter().enumerate().filter(|(_, price)| **price > ABSENT) {
-                let largest_shift = if complex { re[at].hypot(im[at]) } else { re[at] };
+        for (group, (node, prices)) in nodes[leaves..].iter_mut().zip(prices).enumerate() {
+            for (lane, &price) in prices.iter().enumerate().filter(|(_, price)| **price > ABSENT) {
+                let shift = index.shift(group * GROUP + lane);
+                let largest_shift = if complex { shift.norm() } else { shift.re };
                 let least_shift = if complex { -largest_shift } else { largest_shift };
                 *node = node.join(Bounds { least_shift, largest_shift, price });
             }
@@ -62,10 +60,10 @@ impl BoundsTree {
         self.nodes[1]
     }
 
-    /// The bounds of each group.
+    /// The bounds over one group.
     #[inline(always)]
-    pub fn leaves(&self) -> &[Bounds] {
-        &self.nodes[self.nodes.len() / 2..]
+    pub fn leaf(&self, group: usize) -> Bounds {
+        self.nodes[self.nodes.len() / 2 + group]
     }
 
     /// The first of these `groups` whose bounds pass a `test`, which wider bounds must pass too.

@@ -5,17 +5,18 @@ use proptest::prelude::*;
 
 use crate::kernel::simd::Backend;
 use crate::runtime::context::Stage::{self, *};
-use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded};
-use crate::{Error, Neighbor, NeighborOptions, Sign};
+use crate::testing::{Generator, Input, Kind, Oracle, Owned, Probe, seeded, transformed};
+use crate::{Error, Metric, Neighbor, NeighborOptions, Sign};
 
 /// The stages that each path forces on. It forces the other optional ones off.
-const PATHS: [&[Stage]; 11] = [
+const PATHS: [&[Stage]; 12] = [
     &[],
     &[Int8],
     &[Int16],
     &[Int8, Int16],
     &[Int8, Prefix],
     &[Sparse],
+    &[Sparse, Touched],
     &[Long, ShortBands],
     &[Long, ShortBands, Int8],
     &[Long, Int16, Retry],
@@ -58,15 +59,30 @@ fn check(
     paths: &[&[Stage]],
     stages: &[Stage],
 ) {
-    let mut oracle = Oracle::new(a, b.unwrap_or(a), options.sign);
+    check_under(Metric::Cosine, a, b, options, paths, stages);
+}
+
+/// Like [`check`], under any metric.
+fn check_under(
+    metric: Metric,
+    a: &[Input],
+    b: Option<&[Input]>,
+    options: NeighborOptions,
+    paths: &[&[Stage]],
+    stages: &[Stage],
+) {
+    let [left, right] = [a, b.unwrap_or(a)]
+        .map(|modes| modes.iter().map(|mode| transformed(mode, metric)).collect::<Vec<_>>());
+    let mut oracle = Oracle::new(&left, &right, options.sign);
     if b.is_none() {
         oracle.gaps.diag_mut().fill(f64::INFINITY);
     }
     let (a, b) = (Owned::all(a), b.map(Owned::all));
     for backend in Backend::available() {
         for &path in paths {
-            let probe = Probe::forcing(path, &[InPlace, Int8, Int16, Prefix, Sparse]);
+            let probe = Probe::forcing(path, &[InPlace, Int8, Int16, Prefix, Sparse, Touched]);
             let (a, b) = (Owned::components(&a), b.as_deref().map(Owned::components));
+            let (a, b) = (a.with_metric(metric), b.map(|b| b.with_metric(metric)));
             let found = probe.context(backend).neighbors(a, b, options).unwrap();
             assert!(found.is_sorted_by_key(|pair| pair.a));
             for row in 0..oracle.gaps.nrows() {
@@ -100,6 +116,38 @@ fn any_options() -> impl Strategy<Value = NeighborOptions> {
     ];
     (limits, prop::sample::select(&[Sign::Ignored, Sign::Kept]))
         .prop_map(|(limits, sign)| NeighborOptions { sign, ..limits })
+}
+
+/// Both ways to keep the sums of a sparse product.
+const SPARSE_PATHS: [&[Stage]; 2] = [&[Sparse], &[Sparse, Touched]];
+
+/// Columns in which about one value in `sparsity` is not zero.
+fn thin(generator: &mut Generator, length: usize, count: usize, sparsity: usize) -> Input {
+    let noise = generator.noise(length, count);
+    noise.mapv(|value| if generator.rng.usize(..sparsity) == 0 { value } else { 0.0.into() })
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn very_sparse_columns_agree_with_the_oracle(
+        seed: u64,
+        (length, sparsity) in (8..60usize, 3..30usize),
+        counts in (2..12usize, 2..400usize),
+        metric in prop::sample::select(&[Metric::Cosine, Metric::Pearson]),
+        (complex, is_one_set) in any::<(bool, bool)>(),
+        options in any_options(),
+    ) {
+        let generator = &mut Generator::new(seed, complex);
+        let a = thin(generator, length, counts.0, sparsity);
+        let mut b = thin(generator, length, counts.1.min(if is_one_set { 90 } else { 400 }), sparsity);
+        // Once it is centred, this one is dead, and yet every column shares a row with it.
+        b.column_mut(0).fill(1.0.into());
+        b[[0, 1]] = 1.0.into();
+        let (a, b) = if is_one_set { ([b], None) } else { ([a], Some([b])) };
+        check_under(metric, &a, b.as_ref().map(|b| &b[..]), options, &SPARSE_PATHS, &[Sparse]);
+    }
 }
 
 proptest! {
@@ -177,6 +225,33 @@ fn each_stage_really_runs_and_is_right() {
             let (a, b) = Generator::new(7, complex).pair(kind, 256, (100, 300));
             check(&[a], Some(&[b]), options, &[path], stages);
         }
+    }
+}
+
+#[test]
+fn each_sparse_stage_really_runs_and_is_right() {
+    for complex in [false, true] {
+        let generator = &mut Generator::new(7, complex);
+        let (a, b) = ([thin(generator, 60, 8, 12)], [thin(generator, 60, 2500, 12)]);
+        for (metric, k) in [(Metric::Cosine, 3), (Metric::Pearson, 3), (Metric::Cosine, 60)] {
+            check_under(metric, &a, Some(&b), best(k), &SPARSE_PATHS[..1], &[Floor]);
+            check_under(metric, &a, Some(&b), best(k), &SPARSE_PATHS[1..], &[Touched, Floor]);
+        }
+        // The sums of these long columns go in several pieces.
+        let (a, b) = ([thin(generator, 5000, 3, 2)], [thin(generator, 5000, 70, 900)]);
+        check(&a, Some(&b), best(3), &SPARSE_PATHS[1..], &[Touched]);
+        check(&a, Some(&b), best(3), &SPARSE_PATHS[..1], &[Sparse]);
+    }
+}
+
+#[test]
+fn of_the_many_sparse_partners_that_tie_the_first_are_kept() {
+    // Each column has two ones, so a pair's similarity is 0, 1/2 or 1.
+    let has_one = |row: usize, column: usize| row == column * 7 % 11 || row == 11 + column % 97;
+    let set =
+        Input::from_shape_fn((108, 400), |(row, column)| f64::from(has_one(row, column)).into());
+    for k in [1, 4, 20] {
+        check(std::slice::from_ref(&set), None, best(k), &SPARSE_PATHS[1..], &[Floor, FirstTied]);
     }
 }
 

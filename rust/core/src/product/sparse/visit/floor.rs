@@ -56,7 +56,7 @@ pub(super) fn floor_of<S: Simd>(
 
 /// The partners' shifts in ascending order, or their moduli if signs are ignored. They give a floor
 /// to a centred component that shares a row with too few partners.
-pub(super) struct SortedShifts {
+pub(in crate::product::sparse) struct SortedShifts {
     shifts: Vec<f64>,
     sign: Sign,
 }
