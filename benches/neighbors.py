@@ -66,10 +66,12 @@ class Job(NamedTuple):
     threshold: float | None = None
 
     def __str__(self) -> str:
+        """Name the job as the table does."""
         wanted = f"k={K}" if self.threshold is None else f"threshold={self.threshold}"
         return f"one set, {wanted}" if self.is_one_set else wanted
 
     def run(self, a: object, b: object) -> ci.Pairs:
+        """Do the job with `neighbors`."""
         k = K if self.threshold is None else None
         return ci.neighbors(a, None if self.is_one_set else b, k=k, threshold=self.threshold)
 

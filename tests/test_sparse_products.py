@@ -1,4 +1,4 @@
-"""Very sparse columns, most pairs of which share no row, against the matrix of their dense copies."""
+"""Very sparse columns, most pairs of which share no row, against their dense copies."""
 
 import corrindex_rs as ci
 import numpy as np
@@ -44,7 +44,8 @@ def ranked(row):
     """The live partners of a row: the best first, and the lowest of tied ones."""
     live = np.flatnonzero(np.isfinite(row))
     order = live[np.argsort(-row[live])]
-    levels = np.cumsum(np.diff(row[order], prepend=2) < -1e-14)
+    # The dense product adds up all the rows, and so rounds tied similarities apart.
+    levels = np.cumsum(np.diff(row[order], prepend=2) < -1e-13)
     return order[np.lexsort((order, levels))]
 
 

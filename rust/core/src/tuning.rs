@@ -44,6 +44,9 @@ pub fn listing_sums_pays(products: usize, partners: usize) -> bool {
     products <= partners / 8
 }
 
+/// The most values of a sparse column whose squares are added up without vectors (`very_sparse`).
+pub const MOST_VALUES_MEASURED_SINGLY: usize = 32;
+
 /// The most panels of values among which a floor is found by comparing each with all. Beyond that,
 /// quickselect is quicker (`very_sparse`).
 pub const MOST_PANELS_TO_RANK_BY_COUNTING: usize = 12;

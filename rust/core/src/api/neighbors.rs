@@ -7,8 +7,9 @@ use crate::input::{Components, check_shapes};
 use crate::product::comparison::{Comparison, PreparedSets};
 use crate::product::set::Zeros;
 use crate::product::similarity::{Sign, THRESHOLD_SLACK};
+use crate::reduce::partner_lists::PartnerLists;
 use crate::reduce::partners::{Query, Ranked};
-use crate::runtime::context::Context;
+use crate::runtime::context::{Context, spans};
 use crate::runtime::memory::{collect, reserve};
 use crate::search;
 
@@ -131,6 +132,7 @@ impl NeighborOptions {
         query: Query,
         search: impl Fn(Context, bool) -> Result<Vec<Vec<Ranked>>>,
     ) -> Result<Vec<Neighbor>> {
+        let search = |context: Context, is_flipped| PartnerLists::of(search(context, is_flipped)?);
         self.lists(context, query, search)?.into_pairs(context)
     }
 
@@ -138,7 +140,7 @@ impl NeighborOptions {
         self,
         context: Context,
         query: Query,
-        search: impl Fn(Context, bool) -> Result<Vec<Vec<Ranked>>>,
+        search: impl Fn(Context, bool) -> Result<PartnerLists>,
     ) -> Result<NeighborLists> {
         // Under a threshold alone, every pair is mutual.
         let is_mutual = self.mutual && query.count < usize::MAX;
@@ -157,8 +159,8 @@ fn find_lists(
     context: Context,
     query: Query,
     is_mutual: bool,
-    search: impl Fn(Context, bool) -> Result<Vec<Vec<Ranked>>>,
-) -> Result<Vec<Vec<Ranked>>> {
+    search: impl Fn(Context, bool) -> Result<PartnerLists>,
+) -> Result<PartnerLists> {
     if !is_mutual {
         return search(context, false);
     }
@@ -166,19 +168,20 @@ fn find_lists(
     let found = search(context.phase(0.0, half), false)?;
     let back = (!query.is_one_set).then(|| search(context.phase(half, 1.0), true)).transpose()?;
     let back = back.as_ref().unwrap_or(&found);
-    let components = collect(0..found.len())?;
-    let nanoseconds_each = 100.0 * query.count.min(back.len()) as f64;
-    context.map(&components, nanoseconds_each, |(): &mut (), &component| {
+    let components = collect(0..found.count())?;
+    let nanoseconds_each = 100.0 * query.count.min(back.count()) as f64;
+    let mutual = context.map(&components, nanoseconds_each, |(): &mut (), &component| {
         let is_returned = |partner: &Ranked| {
-            back[partner.best.partner].iter().any(|other| other.best.partner == component)
+            back.get(partner.best.partner).iter().any(|other| other.best.partner == component)
         };
-        collect(found[component].iter().copied().filter(is_returned))
-    })
+        collect(found.get(component).iter().copied().filter(is_returned))
+    })?;
+    PartnerLists::of(mutual)
 }
 
 /// The partners of each component of the first set.
 #[doc(hidden)]
-pub struct NeighborLists(Vec<Vec<Ranked>>);
+pub struct NeighborLists(PartnerLists);
 
 impl NeighborLists {
     /// The pairs in stretches that threads can share, each with its number of pairs.
@@ -186,17 +189,18 @@ impl NeighborLists {
         &self,
     ) -> impl ExactSizeIterator<Item = (usize, impl Iterator<Item = Neighbor> + Send)> {
         const COMPONENTS: usize = 4096;
-        self.0.chunks(COMPONENTS).enumerate().map(|(at, lists)| {
-            let pairs = (at * COMPONENTS..).zip(lists).flat_map(|(component, partners)| {
-                partners.iter().map(move |partner| neighbor(component, partner))
+        spans(self.0.count(), COMPONENTS).map(move |components| {
+            let count = components.clone().map(|component| self.0.get(component).len()).sum();
+            let pairs = components.flat_map(move |component| {
+                self.0.get(component).iter().map(move |partner| neighbor(component, partner))
             });
-            (lists.iter().map(Vec::len).sum(), pairs)
+            (count, pairs)
         })
     }
 
     fn into_pairs(self, context: Context) -> Result<Vec<Neighbor>> {
-        let mut pairs = Vec::new();
-        reserve(&mut pairs, self.0.iter().map(Vec::len).sum()).map_err(as_too_many_pairs)?;
+        let (mut pairs, count) = (Vec::new(), self.0.iter().map(<[Ranked]>::len).sum());
+        reserve(&mut pairs, count).map_err(as_too_many_pairs)?;
         for (_, stretch) in self.stretches() {
             context.check()?;
             pairs.extend(stretch);

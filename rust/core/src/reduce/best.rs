@@ -1,5 +1,6 @@
 //! A component's best partner, and the one rule that decides between two candidates.
 
+use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -8,7 +9,8 @@ use crate::product::dense::pair::DensePair;
 use crate::product::similarity::{RANKABLE_GAP, ROUNDING_GAP, TIE};
 use crate::runtime::memory::filled;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Pod, Zeroable)]
+#[repr(C)]
 pub(crate) struct Best {
     pub partner: usize,
     /// One minus the similarity.

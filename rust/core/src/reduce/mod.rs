@@ -16,5 +16,6 @@ pub(crate) mod cost;
 pub(crate) mod everything;
 pub(crate) mod least_slack;
 pub(crate) mod maxima;
+pub(crate) mod partner_lists;
 pub(crate) mod partners;
 pub(crate) mod screened;

@@ -1,9 +1,13 @@
 //! The reduction that keeps several partners of each row: the best few, or all above a threshold.
 
+use std::marker::PhantomData;
+
+use bytemuck::{Pod, Zeroable};
 use num_complex::Complex64;
 use serde::{Deserialize, Serialize};
 
 use super::best::Best;
+use super::partner_lists::{PartnerLists, StoredList};
 use super::screened::candidates::cutoff_for;
 use crate::error::Result;
 use crate::kernel::simd::{DOUBLES, Floats, Simd, Vector, dispatch, set_bits};
@@ -13,7 +17,7 @@ use crate::product::side::Side;
 use crate::product::similarity::{RANKABLE_GAP, ROUNDING_GAP, Sign, TIE};
 use crate::product::{Product, Refiner};
 use crate::runtime::context::Context;
-use crate::runtime::memory::{collect, reserve};
+use crate::runtime::memory::{Buffer, collect, reserve};
 use crate::runtime::sort::{FEW, sort_by_small_key};
 
 /// More than the product's error in a gap.
@@ -50,7 +54,8 @@ impl Query {
 }
 
 /// One of a component's partners.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, Pod, Zeroable)]
+#[repr(C)]
 pub(crate) struct Ranked {
     pub best: Best,
     pub correlation: Complex64,
@@ -81,19 +86,22 @@ pub(crate) fn find_partners(
     product: Product,
     rows: &[usize],
     query: Query,
-) -> Result<Vec<Vec<Ranked>>> {
+) -> Result<PartnerLists> {
     let detail = if query.is_one_set { Detail::GapsOffDiagonal } else { Detail::Gaps };
     let (refiner, columns) = (product.refiner(context, detail)?, &product.columns.live);
-    // Without a threshold, every list is sure to fill up.
-    let first_room = if query.has_threshold() {
-        1
-    } else {
-        query.count.saturating_add(query.count / 2 + 1).min(columns.len())
-    };
-    let reduction = Partners { query, sign: product.sign(), refiner, first_room };
-    let empty =
-        || PartnerList { found: Vec::new(), limit: query.largest_gap + ROUNDING, is_ranked: false };
-    let mut lists = collect(rows.iter().map(|_| empty()))?;
+    // Without a threshold, every list is sure to fill up, and so gets a row of a table.
+    let width = if query.has_threshold() { 0 } else { query.count.min(columns.len()) };
+    let mut table = Buffer::new(rows.len(), width)?;
+    let mut table_rows = table.chunks_mut(width.max(1));
+    let mut lists = collect(rows.iter().map(|_| PartnerList {
+        found: Vec::new(),
+        limit: query.largest_gap + ROUNDING,
+        table_row: table_rows.next().unwrap_or_default(),
+        final_length: None,
+    }))?;
+    let first_room = (2 * width).min(columns.len()).max(1);
+    let reduction =
+        Partners { query, sign: product.sign(), refiner, first_room, table: PhantomData };
     let sweep = Sweep {
         order: if query.is_one_set && rows == columns { Order::Mirrored } else { Order::Listed },
         share: rows.len() as f64 / product.rows.live.len() as f64,
@@ -101,24 +109,30 @@ pub(crate) fn find_partners(
     };
     product.reduce(context, &reduction, sweep)?;
 
-    let unranked = lists.iter().filter(|list| !list.is_ranked);
-    let nanoseconds = 20.0 * unranked.map(|list| list.found.len()).sum::<usize>() as f64;
+    let nanoseconds = 20.0 * lists.iter().map(|list| list.found.len()).sum::<usize>() as f64;
     context.for_work(nanoseconds).for_each(lists.chunks_mut(64), |(): &mut (), lists| {
-        lists.iter_mut().filter(|list| !list.is_ranked).for_each(|list| reduction.finish(list));
+        lists.iter_mut().for_each(|list| reduction.finish(list));
         Ok(())
     })?;
-    collect(lists.into_iter().map(|list| list.found))
+    let lists = collect(lists.into_iter().enumerate().map(|(at, list)| match list.final_length {
+        Some(length) if width > 0 => StoredList::InTable(at * width..at * width + length),
+        _ => StoredList::Separate(list.found),
+    }))?;
+    Ok(PartnerLists { table, lists })
 }
 
 /// One component's partners so far. They arrive by ascending index, so a later one loses any tie.
-struct PartnerList {
+struct PartnerList<'t> {
     found: Vec<Ranked>,
     /// A pair whose gap in the product is larger than this is not wanted.
     limit: f64,
-    is_ranked: bool,
+    /// Where the partners go once they are ranked, unless it is empty.
+    table_row: &'t mut [Ranked],
+    /// Their number by then.
+    final_length: Option<usize>,
 }
 
-impl PartnerList {
+impl PartnerList<'_> {
     #[inline(always)]
     fn offer(&mut self, reduction: &Partners, partner: Ranked) -> Result<()> {
         let Query { count, largest_gap, .. } = reduction.query;
@@ -140,7 +154,7 @@ impl PartnerList {
             rank(&mut self.found, count);
         }
         let gaps = self.found.iter().map(|partner| partner.best.gap);
-        self.limit = match gaps.fold(f64::NEG_INFINITY, f64::max) {
+        self.limit = match gaps.fold(f64::MIN, |worst, gap| if gap > worst { gap } else { worst }) {
             // Nothing beats a copy.
             ..=ROUNDING_GAP => f64::NEG_INFINITY,
             // The product cannot rank these, so each that may be closer is computed exactly.
@@ -150,18 +164,19 @@ impl PartnerList {
     }
 }
 
-struct Partners<'a> {
+struct Partners<'a, 't> {
     query: Query,
     sign: Sign,
     refiner: Refiner<'a>,
     /// The room that a list takes for its first partner.
     first_room: usize,
+    table: PhantomData<&'t ()>,
 }
 
-impl Reduction for Partners<'_> {
-    type Kept = PartnerList;
+impl<'t> Reduction for Partners<'_, 't> {
+    type Kept = PartnerList<'t>;
 
-    fn take(&self, context: Context, block: &PairBlock, kept: Kept<PartnerList>) -> Result<()> {
+    fn take(&self, context: Context, block: &PairBlock, kept: Kept<Self::Kept>) -> Result<()> {
         let mut column_lists = kept.columns.chunks_mut(DOUBLES);
         dispatch!(context.backend, |simd| {
             for panel in 0..block.panels() {
@@ -178,14 +193,22 @@ impl Reduction for Partners<'_> {
         })
     }
 
-    fn wants(&self, _: Side, _: usize, list: &PartnerList) -> impl Fn(f64, f64) -> bool {
+    fn wants(&self, _: Side, _: usize, list: &Self::Kept) -> impl Fn(f64, f64) -> bool {
         let limit = list.limit;
         move |gap, _price| gap < limit
     }
 
-    fn finish(&self, list: &mut PartnerList) {
+    fn finish(&self, list: &mut Self::Kept) {
+        if list.final_length.is_some() {
+            return;
+        }
         rank(&mut list.found, self.query.count);
-        list.is_ranked = true;
+        list.final_length = Some(list.found.len());
+        if !list.table_row.is_empty() {
+            // The next list can then have this one's memory, which is in cache.
+            let found = std::mem::take(&mut list.found);
+            list.table_row[..found.len()].copy_from_slice(&found);
+        }
     }
 
     fn most_partners(&self) -> Option<usize> {
@@ -195,7 +218,7 @@ impl Reduction for Partners<'_> {
     }
 }
 
-impl Partners<'_> {
+impl Partners<'_, '_> {
     #[inline(always)]
     fn take_panel<S: Simd>(
         &self,
@@ -208,7 +231,8 @@ impl Partners<'_> {
         let columns = block.panel_columns(panel);
         let limit_of =
             |list: Option<&PartnerList>| list.map_or(f64::NEG_INFINITY, |list| list.limit);
-        let mut column_limits = std::array::from_fn(|lane| limit_of(lists.columns.get(lane)));
+        let mut column_limits = [f64::NEG_INFINITY; DOUBLES];
+        column_limits.iter_mut().zip(&*lists.columns).for_each(|(out, list)| *out = list.limit);
         for (place, &row) in block.at.rows.iter().enumerate() {
             let gaps = simd.double(1.0) - block.similarities(simd, self.sign, place, panel);
             let for_row = simd.double(limit_of(lists.rows.get(place))).at_least(gaps);

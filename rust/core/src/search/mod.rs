@@ -32,6 +32,7 @@ use crate::product::similarity::SMALL_GAP;
 use crate::product::{Product, Shortcut};
 use crate::reduce::best::Bests;
 use crate::reduce::maxima::find_maxima;
+use crate::reduce::partner_lists::PartnerLists;
 use crate::reduce::partners::{Query, Ranked, find_partners};
 use crate::runtime::context::Context;
 use crate::runtime::memory::try_collect;
@@ -59,9 +60,10 @@ pub(crate) fn best_partners(context: Context, product: Product) -> Result<Bests>
         (Shortcut::Subsets(sets), None) => return staged::search(context, sets, Purpose::Speed),
         (Shortcut::Intervals(screen), _) => {
             let wanted = [rows, columns];
-            if let Some(partners) =
+            if let Some([of_rows, of_columns]) =
                 intervals::search(context, product, screen, Query::BEST_PARTNER, wanted)?
             {
+                let partners = [PartnerLists::of(of_rows)?, PartnerLists::of(of_columns)?];
                 return first_partners(product, partners);
             }
         }
@@ -75,11 +77,10 @@ pub(crate) fn best_partners(context: Context, product: Product) -> Result<Bests>
 }
 
 /// The first of the partners that were found for each live row and each live column.
-fn first_partners(product: Product, [rows, columns]: [Vec<Vec<Ranked>>; 2]) -> Result<Bests> {
+fn first_partners(product: Product, [rows, columns]: [PartnerLists; 2]) -> Result<Bests> {
     // Only a NaN leaves a component without a partner, and there was none when it was measured.
-    let first = |partners: &Vec<Ranked>| {
-        partners.first().map(|first| first.best).ok_or(Error::InputChanged)
-    };
+    let first =
+        |partners: &[Ranked]| partners.first().map(|first| first.best).ok_or(Error::InputChanged);
     let found = Bests {
         rows: try_collect(rows.iter().map(first))?,
         columns: try_collect(columns.iter().map(first))?,

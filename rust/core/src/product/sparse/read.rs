@@ -15,6 +15,7 @@ use crate::product::measure::{Measure, SAFE_SQUARES};
 use crate::product::reader::Reader;
 use crate::runtime::context::spans;
 use crate::runtime::memory::{Buffer, collect, filled, reserve};
+use crate::tuning::MOST_VALUES_MEASURED_SINGLY;
 
 /// One column's non-zeros.
 #[derive(Default)]
@@ -237,7 +238,7 @@ fn finish(
     // Ranks need no scaling, which could merge a column's smallest values.
     let fitted = match metric {
         Metric::Spearman => reader.fit(&mut collect(column.values.iter().copied())?, at),
-        _ => reader.fit(&mut column.values, at),
+        _ => measure_short(&column.values).map_or_else(|| reader.fit(&mut column.values, at), Ok),
     };
     let measure = fitted.map_err(|error| match error {
         Error::NotFinite { place, row, column: at } => {
@@ -281,6 +282,18 @@ fn finish(
     let scale = if squares > 0.0 { squares.sqrt().recip() } else { 0.0 };
     let offset = if is_full { Complex64::ZERO } else { centre.mean };
     Ok(Described { measure: Measure { scale, ..measure }, centre, offset })
+}
+
+/// The measure of a few ordinary `values`, for which vectors would take longer to set up than they
+/// save. It is `None` for any others.
+#[inline]
+fn measure_short(values: &[f64]) -> Option<Measure> {
+    if values.len() > MOST_VALUES_MEASURED_SINGLY {
+        return None;
+    }
+    let squares: f64 = values.iter().map(|x| x * x).sum();
+    let norm = SAFE_SQUARES.contains(&squares).then(|| squares.sqrt())?;
+    Some(Measure { scale: norm.recip(), norm, ..Measure::default() })
 }
 
 fn sum_of_part(values: &[f64], part: usize, parts: usize, term: impl Fn(f64) -> f64) -> f64 {

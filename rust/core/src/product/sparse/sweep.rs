@@ -74,9 +74,11 @@ impl SideSweep<'_> {
         // A component of a skewed set may take far longer than the mean, and scan all its partners.
         let nanoseconds_each =
             self.index.nanoseconds_for(self.set) + 0.05 * self.partners.len() as f64;
-        let (job_size, total) = ((1e5 / nanoseconds_each).ceil() as usize, components.len() as f64);
+        // The index fetches ahead only within a job, so a large set has no jobs of a few components.
+        let least_job_size = (components.len() / 512).min(64);
+        let job_size = ((1e5 / nanoseconds_each).ceil() as usize).max(least_job_size);
+        let total = components.len() as f64;
         let context = context.for_work(total * nanoseconds_each);
-        let job_size = job_size.max(components.len().div_ceil(1024).min(64));
         let jobs = components.chunks(job_size).zip(kept.chunks_mut(job_size));
         context.for_each(jobs, |scratch: &mut Scratch, (components, kept)| {
             let Scratch { spans, sums, visit } = scratch;

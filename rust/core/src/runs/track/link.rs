@@ -118,7 +118,7 @@ fn closest_rows(
     if options.rule()?.ignores_magnitudes() {
         // A search need multiply only these columns, which are mostly few.
         let found = find_partners(context, product.flipped(), columns, Query::BEST_PARTNER)?;
-        return collect(columns.iter().zip(found).map(|(&b, partners)| {
+        return collect(columns.iter().zip(found.iter()).map(|(&b, partners)| {
             partners.first().map(|first| Pair { a: first.best.partner, b, gap: first.best.gap })
         }));
     }

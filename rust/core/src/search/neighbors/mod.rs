@@ -11,6 +11,7 @@ use crate::product::dense::pair::DensePair;
 use crate::product::screen::quantise::Precision;
 use crate::product::screen::sample::sample_first;
 use crate::product::{Product, Shortcut};
+use crate::reduce::partner_lists::PartnerLists;
 use crate::reduce::partners::{Query, Ranked, find_partners};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, reserve};
@@ -23,10 +24,10 @@ pub(crate) fn neighbors(
     product: Product,
     query: Query,
     limits: &[f64],
-) -> Result<Vec<Vec<Ranked>>> {
+) -> Result<PartnerLists> {
     let mut found = collect((0..product.rows.count()).map(|_| Vec::new()))?;
     if product.rows.live.is_empty() || product.columns.live.is_empty() {
-        return Ok(found);
+        return PartnerLists::of(found);
     }
     check_room(context, product, query)?;
     let mut open = collect(product.rows.live.iter().copied())?;
@@ -47,11 +48,10 @@ pub(crate) fn neighbors(
     if query.is_one_set && 2 * open.len() > product.rows.live.len() {
         open = collect(product.rows.live.iter().copied())?;
     }
-    if !open.is_empty() {
-        let partners = find_partners(context, product, &open, query)?;
-        open.iter().zip(partners).for_each(|(&row, partners)| found[row] = partners);
+    if open.is_empty() {
+        return PartnerLists::of(found);
     }
-    Ok(found)
+    find_partners(context, product, &open, query)?.placed_among(found, &open)
 }
 
 /// Fills `found` for the rows whose partners a screen can prove, and returns the others in ascending
@@ -106,7 +106,7 @@ fn check_room(context: Context, product: Product, query: Query) -> Result<()> {
         let sample = &mut sample_first(rows)?[..rows.len().min(SAMPLE)];
         sample.sort_unstable();
         let partners = find_partners(context.without_progress(), product, sample, query)?;
-        each = partners.iter().map(Vec::len).sum::<usize>() / sample.len();
+        each = partners.iter().map(<[Ranked]>::len).sum::<usize>() / sample.len();
     }
     reserve(&mut Vec::<PerPair>::new(), rows.len().saturating_mul(each))
 }

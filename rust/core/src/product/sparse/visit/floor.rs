@@ -42,16 +42,22 @@ pub(super) fn floor_of<S: Simd>(
         let maxima = maxima.as_flattened_mut();
         return Ok(*maxima.select_nth_unstable_by(count - 1, |a, b| b.total_cmp(a)).1);
     }
-    let (mut floor, needed) = (simd.double(NO_SIMILARITY), simd.double(count as f64));
-    let (zero, one) = (simd.double(0.0), simd.double(1.0));
+    let mut floors = simd.double(NO_SIMILARITY);
     for &panel in maxima.iter() {
-        let (panel, mut reached_by) = (simd.doubles(panel), zero);
-        for &other in maxima.as_flattened() {
-            reached_by = reached_by + simd.double(other).if_less(panel, zero, one);
+        // The lower maxima are counted in four parts, as each addition would otherwise
+        // wait for the one before.
+        let (panel, zero, one) = (simd.doubles(panel), simd.double(0.0), simd.double(1.0));
+        let mut under = [zero; 4];
+        for others in maxima.as_flattened().as_chunks::<4>().0 {
+            for (under, &other) in under.iter_mut().zip(others) {
+                *under = simd.double(other).if_less(panel, *under + one, *under);
+            }
         }
-        floor = reached_by.if_less(needed, floor, floor.max(panel));
+        let under = (under[0] + under[1]) + (under[2] + under[3]);
+        let reached_by = simd.double((panels * DOUBLES) as f64) - under;
+        floors = reached_by.if_less(simd.double(count as f64), floors, floors.max(panel));
     }
-    Ok(largest(floor.lanes()))
+    Ok(largest(floors.lanes()))
 }
 
 /// The partners' shifts in ascending order, or their moduli if signs are ignored. They give a floor
