@@ -37,6 +37,20 @@ pub fn sparse_nanoseconds(products: f64, pairs: f64, non_zeros: f64) -> f64 {
     2.0 * products + (0.4 * pairs).min(30.0 * products) + 12.0 * non_zeros
 }
 
+/// Whether a sparse component has so few `products` that listing the partners which they touch is
+/// quicker than scanning a sum for each of the `partners` (`very_sparse`).
+#[inline]
+pub fn listing_sums_pays(products: usize, partners: usize) -> bool {
+    products <= partners / 8
+}
+
+/// The most values of a sparse column whose squares are added up without vectors (`very_sparse`).
+pub const MOST_VALUES_MEASURED_SINGLY: usize = 32;
+
+/// The most panels of values among which a floor is found by comparing each with all. Beyond that,
+/// quickselect is quicker (`very_sparse`).
+pub const MOST_PANELS_TO_RANK_BY_COUNTING: usize = 12;
+
 /// Whether sets whose product would fit in cache are still quicker to screen in 16 bits
 /// (`square_f32`).
 pub fn small_product_suits_screen(fewer_components: usize, length: usize) -> bool {

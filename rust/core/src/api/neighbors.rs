@@ -7,9 +7,10 @@ use crate::input::{Components, check_shapes};
 use crate::product::comparison::{Comparison, PreparedSets};
 use crate::product::set::Zeros;
 use crate::product::similarity::{Sign, THRESHOLD_SLACK};
+use crate::reduce::partner_lists::PartnerLists;
 use crate::reduce::partners::{Query, Ranked};
-use crate::runtime::context::Context;
-use crate::runtime::memory::reserve;
+use crate::runtime::context::{Context, spans};
+use crate::runtime::memory::{collect, reserve};
 use crate::search;
 
 /// Which pairs [`neighbors`] returns. By default, each component's best five.
@@ -134,6 +135,18 @@ impl Context<'_> {
         b: Option<Components<'a>>,
         options: NeighborOptions,
     ) -> Result<Vec<Neighbor>> {
+        self.neighbor_lists(a, b, options)?.into_pairs(self)
+    }
+
+    /// The pairs of [`neighbors`], before they are copied into one vector.
+    // The Python binding writes them straight into its arrays, but this is no part of the crate's API.
+    #[doc(hidden)]
+    pub fn neighbor_lists<'a>(
+        self,
+        a: impl Into<Components<'a>>,
+        b: Option<Components<'a>>,
+        options: NeighborOptions,
+    ) -> Result<NeighborLists> {
         let (a, sign, query) = (a.into(), options.sign, options.query(b.is_none())?);
         check_shapes(&a, b.as_ref().unwrap_or(&a))?;
         let one_set;
@@ -146,7 +159,7 @@ impl Context<'_> {
             one_set.compare(self, 0, 0)?
         };
         let product = comparison.product(sign).require_live()?;
-        options.pairs(self, query, |context, is_flipped| {
+        options.lists(self, query, |context, is_flipped| {
             let found = search::neighbors(
                 context,
                 if is_flipped { product.flipped() } else { product },
@@ -207,47 +220,96 @@ impl NeighborOptions {
         query: Query,
         search: impl Fn(Context, bool) -> Result<Vec<Vec<Ranked>>>,
     ) -> Result<Vec<Neighbor>> {
+        let search = |context: Context, is_flipped| PartnerLists::of(search(context, is_flipped)?);
+        self.lists(context, query, search)?.into_pairs(context)
+    }
+
+    fn lists(
+        self,
+        context: Context,
+        query: Query,
+        search: impl Fn(Context, bool) -> Result<PartnerLists>,
+    ) -> Result<NeighborLists> {
         // Under a threshold alone, every pair is mutual.
-        pairs(
-            context,
-            query,
-            self.direction == Direction::Mutual && query.count < usize::MAX,
-            search,
-        )
-        .map_err(|error| match error {
-            Error::OutOfMemory { bytes } => Error::TooManyPairs { bytes },
-            _ => error,
-        })
+        let is_mutual = self.direction == Direction::Mutual && query.count < usize::MAX;
+        find_lists(context, query, is_mutual, search).map(NeighborLists).map_err(as_too_many_pairs)
     }
 }
 
-fn pairs(
+fn as_too_many_pairs(error: Error) -> Error {
+    match error {
+        Error::OutOfMemory { bytes } => Error::TooManyPairs { bytes },
+        _ => error,
+    }
+}
+
+fn find_lists(
     context: Context,
     query: Query,
-    mutual: bool,
-    search: impl Fn(Context, bool) -> Result<Vec<Vec<Ranked>>>,
-) -> Result<Vec<Neighbor>> {
-    let searches_back = mutual && !query.is_one_set;
-    let half = if searches_back { 0.5 } else { 1.0 };
-    let found = search(context.phase(0.0, half), false)?;
-    let back = searches_back.then(|| search(context.phase(half, 1.0), true)).transpose()?;
-    let mut pairs = Vec::new();
-    reserve(&mut pairs, found.iter().map(Vec::len).sum())?;
-    for (a, partners) in found.iter().enumerate() {
-        context.check()?;
-        for &Ranked { best, correlation } in partners {
-            let theirs = || back.as_ref().unwrap_or(&found)[best.partner].iter();
-            if !mutual || theirs().any(|other| other.best.partner == a) {
-                // Rounding must take neither past 1.
-                let correlation = correlation / correlation.norm_sqr().max(1.0).sqrt();
-                pairs.push(Neighbor {
-                    a,
-                    b: best.partner,
-                    similarity: (1.0 - best.gap).clamp(-1.0, 1.0),
-                    correlation,
-                });
-            }
-        }
+    is_mutual: bool,
+    search: impl Fn(Context, bool) -> Result<PartnerLists>,
+) -> Result<PartnerLists> {
+    if !is_mutual {
+        return search(context, false);
     }
-    Ok(pairs)
+    let half = if query.is_one_set { 1.0 } else { 0.5 };
+    let found = search(context.phase(0.0, half), false)?;
+    let back = (!query.is_one_set).then(|| search(context.phase(half, 1.0), true)).transpose()?;
+    let back = back.as_ref().unwrap_or(&found);
+    let components = collect(0..found.count())?;
+    let nanoseconds_each = 100.0 * query.count.min(back.count()) as f64;
+    let mutual = context.map(&components, nanoseconds_each, |(): &mut (), &component| {
+        let is_returned = |partner: &Ranked| {
+            back.get(partner.best.partner).iter().any(|other| other.best.partner == component)
+        };
+        collect(found.get(component).iter().copied().filter(is_returned))
+    })?;
+    PartnerLists::of(mutual)
+}
+
+/// The partners of each component of the first set.
+#[doc(hidden)]
+#[allow(missing_debug_implementations, reason = "it only carries lists to the binding")]
+pub struct NeighborLists(PartnerLists);
+
+impl NeighborLists {
+    /// The pairs in stretches that threads can share, each with its number of pairs.
+    pub fn stretches(
+        &self,
+    ) -> impl ExactSizeIterator<Item = (usize, impl Iterator<Item = Neighbor> + Send)> {
+        const COMPONENTS: usize = 4096;
+        spans(self.0.count(), COMPONENTS).map(move |components| {
+            let count = components.clone().map(|component| self.0.get(component).len()).sum();
+            let pairs = components.flat_map(move |component| {
+                self.0.get(component).iter().map(move |partner| neighbor(component, partner))
+            });
+            (count, pairs)
+        })
+    }
+
+    fn into_pairs(self, context: Context) -> Result<Vec<Neighbor>> {
+        let (mut pairs, count) = (Vec::new(), self.0.iter().map(<[Ranked]>::len).sum());
+        reserve(&mut pairs, count).map_err(as_too_many_pairs)?;
+        for (_, stretch) in self.stretches() {
+            context.check()?;
+            pairs.extend(stretch);
+        }
+        Ok(pairs)
+    }
+}
+
+#[inline]
+fn neighbor(component: usize, &Ranked { best, correlation }: &Ranked) -> Neighbor {
+    // Rounding must take neither the similarity nor the correlation past 1.
+    let size_squared = correlation.norm_sqr();
+    Neighbor {
+        a: component,
+        b: best.partner,
+        similarity: (1.0 - best.gap).clamp(-1.0, 1.0),
+        correlation: if size_squared > 1.0 {
+            correlation / size_squared.sqrt()
+        } else {
+            correlation
+        },
+    }
 }

@@ -1,13 +1,16 @@
 //! A component's best partner, and the one rule that decides between two candidates.
 
+use bytemuck::{Pod, Zeroable};
+
 use crate::error::Result;
 use crate::kernel::simd::Backend;
 use crate::product::dense::pair::DensePair;
 use crate::product::similarity::{RANKABLE_GAP, ROUNDING_GAP, TIE};
 use crate::runtime::memory::filled;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
+#[repr(C)]
 pub(crate) struct Best {
     pub partner: usize,
     /// One minus the similarity.

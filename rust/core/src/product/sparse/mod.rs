@@ -5,7 +5,10 @@ pub(super) mod columns;
 mod index;
 pub(super) mod read;
 pub(super) mod set;
+mod sums;
 mod sweep;
+mod tree;
+mod visit;
 
 use std::sync::Mutex;
 
@@ -81,6 +84,7 @@ impl Multiply for SparseProduct<'_> {
             };
             let side_sweep = SideSweep {
                 set: &self.sets[sets[this]],
+                other: &self.sets[sets[other]],
                 index,
                 side,
                 sign: view.sign,

@@ -8,7 +8,7 @@ use super::Stage;
 
 thread_local! {
     /// One bit for each stage that this thread's present call has printed. Helpers print nothing.
-    static PRINTED: Cell<Option<u64>> = const { Cell::new(None) };
+    static PRINTED: Cell<Option<u128>> = const { Cell::new(None) };
 }
 
 /// Begins a call, and returns whether it is to be explained.
