@@ -335,11 +335,34 @@ pub fn assignment_nanoseconds(entries: f64) -> f64 {
 /// is quicker than searching (`8x8`).
 pub const MOST_COLUMNS_SOLVED_IN_LANES: usize = 10;
 
-/// A tiny matrix with more columns than this, and more rows that lose their cheapest columns than
-/// the next constant, is worth a better start than prices of zero (`medium`).
-pub const MOST_COLUMNS_FROM_ANY_START: usize = 64;
-/// See [`MOST_COLUMNS_FROM_ANY_START`].
-pub const MOST_FREE_ROWS_FROM_ZERO: usize = 24;
+/// Whether a tiny matrix in which so many of the `rows` are `free`, having lost their cheapest
+/// columns, is worth the general solver's choice of a start (`medium` against `product`).
+pub fn tiny_needs_better_start(free: usize, (rows, columns): (usize, usize)) -> bool {
+    columns > 64 && free > 24 && 2 * free > rows
+}
+
+/// The times that each free row of a tiny matrix may bid (`losses`).
+pub const TINY_ROUNDS_OF_BIDS: usize = 4;
+/// A round in which fewer than one bid in this many succeeds is the last (`losses`).
+pub const TINY_BIDS_PER_SUCCESS: usize = 4;
+/// With fewer free rows in a tiny matrix, searches are as quick as bids (`uniform_10`).
+pub const LEAST_TINY_BIDDERS: usize = 4;
+
+/// Whether a tiny square in which so many `rows` are still `free` after their first bids starts again
+/// from its columns' minima (`rankings`, `medium`). Those would break up a plateau, so where there
+/// may be one it takes more (`gated`).
+pub fn tiny_reduces_columns(free: usize, rows: usize, may_have_plateau: bool) -> bool {
+    free > if may_have_plateau { rows / 2 } else { 4 + rows / 6 }
+}
+
+/// Whether bids over whole rows are given up, as so many are `stuck` in ties. A search then does better,
+/// as it looks for a free column among the tied ones (`ten_levels`).
+pub fn bids_are_stuck(stuck: usize, bids: usize) -> bool {
+    2 * stuck > bids + 8
+}
+
+/// The bids over whole rows that are allowed for each free row (`limit_300` against `bumps`).
+pub const ROW_BIDS_PER_FREE_ROW: usize = 4;
 
 /// Gathering this many of the `rows` of a matrix that lies by columns takes about as long as
 /// copying all of them (`detector_900x30`).
@@ -387,9 +410,13 @@ pub fn list_allowance(rows: usize, scanning: f64) -> f64 {
 /// Among ties, lists that do not finish within this share of the usual patience are of little use
 /// (`tardiness`).
 pub const PATIENCE_AMONG_TIES: f64 = 0.25;
-/// Under a limit, a restart keeps nothing and reads the costs more slowly, so the searches get this
-/// many times the usual patience (`limit_shifted`).
-pub const PATIENCE_UNDER_LIMIT: f64 = 4.0;
+/// The rows that are left over from under a plateau are offered this many free columns each. Searches
+/// are quicker for those that the costs above it still keep free (`tardiness`).
+pub const OFFERS_ON_PLATEAU: usize = 4;
+/// With this share of the costs under the exit, they are capped before any search (`losses`).
+pub const LOOSE_SHARE_UNDER_EXIT: f64 = 0.6;
+/// Starting again on capped costs takes about this many times the patience (`losses`).
+pub const SPELLS_OF_RESTART: usize = 6;
 /// With fewer free rows than this, going on is quicker than starting again.
 pub const LEAST_ROWS_TO_RESTART: usize = 21;
 /// The phases of the auction from which a dense problem starts again (`unrelated`).

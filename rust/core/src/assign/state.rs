@@ -35,6 +35,15 @@ impl State {
         Ok(Self { exit, ..Self::new(rows, filled(0.0, columns)?)? })
     }
 
+    /// With those of the `choices` that have a column. The other rows are free.
+    pub fn of_choices(choices: &[Edge], prices: Vec<f64>) -> Result<Self> {
+        let mut state = Self::new(choices.len(), prices)?;
+        for (row, &edge) in choices.iter().enumerate().filter(|(_, edge)| edge.is_some()) {
+            state.take(row, edge);
+        }
+        Ok(state)
+    }
+
     /// Whether every column must be matched.
     pub fn fills_columns(&self) -> bool {
         self.choices.len() == self.prices.len() && self.exit == f64::INFINITY

@@ -12,7 +12,7 @@ use num_complex::Complex64;
 use super::batch::Item;
 use super::options::MatchOptions;
 use super::result::Pair;
-use crate::assign::Method;
+use crate::assign::{Method, Optima, Subsets};
 use crate::error::Result;
 use crate::input::{Components, Metric, View};
 use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch};
@@ -48,10 +48,8 @@ pub(crate) fn match_across(
     let is_complex = a.is_complex() || b.is_complex();
     let multiplies = !is_complex && metric == Metric::Cosine && batch_multiplies_in_lanes(length);
     let height = if multiplies { length } else { 0 };
-    let table_size = (1 << n.max(k)) * size_of::<Subset>() / size_of::<Doubles>();
-    let (table, values) = scratch.reuse(table_size + height * (n + k))?.split_at_mut(table_size);
-    let table: &mut [Subset] = bytemuck::cast_slice_mut(table);
-    let (left, right) = values.split_at_mut(height * n);
+    let (left, right) = scratch.reuse(height * (n + k))?.split_at_mut(height * n);
+    let mut subsets = Subsets::new(n.min(k), n.max(k))?;
     let all_pairs = collect((0..n * k).map(|at| (at / k, at % k)))?;
     // A distance is a root, which magnifies the rounding errors of a close pair.
     let least_margin = if options.criterion.is_distance() { SMALL_GAP } else { RANKABLE_GAP };
@@ -72,49 +70,15 @@ pub(crate) fn match_across(
                 is_ordinary |= u32::from(is_read) << lane;
             }
         }
-        let (best, has_margin) = dispatch!(context.backend, |simd| {
-            group.find_gains(simd);
-            let best = group.solve(simd, table);
-            let margins = simd.doubles(best.total) - simd.doubles(best.second_total);
-            (best, margins.at_least(simd.double(least_margin)))
-        });
+        dispatch!(context.backend, |simd| group.find_costs(simd, &mut subsets));
+        let Optima { columns, leads } = subsets.solve(context.backend);
         for (lane, item) in items.iter_mut().enumerate() {
-            if (is_ordinary & has_margin) >> lane & 1 == 1 {
-                group.describe(table, best.choice[lane] as usize, lane, item);
+            if is_ordinary >> lane & 1 == 1 && leads[lane] >= least_margin {
+                group.describe(&columns[lane][..n.min(k)], lane, item);
             }
         }
     }
     Ok(())
-}
-
-/// The two best ways to give the first few rows one subset of the columns.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-struct Subset {
-    total: Doubles,
-    second_total: Doubles,
-    /// What the best way was offered with: the last row's column, or in the end the whole subset.
-    choice: Doubles,
-}
-
-impl Subset {
-    const UNREACHED: Self = Self {
-        total: [f64::NEG_INFINITY; DOUBLES],
-        second_total: [f64::NEG_INFINITY; DOUBLES],
-        choice: [0.0; DOUBLES],
-    };
-
-    /// Considers the ways of an `earlier` subset, each with this `gain`.
-    #[inline(always)]
-    fn offer<S: Simd>(&mut self, simd: S, earlier: &Self, gain: S::F64, choice: usize) {
-        let (held, offered) = (simd.doubles(self.total), simd.doubles(earlier.total) + gain);
-        let runners_up =
-            simd.doubles(self.second_total).max(simd.doubles(earlier.second_total) + gain);
-        self.second_total = held.min(offered).max(runners_up).lanes();
-        self.choice =
-            held.if_less(offered, simd.double(choice as f64), simd.doubles(self.choice)).lanes();
-        self.total = held.max(offered).lanes();
-    }
 }
 
 /// Eight items, one in each lane. The components of the smaller set are its *rows*, and those of
@@ -130,8 +94,6 @@ struct Group {
     imaginary_parts: ByPair,
     /// Those of the components of the first set, and of the second.
     norms: [[Doubles; MOST]; 2],
-    /// What each pair adds to the total that is maximised. None is larger than four in size.
-    gains: ByPair,
 }
 
 /// By the component of the first set, and then that of the second.
@@ -148,11 +110,11 @@ impl Group {
             correlations: zeros,
             imaginary_parts: zeros,
             norms: [[[0.0; DOUBLES]; MOST]; 2],
-            gains: zeros,
         }
     }
 
     /// The components of the first set and of the second that a `row` and a `column` stand for.
+    /// As this is at most a swap, it also gives the row and the column of two components.
     #[inline(always)]
     fn pair(&self, row: usize, column: usize) -> (usize, usize) {
         if self.counts.0 <= self.counts.1 { (row, column) } else { (column, row) }
@@ -208,9 +170,10 @@ impl Group {
         Some(())
     }
 
-    /// Turns the correlations into gains. These only choose the pairs, so their roundings are free.
+    /// Gives `subsets` the costs of the correlations, of which none is larger than four in size. These
+    /// only choose the pairs, so their roundings are free.
     #[inline(always)]
-    fn find_gains<S: Simd>(&mut self, simd: S) {
+    fn find_costs<S: Simd>(&self, simd: S, subsets: &mut Subsets) {
         let ((n, k), zero, one) = (self.counts, simd.double(0.0), simd.double(1.0));
         let mut longest = zero;
         for &norm in self.norms[0][..n].iter().chain(&self.norms[1][..k]) {
@@ -234,7 +197,8 @@ impl Group {
                 } else {
                     real.abs()
                 };
-                self.gains[i][j] = gain.lanes();
+                let (row, column) = self.pair(i, j);
+                subsets.set_costs(row, column, (zero - gain).lanes());
             }
         }
     }
@@ -243,42 +207,12 @@ impl Group {
         Complex64::new(self.correlations[a][b][lane], self.imaginary_parts[a][b][lane])
     }
 
-    /// Fills the `table`, which is indexed by one bit for each column. Returns the best of the
-    /// subsets that serve every row.
-    #[inline(always)]
-    fn solve<S: Simd>(&self, simd: S, table: &mut [Subset]) -> Subset {
-        let rows = self.counts.0.min(self.counts.1);
-        table[0] = Subset { total: [0.0; DOUBLES], ..Subset::UNREACHED };
-        let mut best = Subset::UNREACHED;
-        for subset in 1..table.len() {
-            let row = subset.count_ones() as usize - 1;
-            if row >= rows {
-                continue;
-            }
-            let (mut ways, mut untried) = (Subset::UNREACHED, subset);
-            while untried != 0 {
-                let column = untried.trailing_zeros() as usize;
-                untried &= untried - 1;
-                let (i, j) = self.pair(row, column);
-                let gain = simd.doubles(self.gains[i][j]);
-                ways.offer(simd, &table[subset ^ (1 << column)], gain, column);
-            }
-            table[subset] = ways;
-            if row + 1 == rows {
-                best.offer(simd, &ways, simd.double(0.0), subset);
-            }
-        }
-        best
-    }
-
-    /// Writes the pairs of one `lane`, whose best `subset` is known, unless one of them is close.
-    fn describe(&self, table: &[Subset], mut subset: usize, lane: usize, item: &mut Item) {
+    /// Writes the pairs of one `lane`, whose rows take these `columns`, unless one of them is close.
+    fn describe(&self, columns: &[u8], lane: usize, item: &mut Item) {
         let (n, k) = self.counts;
         let mut partners = [None; MOST];
-        for row in (0..n.min(k)).rev() {
-            let column = table[subset].choice[lane] as usize;
-            subset ^= 1 << column;
-            let (a, b) = self.pair(row, column);
+        for (row, &column) in columns.iter().enumerate() {
+            let (a, b) = self.pair(row, column.into());
             if Compared::rough(self.correlation((a, b), lane)).is_close() {
                 return;
             }

@@ -15,7 +15,7 @@ use super::effort::Effort;
 use super::lists::{lists_columns, passes_for, plateau, share_of_listing, shorten_at_jump};
 use super::proof::Limits;
 use super::source::Source;
-use crate::assign::{Costs, Edge, HARMLESS_RATIO, Minima, State, Ties, resume};
+use crate::assign::{Costs, Edge, HARMLESS_RATIO, Minima, State, Ties, pair_leftovers, resume};
 use crate::error::Result;
 use crate::reduce::least_slack::pass::{Member, Pass};
 use crate::runtime::context::{Context, Stage};
@@ -50,9 +50,12 @@ pub(super) fn solve(
     let (state, mut limits) = pricing.solve_first(context.phase(0.55, 0.65), exit, &bounds)?;
     let mut state = pricing.prove(context.phase(0.65, 0.98), state, &mut limits)?;
     let context = context.phase(0.98, 1.0);
-    if exit < allowances.exit && !pricing.leave_plateau(context, &mut state)? {
-        state = resume(context, &pricing.candidates.graph()?, state)?;
-        state = pricing.prove(context, state, &mut limits)?;
+    if exit < allowances.exit {
+        state = pricing.complete_on_plateau(context.without_progress(), state)?;
+        if !state.choices.iter().all(Edge::is_some) {
+            state = resume(context, &pricing.candidates.graph()?, state)?;
+            state = pricing.prove(context, state, &mut limits)?;
+        }
     }
 
     // An early round may have needed far dearer pairs than the optimum does. Its prices would then
@@ -226,23 +229,18 @@ impl Pricing<'_> {
         }
     }
 
-    /// Gives free columns to the rows that stayed unmatched at the cost of a plateau. Returns whether
-    /// that cost no more. Where it did, the row is left free.
-    fn leave_plateau(&mut self, context: Context, state: &mut State) -> Result<bool> {
+    /// Puts the rows that stayed unmatched `under` a plateau on it. A row that finds no column there
+    /// is left free.
+    fn complete_on_plateau(&mut self, context: Context, under: State) -> Result<State> {
         context.note(Stage::Plateau);
-        let rows = (0..state.choices.len()).filter(|&row| !state.choices[row].is_some());
-        let columns = (0..state.prices.len()).filter(|&column| state.is_free(column));
-        let pairs = collect(rows.zip(columns))?;
-        self.candidates.add(context.without_progress(), self.source, pairs.iter().copied())?;
-        let level = std::mem::replace(&mut state.exit, self.allowances.exit);
-        for (row, column) in pairs {
-            let (edge, tolerance) =
-                (self.candidates.edge(row, column), self.allowances.tolerance(state, row));
-            state.release(row);
-            if edge.cost <= level + tolerance {
-                state.take(row, edge);
-            }
-        }
-        Ok(state.choices.iter().all(Edge::is_some))
+        let mut choices = collect(under.choices.iter().copied())?;
+        pair_leftovers(&mut choices, under.prices.len(), |pairs| {
+            self.candidates.add(context, self.source, pairs.iter().copied())?;
+            collect(pairs.iter().map(|&(row, column)| {
+                let cost = self.candidates.edge(row, column).cost;
+                (cost <= under.exit + self.allowances.tolerance(&under, row)).then_some(cost)
+            }))
+        })?;
+        Ok(State { exit: self.allowances.exit, ..State::of_choices(&choices, under.prices)? })
     }
 }

@@ -4,11 +4,12 @@
 use std::collections::VecDeque;
 use std::hint::select_unpredictable;
 
-use crate::assign::costs::{Costs, Edge};
+use crate::assign::costs::{Costs, Edge, Preference};
 use crate::assign::paths::lists::Lists;
 use crate::assign::state::{NO_ROW, State};
 use crate::error::Result;
-use crate::runtime::context::Context;
+use crate::runtime::context::{Context, Stage};
+use crate::tuning::{ROW_BIDS_PER_FREE_ROW, bids_are_stuck};
 
 /// The rules of one round of bidding.
 #[derive(Clone, Copy)]
@@ -25,6 +26,18 @@ pub(in crate::assign) struct Round {
     pub most_lists: usize,
     /// Stops with this many rows still free.
     pub spare_rows: usize,
+}
+
+/// What came of a row's turn to bid.
+enum Bid {
+    /// It took a free column, or the exit.
+    Settled,
+    Displaced {
+        loser: usize,
+    },
+    /// It can lower no price, as in a tie, and is left to the path search.
+    Stuck,
+    ListRanOut,
 }
 
 impl Round {
@@ -55,22 +68,17 @@ impl Round {
             if let Some(&soon) = bidders.get(2) {
                 lists.prefetch(soon);
             }
-            match self.bid(lists, state, row) {
-                Some(loser) => bidders.extend(loser),
-                None => lists.request(row),
+            match self.bid_from_list(lists, state, row) {
+                Bid::Settled | Bid::Stuck => {}
+                Bid::Displaced { loser } => bidders.push_back(loser),
+                Bid::ListRanOut => lists.request(row),
             }
         }
         Ok(false)
     }
 
-    /// `None` if the row's list has run out; otherwise the row that must bid next, if any.
     #[inline]
-    fn bid<C: Costs>(
-        &self,
-        lists: &Lists<C>,
-        state: &mut State,
-        row: usize,
-    ) -> Option<Option<usize>> {
+    fn bid_from_list<C: Costs>(&self, lists: &Lists<C>, state: &mut State, row: usize) -> Bid {
         let list = &lists.lists[row];
         // No branch here, as none could be predicted.
         let (mut place, mut least, mut second) = (usize::MAX, f64::INFINITY, f64::INFINITY);
@@ -88,25 +96,28 @@ impl Round {
             };
             best = *list.edges[place..].iter().find(wins_tie).unwrap_or(&best);
         }
-        if state.exit <= least.min(list.bound) && state.exit < f64::INFINITY {
-            state.choices[row].cost = state.exit;
-            return Some(None);
-        } else if least > list.bound + self.epsilon / 2.0 {
-            return None;
+        let takes_exit = state.exit <= least.min(list.bound) && state.exit < f64::INFINITY;
+        if !takes_exit && least > list.bound + self.epsilon / 2.0 {
+            return Bid::ListRanOut;
         }
-        let second = second.min(list.bound).min(state.exit);
-        let step = (second - least).min(self.largest_step) + self.epsilon;
-        let price = state.prices.get(best.column).map(|price| price - step);
-        // What cannot be won by a bid is left to the path search.
-        match price {
-            Some(price)
-                if price < state.prices[best.column]
-                    || (step >= 0.0 && state.owners[best.column] == NO_ROW) =>
-            {
-                state.prices[best.column] = price;
-                Some(state.take(row, best))
-            }
-            _ => Some(None),
+        self.bid(state, row, Preference { best, least, second: second.min(list.bound) })
+    }
+
+    #[inline(always)]
+    fn bid(&self, state: &mut State, row: usize, preference: Preference) -> Bid {
+        let Preference { best, least, second } = preference;
+        if state.exit <= least.min(second) && state.exit < f64::INFINITY {
+            state.choices[row].cost = state.exit;
+            return Bid::Settled;
+        }
+        let Some(&old_price) = state.prices.get(best.column) else { return Bid::Stuck };
+        let step = (second.min(state.exit) - least).min(self.largest_step) + self.epsilon;
+        let price = old_price - step;
+        if price < old_price || (step >= 0.0 && state.is_free(best.column)) {
+            state.prices[best.column] = price;
+            state.take(row, best).map_or(Bid::Settled, |loser| Bid::Displaced { loser })
+        } else {
+            Bid::Stuck
         }
     }
 }
@@ -128,4 +139,39 @@ pub(in crate::assign) fn reduce_rows<C: Costs>(
     };
     round.run(context, lists, state)?;
     lists.renew(context, &state.prices).map(drop)
+}
+
+/// Like [`reduce_rows`], where rows are too short or too few to list.
+pub(in crate::assign) fn reduce_whole_rows(
+    context: Context,
+    costs: &impl Costs,
+    state: &mut State,
+) -> Result<()> {
+    context.note(Stage::RowBids);
+    let (mut bidders, mut buffer) = (VecDeque::from(state.free_rows()?), Vec::new());
+    let round = Round {
+        epsilon: 0.0,
+        largest_step: state.largest_step(),
+        most_bids: ROW_BIDS_PER_FREE_ROW * bidders.len(),
+        most_lists: 0,
+        spare_rows: 0,
+    };
+    let mut stuck = 0;
+    for bids in 0..round.most_bids {
+        let Some(row) = bidders.pop_front() else { break };
+        if bids % 256 == 0 {
+            context.check()?;
+        }
+        let preference =
+            costs.row(context, row, &mut buffer)?.preference(context.backend, &state.prices);
+        match round.bid(state, row, preference) {
+            Bid::Settled => {}
+            Bid::Displaced { loser } => bidders.push_back(loser),
+            Bid::Stuck | Bid::ListRanOut => stuck += 1,
+        }
+        if bids_are_stuck(stuck, bids) {
+            break;
+        }
+    }
+    Ok(())
 }

@@ -2,7 +2,7 @@
 //! of these solves the problem in which rows may stay unmatched, and can do so from any start.
 
 use super::vectors::widened;
-use super::{Costs, Edge, List, ListRequest, Minima, Row, SolverRates, Ties};
+use super::{Costs, Edge, Minima, Row, SolverRates};
 use crate::assign::state::State;
 use crate::error::Result;
 use crate::input::Real;
@@ -65,23 +65,12 @@ impl<T: Real> Costs for Capped<'_, T> {
         &self.minima
     }
 
-    fn list(
-        &self,
-        context: Context,
-        requests: &[ListRequest],
-        prices: &[f64],
-        ties: Ties,
-    ) -> Result<Vec<List>> {
-        self.costs.expect_reads(context, requests.len())?;
-        let list = |(scratch, buffer): &mut (_, _), &request: &ListRequest| {
-            self.row(context, request.row, buffer)?.list(
-                context.backend,
-                request,
-                (prices, ties),
-                scratch,
-            )
-        };
-        context.map(requests, self.rates().listing, list)
+    fn cap(&self) -> f64 {
+        self.cap
+    }
+
+    fn expect_reads(&self, context: Context, rows: usize) -> Result<()> {
+        self.costs.expect_reads(context, rows)
     }
 
     fn row<'r>(

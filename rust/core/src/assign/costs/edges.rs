@@ -37,6 +37,16 @@ impl List {
     }
 }
 
+/// A row's cheapest column at some prices, and by how much the row prefers it.
+#[derive(Clone, Copy)]
+pub(crate) struct Preference {
+    pub best: Edge,
+    /// The reduced cost of that column.
+    pub least: f64,
+    /// No other column's reduced cost is lower.
+    pub second: f64,
+}
+
 /// Asks for a list of about `length` columns.
 #[derive(Clone, Copy)]
 pub(crate) struct ListRequest {

@@ -14,7 +14,7 @@ mod survey;
 pub(super) mod table;
 pub(super) mod vectors;
 
-pub(crate) use edges::{Edge, List, ListRequest, Minima, Ties};
+pub(crate) use edges::{Edge, List, ListRequest, Minima, Preference, Ties};
 pub(crate) use rates::SolverRates;
 pub(crate) use row::Row;
 
@@ -42,7 +42,14 @@ pub(crate) trait Costs: Sync {
         requests: &[ListRequest],
         prices: &[f64],
         ties: Ties,
-    ) -> Result<Vec<List>>;
+    ) -> Result<Vec<List>> {
+        self.expect_reads(context, requests.len())?;
+        let list = |(scratch, buffer): &mut (_, _), &request: &ListRequest| {
+            let row = self.row(context, request.row, buffer)?;
+            row.list(context.backend, request, (prices, ties), scratch)
+        };
+        context.map(requests, self.rates().listing, list)
+    }
 
     /// One whole row, computed into `buffer` if it is not stored.
     fn row<'a>(
@@ -55,6 +62,11 @@ pub(crate) trait Costs: Sync {
     /// Says that about this many rows will be read, so that they can be made quick to read.
     fn expect_reads(&self, _: Context, _rows: usize) -> Result<()> {
         Ok(())
+    }
+
+    /// The value at which higher costs were cut off, if they were.
+    fn cap(&self) -> f64 {
+        f64::INFINITY
     }
 
     /// A cost that could replace every one of this `level` without changing the optimum. It is lower

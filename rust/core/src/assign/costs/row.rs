@@ -1,7 +1,7 @@
 //! One row of costs, and the choice of its cheapest columns.
 
-use super::edges::{Edge, List, ListRequest, Ties};
-use super::vectors::widened;
+use super::edges::{Edge, List, ListRequest, Preference, Ties};
+use super::vectors::{Cheapest, LANE_NUMBERS, widened};
 use crate::error::{Error, Result};
 use crate::input::Real;
 use crate::kernel::simd::{
@@ -109,6 +109,37 @@ impl<T: Real> Row<'_, T> {
         })
     }
 
+    /// The first column of the least reduced cost, and how far it leads.
+    pub fn preference(&self, backend: Backend, prices: &[f64]) -> Preference {
+        dispatch!(backend, |simd| {
+            let (mut cheapest, mut columns) = (Cheapest::new(simd), simd.doubles(LANE_NUMBERS));
+            let mut seconds = simd.double(f64::INFINITY);
+            let mut offer = std::convert::identity(
+                #[inline(always)]
+                |reduced| {
+                    seconds = seconds.min(cheapest.costs.max(reduced));
+                    cheapest.offer(reduced, columns);
+                    columns = columns + simd.double(DOUBLES as f64);
+                },
+            );
+            let ((whole, rest), factor) = (self.values.as_chunks(), simd.double(self.factor));
+            for (values, &prices) in whole.iter().zip(prices.as_chunks().0) {
+                offer(simd.doubles(widened(values)) * factor - simd.doubles(prices));
+            }
+            if !rest.is_empty() {
+                offer(self.reduced(simd, prices, whole.len()));
+            }
+            let Edge { column, cost: least } = cheapest.of_all_lanes(simd);
+            let is_shared = simd.double(least).at_least(cheapest.costs).count_ones() > 1;
+            let others = simd.double(least).if_less(cheapest.costs, cheapest.costs, seconds);
+            Preference {
+                best: self.chosen_edge(column).unwrap_or(Edge::NONE),
+                least,
+                second: if is_shared { least } else { smallest(others.lanes()) },
+            }
+        })
+    }
+
     /// How many columns have a reduced cost of at most `most`.
     pub fn count_within(&self, backend: Backend, prices: &[f64], most: f64) -> u32 {
         let mut count = 0;
@@ -130,6 +161,13 @@ impl<T: Real> Row<'_, T> {
             }
             Edge::NONE
         })
+    }
+
+    /// Writes the costs to `out`.
+    pub fn copy_to(&self, backend: Backend, out: &mut [f64]) {
+        dispatch!(backend, |_simd| for (cost, &value) in out.iter_mut().zip(self.values) {
+            *cost = value.into() * self.factor;
+        });
     }
 
     /// Lowers each of `prices` to its column's cost minus `dual`, if that is less.

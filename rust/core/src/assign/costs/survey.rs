@@ -94,8 +94,29 @@ fn survey_rows<T: Real>(
     let of_columns = minima.columns.as_chunks_mut::<DOUBLES>().0;
     let sizes = dispatch!(backend, |simd| {
         let (vectors, mut sizes) = (Vectors::new(simd, costs), LaneSizes::new(simd));
-        for (row, cheapest) in rows.zip(&mut minima.rows) {
-            *cheapest = vectors.scan_row(
+        let mut row = rows.start;
+        // While all costs are positive and finite, their sizes follow from the least and the highest,
+        // which halves the work. The first row with any other is read again by the next loop.
+        while row < rows.end {
+            let mut so_far = sizes;
+            let cheapest = vectors.scan_row(
+                row,
+                #[inline(always)]
+                |at, eight| {
+                    so_far.add_highest(simd, eight);
+                    of_columns[at] = simd.doubles(of_columns[at]).min(eight).lanes();
+                },
+            );
+            if cheapest.cost <= 0.0 || so_far.highest.at_least(simd.double(f64::INFINITY)) != 0 {
+                break;
+            }
+            let smallest = so_far.smallest.min(simd.double(cheapest.cost));
+            sizes = LaneSizes { largest: so_far.highest, smallest, ..so_far };
+            minima.rows[row - rows.start] = cheapest;
+            row += 1;
+        }
+        for row in row..rows.end {
+            minima.rows[row - rows.start] = vectors.scan_row(
                 row,
                 #[inline(always)]
                 |at, eight| {
@@ -155,6 +176,7 @@ fn survey_columns<T: Real>(
 }
 
 /// The [`CostSizes`] so far of each lane of a vector.
+#[derive(Clone, Copy)]
 struct LaneSizes<S: Simd> {
     largest: S::F64,
     smallest: S::F64,
@@ -172,11 +194,17 @@ impl<S: Simd> LaneSizes<S> {
         Self { largest: zero, smallest: infinity, highest: zero, valid: Self::ALL }
     }
 
+    /// Checks the `costs`, but leaves their sizes out.
+    #[inline(always)]
+    fn add_highest(&mut self, simd: S, costs: S::F64) {
+        self.valid &= costs.at_least(simd.double(f64::MIN));
+        self.highest = self.highest.max(costs);
+    }
+
     #[inline(always)]
     fn add(&mut self, simd: S, costs: S::F64) {
         let (infinity, zero) = (simd.double(f64::INFINITY), simd.double(0.0));
-        self.valid &= costs.at_least(simd.double(f64::MIN));
-        self.highest = self.highest.max(costs);
+        self.add_highest(simd, costs);
         self.largest = self.largest.max(costs.if_less(infinity, costs.abs(), zero));
         self.smallest = self.smallest.min(zero.if_less(costs.abs(), costs.abs(), infinity));
     }

@@ -11,7 +11,7 @@ use super::copy::{copy_by_rows, copy_scattered};
 use super::stored::{Order, Stored};
 use super::survey::{CostSizes, survey};
 use super::vectors::Vectors;
-use super::{Costs, List, ListRequest, Minima, Row, SolverRates, Ties};
+use super::{Costs, Minima, Row, SolverRates};
 use crate::assign::floats::{HARMLESS_RATIO, LARGEST_COST, outweighing, shrinking};
 use crate::error::{Error, Result};
 use crate::input::Real;
@@ -132,6 +132,21 @@ impl<'a, T: Real> Table<'a, T> {
         exit.clamp(-most, most)
     }
 
+    /// An exit with the same optimum as this one. It is lower only if the `exit` is so far above all
+    /// cheaper costs that it would hide them in rounding.
+    pub fn lowered_exit(&self, context: Context, exit: f64) -> Result<f64> {
+        if exit == f64::INFINITY || exit <= HARMLESS_RATIO * self.sizes.smallest {
+            return Ok(exit);
+        }
+        // The rows' minima mostly show that nothing can be gained, without a read of the matrix.
+        let minima = self.minima.rows.iter().filter(|edge| edge.cost < exit);
+        let largest_minimum = minima.fold(0.0, |largest, edge| edge.cost.abs().max(largest));
+        if outweighing(self.given.rows, largest_minimum) >= exit {
+            return Ok(exit);
+        }
+        Ok(outweighing(self.given.rows, self.largest_under(context, exit)?).min(exit))
+    }
+
     #[inline]
     fn stored(&self) -> Stored<'_, T> {
         match self.copy.get() {
@@ -140,16 +155,12 @@ impl<'a, T: Real> Table<'a, T> {
         }
     }
 
-    #[inline]
-    fn read_row<'r>(&'r self, row: usize, buffer: &'r mut Vec<T>) -> Result<Row<'r, T>> {
-        let Stored { values, factor, rows, columns, order } = self.stored();
-        if order == Order::ByRows {
-            return Ok(Row { values: &values[row * columns..][..columns], factor });
-        }
-        buffer.clear();
-        reserve(buffer, columns)?;
-        buffer.extend(values.chunks_exact(rows).map(|column| column[row]));
-        Ok(Row { values: buffer, factor })
+    #[cold]
+    fn make_copy(&self, context: Context) -> Result<()> {
+        context.note(Stage::Copied);
+        let copy = copy_by_rows(context.without_progress(), self.given)?;
+        self.copy.get_or_init(|| copy);
+        Ok(())
     }
 
     fn survey(&mut self, context: Context) -> Result<()> {
@@ -178,25 +189,6 @@ impl<T: Real> Costs for Table<'_, T> {
         &self.minima
     }
 
-    fn list(
-        &self,
-        context: Context,
-        requests: &[ListRequest],
-        prices: &[f64],
-        ties: Ties,
-    ) -> Result<Vec<List>> {
-        self.expect_reads(context, requests.len())?;
-        let list = |(scratch, buffer): &mut (_, _), &request: &ListRequest| {
-            self.read_row(request.row, buffer)?.list(
-                context.backend,
-                request,
-                (prices, ties),
-                scratch,
-            )
-        };
-        context.map(requests, self.rates().listing, list)
-    }
-
     #[inline]
     fn row<'r>(
         &'r self,
@@ -204,30 +196,31 @@ impl<T: Real> Costs for Table<'_, T> {
         row: usize,
         buffer: &'r mut Vec<T>,
     ) -> Result<Row<'r, T>> {
-        // The caller may be one of several threads already.
-        self.expect_reads(context.with_threads(1), 1)?;
-        self.read_row(row, buffer)
+        let Stored { values, factor, rows, columns, order } = self.stored();
+        if order == Order::ByRows {
+            return Ok(Row { values: &values[row * columns..][..columns], factor });
+        }
+        // Only one thread takes the count past this. Any others go on gathering meanwhile.
+        if self.gathered_rows.fetch_add(1, Ordering::Relaxed) == most_rows_gathered(rows) {
+            self.make_copy(context.with_threads(1))?;
+        }
+        buffer.clear();
+        reserve(buffer, columns)?;
+        buffer.extend(values.chunks_exact(rows).map(|column| column[row]));
+        Ok(Row { values: buffer, factor })
     }
 
-    /// Counts rows that are about to be read, and makes the copy if they are too many to gather.
+    /// Makes the copy now, on all threads, if these rows are too many to gather.
     fn expect_reads(&self, context: Context, rows: usize) -> Result<()> {
-        if self.stored().order == Order::ByRows {
-            return Ok(());
-        }
-        let before = self.gathered_rows.fetch_add(rows, Ordering::Relaxed);
-        // Only one thread takes the count past this. The others go on gathering meanwhile.
-        if (before..before + rows).contains(&most_rows_gathered(self.given.rows)) {
-            context.note(Stage::Copied);
-            let copy = copy_by_rows(context.without_progress(), self.given)?;
-            self.copy.get_or_init(|| copy);
+        let gathered = self.gathered_rows.load(Ordering::Relaxed) + rows;
+        if self.stored().order == Order::ByColumns && gathered > most_rows_gathered(self.given.rows)
+        {
+            self.make_copy(context)?;
         }
         Ok(())
     }
 
     fn lowered(&self, context: Context, level: f64) -> Result<f64> {
-        if level < self.sizes.largest || level <= HARMLESS_RATIO * self.sizes.smallest {
-            return Ok(level);
-        }
-        Ok(outweighing(self.given.rows, self.largest_under(context, level)?).min(level))
+        if level < self.sizes.largest { Ok(level) } else { self.lowered_exit(context, level) }
     }
 }

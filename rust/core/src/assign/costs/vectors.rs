@@ -9,7 +9,7 @@ use super::stored::Stored;
 use crate::input::Real;
 use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, smallest};
 
-const LANE_NUMBERS: Doubles = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0];
+pub(super) const LANE_NUMBERS: Doubles = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0];
 
 /// A vector that starts near the end of a line goes on into the next, as that is quicker than
 /// stopping. So its spare lanes hold other costs of the same matrix.
@@ -105,7 +105,7 @@ pub(in crate::assign) fn floor_from<S: Simd>(simd: S, first: usize) -> S::F64 {
 /// The least cost so far in each lane, and the first column that had it.
 #[derive(Clone, Copy)]
 pub(in crate::assign) struct Cheapest<S: Simd> {
-    costs: S::F64,
+    pub costs: S::F64,
     /// Floats, so that vectors can select them.
     columns: S::F64,
 }
@@ -123,7 +123,7 @@ impl<S: Simd> Cheapest<S> {
     }
 
     #[inline(always)]
-    fn of_all_lanes(&self, simd: S) -> Edge {
+    pub fn of_all_lanes(&self, simd: S) -> Edge {
         let (cost, infinity) = (smallest(self.costs.lanes()), simd.double(f64::INFINITY));
         let tied = simd.double(cost).if_less(self.costs, infinity, self.columns);
         edge(smallest(tied.lanes()), cost)

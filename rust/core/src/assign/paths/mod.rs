@@ -8,12 +8,14 @@ mod row_search;
 use self::list_search::ListSearch;
 use self::lists::Lists;
 use self::row_search::RowSearch;
-use super::auction::bidding::reduce_rows;
+use super::auction::bidding::{reduce_rows, reduce_whole_rows};
 use super::costs::{Costs, Edge, Ties};
 use super::state::State;
 use crate::error::Result;
 use crate::runtime::context::{Context, Stage};
-use crate::tuning::{self, LEAST_ROWS_TO_RESTART, SCANS_OF_SHORT_SEARCH, SPARE_SCANS};
+use crate::tuning::{
+    self, LEAST_ROWS_TO_RESTART, SCANS_OF_SHORT_SEARCH, SPARE_SCANS, SPELLS_OF_RESTART,
+};
 
 /// Where the starting prices come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,15 +46,21 @@ pub(super) struct Paths<'a, C> {
     pub costs: &'a C,
     pub state: State,
     pub lists: Option<Lists<'a, C>>,
+    pub start: Start,
 }
 
 impl<'a, C: Costs> Paths<'a, C> {
-    /// Lists the rows, if that pays, and matches most of them by bids.
+    /// Lists the rows, if that pays, and matches most of them by bids. A sample's prices leave so many
+    /// near ties that bids over whole rows would gain nothing.
     pub fn start(context: Context, costs: &'a C, mut state: State, start: Start) -> Result<Self> {
-        if !starts_with_lists(context, costs, start)
-            || finish_by_short_searches(context, costs, &mut state)?
-        {
-            return Ok(Self { costs, state, lists: None });
+        if !starts_with_lists(context, costs, start) {
+            if context.choose(Stage::RowBids, start == Start::Cold) {
+                reduce_whole_rows(context, costs, &mut state)?;
+            }
+            return Ok(Self { costs, state, lists: None, start });
+        }
+        if finish_by_short_searches(context, costs, &mut state)? {
+            return Ok(Self { costs, state, lists: None, start });
         }
         context.note(Stage::Lists);
         let rates = costs.rates();
@@ -70,7 +78,7 @@ impl<'a, C: Costs> Paths<'a, C> {
         lists.renew(context, &state.prices)?;
         let largest_step = state.largest_step();
         reduce_rows(context.without_progress(), &mut lists, &mut state, largest_step)?;
-        Ok(Self { costs, state, lists: Some(lists) })
+        Ok(Self { costs, state, lists: Some(lists), start })
     }
 
     /// The optimal state that follows from this one.
@@ -82,11 +90,29 @@ impl<'a, C: Costs> Paths<'a, C> {
         self.search(context, None).map(|_| self.state)
     }
 
+    /// Searches in spells of one [`patience`], for as long as the rest seem quicker to finish than to
+    /// start again. Returns whether every row is done.
+    pub fn search_while_quick(&mut self, mut context: Context) -> Result<bool> {
+        let mut free = self.state.free_rows()?.len();
+        while !self.search(context.phase(0.0, 0.5), Some(patience(self.costs)))? {
+            let left = self.state.free_rows()?.len();
+            if left > SPELLS_OF_RESTART * (free - left) {
+                return Ok(false);
+            }
+            (free, context) = (left, context.phase(0.5, 1.0));
+        }
+        Ok(true)
+    }
+
     /// Returns whether every row is done. It stops early only if the searches take more than
     /// `patience` nanoseconds, by their own estimate.
     pub fn search(&mut self, context: Context, patience: Option<f64>) -> Result<bool> {
-        let Self { costs, state, lists } = self;
-        let (free, rates) = (state.free_rows()?, costs.rates());
+        let Self { costs, state, lists, start } = self;
+        let (mut free, rates) = (state.free_rows()?, costs.rates());
+        if *start == Start::Sampled {
+            // Where the rows are sorted, each would push all the earlier ones along (`hilbert`).
+            fastrand::Rng::with_seed(0).shuffle(&mut free);
+        }
         let is_long = |spent: f64, done: usize| {
             patience.is_some_and(|patience| {
                 let is_long = spent > patience && free.len() - done >= LEAST_ROWS_TO_RESTART;

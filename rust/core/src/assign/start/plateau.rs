@@ -2,15 +2,15 @@
 //!
 //! Let each row stay unmatched at that cost. This problem is sparse, as only the cheaper entries
 //! matter, and its optimum is a lower bound. Pairing the leftover rows and columns on the plateau
-//! reaches that bound.
+//! reaches that bound. A matching by passes pairs its leftovers here too.
 
 use crate::assign::costs::{Costs, Edge};
-use crate::assign::paths::{Paths, Start};
 use crate::assign::solution::Solution;
 use crate::assign::state::State;
 use crate::error::Result;
-use crate::runtime::context::{Context, Stage};
+use crate::runtime::context::Context;
 use crate::runtime::memory::{collect, filled};
+use crate::tuning::OFFERS_ON_PLATEAU;
 
 #[derive(Clone, Copy)]
 pub(in crate::assign) struct Plateau {
@@ -32,14 +32,6 @@ pub(in crate::assign) enum Leftovers {
 }
 
 impl Plateau {
-    /// The optimum where rows may stay unmatched.
-    pub fn solve_under(self, context: Context, costs: &impl Costs) -> Result<State> {
-        context.note(Stage::Plateau);
-        let mut state = State::unpriced(costs.shape(), self.exit)?;
-        state.take_minima(costs.minima(), |_| true);
-        Paths::solve(context, costs, state, Start::Cold)
-    }
-
     /// Puts the rows that are unmatched in the optimum `under` the plateau on it.
     pub fn complete(
         self,
@@ -50,40 +42,54 @@ impl Plateau {
         let Solution { mut choices, duals } = under;
         // Such a row's dual is the exit, so it proves nothing about a pair that costs more.
         let duals = duals.filter(|_| self.exit == self.level || choices.iter().all(Edge::is_some));
-        if pair_leftovers(context, costs, self.level, &mut choices)? {
-            return Ok(Leftovers::Paired(Solution { choices, duals }));
-        }
-        let Some(duals) = duals else { return Ok(Leftovers::Unpriced) };
-        let mut state = State::new(choices.len(), duals.columns)?;
-        for (row, edge) in choices.into_iter().enumerate().filter(|(_, edge)| edge.is_some()) {
-            state.take(row, edge);
-        }
-        Ok(Leftovers::Blocked(state))
+        pair_stored_leftovers(context, costs, self.level, &mut choices)?;
+        Ok(match duals {
+            _ if choices.iter().all(Edge::is_some) => {
+                Leftovers::Paired(Solution { choices, duals })
+            }
+            Some(duals) => Leftovers::Blocked(State::of_choices(&choices, duals.columns)?),
+            None => Leftovers::Unpriced,
+        })
     }
 }
 
-/// Gives each row without a column the first free one that costs it at most `level`. Returns whether
-/// every row found one.
-pub(super) fn pair_leftovers(
+/// Offers the free ones of this many `columns` to the rows without one, in order, and then a few
+/// more times with the columns moved along. `costs_on_plateau` gives the costs of some pairs
+/// `(row, column)`, with `None` for those above the plateau, which are not made.
+pub(crate) fn pair_leftovers(
+    choices: &mut [Edge],
+    columns: usize,
+    mut costs_on_plateau: impl FnMut(&[(usize, usize)]) -> Result<Vec<Option<f64>>>,
+) -> Result<()> {
+    let mut is_free = filled(true, columns)?;
+    choices.iter().filter(|edge| edge.is_some()).for_each(|edge| is_free[edge.column] = false);
+    for offer in 0..OFFERS_ON_PLATEAU {
+        let free_rows = collect((0..choices.len()).filter(|&row| !choices[row].is_some()))?;
+        if free_rows.is_empty() {
+            break;
+        }
+        let mut free_columns = collect((0..columns).filter(|&column| is_free[column]))?;
+        let shift = offer * free_columns.len() / OFFERS_ON_PLATEAU;
+        free_columns.rotate_left(shift);
+        let pairs = collect(free_rows.into_iter().zip(free_columns))?;
+        for (&(row, column), cost) in pairs.iter().zip(costs_on_plateau(&pairs)?) {
+            if let Some(cost) = cost {
+                (choices[row], is_free[column]) = (Edge { column, cost }, false);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// [`pair_leftovers`] for `costs` that can be looked up, and a plateau at this `level`.
+pub(super) fn pair_stored_leftovers(
     context: Context,
     costs: &impl Costs,
     level: f64,
     choices: &mut [Edge],
-) -> Result<bool> {
-    let mut is_free = filled(true, costs.shape().1)?;
-    choices.iter().filter(|edge| edge.is_some()).for_each(|edge| is_free[edge.column] = false);
-    let mut free = collect((0..is_free.len()).rev().filter(|&column| is_free[column]))?;
-    for (row, choice) in choices.iter_mut().enumerate().filter(|(_, edge)| !edge.is_some()) {
-        context.check()?;
-        let edge = |column| Edge { column, cost: costs.entry(context, row, column) };
-        let mut offers = free.iter().map(|&column| edge(column)).enumerate().rev();
-        *choice = Edge::NONE;
-        if let Some((at, found)) =
-            offers.find(|(_, edge)| edge.cost <= level && edge.cost.is_finite())
-        {
-            free.remove(at);
-            *choice = found;
-        }
-    }
-    Ok(choices.iter().all(Edge::is_some))
+) -> Result<()> {
+    pair_leftovers(choices, costs.shape().1, |pairs| {
+        let entries = pairs.iter().map(|&(row, column)| costs.entry(context, row, column));
+        collect(entries.map(|cost| (cost <= level && cost.is_finite()).then_some(cost)))
+    })
 }

@@ -6,18 +6,20 @@ use crate::assign::state::NO_ROW;
 use crate::error::Result;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled};
-use crate::tuning::{LEAST_COLUMNS_TO_PROBE_PRICES, LEAST_ROWS_TO_SAMPLE, SOLVER_PROBES};
+use crate::tuning::{
+    LEAST_COLUMNS_TO_PROBE_PRICES, LEAST_ROWS_TO_SAMPLE, LOOSE_SHARE_UNDER_EXIT, SOLVER_PROBES,
+};
 
 /// What a few random costs show of the ties among them all.
 pub(in crate::assign) struct TieSample {
     /// The value of most costs, if they have one and it is finite.
     pub plateau: Option<f64>,
-    /// Whether nearly all costs have that value.
+    /// Whether nearly all costs have that value, or are no better than the exit.
     pub is_sparse: bool,
-    /// Whether many costs equal others in their row, or all but equal them (`kernel`).
+    /// Whether many costs under the exit equal others in their row, or all but equal them (`kernel`).
     pub is_tied: bool,
-    /// Whether nearly all costs are under the exit, so that a limit changes little.
-    pub is_limit_loose: bool,
+    /// Whether so many costs are under the exit that it would seldom end a search early.
+    pub is_exit_loose: bool,
 }
 
 /// Whether some sampled costs show a plateau.
@@ -55,14 +57,18 @@ pub(in crate::assign) fn sample_ties(context: Context, costs: &impl Costs, exit:
     let Vote { level, others, has_majority } = Vote::among(values);
     let is_plateau = context.choose(Stage::Plateau, has_majority) && level < exit;
 
-    let finite = values.iter().filter(|value| value.is_finite());
-    let (least, most) = finite.fold((f64::MAX, f64::MIN), |(a, b), &x| (a.min(x), b.max(x)));
-    let tied = pairs.iter().filter(|[a, b]| (a - b).abs() <= 1e-9 * (most - least)).count();
+    let under_exit = values.iter().filter(|&&value| value < exit);
+    let count = under_exit.clone().count();
+    let (least, most) = under_exit.fold((f64::MAX, f64::MIN), |(a, b), &x| (a.min(x), b.max(x)));
+    let is_tie = |&&[a, b]: &&[f64; 2]| a < exit && (a - b).abs() <= 1e-9 * (most - least);
+    let tied = pairs.iter().filter(is_tie).count();
+    let share_under_exit = count as f64 / values.len() as f64;
+    let off_plateau = if is_plateau { others.min(count) } else { count };
     TieSample {
         plateau: is_plateau.then_some(level),
-        is_sparse: is_plateau && 16 * others <= values.len(),
+        is_sparse: 16 * off_plateau <= values.len(),
         is_tied: is_plateau || context.choose(Stage::Tied, 16 * tied > pairs.len()),
-        is_limit_loose: 8 * values.iter().filter(|&&value| value >= exit).count() <= values.len(),
+        is_exit_loose: context.choose(Stage::Capped, share_under_exit >= LOOSE_SHARE_UNDER_EXIT),
     }
 }
 

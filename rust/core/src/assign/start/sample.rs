@@ -57,14 +57,15 @@ impl Sample {
         let Some(prices) = self.prices(context.without_progress(), costs, duals)? else {
             return Ok(None);
         };
+        let largest_at_start = largest_size(&prices);
         let state = State::new(costs.shape().0, prices)?;
         let mut state = Paths::solve(context.phase(0.0, 0.9), costs, state, Start::Sampled)?;
-        let largest = state.prices.iter().fold(0.0, |largest: f64, price| largest.max(price.abs()));
+        let largest = largest_at_start.max(largest_size(&state.prices));
         if !state.fills_columns() {
             state = free_the_right_columns(context.phase(0.9, 1.0), costs, state)?;
         }
         // A sample may have needed far dearer pairs than the whole does. Its prices would then have
-        // hidden the costs that matter in their rounding errors.
+        // hidden the costs that matter in their rounding errors, even if they have since fallen.
         let total: f64 = state.choices.iter().map(|edge| edge.cost.abs()).sum();
         Ok((largest <= 4.0 * total).then_some(state))
     }
@@ -89,6 +90,10 @@ impl Sample {
         }
         Ok(prices.iter().all(|price| price.is_finite()).then_some(prices))
     }
+}
+
+fn largest_size(prices: &[f64]) -> f64 {
+    prices.iter().fold(0.0, |largest, price| largest.max(price.abs()))
 }
 
 /// The optimum of a rectangle leaves only columns of the highest price free, and that is zero. For

@@ -53,5 +53,5 @@ fn fewest_choices_first(context: Context, costs: &impl Costs) -> Result<State> {
             hiding[edge.column] = f64::NEG_INFINITY;
         }
     }
-    Paths { costs, state, lists: None }.finish(context)
+    Paths { costs, state, lists: None, start: Start::Cold }.finish(context)
 }

@@ -7,7 +7,7 @@ use ndarray::Array2;
 use proptest::prelude::*;
 
 use super::{KINDS, PATHS, costs, probe};
-use crate::assign::costs::{Costs, List, ListRequest, Minima, Row, SolverRates, Ties};
+use crate::assign::costs::{Costs, Minima, Row, SolverRates};
 use crate::assign::{Method, Table, solve, solve_floats};
 use crate::error::{Error, Result};
 use crate::kernel::simd::Backend;
@@ -42,21 +42,6 @@ impl Costs for Changing<'_> {
 
     fn entry(&self, context: Context, row: usize, column: usize) -> f64 {
         self.row(context, row, &mut Vec::new()).unwrap().edge(column).cost
-    }
-
-    fn list(
-        &self,
-        context: Context,
-        requests: &[ListRequest],
-        prices: &[f64],
-        ties: Ties,
-    ) -> Result<Vec<List>> {
-        let list = |&request: &ListRequest| {
-            let mut buffer = Vec::new();
-            let row = self.row(context, request.row, &mut buffer)?;
-            row.list(context.backend, request, (prices, ties), &mut Vec::new())
-        };
-        requests.iter().map(list).collect()
     }
 
     fn row<'r>(

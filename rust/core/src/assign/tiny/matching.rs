@@ -17,21 +17,36 @@ pub(super) struct Matching {
     pub owners: [u8; SIDE],
     /// For each row.
     pub choices: [u8; SIDE],
-    losers: [u8; SIDE],
-    loser_count: usize,
+    /// One bit for each column that has an owner. [`take_minima`](Self::take_minima) leaves it out.
+    pub taken: u128,
+    /// The rows that still need a column are the first `free_count` of these.
+    pub free: [u8; SIDE],
+    pub free_count: usize,
 }
 
 impl Matching {
     pub const EMPTY: Self = Self {
         owners: [UNMATCHED; SIDE],
         choices: [UNMATCHED; SIDE],
-        losers: [0; SIDE],
-        loser_count: 0,
+        taken: 0,
+        free: [0; SIDE],
+        free_count: 0,
     };
 
-    /// The rows that found their cheapest columns taken, and so need a search.
-    pub fn free_rows(&self) -> &[u8] {
-        &self.losers[..self.loser_count]
+    /// Gives a free `row` a `column`, and returns its last owner, who now has none.
+    #[inline(always)]
+    pub fn take(&mut self, row: u8, column: usize) -> u8 {
+        let loser = std::mem::replace(&mut self.owners[column], row);
+        // Without a loser this writes to the row's own place, which spares a branch.
+        self.choices[usize::from(select_unpredictable(loser == UNMATCHED, row, loser))] = UNMATCHED;
+        self.choices[usize::from(row)] = column as u8;
+        self.taken |= 1 << column;
+        loser
+    }
+
+    pub fn release_all(&mut self, rows: usize) {
+        *self =
+            Self { free: std::array::from_fn(|row| row as u8), free_count: rows, ..Self::EMPTY };
     }
 
     /// Gives each row its cheapest column, if that is free and cheaper than the `exit`. Fails if a
@@ -88,7 +103,7 @@ impl Matching {
         let wins = is_wanted & (owner == UNMATCHED);
         self.owners[column] = select_unpredictable(wins, row as u8, owner);
         self.choices[row] = select_unpredictable(wins, column as u8, UNMATCHED);
-        self.losers[self.loser_count] = row as u8;
-        self.loser_count += usize::from(is_wanted & !wins);
+        self.free[self.free_count] = row as u8;
+        self.free_count += usize::from(is_wanted & !wins);
     }
 }

@@ -2,8 +2,10 @@
 //!
 //! At this size the general solver spends most of its time setting up. Here one read of the matrix
 //! gives each row its cheapest column, which is often the answer. For the rows that lose theirs, the
-//! costs are copied, and a search's state stays in registers.
+//! costs are copied. Bids match most of them, and the state of a search for the others stays in
+//! registers.
 
+mod bids;
 mod copy;
 mod matching;
 mod search;
@@ -17,7 +19,7 @@ use crate::input::Real;
 use crate::kernel::simd::{Backend, DOUBLES, Doubles};
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::Buffer;
-use crate::tuning::{MOST_COLUMNS_FROM_ANY_START, MOST_FREE_ROWS_FROM_ZERO};
+use crate::tuning::tiny_needs_better_start;
 
 /// A copy of up to this many vectors is made on the stack.
 const VECTORS_ON_STACK: usize = 32;
@@ -46,7 +48,7 @@ pub(crate) fn solve_tiny<T: Real>(
     let mut matching = Matching::EMPTY;
     let exit = limit.map(|limit| limit * sign);
     matching.take_minima(context.backend, costs, exit)?;
-    if !matching.free_rows().is_empty() {
+    if matching.free_count > 0 {
         match_free_rows(context.backend, costs, exit, &mut matching)?;
     }
     context.note(Stage::Tiny);
@@ -68,8 +70,7 @@ fn match_free_rows<T: Real>(
     exit: Option<f64>,
     matching: &mut Matching,
 ) -> Option<()> {
-    let free_rows = matching.free_rows().len();
-    if costs.columns > MOST_COLUMNS_FROM_ANY_START && free_rows > MOST_FREE_ROWS_FROM_ZERO {
+    if tiny_needs_better_start(matching.free_count, (costs.rows, costs.columns)) {
         return None;
     }
     // A pair that costs as much as the exit is as good as none, so it can stand for that.
@@ -111,5 +112,12 @@ fn search_copy<const VECTORS: usize, T: Real>(
         &mut on_heap
     };
     let tiniest = copy_costs(backend, costs, cap, copy, VECTORS)?;
-    search::match_rows::<VECTORS>(backend, copy.as_chunks().0, costs.columns, tiniest, matching)
+    search::match_rows::<VECTORS>(
+        backend,
+        copy.as_chunks().0,
+        costs.columns,
+        cap,
+        tiniest,
+        matching,
+    )
 }

@@ -2,6 +2,7 @@
 
 use std::array::from_fn;
 
+use super::bids::run_bids;
 use super::matching::{Matching, SIDE, UNMATCHED};
 use crate::assign::costs::Edge;
 use crate::assign::costs::vectors::whole_number;
@@ -17,39 +18,40 @@ static SPIKE: [f64; 2 * SIDE] = {
 };
 
 /// Matches the free rows. Fails if one has no path, or if the result may need refining. The `tiniest`
-/// cost is the smallest that is not zero.
+/// cost is the smallest that is not zero, and none is above the `cap`.
 #[inline(never)]
 pub(super) fn match_rows<const VECTORS: usize>(
     backend: Backend,
     costs: &[[Doubles; VECTORS]],
     columns: usize,
+    cap: f64,
     tiniest: f64,
     matching: &mut Matching,
 ) -> Option<()> {
     dispatch!(backend, |simd| {
-        let (mut prices, mut taken) = ([[0.0; DOUBLES]; VECTORS], 0);
-        for &column in &matching.choices[..costs.len()] {
-            taken |= 1u128.unbounded_shl(column.into());
+        let (mut prices, rows) = ([[0.0; DOUBLES]; VECTORS], costs.len());
+        for &column in &matching.choices[..rows] {
+            matching.taken |= 1u128.unbounded_shl(column.into());
         }
-        for at in 0..matching.free_rows().len() {
-            let root = usize::from(matching.free_rows()[at]);
-            taken |= 1 << augment(matching, simd, costs, &mut prices, taken, root)?;
+        run_bids(simd, costs, columns, cap, &mut prices, matching)?;
+        for at in 0..matching.free_count {
+            let root = usize::from(matching.free[at]);
+            augment(matching, simd, costs, &mut prices, root)?;
         }
         is_accurate(matching, costs, prices, columns, tiniest).then_some(())
     })
 }
 
-/// Matches `root` by its shortest augmenting path, if it has one, and returns the column that
-/// is no longer free. `taken` has a bit for each column that has an owner.
+/// Matches `root` by its shortest augmenting path, if it has one.
 #[inline(always)]
 fn augment<S: Simd, const VECTORS: usize>(
     matching: &mut Matching,
     simd: S,
     costs: &[[Doubles; VECTORS]],
     prices: &mut [Doubles; VECTORS],
-    taken: u128,
     root: usize,
-) -> Option<usize> {
+) -> Option<()> {
+    let taken = matching.taken;
     let mut distances = [simd.double(f64::INFINITY); VECTORS];
     let mut sources = [simd.double(0.0); VECTORS];
     // Plus infinity for a closed column, so that a maximum puts it out of reach.
@@ -72,11 +74,7 @@ fn augment<S: Simd, const VECTORS: usize>(
         if nearest == f64::INFINITY {
             return None;
         }
-        // Shifting each mask to its place instead would compile to vector code that is far slower.
-        let mut tied: u128 = 0;
-        for &open in open.iter().rev() {
-            tied = tied << DOUBLES | u128::from(simd.double(nearest).at_least(open));
-        }
+        let tied = columns_within(simd, &open, nearest);
         // A free column wins a tie, so that a constant matrix gives the identity.
         if tied & !taken != 0 {
             break ((tied & !taken).trailing_zeros() as usize, nearest);
@@ -106,7 +104,19 @@ fn augment<S: Simd, const VECTORS: usize>(
         matching.owners[usize::from(column)] = row;
         column = std::mem::replace(&mut matching.choices[usize::from(row)], column);
     }
-    Some(end)
+    matching.taken |= 1 << end;
+    Some(())
+}
+
+/// One bit for each of the `values` that is at most `most`.
+#[inline(always)]
+pub(super) fn columns_within<S: Simd>(simd: S, values: &[S::F64], most: f64) -> u128 {
+    // Shifting each mask to its place instead would compile to vector code that is far slower.
+    let mut bits = 0;
+    for &values in values.iter().rev() {
+        bits = bits << DOUBLES | u128::from(simd.double(most).at_least(values));
+    }
+    bits
 }
 
 /// Whether rounding has left enough digits of a typical cost.
@@ -126,7 +136,7 @@ fn is_accurate<const VECTORS: usize>(
         });
     let mut size = 0.0;
     for Edge { column, cost } in chosen.clone().filter(Edge::is_some) {
-        for number in [cost.abs(), -prices.as_flattened()[column]] {
+        for number in [cost.abs(), prices.as_flattened()[column].abs()] {
             size = if number > size { number } else { size };
         }
     }

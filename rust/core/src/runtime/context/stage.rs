@@ -48,6 +48,7 @@ stages! {
     Clusters: "each cluster screened alone",
     Tiny: "an assignment in registers",
     ShortSearches: "short augmenting paths for the few rows that lost their cheapest columns",
+    RowBids: "bids over whole rows",
     Copied: "a copy of the costs, row by row",
     Lists: "augmenting paths over short lists",
     ListsOfOne: "lists of one column",
