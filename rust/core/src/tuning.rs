@@ -54,7 +54,13 @@ pub const MOST_PANELS_TO_RANK_BY_COUNTING: usize = 12;
 /// Whether sets whose product would fit in cache are still quicker to screen in 16 bits
 /// (`square_f32`).
 pub fn small_product_suits_screen(fewer_components: usize, length: usize) -> bool {
-    fewer_components >= 192 && (192..=MOST_LENGTH_FOR_TOP_TWO).contains(&length)
+    fewer_components >= 192 && (384..=MOST_LENGTH_FOR_TOP_TWO).contains(&length)
+}
+
+/// The same, if only best partners are wanted, so that hardly any pair is computed in `f64`
+/// (`middle_f32`).
+pub fn best_partners_suit_screen(fewer_components: usize, length: usize) -> bool {
+    fewer_components >= 200 && (200..=MOST_LENGTH_FOR_TOP_TWO).contains(&length)
 }
 
 /// Whether the items of a batch are so small that each should take one lane of a vector (`batch`).
@@ -170,6 +176,8 @@ pub const MOST_LENGTH_FOR_TOP_TWO: usize = 1024;
 pub const FINER_SCREEN_MUST_BEAT: f64 = 0.85;
 /// Quantising a component takes as long as rescoring this many pairs of a cluster (`bert_words`).
 pub const RESCORINGS_PER_QUANTISING: usize = 4;
+/// How many times as fast the tile is by Winograd's identity, on a CPU that suits it (`gpt2`).
+pub const WINOGRAD_GAIN: f64 = 1.4;
 /// In shorter columns, 16-bit sums take as long to start as Winograd's identity saves (`curve`).
 pub const LEAST_LENGTH_FOR_WINOGRAD: usize = 48;
 /// A prefix is used only if it leaves less than this share of the work (`half_shared`).

@@ -11,7 +11,6 @@ use crate::input::batch_pair::{BatchPair, Items, for_each_range};
 use crate::input::{Batch, Components, Element, Matrix, Metric, Sides, check_shapes, with_view};
 use crate::kernel::simd::{Doubles, dispatch};
 use crate::product::comparison::Comparison;
-use crate::product::set::Zeros;
 use crate::product::similarity::Sign;
 use crate::reduce::best::{Best, Bests};
 use crate::runtime::context::Context;
@@ -181,7 +180,7 @@ pub(super) fn find_bests(
     sign: Sign,
 ) -> Result<Bests> {
     check_shapes(a, b)?;
-    let comparison = Comparison::new(context, a, b, Zeros::Dead)?;
+    let comparison = Comparison::for_best_partners(context, a, b)?;
     best_partners(context, comparison.product(sign).require_live()?)
 }
 

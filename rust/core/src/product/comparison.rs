@@ -11,9 +11,11 @@ use super::multiply::Held;
 use super::set::{Reading, Set, Zeros};
 use super::sparse::SparseProduct;
 use super::sparse::set::SparseSet;
-use super::storage::{Storage, band_height, band_height_if_long, multiplies_in_place};
+use super::storage::{
+    Storage, band_height, band_height_if_long, multiplies_in_place, screens_best_partners,
+};
 use crate::error::{Error, Result};
-use crate::input::{Components, Numbers, check_shapes};
+use crate::input::{Components, Metric, Numbers, check_shapes};
 use crate::runtime::context::Context;
 use crate::runtime::memory::try_collect;
 use crate::tuning::MOST_COMPONENTS_KEPT_PACKED;
@@ -43,7 +45,31 @@ impl<'a> Comparison<'a> {
         if let Some(comparison) = Self::in_one_read(context, a, b, zeros)? {
             return Ok(comparison);
         }
-        // Any other sets are only measured now. They are multiplied when a reduction asks.
+        Self::measured(context, a, b, zeros)
+    }
+
+    /// Like [`new`](Self::new), if nothing but each component's best partner will be asked for.
+    pub fn for_best_partners(
+        context: Context,
+        a: &'a Components<'a>,
+        b: &'a Components<'a>,
+    ) -> Result<Self> {
+        // A centred copy takes as long as the screen would save, and CP models are never screened.
+        if let (Some(matrix), Metric::Cosine) = (a.as_matrix(), a.metric)
+            && screens_best_partners(context, matrix.dim().0, (a.count(), b.count()))
+        {
+            return Self::measured(context, a, b, Zeros::Dead);
+        }
+        Self::new(context, a, b, Zeros::Dead)
+    }
+
+    /// The sets are only measured now. They are multiplied when a reduction asks.
+    fn measured(
+        context: Context,
+        a: &Components<'a>,
+        b: &Components<'a>,
+        zeros: Zeros,
+    ) -> Result<Self> {
         let storages = Storage::of_pair(context, a, b);
         Self::stored_as(storages, context, [a, b], Reading::of_pair(a, b, zeros))
     }

@@ -65,11 +65,21 @@ pub(super) fn is_small_product(
     let fits_cache = counts.0.max(counts.1) <= MOST_ENTRIES_IN_PLACE
         && block_size(counts.0 << usize::from(complex), counts.1) * DOUBLES
             <= MOST_ENTRIES_IN_PLACE;
-    let suits_screen = tuning::small_product_suits_screen(counts.0.min(counts.1), rows) && {
-        let rates = context.backend.rates();
-        rates.int16 >= 3.0 * rates.float64
-    };
+    let suits_screen = tuning::small_product_suits_screen(counts.0.min(counts.1), rows)
+        && has_fast_screen(context);
     context.choose(Stage::InPlace, fits_cache && !suits_screen)
+}
+
+/// Whether a search for best partners should screen even a product that fits in cache.
+pub(super) fn screens_best_partners(context: Context, rows: usize, counts: (usize, usize)) -> bool {
+    let pays =
+        tuning::best_partners_suit_screen(counts.0.min(counts.1), rows) && has_fast_screen(context);
+    !context.choose(Stage::InPlace, !pays)
+}
+
+fn has_fast_screen(context: Context) -> bool {
+    let rates = context.backend.rates();
+    rates.int16 >= 3.0 * rates.float64
 }
 
 /// The rows of a band, if `a` and `b` are matrices that are better read in bands than copied.

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use serde::{Serialize, Serializer};
-
 use super::partners::Ranked;
 use crate::error::Result;
 use crate::runtime::memory::{Buffer, collect};
@@ -58,8 +56,9 @@ impl PartnerLists {
 }
 
 /// As a `Vec<Vec<Ranked>>`, which is how it is read.
-impl Serialize for PartnerLists {
-    fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
+#[cfg(feature = "distributed")]
+impl serde::Serialize for PartnerLists {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
         out.collect_seq(self.iter())
     }
 }

@@ -7,7 +7,6 @@ use proptest::prelude::*;
 use super::best_partners;
 use crate::kernel::simd::Backend;
 use crate::product::comparison::Comparison;
-use crate::product::screen::precision::Precision;
 use crate::product::set::Zeros;
 use crate::reduce::best::Best;
 use crate::runtime::context::Stage::{self, Halves, *};
@@ -321,6 +320,20 @@ fn components_with_many_close_partners_step_down_to_a_finer_product() {
 }
 
 #[test]
+fn a_few_hundred_columns_are_screened_for_best_partners_alone() {
+    let (a, b) = pair(Kind::NoisyCopy, 220, (220, 220), false);
+    let (a, b) = (Owned::all(&a), Owned::all(&b));
+    let (a, b) = (Owned::components(&a), Owned::components(&b));
+    for backend in Backend::available() {
+        let (for_index, for_anything) = (Probe::default(), Probe::default());
+        for_index.context(backend).corr_index(a.clone(), b.clone()).unwrap();
+        Comparison::new(for_anything.context(backend), &a, &b, Zeros::Dead).unwrap();
+        let is_fast = backend.rates().int16 >= 3.0 * backend.rates().float64;
+        assert!(for_index.ran(InPlace) != is_fast && for_anything.ran(InPlace), "{backend:?}");
+    }
+}
+
+#[test]
 fn longer_lists_settle_one_small_cluster_without_a_finer_product() {
     let generator = &mut Generator::new(0, false);
     let (centre, mut a) = (generator.noise(64, 1), generator.noise(64, 2000));
@@ -341,7 +354,7 @@ fn longer_lists_settle_one_small_cluster_without_a_finer_product() {
 #[test]
 fn seven_bits_run_unasked_only_where_they_are_fast_and_partners_stand_out() {
     let backend = Backend::selected().unwrap();
-    let is_fast = Precision::Int7.saves_time(&backend.rates());
+    let is_fast = backend.suits_winograd();
     for (kind, suits) in [(Kind::NoisyCopy, true), (Kind::Unrelated, false)] {
         let (a, b) = pair(kind, 512, (5000, 5000), false);
         let (a, b, probe) = (Owned::all(&a), Owned::all(&b), Probe::default());

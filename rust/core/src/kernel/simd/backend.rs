@@ -138,8 +138,7 @@ impl Backend {
             "neon-nodot" => (8.0, 8.0, 16.0),
             _ => (6.0, 6.0, 6.0),
         };
-        let gain = if self.suits_winograd() { 1.4 } else { 1.0 };
-        Rates { float64, int16: gain * int16, int8, int7: gain * int8 }
+        Rates { float64, int16, int8 }
     }
 
     /// Whether this CPU gains by trading integer multiplications for additions.
@@ -161,5 +160,4 @@ pub(crate) struct Rates {
     pub float64: f64,
     pub int16: f64,
     pub int8: f64,
-    pub int7: f64,
 }

@@ -22,7 +22,7 @@ mod portable;
 mod tests;
 
 pub use backend::Backend;
-pub(crate) use backend::{Rates, Token, dispatch};
+pub(crate) use backend::{Token, dispatch};
 pub(crate) use lanes::{largest, padded, set_bits, smallest, total};
 pub(crate) use vector::{Floats, Vector};
 

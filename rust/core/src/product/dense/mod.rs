@@ -21,7 +21,7 @@ use super::screen::precision::Precision;
 use super::screen::reduction::ScreenedReduction;
 use super::set::Set;
 use super::similarity::{Compared, Sign};
-use super::storage::is_small_product;
+use super::storage::{is_small_product, screens_best_partners};
 use crate::error::Result;
 use crate::kernel::simd::Backend;
 use crate::runtime::context::{Context, lock};
@@ -113,14 +113,20 @@ impl Multiply for DenseProduct<'_> {
     fn is_cheap(&self, context: Context) -> bool {
         let [first, second] = self.sets();
         let rows = first.length() >> usize::from(first.complex);
-        is_small_product(context, rows, (first.count(), second.count()), first.complex)
+        let counts = (first.count(), second.count());
+        is_small_product(context, rows, counts, first.complex)
+            && !screens_best_partners(context, rows, counts)
     }
 
     fn screens(&self, context: Context) -> Vec<Precision> {
         let (sets, rates) = (self.as_given(), context.backend.rates());
         let pays = |precision: Precision| {
-            let is_long_enough = sets.rows.length() >= LEAST_LENGTH_FOR_BYTES;
-            precision.saves_time(&rates) && (is_long_enough || !precision.is_bytes())
+            if precision.is_bytes() {
+                rates.int8 > rates.int16.max(rates.float64)
+                    && sets.rows.length() >= LEAST_LENGTH_FOR_BYTES
+            } else {
+                rates.int16 > rates.float64
+            }
         };
         let is_chosen = |&precision: &Precision| {
             sets.can_screen() && context.choose(precision.stage(), pays(precision))

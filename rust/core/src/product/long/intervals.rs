@@ -46,7 +46,8 @@ impl BandScreen<'_> {
         let (rates, fewer) =
             (context.backend.rates(), self.sets[0].count().min(self.sets[1].count()));
         let is_chosen = |&precision: &Precision| {
-            let pays = tuning::screening_bands_pays(fewer, rates.float64, precision.rate(&rates));
+            let rate = precision.rate(context.backend, self.sets[0].length());
+            let pays = tuning::screening_bands_pays(fewer, rates.float64, rate);
             context.choose(precision.stage(), pays)
         };
         // Each candidate costs a read of two long columns, and 7 bits would leave twice as many.

@@ -1,9 +1,9 @@
 //! The integers that a screen can use, and the ways to multiply them.
 
 use super::winograd;
-use crate::kernel::simd::{Backend, Rates};
+use crate::kernel::simd::Backend;
 use crate::runtime::context::Stage;
-use crate::tuning::LEAST_LENGTH_FOR_WINOGRAD;
+use crate::tuning::{LEAST_LENGTH_FOR_WINOGRAD, WINOGRAD_GAIN};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "distributed", derive(serde::Serialize, serde::Deserialize))]
@@ -33,21 +33,13 @@ impl Precision {
         self != Self::Int16
     }
 
-    /// Whether it is quicker than the next finer way to multiply, at these `rates`.
-    pub fn saves_time(self, rates: &Rates) -> bool {
-        match self {
-            Self::Int7 => rates.int7 > rates.int8,
-            Self::Int8 => rates.int8 > rates.int16.max(rates.float64),
-            Self::Int16 => rates.int16 > rates.float64,
-        }
-    }
-
-    /// The multiplications per nanosecond of a back end that has these `rates`.
-    pub fn rate(self, rates: &Rates) -> f64 {
-        match self {
-            Self::Int7 => rates.int7,
-            Self::Int8 => rates.int8,
-            Self::Int16 => rates.int16,
+    /// The multiplications per nanosecond in columns of this `length`.
+    pub fn rate(self, backend: Backend, length: usize) -> f64 {
+        let rates = backend.rates();
+        let plain = if self.is_bytes() { rates.int8 } else { rates.int16 };
+        match Multiplication::of(backend, self, length) {
+            Multiplication::Plain => plain,
+            Multiplication::Winograd => WINOGRAD_GAIN * plain,
         }
     }
 

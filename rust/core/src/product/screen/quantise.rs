@@ -59,9 +59,11 @@ impl Quantised {
         let multiplication = Multiplication::of(context.backend, precision, rotation.length());
         let unit = multiplication.words_per_step();
         let steps = rotation.length().div_ceil(precision.per_word()).next_multiple_of(unit);
-        // A prefix much shorter than the tile's epilogue saves nothing.
+        // The tile's epilogue takes as long as eight steps, and a prefix makes it longer. So neither
+        // a shorter prefix nor one that leaves out as little saves anything.
         let prefixes = prefixes.iter().map(|part| steps / part / unit * unit);
-        let cuts: Vec<_> = prefixes.filter(|&prefix| prefix >= 8).chain([steps]).collect();
+        let cuts: Vec<_> =
+            prefixes.filter(|&prefix| prefix >= 8 && steps - prefix > 8).chain([steps]).collect();
         let per_panel = SINGLES / lanes;
         let panels = components.len().div_ceil(per_panel);
         let mut words = Buffer::new(steps, panels)?;

@@ -2,7 +2,7 @@
 
 use crate::kernel::simd::Backend;
 use crate::product::dense::pair::DensePair;
-use crate::product::screen::precision::Precision;
+use crate::product::screen::precision::{Multiplication, Precision};
 use crate::runtime::context::Context;
 use crate::search::rescore::Outcome;
 use crate::search::subsets::Subsets;
@@ -42,9 +42,13 @@ impl Estimates<'_> {
         let rates = self.backend.rates();
         let entries =
             (self.all.rows.len() << usize::from(self.sets.rows.complex)) * self.all.columns.len();
-        let multiplying = self.sets.rows.length() as f64 / precision.rate(&rates);
-        // Each sum becomes an interval. In 7 bits, it also has a start of its own.
-        let finishing = if precision == Precision::Int7 { 8.0 } else { 6.0 } / rates.float64;
+        let length = self.sets.rows.length();
+        let multiplying = length as f64 / precision.rate(self.backend, length);
+        // Each sum becomes an interval. By Winograd's identity, it also has a start of its own.
+        let finishing = match Multiplication::of(self.backend, precision, length) {
+            Multiplication::Plain => 6.0 / rates.float64,
+            Multiplication::Winograd => 8.0 / rates.float64,
+        };
         self.share() * entries as f64 * (multiplying + finishing)
     }
 
