@@ -10,7 +10,8 @@
 //! the caller's limit, or infinite if every row must take a column.
 //!
 //! The steps follow in this file, from [`solve_matrix`] on, in the order in which they run. Each
-//! either finishes the problem or goes on to the next:
+//! either finishes the problem or goes on to the next. Steps 3, 5 and 6 finish it by putting a smaller
+//! or simpler problem through the later steps:
 //!
 //! ```text
 //! 1. the matrix is tiny                  ->  solve it in registers                  tiny
@@ -29,8 +30,9 @@
 //! up. `context.phase` only says which part of the call's progress a step makes.
 //!
 //! From step 4 on, the costs are seen only through [`Costs`], so sparse and integer costs join there,
-//! by way of `entries`. That also has the other methods. `across` serves a batch, and `resume` a
-//! matching by passes.
+//! by way of `entries`. That also has the other methods. `across` solves a batch of tiny matrices.
+//! `resume` goes on from an earlier solution once more costs are known, for a matching that computes
+//! only the costs it needs.
 //!
 //! A dense matrix is read where it lies, as a copy would double its memory. A Python caller's other
 //! threads can then write to it after it has been checked. The answer may be anything, but no

@@ -228,14 +228,20 @@ fn tile<S: Simd, A: Arithmetic<S>, const ROWS: usize, const PANELS: usize>(
         }
     }
     for step in 0..left.len() {
-        #[allow(clippy::needless_range_loop, reason = "`at` is the inner index of `sums`")]
-        for at in 0..ROWS {
-            let factor = A::broadcast(simd, &left[step], lane + at);
-            for panel in 0..PANELS {
-                let column = A::load(simd, &right[panel][step]);
-                sums[panel][at] = A::step(simd, sums[panel][at], factor, column);
-            }
+        // Spelled out, because the sums leave the registers if a loop over the rows is not unrolled.
+        macro_rules! step_rows {
+            ($($at:literal)*) => {$(
+                if $at < ROWS {
+                    let factor = A::broadcast(simd, &left[step], lane + $at);
+                    for panel in 0..PANELS {
+                        let column = A::load(simd, &right[panel][step]);
+                        let sum = &mut sums[panel][$at % ROWS];
+                        *sum = A::step(simd, *sum, factor, column);
+                    }
+                }
+            )*};
         }
+        step_rows!(0 1 2 3 4 5 6 7);
     }
     sums
 }

@@ -23,6 +23,9 @@ use crate::runtime::memory::{Buffer, collect};
 /// The longest column for which the bound's allowances for rounding hold.
 pub(crate) const MOST_LENGTH: usize = 1 << 21;
 
+/// The most cuts before the whole length.
+pub(crate) const MOST_PREFIXES: usize = 7;
+
 /// With rounding, a quantised column's norm stays under the root of `i32::MAX`. Sums may wrap on
 /// the way, but a finished dot product is then exact.
 const LARGEST_NORM: f32 = 45_000.0;
@@ -246,7 +249,7 @@ impl Quantiser<'_> {
         }
         let scale = (simd.single(1.0) / factor).lanes();
 
-        let mut stretches = [(StretchSquares::default(), [0; SINGLES]); 8];
+        let mut stretches = [(StretchSquares::default(), [0; SINGLES]); MOST_PREFIXES + 1];
         let (mut first, mut total) = (0, [0i32; SINGLES]);
         for (&cut, stretch) in self.cuts.iter().zip(&mut stretches) {
             let (mut squares, mut errors) = (simd.single(0.0), simd.single(0.0));

@@ -31,6 +31,7 @@ impl<'a> Window<'a> {
         &self.terms[panel * self.cuts]
     }
 
+    /// Sends `sink` the products of these components, as the rows, with the `columns`.
     #[inline(always)]
     pub fn multiply<S: Simd>(self, simd: S, columns: Self, sink: &mut impl Sink<S, S::I32>) {
         if self.precision.is_bytes() {

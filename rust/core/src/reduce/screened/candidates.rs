@@ -65,8 +65,8 @@ pub(crate) struct Offer {
 #[derive(Default)]
 struct Group {
     entries: Vec<Entry>,
-    /// For each list in turn, the highest [`Offer::lower`] values so far, if several partners are wanted.
-    bottoms: Vec<f32>,
+    /// For each list, the highest [`Offer::lower`] values so far, if several partners are wanted.
+    bottoms: Vec<Vec<f32>>,
 }
 
 #[derive(Clone, Copy)]
@@ -156,11 +156,10 @@ impl CandidateLists {
         let wanted = self.size.wanted;
         self.update(bottoms, |group, place, bottom| {
             if group.bottoms.is_empty() {
-                let lists = self.places_of(place / LISTS_PER_GROUP).len();
-                group.bottoms = filled(f32::NEG_INFINITY, wanted.saturating_mul(lists))?;
+                group.bottoms = filled(Vec::new(), self.places_of(place / LISTS_PER_GROUP).len())?;
             }
-            let highest = &mut group.bottoms[place % LISTS_PER_GROUP * wanted..][..wanted];
-            self.raise_one(place, last_wanted(highest, bottom));
+            let highest = &mut group.bottoms[place % LISTS_PER_GROUP];
+            self.raise_one(place, last_wanted(highest, wanted, bottom)?);
             Ok(())
         })
     }
@@ -299,20 +298,31 @@ fn retain<T>(items: &mut Vec<T>, keeps: impl Fn(&T) -> bool) {
     items.truncate(count);
 }
 
-/// Adds `value` to the `highest` so far, which descend, and returns the last of them.
+/// Adds `value` to the `wanted` highest so far, and returns the last of them. Once there are that
+/// many, they descend. Until then they only take room as they come, as a threshold may leave far fewer.
 #[inline(always)]
-fn last_wanted(highest: &mut [f32], mut value: f32) -> f32 {
-    let last = highest.len() - 1;
-    if highest.len() <= MOST_WITHOUT_BRANCHES {
+fn last_wanted(highest: &mut Vec<f32>, wanted: usize, mut value: f32) -> Result<f32> {
+    let last = wanted - 1;
+    if wanted <= MOST_WITHOUT_BRANCHES {
+        if highest.is_empty() {
+            *highest = filled(f32::NEG_INFINITY, wanted)?;
+        }
         for kept in &mut *highest {
             (*kept, value) = (higher(*kept, value), if *kept < value { *kept } else { value });
         }
+    } else if highest.len() < wanted {
+        reserve(highest, 1)?;
+        highest.push(value);
+        if highest.len() < wanted {
+            return Ok(f32::NEG_INFINITY);
+        }
+        highest.sort_unstable_by(|a, b| b.total_cmp(a));
     } else if value > highest[last] {
         let place = highest.partition_point(|&kept| kept >= value);
         highest.copy_within(place..last, place + 1);
         highest[place] = value;
     }
-    highest[last]
+    Ok(highest[last])
 }
 
 /// `f32::max` without its care for NaN.
@@ -332,4 +342,24 @@ fn cutoff_to_fit(candidates: &mut [Candidate], capacity: usize) -> f32 {
 
 fn highest_first(a: &Candidate, b: &Candidate) -> std::cmp::Ordering {
     b.upper.total_cmp(&a.upper).then(a.partner.cmp(&b.partner))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_wanted_value_is_right_and_takes_no_room_ahead() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        for wanted in [1, 5, MOST_WITHOUT_BRANCHES, MOST_WITHOUT_BRANCHES + 1, 70, 1_000_000] {
+            let (mut highest, mut all) = (Vec::new(), Vec::new());
+            for _ in 0..200 {
+                all.push(rng.f32());
+                let last = last_wanted(&mut highest, wanted, all[all.len() - 1]).unwrap();
+                all.sort_unstable_by(|a, b| b.total_cmp(a));
+                assert_eq!(last, all.get(wanted - 1).copied().unwrap_or(f32::NEG_INFINITY));
+                assert!(highest.capacity() <= (2 * all.len()).max(MOST_WITHOUT_BRANCHES));
+            }
+        }
+    }
 }

@@ -17,6 +17,7 @@ use crate::tuning::{PAIRS_PER_HIT_FOR_TILE_TEST, VECTORS_SET_ASIDE};
 
 /// The vectors of one tile.
 const MOST_BETWEEN_CHECKS: usize = TALLEST_TILE * WIDEST_TILE;
+const _: () = assert!(VECTORS_SET_ASIDE >= MOST_BETWEEN_CHECKS);
 
 /// A pair that reached a cutoff, by its place in a block. Its similarity is at most `upper`, and
 /// very likely at least `lower`.
@@ -84,6 +85,7 @@ impl Hits {
         // The block before this one tells whether the quick test would rule out enough tiles.
         let tests_tiles_first = self.found.len() * PAIRS_PER_HIT_FOR_TILE_TEST <= self.pairs;
         self.pairs = block.strip.len() * block.band.len();
+        assert!(block.strip.len().max(block.band.len()) <= 1 << 15, "places must fit 16 bits");
         self.found.clear();
         reserve(&mut self.found, self.row_cutoffs.len() * self.column_cutoffs.len())?;
         let lowest = self.row_cutoffs.iter().copied().fold(f32::INFINITY, f32::min);

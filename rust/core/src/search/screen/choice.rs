@@ -54,7 +54,7 @@ struct Sampled<'a> {
     cost: f64,
 }
 
-/// The cheapest screen finer than `tried`, or `None` if the `f64` product is cheaper still.
+/// The cheapest screen that may succeed where the one `tried` has not, or `None` if the `f64` product is cheaper still.
 pub(crate) fn screen_for_best_partners<'a>(
     context: Context,
     sets: DensePair<'a>,
@@ -83,8 +83,8 @@ pub(crate) fn screen_for_best_partners<'a>(
         let to_try = ready.as_ref().map_or(to_beat, |ready| FINER_SCREEN_MUST_BEAT * ready.cost);
         let is_promising = expected < to_try && estimates.rivals_the_next(precision, 1);
         // Where 7 bits have failed, 8 are likely to fail as well.
-        let is_finer = tried.is_none_or(|tried| tried.is_bytes() && !precision.is_bytes());
-        if !is_finer || !context.choose(precision.stage(), is_promising) {
+        let is_worth_trying = tried.is_none_or(|tried| tried.is_bytes() && !precision.is_bytes());
+        if !is_worth_trying || !context.choose(precision.stage(), is_promising) {
             continue;
         }
         // The coarser screen is freed first, so that the finer one can have its memory.

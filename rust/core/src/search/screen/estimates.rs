@@ -66,11 +66,11 @@ impl Estimates<'_> {
     pub fn expected(&self, precision: Precision, wanted: usize) -> f64 {
         let components = (self.open.rows.len() + self.open.columns.len()) as f64;
         let (candidates, listing) = if precision.is_bytes() {
-            (1.0 + (self.sets.rows.length() as f64).sqrt() / 7.0, 500.0)
+            (1.0 + (self.sets.rows.length() as f64).sqrt() / 7.0, 100.0)
         } else {
             (1.0, 0.0)
         };
-        let rescoring = components * (listing + candidates * self.rescoring() / 2.0);
+        let rescoring = components * candidates * (listing + self.rescoring() / 2.0);
         let risk = match precision {
             Precision::Int7 => 3.0 * self.quantising() + (wanted - 1) as f64 * rescoring,
             Precision::Int8 | Precision::Int16 => 0.0,

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::product::dense::pair::DensePair;
 use crate::product::screen::bound::Form;
 use crate::product::screen::precision::Precision;
-use crate::product::screen::quantise::Quantised;
+use crate::product::screen::quantise::{MOST_PREFIXES, Quantised};
 use crate::product::screen::rotation::Rotation;
 use crate::product::screen::sample::sample_first;
 use crate::product::screen::scan::Scan;
@@ -14,7 +14,7 @@ use crate::search::subsets::Subsets;
 use crate::tuning;
 
 /// A search may stop a product after 1/16 of the length, after 1/12, and so on.
-const PREFIXES: &[usize] = &[16, 12, 8, 6, 4, 3, 2];
+const PREFIXES: &[usize; MOST_PREFIXES] = &[16, 12, 8, 6, 4, 3, 2];
 
 /// Both sides, quantised in one rotation.
 pub(crate) struct QuantisedPair<'a> {

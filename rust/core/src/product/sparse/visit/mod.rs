@@ -2,6 +2,10 @@
 //! reduction sees only those that it wants and that reach the [`floor`], in their order.
 //!
 //! [`listed`] and [`scan`] find those partners, one for each [`Layout`] of the sums.
+//!
+//! A column's *shift* is the part of it that centring takes off, so two columns that share no row have
+//! a correlation that follows from their shifts alone. A partner's *price* is its
+//! [`Reduction::price`].
 
 mod block;
 pub(super) mod floor;
