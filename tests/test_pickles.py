@@ -31,9 +31,17 @@ CALLS = {
 }
 
 
+def sums_of_duals(match):
+    """Many duals prove one optimum, but they all have the same sum on each matched pair."""
+    if match.duals is None:
+        return None
+    u, v = match.duals
+    return [len(u), len(v), u[match.a] + v[match.b], u.sum() + v.sum()]
+
+
 def assert_alike(found, expected):
     if isinstance(expected, ci.Match):
-        assert_alike(fields_of(found), fields_of(expected))
+        assert_alike(*({**fields_of(m), "duals": sums_of_duals(m)} for m in (found, expected)))
         if expected.method != "column_max":
             assert_alike(found.apply(B), expected.apply(B))
     elif isinstance(expected, ci.Pairs):

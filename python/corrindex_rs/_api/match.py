@@ -87,7 +87,7 @@ class Match:
     duals : tuple of ndarray, or None
         ``(u, v)`` that prove the optimum: ``u[i] + v[j]`` is at least the similarity of any live
         pair, and they sum to the total. They are zero for dead components, and not negative on the
-        larger side. It is None under another method, a threshold or a distance.
+        side with more live ones. It is None under another method, a threshold or a distance.
     names_a, names_b : sequence, or None
         The names of all the components, if they were given as tables.
     method, metric, signed, threshold, skip_mode, weight_penalty, join, axis
