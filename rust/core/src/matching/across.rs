@@ -16,13 +16,13 @@ use crate::assign::{Method, Optima, Subsets};
 use crate::error::Result;
 use crate::input::{Components, Metric, View};
 use crate::kernel::simd::{DOUBLES, Doubles, Floats, Simd, Vector, dispatch};
+use crate::product::across::LaneProduct;
 use crate::product::comparison::Comparison;
-use crate::product::measure::{SAFE_NORMS, SAFE_SQUARES};
+use crate::product::measure::SAFE_NORMS;
 use crate::product::similarity::{Compared, RANKABLE_GAP, SMALL_GAP, Sign};
 use crate::reduce::cost::rule::Criterion;
 use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{Buffer, collect};
-use crate::search::across::{dot, read_lanes};
 use crate::tuning::{MOST_COMPONENTS_MATCHED_IN_LANES as MOST, batch_multiplies_in_lanes};
 
 /// Whether these `options` ask for nothing but the best total of similarities or distances.
@@ -35,9 +35,9 @@ pub(crate) fn suits_lanes(options: &MatchOptions) -> bool {
 
 /// Matches the `items` of two stacks, except those that need more care: any with a column that is
 /// dead or zero, a value out of range, a close pair or a near tie.
-pub(crate) fn match_across(
+pub(crate) fn match_across<'a>(
     context: Context,
-    (a, b): (View<Ix3>, View<Ix3>),
+    (a, b): (View<'a, Ix3>, View<'a, Ix3>),
     metric: Metric,
     options: &MatchOptions,
     scratch: &mut Buffer<Doubles>,
@@ -46,9 +46,11 @@ pub(crate) fn match_across(
     context.note(Stage::Across);
     let (length, n, k) = (a.shape()[1], a.shape()[2], b.shape()[2]);
     let is_complex = a.is_complex() || b.is_complex();
-    let multiplies = !is_complex && metric == Metric::Cosine && batch_multiplies_in_lanes(length);
-    let height = if multiplies { length } else { 0 };
-    let (left, right) = scratch.reuse(height * (n + k))?.split_at_mut(height * n);
+    let mut lanes = if metric == Metric::Cosine && batch_multiplies_in_lanes(length) {
+        LaneProduct::new((a, b), scratch)?
+    } else {
+        None
+    };
     let mut subsets = Subsets::new(n.min(k), n.max(k))?;
     let all_pairs = collect((0..n * k).map(|at| (at / k, at % k)))?;
     // A distance is a root, which magnifies the rounding errors of a close pair.
@@ -56,12 +58,8 @@ pub(crate) fn match_across(
     let mut group = Group::new((n, k), options, is_complex);
     for (first, items) in (0..).step_by(DOUBLES).zip(items.chunks_mut(DOUBLES)) {
         let mut is_ordinary = 0;
-        if multiplies {
-            is_ordinary = dispatch!(context.backend, |simd| {
-                read_lanes(simd, a, first, left);
-                read_lanes(simd, b, first, right);
-                group.correlate(simd, left, right)
-            });
+        if let Some(lanes) = &mut lanes {
+            is_ordinary = dispatch!(context.backend, |simd| group.correlate(simd, lanes, first));
         } else {
             for lane in 0..items.len() {
                 let sets = [a, b].map(|stack| stack.item(first + lane));
@@ -120,28 +118,17 @@ impl Group {
         if self.counts.0 <= self.counts.1 { (row, column) } else { (column, row) }
     }
 
-    /// Computes the correlations. Returns one bit for each lane whose norms are all in range.
+    /// Fills all the lanes with the items from `first` on. Returns one bit for each whose norms are
+    /// all in range.
     #[inline(always)]
-    fn correlate<S: Simd>(&mut self, simd: S, left: &[Doubles], right: &[Doubles]) -> u32 {
-        let (n, k) = self.counts;
-        let mut in_range = u32::MAX;
-        let mut scales = [[simd.double(0.0); MOST]; 2];
-        for (side, (values, width)) in [(left, n), (right, k)].into_iter().enumerate() {
-            for (column, scale) in scales[side][..width].iter_mut().enumerate() {
-                let squares = squares(simd, values, width, column);
-                in_range &= squares.at_least(simd.double(SAFE_SQUARES.start));
-                in_range &= !squares.at_least(simd.double(SAFE_SQUARES.end));
-                *scale = simd.double(1.0) / squares.sqrt();
-                self.norms[side][column] = squares.sqrt().lanes();
-            }
+    fn correlate<S: Simd>(&mut self, simd: S, lanes: &mut LaneProduct, first: usize) -> u32 {
+        let is_in_range = lanes.correlate(simd, first, |i, j, correlation| {
+            self.correlations[i][j] = correlation.lanes();
+        });
+        for (kept, norms) in self.norms.iter_mut().zip(lanes.norms()) {
+            kept[..norms.len()].copy_from_slice(norms);
         }
-        for i in 0..n {
-            for j in 0..k {
-                let sum = dot(simd, ((left, n), i), ((right, k), j));
-                self.correlations[i][j] = (sum * (scales[0][i] * scales[1][j])).lanes();
-            }
-        }
-        in_range
+        is_in_range
     }
 
     /// Fills one `lane` from the product of a single call. It gives `None` if the item needs more
@@ -230,24 +217,6 @@ impl Group {
         }
         item.finish(total / n.max(k) as f64, (0..k).filter(|&b| !is_taken[b]));
     }
-}
-
-/// The squared norm of a `column`, added up in the order in which a single call adds it.
-#[inline(always)]
-fn squares<S: Simd>(simd: S, values: &[Doubles], width: usize, column: usize) -> S::F64 {
-    let length = values.len() / width;
-    let mut sums = [simd.double(0.0); 4];
-    for first in (0..length - length % 4).step_by(4) {
-        for (at, sum) in sums.iter_mut().enumerate() {
-            let value = simd.doubles(values[(first + at) * width + column]);
-            *sum = value.mul_add(value, *sum);
-        }
-    }
-    for row in length - length % 4..length {
-        let value = simd.doubles(values[row * width + column]);
-        sums[0] = value.mul_add(value, sums[0]);
-    }
-    (sums[0] + sums[1]) + (sums[2] + sums[3])
 }
 
 #[cfg(test)]

@@ -28,6 +28,7 @@
 //! Two things outside this module see contiguous columns as such: the search, when it is offered a
 //! [`Shortcut`], and the blocks of a cluster.
 
+pub(crate) mod across;
 mod band;
 mod by_mode;
 pub(crate) mod centring;
