@@ -7,6 +7,7 @@ use num_complex::Complex64;
 
 use crate::error::{Error, Result};
 use crate::input::{Components, Element, Metric, Sides, check_shapes};
+use crate::kernel::simd::dispatch;
 use crate::product::Product;
 use crate::product::centring::Centre;
 use crate::product::comparison::Comparison;
@@ -126,8 +127,8 @@ impl ChunkedCorrelation {
         };
         let weights = [merge(0)?, merge(1)?];
         match &mut matrix {
-            Correlations::Real(matrix) => update(context, product, &weights, matrix),
-            Correlations::Complex(matrix) => update(context, product, &weights, matrix),
+            Correlations::Real(matrix) => update(context, product, &weights, before, matrix),
+            Correlations::Complex(matrix) => update(context, product, &weights, before, matrix),
         }?;
         (self.found, self.rows) = (Some((matrix, moments)), before + rows);
         Ok(())
@@ -278,7 +279,11 @@ impl RunningMoments {
         let step = (new.centre.origin - old.centre.origin) + (new.centre.mean - old.centre.mean);
         let share = more as f64 / (before + more) as f64;
         let between = step * (before as f64 * share).sqrt();
-        let norm = old.norm.hypot(new.norm).hypot(between.norm());
+        let mut norm = old.norm.hypot(new.norm);
+        // Under the cosine nothing is centred, and `hypot` is slow.
+        if between != Complex64::ZERO {
+            norm = norm.hypot(between.norm());
+        }
         *self =
             Self { centre: Centre { mean: old.centre.mean + step * share, ..old.centre }, norm };
         let norm = if norm > 0.0 { norm } else { 1.0 };
@@ -286,26 +291,45 @@ impl RunningMoments {
     }
 }
 
-/// Turns the correlations of the earlier rows into those of all, with a chunk's `product`.
+/// Turns the correlations of the earlier rows into their share of those of all the rows.
+fn carry<T: Element>(
+    context: Context,
+    [rows, columns]: &[Vec<Weights>; 2],
+    entries: &mut [T],
+) -> Result<()> {
+    // Vectors can load these only if they lie side by side.
+    let earlier = collect(columns.iter().map(|column| column.earlier))?;
+    let between = collect(columns.iter().map(|column| T::narrow(column.between)))?;
+    let jobs = entries.chunks_mut(columns.len()).zip(rows);
+    context.for_work(0.5 * (rows.len() * columns.len()) as f64).for_each(
+        jobs,
+        |(): &mut (), (entries, row)| {
+            let of_row = T::narrow(row.between.conj()).widen();
+            dispatch!(context.backend, |_simd| {
+                for ((entry, earlier), between) in entries.iter_mut().zip(&earlier).zip(&between) {
+                    *entry = T::narrow(
+                        entry.widen() * (row.earlier * earlier) + of_row * between.widen(),
+                    );
+                }
+            });
+            Ok(())
+        },
+    )
+}
+
+/// Turns the correlations of this many rows `before` into those of all, with a chunk's `product`.
 fn update<T: Element>(
     context: Context,
     product: Product,
-    [rows, columns]: &[Vec<Weights>; 2],
+    weights: &[Vec<Weights>; 2],
+    before: usize,
     matrix: &mut Array2<T>,
 ) -> Result<()> {
     let entries = matrix.as_slice_mut().expect("the matrix lies row by row");
-    let carrying = context.for_work(entries.len() as f64);
-    carrying.for_each(
-        entries.chunks_mut(columns.len()).zip(rows),
-        |(): &mut (), (entries, row)| {
-            for (entry, column) in entries.iter_mut().zip(columns) {
-                let between = row.between.conj() * column.between;
-                *entry = T::narrow(entry.widen() * (row.earlier * column.earlier) + between);
-            }
-            Ok(())
-        },
-    )?;
-    add_correlations(context, product, entries, |row, column, term, entry: T| {
-        T::narrow(entry.widen() + term * (rows[row].new * columns[column].new))
-    })
+    if before > 0 {
+        carry(context, weights, entries)?;
+    }
+    let [rows, columns] =
+        weights.each_ref().map(|side| collect(side.iter().map(|share| share.new)));
+    add_correlations(context, product, [&rows?, &columns?], entries)
 }

@@ -1,10 +1,11 @@
-//! The reduction that writes out every correlation.
+//! The reductions that write out every correlation.
 
 use std::marker::PhantomData;
 
 use num_complex::Complex64;
 
 use crate::error::Result;
+use crate::input::Element;
 use crate::kernel::simd::dispatch;
 use crate::product::Product;
 use crate::product::reduction::{Kept, PairBlock, Reduction, Sweep};
@@ -21,36 +22,81 @@ pub(crate) fn write_correlations<T: Copy + Send>(
 ) -> Result<()> {
     let (rows, columns) = (product.rows.all()?, product.columns.all()?);
     let mut out_rows = collect(out.chunks_mut(columns.len()))?;
-    let update = |_, _, correlation, _| entry(correlation);
     let sweep = Sweep::new(&rows, &columns, Kept::for_rows(&mut out_rows));
-    product.reduce(context, &Everything { update, row: PhantomData }, sweep)
+    product.reduce(context, &Everything { update: Write(entry), row: PhantomData }, sweep)
 }
 
-/// Has `add` add each correlation to its entry of `out`, which is as in [`write_correlations`]. It
-/// gets the row, the column, a term of the correlation, and the entry so far.
-pub(crate) fn add_correlations<T: Copy + Send>(
+/// Adds each correlation, times the factors of its row and of its column, to its entry of `out`,
+/// which is as in [`write_correlations`].
+pub(crate) fn add_correlations<T: Element>(
     context: Context,
     product: Product,
+    [row_factors, column_factors]: [&[f64]; 2],
     out: &mut [T],
-    add: impl Fn(usize, usize, Complex64, T) -> T + Sync,
 ) -> Result<()> {
     let (rows, columns) = (product.rows.all()?, product.columns.all()?);
     let mut out_rows = collect(out.chunks_mut(columns.len()))?;
     let sweep = Sweep::new(&rows, &columns, Kept::for_rows(&mut out_rows));
-    product.reduce_terms(context, &Everything { update: add, row: PhantomData }, sweep)
+    let update = Add { row_factors, column_factors };
+    product.reduce_terms(context, &Everything { update, row: PhantomData }, sweep)
 }
 
-struct Everything<'a, T, Update> {
-    /// Takes a row, a column, their correlation and their old entry, and gives the new one.
-    update: Update,
+/// What becomes of the entries.
+trait Update<T>: Sync {
+    /// Updates the `entries` of one `row`, from column `first` on, by their `correlations`.
+    fn apply(
+        &self,
+        row: usize,
+        first: usize,
+        correlations: impl Iterator<Item = Complex64>,
+        entries: &mut [T],
+    );
+}
+
+struct Write<Entry>(Entry);
+
+impl<T, Entry: Fn(Complex64) -> T + Sync> Update<T> for Write<Entry> {
+    #[inline(always)]
+    fn apply(
+        &self,
+        _: usize,
+        _: usize,
+        correlations: impl Iterator<Item = Complex64>,
+        entries: &mut [T],
+    ) {
+        for (entry, correlation) in entries.iter_mut().zip(correlations) {
+            *entry = self.0(correlation);
+        }
+    }
+}
+
+struct Add<'a> {
+    row_factors: &'a [f64],
+    column_factors: &'a [f64],
+}
+
+impl<T: Element> Update<T> for Add<'_> {
+    #[inline(always)]
+    fn apply(
+        &self,
+        row: usize,
+        first: usize,
+        terms: impl Iterator<Item = Complex64>,
+        entries: &mut [T],
+    ) {
+        let (of_row, of_columns) = (self.row_factors[row], &self.column_factors[first..]);
+        for ((entry, term), of_column) in entries.iter_mut().zip(terms).zip(of_columns) {
+            *entry = T::narrow(entry.widen() + term * (of_row * of_column));
+        }
+    }
+}
+
+struct Everything<'a, T, U> {
+    update: U,
     row: PhantomData<fn() -> &'a mut [T]>,
 }
 
-impl<'a, T, Update> Reduction for Everything<'a, T, Update>
-where
-    T: Copy + Send,
-    Update: Fn(usize, usize, Complex64, T) -> T + Sync,
-{
+impl<'a, T: Send, U: Update<T>> Reduction for Everything<'a, T, U> {
     type Kept = &'a mut [T];
 
     fn take(&self, context: Context, block: &PairBlock, kept: Kept<Self::Kept>) -> Result<()> {
@@ -58,21 +104,12 @@ where
         let (first, count) = (block.at.first_column, block.at.columns.len());
         dispatch!(context.backend, |_simd| for (place, out) in kept.rows.iter_mut().enumerate() {
             let (row, out) = (block.at.rows[place], &mut out[first..][..count]);
-            let real = &block.real(place).as_flattened()[..count];
+            let real = block.real(place).as_flattened().iter();
             if block.complex {
-                let imaginary = &block.imaginary(place).as_flattened()[..count];
-                for at in 0..count {
-                    out[at] = (self.update)(
-                        row,
-                        first + at,
-                        Complex64::new(real[at], imaginary[at]),
-                        out[at],
-                    );
-                }
+                let parts = real.zip(block.imaginary(place).as_flattened());
+                self.update.apply(row, first, parts.map(|(&re, &im)| Complex64::new(re, im)), out);
             } else {
-                for at in 0..count {
-                    out[at] = (self.update)(row, first + at, real[at].into(), out[at]);
-                }
+                self.update.apply(row, first, real.map(|&re| re.into()), out);
             }
         });
         Ok(())
