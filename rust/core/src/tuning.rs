@@ -51,17 +51,13 @@ pub const MOST_VALUES_MEASURED_SINGLY: usize = 32;
 /// quickselect is quicker (`very_sparse`).
 pub const MOST_PANELS_TO_RANK_BY_COUNTING: usize = 12;
 
-/// Whether sets whose product would fit in cache are still quicker to screen in 16 bits
-/// (`square_f32`).
-pub fn small_product_suits_screen(fewer_components: usize, length: usize) -> bool {
-    fewer_components >= 192 && (384..=MOST_LENGTH_FOR_TOP_TWO).contains(&length)
-}
-
-/// The same, if only best partners are wanted, so that hardly any pair is computed in `f64`
-/// (`middle_f32`).
-pub fn best_partners_suit_screen(fewer_components: usize, length: usize) -> bool {
-    fewer_components >= 200 && (200..=MOST_LENGTH_FOR_TOP_TWO).contains(&length)
-}
+/// Sets with this many components are quicker to screen in 16 bits, even if their product would fit in
+/// cache, provided that the components are long enough (`square_f32`).
+pub const LEAST_COMPONENTS_TO_SCREEN: usize = 192;
+/// That length, if many pairs may then have to be computed in `f64` (`square_f32`).
+pub const LEAST_LENGTH_TO_SCREEN: usize = 384;
+/// That length, if only best partners are wanted (`middle_f32`).
+pub const LEAST_LENGTH_TO_SCREEN_BEST_PARTNERS: usize = 200;
 
 /// Whether the items of a batch are so small that each should take one lane of a vector (`batch`).
 pub fn batch_takes_lanes(length: usize, (rows, columns): (usize, usize)) -> bool {
@@ -171,8 +167,8 @@ pub const SCREEN_BLOCK_WIDTH: usize = 1536;
 pub const MOST_PAIRS_FOR_TOP_TWO: usize = 1 << 23;
 /// In longer components, too many runners-up are within the margin of the best (`square_f32`).
 pub const MOST_LENGTH_FOR_TOP_TWO: usize = 1024;
-/// Once a screen has been sampled, a finer one is tried only if it should take less than this share
-/// of its time (`square_f32`).
+/// Once 8 bits have been sampled, 16 are tried only if they should take less than this share of
+/// their time (`square_f32`).
 pub const FINER_SCREEN_MUST_BEAT: f64 = 0.85;
 /// Quantising a component takes as long as rescoring this many pairs of a cluster (`bert_words`).
 pub const RESCORINGS_PER_QUANTISING: usize = 4;

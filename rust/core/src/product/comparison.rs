@@ -12,7 +12,7 @@ use super::set::{Reading, Set, Zeros};
 use super::sparse::SparseProduct;
 use super::sparse::set::SparseSet;
 use super::storage::{
-    Storage, band_height, band_height_if_long, multiplies_in_place, screens_best_partners,
+    Question, Storage, band_height, band_height_if_long, is_small_product, multiplies_in_place,
 };
 use crate::error::{Error, Result};
 use crate::input::{Components, Metric, Numbers, check_shapes};
@@ -54,9 +54,10 @@ impl<'a> Comparison<'a> {
         a: &'a Components<'a>,
         b: &'a Components<'a>,
     ) -> Result<Self> {
+        let (counts, complex) = ((a.count(), b.count()), a.is_complex() || b.is_complex());
         // A centred copy takes as long as the screen would save, and CP models are never screened.
         if let (Some(matrix), Metric::Cosine) = (a.as_matrix(), a.metric)
-            && screens_best_partners(context, matrix.dim().0, (a.count(), b.count()))
+            && !is_small_product(context, matrix.dim().0, counts, complex, Question::BestPartners)
         {
             return Self::measured(context, a, b, Zeros::Dead);
         }

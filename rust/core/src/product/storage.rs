@@ -6,7 +6,9 @@ use crate::kernel::block::block_size;
 use crate::kernel::simd::DOUBLES;
 use crate::runtime::context::{Context, Stage};
 use crate::tuning::{
-    self, LEAST_LONG_ROWS, MIXED_BAND_HEIGHT, MOST_ENTRIES_IN_PLACE, SMALL_COPY_BYTES,
+    self, LEAST_COMPONENTS_TO_SCREEN, LEAST_LENGTH_TO_SCREEN, LEAST_LENGTH_TO_SCREEN_BEST_PARTNERS,
+    LEAST_LONG_ROWS, MIXED_BAND_HEIGHT, MOST_ENTRIES_IN_PLACE, MOST_LENGTH_FOR_TOP_TWO,
+    SMALL_COPY_BYTES,
 };
 
 /// How a set is held while it is multiplied.
@@ -51,35 +53,38 @@ pub(super) fn multiplies_in_place(context: Context, a: &Components, b: &Componen
             rows_of_both / 2,
             (a.count(), b.count()),
             a.is_complex() || b.is_complex(),
+            Question::Any,
         )
 }
 
-/// Whether the product of components with this many `rows` fits in cache, and is quicker to compute
-/// whole than to screen.
+/// What will be asked of a product.
+#[derive(Clone, Copy)]
+pub(super) enum Question {
+    BestPartners,
+    Any,
+}
+
+/// Whether the product of components with this many `rows` fits in cache, and computing it whole
+/// answers the `question` sooner than a screen does.
 pub(super) fn is_small_product(
     context: Context,
     rows: usize,
     counts: (usize, usize),
     complex: bool,
+    question: Question,
 ) -> bool {
     let fits_cache = counts.0.max(counts.1) <= MOST_ENTRIES_IN_PLACE
         && block_size(counts.0 << usize::from(complex), counts.1) * DOUBLES
             <= MOST_ENTRIES_IN_PLACE;
-    let suits_screen = tuning::small_product_suits_screen(counts.0.min(counts.1), rows)
-        && has_fast_screen(context);
-    context.choose(Stage::InPlace, fits_cache && !suits_screen)
-}
-
-/// Whether a search for best partners should screen even a product that fits in cache.
-pub(super) fn screens_best_partners(context: Context, rows: usize, counts: (usize, usize)) -> bool {
-    let pays =
-        tuning::best_partners_suit_screen(counts.0.min(counts.1), rows) && has_fast_screen(context);
-    !context.choose(Stage::InPlace, !pays)
-}
-
-fn has_fast_screen(context: Context) -> bool {
+    let least_length = match question {
+        Question::BestPartners => LEAST_LENGTH_TO_SCREEN_BEST_PARTNERS,
+        Question::Any => LEAST_LENGTH_TO_SCREEN,
+    };
     let rates = context.backend.rates();
-    rates.int16 >= 3.0 * rates.float64
+    let suits_screen = counts.0.min(counts.1) >= LEAST_COMPONENTS_TO_SCREEN
+        && (least_length..=MOST_LENGTH_FOR_TOP_TWO).contains(&rows)
+        && rates.int16 >= 3.0 * rates.float64;
+    context.choose(Stage::InPlace, fits_cache && !suits_screen)
 }
 
 /// The rows of a band, if `a` and `b` are matrices that are better read in bands than copied.

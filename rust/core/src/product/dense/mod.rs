@@ -21,7 +21,7 @@ use super::screen::precision::Precision;
 use super::screen::reduction::ScreenedReduction;
 use super::set::Set;
 use super::similarity::{Compared, Sign};
-use super::storage::{is_small_product, screens_best_partners};
+use super::storage::{Question, is_small_product};
 use crate::error::Result;
 use crate::kernel::simd::Backend;
 use crate::runtime::context::{Context, lock};
@@ -114,8 +114,7 @@ impl Multiply for DenseProduct<'_> {
         let [first, second] = self.sets();
         let rows = first.length() >> usize::from(first.complex);
         let counts = (first.count(), second.count());
-        is_small_product(context, rows, counts, first.complex)
-            && !screens_best_partners(context, rows, counts)
+        is_small_product(context, rows, counts, first.complex, Question::BestPartners)
     }
 
     fn screens(&self, context: Context) -> Vec<Precision> {

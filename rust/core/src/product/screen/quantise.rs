@@ -10,7 +10,6 @@ use super::segments;
 use super::window::Window;
 use super::winograd;
 use crate::error::Result;
-use crate::kernel::pack::turn_odd_lanes;
 use crate::kernel::simd::{
     Backend, DOUBLES, Doubles, Floats, SINGLES, Simd, Singles, Vector, Words, dispatch,
 };
@@ -155,24 +154,19 @@ impl Quantiser<'_> {
         (words, terms, starts): (&mut [Words], &mut [BoundTerms], &mut [Words]),
     ) -> Result<()> {
         let length = self.rotation.length();
-        let wide = wide.reuse(2 * length)?;
+        let wide = wide.reuse(length)?;
         let narrow = narrow.reuse(words.len() * self.precision.per_word())?;
         narrow[length..].fill([0.0; SINGLES]);
         let component = |lane: usize| components[(lane / self.lanes).min(components.len() - 1)];
-        let lanes = [0, DOUBLES].map(|first| from_fn(|lane| component(first + lane)));
-        self.columns.pack_lanes(backend, 0, &lanes, wide);
         let mut splits = [Split::default(); SINGLES];
-        let halves = splits.as_chunks_mut::<DOUBLES>().0.iter_mut().zip(wide.chunks_mut(length));
-        for (half, (splits, wide)) in halves.enumerate() {
-            dispatch!(backend, |simd| {
-                *splits = self.rotation.split(simd, wide);
-                if self.lanes == 2 {
-                    turn_odd_lanes(simd, wide);
-                }
-                for (singles, doubles) in narrow.iter_mut().zip(&*wide) {
-                    singles.as_chunks_mut::<DOUBLES>().0[half] = from_fn(|l| doubles[l] as f32);
-                }
-            });
+        // One half of the lanes at a time stays in the first-level cache.
+        for (half, splits) in splits.as_chunks_mut::<DOUBLES>().0.iter_mut().enumerate() {
+            let lanes = from_fn(|lane| component(half * DOUBLES + lane));
+            self.columns.pack_lanes(backend, 0, &[lanes], wide);
+            *splits = dispatch!(backend, |simd| self.rotation.split(simd, wide, narrow, half));
+        }
+        if self.lanes == 2 {
+            dispatch!(backend, |_simd| turn_odd_lanes(narrow));
         }
         dispatch!(backend, |simd| match self.precision {
             Precision::Int7 | Precision::Int8 => {
@@ -287,5 +281,15 @@ impl Quantiser<'_> {
             }
             *terms = whole.at_cut(simd, parts, stretches[cut].1);
         }
+    }
+}
+
+/// Multiplies the complex columns in the odd lanes by `i`.
+#[inline(always)]
+fn turn_odd_lanes(steps: &mut [Singles]) {
+    for [re, im] in steps.as_chunks_mut().0 {
+        let (x, y) = (*re, *im);
+        *re = from_fn(|lane| if lane % 2 == 0 { x[lane] } else { -y[lane] });
+        *im = from_fn(|lane| if lane % 2 == 0 { y[lane] } else { x[lane] });
     }
 }

@@ -133,26 +133,41 @@ impl Rotation {
         from_fn(|lane| Complex64::new(re[lane], im[lane]))
     }
 
-    /// Replaces a panel of unit columns by their rests. Unless signs count, each column first
-    /// gets the sign or phase that makes its `along` real and non-negative.
+    /// Splits a panel of unit columns, which it may overwrite, and writes their rests into one `half`
+    /// of the lanes of `rests`. Unless signs count, each column first gets the sign or phase that
+    /// makes its `along` real and non-negative.
     #[inline(always)]
-    pub fn split<S: Simd>(&self, simd: S, panel: &mut [Doubles]) -> [Split; DOUBLES] {
+    pub fn split<S: Simd>(
+        &self,
+        simd: S,
+        panel: &mut [Doubles],
+        rests: &mut [Singles],
+        half: usize,
+    ) -> [Split; DOUBLES] {
         let projections = self.project(simd, panel);
         let along: Doubles = from_fn(|lane| self.sign.similarity(projections[lane]));
         // Below this the phase is inexact, and so small an `along` is lost in the slack anyway.
         let phase = |l: usize| (along[l].abs() > 1e-100).then(|| projections[l].conj() / along[l]);
         let phases = from_fn(|lane| phase(lane).unwrap_or(Complex64::ONE));
-        let mut rest = self.subtract(simd, panel, phases, from_fn(|lane| along[lane].into()));
-        if rest.iter().any(|&rest| rest < 1e-6) {
+        let amounts = from_fn(|lane| along[lane].into());
+
+        let (rests, half) = (&mut rests[..panel.len()], half.min(1));
+        let mut narrow = |step: usize, _: &mut Doubles, rest: Doubles| {
+            rests[step].as_chunks_mut::<DOUBLES>().0[half] = from_fn(|lane| rest[lane] as f32);
+        };
+        let mut norms = self.subtract(simd, panel, phases, amounts, &mut narrow);
+        if norms.iter().any(|&norm| norm < 1e-6) {
             // Beside so small a rest, the rounding error of the long sum in `along` would matter.
+            self.subtract(simd, panel, phases, amounts, |_, values, rest| *values = rest);
             let error = self.project(simd, panel);
-            rest = self.subtract(simd, panel, [Complex64::ONE; DOUBLES], error);
+            norms = self.subtract(simd, panel, [Complex64::ONE; DOUBLES], error, &mut narrow);
         }
-        from_fn(|lane| Split { along: along[lane], rest: rest[lane] })
+        from_fn(|lane| Split { along: along[lane], rest: norms[lane] })
     }
 
-    /// Multiplies each column by its phase, takes off its `amount` of the shared direction, and
-    /// returns the norms that are left.
+    /// Multiplies each column by its phase, and takes off its `amount` of the shared direction. It
+    /// calls `keep` with each step's number, its values and what is left of them, and returns the
+    /// norms that are left.
     #[inline(always)]
     fn subtract<S: Simd>(
         &self,
@@ -160,25 +175,29 @@ impl Rotation {
         panel: &mut [Doubles],
         phases: [Complex64; DOUBLES],
         amounts: [Complex64; DOUBLES],
+        mut keep: impl FnMut(usize, &mut Doubles, Doubles),
     ) -> Doubles {
         let (cos, sin) = parts_of(simd, phases);
         let (p, q) = parts_of(simd, amounts);
         let mut squares = simd.double(0.0);
         if self.complex {
-            let directions = self.direction.as_chunks().0;
-            for ([re, im], &[u, v]) in panel.as_chunks_mut().0.iter_mut().zip(directions) {
+            let coordinates = panel.as_chunks_mut().0.iter_mut().zip(self.direction.as_chunks().0);
+            for (at, ([re, im], &[u, v])) in coordinates.enumerate() {
                 let (x, y) = (simd.doubles(*re), simd.doubles(*im));
                 let (u, v) = (simd.double(u), simd.double(v));
                 let (x, y) =
                     (x * cos - y * sin - (p * u - q * v), x * sin + y * cos - (p * v + q * u));
-                (*re, *im, squares) = (x.lanes(), y.lanes(), squares + x.mul_add(x, y * y));
+                keep(2 * at, re, x.lanes());
+                keep(2 * at + 1, im, y.lanes());
+                squares = squares + x.mul_add(x, y * y);
             }
         } else {
             // Two chains of additions hide the latency of each other.
             let (mut behind, minus_p) = (squares, simd.double(0.0) - p);
-            for (step, &u) in panel.iter_mut().zip(&self.direction) {
+            for (at, (step, &u)) in panel.iter_mut().zip(&self.direction).enumerate() {
                 let x = simd.doubles(*step).mul_add(cos, minus_p * simd.double(u));
-                (*step, squares, behind) = (x.lanes(), behind + x * x, squares);
+                keep(at, step, x.lanes());
+                (squares, behind) = (behind + x * x, squares);
             }
             squares = squares + behind;
         }

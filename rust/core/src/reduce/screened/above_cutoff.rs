@@ -67,7 +67,8 @@ impl AboveCutoff<'_> {
             let row = block.strip.start + usize::from(hit.row);
             let column = block.band.start + usize::from(hit.column);
             let (place, other) = if side == Side::Rows { (row, column) } else { (column, row) };
-            let candidate = Candidate { partner: other as u32, upper: hit.upper };
+            let partner = others.components.get(other).map_or(0, |&component| component as u32);
+            let candidate = Candidate { partner, upper: hit.upper };
             offers[count] = Offer { place: place as u32, candidate, lower: hit.lower };
             // Padding repeats a component, and a triangle takes each pair on one side only.
             let is_pair = (row < block.strip.end)
@@ -76,9 +77,6 @@ impl AboveCutoff<'_> {
             count += usize::from(is_pair & (hit.upper >= cutoffs[place - span.start]));
         }
         let offers = &mut offers[..count];
-        for Offer { candidate, .. } in &mut *offers {
-            candidate.partner = others.components[candidate.partner as usize] as u32;
-        }
         if self.raises_after_blocks() {
             lists.raise_by(offers)?;
         }

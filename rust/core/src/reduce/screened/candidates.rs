@@ -9,7 +9,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::error::Result;
 use crate::runtime::context::{Context, lock};
-use crate::runtime::memory::{collect, filled, reserve};
+use crate::runtime::memory::{collect, filled, reserve, try_collect};
 use crate::tuning::{
     self, FIRST_ROOM_OF_GROUP, LISTS_PER_GROUP, MOST_WITHOUT_BRANCHES, NANOSECONDS_TO_SORT_GROUP,
 };
@@ -69,10 +69,25 @@ struct Group {
     bottoms: Vec<Vec<f32>>,
 }
 
+impl Group {
+    fn lengths(&self) -> [usize; LISTS_PER_GROUP] {
+        let mut lengths = [0; LISTS_PER_GROUP];
+        self.entries.iter().for_each(|entry| lengths[entry.list()] += 1);
+        lengths
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Entry {
     place: u32,
     candidate: Candidate,
+}
+
+impl Entry {
+    /// The number of its list within the group.
+    fn list(&self) -> usize {
+        self.place as usize % LISTS_PER_GROUP
+    }
 }
 
 /// The candidates of a group, list by list.
@@ -187,9 +202,7 @@ impl CandidateLists {
     fn make_room(&self, group: &mut Group, number: usize) -> Result<()> {
         // The cutoffs have probably risen past enough of the entries to save growing.
         self.drop_those_under_cutoffs(group);
-        let mut lengths = [0; LISTS_PER_GROUP];
-        group.entries.iter().for_each(|entry| lengths[entry.place as usize % LISTS_PER_GROUP] += 1);
-        if lengths.iter().any(|&length| length / 2 >= self.size.capacity) {
+        if group.lengths().iter().any(|&length| length / 2 >= self.size.capacity) {
             let mut sorted = self.sorted(group, number)?;
             for (place, list) in self.places_of(number).zip(sorted.lists()) {
                 self.raise_one(place, cutoff_to_fit(list, self.size.capacity));
@@ -208,17 +221,15 @@ impl CandidateLists {
 
     /// A counting sort by place.
     fn sorted(&self, group: &Group, number: usize) -> Result<SortedGroup> {
-        let list_of = |entry: &Entry| entry.place as usize % LISTS_PER_GROUP;
-        let mut next = filled(0, self.places_of(number).len())?;
-        group.entries.iter().for_each(|entry| next[list_of(entry)] += 1);
+        let mut next = collect(group.lengths().into_iter().take(self.places_of(number).len()))?;
         let mut start = 0;
         for length in &mut next {
             start += std::mem::replace(length, start);
         }
         let mut candidates = filled(Candidate { partner: 0, upper: 0.0 }, group.entries.len())?;
         for entry in &group.entries {
-            candidates[next[list_of(entry)]] = entry.candidate;
-            next[list_of(entry)] += 1;
+            candidates[next[entry.list()]] = entry.candidate;
+            next[entry.list()] += 1;
         }
         Ok(SortedGroup { candidates, ends: next })
     }
@@ -247,27 +258,22 @@ impl CandidateLists {
         let listed: usize = all.iter().map(|(_, list)| list.len()).sum();
         let each = (1 + listed / (2 * all.len()).max(1)) as f64 * pair_nanoseconds;
 
+        let rescore_part = |(): &mut (), part: &mut [(usize, &mut [Candidate])]| {
+            let lists =
+                part.iter_mut().map(|(place, list)| (*place, self.final_list(*place, list)));
+            let lists = collect(lists)?;
+            try_collect(lists.iter().enumerate().map(|(at, &(place, listed))| {
+                if let Some(&(next, Listed { candidates: &[first, ..], .. })) = lists.get(at + 1) {
+                    prefetch(next, first);
+                }
+                rescore(place, listed)
+            }))
+        };
         let mut found = Vec::new();
         reserve(&mut found, all.len())?;
-        context.for_work(each * all.len() as f64).fold_in_order(
-            all.chunks_mut((20_000.0 / each).ceil() as usize),
-            |(): &mut (), part| {
-                let mut found = Vec::new();
-                reserve(&mut found, part.len())?;
-                let part = collect(
-                    part.iter_mut().map(|(place, list)| (*place, self.final_list(*place, list))),
-                )?;
-                for (at, &(place, listed)) in part.iter().enumerate() {
-                    if let Some(&(next, Listed { candidates: &[first, ..], .. })) = part.get(at + 1)
-                    {
-                        prefetch(next, first);
-                    }
-                    found.push(rescore(place, listed)?);
-                }
-                Ok(found)
-            },
-            |part| found.extend(part),
-        )?;
+        let context = context.for_work(each * all.len() as f64);
+        let parts = all.chunks_mut((20_000.0 / each).ceil() as usize);
+        context.fold_in_order(parts, rescore_part, |part| found.extend(part))?;
         Ok(found)
     }
 

@@ -88,6 +88,26 @@ impl Hits {
         assert!(block.strip.len().max(block.band.len()) <= 1 << 15, "places must fit 16 bits");
         self.found.clear();
         reserve(&mut self.found, self.row_cutoffs.len() * self.column_cutoffs.len())?;
+        if tests_tiles_first {
+            self.set_tile_cutoffs(backend, block);
+        }
+        let mut sink = WithinBlock {
+            backend,
+            row_cutoffs: &mut self.row_cutoffs,
+            column_cutoffs: self.column_cutoffs.as_chunks_mut().0,
+            tile_cutoffs: tests_tiles_first.then_some(&self.tile_cutoffs),
+            raises_cutoffs: self.raises_cutoffs,
+            likely_error: self.likely_error,
+            set_aside: &mut self.set_aside.reuse(1)?[0],
+            count: 0,
+            found: &mut self.found,
+        };
+        dispatch!(backend, |simd| block.send(simd, &mut sink));
+        sink.take_apart();
+        Ok(())
+    }
+
+    fn set_tile_cutoffs(&mut self, backend: Backend, block: &ScanBlock) {
         let lowest = self.row_cutoffs.iter().copied().fold(f32::INFINITY, f32::min);
         self.tile_cutoffs.clear();
         dispatch!(backend, |simd| {
@@ -99,20 +119,6 @@ impl Hits {
                     .push(envelope.tile_cutoffs(simd, block.columns.terms(panel), cutoffs).lanes());
             }
         });
-        let mut sink = WithinBlock {
-            backend,
-            row_cutoffs: &mut self.row_cutoffs,
-            column_cutoffs: self.column_cutoffs.as_chunks_mut().0,
-            tile_cutoffs: if tests_tiles_first { &self.tile_cutoffs } else { &[] },
-            raises_cutoffs: self.raises_cutoffs,
-            likely_error: self.likely_error,
-            set_aside: &mut self.set_aside.reuse(1)?[0],
-            count: 0,
-            found: &mut self.found,
-        };
-        dispatch!(backend, |simd| block.send(simd, &mut sink));
-        sink.take_apart();
-        Ok(())
     }
 }
 
@@ -134,8 +140,8 @@ struct WithinBlock<'a> {
     backend: Backend,
     row_cutoffs: &'a mut [f32],
     column_cutoffs: &'a mut [Singles],
-    /// This is empty if the quick test is left out.
-    tile_cutoffs: &'a [Singles],
+    /// `None` if the quick test is left out.
+    tile_cutoffs: Option<&'a [Singles]>,
     raises_cutoffs: bool,
     likely_error: f32,
     set_aside: &'a mut SetAside,
@@ -147,7 +153,7 @@ struct WithinBlock<'a> {
 impl TileSink for WithinBlock<'_> {
     #[inline(always)]
     fn take<S: Simd, const LANES: usize>(&mut self, simd: S, tile: impl Tile<S, LANES>) {
-        if let Some(&cutoffs) = self.tile_cutoffs.get(tile.panel())
+        if let Some(&cutoffs) = self.tile_cutoffs.and_then(|cutoffs| cutoffs.get(tile.panel()))
             && tile.largest_sums().at_least(simd.singles(cutoffs)) == 0
         {
             return;

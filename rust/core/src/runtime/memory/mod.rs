@@ -47,6 +47,7 @@ pub(crate) fn collect<T>(items: impl Iterator<Item = T>) -> Result<Vec<T>> {
 /// [`collect`], for items that may fail.
 pub(crate) fn try_collect<T>(items: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
     let mut collected = Vec::new();
+    reserve(&mut collected, items.size_hint().0)?;
     for item in items {
         reserve(&mut collected, 1)?;
         collected.push(item?);

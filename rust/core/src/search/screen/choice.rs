@@ -1,11 +1,11 @@
-//! Whether to screen, in which precision, and with which bets.
+//! Whether to screen, in which precision, and with which hint.
 //!
 //! All paths are exact, so a wrong choice here costs only time. `CORRINDEX_EXPLAIN=1` prints the
 //! choices as they are made.
 
 use super::estimates::Estimates;
 use super::hint::{Hint, shortest_prefix};
-use super::pair::QuantisedPair;
+use super::pair::{QuantisedPair, Trial};
 use crate::error::Result;
 use crate::product::dense::pair::DensePair;
 use crate::product::screen::precision::Precision;
@@ -19,8 +19,7 @@ use crate::runtime::memory::collect;
 use crate::search::rescore::Outcome;
 use crate::search::subsets::Subsets;
 use crate::tuning::{
-    self, FINER_SCREEN_MUST_BEAT, MOST_LENGTH_FOR_TOP_TWO, MOST_PAIRS_FOR_TOP_TWO,
-    RESCORINGS_PER_QUANTISING, SAMPLE,
+    self, MOST_LENGTH_FOR_TOP_TWO, MOST_PAIRS_FOR_TOP_TWO, RESCORINGS_PER_QUANTISING, SAMPLE,
 };
 
 /// Why a set is screened.
@@ -78,27 +77,40 @@ pub(crate) fn screen_for_best_partners<'a>(
         all.rows.len().min(all.columns.len()) > SAMPLE * if suits_top_two { 32 } else { 6 };
     let mut ready: Option<Sampled> = None;
     for precision in Precision::COARSEST_FIRST {
-        let expected = estimates.expected(precision, 1);
-        // A screen that is ready gives way only to one that is likely to be clearly quicker.
-        let to_try = ready.as_ref().map_or(to_beat, |ready| FINER_SCREEN_MUST_BEAT * ready.cost);
-        let is_promising = expected < to_try && estimates.rivals_the_next(precision, 1);
+        let is_promising =
+            estimates.expected(precision, 1) < to_beat && estimates.rivals_the_next(precision, 1);
         // Where 7 bits have failed, 8 are likely to fail as well.
         let is_worth_trying = tried.is_none_or(|tried| tried.is_bytes() && !precision.is_bytes());
-        if !is_worth_trying || !context.choose(precision.stage(), is_promising) {
+        let beats_ready =
+            ready.as_ref().is_none_or(|ready| estimates.outdoes(precision, 1, ready.cost));
+        if !is_worth_trying || !context.choose(precision.stage(), is_promising && beats_ready) {
             continue;
         }
         // The coarser screen is freed first, so that the finer one can have its memory.
         let is_first = ready.take().is_none();
-        let quantised = QuantisedPair::new(context, sets, all, precision)?;
         if is_first && !context.choose(Stage::Sample, precision.is_bytes() || is_large) {
+            let quantised = QuantisedPair::without_trial(context, sets, all, precision)?;
             let starts_with_top_two = context.choose(Stage::TopTwo, suits_top_two);
             return Ok(Some(ScreenPlan { quantised, hint: Hint::NONE, starts_with_top_two }));
         }
-        let samples = samples(context, &quantised, open)?;
-        let cost = estimates.as_sampled(precision, &samples);
+        let trial = Trial::new(context, sets, all, precision)?;
+        let of_rows = sample(context, trial.for_rows(), Side::Rows, &open.rows)?;
+        // The rows alone may take so long that the columns need no sample.
+        let least_cost = estimates.as_sampled(precision, [&of_rows, &[]]);
+        let is_outdone = estimates.finer_outdoes(precision, 1, least_cost);
+        if !context.choose(precision.stage(), least_cost < to_beat && !is_outdone) {
+            estimates.explain(context, precision, least_cost);
+            if least_cost >= to_beat {
+                tried = Some(precision);
+            }
+            continue;
+        }
+        let quantised = trial.complete(context)?;
+        let of_columns = sample(context, &quantised, Side::Columns, &open.columns)?;
+        let cost = estimates.as_sampled(precision, [&of_rows, &of_columns]);
         estimates.explain(context, precision, cost);
         if context.choose(precision.stage(), cost < to_beat) {
-            ready = Some(Sampled { quantised, samples, cost });
+            ready = Some(Sampled { quantised, samples: [of_rows, of_columns], cost });
         } else {
             tried = Some(precision);
         }
@@ -132,7 +144,7 @@ pub(crate) fn screen_within<'a>(
     if !sets.can_screen() || !context.choose(Stage::Within, pays && largest < f64::INFINITY) {
         return Ok(None);
     }
-    let quantised = QuantisedPair::new(context, sets, all, Precision::Int8)?;
+    let quantised = Trial::new(context, sets, all, Precision::Int8)?.complete(context)?;
     let prefix = shortest_prefix(context, &quantised, 0, cutoff_for(largest), 2)?;
     Ok(Some(Screening { quantised, prefix }))
 }
@@ -152,8 +164,9 @@ pub(crate) fn lists_the_rest(
     }
     let estimates =
         Estimates { backend: context.backend, sets: quantised.sets, all: quantised.all, open };
-    Ok(estimates.as_sampled(quantised.precision(), &samples(context, quantised, open)?)
-        < estimates.dense())
+    let of_rows = sample(context, quantised, Side::Rows, &open.rows)?;
+    let of_columns = sample(context, quantised, Side::Columns, &open.columns)?;
+    Ok(estimates.as_sampled(quantised.precision(), [&of_rows, &of_columns]) < estimates.dense())
 }
 
 /// The capacity of lists for the `open` components, if they are so few that rescoring much longer
@@ -166,20 +179,18 @@ pub(crate) fn longer_lists(context: Context, all: &Subsets, open: &Subsets) -> O
     context.choose(Stage::LongerLists, capacity >= 2 * usual).then_some(capacity)
 }
 
-/// The outcomes for a few `open` components of each side, from the largest gap to the smallest.
-fn samples(
+/// The outcomes for a few of one side's `open` components, from the largest gap to the smallest.
+fn sample(
     context: Context,
     quantised: &QuantisedPair,
-    open: &Subsets,
-) -> Result<[Vec<Outcome<Best>>; 2]> {
-    let sample = |side, open: &[usize]| {
-        let chosen = &sample_first(open)?[..open.len().min(SAMPLE)];
-        let outcomes = quantised.search_some(context, side, chosen, Hint::NONE, &[])?;
-        let mut outcomes = collect(outcomes.into_iter().map(|(_, outcome)| outcome))?;
-        outcomes.sort_by(|a, b| b.found.gap.total_cmp(&a.found.gap));
-        Ok(outcomes)
-    };
-    Ok([sample(Side::Rows, &open.rows)?, sample(Side::Columns, &open.columns)?])
+    side: Side,
+    open: &[usize],
+) -> Result<Vec<Outcome<Best>>> {
+    let chosen = &sample_first(open)?[..open.len().min(SAMPLE)];
+    let outcomes = quantised.search_some(context, side, chosen, Hint::NONE, &[])?;
+    let mut outcomes = collect(outcomes.into_iter().map(|(_, outcome)| outcome))?;
+    outcomes.sort_by(|a, b| b.found.gap.total_cmp(&a.found.gap));
+    Ok(outcomes)
 }
 
 /// A screen at this `precision` for the neighbors of `all`'s rows, with any prefix at which its
@@ -202,28 +213,21 @@ pub(crate) fn screen_for_neighbors<'a>(
     {
         return Ok(None);
     }
-    let quantised = QuantisedPair::new(context, sets, all, precision)?;
-    let chosen = &quantised.rows.components[..all.rows.len().min(SAMPLE)];
-    let sample = quantised.neighbors(
-        context,
-        &quantised.subset(context, Side::Rows, chosen)?,
-        query,
-        limits,
-        None,
-    )?;
+    let trial = Trial::new(context, sets, all, precision)?;
+    let sample =
+        trial.for_rows().neighbors(context, &trial.for_rows().rows, query, limits, None)?;
     let listed = sample.iter().map(|outcome| outcome.listed).sum::<usize>().div_ceil(sample.len());
     let unproved =
         sample.iter().filter(|outcome| !outcome.is_proved).count() as f64 / sample.len() as f64;
     // An open row then takes the product for neighbors, which is slower than that for best partners.
-    let cost = estimates.as_sampled(precision, &[sample, Vec::new()])
+    let cost = estimates.as_sampled(precision, [&sample, &[]])
         + unproved * (dense - estimates.dense()).max(0.0);
     estimates.explain(context, precision, cost);
-    let finer_is_quicker = precision
-        .finer()
-        .is_some_and(|finer| estimates.expected(finer, wanted) < FINER_SCREEN_MUST_BEAT * cost);
+    let finer_is_quicker = estimates.finer_outdoes(precision, wanted, cost);
     if !context.choose(precision.stage(), cost < dense && !finer_is_quicker) {
         return Ok(None);
     }
+    let quantised = trial.complete(context)?;
     // A few more pairs to rescore cost less than a longer prefix does (`threshold`).
     let most = 2 * listed + 4;
     let loosest = query.within(limits.iter().copied().reduce(f64::max).as_slice(), 0);

@@ -6,6 +6,7 @@ use crate::product::screen::precision::{Multiplication, Precision};
 use crate::runtime::context::Context;
 use crate::search::rescore::Outcome;
 use crate::search::subsets::Subsets;
+use crate::tuning::FINER_SCREEN_MUST_BEAT;
 
 /// The times to search for the partners of the `open` components among `all`.
 pub(super) struct Estimates<'a> {
@@ -83,20 +84,33 @@ impl Estimates<'_> {
         let expected = |precision| self.expected(precision, wanted);
         match precision {
             Precision::Int7 => expected(Precision::Int7) < expected(Precision::Int8),
-            // Bytes do better than expected wherever partners stand out.
-            Precision::Int8 => expected(Precision::Int8) <= 1.1 * expected(Precision::Int16),
+            // Bytes do far better than expected wherever partners stand out (`everyday`).
+            Precision::Int8 => expected(Precision::Int8) <= 1.3 * expected(Precision::Int16),
             Precision::Int16 => true,
         }
     }
 
+    /// Whether to give up a screen that a sample says will take this `time`, for a `finer` one.
+    pub fn outdoes(&self, finer: Precision, wanted: usize, time: f64) -> bool {
+        // Eight bits have far fewer candidates than seven on any input. Sixteen may have as many
+        // as eight, as they do among ties.
+        let share = if finer.is_bytes() { 1.0 } else { FINER_SCREEN_MUST_BEAT };
+        self.expected(finer, wanted) < share * time
+    }
+
+    /// Whether the next finer screen [`outdoes`](Self::outdoes) one in this `precision`.
+    pub fn finer_outdoes(&self, precision: Precision, wanted: usize, time: f64) -> bool {
+        precision.finer().is_some_and(|finer| self.outdoes(finer, wanted, time))
+    }
+
     /// A screen of sets that are quantised already, with as many candidates and failures as the
     /// samples of the rows and of the columns had.
-    pub fn as_sampled<T>(&self, precision: Precision, samples: &[Vec<Outcome<T>>; 2]) -> f64 {
+    pub fn as_sampled<T>(&self, precision: Precision, samples: [&[Outcome<T>]; 2]) -> f64 {
         let (mut total, mut unproved) = (self.scanning(precision), 0.0);
         let (open, all) = (self.open, self.all);
         let sides =
             [(&open.rows, &all.rows, &all.columns), (&open.columns, &all.columns, &all.rows)];
-        for (sample, (open, all, others)) in samples.iter().zip(sides) {
+        for (sample, (open, all, others)) in samples.into_iter().zip(sides) {
             let stands_for = open.len() as f64 / sample.len() as f64;
             // A candidate that stays listed stands for several that were outdone, and for more of
             // them the longer the scan is.

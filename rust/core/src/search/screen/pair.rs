@@ -11,7 +11,7 @@ use crate::product::screen::scan::Scan;
 use crate::product::side::Side;
 use crate::runtime::context::Context;
 use crate::search::subsets::Subsets;
-use crate::tuning;
+use crate::tuning::{self, SAMPLE};
 
 /// A search may stop a product after 1/16 of the length, after 1/12, and so on.
 const PREFIXES: &[usize; MOST_PREFIXES] = &[16, 12, 8, 6, 4, 3, 2];
@@ -21,11 +21,17 @@ pub(crate) struct QuantisedPair<'a> {
     pub sets: DensePair<'a>,
     pub all: &'a Subsets,
     rotation: Rotation,
+    /// As in [`Quantised::new`].
+    prefixes: &'static [usize],
     pub rows: Quantised,
     pub columns: Quantised,
 }
 
-impl<'a> QuantisedPair<'a> {
+/// All the columns, but only a sample of the rows. That shows whether a precision suits the sets,
+/// in half the time that quantising both would take.
+pub(super) struct Trial<'a>(QuantisedPair<'a>);
+
+impl<'a> Trial<'a> {
     pub fn new(
         context: Context,
         sets: DensePair<'a>,
@@ -33,18 +39,53 @@ impl<'a> QuantisedPair<'a> {
         precision: Precision,
     ) -> Result<Self> {
         let (rows, columns) = (sample_first(&all.rows)?, sample_first(&all.columns)?);
-        let rotation = Rotation::new(
-            context.backend,
-            [sets.rows, sets.columns],
-            [&rows, &columns],
-            sets.sign,
-        )?;
+        let components = [&rows[..rows.len().min(SAMPLE)], &columns];
+        QuantisedPair::new(context, sets, all, components, precision, PREFIXES).map(Self)
+    }
+
+    /// The pair so far. It can search for the partners of any rows, but not of columns.
+    pub fn for_rows(&self) -> &QuantisedPair<'a> {
+        &self.0
+    }
+
+    /// Quantises the rest of the rows. Each side then starts with its sample, and a product may stop
+    /// at a prefix.
+    pub fn complete(self, context: Context) -> Result<QuantisedPair<'a>> {
+        let rows = self.0.subset(context, Side::Rows, &sample_first(&self.0.all.rows)?)?;
+        Ok(QuantisedPair { rows, ..self.0 })
+    }
+}
+
+impl<'a> QuantisedPair<'a> {
+    /// For sets too small to repay a [`Trial`]. Their products always have the whole length.
+    pub fn without_trial(
+        context: Context,
+        sets: DensePair<'a>,
+        all: &'a Subsets,
+        precision: Precision,
+    ) -> Result<Self> {
+        Self::new(context, sets, all, [&all.rows, &all.columns], precision, &[])
+    }
+
+    /// Quantises these `rows` and `columns`, in their order.
+    fn new(
+        context: Context,
+        sets: DensePair<'a>,
+        all: &'a Subsets,
+        [rows, columns]: [&[usize]; 2],
+        precision: Precision,
+        prefixes: &'static [usize],
+    ) -> Result<Self> {
+        let samples = [sample_first(&all.rows)?, sample_first(&all.columns)?];
+        let samples = [&samples[0][..], &samples[1][..]];
+        let rotation =
+            Rotation::new(context.backend, [sets.rows, sets.columns], samples, sets.sign)?;
         let quantise = |set, components, side| {
-            Quantised::new(context, &rotation, set, components, precision, side, PREFIXES)
+            Quantised::new(context, &rotation, set, components, precision, side, prefixes)
         };
-        let rows = quantise(sets.rows, &rows, Side::Rows)?;
-        let columns = quantise(sets.columns, &columns, Side::Columns)?;
-        Ok(Self { sets, all, rotation, rows, columns })
+        let rows = quantise(sets.rows, rows, Side::Rows)?;
+        let columns = quantise(sets.columns, columns, Side::Columns)?;
+        Ok(Self { sets, all, rotation, prefixes, rows, columns })
     }
 
     pub fn precision(&self) -> Precision {
@@ -76,7 +117,8 @@ impl<'a> QuantisedPair<'a> {
     /// Quantises some components of one side anew.
     pub fn subset(&self, context: Context, side: Side, components: &[usize]) -> Result<Quantised> {
         let set = self.seen_from(side).rows;
-        Quantised::new(context, &self.rotation, set, components, self.precision(), side, PREFIXES)
+        let Self { rotation, prefixes, .. } = self;
+        Quantised::new(context, rotation, set, components, self.precision(), side, prefixes)
     }
 
     pub fn seen_from(&self, side: Side) -> DensePair<'a> {

@@ -1,5 +1,8 @@
 //! Every path, on every back end, against the oracle.
 
+mod choices;
+mod inputs;
+
 use ndarray::{Array2, ShapeBuilder, s};
 use num_complex::{Complex32, Complex64};
 use proptest::prelude::*;
@@ -270,29 +273,6 @@ fn the_top_two_alone_prove_clear_partners() {
 }
 
 #[test]
-fn each_shortcut_runs_unasked_on_the_input_that_needs_it() {
-    let mut generator = Generator::new(0, false);
-    let one_hot = Input::from_shape_fn((400, 300), |(i, j)| f64::from(i == j * 7 % 400).into());
-    let cases = [
-        (generator.pair(Kind::Unrelated, 150, (100, 100)), Halves, Some(Packed)),
-        ((one_hot.clone(), one_hot), Sparse, Some(Packed)),
-        (generator.pair(Kind::NoisyCopy, 9000, (3, 4)), InPlace, Some(Packed)),
-        (generator.pair(Kind::LastDigits, 50, (300, 300)), NearDuplicates, None),
-        (generator.pair(Kind::Collapsed, 20, (100, 100)), Clusters, None),
-        (generator.pair(Kind::Collinear, 50, (100, 100)), Resolution, None),
-        (generator.pair(Kind::Collinear, 24, (40, 30_000)), Int16, None),
-    ];
-    for ((a, b), stage, avoided) in cases {
-        let (a, b, probe) = ([a], [b], Probe::default());
-        let oracle = Oracle::new(&a, &b, Sign::Ignored);
-        let (a, b) = (Owned::all(&a), Owned::all(&b));
-        let context = probe.context(Backend::selected().unwrap());
-        check(context, &Owned::components(&a), &Owned::components(&b), Sign::Ignored, &oracle);
-        assert!(probe.ran(stage) && !avoided.is_some_and(|stage| probe.ran(stage)), "{stage:?}");
-    }
-}
-
-#[test]
 fn exact_ties_among_near_duplicates_go_to_the_lowest_index() {
     let a = Array2::from_shape_fn((21, 1), |(i, _)| f64::from(i == 0));
     let b = Array2::from_shape_fn((21, 20), |(i, j)| {
@@ -320,20 +300,6 @@ fn components_with_many_close_partners_step_down_to_a_finer_product() {
 }
 
 #[test]
-fn a_few_hundred_columns_are_screened_for_best_partners_alone() {
-    let (a, b) = pair(Kind::NoisyCopy, 220, (220, 220), false);
-    let (a, b) = (Owned::all(&a), Owned::all(&b));
-    let (a, b) = (Owned::components(&a), Owned::components(&b));
-    for backend in Backend::available() {
-        let (for_index, for_anything) = (Probe::default(), Probe::default());
-        for_index.context(backend).corr_index(a.clone(), b.clone()).unwrap();
-        Comparison::new(for_anything.context(backend), &a, &b, Zeros::Dead).unwrap();
-        let is_fast = backend.rates().int16 >= 3.0 * backend.rates().float64;
-        assert!(for_index.ran(InPlace) != is_fast && for_anything.ran(InPlace), "{backend:?}");
-    }
-}
-
-#[test]
 fn longer_lists_settle_one_small_cluster_without_a_finer_product() {
     let generator = &mut Generator::new(0, false);
     let (centre, mut a) = (generator.noise(64, 1), generator.noise(64, 2000));
@@ -352,89 +318,6 @@ fn longer_lists_settle_one_small_cluster_without_a_finer_product() {
 }
 
 #[test]
-fn seven_bits_run_unasked_only_where_they_are_fast_and_partners_stand_out() {
-    let backend = Backend::selected().unwrap();
-    let is_fast = backend.suits_winograd();
-    for (kind, suits) in [(Kind::NoisyCopy, true), (Kind::Unrelated, false)] {
-        let (a, b) = pair(kind, 512, (5000, 5000), false);
-        let (a, b, probe) = (Owned::all(&a), Owned::all(&b), Probe::default());
-        probe.context(backend).corr_index(Owned::components(&a), Owned::components(&b)).unwrap();
-        assert_eq!(probe.ran(Int7), is_fast && suits, "{kind:?}");
-    }
-}
-
-#[test]
-fn large_input_is_screened_unasked_where_bytes_are_fast() {
-    let (a, b) = pair(Kind::NoisyCopy, 256, (1500, 1500), false);
-    let (a, b) = (Owned::all(&a), Owned::all(&b));
-    for backend in Backend::available() {
-        let probe = Probe::default();
-        probe.context(backend).corr_index(Owned::components(&a), Owned::components(&b)).unwrap();
-        let is_fast = backend.rates().int8 > 1.5 * backend.rates().float64;
-        let is_screened = probe.ran(Int7) || probe.ran(Int8) || probe.ran(Int16);
-        assert_eq!((is_screened, probe.ran(Packed)), (is_fast, !is_fast), "{backend:?}");
-    }
-}
-
-#[test]
-fn every_layout_and_element_type_is_read_alike() {
-    for (length, counts) in [(3, (2, 5)), (37, (19, 11)), (300, (9, 17))] {
-        let round = |x: Complex64| Complex64::new((x.re as f32).into(), (x.im as f32).into());
-        let a = Generator::new(1, false).noise(length, counts.0).mapv(round);
-        let b = Generator::new(2, true).noise(length, counts.1).mapv(round);
-        macro_rules! layouts {
-            ($input:expr, $convert:expr) => {{
-                let (rows, columns) = $input.dim();
-                let converted = $input.mapv($convert);
-                let mut wide = Array2::zeros((rows, 2 * columns + 1));
-                let mut tall = Array2::zeros((rows + 1, columns).f());
-                let (mut strided, mut fortran) = (wide.clone(), Array2::zeros((rows, columns).f()));
-                wide.slice_mut(s![.., ..columns]).assign(&converted);
-                tall.slice_mut(s![1.., ..]).assign(&converted);
-                strided.slice_mut(s![..;-1, 1..;2]).assign(&converted);
-                fortran.assign(&converted);
-                [
-                    wide.slice_move(s![.., ..columns]),
-                    tall.slice_move(s![1.., ..]),
-                    strided.slice_move(s![..;-1, 1..;2]),
-                    fortran,
-                    converted,
-                ]
-            }};
-        }
-        let (single, double) = (layouts!(a, |x| x.re as f32), layouts!(a, |x| x.re));
-        let complex_single = layouts!(b, |x| Complex32::new(x.re as f32, x.im as f32));
-        let complex_double = layouts!(b, |x| x);
-        let reals: Vec<Matrix> =
-            single.iter().map(Into::into).chain(double.iter().map(Into::into)).collect();
-        let complexes: Vec<Matrix> = complex_single
-            .iter()
-            .map(Into::into)
-            .chain(complex_double.iter().map(Into::into))
-            .collect();
-        for (x, left) in [(&a, &reals), (&b, &complexes)] {
-            for (y, right) in [(&a, &reals), (&b, &complexes)] {
-                let oracle =
-                    Oracle::new(std::slice::from_ref(x), std::slice::from_ref(y), Sign::Ignored);
-                for backend in Backend::available() {
-                    for (&left, &right) in left.iter().zip(right.iter().cycle().skip(3)) {
-                        for path in &PATHS[..3] {
-                            check(
-                                probe(path).context(backend),
-                                &left.into(),
-                                &right.into(),
-                                Sign::Ignored,
-                                &oracle,
-                            );
-                        }
-                    }
-                }
-            }
-        }
-    }
-}
-
-#[test]
 fn no_bit_depends_on_the_thread_count() {
     let large = [1, 5, 7, 8].map(|path| (80, (900, 1700), path));
     let shapes = [(40_000, (20, 20), 0), (150, (100, 100), 9)].into_iter().chain(large);
@@ -446,99 +329,5 @@ fn no_bit_depends_on_the_thread_count() {
             context.nearest(Owned::components(&a), Owned::components(&b), Sign::Ignored).unwrap()
         });
         assert!(found[0] == found[1] && found[0] == found[2], "{kind:?}");
-    }
-}
-
-#[test]
-fn batches_agree_with_their_items() {
-    for (length, widths, is_across) in [(8, (4, 4), true), (3, (1, 7), true), (70, (9, 11), false)]
-    {
-        let mut generator = Generator::new(3, false);
-        let mut stack = |width| {
-            let values = generator.noise(2 * 13 * length, width).mapv(|x| x.re);
-            values.into_shape_with_order(vec![2, 13, length, width]).unwrap()
-        };
-        let (mut a, mut b) = (stack(widths.0), stack(widths.1));
-        // Three items that need more care than the lanes give.
-        b.slice_mut(s![0, 3, .., 0]).fill(0.0);
-        a.slice_mut(s![1, 5, .., 0]).mapv_inplace(|x| x * 1e200);
-        b.slice_mut(s![1, 12, .., 1]).assign(&a.slice(s![1, 12, .., 0]));
-        for backend in Backend::available() {
-            for a in [a.view(), a.slice(s![.., .., ..;-1, ..]).into_dyn()] {
-                let probe = Probe::default();
-                let context = probe.context(backend);
-                let indices = context.corr_index_batch(a.view(), &b, Metric::Cosine).unwrap();
-                assert_eq!(probe.ran(Across), is_across);
-                for (i, j) in ndarray::indices((2, 13)) {
-                    let item =
-                        context.corr_index(a.slice(s![i, j, .., ..]), b.slice(s![i, j, .., ..]));
-                    assert!((indices[[i, j]] - item.unwrap()).abs() < 1e-15);
-                }
-            }
-        }
-    }
-}
-
-#[test]
-fn centred_and_ranked_columns_take_the_fast_paths() {
-    let (a, b) = Generator::new(5, false).pair(Kind::SmallIntegers, 45, (70, 50));
-    let ranks = |x: &Input| {
-        let below = |(i, j): (usize, usize)| {
-            x.column(j)
-                .iter()
-                .map(|y| (x[[i, j]].re.total_cmp(&y.re) as i8 * i8::from(x[[i, j]] != *y)) as f64)
-                .sum::<f64>()
-        };
-        Array2::from_shape_fn(x.dim(), |at| Complex64::from(below(at)))
-    };
-    let centred = |x: &Input| x - x.sum_axis(ndarray::Axis(0)).mapv(|sum| sum / 45.0);
-    for (metric, x, y) in
-        [(Metric::Pearson, centred(&a), centred(&b)), (Metric::Spearman, ranks(&a), ranks(&b))]
-    {
-        let oracle = Oracle::new(&[x], &[y], Sign::Ignored);
-        let reals = [&a, &b].map(|x| x.mapv(|z| z.re as f32 + 1e6));
-        let [a, b] = reals.each_ref().map(|x| Components::from(x).with_metric(metric));
-        // Ranks depend on a whole column, so they cannot be found in the product's one read.
-        let exact = if metric == Metric::Pearson { InPlace } else { Packed };
-        for (backend, stage) in
-            Backend::available().flat_map(|backend| [(backend, exact), (backend, Int8)])
-        {
-            let probe = probe(&[stage]);
-            check(probe.context(backend), &a, &b, Sign::Ignored, &oracle);
-            assert!(probe.ran(stage));
-        }
-    }
-}
-
-#[test]
-fn packed_runs_agree_with_single_calls() {
-    for (kind, complex) in Kind::ALL.into_iter().zip([false, true].into_iter().cycle()) {
-        let (a, b) = Generator::new(1, complex).pair(kind, 21, (19, 7));
-        let (c, d) = Generator::new(2, false).pair(kind, 21, (3, 200));
-        let runs = [a, b, c, d].map(|run| Owned::all(&[run]));
-        let runs = runs.each_ref().map(|run| Owned::components(run));
-        let pairs: Vec<_> = ndarray::indices((4, 4)).into_iter().collect();
-        for backend in Backend::available() {
-            let probe = Probe::default();
-            let context = probe.context(backend);
-            for (&(i, j), index) in
-                pairs.iter().zip(context.measure_pairs(&runs, &pairs, &Default::default()).unwrap())
-            {
-                let expected = context.corr_index(runs[i].clone(), runs[j].clone()).unwrap();
-                assert!((index - expected).abs() <= Oracle::tolerance(expected), "{kind:?}");
-            }
-            assert!(probe.ran(PackedRuns));
-
-            let probe = Probe::default();
-            let context = probe.context(backend);
-            let options = crate::PairwiseOptions::default().with_measure(crate::Pairwise::Score);
-            let scores = context.measure_pairs(&runs, &pairs, &options).unwrap();
-            for (&(i, j), score) in pairs.iter().zip(scores) {
-                let found =
-                    context.match_components(runs[i].clone(), runs[j].clone(), &Default::default());
-                assert!((score - found.unwrap().score).abs() < 1e-14, "{kind:?}");
-            }
-            assert!(probe.ran(PackedRuns));
-        }
     }
 }
