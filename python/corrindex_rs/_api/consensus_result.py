@@ -52,6 +52,7 @@ class Consensus(_Fields):
         component that is dead or left out. What was sparse stays sparse.
     mean : ndarray, sparse matrix or CP model
         The average of the aligned runs of group 0, in the form of the reference or else the medoid.
+        A component that group 0 lacks is averaged over the runs that have it.
     stability : ndarray
         For each component, the mean of its `similarities` over all the runs.
     silhouette : ndarray

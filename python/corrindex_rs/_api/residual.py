@@ -92,7 +92,7 @@ def residual_error(
         ``"kl"`` (generalised) or ``"itakura_saito"``; or the beta of a beta-divergence.
     weights : array_like or sparse matrix, optional
         Broadcast to the shape of `X`, they multiply the residual or a divergence's terms. A zero
-        weight hides a missing entry, even a NaN. Of sparse weights, only the non-zeros take time.
+        weight hides a missing entry, even a NaN. Sparse weights can save time as well as memory.
     join : {"exact", "inner", "outer"}, default "exact"
         As in `corr_index`, for the rows and for the columns of `X`.
 

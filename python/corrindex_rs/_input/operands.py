@@ -44,7 +44,9 @@ def as_csc(table: Table, *, rounds_integers: bool = False) -> Csc | None:
     """
     rows, count = table.values.shape
     if max(rows, count) >= 2**32 - 1:
-        raise ValueError(f"{table.name} is sparse, so it must have under 2**32 rows and columns")
+        raise ValueError(
+            f"{table.name} is sparse, so it must have under 2**32 - 1 rows and columns"
+        )
     starts, indices, values = compressed_columns(table.values)
     if not np.can_cast(values.dtype, complex) or (is_wide_integer(values) and not rounds_integers):
         with np.errstate(all="ignore"):
