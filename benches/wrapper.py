@@ -185,7 +185,9 @@ def report(names: list[str], rounds: int) -> None:
             "ours": lambda: case.ours(*case.arguments),
             "peer": lambda: case.peer(*case.arguments),
         }
-        ours, peer = race(calls, rounds).values()
+        # tensorly multiplies all the norms to look for a zero.
+        with np.errstate(over="ignore"):
+            ours, peer = race(calls, rounds).values()
         require(case.agree(ours.answer, peer.answer), case.name, ours.answer, peer.answer)
         speed_ups.append(peer.seconds / ours.seconds)
         times = [duration(ours.seconds), case.peer_name, duration(peer.seconds)]
