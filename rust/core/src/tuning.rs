@@ -54,9 +54,9 @@ pub const MOST_PANELS_TO_RANK_BY_COUNTING: usize = 12;
 /// Sets with this many components are quicker to screen in 16 bits, even if their product would fit in
 /// cache, provided that the components are long enough (`square_f32`).
 pub const LEAST_COMPONENTS_TO_SCREEN: usize = 192;
-/// That length, if many pairs may then have to be computed in `f64` (`square_f32`).
+/// The least length for that screen, if many pairs may then be needed in `f64` (`square_f32`).
 pub const LEAST_LENGTH_TO_SCREEN: usize = 384;
-/// That length, if only best partners are wanted (`middle_f32`).
+/// The least length for that screen, if only best partners are wanted (`middle_f32`).
 pub const LEAST_LENGTH_TO_SCREEN_BEST_PARTNERS: usize = 200;
 
 /// Whether the items of a batch are so small that each should take one lane of a vector (`batch`).

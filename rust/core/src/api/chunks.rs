@@ -304,6 +304,7 @@ fn carry<T: Element>(
     context.for_work(0.5 * (rows.len() * columns.len()) as f64).for_each(
         jobs,
         |(): &mut (), (entries, row)| {
+            // Going through `T` tells the compiler if there is no imaginary part.
             let of_row = T::narrow(row.between.conj()).widen();
             dispatch!(context.backend, |_simd| {
                 for ((entry, earlier), between) in entries.iter_mut().zip(&earlier).zip(&between) {
@@ -317,7 +318,7 @@ fn carry<T: Element>(
     )
 }
 
-/// Turns the correlations of this many rows `before` into those of all, with a chunk's `product`.
+/// Adds a chunk's `product` to the `matrix`, which has the correlations of the rows `before` it.
 fn update<T: Element>(
     context: Context,
     product: Product,

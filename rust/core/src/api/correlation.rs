@@ -210,8 +210,10 @@ mod tests {
         #[test]
         fn the_lanes_give_every_bit_of_a_single_call(
             seed: u64,
-            length in 2..40usize,
-            widths in (1..11usize, 2..11usize),
+            (length, widths) in prop_oneof![
+                (1..40usize, (1..11usize, 1..11usize)),
+                (120..=128usize, (1..5usize, 1..5usize)),
+            ],
             count in 3..20usize,
         ) {
             let mut rng = fastrand::Rng::with_seed(seed);
@@ -219,7 +221,7 @@ mod tests {
             let mut b = Array4::from_shape_simple_fn((2, count, length, widths.1), || rng.f32() - 0.5);
             // Two items that need more care than the lanes give.
             a.slice_mut(s![1, 2, .., 0]).mapv_inplace(|x| x * 1e200);
-            b.slice_mut(s![0, 1, .., 1]).fill(0.0);
+            b.slice_mut(s![0, 1, .., 0]).fill(0.0);
             for backend in Backend::available() {
                 for a in [a.view(), a.slice(s![.., ..;-1, .., ..])] {
                     let probe = Probe::default();

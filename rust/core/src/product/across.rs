@@ -43,9 +43,9 @@ impl<'a, 's> LaneProduct<'a, 's> {
     }
 
     /// Calls `take` with each pair of components and their correlations, in the items from `first` on.
-    /// Spare lanes repeat the last item. Up to a length of
-    /// [`batch_multiplies_in_lanes`](crate::tuning::batch_multiplies_in_lanes), the roundings are
-    /// those of a single call.
+    /// Spare lanes repeat the last item. Wherever
+    /// [`batch_multiplies_in_lanes`](crate::tuning::batch_multiplies_in_lanes) holds, the roundings
+    /// are those of a single call.
     ///
     /// It returns one bit for each lane that can be trusted. Any other has a column that is dead, not
     /// finite or out of range.

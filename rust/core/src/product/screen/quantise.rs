@@ -166,7 +166,7 @@ impl Quantiser<'_> {
             *splits = dispatch!(backend, |simd| self.rotation.split(simd, wide, narrow, half));
         }
         if self.lanes == 2 {
-            dispatch!(backend, |_simd| turn_odd_lanes(narrow));
+            dispatch!(backend, |_simd| turn_odd_singles(narrow));
         }
         dispatch!(backend, |simd| match self.precision {
             Precision::Int7 | Precision::Int8 => {
@@ -284,9 +284,9 @@ impl Quantiser<'_> {
     }
 }
 
-/// Multiplies the complex columns in the odd lanes by `i`.
+/// As [`turn_odd_lanes`](crate::kernel::pack::turn_odd_lanes), for a panel of `f32`.
 #[inline(always)]
-fn turn_odd_lanes(steps: &mut [Singles]) {
+fn turn_odd_singles(steps: &mut [Singles]) {
     for [re, im] in steps.as_chunks_mut().0 {
         let (x, y) = (*re, *im);
         *re = from_fn(|lane| if lane % 2 == 0 { x[lane] } else { -y[lane] });

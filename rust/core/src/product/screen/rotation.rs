@@ -151,13 +151,15 @@ impl Rotation {
         let phases = from_fn(|lane| phase(lane).unwrap_or(Complex64::ONE));
         let amounts = from_fn(|lane| along[lane].into());
 
-        let (rests, half) = (&mut rests[..panel.len()], half.min(1));
+        // Checking these once spares each write a check of its bounds.
+        assert!(half < 2 && rests.len() >= panel.len());
         let mut narrow = |step: usize, _: &mut Doubles, rest: Doubles| {
             rests[step].as_chunks_mut::<DOUBLES>().0[half] = from_fn(|lane| rest[lane] as f32);
         };
         let mut norms = self.subtract(simd, panel, phases, amounts, &mut narrow);
         if norms.iter().any(|&norm| norm < 1e-6) {
-            // Beside so small a rest, the rounding error of the long sum in `along` would matter.
+            // Beside so small a rest, the rounding error of the long sum in `along` would matter. To
+            // take that off too, the rests are needed in `f64`, and so are computed again.
             self.subtract(simd, panel, phases, amounts, |_, values, rest| *values = rest);
             let error = self.project(simd, panel);
             norms = self.subtract(simd, panel, [Complex64::ONE; DOUBLES], error, &mut narrow);

@@ -5,11 +5,11 @@
 
 use super::estimates::Estimates;
 use super::hint::{Hint, shortest_prefix};
-use super::pair::{QuantisedPair, Trial};
+use super::pair::QuantisedPair;
+use super::trial::Trial;
 use crate::error::Result;
 use crate::product::dense::pair::DensePair;
 use crate::product::screen::precision::Precision;
-use crate::product::screen::sample::sample_first;
 use crate::product::side::Side;
 use crate::reduce::best::Best;
 use crate::reduce::partners::Query;
@@ -53,6 +53,16 @@ struct Sampled<'a> {
     cost: f64,
 }
 
+/// What a sample shows of one precision.
+#[allow(clippy::large_enum_variant, reason = "a search has one at a time")]
+enum Verdict<'a> {
+    Ready(Sampled<'a>),
+    /// The next finer screen should be quicker.
+    Outdone,
+    /// The `f64` product should be quicker.
+    TooSlow,
+}
+
 /// The cheapest screen that may succeed where the one `tried` has not, or `None` if the `f64` product is cheaper still.
 pub(crate) fn screen_for_best_partners<'a>(
     context: Context,
@@ -75,47 +85,33 @@ pub(crate) fn screen_for_best_partners<'a>(
     // of the top two costs only their product, but lists full of ties cost far more.
     let is_large =
         all.rows.len().min(all.columns.len()) > SAMPLE * if suits_top_two { 32 } else { 6 };
-    let mut ready: Option<Sampled> = None;
+    let mut latest = None;
     for precision in Precision::COARSEST_FIRST {
         let is_promising =
             estimates.expected(precision, 1) < to_beat && estimates.rivals_the_next(precision, 1);
+        let beats_latest = match &latest {
+            Some(Verdict::Ready(ready)) => estimates.outdoes(precision, 1, ready.cost),
+            _ => true,
+        };
         // Where 7 bits have failed, 8 are likely to fail as well.
         let is_worth_trying = tried.is_none_or(|tried| tried.is_bytes() && !precision.is_bytes());
-        let beats_ready =
-            ready.as_ref().is_none_or(|ready| estimates.outdoes(precision, 1, ready.cost));
-        if !is_worth_trying || !context.choose(precision.stage(), is_promising && beats_ready) {
+        if !is_worth_trying || !context.choose(precision.stage(), is_promising && beats_latest) {
             continue;
         }
-        // The coarser screen is freed first, so that the finer one can have its memory.
-        let is_first = ready.take().is_none();
-        if is_first && !context.choose(Stage::Sample, precision.is_bytes() || is_large) {
-            let quantised = QuantisedPair::without_trial(context, sets, all, precision)?;
+        // Taking the coarser screen frees it, so that the finer one can have its memory.
+        let has_rival = matches!(latest.take(), Some(Verdict::Ready(_) | Verdict::Outdone));
+        if !has_rival && !context.choose(Stage::Sample, precision.is_bytes() || is_large) {
+            let quantised = QuantisedPair::without_prefixes(context, sets, all, precision)?;
             let starts_with_top_two = context.choose(Stage::TopTwo, suits_top_two);
             return Ok(Some(ScreenPlan { quantised, hint: Hint::NONE, starts_with_top_two }));
         }
         let trial = Trial::new(context, sets, all, precision)?;
-        let of_rows = sample(context, trial.for_rows(), Side::Rows, &open.rows)?;
-        // The rows alone may take so long that the columns need no sample.
-        let least_cost = estimates.as_sampled(precision, [&of_rows, &[]]);
-        let is_outdone = estimates.finer_outdoes(precision, 1, least_cost);
-        if !context.choose(precision.stage(), least_cost < to_beat && !is_outdone) {
-            estimates.explain(context, precision, least_cost);
-            if least_cost >= to_beat {
-                tried = Some(precision);
-            }
-            continue;
-        }
-        let quantised = trial.complete(context)?;
-        let of_columns = sample(context, &quantised, Side::Columns, &open.columns)?;
-        let cost = estimates.as_sampled(precision, [&of_rows, &of_columns]);
-        estimates.explain(context, precision, cost);
-        if context.choose(precision.stage(), cost < to_beat) {
-            ready = Some(Sampled { quantised, samples: [of_rows, of_columns], cost });
-        } else {
+        latest = Some(judge(context, trial, &estimates, to_beat)?);
+        if matches!(latest, Some(Verdict::TooSlow)) {
             tried = Some(precision);
         }
     }
-    let Some(Sampled { quantised, samples, .. }) = ready else { return Ok(None) };
+    let Some(Verdict::Ready(Sampled { quantised, samples, .. })) = latest else { return Ok(None) };
     let hint = Hint::new(context, &quantised, &samples)?;
     let is_alone = |outcome: &&Outcome<Best>| outcome.is_proved && outcome.rescored == 1;
     let mostly_alone =
@@ -126,6 +122,31 @@ pub(crate) fn screen_for_best_partners<'a>(
         hint,
         starts_with_top_two: context.choose(Stage::TopTwo, pays),
     }))
+}
+
+/// Samples a `trial`'s rows and then, unless they alone rule it out, its columns.
+fn judge<'a>(
+    context: Context,
+    trial: Trial<'a>,
+    estimates: &Estimates,
+    to_beat: f64,
+) -> Result<Verdict<'a>> {
+    let (precision, open) = (trial.precision(), estimates.open);
+    let of_rows = trial.sample_rows(context, &open.rows)?;
+    let least_cost = estimates.as_sampled(precision, [&of_rows, &[]]);
+    let is_outdone = estimates.finer_outdoes(precision, 1, least_cost);
+    if !context.choose(precision.stage(), least_cost < to_beat && !is_outdone) {
+        estimates.explain(context, precision, least_cost);
+        return Ok(if least_cost < to_beat { Verdict::Outdone } else { Verdict::TooSlow });
+    }
+    let quantised = trial.complete(context)?;
+    let of_columns = quantised.sample(context, Side::Columns, &open.columns)?;
+    let cost = estimates.as_sampled(precision, [&of_rows, &of_columns]);
+    estimates.explain(context, precision, cost);
+    if !context.choose(precision.stage(), cost < to_beat) {
+        return Ok(Verdict::TooSlow);
+    }
+    Ok(Verdict::Ready(Sampled { quantised, samples: [of_rows, of_columns], cost }))
 }
 
 /// The 8-bit screen, with any prefix at which its product can stop, for partners within `limits`; or
@@ -144,7 +165,7 @@ pub(crate) fn screen_within<'a>(
     if !sets.can_screen() || !context.choose(Stage::Within, pays && largest < f64::INFINITY) {
         return Ok(None);
     }
-    let quantised = Trial::new(context, sets, all, Precision::Int8)?.complete(context)?;
+    let quantised = QuantisedPair::new(context, sets, all, Precision::Int8)?;
     let prefix = shortest_prefix(context, &quantised, 0, cutoff_for(largest), 2)?;
     Ok(Some(Screening { quantised, prefix }))
 }
@@ -164,8 +185,8 @@ pub(crate) fn lists_the_rest(
     }
     let estimates =
         Estimates { backend: context.backend, sets: quantised.sets, all: quantised.all, open };
-    let of_rows = sample(context, quantised, Side::Rows, &open.rows)?;
-    let of_columns = sample(context, quantised, Side::Columns, &open.columns)?;
+    let of_rows = quantised.sample(context, Side::Rows, &open.rows)?;
+    let of_columns = quantised.sample(context, Side::Columns, &open.columns)?;
     Ok(estimates.as_sampled(quantised.precision(), [&of_rows, &of_columns]) < estimates.dense())
 }
 
@@ -177,20 +198,6 @@ pub(crate) fn longer_lists(context: Context, all: &Subsets, open: &Subsets) -> O
     let capacity = (RESCORINGS_PER_QUANTISING * everything).checked_div(wanting)?;
     let usual = tuning::list_capacity(1, all.rows.len().max(all.columns.len()));
     context.choose(Stage::LongerLists, capacity >= 2 * usual).then_some(capacity)
-}
-
-/// The outcomes for a few of one side's `open` components, from the largest gap to the smallest.
-fn sample(
-    context: Context,
-    quantised: &QuantisedPair,
-    side: Side,
-    open: &[usize],
-) -> Result<Vec<Outcome<Best>>> {
-    let chosen = &sample_first(open)?[..open.len().min(SAMPLE)];
-    let outcomes = quantised.search_some(context, side, chosen, Hint::NONE, &[])?;
-    let mut outcomes = collect(outcomes.into_iter().map(|(_, outcome)| outcome))?;
-    outcomes.sort_by(|a, b| b.found.gap.total_cmp(&a.found.gap));
-    Ok(outcomes)
 }
 
 /// A screen at this `precision` for the neighbors of `all`'s rows, with any prefix at which its
@@ -214,8 +221,7 @@ pub(crate) fn screen_for_neighbors<'a>(
         return Ok(None);
     }
     let trial = Trial::new(context, sets, all, precision)?;
-    let sample =
-        trial.for_rows().neighbors(context, &trial.for_rows().rows, query, limits, None)?;
+    let sample = trial.sample_neighbors(context, query, limits)?;
     let listed = sample.iter().map(|outcome| outcome.listed).sum::<usize>().div_ceil(sample.len());
     let unproved =
         sample.iter().filter(|outcome| !outcome.is_proved).count() as f64 / sample.len() as f64;

@@ -1,8 +1,8 @@
 //! How a search uses the screen, so that only a few pairs of each component are computed in `f64`.
 //!
 //! `pair` quantises both sides. `round` and `neighbors` scan them and rescore the candidates, for
-//! best partners and for several. `choice` decides whether and how to screen, from the times in
-//! `estimates` and the starting cutoffs in `hint`.
+//! best partners and for several. `choice` decides whether and how to screen, from a `trial` on a
+//! sample, the times in `estimates` and the starting cutoffs in `hint`.
 
 pub(super) mod choice;
 mod estimates;
@@ -12,6 +12,7 @@ mod pair;
 mod round;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 use choice::{Purpose, ScreenPlan};
 use hint::Hint;

@@ -11,7 +11,7 @@ use crate::product::screen::scan::Scan;
 use crate::product::side::Side;
 use crate::runtime::context::Context;
 use crate::search::subsets::Subsets;
-use crate::tuning::{self, SAMPLE};
+use crate::tuning;
 
 /// A search may stop a product after 1/16 of the length, after 1/12, and so on.
 const PREFIXES: &[usize; MOST_PREFIXES] = &[16, 12, 8, 6, 4, 3, 2];
@@ -27,48 +27,42 @@ pub(crate) struct QuantisedPair<'a> {
     pub columns: Quantised,
 }
 
-/// All the columns, but only a sample of the rows. That shows whether a precision suits the sets,
-/// in half the time that quantising both would take.
-pub(super) struct Trial<'a>(QuantisedPair<'a>);
-
-impl<'a> Trial<'a> {
+impl<'a> QuantisedPair<'a> {
+    /// Each side starts with its sample, and a product may stop at a prefix.
     pub fn new(
         context: Context,
         sets: DensePair<'a>,
         all: &'a Subsets,
         precision: Precision,
     ) -> Result<Self> {
-        let (rows, columns) = (sample_first(&all.rows)?, sample_first(&all.columns)?);
-        let components = [&rows[..rows.len().min(SAMPLE)], &columns];
-        QuantisedPair::new(context, sets, all, components, precision, PREFIXES).map(Self)
+        Self::of_first_rows(context, sets, all, precision, all.rows.len())
     }
 
-    /// The pair so far. It can search for the partners of any rows, but not of columns.
-    pub fn for_rows(&self) -> &QuantisedPair<'a> {
-        &self.0
+    /// Like [`new`](Self::new), but it leaves out any rows after the first `count`.
+    pub(super) fn of_first_rows(
+        context: Context,
+        sets: DensePair<'a>,
+        all: &'a Subsets,
+        precision: Precision,
+        count: usize,
+    ) -> Result<Self> {
+        let (mut rows, columns) = (sample_first(&all.rows)?, sample_first(&all.columns)?);
+        rows.truncate(count);
+        Self::in_order(context, sets, all, [&rows, &columns], precision, PREFIXES)
     }
 
-    /// Quantises the rest of the rows. Each side then starts with its sample, and a product may stop
-    /// at a prefix.
-    pub fn complete(self, context: Context) -> Result<QuantisedPair<'a>> {
-        let rows = self.0.subset(context, Side::Rows, &sample_first(&self.0.all.rows)?)?;
-        Ok(QuantisedPair { rows, ..self.0 })
-    }
-}
-
-impl<'a> QuantisedPair<'a> {
-    /// For sets too small to repay a [`Trial`]. Their products always have the whole length.
-    pub fn without_trial(
+    /// This is quicker on small sets, whose products always have the whole length.
+    pub fn without_prefixes(
         context: Context,
         sets: DensePair<'a>,
         all: &'a Subsets,
         precision: Precision,
     ) -> Result<Self> {
-        Self::new(context, sets, all, [&all.rows, &all.columns], precision, &[])
+        Self::in_order(context, sets, all, [&all.rows, &all.columns], precision, &[])
     }
 
     /// Quantises these `rows` and `columns`, in their order.
-    fn new(
+    fn in_order(
         context: Context,
         sets: DensePair<'a>,
         all: &'a Subsets,

@@ -4,6 +4,7 @@ use super::hint::Hint;
 use super::pair::QuantisedPair;
 use crate::error::Result;
 use crate::product::screen::quantise::Quantised;
+use crate::product::screen::sample::sample_first;
 use crate::product::screen::scan::Scan;
 use crate::product::side::Side;
 use crate::reduce::best::{Best, Bests};
@@ -16,6 +17,7 @@ use crate::runtime::context::{Context, Stage};
 use crate::runtime::memory::{collect, filled};
 use crate::search::rescore::{self, Outcome};
 use crate::search::subsets::Subsets;
+use crate::tuning::SAMPLE;
 
 /// Components, and what rescoring found for each.
 pub(crate) type Outcomes = Vec<(usize, Outcome<Best>)>;
@@ -126,6 +128,20 @@ impl QuantisedPair<'_> {
             Ok(open)
         };
         Ok(Subsets { rows: finish(Side::Rows, rows)?, columns: finish(Side::Columns, columns)? })
+    }
+
+    /// The outcomes for a few of one side's `open` components, from the largest gap to the smallest.
+    pub fn sample(
+        &self,
+        context: Context,
+        side: Side,
+        open: &[usize],
+    ) -> Result<Vec<Outcome<Best>>> {
+        let chosen = &sample_first(open)?[..open.len().min(SAMPLE)];
+        let outcomes = self.search_some(context, side, chosen, Hint::NONE, &[])?;
+        let mut outcomes = collect(outcomes.into_iter().map(|(_, outcome)| outcome))?;
+        outcomes.sort_by(|a, b| b.found.gap.total_cmp(&a.found.gap));
+        Ok(outcomes)
     }
 
     /// Scans a few `components` of one side against the whole other side.

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use super::pair::Trial;
+use super::pair::QuantisedPair;
 use super::*;
 use crate::kernel::simd::{Backend, SINGLES, Simd, Vector, dispatch};
 use crate::kernel::tile::Sink;
@@ -70,8 +70,7 @@ fn check_bounds(
         if all.columns.is_empty() {
             continue;
         }
-        let quantised =
-            Trial::new(context, sets, &all, precision).unwrap().complete(context).unwrap();
+        let quantised = QuantisedPair::new(context, sets, &all, precision).unwrap();
         let is_long = rows.length() >= LEAST_LENGTH_FOR_WINOGRAD;
         let spares_a_bit = precision == Precision::Int7 || precision == Precision::Int16 && is_long;
         let uses_winograd = quantised.rows.multiplication == Multiplication::Winograd;

@@ -52,6 +52,20 @@ fn seven_bits_run_unasked_only_where_they_are_fast_and_partners_stand_out() {
 }
 
 #[test]
+fn seven_bits_give_way_to_eight_where_a_sample_has_many_candidates() {
+    let backend = Backend::selected().unwrap();
+    let (a, b) = pair(Kind::Unrelated, 512, (5000, 5000), false);
+    let (a, b) = (Owned::all(&a), Owned::all(&b));
+    let [unasked, exact] = [Probe::default(), probe(&[])];
+    let [found, expected] = [&unasked, &exact].map(|probe| {
+        let context = probe.context(backend);
+        context.corr_index(Owned::components(&a), Owned::components(&b)).unwrap()
+    });
+    assert!((found - expected).abs() < 1e-15 && exact.ran(Packed));
+    assert!(unasked.ran(Int8) || !backend.suits_winograd());
+}
+
+#[test]
 fn large_input_is_screened_unasked_where_bytes_are_fast() {
     let (a, b) = pair(Kind::NoisyCopy, 256, (1500, 1500), false);
     let (a, b) = (Owned::all(&a), Owned::all(&b));
