@@ -18,6 +18,11 @@ rngs = st.integers(0, 2**32).map(np.random.default_rng)
 short_columns = pytest.mark.filterwarnings("ignore:components are columns")
 
 
+def polars():
+    """Import polars, or skip the test: polars has no wheel for free-threaded Python."""
+    return pytest.importorskip("polars")
+
+
 def gaussian(rng, shape, is_complex=False):
     values = rng.standard_normal(shape)
     return values + 1j * rng.standard_normal(shape) if is_complex else values

@@ -4,7 +4,6 @@ import corrindex_rs as ci
 import dask.array as da
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import xarray as xr
 from hypothesis import given
@@ -12,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from support import I2, I3, gaussian, rngs
+from support import I2, I3, gaussian, polars, rngs
 
 counts = st.integers(1, 9)
 
@@ -123,6 +122,7 @@ def test_a_data_array_keeps_its_other_coordinates():
 
 
 def test_a_polars_frame_stays_one():
+    pl = polars()
     a, b = (
         pl.DataFrame(I3, list("xyz")),
         pl.DataFrame([[0, -2], [0, 0], [3, 0]], ["x", "y"], orient="row"),
@@ -167,21 +167,24 @@ def test_distances_too_small_to_square_are_refused():
         ci.match(np.diag([1e200, 1, 1]), np.diag([1e200, 1, 1]), metric="sqeuclidean")
 
 
-def test_without_flips_each_column_of_a_table_keeps_its_type():
+MIXED = {
+    "count": [2**60 + 1, 7],
+    "share": [0.5, 1.5],
+    "name": ["x", "y"],
+    "is_new": [True, True],
+}
+MIXED_MOVED = {
+    "count": [7, 0, 2**60 + 1],
+    "share": [1.5, 0, 0.5],
+    "name": ["y", None, "x"],
+    "is_new": [True, False, True],
+}
+
+
+def test_without_flips_each_column_of_a_polars_table_keeps_its_type():
+    pl = polars()
     found = ci.match(I3, I3[:, [2, 0]])
-    given = {
-        "count": [2**60 + 1, 7],
-        "share": [0.5, 1.5],
-        "name": ["x", "y"],
-        "is_new": [True, True],
-    }
-    moved = {
-        "count": [7, 0, 2**60 + 1],
-        "share": [1.5, 0, 0.5],
-        "name": ["y", None, "x"],
-        "is_new": [True, False, True],
-    }
-    frame, expected = pl.DataFrame(given), pl.DataFrame(moved)
+    frame, expected = pl.DataFrame(MIXED), pl.DataFrame(MIXED_MOVED)
     assert found.apply(frame, 0, flip=False).schema == frame.schema
     assert found.apply(frame, 0, flip=False).equals(expected)
     assert found.apply(frame["name"], flip=False).equals(expected["name"], check_names=True)
@@ -189,7 +192,10 @@ def test_without_flips_each_column_of_a_table_keeps_its_type():
     columns = found.apply(frame["count", "name"], flip=False)
     assert columns.rows() == [("x", 0, 2**60 + 1), ("y", 0, 7)]
 
-    frame, expected = pd.DataFrame(given), pd.DataFrame(moved, [1, 1, 0])
+
+def test_without_flips_each_column_of_a_pandas_table_keeps_its_type():
+    found = ci.match(I3, I3[:, [2, 0]])
+    frame, expected = pd.DataFrame(MIXED), pd.DataFrame(MIXED_MOVED, [1, 1, 0])
     for table in (frame, expected):
         table["kind"] = table["name"].astype("category")
         table["day"] = pd.to_datetime(table["name"].map({"x": "2020-01-01", "y": "2021-01-01"}))

@@ -6,11 +6,10 @@ from fractions import Fraction
 import corrindex_rs as ci
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
-from support import gaussian
+from support import gaussian, polars
 
 BIG = 2**60
 CLOSE = [[BIG + 1, BIG], [BIG, BIG + 1]]
@@ -27,11 +26,19 @@ has_long_doubles = pytest.mark.skipif(np.finfo(np.longdouble).maxexp < 2000, rea
         pd.DataFrame([[BIG + 1, BIG], [BIG, BIG]]).astype({1: float}),
         pd.DataFrame(CLOSE).astype("category"),
         pd.DataFrame(CLOSE, dtype=object),
-        pl.DataFrame(CLOSE, {"a": pl.Int64, "b": pl.UInt64}, orient="row"),
         list(map(pd.Series, CLOSE)),
     ],
 )
 def test_large_integer_costs_stay_apart(cost):
+    assert_stay_apart(cost)
+
+
+def test_large_integer_costs_of_polars_stay_apart():
+    pl = polars()
+    assert_stay_apart(pl.DataFrame(CLOSE, {"a": pl.Int64, "b": pl.UInt64}, orient="row"))
+
+
+def assert_stay_apart(cost):
     assert_array_equal(ci.linear_sum_assignment(cost)[1], [1, 0])
     assert_array_equal(ci.linear_sum_assignment(cost, True)[1], [0, 1])
     assert_array_equal(ci.assign(cost)[1], [0, 1])
@@ -105,7 +112,11 @@ def decimals(rows):
 
 
 @pytest.mark.parametrize(
-    "convert", [lambda table: table.to_pandas(types_mapper=pd.ArrowDtype), pl.from_arrow]
+    "convert",
+    [
+        lambda table: table.to_pandas(types_mapper=pd.ArrowDtype),
+        lambda table: polars().from_arrow(table),
+    ],
 )
 def test_arrow_decimals_are_numbers(convert):
     rounded = A.round(2)
@@ -121,7 +132,9 @@ def test_arrow_decimals_are_numbers(convert):
         ci.corr_index(np.eye(2), convert(decimals([[1, 2, 3.0], [None, 5, 6.0]])))
 
 
-@pytest.mark.skipif(not hasattr(pl, "Int128"), reason="this polars has no such type")
 def test_integers_of_128_bits_stay_apart():
+    pl = polars()
+    if not hasattr(pl, "Int128"):
+        pytest.skip("this polars has no such type")
     cost = pl.DataFrame(CLOSE, {"a": pl.Int128, "b": pl.Int128}, orient="row")
     assert_array_equal(ci.linear_sum_assignment(cost)[1], [1, 0])

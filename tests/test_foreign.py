@@ -3,7 +3,6 @@
 import corrindex_rs as ci
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import pyttb
 import scipy.sparse
@@ -11,7 +10,7 @@ import tensorly as tl
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_wine
-from support import gaussian, run_python, tensor
+from support import gaussian, polars, run_python, tensor
 
 # Real, labelled data: each column is one wine's measurements.
 WINES = load_wine(as_frame=True).data.iloc[::30].T.rename(columns="wine {}".format)
@@ -21,7 +20,7 @@ A, B = gaussian(np.random.default_rng(0), (2, 7, 3))
 CONTAINERS = {
     "pandas": pd.DataFrame,
     "nullable": lambda x: pd.DataFrame(x).astype("Float64"),
-    "polars": pl.DataFrame,
+    "polars": lambda x: polars().DataFrame(x),
     "xarray": xr.DataArray,
     "csr": scipy.sparse.csr_array,
     "coo_matrix": scipy.sparse.coo_matrix,
@@ -132,16 +131,22 @@ def with_missing(frame):
         (pd.concat([SHUFFLED, WINES.loc[["hue"]]]), ValueError, "B repeats 'hue'"),
         (with_missing(SHUFFLED), ValueError, "B has a NaN .* row 2, column 1"),
         (WINES.reset_index(), TypeError, "must hold numbers"),
-        (
-            pl.from_numpy(WINES.to_numpy()).with_columns(kind=pl.lit("red")),
-            TypeError,
-            "column 'kind'",
-        ),
     ],
 )
 def test_tables_that_do_not_fit(b, error, message):
     with pytest.raises(error, match=message):
         ci.corr_index(WINES, b)
+
+
+def test_a_polars_column_of_text_is_named():
+    pl = polars()
+    with pytest.raises(TypeError, match="column 'kind'"):
+        ci.corr_index(WINES, pl.from_numpy(WINES.to_numpy()).with_columns(kind=pl.lit("red")))
+
+
+def test_polars_names_carry_into_results():
+    found = ci.match(polars().DataFrame(A, list("xyz")), A[:, ::-1])
+    assert list(found.to_frame().a) == list("xyz")
 
 
 def test_names_carry_into_results():
@@ -153,7 +158,6 @@ def test_names_carry_into_results():
         == [f"my {name}" for name in WINES.columns[:-1]]
     )
     assert list(ci.align(WINES, estimate).columns) == [*frame.b, WINES.columns[-1]]
-    assert list(ci.match(pl.DataFrame(A, list("xyz")), A[:, ::-1]).to_frame().a) == list("xyz")
     assert ci.match(WINES, SHUFFLED["wine 30"]).to_frame().b[0] == "wine 30"
     assert list(ci.consensus([WINES.iloc[:, :5]] * 2 + [WINES]).mean) == list(WINES)
     found = ci.consensus([WINES, SHUFFLED, estimate])

@@ -6,14 +6,13 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
-from support import gaussian, rngs
+from support import gaussian, polars, rngs
 
 RNG = np.random.default_rng(0)
 PLAIN = pd.DataFrame(gaussian(RNG, (6, 3)))
@@ -183,6 +182,7 @@ def test_component_names_join_a_models_parts():
 
 @pytest.mark.parametrize("names", [list("xyz"), None])
 def test_polars_has_only_column_names(names):
+    pl = polars()
     w, h = (pl.DataFrame(gaussian(RNG, (5, 3)), names) for _ in "wh")
     assert ci.corr_index([w, h], [w, h[h.columns[::-1]]]) == 0
     x = pl.DataFrame(w.to_numpy() @ h[:3].to_numpy(), names)

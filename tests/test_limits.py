@@ -1,7 +1,6 @@
 """`linear_sum_assignment` with `cost_limit`."""
 
 import corrindex_rs as ci
-import lap
 import numpy as np
 import pytest
 import scipy.optimize
@@ -34,6 +33,7 @@ def test_the_worked_example(limit, expected, dtype):
     st.sampled_from([0.002, 0.05, 0.5, 1]),
 )
 def test_equals_lap(rng, family, shape, share):
+    lap = pytest.importorskip("lap")
     cost = FAMILIES[family](rng, *shape)
     limit = np.quantile(cost, share, method="higher")
     rows, columns = ci.linear_sum_assignment(cost, cost_limit=limit)

@@ -9,7 +9,6 @@ import corrindex_rs as ci
 import dask.array as da
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import xarray as xr
 from hypothesis import given
@@ -20,7 +19,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 from sklearn.decomposition import PCA
-from support import I2, I3, cosines, gaussian, rngs, run_python, tensor
+from support import I2, I3, cosines, gaussian, polars, rngs, run_python, tensor
 from tensorly.cp_tensor import CPTensor
 
 
@@ -298,16 +297,21 @@ def test_a_consensus_stands_for_its_mean_along_its_own_axis():
     assert [step.shape for step in found.aligned] == [(20, 4), (4, 20), (4, 4, 5)]
 
 
-def test_other_libraries_and_generators():
+@pytest.mark.parametrize("kind", ["estimators", "dask", "polars", "generator"])
+def test_other_libraries_and_generators(kind):
     rng = np.random.default_rng(0)
     fits = [PCA(3).fit(rng.standard_normal((50, 6)) * np.arange(6)) for _ in range(3)]
     steps = [fit.components_.T for fit in fits]
     expected = ci.track(steps)
-    lazy = [da.from_array(step, chunks=2) for step in steps]
-    for others in (fits, lazy, list(map(pl.DataFrame, steps)), iter(steps)):
-        found = ci.track(others)
-        assert_same(found, expected)
-        assert_array_equal(np.asarray(found.aligned[2]), expected.aligned[2])
+    others = {
+        "estimators": lambda: fits,
+        "dask": lambda: [da.from_array(step, chunks=2) for step in steps],
+        "polars": lambda: list(map(polars().DataFrame, steps)),
+        "generator": lambda: iter(steps),
+    }
+    found = ci.track(others[kind]())
+    assert_same(found, expected)
+    assert_array_equal(np.asarray(found.aligned[2]), expected.aligned[2])
 
 
 @pytest.mark.parametrize(
