@@ -75,7 +75,8 @@ def is_instance(value: Any, module: str, *classes: str) -> bool:
         return False
     # A call on small tables asks this dozens of times, and a generator would double its cost.
     for name in classes:  # noqa: SIM110
-        if isinstance(value, getattr(library, name)):
+        # The class is not there yet if another thread is still importing the module.
+        if isinstance(value, getattr(library, name, ())):
             return True
     return False
 

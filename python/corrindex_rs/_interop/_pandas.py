@@ -1,7 +1,6 @@
 """pandas' tables, and its indexes, which also hold xarray's labels."""
 
 import sys
-import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
@@ -9,9 +8,6 @@ from typing import Any
 import numpy as np
 
 from ._common import Axis, Unwrapped, is_instance, refuse_text, stacked
-
-# If such a frame turns out to have several types, converting it has wasted little time.
-_MOST_CELLS_CONVERTED_UNSEEN = 4096
 
 
 def is_table(value: Any) -> bool:
@@ -37,28 +33,26 @@ def unwrap_plain_frame(table: Any) -> Unwrapped | None:
     """Take apart a DataFrame of one NumPy type of number, as most are, or else return None."""
     if not is_instance(table, "pandas", "DataFrame"):
         return None
-    values = _values_if_small(table)
-    # pandas 3 makes them read-only just if they are a view of the one array that has every column.
-    if values is None or values.flags.writeable:
+    if not _is_one_array(table):
         dtypes = _distinct_dtypes(table)
         if len(dtypes) != 1 or not isinstance(dtypes.pop(), np.dtype):
             return None
-        values = table.values if values is None else values
+    values = table.values
     if values.dtype.kind not in "biufc":
         return None
     return Unwrapped(values, [axis_of(table.index), axis_of(table.columns)], _as_table)
 
 
-def _values_if_small(frame: Any) -> Any:
-    """Return the values of a frame that takes less time to convert than to ask for its types."""
-    rows, columns = frame.shape
-    # A single column of an extension type can be a view too.
-    if columns < 2 or not 0 < rows * columns <= _MOST_CELLS_CONVERTED_UNSEEN:
-        return None
-    with warnings.catch_warnings():
-        # pandas warns of converting sparse columns, whose values are then not used.
-        warnings.simplefilter("ignore")
-        return frame.values
+def _is_one_array(frame: Any) -> bool:
+    """Return whether pandas keeps all the columns in one NumPy array, or False if it will not say.
+
+    Asking for the columns' types would take half the time of a small call. Converting the frame to
+    find out can draw a warning, and no warning can be silenced safely while other threads run.
+    """
+    # A single column of an extension type is one block too.
+    return len(frame.columns) > 1 and getattr(
+        getattr(frame, "_mgr", None), "is_single_block", False
+    )
 
 
 def _distinct_dtypes(frame: Any) -> set[Any]:
@@ -171,7 +165,10 @@ def is_missing(label: Any) -> bool:
     if isinstance(label, float | np.floating):
         return bool(label != label)
     pandas = sys.modules.get("pandas")
-    return label is None or (pandas is not None and (label is pandas.NA or label is pandas.NaT))
+    if label is None or pandas is None:
+        return label is None
+    # These are not there yet if another thread is still importing pandas.
+    return label is getattr(pandas, "NA", None) or label is getattr(pandas, "NaT", None)
 
 
 def as_index(levels: Mapping[Hashable, Any]) -> Any:

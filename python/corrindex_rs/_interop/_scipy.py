@@ -10,7 +10,9 @@ from ._common import Entries, fitting_blocks
 
 def is_sparse(value: Any) -> bool:
     """Return whether `value` is a sparse matrix or array of SciPy."""
-    return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(value))
+    sparse = sys.modules.get("scipy.sparse")
+    # The function is not there yet if another thread is still importing the module.
+    return sparse is not None and hasattr(sparse, "issparse") and bool(sparse.issparse(value))
 
 
 def is_compressed_by_rows(value: Any) -> bool:

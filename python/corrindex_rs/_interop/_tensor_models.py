@@ -17,7 +17,7 @@ def is_cp_tensor(value: Any) -> bool:
     """Return whether `value` is tensorly's CP model, which has `weights` and `factors`."""
     # This is `is_instance` written out, as a small call would notice its time.
     module = sys.modules.get("tensorly.cp_tensor")
-    return module is not None and isinstance(value, module.CPTensor)
+    return module is not None and isinstance(value, getattr(module, "CPTensor", ()))
 
 
 def unwrap_model(value: Any) -> CpParts | None:
