@@ -13,6 +13,7 @@ from .._corrindex_rs import VERSION
 from .._input.tables import Join
 from .._wording import counted
 from .errors import UsageError
+from .shell import expanded
 from .sources import Source, locate
 from .table import lines
 from .table.sheet import Answers
@@ -74,6 +75,7 @@ def parse(arguments: Sequence[str] | None) -> Request:
         raise UsageError(
             "give two or more files to compare, or one with --top; see corrindex --help"
         )
+    given.files = [file for argument in given.files for file in expanded(argument)]
     _refuse_idle_options(given)
     return Request(
         sources=_sources(given),

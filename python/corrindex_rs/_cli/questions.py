@@ -1,7 +1,6 @@
 """Choosing among the readings of the files, or else asking once."""
 
 import itertools
-import shlex
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from .._wording import counted
 from .arguments import TABLE_OPTIONS, Request
 from .errors import CommandError, UsageError
 from .factors import Factors
+from .shell import as_typed
 from .sources import File, Reading, Source, load_all, read_all
 from .stacks import read_runs
 from .wording import quoted
@@ -35,7 +35,7 @@ class _Question(NamedTuple):
 
     def __str__(self) -> str:
         offers = (
-            f"{shlex.join(one.options)} for {' and '.join(one.meanings)}" for one in self.offers
+            f"{as_typed(one.options)} for {' and '.join(one.meanings)}" for one in self.offers
         )
         return f"{'; '.join(self.doubts)}; pass {', or '.join(offers)}"
 

@@ -1,13 +1,13 @@
 """The values and attributes of HDF5 datasets, for the formats that are built on them."""
 
 import math
-import shlex
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..errors import CommandError, require
+from ..shell import as_typed
 from .contents import check_size
 
 
@@ -69,7 +69,7 @@ def _read(dataset: Any) -> Any:
             "numpy.save(sys.argv[3], h5py.File(sys.argv[1])[sys.argv[2]])"
         )
         path = dataset.file.filename
-        arguments = shlex.join([path, dataset.name, f"{path}.npy"])
+        arguments = as_typed([path, dataset.name, f"{path}.npy"])
         raise MissingFilterError(
             f"{dataset.name[1:]} is compressed with {absent}, which h5py lacks: pip install "
             f'hdf5plugin, and convert it with: python -c "{program}" {arguments}'

@@ -3,10 +3,10 @@
 This follows ``GenericFixed`` and ``BlockManagerFixed`` in ``pandas.io.pytables``.
 """
 
-import shlex
 from typing import Any
 
 from ..errors import CommandError, require
+from ..shell import as_typed
 from ..table.sheet import Sheet
 from .contents import Stored
 from .datasets import MissingFilterError, attribute, values_of
@@ -28,7 +28,7 @@ def read_frame(group: Any) -> Stored | Sheet:
         return as_content(_frame(group))
     except (_NeedsPandasError, MissingFilterError) as error:
         path = group.file.filename
-        arguments = shlex.join([path, group.name, f"{path}.parquet"])
+        arguments = as_typed([path, group.name, f"{path}.parquet"])
         raise CommandError(
             f"{group.name[1:]} is a pandas table that only pandas can read, by unpickling. If you "
             f'trust it, convert it with: python -c "{_CONVERSION}" {arguments}'

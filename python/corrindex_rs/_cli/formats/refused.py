@@ -1,10 +1,10 @@
 """Files that are not read, such as pickles, which can run code; and how to convert them."""
 
 import re
-import shlex
 from pathlib import Path
 
 from ..errors import CommandError
+from ..shell import as_typed
 
 _TORCH = (
     "import sys, torch, safetensors.torch as s; "
@@ -72,7 +72,7 @@ def check_name(path: Path) -> None:
     if suffix in _OTHER_WORKBOOKS:
         raise CommandError("is a kind of workbook that is not read: save it as .xlsx")
     if suffix == ".json" and not path.name.lower().endswith(".index.json"):
-        arguments = shlex.join([str(path), f"{path}.csv"])
+        arguments = as_typed([str(path), f"{path}.csv"])
         raise CommandError(
             f'is JSON, which is not read: convert it with: python -c "{_OF_JSON}" {arguments}'
         )
@@ -91,7 +91,7 @@ def check_content(data: bytes, path: Path, expected: str = "text") -> None:
     if b"\0" not in start:
         return
     if reader := _STATISTICS.get(path.suffix.lower()):
-        arguments = shlex.join([str(path), f"{path}.csv"])
+        arguments = as_typed([str(path), f"{path}.csv"])
         raise CommandError(
             "is a statistics program's data file, which is not read: convert it with: "
             f'python -c "{_OF_STATISTICS % reader}" {arguments}'
@@ -120,5 +120,5 @@ def check_octave_text(text: str) -> None:
 def _refuse(path: Path, kind: str, program: str, suffix: str) -> None:
     raise CommandError(
         f"is {kind}, and is never loaded, as that can run code. If you trust it, convert it with: "
-        f"{program} {shlex.join([str(path), f'{path}{suffix}'])}"
+        f"{program} {as_typed([str(path), f'{path}{suffix}'])}"
     )
