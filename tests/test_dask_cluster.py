@@ -143,7 +143,8 @@ def test_a_worker_killed_mid_run_changes_nothing(tmp_path, function, fatal_task)
             # By now this worker holds blocks that the call still needs.
             if next(calls) == fatal_task:
                 obituary.write_text(str(os.getpid()))
-                os.kill(os.getpid(), signal.SIGKILL)
+                # Windows has no SIGKILL, and there SIGTERM ends a process just as abruptly.
+                os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
             return answer(*arguments)
 
         workers._answer = fatal
