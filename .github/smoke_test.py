@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import sysconfig
 
 import corrindex_rs as ci
 import numpy as np
@@ -34,6 +35,8 @@ if "CORRINDEX_SIMD" in os.environ:
     print(f"{selected_backend()}: agrees with NumPy")
 else:
     ci.show_config()
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        assert not sys._is_gil_enabled(), "importing the package has turned the GIL on"
     for backend in available_backends():
         environment = os.environ | {"CORRINDEX_SIMD": backend}
         subprocess.run([sys.executable, __file__], env=environment, check=True)

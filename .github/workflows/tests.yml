@@ -46,3 +46,22 @@ jobs:
         run: cargo test --locked --all-features
       - name: Run the Python tests
         run: python -m pytest -q
+
+  # This is a job apart, as `pip install ".[test]"` would try to compile polars for this Python.
+  free-threaded:
+    name: ubuntu-24.04, Python 3.14t
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.14t"
+      - name: Install Rust
+        run: |
+          rustup toolchain install stable --profile minimal --no-self-update
+          rustup default stable
+      - name: Build the package and run the Python tests
+        run: scripts/test-free-threaded
