@@ -73,7 +73,8 @@ def test_copies_in_any_order_and_signs_come_out_alike(
         table = pd.DataFrame(truth * signs * (at + 1), GENES, list("xyz"))
         table = table.iloc[rng.permutation(8), rng.permutation(3)]
         (table.T if in_rows else table).to_csv(f"{at}.csv")
-    run(" ".join(f"{at}.csv" for at in range(count)) + f" --aligned {out}" + " --rows" * in_rows)
+    files = " ".join(f"{at}.csv" for at in range(count))
+    run(f"{files} --aligned '{out}'" + " --rows" * in_rows)
     first, *others = (
         frame(out / f"{at}.csv").astype(object).astype(complex) for at in range(count)
     )

@@ -13,8 +13,9 @@ def labelled(matrix, labels=WORDS):
 
 
 def write_both(layout):
-    Path("a.txt").write_text(layout(A))
-    Path("b.txt").write_text(layout(B))
+    # Written as text, these would get another encoding and other line ends on Windows.
+    Path("a.txt").write_bytes(layout(A).encode())
+    Path("b.txt").write_bytes(layout(B).encode())
 
 
 def ancestry(matrix):
